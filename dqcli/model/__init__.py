@@ -1,0 +1,1 @@
+"""Plain data that every layer shares: what to measure, what was found, what went wrong."""

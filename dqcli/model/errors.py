@@ -1,0 +1,61 @@
+"""The errors that users see. Each message names the cause and, where there is one, the remedy."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+
+class Position(NamedTuple):
+    """A place in a YAML file."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class DqError(Exception):
+    """The base of all errors that `dq` raises on purpose."""
+
+
+class SpecError(DqError):
+    """A mistake in the command or a YAML file, found before anything ran."""
+
+    def __init__(self, message: str, position: Position | None = None) -> None:
+        super().__init__(f"{position}: {message}" if position else message)
+        self.position = position
+
+
+class MeasureError(DqError):
+    """Something could not be read or measured.
+
+    `discreet` is the message without any text taken from the data, for tables with masked columns.
+    """
+
+    def __init__(self, message: str, *, discreet: str | None = None) -> None:
+        super().__init__(message)
+        self.discreet = discreet or message
+
+
+class StoreError(DqError):
+    """The metrics store could not be read or written."""
+
+
+class DataQualityError(DqError):
+    """A report holds a failure, or a test that could not be measured."""
+
+    def __init__(self, message: str, report: Any = None) -> None:
+        super().__init__(message)
+        self.report = report
+
+
+def suggestion(word: str, known: Iterable[str], *, most: int = 20) -> str:
+    """The end of an error message: the nearest known word, or else the list of them."""
+    from difflib import get_close_matches
+
+    by_folded = {name.casefold(): name for name in known}
+    if near := get_close_matches(word.casefold(), by_folded, n=1):
+        return f" Did you mean '{by_folded[near[0]]}'?"
+    names = list(by_folded.values())
+    more = ", ..." if len(names) > most else "."
+    return f" Choose from: {', '.join(names[:most])}{more}" if names else ""

@@ -1,0 +1,84 @@
+"""Where data lives: a table in a source, or a file."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from glob import escape
+from typing import Annotated, Literal
+
+from msgspec import Struct, field
+
+from dqcli.model.errors import MeasureError, suggestion
+from dqcli.model.keys import doc
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl")
+FILE_SUFFIXES = (*TEXT_SUFFIXES, *(f"{end}.gz" for end in TEXT_SUFFIXES), ".parquet", ".xlsx")
+
+TypeName = Literal["number", "text", "date", "timestamp", "boolean"]
+
+
+class FileOptions(Struct, frozen=True):
+    """How a file is written. What is not given is found from the file."""
+
+    delimiter: Annotated[str | None, doc("The character between cells.")] = None
+    encoding: Annotated[str | None, doc("The text encoding, such as cp1252.")] = None
+    decimal: Annotated[str | None, doc("The decimal mark: '.' or ','.")] = None
+    thousands: Annotated[str | None, doc("The mark between thousands.")] = None
+    dates: Annotated[tuple[str, ...], doc("strptime formats, such as '%d/%m/%Y'.")] = ()
+    nulls: Annotated[tuple[str, ...], doc("Words that mean NULL, as an empty cell does.")] = ()
+    skip: Annotated[int | None, doc("The number of lines above the header.", ge=0)] = None
+    sheet: Annotated[str | None, doc("The sheet of a workbook.")] = None
+    types: Annotated[dict[str, TypeName], doc("Columns' types in SQL.")] = field(
+        default_factory=dict
+    )
+
+    def __hash__(self) -> int:
+        return hash((self.delimiter, self.dates, self.nulls, self.skip, self.sheet))
+
+
+class Table(Struct, frozen=True):
+    """A table of a source, or, with no `source`, a file or glob below `folder`."""
+
+    name: str
+    source: str | None = None
+    database: str | None = None
+    folder: str = ""
+    file: FileOptions = FileOptions()
+
+    def __str__(self) -> str:
+        return f"{self.database}.{self.name}" if self.database else self.name
+
+
+def names_a_file(table: str) -> bool:
+    return table.lower().endswith(FILE_SUFFIXES)
+
+
+def folded(name: str) -> str:
+    """A column's name without what people vary when they type it."""
+    return name.strip().casefold()
+
+
+def find_column(wanted: str, names: Sequence[str]) -> str:
+    """The column of that name, or else the only one that differs in case and outer spaces."""
+    near = [name for name in names if name == wanted] or [
+        name for name in names if folded(name) == folded(wanted)
+    ]
+    if len(near) == 1:
+        return near[0]
+    if near:
+        choices = " and ".join(f"'{name}'" for name in near)
+        raise MeasureError(f"Column '{wanted}' could be {choices}. Type its exact name.")
+    raise MeasureError(f"There is no column '{wanted}'.{suggestion(wanted, names)}")
+
+
+def matches(pattern: str, name: str) -> bool:
+    """Whether the name fits a pattern in which only `*` is special."""
+    return fnmatchcase(name, "*".join(map(escape, pattern.split("*"))))
+
+
+def match_columns(pattern: str, names: Sequence[str]) -> list[str]:
+    """The columns that a name or a `*` pattern stands for; never none."""
+    if "*" not in pattern or pattern in names:
+        return [find_column(pattern, names)]
+    if found := [name for name in names if matches(folded(pattern), folded(name))]:
+        return found
+    raise MeasureError(f"No column matches '{pattern}'.{suggestion(pattern, names)}")
