@@ -15,7 +15,7 @@ PEERS = {
     "soda": ["soda-duckdb==4.28.0", "soda-postgres==4.28.0", "duckdb==2.0.1"],
     "pointblank": [*POINTBLANK, POLARS],
     # Apart, so that pointblank on files never pays for importing pandas and Ibis.
-    "pointblank-ibis": [*POINTBLANK, *IBIS],
+    "pointblank-ibis": [*POINTBLANK, POLARS, *IBIS],
     "dataframely": ["dataframely==3.1.2", POLARS],
 }
 
