@@ -1,0 +1,145 @@
+"""CSV and its kin.
+
+DuckDB parses the file as it is, strictly. Only where it refuses does the `csv` module go through
+the rows, to name the malformed line or else to write a tidy copy for DuckDB.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
+from pathlib import Path
+
+import duckdb
+
+from dqcli.engine.files.header import Row, column_names
+from dqcli.engine.files.layout import Layout, find_layout
+from dqcli.engine.files.parsed import Part
+from dqcli.engine.files.paths import file_arguments
+from dqcli.engine.files.text import TextFile
+from dqcli.engine.files.workspace import MAX_ROW_BYTES, Workspace, literal
+from dqcli.model.errors import MeasureError
+
+
+class DelimitedPart(Part):
+    layout: Layout
+
+    def __init__(self, work: Workspace, path: Path) -> None:
+        self.work, self.path = work, path
+        self._file = TextFile(work, path)
+        self.layout, self.sample = find_layout(self._file)
+        self.names = column_names(self.layout.header)
+        self._top = len(self.layout.above) + self.layout.header_lines
+        self._source: str | None = None
+        self._is_tidy = False
+
+    def select(self, positions: Sequence[int]) -> tuple[list[str], str]:
+        self._source = self._source or self._first_source()
+        return [f"c{at}" for at in positions], self._source
+
+    def recover(self, error: duckdb.Error) -> None:
+        if self._is_tidy:
+            raise self.work.engine_error(self.path, error)
+        self._source = self._tidy_source()
+
+    def line_of(self, position: int, value: str) -> int | None:
+        return next((line for line, row in self._rows() if row[position] == value), None)
+
+    def has_rows(self) -> bool:
+        return super().has_rows() or any(self._rows())
+
+    def _first_source(self) -> str:
+        layout, width = self.layout, len(self.names)
+        if layout.spaced or (width == 1 and self._ends_in_blank_line()):
+            return self._tidy_source()
+        # DuckDB takes the first line end for the file's, and counts the lines to skip in its own
+        # way. It loses rows in silence when either is off, so it never sees an unusual top.
+        as_it_is = layout.encoding == "utf-8" and self._top == 1
+        path = self.path if as_it_is else self._file.utf8_copy(skip=self._top)
+        source = read_csv(path, width, layout.delimiter, header=as_it_is)
+        # Looking at every cell also makes DuckDB check that all of them are UTF-8.
+        cells = ", ".join(f"c{at}" for at in range(width))
+        return source if width == 1 else f"{source} WHERE {_has_content(cells)}"
+
+    def _ends_in_blank_line(self) -> bool:
+        end = ""
+        with self._file.open() as stream:
+            while text := stream.read(1 << 20):
+                end = (end + text[-80:])[-80:]
+        return not end.splitlines()[-1].strip()
+
+    def _tidy_source(self) -> str:
+        self._is_tidy = True
+        rows = (row for _, row in self._rows())
+        return stage(self.work, self.path, rows, len(self.names))
+
+    def _rows(self) -> Iterator[tuple[int, Row]]:
+        """Each row with its first line. In a lone column, a blank line above a value is a row."""
+        width, blanks = len(self.names), 0
+        for line, row in self._records():
+            is_blank = not "".join(row).strip()
+            if is_blank and (width > 1 or row != [""]):
+                blanks += width == 1
+                continue
+            if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
+                raise self._ragged(line, row)
+            if blanks:
+                yield from repeat((line, [""]), blanks)
+                blanks = 0
+            yield line, row[:width]
+
+    def _records(self) -> Iterator[tuple[int, Row]]:
+        layout, line = self.layout, self._top + 1
+        with self._file.open() as stream:
+            body = islice(self._file.lines(stream), self._top, None)
+            reader = csv.reader(
+                body, delimiter=layout.delimiter, skipinitialspace=layout.spaced, strict=True
+            )
+            try:
+                for row in reader:
+                    yield line, row
+                    line = self._top + reader.line_num + 1
+            except csv.Error:
+                problem = (
+                    "a quoted cell is not closed, or text follows its closing quote. "
+                    'Inside a quoted cell, a quote is written "".'
+                )
+                raise self.work.error(self.path, problem, line=line) from None
+
+    def _ragged(self, line: int, row: Row) -> MeasureError:
+        delimiter = self.layout.delimiter
+        problem = (
+            f"the header (line {len(self.layout.above) + 1}) has {len(self.names)} cells, but this "
+            f"row has {len(row)}. Mend the line; or, if {delimiter!r} is not the separator or that "
+            "is not the header, set `file: {delimiter: ...}` or `file: {skip: ...}`."
+        )
+        return self.work.error(self.path, problem, line=line, quoting=delimiter.join(row))
+
+
+def _has_content(cells: str) -> str:
+    # Text that sorts after a space does not start with one, which settles nearly every row.
+    return (
+        f"CASE WHEN coalesce({cells}) >= '!' THEN true "
+        rf"ELSE regexp_matches(concat({cells}), '[^\s\pZ]') END"
+    )
+
+
+def read_csv(path: Path, width: int, delimiter: str, *, header: bool) -> str:
+    """The call that reads a file as text columns `c0`, `c1`, ... and guesses nothing."""
+    columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
+    return (
+        f"read_csv({file_arguments(path)}, auto_detect = false, columns = {{{columns}}}, "
+        f"header = {header}, delim = {literal(delimiter)}, quote = '\"', escape = '\"', "
+        f"comment = '', strict_mode = true, max_line_size = {MAX_ROW_BYTES})"
+    )
+
+
+def stage(work: Workspace, origin: Path, rows: Iterable[Row], width: int) -> str:
+    """Write the rows to a scratch file, and return the call that reads them."""
+    copy = work.new_path()
+    try:
+        with copy.open("w", encoding="utf-8", newline="") as target:
+            # The header shows DuckDB the line end before a cell's own line break can mislead it.
+            csv.writer(target).writerows(chain([["c"] * width], rows))
+    except OSError as error:
+        raise work.engine_error(origin, error) from error
+    return read_csv(copy, width, ",", header=True)

@@ -1,0 +1,82 @@
+"""Which of a table's first rows is its header, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+Row = Sequence[str]
+
+MAX_TITLE_ROWS = 30
+_FIGURE = re.compile(r"\s*[-+]?[0-9.][-0-9.,:/ T]*")
+
+
+def filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def extent(row: Row) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
+
+
+def fit(header: Row, rows: Sequence[Row]) -> float:
+    """The share of the rows that have a cell for each of the header's, and no more."""
+    fewest, most = extent(header), len(header)
+    fits = [len(row) >= fewest and extent(row) <= most for row in rows if extent(row)]
+    return sum(fits) / len(fits) if fits else 1.0
+
+
+def find_header(rows: Sequence[Row]) -> int | None:
+    """The index of the first row with content, unless that is plainly a title above a table."""
+    used = [at for at, row in enumerate(rows) if extent(row)][: MAX_TITLE_ROWS + 1]
+    if not used:
+        return None
+    header, widest = used[0], filled(rows[used[0]])
+    for at in used[1:]:
+        cells = filled(rows[at])
+        if widest < cells and widest <= max(2, cells // 2) and _starts_a_table(rows, at, widest):
+            header = at
+        widest = max(widest, cells)
+    return header
+
+
+def _starts_a_table(rows: Sequence[Row], at: int, title_cells: int) -> bool:
+    row, below = rows[at], [row for row in rows[at + 1 :] if extent(row)]
+    words = [cell for cell in row if cell.strip()]
+    if _FIGURE.fullmatch(words[0]) or fit(row, below) < 0.5:
+        return False
+    if not extent(rows[at - 1]):
+        return bool(below) or title_cells == 1
+    if title_cells == 1 and len(words) > 2 and not any(map(_FIGURE.fullmatch, words)):
+        return bool(below)
+    return _heads_figures(row, below)
+
+
+def _heads_figures(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a word in the row stands above a column that is mostly numbers or dates."""
+    figures = Counter(
+        at for cells in below for at, cell in enumerate(cells) if _FIGURE.fullmatch(cell)
+    )
+    return any(
+        2 * figures[at] > len(below) and cell.strip() and not _FIGURE.fullmatch(cell)
+        for at, cell in enumerate(row)
+    )
+
+
+def column_names(header: Row) -> list[str]:
+    """A distinct name for each cell of a header.
+
+    A repeated name is numbered everywhere, so that no test picks one of the columns by chance.
+    """
+    typed = [cell.strip() for cell in header]
+    repeats, seen = Counter(typed), Counter[str]()
+    taken, names = set(typed), []
+    for position, name in enumerate(typed, 1):
+        if not name or repeats[name] > 1:
+            seen[name] += 1
+            name = f"{name}_{seen[name]}" if name else f"column{position}"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        names.append(name)
+    return names

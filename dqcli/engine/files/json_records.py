@@ -1,0 +1,146 @@
+"""JSON: an array of objects, or one object a line. Each key is a column."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import duckdb
+
+from dqcli.engine.files.header import column_names
+from dqcli.engine.files.parsed import Part
+from dqcli.engine.files.paths import file_arguments, is_gzip
+from dqcli.engine.files.text import TextFile
+from dqcli.engine.files.workspace import Workspace, literal, literals, without
+from dqcli.model.notation import NUMBER
+
+_CHUNK = 1 << 20
+_LARGEST_DIAGNOSED = 20 * _CHUNK
+_SHAPE = "It must hold an array of objects, or one object a line."
+
+
+class JsonPart(Part):
+    def __init__(self, work: Workspace, path: Path) -> None:
+        self.work, self.path = work, path
+        self._file = TextFile(work, path)
+        self._format = self._find_format()
+        readable = path if self._file.encoding == "utf-8" else self._file.utf8_copy()
+        self._records = f"read_json_objects({file_arguments(readable)}, format = '{self._format}')"
+        self._keys = self._find_keys()
+        self.names = column_names(self._keys)
+
+    def _find_format(self) -> str:
+        with self._file.open() as stream:
+            start = stream.read(_CHUNK).strip()
+        if not start:
+            raise self.work.error(self.path, "the file is empty.")
+        if not start.startswith("["):
+            is_lines = start.partition("\n")[0].rstrip().endswith("}")
+            return "newline_delimited" if is_lines else "unstructured"
+        # DuckDB accepts an array that was cut off after a comma.
+        if not self._ending().endswith("]"):
+            raise self.work.error(self.path, f"its array is not closed at the end. {_SHAPE}")
+        return "array"
+
+    def _ending(self) -> str:
+        end = ""
+        with self._file.open("replace") as stream:
+            if self._file.encoding == "utf-8" and not is_gzip(self.path):
+                stream.seek(max(0, self.path.stat().st_size - _CHUNK))
+            while text := stream.read(_CHUNK):
+                end = text.rstrip() or end
+        return end
+
+    def _find_keys(self) -> list[str]:
+        """Every record's keys, since one may first appear in the last record."""
+        is_object = "starts_with(json, '{')"
+        shapes = f"SELECT DISTINCT CASE WHEN {is_object} THEN json_keys(json) END AS keys"
+        summary = (
+            f"WITH shapes AS MATERIALIZED ({shapes} FROM {self._records}) SELECT "
+            "(SELECT list(DISTINCT key) FROM (SELECT unnest(keys) AS key FROM shapes)), "
+            "bool_or(keys IS NULL), bool_or(len(keys) > list_unique(keys)), count(*) FROM shapes"
+        )
+        [(keys, has_others, has_repeats, self._shapes)] = self._run(summary)
+        if has_others:
+            raise self.work.error(self.path, f"one of its records is not an object. {_SHAPE}")
+        if has_repeats:
+            raise self.work.error(self.path, "one of its records has the same key twice.")
+        self.work.check_width(self.path, len(keys or ()))
+        first = self._run(f"SELECT json_keys(json) FROM {self._records} LIMIT 100")
+        early = [key for (record,) in first for key in record]
+        return list(dict.fromkeys([*early, *sorted(keys or ())]))
+
+    def _run(self, sql: str) -> list[Any]:
+        try:
+            return self.work.run(sql)
+        except duckdb.Error as error:
+            self.recover(error)
+
+    def has_rows(self) -> bool:
+        return bool(self._shapes)
+
+    def select(self, positions: Sequence[int]) -> tuple[list[str], str]:
+        if not positions or not self._keys:
+            return ["NULL"] * len(positions), self._records
+        keys = [self._keys[at] for at in positions]
+        values = f"json_extract(json, [{literals(map(_pointer, keys))}])"
+        cells = ", ".join(
+            f"{_as_typed(f'v[{at}]', key)} AS c{at}" for at, key in enumerate(keys, 1)
+        )
+        source = f"(SELECT {cells} FROM (SELECT json, {values} AS v FROM {self._records}))"
+        return [f"nullif(c{at}, '')" for at in range(1, len(keys) + 1)], source
+
+    def declares_text(self, position: int) -> bool:
+        pointer = literal(_pointer(self._keys[position]))
+        text = without(("", *self.work.options.nulls), f"json_extract_string(json, {pointer})")
+        is_string = f"json_type(json, {pointer}) = 'VARCHAR' AND {text} IS NOT NULL"
+        return bool(self._run(f"SELECT 1 FROM {self._records} WHERE {is_string} LIMIT 1"))
+
+    def line_of(self, position: int, value: str) -> int | None:
+        spellings = (value, value.replace("/", r"\/"))
+        with self._file.open() as stream:
+            lines = enumerate(stream, 1)
+            return next((at for at, line in lines if any(one in line for one in spellings)), None)
+
+    def recover(self, error: duckdb.Error) -> NoReturn:
+        """Name the broken line, which DuckDB's own count of records does not."""
+        with self._file.open() as stream:
+            if self._format == "newline_delimited":
+                for above, line in enumerate(self._file.lines(stream)):
+                    self._check(line.strip() or "{}", above)
+            elif len(text := stream.read(_LARGEST_DIAGNOSED)) < _LARGEST_DIAGNOSED:
+                self._check(text, 0)
+        raise self.work.engine_error(self.path, error) from error
+
+    def _check(self, text: str, lines_above: int) -> None:
+        try:
+            json.loads(text, parse_int=str)
+        except json.JSONDecodeError as error:
+            problem = f"this is not valid JSON ({error.msg}). {_SHAPE}"
+            raise self.work.error(self.path, problem, line=lines_above + error.lineno) from None
+        except RecursionError:
+            return
+
+
+def _pointer(key: str) -> str:
+    return "/" + key.replace("~", "~0").replace("/", "~1")
+
+
+def _as_typed(value: str, key: str) -> str:
+    """A JSON value as the text of a cell.
+
+    DuckDB rounds fractions to doubles, so their digits are taken from the record's own text.
+    """
+    spellings = "|".join(
+        re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", json.dumps(key, ensure_ascii=escaped))
+        for escaped in (False, True)
+    )
+    pattern = rf"(?:{spellings})\s*:\s*({NUMBER})"
+    digits, text = f"regexp_extract(json, {literal(pattern)}, 1)", f"{value}::VARCHAR"
+    return f"""CASE
+        WHEN starts_with({text}, '"') THEN json_extract_string({value}, '$')
+        WHEN {text} IN ('null', 'NaN') THEN NULL
+        WHEN NOT (contains({text}, '.') OR contains({text}, 'e')) THEN {text}
+        ELSE coalesce(list_filter([{digits}], lambda typed:
+            try_cast(typed AS DOUBLE) = try_cast({text} AS DOUBLE))[1], {text}) END"""

@@ -1,0 +1,154 @@
+"""How a column of text writes its numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from dqcli.engine.files.cells import Ambiguity, Cells
+from dqcli.engine.files.workspace import full_match, literal
+from dqcli.model.errors import MeasureError
+from dqcli.model.notation import NUMBER
+from dqcli.model.tables import FileOptions
+
+_SPACES = " \u00a0\u202f"
+_APOSTROPHES = "'\u2019"
+_GROUPERS = _SPACES + _APOSTROPHES
+NUMBER_LIKE = rf"[-+0-9.,eE{_GROUPERS}]+"
+"""Matches a number in any notation, and rules out most other text quickly."""
+
+
+class NumberNotation(NamedTuple):
+    decimal: str = "."
+    thousands: str | None = None
+
+    def pattern(self) -> str:
+        ungrouped = NUMBER.replace("[.]", f"[{self.decimal}]")
+        if not self.thousands:
+            return ungrouped
+        mark = f"[{self._group_marks()}]"
+        # Groups of three, or India's groups of two before the last.
+        whole = f"([1-9][0-9]{{0,2}}({mark}[0-9]{{3}})*|[1-9][0-9]?({mark}[0-9]{{2}})+){mark}"
+        return f"{ungrouped}|[+-]?{whole}[0-9]{{3}}([{self.decimal}][0-9]*)?"
+
+    def plain(self, cell: str) -> str:
+        """SQL for the cell in plain notation."""
+        if self == PLAIN:
+            return cell
+        digits = cell
+        for mark in self._group_marks():
+            digits = f"replace({digits}, {literal(mark)}, '')"
+        # Among decimal commas `1.5` is no number, so it must not come out looking like one.
+        other = cell if self.decimal == "." else f"replace({cell}, '.', '\u2024')"
+        return (
+            f"CASE WHEN {full_match(cell, f' *({self.pattern()}) *')} "
+            f"THEN replace({digits}, ',', '.') ELSE {other} END"
+        )
+
+    def _group_marks(self) -> str:
+        mark = self.thousands or ""
+        return next((kin for kin in (_SPACES, _APOSTROPHES) if mark and mark in kin), mark)
+
+
+PLAIN = NumberNotation()
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+class Habits(NamedTuple):
+    """The decimal mark that is usual in this kind of file, and those that its first rows prove."""
+
+    usual: str = "."
+    seen: frozenset[str] = frozenset()
+
+    def settle(self, mark: str) -> str | None:
+        """The decimal mark of a column whose only hint is like `1.234` or `1,234`."""
+        if self.seen == {self.usual} or self.seen == {mark}:
+            return min(self.seen)
+        return "." if mark == self.usual == "." and self.seen != {","} else None
+
+
+class _Shape(NamedTuple):
+    """A form of cell and what it proves. A cell has the first shape that it matches."""
+
+    pattern: str
+    decimal: str | None = None
+    thousands: str | None = None
+    doubtful: str | None = None
+
+
+def _shapes() -> list[_Shape]:
+    lead = "[+-]?[1-9][0-9]{0,2}"
+    shapes = [_Shape("[+-]?[0-9]+([eE][+-]?[0-9]+)?")]
+    shapes += [_Shape(f"{lead}[{mark}][0-9]{{3}}", doubtful=mark) for mark in ".,"]
+    shapes += [_Shape(NumberNotation(mark).pattern(), mark) for mark in ".,"]
+    shapes += [_Shape(f"{lead}([{mark}][0-9]{{3}})+", None, mark) for mark in _GROUPERS]
+    return shapes + [
+        _Shape(NumberNotation(decimal, thousands).pattern(), decimal, thousands)
+        for decimal, other in _OTHER_MARK.items()
+        for thousands in other + _GROUPERS
+    ]
+
+
+_SHAPES = _shapes()
+
+
+def decimal_marks(cells: Iterable[str]) -> frozenset[str]:
+    """The marks that some of the cells prove to be decimal."""
+    fraction = re.compile(r" *[+-]?(?:[0-9]+[., ])*[0-9]+([.,])(?:[0-9]{1,2}|[0-9]{4,}) *")
+    matches = filter(None, map(fraction.fullmatch, cells))
+    # A mark that comes twice, as in 31.01.2026, is not decimal.
+    return frozenset(match[1] for match in matches if match[0].count(match[1]) == 1)
+
+
+def declared_numbers(options: FileOptions) -> NumberNotation | None:
+    """The notation that the options state in full."""
+    decimal, thousands = options.decimal, options.thousands
+    if decimal not in (None, ".", ","):
+        raise MeasureError("`file: {decimal: ...}` must be '.' or ','.")
+    if thousands is None:
+        return None
+    if thousands not in ("", *".,_", *_GROUPERS) or thousands == decimal:
+        raise MeasureError(
+            "`file: {thousands: ...}` must be one of , . ' _ or a space, and not the decimal mark."
+        )
+    return NumberNotation(decimal or ("," if thousands == "." else "."), thousands or None)
+
+
+def find_numbers(
+    cells: Cells, declared: str | None, habits: Callable[[], Habits]
+) -> NumberNotation:
+    """The notation that most of the column's cells prove; the others will be invalid."""
+    looks_odd = f"try_cast(cell AS DOUBLE) IS NULL AND {full_match('cell', NUMBER_LIKE)}"
+    if (declared or habits().settle(".")) == "." and cells.first(looks_odd) is None:
+        return PLAIN
+    found = cells.tally([f" *({shape.pattern}) *" for shape in _SHAPES])
+    shapes = {_SHAPES[at]: rows for at, rows in sorted(found.items())}
+    doubtful = [shape for shape in shapes if shape.doubtful]
+    decimal = declared or _commonest((shape.decimal, rows) for shape, rows in shapes.items())
+    decimal = decimal or _settle(cells, doubtful, habits())
+    thousands = _commonest(
+        (mark, rows)
+        for shape, rows in shapes.items()
+        if shape.decimal in (None, decimal)
+        and (mark := shape.thousands or shape.doubtful) != decimal
+    )
+    return NumberNotation(decimal, thousands)
+
+
+def _commonest(votes: Iterable[tuple[str | None, int]]) -> str | None:
+    totals = Counter[str]()
+    for mark, rows in votes:
+        if mark:
+            totals[mark] += rows
+    return max(totals, key=totals.__getitem__, default=None)
+
+
+def _settle(cells: Cells, doubtful: list[_Shape], habits: Habits) -> str:
+    decimals = {habits.settle(shape.doubtful or "") for shape in doubtful} or {"."}
+    if len(decimals) == 1 and (decimal := decimals.pop()):
+        return decimal
+    raise Ambiguity(
+        "has a mark that may be decimal or stand between thousands. "
+        "Name the decimal mark with `file: {decimal: '.'}` or `file: {decimal: ','}`.",
+        cells.first(full_match("cell", f" *({doubtful[-1].pattern}) *")),
+    )

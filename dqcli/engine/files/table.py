@@ -1,0 +1,159 @@
+"""A file or a glob as a table, whatever its format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from functools import cache, partial
+from pathlib import Path
+from threading import RLock
+from typing import TypeVar
+
+import duckdb
+
+from dqcli.engine.files.cells import Ambiguity, Cells
+from dqcli.engine.files.layout import Layout
+from dqcli.engine.files.numbers import (
+    NUMBER_LIKE,
+    PLAIN,
+    Habits,
+    NumberNotation,
+    declared_numbers,
+    find_numbers,
+)
+from dqcli.engine.files.times import TIME_LIKE, Formats, find_times, has_clock, iso_time
+from dqcli.engine.files.workspace import Workspace, full_match, literal
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.model.notation import DATE, NUMBER, ZONE
+from dqcli.model.tables import find_column
+
+T = TypeVar("T")
+
+_REAL_TIME = rf" *{DATE}([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?({ZONE})?)? *"
+
+
+class FileTable(ABC):
+    """Columns to query in DuckDB, and what the text in them means.
+
+    A column's notation and kind are decided from all of its cells, once.
+    """
+
+    def __init__(self, work: Workspace, paths: list[Path], names: list[str]) -> None:
+        self.paths = paths
+        self.names = names
+        self.native: dict[str, str] = {}
+        """DuckDB's type for each column, in formats that have types. Others are all VARCHAR."""
+        self.layouts: dict[Path, Layout] = {}
+        """How each file is laid out, for delimited text."""
+        self.lacking: dict[str, Path] = {}
+        """For each column that is not in every file of a glob, a file without it."""
+        self._work = work
+        self._lock = RLock()
+        self.number_notation = cache(partial(self._decide, self._find_numbers))
+        self.date_formats = cache(partial(self._decide, self._find_times))
+        self.kind = cache(partial(self._decide, self._find_kind))
+        self.padded = cache(partial(self._decide, self._is_padded))
+
+    @abstractmethod
+    def identifier(self, name: str) -> str:
+        """The column's unquoted name in what `read` returns."""
+
+    @abstractmethod
+    def _read(self, columns: Collection[str]) -> str: ...
+
+    def read(self, columns: Collection[str]) -> str:
+        """SQL for a FROM clause that has at least these columns, in the file's order."""
+        for name in columns:
+            if path := self.lacking.get(name):
+                problem = f"there is no column '{name}', which other files of the glob have."
+                raise self._work.error(path, problem)
+        with self._lock:
+            return self._read(columns)
+
+    def plain_number(self, name: str) -> Callable[[str], str]:
+        """From SQL for a cell of this column to SQL for its text in plain notation."""
+        return self.number_notation(name).plain
+
+    def iso_time(self, name: str) -> Callable[[str], str]:
+        """From SQL for a cell of this column to SQL for its text in ISO 8601."""
+        return partial(iso_time, self.date_formats(name))
+
+    def _habits(self) -> Habits:
+        return Habits()
+
+    def _declares_text(self, name: str) -> bool:
+        return False
+
+    def _locate(self, name: str, value: str) -> tuple[Path, int | None]:
+        return self.paths[0], None
+
+    def _decide(self, question: Callable[[str, Cells], T], name: str) -> T:
+        try:
+            return question(name, Cells(self._work, self.read([name]), self.identifier(name)))
+        except Ambiguity as ambiguity:
+            path, line = self._locate(name, ambiguity.value)
+            problem = f"a value in column '{name}' {ambiguity}"
+            raise self._work.error(path, problem, line=line, quoting=ambiguity.value) from None
+        except duckdb.Error as error:
+            raise self._work.engine_error(self.paths[0], error) from error
+
+    def _find_numbers(self, name: str, cells: Cells) -> NumberNotation:
+        options = self._work.options
+        if declared := declared_numbers(options):
+            return declared
+        # Text in a typed format means what it would in a database.
+        if self.native and not options.decimal:
+            return PLAIN
+        return find_numbers(cells, options.decimal, self._habits)
+
+    def _find_times(self, name: str, cells: Cells) -> Formats:
+        declared = self._work.options.dates
+        for form in declared:
+            try:
+                self._work.run(f"SELECT try_strptime('', {literal(form)}) IS NULL")
+            except duckdb.Error:
+                raise MeasureError(f"'{form}' in `dates` is no format like '%d/%m/%Y'.") from None
+        return declared if declared or self.native else find_times(cells)
+
+    def _find_kind(self, name: str, cells: Cells) -> Kind:
+        options = self._work.options
+        for column, declared in options.types.items():
+            if find_column(column, self.names) == name:
+                return Kind.DECIMAL if declared == "number" else Kind(declared)
+        if cells.first() is None:
+            return Kind.OTHER
+        if options.dates and (kind := self._time_kind(name, cells)):
+            return kind
+        if self._holds_numbers(name, cells):
+            return Kind.TEXT if self._declares_text(name) else Kind.DECIMAL
+        if cells.all("lower(trim(cell)) IN ('true', 'false')"):
+            return Kind.TEXT if self._declares_text(name) else Kind.BOOLEAN
+        if cells.all(full_match("cell", TIME_LIKE)):
+            return self._time_kind(name, cells) or Kind.TEXT
+        return Kind.TEXT
+
+    def _holds_numbers(self, name: str, cells: Cells) -> bool:
+        if cells.all(full_match("cell", f" *{NUMBER} *")) and not self._work.options.decimal:
+            return True
+        if not cells.all(full_match("cell", NUMBER_LIKE)):
+            return False
+        try:
+            notation = self._find_numbers(name, cells)
+        except Ambiguity:
+            notation = NumberNotation(".", ",")
+        return cells.all(full_match("cell", f" *({notation.pattern()}) *"))
+
+    def _time_kind(self, name: str, cells: Cells) -> Kind | None:
+        try:
+            formats = self._find_times(name, cells)
+        except Ambiguity as ambiguity:
+            return Kind.TIMESTAMP if ":" in ambiguity.value else Kind.DATE
+        iso = iso_time(formats, "cell")
+        is_day = f"try_cast(left(ltrim({iso}), 10) AS DATE) IS NOT NULL"
+        if not cells.all(f"{full_match(iso, _REAL_TIME)} AND {is_day}"):
+            return None
+        is_timed = cells.first(f"contains({iso if has_clock(formats) else 'cell'}, ':')")
+        return Kind.TIMESTAMP if is_timed else Kind.DATE
+
+    def _is_padded(self, name: str, cells: Cells) -> bool:
+        has_zeros = full_match("cell", " *[+-]?0[0-9].*")
+        return self.kind(name) is Kind.DECIMAL and cells.first(has_zeros) is not None

@@ -1,0 +1,83 @@
+"""What the readers of one table share: its options, the database and room on disk."""
+
+from collections.abc import Callable, Iterable
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.tables import Table
+
+MAX_COLUMNS = 16_384
+MAX_ROW_BYTES = 2_000_000
+
+_serials = count()
+
+
+class Workspace:
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, table: Table, scratch: Callable[[], Path]
+    ) -> None:
+        self.table = table
+        self.options = table.file
+        self._db = db
+        self._scratch = scratch
+
+    def run(self, sql: str) -> list[Any]:
+        with self._db.cursor() as cursor:
+            return cursor.execute(sql).fetchall()
+
+    def new_name(self) -> str:
+        return f"dq_file_{next(_serials)}"
+
+    def new_path(self) -> Path:
+        return self._scratch() / self.new_name()
+
+    def label(self, path: Path) -> str:
+        """The path as the user typed it."""
+        folder = Path(self.table.folder).absolute()
+        return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+    def error(
+        self, path: Path, problem: str, *, line: int | None = None, quoting: str | None = None
+    ) -> MeasureError:
+        """An error about a file. `quoting` is data, which masked tables must not show."""
+        place = f"{self.label(path)}, line {line}" if line else self.label(path)
+        message = f"{place}: {problem}"
+        shown = f" Found: {quoting[:80]!r}" if quoting is not None else ""
+        return MeasureError(message + shown, discreet=message)
+
+    def engine_error(self, path: Path, error: Exception) -> MeasureError:
+        """An error for what a library reports, in words that may quote the data."""
+        message = f"{self.label(path)} could not be read"
+        cause = str(error).partition("\n")[0][:300]
+        return MeasureError(f"{message}: {cause}", discreet=f"{message}.")
+
+    def check_width(self, path: Path, columns: int) -> None:
+        if columns > MAX_COLUMNS:
+            raise self.error(path, f"it has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+def literal(text: str) -> str:
+    """Text as SQL. Bound parameters would make DuckDB import pandas."""
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def literals(texts: Iterable[str]) -> str:
+    return ", ".join(map(literal, texts))
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def full_match(cell: str, pattern: str) -> str:
+    return f"regexp_full_match({cell}, {literal(pattern)})"
+
+
+def without(words: Iterable[str], cell: str) -> str:
+    """The cell, or NULL where it is one of the words."""
+    listed = literals(words)
+    return f"CASE WHEN {cell} NOT IN ({listed}) THEN {cell} END" if listed else cell

@@ -1,0 +1,55 @@
+import duckdb
+import msgspec
+import pytest
+
+from dqcli.engine.files import open_file
+from dqcli.model.notation import NUMBER, TIME
+from dqcli.model.tables import FileOptions, Table
+
+
+class Folder:
+    """Writes files and reads them back through the file reader."""
+
+    def __init__(self, path, db):
+        self.path, self.db = path, db
+
+    def write(self, name, content):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def open(self, content=None, name="t.csv", **options):
+        if content is not None:
+            self.write(name, content)
+        table = Table(name, folder=str(self.path), file=msgspec.convert(options, FileOptions))
+        return open_file(self.db, table, lambda: self.path)
+
+    def rows(self, table, names=None):
+        names = names or table.names
+        cells = ", ".join(f'"{table.identifier(name)}"' for name in names)
+        return self.db.execute(f"SELECT {cells} FROM {table.read(names)}").fetchall()
+
+    def numbers(self, table, name):
+        return self._plain(table, name, table.plain_number(name), NUMBER)
+
+    def times(self, table, name):
+        return self._plain(table, name, table.iso_time(name), TIME)
+
+    def _plain(self, table, name, rewrite, grammar):
+        cell = f"trim({rewrite(table.identifier(name))})"
+        checked = f"if(NOT regexp_full_match({cell}, '{grammar}'), 'invalid', {cell})"
+        rows = self.db.execute(f"SELECT {checked} FROM {table.read([name])}").fetchall()
+        return [value for (value,) in rows]
+
+
+@pytest.fixture(scope="session")
+def files_db():
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
+        db.execute("SET GLOBAL TimeZone = 'UTC'")
+        yield db
+
+
+@pytest.fixture
+def folder(tmp_path, files_db):
+    return Folder(tmp_path, files_db)
