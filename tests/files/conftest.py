@@ -1,5 +1,4 @@
 import duckdb
-import msgspec
 import pytest
 
 from dqcli.engine.files import open_file
@@ -22,7 +21,7 @@ class Folder:
     def open(self, content=None, name="t.csv", **options):
         if content is not None:
             self.write(name, content)
-        table = Table(name, folder=str(self.path), file=msgspec.convert(options, FileOptions))
+        table = Table(name, folder=str(self.path), file=FileOptions(**options))
         return open_file(self.db, table, lambda: self.path)
 
     def rows(self, table, names=None):

@@ -9,9 +9,11 @@ from dqcli.engine.files.workspace import Workspace, full_match, quoted
 class Ambiguity(Exception):
     """A value can be read in two ways, and nothing in the file says which."""
 
-    def __init__(self, problem: str, value: str | None) -> None:
+    def __init__(self, problem: str, value: str | None, formats: tuple[str, ...] = ()) -> None:
         super().__init__(problem)
         self.value = value or ""
+        self.formats = formats
+        """For a date, the formats that the column may have."""
 
 
 class Cells:

@@ -24,7 +24,7 @@ class DelimitedPart(Part):
     layout: Layout
 
     def __init__(self, work: Workspace, path: Path) -> None:
-        self.work, self.path = work, path
+        super().__init__(work, path)
         self._file = TextFile(work, path)
         self.layout, self.sample = find_layout(self._file)
         self.names = column_names(self.layout.header)
@@ -58,7 +58,9 @@ class DelimitedPart(Part):
         source = read_csv(path, width, layout.delimiter, header=as_it_is)
         # Looking at every cell also makes DuckDB check that all of them are UTF-8.
         cells = ", ".join(f"c{at}" for at in range(width))
-        return source if width == 1 else f"{source} WHERE {_has_content(cells)}"
+        if width == 1:
+            return f"(SELECT CASE WHEN {_has_content(cells)} THEN c0 END AS c0 FROM {source})"
+        return f"{source} WHERE {_has_content(cells)}"
 
     def _ends_in_blank_line(self) -> bool:
         end = ""
@@ -100,7 +102,7 @@ class DelimitedPart(Part):
                     line = self._top + reader.line_num + 1
             except csv.Error:
                 problem = (
-                    "a quoted cell is not closed, or text follows its closing quote. "
+                    "a quoted cell is too long or not closed, or text follows its closing quote. "
                     'Inside a quoted cell, a quote is written "".'
                 )
                 raise self.work.error(self.path, problem, line=line) from None
@@ -123,13 +125,14 @@ def _has_content(cells: str) -> str:
     )
 
 
-def read_csv(path: Path, width: int, delimiter: str, *, header: bool) -> str:
+def read_csv(path: Path, width: int, delimiter: str, *, header: bool, parallel: bool = True) -> str:
     """The call that reads a file as text columns `c0`, `c1`, ... and guesses nothing."""
     columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
     return (
         f"read_csv({file_arguments(path)}, auto_detect = false, columns = {{{columns}}}, "
         f"header = {header}, delim = {literal(delimiter)}, quote = '\"', escape = '\"', "
-        f"comment = '', strict_mode = true, max_line_size = {MAX_ROW_BYTES})"
+        f"comment = '', strict_mode = true, max_line_size = {MAX_ROW_BYTES}, "
+        f"parallel = {parallel})"
     )
 
 
@@ -142,4 +145,5 @@ def stage(work: Workspace, origin: Path, rows: Iterable[Row], width: int) -> str
             csv.writer(target).writerows(chain([["c"] * width], rows))
     except OSError as error:
         raise work.engine_error(origin, error) from error
-    return read_csv(copy, width, ",", header=True)
+    # Threads cannot always find where a row starts among cells that have line breaks.
+    return read_csv(copy, width, ",", header=True, parallel=False)

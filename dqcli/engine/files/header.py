@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 Row = Sequence[str]
 
@@ -31,16 +32,18 @@ def find_header(rows: Sequence[Row]) -> int | None:
     used = [at for at, row in enumerate(rows) if extent(row)][: MAX_TITLE_ROWS + 1]
     if not used:
         return None
-    header, widest = used[0], filled(rows[used[0]])
-    for at in used[1:]:
+    header, fullest, longest = used[0], 0, 0
+    for above, at in pairwise(used):
+        fullest, longest = max(fullest, filled(rows[above])), max(longest, extent(rows[above]))
         cells = filled(rows[at])
-        if widest < cells and widest <= max(2, cells // 2) and _starts_a_table(rows, at, widest):
+        is_sparse_above = 2 * fullest <= cells or (longest <= 2 and fullest < cells)
+        if is_sparse_above and _starts_a_table(rows, at, fullest):
             header = at
-        widest = max(widest, cells)
     return header
 
 
 def _starts_a_table(rows: Sequence[Row], at: int, title_cells: int) -> bool:
+    """Whether the row reads as a header, and is set apart from what stands above it."""
     row, below = rows[at], [row for row in rows[at + 1 :] if extent(row)]
     words = [cell for cell in row if cell.strip()]
     if _FIGURE.fullmatch(words[0]) or fit(row, below) < 0.5:

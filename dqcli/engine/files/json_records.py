@@ -22,12 +22,13 @@ _SHAPE = "It must hold an array of objects, or one object a line."
 
 class JsonPart(Part):
     def __init__(self, work: Workspace, path: Path) -> None:
-        self.work, self.path = work, path
+        super().__init__(work, path)
         self._file = TextFile(work, path)
         self._format = self._find_format()
         readable = path if self._file.encoding == "utf-8" else self._file.utf8_copy()
         self._records = f"read_json_objects({file_arguments(readable)}, format = '{self._format}')"
-        self._keys = self._find_keys()
+        self._types = self._survey()
+        self._keys = list(self._types)
         self.names = column_names(self._keys)
 
     def _find_format(self) -> str:
@@ -36,7 +37,8 @@ class JsonPart(Part):
         if not start:
             raise self.work.error(self.path, "the file is empty.")
         if not start.startswith("["):
-            is_lines = start.partition("\n")[0].rstrip().endswith("}")
+            first = start.partition("\n")[0].rstrip()
+            is_lines = first.endswith("}") and "\r" not in first
             return "newline_delimited" if is_lines else "unstructured"
         # DuckDB accepts an array that was cut off after a comma.
         if not self._ending().endswith("]"):
@@ -52,24 +54,29 @@ class JsonPart(Part):
                 end = text.rstrip() or end
         return end
 
-    def _find_keys(self) -> list[str]:
-        """Every record's keys, since one may first appear in the last record."""
-        is_object = "starts_with(json, '{')"
-        shapes = f"SELECT DISTINCT CASE WHEN {is_object} THEN json_keys(json) END AS keys"
-        summary = (
-            f"WITH shapes AS MATERIALIZED ({shapes} FROM {self._records}) SELECT "
-            "(SELECT list(DISTINCT key) FROM (SELECT unnest(keys) AS key FROM shapes)), "
-            "bool_or(keys IS NULL), bool_or(len(keys) > list_unique(keys)), count(*) FROM shapes"
+    def _survey(self) -> dict[str, set[str]]:
+        """Each key's types in the whole file, since a key may first appear in the last record."""
+        shapes = f"""SELECT DISTINCT json_type(json, '$.*') AS types,
+            CASE WHEN starts_with(json, '{{') THEN json_keys(json) END AS keys
+            FROM {self._records}"""
+        pairs = "SELECT unnest(keys) AS key, unnest(types) AS type FROM shapes"
+        [(found, has_others, has_repeats)] = self._run(
+            f"""WITH shapes AS MATERIALIZED ({shapes})
+            SELECT (SELECT list(DISTINCT [key, type]) FROM ({pairs})),
+                bool_or(keys IS NULL), bool_or(len(keys) > list_unique(keys)) FROM shapes"""
         )
-        [(keys, has_others, has_repeats, self._shapes)] = self._run(summary)
         if has_others:
             raise self.work.error(self.path, f"one of its records is not an object. {_SHAPE}")
         if has_repeats:
             raise self.work.error(self.path, "one of its records has the same key twice.")
-        self.work.check_width(self.path, len(keys or ()))
-        first = self._run(f"SELECT json_keys(json) FROM {self._records} LIMIT 100")
-        early = [key for (record,) in first for key in record]
-        return list(dict.fromkeys([*early, *sorted(keys or ())]))
+        types: dict[str, set[str]] = {key: set() for (keys,) in self._first_keys() for key in keys}
+        for key, type_name in sorted(found or ()):
+            types.setdefault(key, set()).add(type_name)
+        self.work.check_width(self.path, len(types))
+        return types
+
+    def _first_keys(self) -> list[Any]:
+        return self._run(f"SELECT json_keys(json) FROM {self._records} LIMIT 100")
 
     def _run(self, sql: str) -> list[Any]:
         try:
@@ -78,7 +85,7 @@ class JsonPart(Part):
             self.recover(error)
 
     def has_rows(self) -> bool:
-        return bool(self._shapes)
+        return bool(self._keys or self._first_keys())
 
     def select(self, positions: Sequence[int]) -> tuple[list[str], str]:
         if not positions or not self._keys:
@@ -91,7 +98,12 @@ class JsonPart(Part):
         source = f"(SELECT {cells} FROM (SELECT json, {values} AS v FROM {self._records}))"
         return [f"nullif(c{at}, '')" for at in range(1, len(keys) + 1)], source
 
+    def declares_fraction(self, position: int) -> bool:
+        return "DOUBLE" in self._types[self._keys[position]]
+
     def declares_text(self, position: int) -> bool:
+        if "VARCHAR" not in self._types[self._keys[position]]:
+            return False
         pointer = literal(_pointer(self._keys[position]))
         text = without(("", *self.work.options.nulls), f"json_extract_string(json, {pointer})")
         is_string = f"json_type(json, {pointer}) = 'VARCHAR' AND {text} IS NOT NULL"

@@ -56,7 +56,7 @@ class _Reading(NamedTuple):
 
 def find_layout(file: TextFile) -> tuple[Layout, Sequence[Row]]:
     """The file's layout and its first rows."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES + _SAMPLE_CHARACTERS))
     above, lines = _first_lines(file)
     delimiters = _declared_delimiter(file)
     if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):

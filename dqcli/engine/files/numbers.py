@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from itertools import filterfalse
 from typing import NamedTuple
 
 from dqcli.engine.files.cells import Ambiguity, Cells
@@ -14,6 +15,7 @@ from dqcli.model.tables import FileOptions
 _SPACES = " \u00a0\u202f"
 _APOSTROPHES = "'\u2019"
 _GROUPERS = _SPACES + _APOSTROPHES
+_LEAD = "[+-]?[1-9][0-9]{0,2}"
 NUMBER_LIKE = rf"[-+0-9.,eE{_GROUPERS}]+"
 """Matches a number in any notation, and rules out most other text quickly."""
 
@@ -22,11 +24,12 @@ class NumberNotation(NamedTuple):
     decimal: str = "."
     thousands: str | None = None
 
-    def pattern(self) -> str:
+    def pattern(self, *, exact: bool = False) -> str:
+        """A number in this notation. Unless `exact`, one kind of space stands for another."""
         ungrouped = NUMBER.replace("[.]", f"[{self.decimal}]")
         if not self.thousands:
             return ungrouped
-        mark = f"[{self._group_marks()}]"
+        mark = f"[{self.thousands if exact else self._group_marks()}]"
         # Groups of three, or India's groups of two before the last.
         whole = f"([1-9][0-9]{{0,2}}({mark}[0-9]{{3}})*|[1-9][0-9]?({mark}[0-9]{{2}})+){mark}"
         return f"{ungrouped}|[+-]?{whole}[0-9]{{3}}([{self.decimal}][0-9]*)?"
@@ -77,13 +80,12 @@ class _Shape(NamedTuple):
 
 
 def _shapes() -> list[_Shape]:
-    lead = "[+-]?[1-9][0-9]{0,2}"
     shapes = [_Shape("[+-]?[0-9]+([eE][+-]?[0-9]+)?")]
-    shapes += [_Shape(f"{lead}[{mark}][0-9]{{3}}", doubtful=mark) for mark in ".,"]
+    shapes += [_Shape(f"{_LEAD}[{mark}][0-9]{{3}}", doubtful=mark) for mark in ".,"]
     shapes += [_Shape(NumberNotation(mark).pattern(), mark) for mark in ".,"]
-    shapes += [_Shape(f"{lead}([{mark}][0-9]{{3}})+", None, mark) for mark in _GROUPERS]
+    shapes += [_Shape(f"{_LEAD}([{mark}][0-9]{{3}})+", None, mark) for mark in _GROUPERS]
     return shapes + [
-        _Shape(NumberNotation(decimal, thousands).pattern(), decimal, thousands)
+        _Shape(NumberNotation(decimal, thousands).pattern(exact=True), decimal, thousands)
         for decimal, other in _OTHER_MARK.items()
         for thousands in other + _GROUPERS
     ]
@@ -94,38 +96,42 @@ _SHAPES = _shapes()
 
 def decimal_marks(cells: Iterable[str]) -> frozenset[str]:
     """The marks that some of the cells prove to be decimal."""
-    fraction = re.compile(r" *[+-]?(?:[0-9]+[., ])*[0-9]+([.,])(?:[0-9]{1,2}|[0-9]{4,}) *")
-    matches = filter(None, map(fraction.fullmatch, cells))
+    doubtful = re.compile(f" *{_LEAD}[.,][0-9]{{3}} *")
+    fraction = re.compile(r" *[+-]?(?:[0-9]+[., ])*[0-9]+([.,])[0-9]+ *")
+    matches = filter(None, map(fraction.fullmatch, filterfalse(doubtful.fullmatch, cells)))
     # A mark that comes twice, as in 31.01.2026, is not decimal.
     return frozenset(match[1] for match in matches if match[0].count(match[1]) == 1)
 
 
-def declared_numbers(options: FileOptions) -> NumberNotation | None:
-    """The notation that the options state in full."""
+def check_marks(options: FileOptions) -> None:
     decimal, thousands = options.decimal, options.thousands
     if decimal not in (None, ".", ","):
         raise MeasureError("`file: {decimal: ...}` must be '.' or ','.")
-    if thousands is None:
-        return None
-    if thousands not in ("", *".,_", *_GROUPERS) or thousands == decimal:
+    if thousands and (thousands not in (*".,", *_GROUPERS) or thousands == decimal):
         raise MeasureError(
-            "`file: {thousands: ...}` must be one of , . ' _ or a space, and not the decimal mark."
+            "`file: {thousands: ...}` must be a comma, a point, an apostrophe or a space, "
+            "and not the decimal mark."
         )
-    return NumberNotation(decimal or ("," if thousands == "." else "."), thousands or None)
 
 
-def find_numbers(
-    cells: Cells, declared: str | None, habits: Callable[[], Habits]
-) -> NumberNotation:
+def declared_numbers(options: FileOptions) -> NumberNotation | None:
+    """The notation, where the options state all of it."""
+    if not options.thousands:
+        return None
+    decimal = options.decimal or _OTHER_MARK.get(options.thousands)
+    return NumberNotation(decimal, options.thousands) if decimal else None
+
+
+def find_numbers(cells: Cells, declared: str | None, habits: Habits) -> NumberNotation:
     """The notation that most of the column's cells prove; the others will be invalid."""
     looks_odd = f"try_cast(cell AS DOUBLE) IS NULL AND {full_match('cell', NUMBER_LIKE)}"
-    if (declared or habits().settle(".")) == "." and cells.first(looks_odd) is None:
+    if (declared or habits.settle(".")) == "." and cells.first(looks_odd) is None:
         return PLAIN
     found = cells.tally([f" *({shape.pattern}) *" for shape in _SHAPES])
     shapes = {_SHAPES[at]: rows for at, rows in sorted(found.items())}
     doubtful = [shape for shape in shapes if shape.doubtful]
     decimal = declared or _commonest((shape.decimal, rows) for shape, rows in shapes.items())
-    decimal = decimal or _settle(cells, doubtful, habits())
+    decimal = decimal or _settle(cells, doubtful, habits)
     thousands = _commonest(
         (mark, rows)
         for shape, rows in shapes.items()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import duckdb
@@ -9,22 +10,32 @@ import duckdb
 from dqcli.engine.files.header import Row
 from dqcli.engine.files.layout import Layout
 from dqcli.engine.files.numbers import Habits, decimal_marks
+from dqcli.engine.files.paths import version
 from dqcli.engine.files.table import FileTable
 from dqcli.engine.files.workspace import Workspace, without
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import folded
 
 _FILES_AT_ONCE = 32
+_REFUSALS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.NotImplementedException)
 
 
 class Part(ABC):
     """One file of a table."""
 
-    work: Workspace
-    path: Path
     names: list[str]
     sample: Sequence[Row] = ()
     layout: Layout | None = None
+
+    def __init__(self, work: Workspace, path: Path) -> None:
+        self.work = work
+        self.path = path
+        self._version = version(path)
+
+    def check_unchanged(self) -> None:
+        if version(self.path) != self._version:
+            problem = "the file changed while it was read. Run again once it is complete."
+            raise self.work.error(self.path, problem)
 
     @abstractmethod
     def select(self, positions: Sequence[int]) -> tuple[list[str], str]:
@@ -43,6 +54,10 @@ class Part(ABC):
 
     def declares_text(self, position: int) -> bool:
         """Whether the format itself says that a cell of this column is text."""
+        return False
+
+    def declares_fraction(self, position: int) -> bool:
+        """Whether the format itself says that a cell of this column is a number with a point."""
         return False
 
 
@@ -84,13 +99,15 @@ class ParsedTable(FileTable):
         self._work.run(f"CREATE TABLE {table} ({columns or 'nothing BOOLEAN'})")
         for start in range(0, len(self._parts), _FILES_AT_ONCE):
             self._load(table, self._parts[start : start + _FILES_AT_ONCE], names)
+        for part in self._parts:
+            part.check_unchanged()
         return table
 
     def _load(self, table: str, parts: Sequence[Part], names: list[str]) -> None:
         selects = " UNION ALL ".join(self._select(part, names) for part in parts)
         try:
             self._work.run(f"INSERT INTO {table} {selects}")
-        except (duckdb.InvalidInputException, duckdb.IOException) as error:
+        except _REFUSALS as error:
             if len(parts) == 1:
                 parts[0].recover(error)
             for part in parts:
@@ -104,6 +121,7 @@ class ParsedTable(FileTable):
         columns = ", ".join(without(self._work.options.nulls, cell) for cell in cells)
         return f"SELECT {columns or 'NULL'} FROM {source}"
 
+    @cached_property
     def _habits(self) -> Habits:
         cells = (cell for part in self._parts[:10] for row in part.sample for cell in row)
         semicolons = any(layout.delimiter == ";" for layout in self.layouts.values())
@@ -111,6 +129,9 @@ class ParsedTable(FileTable):
 
     def _declares_text(self, name: str) -> bool:
         return any(part.declares_text(at) for part, at in self._positions[name].items())
+
+    def _declares_fraction(self, name: str) -> bool:
+        return any(part.declares_fraction(at) for part, at in self._positions[name].items())
 
     def _locate(self, name: str, value: str) -> tuple[Path, int | None]:
         lines = ((part.path, part.line_of(at, value)) for part, at in self._positions[name].items())

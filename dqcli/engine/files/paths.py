@@ -32,6 +32,15 @@ def _files_named(name: str, folder: Path) -> list[Path]:
     return sorted({folder / match for match in matches if (folder / match).is_file()})
 
 
+def version(path: Path) -> tuple[int, int] | None:
+    """A value that changes when the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
 def is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 

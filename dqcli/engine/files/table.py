@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from threading import RLock
 from typing import TypeVar
@@ -19,9 +19,15 @@ from dqcli.engine.files.numbers import (
     declared_numbers,
     find_numbers,
 )
-from dqcli.engine.files.times import TIME_LIKE, Formats, find_times, has_clock, iso_time
-from dqcli.engine.files.workspace import Workspace, full_match, literal
-from dqcli.model.errors import MeasureError
+from dqcli.engine.files.times import (
+    TIME_LIKE,
+    Formats,
+    check_format,
+    find_times,
+    has_clock,
+    iso_time,
+)
+from dqcli.engine.files.workspace import Workspace, full_match
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import DATE, NUMBER, ZONE
 from dqcli.model.tables import find_column
@@ -77,10 +83,14 @@ class FileTable(ABC):
         """From SQL for a cell of this column to SQL for its text in ISO 8601."""
         return partial(iso_time, self.date_formats(name))
 
+    @cached_property
     def _habits(self) -> Habits:
         return Habits()
 
     def _declares_text(self, name: str) -> bool:
+        return False
+
+    def _declares_fraction(self, name: str) -> bool:
         return False
 
     def _locate(self, name: str, value: str) -> tuple[Path, int | None]:
@@ -98,20 +108,20 @@ class FileTable(ABC):
 
     def _find_numbers(self, name: str, cells: Cells) -> NumberNotation:
         options = self._work.options
-        if declared := declared_numbers(options):
-            return declared
+        notation = declared_numbers(options)
         # Text in a typed format means what it would in a database.
-        if self.native and not options.decimal:
+        if self.native and not notation and not options.decimal:
             return PLAIN
-        return find_numbers(cells, options.decimal, self._habits)
+        has_points = self._declares_fraction(name)
+        decimal = options.decimal or ("." if has_points else None)
+        notation = notation or find_numbers(cells, decimal, self._habits)
+        # A workbook's or JSON's own 1.234 is never a thousand, whatever the options say.
+        return PLAIN if has_points and notation.decimal == "," else notation
 
     def _find_times(self, name: str, cells: Cells) -> Formats:
         declared = self._work.options.dates
         for form in declared:
-            try:
-                self._work.run(f"SELECT try_strptime('', {literal(form)}) IS NULL")
-            except duckdb.Error:
-                raise MeasureError(f"'{form}' in `dates` is no format like '%d/%m/%Y'.") from None
+            check_format(self._work, form)
         return declared if declared or self.native else find_times(cells)
 
     def _find_kind(self, name: str, cells: Cells) -> Kind:
@@ -132,7 +142,8 @@ class FileTable(ABC):
         return Kind.TEXT
 
     def _holds_numbers(self, name: str, cells: Cells) -> bool:
-        if cells.all(full_match("cell", f" *{NUMBER} *")) and not self._work.options.decimal:
+        options = self._work.options
+        if cells.all(full_match("cell", f" *{NUMBER} *")) and options.decimal != ",":
             return True
         if not cells.all(full_match("cell", NUMBER_LIKE)):
             return False
@@ -146,7 +157,7 @@ class FileTable(ABC):
         try:
             formats = self._find_times(name, cells)
         except Ambiguity as ambiguity:
-            return Kind.TIMESTAMP if ":" in ambiguity.value else Kind.DATE
+            formats = ambiguity.formats
         iso = iso_time(formats, "cell")
         is_day = f"try_cast(left(ltrim({iso}), 10) AS DATE) IS NOT NULL"
         if not cells.all(f"{full_match(iso, _REAL_TIME)} AND {is_day}"):

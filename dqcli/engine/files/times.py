@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import duckdb
+
 from dqcli.engine.files.cells import Ambiguity, Cells
-from dqcli.engine.files.workspace import full_match, literal
+from dqcli.engine.files.workspace import Workspace, full_match, literal
+from dqcli.model.errors import MeasureError
 from dqcli.model.notation import TIME
 
 Formats = tuple[str, ...]
@@ -68,12 +71,21 @@ def iso_time(formats: Formats, cell: str) -> str:
     """SQL for the cell in ISO 8601 where one of the formats reads it, else as it is."""
     if not formats:
         return cell
-    times = ", ".join(f"try_strptime({cell}, {literal(form)})::TIMESTAMP" for form in formats)
-    time = f"coalesce({times})"
-    text = f"{time}::VARCHAR" if has_clock(formats) else f"{time}::DATE::VARCHAR"
     # `%Y` takes 26 for a year of the first century, and any format takes the word `epoch`.
-    is_real = f"year({time}) >= 1000 AND lower({cell}) NOT LIKE '%epoch%'"
-    return f"CASE WHEN {is_real} THEN {text} ELSE {cell} END"
+    parsed = (f"try_strptime({cell}, {literal(form)})::TIMESTAMP" for form in formats)
+    times = ", ".join(f"CASE WHEN {time} >= '1000-01-01' THEN {time} END" for time in parsed)
+    iso = f"coalesce({times})::{'TIMESTAMP' if has_clock(formats) else 'DATE'}::VARCHAR"
+    return f"coalesce(CASE WHEN {cell} NOT ILIKE '%epoch%' THEN {iso} END, {cell})"
+
+
+def check_format(work: Workspace, form: str) -> None:
+    mistake = MeasureError(f"'{form}' in `dates` is no format like '%d/%m/%Y'.")
+    if "%" not in form:
+        raise mistake
+    try:
+        work.run(f"SELECT try_strptime('', {literal(form)}) IS NULL")
+    except duckdb.Error:
+        raise mistake from None
 
 
 def find_times(cells: Cells) -> Formats:
@@ -99,6 +111,7 @@ def find_times(cells: Cells) -> Formats:
             f"has a year of two digits. If it is written like this, with years from 1969 to 2068, "
             f"say so with `file: {{dates: '{formats[0]}'}}`.",
             cells.first(full_match("cell", _shape(spelling))),
+            formats,
         )
     return formats
 
@@ -115,4 +128,5 @@ def _order(cells: Cells, day_first: Formats, month_first: Formats, is_usual: boo
         "may have the day or the month first. Say which with "
         f"`file: {{dates: '{day_first[0]}'}}` or `file: {{dates: '{month_first[0]}'}}`.",
         doubtful,
+        day_first + month_first,
     )
