@@ -120,6 +120,10 @@ def test_in_one_column_a_blank_line_is_null_unless_it_trails(folder, text, value
     assert folder.rows(folder.open(text.replace("\n", end))) == [(value,) for value in values]
 
 
+def test_a_blank_line_with_another_line_end_counts_once(folder):
+    assert folder.rows(folder.open("a\n\r\n1\n")) == [(None,), ("1",)]
+
+
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
@@ -151,10 +155,11 @@ def test_a_malformed_line_is_named_whatever_is_read(folder, bad, cause, rows_abo
         (b"a\n1\n", {"encoding": "hex"}, "not an encoding"),
         (b"a\n1\n", {"delimiter": "||"}, "one character"),
         ("a,b\n1,2\n".encode("utf-16-le"), {}, "encoding"),
+        ("a,b\n1,2\n".encode("utf-16-le"), {"encoding": "utf-16"}, "not UTF-16"),
         (b"x," * MAX_COLUMNS + b"x\n", {}, "the limit is 16,384"),
         (b'a,b\n1,"' + b"x\n" * MAX_ROW_BYTES + b'"\n', {}, "line 2"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_cannot_be_read_is_refused(folder, content, options, message):
     with pytest.raises(MeasureError, match=message):

@@ -49,7 +49,7 @@ class DelimitedPart(Part):
 
     def _first_source(self) -> str:
         layout, width = self.layout, len(self.names)
-        if layout.spaced or (width == 1 and self._ends_in_blank_line()):
+        if layout.spaced or (width == 1 and self._may_miscount_blanks()):
             return self._tidy_source()
         # DuckDB takes the first line end for the file's, and counts the lines to skip in its own
         # way. It loses rows in silence when either is off, so it never sees an unusual top.
@@ -62,10 +62,13 @@ class DelimitedPart(Part):
             return f"(SELECT CASE WHEN {_has_content(cells)} THEN c0 END AS c0 FROM {source})"
         return f"{source} WHERE {_has_content(cells)}"
 
-    def _ends_in_blank_line(self) -> bool:
-        end = ""
+    def _may_miscount_blanks(self) -> bool:
+        """Whether blank lines trail, or line ends differ: DuckDB makes NULL rows of both."""
+        end, foreign = "", set("\r\n").difference(self.layout.line_end)
         with self._file.open() as stream:
             while text := stream.read(1 << 20):
+                if any(mark in text for mark in foreign):
+                    return True
                 end = (end + text[-80:])[-80:]
         return not end.splitlines()[-1].strip()
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from dqcli.engine.files.header import Row, extent, find_header, fit
-from dqcli.engine.files.text import ENCODING_KEY, TextFile
+from dqcli.engine.files.text import TextFile
 from dqcli.engine.files.workspace import MAX_ROW_BYTES
 
 NO_DELIMITER = "\x1f"
@@ -116,8 +116,7 @@ def _best_reading(file: TextFile, lines: list[str], declared: str) -> _Reading:
         where = "is empty" if titles else "has nothing below the lines that `skip` passes over"
         raise file.work.error(file.path, f"the file {where}, so it has no header.")
     if "\0" in "".join(best.header):
-        problem = f"this is not {file.encoding.upper()} text. {ENCODING_KEY}"
-        raise file.work.error(file.path, problem, line=best.start + 1)
+        raise file.undecodable(best.start + 1)
     return best
 
 

@@ -16,8 +16,9 @@ _SPACES = " \u00a0\u202f"
 _APOSTROPHES = "'\u2019"
 _GROUPERS = _SPACES + _APOSTROPHES
 _LEAD = "[+-]?[1-9][0-9]{0,2}"
-NUMBER_LIKE = rf"[-+0-9.,eE{_GROUPERS}]+"
-"""Matches a number in any notation, and rules out most other text quickly."""
+_GROUPED = f"[0-9]{{1,3}}([.,{_GROUPERS}][0-9]{{2,3}})*[.,{_GROUPERS}][0-9]{{3}}"
+NUMBER_LIKE = f" *[+-]?([0-9]*|{_GROUPED})([.,][0-9]*)?([eE][+-]?[0-9]+)? *"
+"""Matches a number in any notation, and little else."""
 
 
 class NumberNotation(NamedTuple):

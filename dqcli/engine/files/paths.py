@@ -1,6 +1,7 @@
 """From a table's name to its files."""
 
 import glob
+import os
 from pathlib import Path
 
 from dqcli.engine.files.workspace import literal
@@ -47,7 +48,8 @@ def is_gzip(path: Path) -> bool:
 
 def path_sql(path: Path) -> str:
     """The path for DuckDB, which takes every path as a glob."""
-    return literal(glob.escape(str(path)))
+    # It wants UTF-8, whatever the locale made of the name.
+    return literal(glob.escape(os.fsencode(path).decode(errors="replace")))
 
 
 def file_arguments(path: Path) -> str:

@@ -27,7 +27,7 @@ from dqcli.engine.files.times import (
     has_clock,
     iso_time,
 )
-from dqcli.engine.files.workspace import Workspace, full_match
+from dqcli.engine.files.workspace import Workspace, full_match, literal
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import DATE, NUMBER, ZONE
 from dqcli.model.tables import find_column
@@ -129,7 +129,7 @@ class FileTable(ABC):
         for column, declared in options.types.items():
             if find_column(column, self.names) == name:
                 return Kind.DECIMAL if declared == "number" else Kind(declared)
-        if cells.first() is None:
+        if (first := cells.first()) is None:
             return Kind.OTHER
         if options.dates and (kind := self._time_kind(name, cells)):
             return kind
@@ -137,7 +137,7 @@ class FileTable(ABC):
             return Kind.TEXT if self._declares_text(name) else Kind.DECIMAL
         if cells.all("lower(trim(cell)) IN ('true', 'false')"):
             return Kind.TEXT if self._declares_text(name) else Kind.BOOLEAN
-        if cells.all(full_match("cell", TIME_LIKE)):
+        if cells.first(full_match(literal(first), TIME_LIKE)):
             return self._time_kind(name, cells) or Kind.TEXT
         return Kind.TEXT
 
@@ -159,7 +159,8 @@ class FileTable(ABC):
         except Ambiguity as ambiguity:
             formats = ambiguity.formats
         iso = iso_time(formats, "cell")
-        is_day = f"try_cast(left(ltrim({iso}), 10) AS DATE) IS NOT NULL"
+        day = f"coalesce(try_cast({iso} AS DATE), try_cast(left(ltrim({iso}), 10) AS DATE))"
+        is_day = f"{day} IS NOT NULL"
         if not cells.all(f"{full_match(iso, _REAL_TIME)} AND {is_day}"):
             return None
         is_timed = cells.first(f"contains({iso if has_clock(formats) else 'cell'}, ':')")

@@ -23,7 +23,7 @@ _BOMS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-ENCODING_KEY = "Say how it was saved, for example with `file: {encoding: cp1252}`."
+_ENCODING_KEY = "Say how it was saved, for example with `file: {encoding: cp1252}`."
 
 
 class TextFile:
@@ -43,7 +43,7 @@ class TextFile:
             "".encode(declared)
             return codecs.lookup(declared).name.removesuffix("-sig")
         except (LookupError, ValueError):
-            problem = f"'{declared}' is not an encoding. {ENCODING_KEY}"
+            problem = f"'{declared}' is not an encoding. {_ENCODING_KEY}"
             raise self.work.error(self.path, problem) from None
 
     @contextmanager
@@ -61,12 +61,12 @@ class TextFile:
             stream.read(len(self.bom))
             try:
                 yield io.TextIOWrapper(stream, self.encoding, errors, newline="")
-            except UnicodeError as error:
-                raise self._undecodable(error) from None
+            except UnicodeError:
+                line = self._first_undecodable_line() if errors == "strict" else 1
+                raise self.undecodable(line) from None
 
-    def _undecodable(self, error: UnicodeError) -> MeasureError:
-        problem = f"this is not {self.encoding.upper()} text. {ENCODING_KEY}"
-        line = self._first_undecodable_line() if isinstance(error, UnicodeDecodeError) else 1
+    def undecodable(self, line: int | None) -> MeasureError:
+        problem = f"this is not {self.encoding.upper()} text. {_ENCODING_KEY}"
         return self.work.error(self.path, problem, line=line)
 
     def _first_undecodable_line(self) -> int | None:

@@ -91,7 +91,7 @@ def check_format(work: Workspace, form: str) -> None:
 def find_times(cells: Cells) -> Formats:
     """The formats of the column's commonest spelling; none where that is ISO 8601."""
     iso = f" *{TIME} *"
-    if cells.all(f"cell LIKE '____-__-__' OR {full_match('cell', iso)}"):
+    if cells.all(full_match("cell", iso)):
         return ()
     found = cells.tally([iso, *map(_shape, _SPELLINGS)])
     commonest = max(sorted(found), key=found.__getitem__, default=0)
