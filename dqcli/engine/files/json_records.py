@@ -93,7 +93,8 @@ class JsonPart(Part):
         keys = [self._keys[at] for at in positions]
         values = f"json_extract(json, [{literals(map(_pointer, keys))}])"
         cells = ", ".join(
-            f"{_as_typed(f'v[{at}]', key)} AS c{at}" for at, key in enumerate(keys, 1)
+            f"{_as_typed(f'v[{at}]', key, self._types[key])} AS c{at}"
+            for at, key in enumerate(keys, 1)
         )
         source = f"(SELECT {cells} FROM (SELECT json, {values} AS v FROM {self._records}))"
         return [f"nullif(c{at}, '')" for at in range(1, len(keys) + 1)], source
@@ -139,20 +140,23 @@ def _pointer(key: str) -> str:
     return "/" + key.replace("~", "~0").replace("/", "~1")
 
 
-def _as_typed(value: str, key: str) -> str:
-    """A JSON value as the text of a cell.
+def _as_typed(value: str, key: str, types: set[str]) -> str:
+    """A JSON value as the text of a cell."""
+    text = f"{value}::VARCHAR"
+    return f"""CASE
+        WHEN starts_with({text}, '"') THEN json_extract_string({value}, '$')
+        WHEN {text} NOT IN ('null', 'NaN')
+        THEN {_every_digit(text, key) if "DOUBLE" in types else text} END"""
 
-    DuckDB rounds fractions to doubles, so their digits are taken from the record's own text.
-    """
+
+def _every_digit(number: str, key: str) -> str:
+    """DuckDB rounds a fraction to a double, so its digits are taken from the record's own text."""
     spellings = "|".join(
         re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", json.dumps(key, ensure_ascii=escaped))
         for escaped in (False, True)
     )
     pattern = rf"(?:{spellings})\s*:\s*({NUMBER})"
-    digits, text = f"regexp_extract(json, {literal(pattern)}, 1)", f"{value}::VARCHAR"
-    return f"""CASE
-        WHEN starts_with({text}, '"') THEN json_extract_string({value}, '$')
-        WHEN {text} IN ('null', 'NaN') THEN NULL
-        WHEN NOT (contains({text}, '.') OR contains({text}, 'e')) THEN {text}
-        ELSE coalesce(list_filter([{digits}], lambda typed:
-            try_cast(typed AS DOUBLE) = try_cast({text} AS DOUBLE))[1], {text}) END"""
+    typed = f"regexp_extract(json, {literal(pattern)}, 1)"
+    # A nested object may have the same key, so the digits must give the same double.
+    is_same = f"lambda typed: try_cast(typed AS DOUBLE) = try_cast({number} AS DOUBLE)"
+    return f"coalesce(list_filter([{typed}], {is_same})[1], {number})"
