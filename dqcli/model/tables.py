@@ -57,17 +57,21 @@ def folded(name: str) -> str:
     return name.strip().casefold()
 
 
-def find_column(wanted: str, names: Sequence[str]) -> str:
+def column_or_none(wanted: str, names: Sequence[str]) -> str | None:
     """The column of that name, or else the only one that differs in case and outer spaces."""
-    near = [name for name in names if name == wanted] or [
-        name for name in names if folded(name) == folded(wanted)
-    ]
-    if len(near) == 1:
-        return near[0]
-    if near:
-        choices = " and ".join(f"'{name}'" for name in near)
+    if wanted in names:
+        return wanted
+    near = [name for name in names if folded(name) == folded(wanted)]
+    if len(near) > 1:
+        choices = " or ".join(f"'{name}'" for name in near)
         raise MeasureError(f"Column '{wanted}' could be {choices}. Type its exact name.")
-    raise MeasureError(f"There is no column '{wanted}'.{suggestion(wanted, names)}")
+    return near[0] if near else None
+
+
+def find_column(wanted: str, names: Sequence[str]) -> str:
+    if (found := column_or_none(wanted, names)) is None:
+        raise _absent(f"There is no column '{wanted}'.", wanted, names)
+    return found
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -81,4 +85,9 @@ def match_columns(pattern: str, names: Sequence[str]) -> list[str]:
         return [find_column(pattern, names)]
     if found := [name for name in names if matches(folded(pattern), folded(name))]:
         return found
-    raise MeasureError(f"No column matches '{pattern}'.{suggestion(pattern, names)}")
+    raise _absent(f"No column matches '{pattern}'.", pattern, names)
+
+
+def _absent(message: str, wanted: str, names: Sequence[str]) -> MeasureError:
+    # The "names" of a file that lacks its header are data.
+    return MeasureError(message + suggestion(wanted, names), discreet=message)

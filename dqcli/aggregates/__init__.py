@@ -1,0 +1,1 @@
+"""What an engine computes. Each aggregate has a SQL form and, where it pays, an array form."""

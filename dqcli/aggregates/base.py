@@ -1,0 +1,73 @@
+"""What every aggregate provides."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from msgspec import Struct
+
+from dqcli.aggregates.rows import Rows
+from dqcli.sql.columns import Field
+from dqcli.sql.elements import Expr
+from dqcli.sql.relation import Relation
+
+if TYPE_CHECKING:
+    from dqcli.aggregates.arrays import NumberArray
+
+
+class Listing(NamedTuple):
+    """A request for the `size` commonest values that occur `at_least` so often."""
+
+    size: int = 0
+    at_least: int = 1
+
+
+class Answer(NamedTuple):
+    """What came back for one aggregate in one segment: its own columns, and the scan's listing."""
+
+    columns: Sequence[Any]
+    commonest: list[tuple[tuple[Any, ...], int]]
+
+
+class Aggregate(Struct, frozen=True):
+    # Whether it works only on rows that are folded by its fields.
+    needs_groups: ClassVar[bool] = False
+    has_array_form: ClassVar[bool] = False
+
+    def reads(self) -> tuple[Field, ...] | None:
+        """The fields that it depends on, or None where it needs whole rows."""
+        return None
+
+    def listing(self) -> Listing:
+        return Listing()
+
+    def select(self, rows: Rows) -> list[Expr]:
+        """The SQL aggregates that it needs."""
+        return []
+
+    def state(self, answer: Answer, rows: Rows) -> Any:
+        """Its state: a `State` where results can be merged, else any value."""
+        raise NotImplementedError
+
+    def array_state(self, numbers: "NumberArray") -> Any:
+        """The same state, from its one field's values in memory."""
+        raise NotImplementedError
+
+
+class OfField(Aggregate, frozen=True):
+    field: Field
+
+    has_array_form = True
+
+    def reads(self) -> tuple[Field, ...]:
+        return (self.field,)
+
+
+class Standalone(Aggregate, frozen=True):
+    """An aggregate that cannot share a scan."""
+
+    def query(self, relation: Relation) -> Any:
+        """The query that it needs, if any."""
+        return None
+
+    def result(self, found: Sequence[Sequence[Any]], relation: Relation) -> Any:
+        raise NotImplementedError

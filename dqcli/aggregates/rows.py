@@ -1,0 +1,114 @@
+"""The query that aggregates are built on."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.sql.columns import ColumnType, Field
+from dqcli.sql.elements import Expr, flag, verbatim
+from dqcli.sql.relation import Relation
+
+_FREQUENCY: Expr = sa.column("dq_n")
+
+
+class Rows:
+    """A relation's rows as aggregates see them, built up in layers as they ask for things.
+
+    The bottom layer reads fields. Where `grouped`, equal rows are then folded into one with a
+    `weight`, so that later work costs only the distinct values. Window layers come on top.
+    """
+
+    def __init__(self, relation: Relation, by: Sequence[Field], *, grouped: bool) -> None:
+        self.relation = relation
+        self.dialect = relation.dialect
+        self.weight = _FREQUENCY if grouped else None
+        self.joins = 0
+        self._source = relation.rows
+        self._layers: list[list[sa.Label[Any]]] = [[], [], []]
+        self._named: dict[Hashable, Expr] = {}
+        self.segments = [self.value(field) for field in by]
+
+    def computed(self, key: Hashable, build: Callable[[], Expr], layer: int = 0) -> Expr:
+        """A column of a layer, computed once however many aggregates ask for it."""
+        if key not in self._named:
+            expression = build()
+            label = f"dq_{len(self._named)}"
+            self._layers[layer].append(expression.label(label))
+            self._named[key] = sa.column(label)
+        return self._named[key]
+
+    def join(self, other: sa.FromClause, on: Expr) -> None:
+        """Let the bottom layer read from `other`, which must match each row at most once."""
+        self._source = self._source.outerjoin(other, on)
+        self.joins += 1
+
+    def type(self, field: Field) -> ColumnType:
+        return self.relation.read(field).type
+
+    def value(self, field: Field) -> Expr:
+        return self.computed(field, lambda: self.relation.read(field).value)
+
+    def constant(self, field: Field, value: Any) -> Expr:
+        return self.dialect.constant(value, self.type(field))
+
+    def python(self, field: Field, value: Any) -> Any:
+        return self.dialect.from_driver(value, self.type(field))
+
+    def is_null(self, field: Field) -> Expr:
+        present = self.relation.read(field).present
+        if present is None:
+            return self.value(field).is_(None)
+        return self.computed((field, "present"), lambda: flag(present)) == verbatim(0)
+
+    def count(self, where: Expr | None = None) -> Expr:
+        if where is None:
+            return sa.func.count() if self.weight is None else sa.func.sum(self.weight)
+        return sa.func.sum(sa.case((where, self.weighted(None)), else_=verbatim(0)))
+
+    def weighted(self, number: Expr | None) -> Expr:
+        """The number, or else 1, times the rows that this row stands for."""
+        if self.weight is None:
+            return verbatim(1) if number is None else number
+        return self.weight if number is None else number * self.weight
+
+    def over(self, function: Any, within: Iterable[Expr] = (), **frame: Any) -> Expr:
+        """A window function inside each segment."""
+        window: Expr = function.over(partition_by=[*self.segments, *within] or None, **frame)
+        return window
+
+    def frequency(self, fields: tuple[Field, ...]) -> Expr:
+        """How many of the segment's rows have this row's values."""
+        if self.weight is not None:
+            return self.weight
+        values = [self.value(field) for field in fields]
+        return self.computed((fields, "frequency"), lambda: self.over(sa.func.count(), values), 1)
+
+    def value_weight(self, field: Field) -> Expr:
+        """As a float, how many values this row stands for: NULL where it has none."""
+        return sa.case((self.value(field).is_not(None), self.dialect.double(self.weighted(None))))
+
+    def value_count(self, field: Field) -> Expr:
+        """As a float, how many values the row's segment has."""
+        total = sa.func.sum(self.value_weight(field))
+        return self.computed((field, "count"), lambda: self.over(total), 1)
+
+    def bottom(self) -> sa.Select[Any]:
+        """The fields that were asked for, folded where the rows are grouped."""
+        read = sa.select(*self._layers[0] or [verbatim(1).label("dq_one")]).select_from(
+            self._source
+        )
+        if self.weight is None:
+            return read
+        keys: list[Expr] = [sa.column(label.name) for label in self._layers[0]]
+        counted = sa.select(*keys, sa.func.count().label("dq_n"))
+        return counted.select_from(read.subquery("dq_read")).group_by(*keys)
+
+    def top(self, bottom: sa.CTE | None = None) -> sa.CTE | sa.Subquery:
+        """All layers. Call it once every expression has been asked for."""
+        rows = self.bottom().subquery("dq_rows") if bottom is None else bottom
+        for depth, layer in enumerate(self._layers[1:]):
+            if layer:
+                below = verbatim(f"{rows.name}.*")
+                rows = sa.select(below, *layer).select_from(rows).subquery(f"dq_window_{depth}")
+        return rows

@@ -1,0 +1,80 @@
+"""Aggregates that are not a pass over rows: a user's query, and a look at the columns."""
+
+from collections.abc import Sequence
+from math import isfinite, isnan
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from dqcli.aggregates.base import Standalone
+from dqcli.model.errors import MeasureError
+from dqcli.model.fragments import mentioned
+from dqcli.model.kinds import Kind
+from dqcli.model.tables import column_or_none
+from dqcli.model.values import Number, is_number
+from dqcli.sql.columns import Column, ColumnType
+from dqcli.sql.elements import STAR, Enclosed, Qualified, Query, name, verbatim
+from dqcli.sql.relation import Relation
+
+
+class UserQuery(Standalone, frozen=True):
+    sql: str
+
+    def query(self, relation: Relation) -> Query:
+        columns = [
+            Qualified(relation.alias, c).label(name(c))
+            for c in mentioned(self.sql, relation.columns)
+        ]
+        loaded = relation.select(*columns or [verbatim(1).label("dq_row")])
+        asked = Enclosed(relation.dialect.user_sql(self.sql), "dq_query")
+        return (
+            sa.select(STAR)
+            .select_from(asked)
+            .add_cte(loaded.cte(sa.quoted_name("T", quote=False)))
+            .limit(2)
+        )
+
+    def result(self, found: Sequence[Sequence[Any]], relation: Relation) -> Number | None:
+        if len(found) > 1 or (found and len(found[0]) > 1):
+            what = "rows" if len(found) > 1 else "columns"
+            raise MeasureError(f"The query gave several {what}. It must give one number.")
+        value = found[0][0] if found else None
+        value = int(value) if isinstance(value, bool) else value
+        if value is None or (is_number(value) and isnan(value)):
+            return None
+        if not is_number(value) or not isfinite(value):
+            what = "an infinity" if is_number(value) else f"a {type(value).__name__}"
+            raise MeasureError(f"The query gave {what}. It must give one number.")
+        number: Number = relation.dialect.from_driver(value, ColumnType(Kind.OTHER))
+        return number
+
+
+class Layout(NamedTuple):
+    missing: list[str]
+    mistyped: list[str]
+    extra: list[str]
+
+
+class ColumnCheck(Standalone, frozen=True):
+    wanted: tuple[tuple[str, str], ...]
+
+    def result(self, found: Sequence[Sequence[Any]], relation: Relation) -> Layout:
+        layout = Layout([], [], list(relation.columns))
+        for wanted, family in self.wanted:
+            actual = column_or_none(wanted, list(relation.columns))
+            if actual is None:
+                layout.missing.append(wanted)
+                continue
+            if actual in layout.extra:
+                layout.extra.remove(actual)
+            if not _fits(relation.columns[actual], family):
+                layout.mistyped.append(actual)
+        return layout
+
+
+def _fits(column: Column, family: str) -> bool:
+    if family == "any" or (kind := column.natural_kind()).family == family:
+        return True
+    # A file's empty column has no type to be wrong, and 00501 is as much text as a number.
+    is_blank = column.is_loose_text and kind is Kind.OTHER
+    return is_blank or (family == "text" and kind.is_number and column.is_padded())

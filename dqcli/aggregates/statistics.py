@@ -1,0 +1,187 @@
+"""Aggregates that describe a field's values."""
+
+from fractions import Fraction
+from math import log
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from dqcli.aggregates.base import Answer, Listing, OfField
+from dqcli.aggregates.rows import Rows
+from dqcli.model.kinds import Kind
+from dqcli.model.states import Extremes, Frequencies, Moments, Total
+from dqcli.sql.elements import Expr, verbatim
+
+if TYPE_CHECKING:
+    from dqcli.aggregates.arrays import NumberArray
+
+MOST_FREQUENCIES = 100_000
+
+
+class Ends(OfField, frozen=True):
+    def select(self, rows: Rows) -> list[Expr]:
+        value = rows.value(self.field)
+        return [sa.func.min(value), sa.func.max(value)]
+
+    def state(self, answer: Answer, rows: Rows) -> Extremes:
+        return Extremes(*(rows.python(self.field, end) for end in answer.columns))
+
+    def array_state(self, numbers: "NumberArray") -> Extremes:
+        return numbers.extremes()
+
+
+class Lengths(OfField, frozen=True):
+    has_array_form = False
+
+    def select(self, rows: Rows) -> list[Expr]:
+        length = rows.dialect.length(rows.value(self.field))
+        return [sa.func.min(length), sa.func.max(length)]
+
+    def state(self, answer: Answer, rows: Rows) -> Extremes:
+        return Extremes(*answer.columns)
+
+
+class Sum(OfField, frozen=True):
+    def select(self, rows: Rows) -> list[Expr]:
+        value = rows.value(self.field)
+        parts = rows.dialect.sum_parts(value, rows.weight, rows.type(self.field))
+        return [rows.count(value.is_not(None)), *parts]
+
+    def state(self, answer: Answer, rows: Rows) -> Total:
+        count, *parts = answer.columns
+        return Total(int(count or 0), rows.dialect.join_sum(parts, rows.type(self.field)))
+
+    def array_state(self, numbers: "NumberArray") -> Total:
+        return Total(len(numbers), numbers.sum())
+
+
+class Spread(OfField, frozen=True):
+    """Two passes, from the lowest value, so that neither size nor closeness costs precision."""
+
+    def select(self, rows: Rows) -> list[Expr]:
+        dialect, field, value = rows.dialect, self.field, rows.value(self.field)
+        total = sa.func.sum(rows.weighted(dialect.double(value)))
+        low = rows.computed((field, "low"), lambda: rows.over(sa.func.min(value)), 1)
+        mean = rows.computed((field, "sum"), lambda: rows.over(total), 1) / rows.value_count(field)
+        centre = mean - dialect.double(low)
+        is_float = rows.type(field).kind is Kind.FLOAT
+        above_low = value - low if is_float else dialect.widened(value, rows.type(field)) - low
+        gap = rows.computed((field, "gap"), lambda: dialect.double(above_low) - centre, 2)
+        return [
+            rows.count(value.is_not(None)),
+            sa.func.min(value),
+            sa.func.max(value),
+            sa.func.max(centre),
+            sa.func.sum(rows.weighted(gap)),
+            sa.func.sum(rows.weighted(gap * gap)),
+        ]
+
+    def state(self, answer: Answer, rows: Rows) -> Moments:
+        count, low, high, centre, gaps, squares = answer.columns
+        if not count:
+            return Moments()
+        count, origin = int(count), rows.python(self.field, low)
+        if low == high:
+            return Moments(count, origin)
+        # The gaps sum to 0 but for the rounding of the centre, which this takes back.
+        return Moments(
+            count, origin, centre + gaps / count, max(0.0, squares - gaps * gaps / count)
+        )
+
+    def array_state(self, numbers: "NumberArray") -> Moments:
+        return numbers.moments()
+
+
+class Neighbours(OfField, frozen=True):
+    """For each share `top / bottom`, the two values that its quantile lies between."""
+
+    shares: tuple[tuple[int, int], ...]
+
+    needs_groups = True
+
+    def select(self, rows: Rows) -> list[Expr]:
+        value, total = rows.value(self.field), sa.func.sum(rows.value_weight(self.field))
+        running = rows.over(total, order_by=value, rows=(None, 0))
+        upto = rows.computed((self.field, "upto"), lambda: running, 1)
+        last = rows.value_count(self.field) - verbatim(1)
+        columns = [rows.count(value.is_not(None))]
+        for top, bottom in self.shares:
+            for passed in (upto, upto - verbatim(1)):
+                is_past = passed * verbatim(bottom) > last * verbatim(top)
+                columns.append(sa.func.min(sa.case((is_past, value))))
+        return columns
+
+    def state(self, answer: Answer, rows: Rows) -> dict[tuple[int, int], float | None]:
+        count, *values = answer.columns
+        values = [rows.python(self.field, value) for value in values]
+        return self._interpolated(int(count or 0), values)
+
+    def array_state(self, numbers: "NumberArray") -> dict[tuple[int, int], float | None]:
+        below = [(len(numbers) - 1) * top // bottom for top, bottom in self.shares]
+        values = [numbers.ranked(rank + step) for rank in below for step in (0, 1)]
+        return self._interpolated(len(numbers), values)
+
+    def _interpolated(self, count: int, values: list[Any]) -> dict[tuple[int, int], float | None]:
+        quantiles: dict[tuple[int, int], float | None] = {}
+        for (top, bottom), low, high in zip(self.shares, values[::2], values[1::2], strict=True):
+            part = Fraction((count - 1) * top % bottom, bottom)
+            if low is not None and part:
+                low = Fraction(low) + (Fraction(high) - Fraction(low)) * part
+            quantiles[top, bottom] = None if low is None else float(low)
+        return quantiles
+
+
+class Distinct(OfField, frozen=True):
+    needs_groups = True
+
+    def select(self, rows: Rows) -> list[Expr]:
+        return [sa.func.count(rows.value(self.field))]
+
+    def state(self, answer: Answer, rows: Rows) -> int:
+        return int(answer.columns[0] or 0)
+
+    def array_state(self, numbers: "NumberArray") -> int:
+        return numbers.distinct()
+
+
+class Commonest(OfField, frozen=True):
+    size: int
+
+    needs_groups = True
+
+    def listing(self) -> Listing:
+        return Listing(self.size)
+
+    def state(self, answer: Answer, rows: Rows) -> list[list[Any]]:
+        return [[value, count] for (value,), count in answer.commonest[: self.size]]
+
+    def array_state(self, numbers: "NumberArray") -> list[list[Any]]:
+        return [[value, count] for value, count in numbers.commonest(self.size)]
+
+
+class AllFrequencies(OfField, frozen=True):
+    """None where there are too many values to list."""
+
+    needs_groups = True
+    has_array_form = False
+
+    def listing(self) -> Listing:
+        return Listing(MOST_FREQUENCIES + 1)
+
+    def state(self, answer: Answer, rows: Rows) -> Frequencies | None:
+        if len(answer.commonest) > MOST_FREQUENCIES:
+            return None
+        return Frequencies.of((value, count) for (value,), count in answer.commonest)
+
+
+class Entropy(OfField, frozen=True):
+    needs_groups = True
+    has_array_form = False
+
+    def select(self, rows: Rows) -> list[Expr]:
+        share = rows.value_weight(self.field) / rows.value_count(self.field)
+        return [sa.func.sum(share * sa.func.ln(share))]
+
+    def state(self, answer: Answer, rows: Rows) -> float | None:
+        (nats,) = answer.columns
+        return None if nats is None else abs(nats) / log(2)

@@ -1,0 +1,228 @@
+"""Counts of offending rows. One predicate gives the count, the examples and the rows."""
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from dqcli.aggregates.base import Aggregate, Answer, Listing
+from dqcli.aggregates.rows import Rows
+from dqcli.model.fragments import mentioned
+from dqcli.model.states import Count
+from dqcli.sql.columns import Field
+from dqcli.sql.elements import Expr, flag, parameter, verbatim
+from dqcli.sql.relation import Relation
+
+if TYPE_CHECKING:
+    from dqcli.aggregates.arrays import NumberArray
+
+EXAMPLES = 5
+
+Comparison = Literal["<", "<=", ">", ">="]
+COMPARISONS: dict[Comparison, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class RowCount(Aggregate, frozen=True):
+    has_array_form = True
+
+    def reads(self) -> tuple[Field, ...] | None:
+        return ()
+
+    def select(self, rows: Rows) -> list[Expr]:
+        return [rows.count()]
+
+    def state(self, answer: Answer, rows: Rows) -> Count:
+        return Count(int(answer.columns[0] or 0))
+
+    def array_state(self, numbers: "NumberArray") -> Count:
+        return Count(numbers.rows)
+
+
+class Tally(RowCount, frozen=True):
+    fields: tuple[Field, ...]
+
+    has_array_form = False
+
+    def reads(self) -> tuple[Field, ...] | None:
+        return self.fields
+
+    def offends(self, rows: Rows) -> Expr:
+        raise NotImplementedError
+
+    def telling(self, relation: Relation) -> list[Field]:
+        """The fields whose values show people what is wrong with an offending row."""
+        return [relation.field(field.column) for field in self.fields]
+
+    def select(self, rows: Rows) -> list[Expr]:
+        return [rows.count(self.offends(rows))]
+
+    def _values(self, rows: Rows) -> list[Expr]:
+        return [rows.value(field) for field in self.fields]
+
+
+class Nulls(Tally, frozen=True):
+    """Rows in which all the fields, or any of them, are NULL."""
+
+    in_all: bool = True
+
+    has_array_form = True
+
+    def offends(self, rows: Rows) -> Expr:
+        return (sa.and_ if self.in_all else sa.or_)(*map(rows.is_null, self.fields))
+
+    def telling(self, relation: Relation) -> list[Field]:
+        return []
+
+    def array_state(self, numbers: "NumberArray") -> Count:
+        return Count(numbers.nulls)
+
+
+class Unreadable(Tally, frozen=True):
+    """Cells that are not NULL, and not the finite number or the time that they should be."""
+
+    has_array_form = True
+
+    def offends(self, rows: Rows) -> Expr:
+        (field,) = self.fields
+        return rows.value(field).is_(None) & ~rows.is_null(field)
+
+    def array_state(self, numbers: "NumberArray") -> Count:
+        return Count(numbers.rows - numbers.nulls - len(numbers))
+
+
+class Beyond(Tally, frozen=True):
+    """Values, or lengths of text, on the wrong side of a limit. None is no limit."""
+
+    comparison: Comparison
+    limit: Any
+    of_length: bool = False
+
+    has_array_form = True
+
+    def offends(self, rows: Rows) -> Expr:
+        (field,) = self.fields
+        if self.limit is None:
+            return verbatim(1) == verbatim(0)
+        value, limit = rows.value(field), rows.constant(field, self.limit)
+        if self.of_length:
+            value = rows.dialect.length(value)
+        beyond: Expr = COMPARISONS[self.comparison](value, limit)
+        return beyond
+
+    def array_state(self, numbers: "NumberArray") -> Count:
+        return Count(0 if self.limit is None else numbers.count(self.comparison, self.limit))
+
+
+class Unlisted(Tally, frozen=True):
+    allowed: tuple[str, ...]
+
+    def offends(self, rows: Rows) -> Expr:
+        (value,) = self._values(rows)
+        return value.not_in([parameter(text) for text in self.allowed])
+
+
+class Mismatches(Tally, frozen=True):
+    pattern: str
+
+    def offends(self, rows: Rows) -> Expr:
+        (value,) = self._values(rows)
+        return ~rows.dialect.matches(value, self.pattern)
+
+
+class Violations(Tally, frozen=True):
+    """Rows for which a SQL condition is false."""
+
+    condition: str
+
+    def reads(self) -> None:
+        return None
+
+    def offends(self, rows: Rows) -> Expr:
+        broken = flag(~rows.dialect.user_sql(self.condition))
+        return rows.computed(self, lambda: broken) == verbatim(1)
+
+    def telling(self, relation: Relation) -> list[Field]:
+        return [relation.field(name) for name in mentioned(self.condition, relation.columns)[:4]]
+
+
+class Orphans(Tally, frozen=True):
+    """Rows whose key is whole, and absent from the parent."""
+
+    parent: Relation
+    parent_fields: tuple[Field, ...]
+
+    def reads(self) -> None:
+        return None
+
+    def offends(self, rows: Rows) -> Expr:
+        unmatched = rows.computed(self, lambda: flag(self._join(rows).is_(None))) == verbatim(1)
+        return sa.and_(unmatched, *(~rows.is_null(field) for field in self.fields))
+
+    def _join(self, rows: Rows) -> Expr:
+        """A join, since in a select list NOT EXISTS is run row by row on large parents."""
+        prefix = f"dq_parent_{rows.joins}"
+        keys = [
+            self.parent.read(field).value.label(f"{prefix}_{number}")
+            for number, field in enumerate(self.parent_fields)
+        ]
+        known = self.parent.select(*keys).distinct().subquery(prefix)
+        pairs = zip(self.fields, known.c, strict=True)
+        rows.join(known, sa.and_(*(rows.relation.read(own).value == key for own, key in pairs)))
+        return known.c[0]
+
+
+class Repeated(NamedTuple):
+    surplus: int
+    examples: list[Any]
+
+
+class Repeats(Tally, frozen=True):
+    """Surplus rows. All rows of a repeated key offend, as none can be told to be the original."""
+
+    needs_groups = True
+    has_array_form = True
+
+    def listing(self) -> Listing:
+        return Listing(EXAMPLES, at_least=2)
+
+    def offends(self, rows: Rows) -> Expr:
+        return (rows.frequency(self.fields) > verbatim(1)) & ~Nulls(self.fields).offends(rows)
+
+    def select(self, rows: Rows) -> list[Expr]:
+        return [
+            sa.func.sum(sa.case((self.offends(rows), rows.frequency(self.fields) - verbatim(1))))
+        ]
+
+    def state(self, answer: Answer, rows: Rows) -> Any:
+        keys = [key if len(key) > 1 else key[0] for key, count in answer.commonest if count > 1]
+        return Repeated(int(answer.columns[0] or 0), keys[:EXAMPLES])
+
+    def array_state(self, numbers: "NumberArray") -> Any:
+        surplus = len(numbers) - numbers.distinct()
+        commonest = numbers.commonest(EXAMPLES) if surplus else []
+        return Repeated(surplus, [value for value, count in commonest if count > 1])
+
+
+class Conflicts(Tally, frozen=True):
+    """Rows whose last field differs from the commonest value for the key that the others make."""
+
+    needs_groups = True
+
+    def offends(self, rows: Rows) -> Expr:
+        *key, value = self._values(rows)
+        order = [rows.frequency(self.fields).desc(), value]
+        window = rows.over(
+            sa.func.first_value(value), [*key, flag(value.is_(None))], order_by=order
+        )
+        commonest = rows.computed(self, lambda: window, 2)
+        return sa.and_(value != commonest, *(part.is_not(None) for part in key))
+
+    def state(self, answer: Answer, rows: Rows) -> Any:
+        # No Count, because the conflicts of two batches do not add up.
+        return super().state(answer, rows).rows

@@ -1,0 +1,27 @@
+"""What is expected of a test whose task does not say."""
+
+from msgspec.structs import replace
+
+from dqcli.methods.base import Method
+from dqcli.model.expectations import Bound
+from dqcli.model.results import Level
+
+_ABOUT_NULLS = {"nulls", "pctnull"}
+
+
+def implied_bounds(method: Method) -> dict[str, Bound]:
+    has_rows = {"count": Bound(above=0)} if "count" in method.metrics else {}
+    return has_rows | method.implied()
+
+
+def with_implied(
+    method: Method, stated: dict[str, tuple[Bound, ...]], alert: Level
+) -> dict[str, tuple[Bound, ...]]:
+    """The stated expectations, and the implied ones that they do not replace."""
+    named = set(stated) | (_ABOUT_NULLS if _ABOUT_NULLS & set(stated) else set())
+    implied = {
+        metric: (replace(bound, alert=alert, is_implied=True),)
+        for metric, bound in implied_bounds(method).items()
+        if metric not in named
+    }
+    return {**implied, **stated}

@@ -1,0 +1,57 @@
+"""From states to metrics, and from metrics to findings."""
+
+from collections.abc import Iterator, Mapping
+from math import isfinite
+from typing import Any
+
+from dqcli.checks import Check
+from dqcli.methods.metrics import Metric, NotMeasured
+from dqcli.model.errors import MeasureError
+from dqcli.model.expectations import Bound
+from dqcli.model.results import Finding
+
+
+def finish(
+    metrics: Mapping[str, Metric], states: Mapping[str, Any]
+) -> tuple[dict[str, Any], str | None]:
+    """The metrics' values, and a note on any that had to be left out."""
+    values, note = {}, None
+    for name, metric in metrics.items():
+        try:
+            values[name] = value = metric.finish(*(states[role] for role in metric.needs))
+        except NotMeasured as reason:
+            note = str(reason)
+            continue
+        if isinstance(value, float) and not isfinite(value):
+            raise MeasureError(
+                f"The {name} is too large for a float. Leave it out with 'metrics', "
+                "or the extreme values with a 'condition'."
+            )
+    return values, note
+
+
+def broken_bounds(check: Check, values: Mapping[str, Any]) -> Iterator[tuple[str, Bound]]:
+    is_empty = values.get("count") == 0
+    may_be_empty = all(bound.holds(0) for bound in check.expect.get("count", ()))
+    for metric, bounds in check.expect.items():
+        for bound in bounds:
+            if values[metric] is not None:
+                is_broken = not bound.holds(values[metric])
+            else:
+                # What is merely implied adds nothing to the finding on `count`.
+                is_broken = not (is_empty and (may_be_empty or bound.is_implied))
+            if is_broken:
+                yield metric, bound
+
+
+def findings(check: Check, values: Mapping[str, Any], states: dict[str, Any]) -> list[Finding]:
+    return [
+        Finding(
+            metric,
+            values[metric],
+            bound.wording(metric),
+            bound.alert,
+            check.method.culprits(metric, states),
+        )
+        for metric, bound in broken_bounds(check, values)
+    ]

@@ -1,0 +1,48 @@
+"""Which columns' values must stay out of all output."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from os.path import realpath
+from pathlib import Path
+
+from msgspec import Struct
+
+from dqcli.model.fragments import mentioned
+from dqcli.model.tables import Table, folded, matches
+
+
+class Mask(Struct, frozen=True):
+    """Columns by name or pattern, or as those that some SQL reads.
+
+    In doubt a mask applies: to a table of its name in any source, and to a glob's files.
+    """
+
+    table: Table
+    columns: tuple[str, ...] = ()
+    sql: str = ""
+
+    def covers(self, table: Table) -> bool:
+        own, other = _place(self.table), _place(table)
+        return own == other or fnmatchcase(own, other) or fnmatchcase(other, own)
+
+
+def masked_columns(masks: Iterable[Mask], table: Table, names: Iterable[str]) -> frozenset[str]:
+    names, masked = list(names), set[str]()
+    for mask in masks:
+        if mask.covers(table):
+            patterns = [_open_variables(folded(column)) for column in mask.columns]
+            masked.update(n for n in names if any(matches(p, folded(n)) for p in patterns))
+            masked.update(mentioned(mask.sql, names))
+    return frozenset(masked)
+
+
+def _place(table: Table) -> str:
+    name = _open_variables(table.name)
+    place = name.rpartition(".")[2] if table.source else realpath(Path(table.folder, name))
+    return place.casefold().replace("**/", "*")
+
+
+def _open_variables(text: str) -> str:
+    """A variable that this run leaves unset could stand for anything."""
+    return re.sub(r"\$\{\w+\}", "*", text)

@@ -1,0 +1,68 @@
+from contextlib import suppress
+from typing import Annotated, Any
+
+from dqcli.aggregates.base import Aggregate
+from dqcli.aggregates.statistics import MOST_FREQUENCIES, AllFrequencies, Distinct, Entropy
+from dqcli.aggregates.tallies import Unlisted
+from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.metrics import DISTINCT, ROWS_AND_NULLS, Metric, NotMeasured, same, tally
+from dqcli.model.expectations import Bound
+from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.kinds import Kind
+from dqcli.model.states import Frequencies
+from dqcli.model.values import parse_number, text_of
+from dqcli.sql.columns import Reading
+
+
+def _pairs(frequencies: Frequencies | None) -> list[list[Any]]:
+    if frequencies is None:
+        raise NotMeasured(f"frequencies is left out: there are over {MOST_FREQUENCIES:,} codes")
+    return frequencies.pairs
+
+
+class Code(OnColumn, frozen=True):
+    """Counts each code in a column, and those that are not allowed."""
+
+    values: Annotated[tuple[str, ...] | None, doc("The allowed codes.")] = None
+
+    name = "code"
+    metrics = {
+        **ROWS_AND_NULLS,
+        "distinct": DISTINCT,
+        "frequencies": Metric("each code with its count", ("frequencies",), _pairs, "list", True),
+        "entropy": Metric("the entropy in bits", ("entropy",), same),
+        "invalid": tally("invalid", "codes that are not among `values`"),
+    }
+
+    def __post_init__(self) -> None:
+        if self.values == ():
+            raise InvalidKey("values", "List at least one allowed code, or leave 'values' out.")
+
+    def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
+        field = subject.shape.field(self.column, Reading.CODE)
+        kind = subject.shape.column(self.column).type.kind
+        allowed = {form for code in self.values or () for form in (code, _as_stored(code, kind))}
+        return {
+            **rows_and_nulls(field),
+            "distinct": Distinct(field),
+            "frequencies": AllFrequencies(field),
+            "entropy": Entropy(field),
+            "invalid": Unlisted((field,), tuple(sorted(allowed))),
+        }
+
+    def offered(self) -> dict[str, Metric]:
+        return self.metrics_without("invalid") if self.values is None else self.metrics
+
+    def implied(self) -> dict[str, Bound]:
+        return {} if self.values is None else {"invalid": NONE, **SOME_VALUES}
+
+
+def _as_stored(code: str, kind: Kind) -> str:
+    """How a column of this kind spells the code: a column of numbers has no `01` or `1.0`."""
+    if kind is Kind.BOOLEAN:
+        return {"1": "true", "0": "false"}.get(code, code.lower())
+    with suppress(ValueError):
+        if kind.is_number:
+            number = parse_number(code)
+            return text_of(float(str(number)) if kind is Kind.FLOAT else number)
+    return code

@@ -1,0 +1,34 @@
+from dqcli.aggregates.base import Aggregate
+from dqcli.aggregates.tallies import Conflicts
+from dqcli.methods.base import NONE, Key, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, same
+from dqcli.model.expectations import Bound
+from dqcli.model.keys import InvalidKey
+
+
+class Dependency(OnColumn, frozen=True):
+    """Checks that a key determines a column."""
+
+    key: Key
+
+    name = "dependency"
+    metrics = {
+        **ROWS_AND_NULLS,
+        "conflicts": Metric(
+            "rows that differ from their key's commonest value", ("conflicts",), same
+        ),
+    }
+
+    def __post_init__(self) -> None:
+        if not self.key:
+            raise InvalidKey("key", "Name at least one column in 'key'.")
+
+    def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
+        fields = tuple(map(subject.shape.field, self.named_columns()))
+        return {**rows_and_nulls(fields[-1]), "conflicts": Conflicts(fields)}
+
+    def implied(self) -> dict[str, Bound]:
+        return {"conflicts": NONE}
+
+    def named_columns(self) -> tuple[str, ...]:
+        return (*self.key, self.column)

@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from dqcli.aggregates.base import Aggregate
+from dqcli.aggregates.tallies import RowCount, Violations
+from dqcli.methods.base import NONE, Method, Subject
+from dqcli.methods.metrics import ROWS, tally
+from dqcli.model.expectations import Bound
+from dqcli.model.keys import Sql, doc
+
+
+class Rule(Method, frozen=True):
+    """Counts the rows for which a SQL condition is false."""
+
+    holds: Annotated[Sql, doc("A SQL condition. A row for which it is NULL passes.")]
+
+    name = "rule"
+    metrics = {**ROWS, "violations": tally("violations", "rows that break the condition")}
+
+    def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
+        return {"rows": RowCount(), "violations": Violations((), self.holds)}
+
+    def implied(self) -> dict[str, Bound]:
+        return {"violations": NONE}
+
+    def user_sql(self) -> str:
+        return self.holds

@@ -1,0 +1,77 @@
+"""JSON in two forms: plain for people's scripts, and typed for what `dq` reads back itself."""
+
+import json
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from dqcli.model.states import Count, Extremes, Frequencies, Moments, State, Total
+from dqcli.model.values import text_of
+
+_plain = msgspec.json.Encoder(decimal_format="number", enc_hook=text_of)
+
+# These tags are part of the store's format.
+_STATES: dict[str, type[State]] = {
+    "$count": Count,
+    "$extremes": Extremes,
+    "$total": Total,
+    "$moments": Moments,
+    "$frequencies": Frequencies,
+}
+_STATE_TAGS = {state: tag for tag, state in _STATES.items()}
+_SCALARS: dict[str, Any] = {
+    "$decimal": Decimal,
+    "$date": date.fromisoformat,
+    "$time": datetime.fromisoformat,
+}
+
+
+def plain_json(value: Any, *, indent: int = 0) -> str:
+    """JSON in which decimals keep every digit and times are ISO 8601."""
+    encoded = _plain.encode(value)
+    return (msgspec.json.format(encoded, indent=indent) if indent else encoded).decode()
+
+
+def from_plain_json(text: str) -> Any:
+    """Plain JSON as Python values, with a Decimal only where a float would lose digits."""
+
+    def fraction(digits: str) -> float | Decimal:
+        return float(digits) if Decimal(repr(float(digits))) == Decimal(digits) else Decimal(digits)
+
+    return json.loads(text, parse_float=fraction)
+
+
+def typed_json(value: Any) -> str:
+    """JSON from which `from_typed_json` gets decimals, times and states back as they were."""
+    return json.dumps(value, default=_tagged, separators=(",", ":"))
+
+
+def from_typed_json(text: str) -> Any:
+    return json.loads(text, object_hook=_untagged)
+
+
+def _tagged(value: Any) -> Any:
+    match value:
+        case State():
+            return {_STATE_TAGS[type(value)]: msgspec.structs.astuple(value)}
+        case msgspec.Struct():
+            return msgspec.structs.asdict(value)
+        case Decimal():
+            return {"$decimal": str(value)}
+        case datetime():
+            return {"$time": value.isoformat()}
+        case date():
+            return {"$date": value.isoformat()}
+    return text_of(value)
+
+
+def _untagged(mapping: dict[str, Any]) -> Any:
+    if len(mapping) == 1:
+        ((tag, content),) = mapping.items()
+        if tag in _STATES:
+            return _STATES[tag](*content)
+        if tag in _SCALARS:
+            return _SCALARS[tag](content)
+    return mapping

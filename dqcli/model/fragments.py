@@ -1,0 +1,59 @@
+"""The little that `dq` needs to know about SQL that users write: its quotes, names and extent."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from dqcli.model.tables import folded
+
+_TOKEN = re.compile(
+    r"""(?P<string>(?<!\w)[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$)
+      | (?P<name>"(?:[^"]|"")*"|`[^`]*`)
+      | (?P<comment>--[^\n]*|/\*.*?\*/)
+      | (?P<word>\w+) | (?P<space>\s+) | (?P<mark>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_BEFORE_ALL_COLUMNS = ("select", "distinct", "all", ",", ".")
+
+
+def tokens(sql: str) -> Iterator[tuple[str, str]]:
+    """Pairs of a kind (string, name, comment, word, space or mark) and its text."""
+    return ((found.lastgroup or "", found[0]) for found in _TOKEN.finditer(sql))
+
+
+def unquoted(name: str) -> str:
+    return name[1:-1].replace(name[0] * 2, name[0])
+
+
+def enclosable(sql: str) -> str:
+    """The SQL without comments or a final semicolon, once sure that parentheses will contain it."""
+    kept = "".join(" " if kind == "comment" else text for kind, text in tokens(sql))
+    kept = kept.strip().rstrip("; \n")
+    depth = 0
+    for mark in (text for kind, text in tokens(kept) if kind == "mark"):
+        depth += (mark == "(") - (mark == ")")
+        if mark in "'\"`":
+            raise ValueError(f"This SQL opens a {mark} quote and does not close it.")
+        if mark == ";":
+            raise ValueError("This SQL has a ';' inside it. Write one expression or query.")
+        if depth < 0:
+            break
+    if depth:
+        raise ValueError("The parentheses in this SQL do not pair up.")
+    if not kept:
+        raise ValueError("This SQL is empty.")
+    return kept
+
+
+def mentioned(sql: str, columns: Iterable[str]) -> list[str]:
+    """The columns that the SQL may read: those it names, or all of them after a `SELECT *`."""
+    words, previous = set(), ["", ""]
+    for kind, text in tokens(sql):
+        if kind in ("space", "comment"):
+            continue
+        word = folded(unquoted(text) if kind == "name" else text)
+        if text == "*" and (previous[-1] in _BEFORE_ALL_COLUMNS or previous == ["columns", "("]):
+            return list(columns)
+        if kind in ("name", "word"):
+            words.add(word)
+        previous = [previous[-1], word]
+    return [name for name in columns if folded(name) in words]

@@ -1,0 +1,178 @@
+"""What a run found."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from dqcli.model.codec import from_plain_json, plain_json
+from dqcli.model.errors import DataQualityError, Position
+from dqcli.model.loads import Coverage
+from dqcli.model.states import State
+from dqcli.model.values import text_of
+from dqcli.model.wording import printable, show_metric, show_segment
+
+Level = Literal["warning", "error"]
+Segment = dict[str, Any] | None
+
+MASK = "***"
+
+
+class Status(StrEnum):
+    """From the gravest to the mildest."""
+
+    ERROR = "error"
+    FAIL = "fail"
+    WARN = "warn"
+    PASS = "pass"
+    SKIP = "skip"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+    @property
+    def is_bad(self) -> bool:
+        return self.rank <= Status.WARN.rank
+
+    @staticmethod
+    def gravest(statuses: Iterable["Status"]) -> "Status":
+        return min(statuses, key=_RANKS.__getitem__, default=Status.PASS)
+
+    @staticmethod
+    def of(levels: Iterable[Level]) -> "Status":
+        """The status of something that raised these alerts."""
+        return Status.gravest(Status.FAIL if level == "error" else Status.WARN for level in levels)
+
+
+_RANKS = {status: rank for rank, status in enumerate(Status)}
+
+
+class Finding(Struct, frozen=True):
+    """A metric that broke an expectation. `columns` names what a schema test counted."""
+
+    metric: str
+    value: Any
+    expected: str
+    alert: Level
+    columns: list[str] = []
+
+    def __str__(self) -> str:
+        found = (
+            "has no value"
+            if self.value is None
+            else f"is {show_metric(self.metric, self.value, in_full=True)}"
+        )
+        columns = f" ({', '.join(self.columns)})" if self.columns else ""
+        return printable(f"{self.metric} {found}{columns}, expected {self.expected}")
+
+    def to_dict(self) -> dict[str, Any]:
+        found = {"metric": self.metric, "value": self.value, "expected": self.expected}
+        return found | {"alert": self.alert} | ({"columns": self.columns} if self.columns else {})
+
+
+class Result(Struct, kw_only=True):
+    """One test under one tag, for one segment of its rows."""
+
+    suite: str
+    id: str
+    tag: str
+    segment: Segment = None
+    status: Status
+    error: str | None = None
+    metrics: dict[str, Any] = {}
+    findings: list[Finding] = []
+    batch: str | None = None
+    measured_at: datetime
+    subject: str = ""
+    method: str = ""
+    note: str | None = None
+    masked: list[str] = []
+    approximate: list[str] = []
+    coverage: Coverage = Coverage()
+    states: dict[str, State] = {}
+    # Known only to the run that made the result; the store keeps none of these.
+    examples: dict[str, list[Any]] = {}
+    position: Position | None = None
+
+    @property
+    def title(self) -> str:
+        return printable(f"{self.id} [{self.tag}]{show_segment(self.segment)}")
+
+    def __str__(self) -> str:
+        said = printable(self.error) if self.error else "; ".join(map(str, self.findings))
+        return f"{self.title}: {said or self.status}"
+
+    def to_dict(self) -> dict[str, Any]:
+        always = ("id", "tag", "segment", "status", "error", "metrics", "suite", "batch")
+        where_set = ("subject", "note", "masked", "examples")
+        return {
+            **{name: getattr(self, name) for name in always},
+            "findings": [finding.to_dict() for finding in self.findings],
+            "measured_at": text_of(self.measured_at),
+            "approximate": self.approximate,
+            **{name: getattr(self, name) for name in where_set if getattr(self, name)},
+        }
+
+
+def segment_key(segment: Segment) -> str | None:
+    """A segment as text that is equal for equal values, whatever types an engine gave them."""
+    if segment is None:
+        return None
+    pairs = sorted(segment.items())
+    return plain_json({name: None if value is None else text_of(value) for name, value in pairs})
+
+
+class Verdict(Struct, kw_only=True):
+    """What any command concluded. `problems` are what could not be recorded or delivered."""
+
+    problems: list[str] = []
+
+    def statuses(self) -> Iterable[Status]:
+        raise NotImplementedError
+
+    def contents(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @property
+    def status(self) -> Status:
+        return Status.ERROR if self.problems else Status.gravest(self.statuses())
+
+    def to_json(self, *, indent: int = 0) -> str:
+        problems = {"problems": self.problems} if self.problems else {}
+        return plain_json({"status": self.status, **self.contents(), **problems}, indent=indent)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints, with a Decimal wherever a float would lose digits."""
+        found: dict[str, Any] = from_plain_json(self.to_json())
+        return found
+
+    def raise_for_status(self) -> None:
+        """Raise DataQualityError if anything failed or could not be measured."""
+        if self.status in (Status.FAIL, Status.ERROR):
+            raise DataQualityError("\n".join([*self.troubles(), *self.problems]), self)
+
+    def troubles(self) -> Iterable[str]:
+        """A line for each thing that did not pass."""
+        raise NotImplementedError
+
+
+class Report(Verdict, kw_only=True):
+    """All results of one run. `statements` is the SQL that ran, or that a dry run would run."""
+
+    run_id: str
+    results: list[Result]
+    seconds: float = 0.0
+    statements: list[str] = []
+    files: list[str] = []
+
+    def statuses(self) -> Iterable[Status]:
+        return (result.status for result in self.results)
+
+    def contents(self) -> dict[str, Any]:
+        return {"run_id": self.run_id, "results": [result.to_dict() for result in self.results]}
+
+    def troubles(self) -> Iterable[str]:
+        return (str(result) for result in self.results if result.status.is_bad)

@@ -1,0 +1,31 @@
+"""Keeps passwords and tokens out of text that is about to be shown or stored."""
+
+import re
+from urllib.parse import quote, unquote
+
+_SECRET_WORDS = r"pass|pwd|secret|token|credential|api_?key|access_?key|private_?key"
+_URL_PASSWORD = re.compile(r"://[^:/@]*:(.+)@")
+_URL_PARAMETER = re.compile(rf"(?i)(?:{_SECRET_WORDS})\w*(?:=|%3D)([^&;]+)")
+
+
+def is_secret_name(name: str) -> bool:
+    return re.search(_SECRET_WORDS, name, re.IGNORECASE) is not None
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self._known: set[str] = set()
+
+    def add(self, secret: str) -> None:
+        self._known |= {secret, unquote(secret), quote(secret, safe="")} - {""}
+
+    def add_from_url(self, url: str) -> None:
+        for secret in _URL_PASSWORD.findall(url) + _URL_PARAMETER.findall(url):
+            self.add(secret)
+
+    def hide(self, text: str) -> str:
+        for secret in sorted(self._known, key=len, reverse=True):
+            # A very short password would otherwise blot out parts of ordinary words.
+            pattern = re.escape(secret) if len(secret) > 5 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+            text = re.sub(pattern, "***", text)
+        return text

@@ -1,0 +1,29 @@
+"""How much of the machine, and of a server's time, one command may use."""
+
+import re
+from datetime import timedelta
+from typing import Self
+
+from msgspec import Struct
+
+_SMALLEST_BUDGET = 200 * 10**6
+
+
+class Size(int):
+    """A number of bytes as people type it: 500MB, 2GB, 1.5GiB."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        found = re.fullmatch(r"(\d+(?:\.\d+)?) *([KMGTP])(I?)B?", text.strip().upper())
+        if not found:
+            raise ValueError(f"'{text}' is not an amount of memory. Write it like 500MB or 2GB.")
+        number, prefix, binary = found.groups()
+        size = cls(float(number) * (1024 if binary else 1000) ** ("KMGTP".index(prefix) + 1))
+        if size < _SMALLEST_BUDGET:
+            raise ValueError(f"'{text}' is too little memory to work in. Give at least 200MB.")
+        return size
+
+
+class Settings(Struct, frozen=True):
+    memory: int | None = None
+    timeout: timedelta | None = None

@@ -1,0 +1,1 @@
+"""YAML files as typed objects, with every mistake placed on its line."""

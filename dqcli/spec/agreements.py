@@ -1,0 +1,71 @@
+"""The `comparisons` of a task file."""
+
+from typing import Annotated, Literal
+
+from msgspec import Struct, field
+
+from dqcli.checks.selection import may_pick
+from dqcli.methods import METHODS
+from dqcli.model.agreements import DEFAULT_WITHIN_SECONDS, Agreement, Relation
+from dqcli.model.errors import suggestion
+from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.results import Level
+from dqcli.model.values import Duration
+from dqcli.spec.nodes import Node
+from dqcli.spec.reader import Reader
+
+
+class Threshold(Struct, frozen=True):
+    """The discrepancy past which an alert is raised."""
+
+    threshold: Annotated[float, doc("A percentage; 0 fires on any break.", ge=0)] = 0.0
+    alert: Annotated[Level, doc("The alert's level.")] = "error"
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    """An agreement between two tags."""
+
+    tests: Annotated[tuple[str, ...], doc("An id, a pattern or a list.")] = field(name="testId")
+    tags: Annotated[tuple[str, ...], doc("[BEFORE, AFTER]")]
+    expect: Annotated[
+        tuple[dict[str, Relation], ...], doc("How AFTER relates to BEFORE, by metric.")
+    ]
+    alerts: Annotated[tuple[Threshold, ...], doc("Without them, any break is an error.")] = ()
+    within: Annotated[
+        Duration | Literal["any"] | None,
+        doc("How old or far apart results may be; 12h by default."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if len(self.tags) != 2 or self.tags[0] == self.tags[1]:
+            raise InvalidKey("tags", "Name two different tags, as in [raw, refined].")
+        if not self.tests:
+            raise InvalidKey("testId", "Name at least one test.")
+        if not any(self.expect):
+            raise InvalidKey("expect", "Agree on at least one metric, as in {count: equal}.")
+        known = {metric for method in METHODS.values() for metric in method.metrics}
+        for metric in (metric for pairs in self.expect for metric in pairs if metric not in known):
+            raise InvalidKey(
+                "expect", f"There is no metric '{metric}'.{suggestion(metric, sorted(known))}"
+            )
+
+
+def read_agreements(node: Node | None, reader: Reader, task_ids: list[str]) -> list[Agreement]:
+    return [_agreement(item, reader, task_ids) for item in (node.items() if node else ())]
+
+
+def _agreement(node: Node, reader: Reader, task_ids: list[str]) -> Agreement:
+    found = reader.struct(node, Comparison, "A comparison")
+    for pattern in found.tests:
+        if not any(may_pick(pattern, task_id) for task_id in task_ids):
+            remedy = suggestion(pattern, task_ids)
+            raise (node.get("testId") or node).mistake(f"No test matches '{pattern}'.{remedy}")
+    within = Duration(seconds=DEFAULT_WITHIN_SECONDS) if found.within is None else found.within
+    return Agreement(
+        found.tests,
+        (found.tags[0], found.tags[1]),
+        tuple(pair for pairs in found.expect for pair in pairs.items()),
+        tuple((step.threshold, step.alert) for step in found.alerts or [Threshold()]),
+        None if within == "any" else within.total_seconds(),
+        str(node.position),
+    )

@@ -1,0 +1,142 @@
+"""What every kind of YAML file may say at its top: its name, sources, store and recipients."""
+
+import os
+import re
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote, unquote
+
+from msgspec import Struct
+
+from dqcli.model.errors import suggestion
+from dqcli.model.keys import Url, doc
+from dqcli.model.results import Level
+from dqcli.model.settings import Settings, Size
+from dqcli.model.tables import FileOptions, Table, names_a_file
+from dqcli.model.values import Duration
+from dqcli.spec.hints import keys_of
+from dqcli.spec.nodes import Node, read_yaml
+from dqcli.spec.reader import Reader, check_keys
+from dqcli.spec.variables import Variables
+
+DEFAULT_STORE = ".dq/metrics.sqlite"
+DEFAULT_TASKS = Path("tasks.yaml")
+
+_FILE_URL = re.compile(r"((?:sqlite|duckdb)[\w+]*:///)(?!:memory:)([^?]+)(.*)", re.DOTALL)
+
+
+class Notify(Struct, frozen=True):
+    """Who is told, as Apprise URLs."""
+
+    warning: Annotated[tuple[Url, ...], doc("Told of warnings.")] = ()
+    error: Annotated[tuple[Url, ...], doc("Told of failures and errors.")] = ()
+
+
+class Head(Struct, frozen=True, kw_only=True):
+    """Each key is read only when a command needs it, since it may hold an unset variable."""
+
+    name: Annotated[str | None, doc("The suite's name; the file's location by default.")] = None
+    sources: Annotated[dict[str, Url] | None, doc("SQLAlchemy URLs, by name.")] = None
+    store: Annotated[Url | None, doc("Where results go: a path or a SQLAlchemy URL.")] = None
+    notify: Annotated[Notify | None, doc("Who is told, as Apprise URLs by level.")] = None
+    timeout: Annotated[Duration | None, doc("The longest that one query may take.")] = None
+    memory: Annotated[Size | None, doc("The memory to work on files in, such as 2GB.")] = None
+
+
+class Location(Struct, frozen=True, kw_only=True):
+    """Where a table is."""
+
+    table: Annotated[str, doc("A table or view, or a file or glob.")]
+    source: Annotated[str | None, doc("One of `sources`; needless where there is just one.")] = None
+    database: Annotated[str | None, doc("The table's schema.")] = None
+    file: Annotated[FileOptions, doc("How the file is written.")] = FileOptions()
+
+
+class Project:
+    """A YAML file. `body` is the struct that lists its keys, those of `Head` among them."""
+
+    def __init__(self, path: Path, variables: Variables, body: type[Head] | None = None) -> None:
+        self.path = path
+        self.folder = path.absolute().parent
+        self.root = read_yaml(path)
+        self.reader = Reader(variables)
+        self._sources = (self.root.get("sources") or Node(None, self.root.position)).mapping(
+            "'sources'"
+        )
+        if body is not None:
+            # Keys that start with `x-` are a place for anchors.
+            free = [key for key in self.root.mapping("The file") if key.startswith("x-")]
+            check_keys(self.root, [*keys_of(body), *free], "The file")
+            if notify := self.root.get("notify"):
+                check_keys(notify, keys_of(Notify), "'notify'")
+
+    def setting(self, key: str) -> Any:
+        node = self.root.get(key)
+        return node and self.reader.hinted(node, keys_of(Head)[key].hint, f"'{key}'")
+
+    @cached_property
+    def suite(self) -> str:
+        return str(self.setting("name") or self.path.resolve())
+
+    def settings(self, given: Settings) -> Settings:
+        """What the command gave, or else the file."""
+        return Settings(
+            given.memory or self.setting("memory"), given.timeout or self.setting("timeout")
+        )
+
+    def recipients(self) -> dict[Level, tuple[str, ...]]:
+        notify = self.setting("notify") or Notify()
+        return {"warning": notify.warning, "error": notify.error}
+
+    def source_url(self, name: str) -> str:
+        node = self._sources[name]
+        url = self.reader.read(node, Url, f"The source '{name}'") or ""
+        if not re.match(r"[\w+]+://", url):
+            raise node.mistake(
+                f"The source '{name}' is no URL. Write it like sqlite:///data.db "
+                "or postgresql://user:${PASSWORD}@host/database."
+            )
+        return anchored(url, self.folder)
+
+    def table(self, location: Location, node: Node, given: Collection[str] = ()) -> Table:
+        """The table at a location. `given` are the names of tables that the caller holds."""
+        if location.table in given:
+            return Table(location.table)
+        if names_a_file(location.table):
+            return Table(location.table, folder=str(self.folder), file=location.file)
+        source = location.source
+        if source is None and len(self._sources) == 1:
+            (source,) = self._sources
+        if source in self._sources:
+            return Table(location.table, source, location.database)
+        if not self._sources:
+            raise node.mistake(
+                f"'{location.table}' does not end like a file (.csv, .parquet, ...), and there is "
+                "no database to find it in. Add one under 'sources'."
+            )
+        if source is None:
+            raise node.mistake(f"Say which source has this table.{suggestion('', self._sources)}")
+        remedy = suggestion(source, self._sources)
+        raise (node.get("source") or node).mistake(f"There is no source '{source}'.{remedy}")
+
+
+def anchored(url: str, folder: Path) -> str:
+    """A URL or path, with any relative file in it taken from the folder."""
+    if "://" not in url:
+        return str(folder / Path(url).expanduser())
+    found = _FILE_URL.fullmatch(url)
+    return f"{found[1]}{quote(str(folder / unquote(found[2])))}{found[3]}" if found else url
+
+
+def find_store(given: str | None, project: Project | None, variables: Variables) -> str:
+    """The store that a command uses. Without a file of its own, it looks in `./tasks.yaml`."""
+    if named := given or os.environ.get("DQ_STORE"):
+        variables.secrets.add_from_url(named)
+        return anchored(named, Path.cwd())
+    if project is None and DEFAULT_TASKS.exists():
+        project = Project(DEFAULT_TASKS, variables)
+    if project is not None and (named := project.setting("store")):
+        return anchored(named, project.folder)
+    return anchored(DEFAULT_STORE, Path.cwd())

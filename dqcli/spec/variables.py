@@ -1,0 +1,73 @@
+"""`${NAME}` in values."""
+
+import os
+import re
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from dqcli.model.errors import SpecError
+from dqcli.model.fragments import tokens
+from dqcli.model.secrets import Secrets, is_secret_name
+from dqcli.spec.nodes import Node
+
+_VARIABLE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)\}")
+_USER_AND_PASSWORD = re.compile(r"://[^/?]*@")
+_OWN = ("batch", "tag")
+
+
+class UnsetVariable(SpecError):
+    pass
+
+
+class Variables:
+    """Values from `given`, or else the environment. `keeps_unset` leaves unknown names as typed."""
+
+    def __init__(
+        self,
+        given: Mapping[str, str | None] | None = None,
+        secrets: Secrets | None = None,
+        *,
+        keeps_unset: bool = False,
+    ) -> None:
+        self._given = dict(given or {})
+        self.secrets = secrets or Secrets()
+        self._keeps_unset = keeps_unset
+
+    def having(self, *, keeps_unset: bool = False, **more: str | None) -> "Variables":
+        return Variables(self._given | more, self.secrets, keeps_unset=keeps_unset)
+
+    def fill(self, text: str, node: Node, language: str | None = None) -> str:
+        """The text with its variables replaced once, each escaped for the place it stands in."""
+
+        def replacement(found: re.Match[str]) -> str:
+            if found[1]:
+                return found[0][1:]
+            value = self._value(found[2], node)
+            if value is None:
+                return found[0]
+            if language == "URL":
+                login = _USER_AND_PASSWORD.search(text)
+                return quote(value, safe="") if login and found.end() < login.end() else value
+            mark = _enclosing_quote(text, found.start()) if language == "SQL" else ""
+            return value.replace(mark, mark * 2) if mark else value
+
+        return _VARIABLE.sub(replacement, text)
+
+    def _value(self, name: str, node: Node) -> str | None:
+        value = self._given.get(name, None if name in _OWN else os.environ.get(name))
+        if value is None and not self._keeps_unset:
+            remedy = (
+                f"--{name}" if name in _OWN else f"--var {name}=VALUE, or set it in the environment"
+            )
+            raise UnsetVariable(f"${{{name}}} is not set. Pass {remedy}.", node.position)
+        if value and is_secret_name(name):
+            self.secrets.add(value)
+        return value
+
+
+def _enclosing_quote(sql: str, offset: int) -> str:
+    for kind, text in tokens(sql):
+        offset -= len(text)
+        if offset < 0:
+            return text[-1] if kind in ("string", "name") and text[-1] != "$" else ""
+    return ""

@@ -1,0 +1,107 @@
+"""A column as an engine stores it, and its values as a test reads them."""
+
+from collections.abc import Iterable
+from enum import Enum
+
+from msgspec import Struct
+
+from dqcli.model.kinds import Kind
+from dqcli.model.tables import find_column
+from dqcli.sql.elements import Expr
+
+
+class ColumnType(Struct, frozen=True):
+    kind: Kind
+    digits: int | None = None
+    scale: int | None = None
+    single_precision: bool = False
+    zoned: bool = False
+    # What text stands for, where an engine keeps times as text.
+    declared: Kind | None = None
+
+
+class Column:
+    """A column of a relation. `cell` is its name in SQL."""
+
+    # Whether users' SQL sees the column as its natural kind rather than as stored.
+    is_loose_text = False
+
+    def __init__(self, name: str, type: ColumnType, cell: str | None = None) -> None:
+        self.name = name
+        self.type = type
+        self.cell = name if cell is None else cell
+
+    def stored_kind(self) -> Kind:
+        """What the table says that the values are."""
+        return self.type.declared or self.type.kind
+
+    def natural_kind(self) -> Kind:
+        """What the values are, also where the table does not say."""
+        return self.stored_kind()
+
+    def is_padded(self) -> bool:
+        """Whether it holds numbers with leading zeros, which may be meant as codes."""
+        return False
+
+    def plain_number(self, text: Expr) -> Expr:
+        """Its text with numbers rewritten from the column's notation to the plain one."""
+        return text
+
+    def iso_time(self, text: Expr) -> Expr:
+        """Its text with times rewritten from the column's notation to ISO 8601."""
+        return text
+
+
+class Reading(Enum):
+    STORED = "as stored, fit to be grouped and sorted"
+    TEXT = "as text"
+    CODE = "as text, with one spelling for each number"
+    NUMBER = "as finite numbers"
+    TIME = "as dates, or times in UTC"
+
+    @staticmethod
+    def of(kind: Kind) -> "Reading":
+        return (
+            Reading.NUMBER if kind.is_number else Reading.TIME if kind.is_time else Reading.STORED
+        )
+
+
+class Field(Struct, frozen=True):
+    """A column, and how to read it."""
+
+    column: str
+    reading: Reading = Reading.STORED
+
+
+class Values(Struct, frozen=True):
+    """A field in SQL. `value` is NULL both for a NULL and for a cell that cannot be read so.
+
+    `present` tells the two apart, and is None where every cell can be read.
+    """
+
+    value: Expr
+    type: ColumnType
+    present: Expr | None = None
+
+
+class Shape:
+    """A table's columns, found by the names that users type."""
+
+    def __init__(self, columns: Iterable[Column]) -> None:
+        self.columns = {column.name: column for column in columns}
+
+    def column(self, wanted: str) -> Column:
+        return self.columns.get(wanted) or self.columns[find_column(wanted, list(self.columns))]
+
+    def field(self, wanted: str, reading: Reading = Reading.STORED) -> Field:
+        """A field, under one name where two readings give the same values and can share a scan."""
+        column = self.column(wanted)
+        if column.type.kind is Kind.TEXT and reading in (Reading.TEXT, Reading.CODE):
+            reading = Reading.STORED
+        return Field(column.name, reading)
+
+    def natural(self, wanted: str) -> Field:
+        """The field that orders a column as people would: text that is all numbers as numbers."""
+        column = self.column(wanted)
+        kind = column.natural_kind() if column.type.kind is Kind.TEXT else Kind.OTHER
+        return Field(column.name, Reading.of(kind))

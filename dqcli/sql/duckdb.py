@@ -1,0 +1,141 @@
+"""DuckDB, for its own databases and for files."""
+
+import os
+import re
+from collections.abc import Callable
+
+import duckdb
+import sqlalchemy as sa
+
+from dqcli.model.kinds import Kind
+from dqcli.sql.columns import ColumnType
+from dqcli.sql.dialect import Dialect, quoted_table
+from dqcli.sql.duckdb_driver import Connection
+from dqcli.sql.elements import STAR, Expr, Named, parameter, quoted
+from dqcli.sql.patterns import respell
+
+INT64_DIGITS = 18
+
+_TYPES = {
+    **dict.fromkeys(
+        ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"),
+        ColumnType(Kind.INTEGER, INT64_DIGITS, 0),
+    ),
+    **dict.fromkeys(("UBIGINT", "HUGEINT", "UHUGEINT", "BIGNUM"), ColumnType(Kind.INTEGER, 39, 0)),
+    **dict.fromkeys(("VARCHAR", "UUID", "ENUM"), ColumnType(Kind.TEXT)),
+    "FLOAT": ColumnType(Kind.FLOAT, single_precision=True),
+    "DOUBLE": ColumnType(Kind.FLOAT),
+    "BOOLEAN": ColumnType(Kind.BOOLEAN),
+    "DATE": ColumnType(Kind.DATE),
+}
+
+
+def column_type(spelling: str) -> ColumnType:
+    """The type that DuckDB spells so, such as `DECIMAL(10,2)`."""
+    if spelling.endswith("]"):
+        return ColumnType(Kind.OTHER)
+    if decimal := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", spelling):
+        return ColumnType(Kind.DECIMAL, int(decimal[1]), int(decimal[2]))
+    if spelling.startswith("TIMESTAMP"):
+        return ColumnType(Kind.TIMESTAMP, zoned="ZONE" in spelling or "TZ" in spelling)
+    return _TYPES.get(spelling.partition("(")[0], ColumnType(Kind.OTHER))
+
+
+def open_database(path: str, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+    """A database in UTC that downloads nothing and prints nothing."""
+    offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+    database = duckdb.connect(path, read_only=read_only, config=dict(offline))
+    database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true")
+    return database
+
+
+class DuckDB(Dialect):
+    connections = min(8, os.cpu_count() or 1)
+    # Scanning few columns at a time keeps memory small on wide files.
+    tests_per_scan = 64
+
+    def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
+        path = url.database or ":memory:"
+        return self.engine_on(lambda: open_database(path, read_only=read_only), not read_only)
+
+    def engine_on(
+        self, connect: Callable[[], duckdb.DuckDBPyConnection], transactional: bool = False
+    ) -> sa.Engine:
+        def connection() -> Connection:
+            database = connect()
+            database.execute("SET enable_progress_bar = false")
+            return Connection(database, transactional=transactional)
+
+        return sa.create_engine("duckdb+dqcli://", creator=connection, poolclass=sa.NullPool)
+
+    def table(self, table: str, schema: str | None) -> sa.TableClause:
+        return quoted_table(table, schema)
+
+    def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
+        # A name that is no table would be tried as a file or URL.
+        if table.name not in self.table_names(connection, table.schema):
+            return {}
+        with connection.execute(sa.select(STAR).select_from(table).where(sa.false())) as empty:
+            return {name: column_type(str(type)) for name, type, *_ in empty.cursor.description}
+
+    def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
+        return sa.case((~sa.func.isnan(cell), cell)) if type.kind is Kind.FLOAT else cell
+
+    def finite(self, value: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.TIMESTAMP and not type.zoned:
+            value = sa.cast(value, sa.DateTime)  # Python's times have no nanoseconds.
+        if type.kind is Kind.FLOAT or type.kind.is_time:
+            return sa.case((sa.func.isfinite(value), value))
+        return value
+
+    def by_code_point(self, text: Expr) -> Expr:
+        return self.cast_text(text).collate("C")
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.FLOAT:
+            return sa.func.regexp_replace(self.cast_text(cell), quoted("[.]0$"), quoted(""))
+        return self.cast_text(cell) if type.kind is Kind.TEXT else super().text(cell, type)
+
+    def length(self, text: Expr) -> Expr:
+        return sa.func.length(text)
+
+    def position(self, text: Expr, part: str) -> Expr:
+        return sa.func.strpos(text, quoted(part))
+
+    def matches(self, text: Expr, pattern: str) -> Expr:
+        flags, body = respell(pattern, {r"\Z": r"\z", r"\s": r"[\s\v]", r"\S": r"[^\s\v]"})
+        return sa.func.regexp_full_match(text, parameter(f"(?{flags}){body}" if flags else body))
+
+    def cast_number(self, text: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.INTEGER:
+            fits = (type.digits or 0) <= INT64_DIGITS
+            return sa.cast(text, Named("BIGINT" if fits else "HUGEINT"))
+        return super().cast_number(text, type)
+
+    def cast_time(self, text: Expr, kind: Kind) -> Expr:
+        if kind is Kind.TIMESTAMP:
+            text = sa.func.replace(text, quoted("UTC"), quoted("Z"))
+            text = sa.func.regexp_replace(text, quoted(" ([Z+-])"), quoted(r"\1"))
+            zoned = sa.cast(text, Named("TIMESTAMPTZ"))
+            return self.in_utc(zoned, ColumnType(kind, zoned=True))
+        return super().cast_time(text, kind)
+
+    def in_utc(self, time: Expr, type: ColumnType) -> Expr:
+        if not type.zoned:
+            return time
+        # A cast would go through the calendar library, at many times the cost.
+        return sa.func.make_timestamp(sa.func.epoch_us(time))
+
+    def widened(self, number: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.INTEGER:
+            return sa.cast(number, Named("HUGEINT"))
+        return super().widened(number, type)
+
+    def for_arithmetic(self, value: Expr, type: ColumnType) -> Expr:
+        if type.kind is not Kind.DECIMAL:
+            return value
+        # A product adds its factors' scales, and so many decimals are a float's in any case.
+        return self.double(value) if (type.scale or 0) > 12 else self.widened(value, type)
+
+    def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
+        return [(value.desc() if descending else value.asc()).nulls_last()]

@@ -1,0 +1,100 @@
+"""Small additions to SQLAlchemy Core."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.types import UserDefinedType
+
+from dqcli.model.values import is_number, text_of
+
+Expr = sa.ColumnElement[Any]
+Query = sa.Select[Any] | sa.CompoundSelect[Any]
+
+STAR: Expr = sa.literal_column("*")
+
+
+def verbatim(sql: str | int) -> Expr:
+    """SQL that the project itself wrote. Unlike a parameter, it can be repeated in a GROUP BY."""
+    return sa.literal_column(str(sql))
+
+
+def quoted(text: str) -> Expr:
+    """A string that the project itself wrote."""
+    return verbatim(f"'{text}'")
+
+
+def flag(condition: Expr) -> Expr:
+    """1 where the condition is true, else 0."""
+    return sa.case((condition, verbatim(1)), else_=verbatim(0))
+
+
+def name(text: str) -> sa.quoted_name:
+    """A table's or column's name, always quoted, since no list of reserved words is complete."""
+    return sa.quoted_name(text, quote=True)
+
+
+class Qualified(sa.ColumnElement[Any]):
+    """`alias.column`, without the cost of describing each column of a wide subquery."""
+
+    inherit_cache = False
+
+    def __init__(self, alias: str, column: str) -> None:
+        self.parts = (alias, column)
+
+
+@compiles(Qualified)
+def _write_qualified(element: Qualified, compiler: SQLCompiler, **_: Any) -> str:
+    return ".".join(compiler.preparer.quote(name(part)) for part in element.parts)
+
+
+class Enclosed(sa.FromClause):
+    """A query in parentheses, as a table."""
+
+    inherit_cache = False
+
+    def __init__(self, query: Expr, alias: str) -> None:
+        self.query, self.alias_name = query, alias
+
+    @property
+    def _from_objects(self) -> list[sa.FromClause]:
+        return [self]
+
+
+@compiles(Enclosed)
+def _write_enclosed(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
+    return f"{compiler.process(element.query)} {element.alias_name}"
+
+
+class Named(UserDefinedType[Any]):
+    """An engine's type by its name, whose values pass to and from the driver untouched."""
+
+    cache_ok = True
+
+    def __init__(self, spelling: str = "") -> None:
+        self.spelling = spelling
+
+    def get_col_spec(self, **_: Any) -> str:
+        return self.spelling
+
+    def literal_processor(self, dialect: sa.Dialect) -> Callable[[Any], str]:
+        """Only a dry run writes values into SQL, for people to read."""
+
+        def written(value: Any) -> str:
+            text = str(value) if isinstance(value, date) else text_of(value)
+            return text if is_number(value) else "'" + text.replace("'", "''") + "'"
+
+        return written
+
+
+def parameter(value: Any) -> Expr:
+    return sa.bindparam(None, value, type_=Named())
+
+
+def readable(query: sa.ClauseElement, dialect: sa.Dialect, *, with_values: bool) -> str:
+    sql = str(query.compile(dialect=dialect, compile_kwargs={"literal_binds": with_values}))
+    sql = sql.replace(" \n", "\n")
+    return sql.replace("%%", "%") if dialect.paramstyle.endswith("format") else sql

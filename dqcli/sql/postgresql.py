@@ -1,0 +1,121 @@
+"""PostgreSQL."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.kinds import Kind
+from dqcli.model.settings import Settings
+from dqcli.sql.columns import ColumnType
+from dqcli.sql.dialect import Dialect
+from dqcli.sql.elements import Expr, Named, parameter, quoted
+from dqcli.sql.patterns import respell
+
+_TYPES = {
+    **dict.fromkeys(("int2", "int4", "int8"), ColumnType(Kind.INTEGER)),
+    **dict.fromkeys(("text", "varchar", "bpchar", "citext", "name", "enum"), ColumnType(Kind.TEXT)),
+    "uuid": ColumnType(Kind.TEXT),
+    "numeric": ColumnType(Kind.DECIMAL),
+    "float4": ColumnType(Kind.FLOAT, single_precision=True),
+    "float8": ColumnType(Kind.FLOAT),
+    "bool": ColumnType(Kind.BOOLEAN),
+    "date": ColumnType(Kind.DATE),
+    "timestamp": ColumnType(Kind.TIMESTAMP),
+    "timestamptz": ColumnType(Kind.TIMESTAMP, zoned=True),
+}
+
+# SQLAlchemy's reflection takes several times as long, which a short run would feel.
+_COLUMNS = sa.text("""
+    WITH RECURSIVE found AS (
+        SELECT attnum, attname, atttypid AS oid FROM pg_attribute
+        WHERE attrelid = to_regclass(:name) AND attnum > 0 AND NOT attisdropped
+        UNION ALL
+        SELECT attnum, attname, typbasetype FROM found JOIN pg_type USING (oid) WHERE typtype = 'd'
+    )
+    SELECT attname, CASE typtype WHEN 'e' THEN 'enum' ELSE typname END
+    FROM found JOIN pg_type USING (oid) WHERE typtype <> 'd' ORDER BY attnum
+""")
+
+
+class PostgreSQL(Dialect):
+    connections = 2
+    max_digits = 1000
+    driver_package = "psycopg[binary]"
+
+    def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
+        if url.drivername == "postgresql":
+            url = url.set(drivername="postgresql+psycopg")
+        options: dict[str, Any] = {}
+        if url.get_driver_name().startswith("psycopg"):
+            defaults = {
+                "connect_timeout": "10",
+                "application_name": "dq",
+                "client_encoding": "utf8",
+            }
+            url = url.set(query={**defaults, **url.query})
+            options["use_native_hstore"] = False
+        return sa.create_engine(url, poolclass=sa.NullPool, **options)
+
+    def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> str:
+        run = connection.exec_driver_sql
+        run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        if snapshot:
+            run(f"SET TRANSACTION SNAPSHOT '{snapshot}'")
+        # Compiling hundreds of aggregates just in time costs more than it saves.
+        for setting in (
+            "TIME ZONE 'UTC'",
+            "DateStyle = ISO",
+            "extra_float_digits = 3",
+            "jit = off",
+        ):
+            run(f"SET LOCAL {setting}")
+        if settings.timeout:
+            milliseconds = min(int(settings.timeout.total_seconds() * 1000) + 1000, 2**31 - 1)
+            run(f"SET LOCAL statement_timeout = {milliseconds}")
+        snapshot = snapshot or run("SELECT pg_export_snapshot()").scalar_one()
+        run("SAVEPOINT sound")
+        return str(snapshot)
+
+    def recover(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT sound")
+
+    def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
+        parts = filter(None, (table.schema, table.name))
+        name = ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+        rows = connection.execute(_COLUMNS, {"name": name})
+        return {column: _TYPES.get(type, ColumnType(Kind.OTHER)) for column, type in rows}
+
+    def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
+        if type.kind in (Kind.FLOAT, Kind.DECIMAL):
+            return sa.func.nullif(cell, quoted("NaN"))
+        return cell
+
+    def finite(self, value: Expr, type: ColumnType) -> Expr:
+        if type.kind.is_time:
+            return sa.case((sa.func.isfinite(value), value))
+        if type.kind in (Kind.FLOAT, Kind.DECIMAL):
+            return sa.case((sa.func.abs(value) < quoted("Infinity"), value))
+        return value
+
+    def by_code_point(self, text: Expr) -> Expr:
+        return sa.cast(text, sa.Text).collate("C")
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        return self.cast_text(cell) if type.kind is Kind.TEXT else super().text(cell, type)
+
+    def cast_text(self, cell: Expr) -> Expr:
+        return sa.cast(cell, sa.Text)
+
+    def position(self, text: Expr, part: str) -> Expr:
+        return sa.func.strpos(text, quoted(part))
+
+    def matches(self, text: Expr, pattern: str) -> Expr:
+        flags, body = respell(pattern, {".": r"[^\n]", r"\b": r"\y", r"\B": r"\Y"})
+        anchored = f"{f'(?{flags})' if flags else ''}\\A(?:{body})\\Z"
+        return text.op("~", is_comparison=True)(parameter(anchored))
+
+    def widened(self, number: Expr, type: ColumnType) -> Expr:
+        return sa.cast(number, Named("NUMERIC")) if type.kind is Kind.INTEGER else number
+
+    def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
+        return [(value.desc() if descending else value.asc()).nulls_last()]

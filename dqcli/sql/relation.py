@@ -1,0 +1,156 @@
+"""A relation: rows that can be selected from, and what is known of their columns."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model import notation
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.sql.columns import Column, ColumnType, Field, Reading, Shape, Values
+from dqcli.sql.dialect import Dialect
+from dqcli.sql.elements import STAR, Expr, Qualified, Query, flag, name, quoted, verbatim
+
+Fetch = Callable[[Query], Sequence[Sequence[Any]]]
+
+_TEXT = ColumnType(Kind.TEXT)
+
+
+class Relation(Shape):
+    """`rows` goes by the name `alias`. `fetch` runs the small queries that size text numbers."""
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        rows: sa.FromClause,
+        alias: str,
+        columns: Iterable[Column],
+        fetch: Fetch,
+    ) -> None:
+        super().__init__(columns)
+        self.dialect = dialect
+        self.rows = rows
+        self.alias = alias
+        self.fetch = fetch
+        self._read: dict[Field, Values] = {}
+
+    def cell(self, wanted: str) -> Expr:
+        return Qualified(self.alias, self.column(wanted).cell)
+
+    def select(self, *expressions: Any) -> sa.Select[Any]:
+        return sa.select(*(expressions or [STAR])).select_from(self.rows)
+
+    def derived(self, query: sa.Select[Any], columns: Iterable[Column] | None = None) -> "Relation":
+        """The rows of a query on this relation, with the same columns unless others are given."""
+        columns = self.columns.values() if columns is None else columns
+        rows = query.subquery(name(self.alias))
+        return Relation(self.dialect, rows, self.alias, columns, self.fetch)
+
+    def where(self, condition: Expr) -> "Relation":
+        return self.derived(self.select().where(condition))
+
+    def read(self, field: Field) -> Values:
+        if field not in self._read:
+            self._read[field] = self._values(self.column(field.column), field.reading)
+        return self._read[field]
+
+    def exposing(self, names: Collection[str], *, padded_as_text: bool = True) -> "Relation":
+        """The same rows, in which users' SQL finds these columns typed, and NaN as NULL."""
+        exposed = {n: self._exposed(self.columns[n], padded_as_text) for n in names}
+        if all(
+            isinstance(value, Qualified) and value.parts[1] == n for n, value in exposed.items()
+        ):
+            return self
+        selected = [value.label(name(label)) for label, value in exposed.items()]
+        hidden = [copy(column) for column in self.columns.values()]
+        for number, column in enumerate(hidden):
+            column.cell = f"dq_cell_{number}"
+            selected.append(self.cell(column.name).label(column.cell))
+        return self.derived(self.select(*selected), hidden)
+
+    def _exposed(self, column: Column, padded_as_text: bool) -> Expr:
+        cell = self.cell(column.name)
+        if not column.is_loose_text:
+            return self.dialect.without_nan(cell, column.type)
+        kind = column.natural_kind()
+        if kind is Kind.OTHER:
+            return sa.null()
+        if kind is Kind.BOOLEAN:
+            return sa.cast(sa.func.trim(cell), sa.Boolean)
+        if kind is Kind.TEXT or (kind.is_number and padded_as_text and column.is_padded()):
+            return cell
+        values = self.read(self.natural(column.name))
+        return self.dialect.for_arithmetic(values.value, values.type)
+
+    def _values(self, column: Column, reading: Reading) -> Values:
+        dialect, type = self.dialect, column.type
+        cell = dialect.without_nan(self.cell(column.name), type)
+        if reading is Reading.NUMBER:
+            return self._numbers(column, cell)
+        if reading is Reading.TIME:
+            return self._times(column, cell)
+        if reading is Reading.STORED and type.kind not in (Kind.TEXT, Kind.OTHER):
+            return Values(dialect.in_utc(cell, type), type)
+        text = dialect.text(cell, type)
+        if reading is Reading.CODE and type.kind is Kind.DECIMAL:
+            text = dialect.without_trailing_zeros(text)
+        return Values(dialect.by_code_point(text), _TEXT)
+
+    def _numbers(self, column: Column, cell: Expr) -> Values:
+        dialect, type = self.dialect, column.type
+        if type.kind is Kind.BOOLEAN:
+            value: Expr = sa.case(
+                (cell == sa.true(), verbatim(1)), (cell == sa.false(), verbatim(0))
+            )
+            return Values(value, ColumnType(Kind.INTEGER, 1, 0), cell.is_not(None))
+        if type.kind.is_time:
+            raise MeasureError(
+                f"Column '{column.name}' holds dates, not numbers. "
+                "Use 'freshness', or 'range' with dates."
+            )
+        if type.kind.is_number:
+            raw = self.cell(column.name)
+            value = dialect.finite(raw, type)
+            present = None if value is raw else cell.is_not(None)
+            return Values(dialect.double(value) if type.single_precision else value, type, present)
+        text = self._trimmed(column.plain_number(dialect.text(cell, type)))
+        type = self._number_type(text)
+        return Values(dialect.parse_number(text, type), type, cell.is_not(None))
+
+    def _number_type(self, text: Expr) -> ColumnType:
+        dialect = self.dialect
+        number: Expr = sa.column("dq_number")
+        point, length = dialect.position(number, "."), dialect.length(number)
+        has_point = point > verbatim(0)
+        sizes = sa.select(
+            sa.func.max(sa.case((has_point, point - verbatim(1)), else_=length)),
+            sa.func.max(sa.case((has_point, length - point), else_=verbatim(0))),
+            sa.func.max(flag(sa.func.lower(number).like(quoted("%e%")))),
+        ).select_from(self.select(text.label("dq_number")).subquery("dq_numbers"))
+        ((whole, scale, exponent),) = self.fetch(
+            sizes.where(dialect.matches(number, notation.NUMBER))
+        )
+        return dialect.number_type(int(whole or 0), int(scale or 0), bool(exponent))
+
+    def _times(self, column: Column, cell: Expr) -> Values:
+        dialect, type = self.dialect, column.type
+        if type.kind.is_time:
+            value = dialect.in_utc(dialect.finite(cell, type), type)
+            return Values(value, ColumnType(type.kind), cell.is_not(None))
+        if type.kind not in (Kind.TEXT, Kind.OTHER):
+            raise MeasureError(
+                f"Column '{column.name}' holds {type.kind.family}s, not dates. "
+                "Name a date column, or use 'range' with numbers."
+            )
+        text = self._trimmed(column.iso_time(dialect.text(cell, type)))
+        has_clock = (dialect.length(text) > verbatim(10)) & dialect.matches(text, notation.TIME)
+        timed = type.declared is Kind.TIMESTAMP or self.fetch(
+            self.select(verbatim(1)).where(has_clock).limit(1)
+        )
+        kind = Kind.TIMESTAMP if timed else Kind.DATE
+        return Values(dialect.parse_time(text, kind), ColumnType(kind), cell.is_not(None))
+
+    def _trimmed(self, text: Expr) -> Expr:
+        return self.dialect.by_code_point(sa.func.trim(text))

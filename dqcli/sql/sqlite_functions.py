@@ -1,0 +1,90 @@
+"""What SQLite lacks, as Python functions that it calls."""
+
+import hashlib
+import math
+import re
+import sqlite3
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from dqcli.model import notation
+from dqcli.model.values import EXACT, parse_time, text_of, utc
+from dqcli.sql.expressions import REAL_TIME
+
+INT64 = range(-(2**63), 2**63)
+
+_NUMBER = re.compile(notation.NUMBER)
+_TIME = re.compile(REAL_TIME)
+
+
+def sortable_time(time: Any) -> str:
+    """A time in UTC as text that sorts as time does."""
+    return utc(time).replace(tzinfo=None).isoformat(" ")
+
+
+def _time(text: str) -> str | None:
+    try:
+        time = parse_time(text) if _TIME.fullmatch(text) else None
+    except ValueError:
+        return None
+    return None if time is None else sortable_time(time)
+
+
+def _exact_number(text: str) -> int | float | None:
+    """The number, as a float only if that float's shortest spelling has all its digits."""
+    if not _NUMBER.fullmatch(text):
+        return None
+    number = Decimal(text)
+    if number == number.to_integral_value() and int(number) in INT64:
+        return int(number)
+    if Decimal(repr(float(number))) != number:
+        # Of all exceptions, only this one reaches the caller as its own message.
+        raise OverflowError
+    return float(number)
+
+
+def _float(text: str) -> float | None:
+    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+class _DecimalSum:
+    def __init__(self) -> None:
+        self.total = Decimal(0)
+
+    def step(self, number: float | None, weight: int) -> None:
+        if number is not None:
+            self.total = EXACT.fma(Decimal(repr(number)), weight, self.total)
+
+    def finalize(self) -> str:
+        return str(self.total)
+
+
+def register(connection: sqlite3.Connection) -> None:
+    unary: dict[str, Any] = {
+        "dq_exact_number": _exact_number,
+        "dq_float": _float,
+        "dq_text": text_of,
+        "dq_time": _time,
+        "md5": lambda text: hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(),
+        "ln": lambda number: math.log(number) if number > 0 else None,
+    }
+    for name, function in unary.items():
+        connection.create_function(
+            name,
+            1,
+            lambda value, f=function: None if value is None else f(value),
+            deterministic=True,
+        )
+    connection.create_function(
+        "dq_matches",
+        2,
+        lambda text, pattern: None if text is None else bool(_compiled(pattern).fullmatch(text)),
+        deterministic=True,
+    )
+    connection.create_aggregate("dq_decimal_sum", 2, _DecimalSum)  # type: ignore[arg-type]
