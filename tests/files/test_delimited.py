@@ -93,6 +93,15 @@ def test_the_header_is_not_taken_for_a_title(folder, text, names, count):
     assert len(folder.rows(table)) == count
 
 
+def test_reading_few_of_many_columns_misses_nothing(folder):
+    top = b"a,b,c,d,e\n" + b"1,2,3,4,5\n" * 3000
+    table = folder.open(top + b",,,,5\n,,,,\n")
+    assert folder.rows(table, ["b"]) == [("2",)] * 3000 + [(None,)]
+    for bad in (b"1,2,3,4,\xe9\n", b"1,2,3,4\n", b"1,2,3,4,5,6\n"):
+        with pytest.raises(MeasureError, match="line 3002"):
+            folder.open(top + bad).read(["b"])
+
+
 def test_options_override_what_is_found(folder):
     table = folder.open("x,y\n1,2\na,b c\n1,2 n/a\n".encode("cp1252"), skip=2, delimiter=" ")
     assert (table.names, folder.rows(table)) == (["a,b", "c"], [("1,2", "n/a")])

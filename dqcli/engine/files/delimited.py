@@ -14,7 +14,7 @@ import duckdb
 from dqcli.engine.files.header import Row, column_names
 from dqcli.engine.files.layout import Layout, find_layout
 from dqcli.engine.files.parsed import Part
-from dqcli.engine.files.paths import file_arguments
+from dqcli.engine.files.paths import file_arguments, is_gzip
 from dqcli.engine.files.text import TextFile
 from dqcli.engine.files.workspace import MAX_ROW_BYTES, Workspace, literal
 from dqcli.model.errors import MeasureError
@@ -31,15 +31,39 @@ class DelimitedPart(Part):
         self._top = len(self.layout.above) + self.layout.header_lines
         self._source: str | None = None
         self._is_tidy = False
+        self._may_skim = not is_gzip(path)
+        self._skimmed = False
 
     def select(self, positions: Sequence[int]) -> tuple[list[str], str]:
         self._source = self._source or self._first_source()
-        return [f"c{at}" for at in positions], self._source
+        cells = [f"c{at}" for at in positions]
+        if self._is_tidy:
+            return cells, self._source
+        if len(self.names) == 1:
+            return [f"CASE WHEN {_has_content([0])} THEN c0 END" for _ in cells], self._source
+        return cells, f"{self._source} WHERE {self._is_row(positions)}"
 
     def recover(self, error: duckdb.Error) -> None:
-        if self._is_tidy:
+        if self._skimmed:
+            self._may_skim = False
+        elif self._is_tidy:
             raise self.work.engine_error(self.path, error)
-        self._source = self._tidy_source()
+        else:
+            self._source = self._tidy_source()
+
+    def _is_row(self, positions: Sequence[int]) -> str:
+        """SQL that leaves out empty rows.
+
+        Looking at every cell costs half as much again as parsing a few. So the first try skims:
+        it looks at the wanted cells and the first, and gives up where all of those are blank.
+        """
+        few = sorted({0, *positions})
+        self._skimmed = self._may_skim and 2 * len(few) <= len(self.names)
+        if not self._skimmed:
+            return _has_content(range(len(self.names)))
+        # DuckDB checks the encoding only of the cells that it looks at.
+        self._file.check_encoding()
+        return f"CASE WHEN {_has_content(few)} THEN true ELSE error('maybe an empty row') END"
 
     def line_of(self, position: int, value: str) -> int | None:
         return next((line for line, row in self._rows() if row[position] == value), None)
@@ -55,12 +79,7 @@ class DelimitedPart(Part):
         # way. It loses rows in silence when either is off, so it never sees an unusual top.
         as_it_is = layout.encoding == "utf-8" and self._top == 1
         path = self.path if as_it_is else self._file.utf8_copy(skip=self._top)
-        source = read_csv(path, width, layout.delimiter, header=as_it_is)
-        # Looking at every cell also makes DuckDB check that all of them are UTF-8.
-        cells = ", ".join(f"c{at}" for at in range(width))
-        if width == 1:
-            return f"(SELECT CASE WHEN {_has_content(cells)} THEN c0 END AS c0 FROM {source})"
-        return f"{source} WHERE {_has_content(cells)}"
+        return read_csv(path, width, layout.delimiter, header=as_it_is)
 
     def _may_miscount_blanks(self) -> bool:
         """Whether blank lines trail, or line ends differ: DuckDB makes NULL rows of both."""
@@ -120,7 +139,8 @@ class DelimitedPart(Part):
         return self.work.error(self.path, problem, line=line, quoting=delimiter.join(row))
 
 
-def _has_content(cells: str) -> str:
+def _has_content(positions: Iterable[int]) -> str:
+    cells = ", ".join(f"c{at}" for at in positions)
     # Text that sorts after a space does not start with one, which settles nearly every row.
     return (
         f"CASE WHEN coalesce({cells}) >= '!' THEN true "

@@ -65,6 +65,15 @@ class TextFile:
                 line = self._first_undecodable_line() if errors == "strict" else 1
                 raise self.undecodable(line) from None
 
+    def check_encoding(self) -> None:
+        """Raise unless the whole file decodes. Leaving lines aside makes this quick."""
+        with self._bytes() as stream:
+            try:
+                for _ in codecs.iterdecode(iter(lambda: stream.read(1 << 18), b""), self.encoding):
+                    pass
+            except UnicodeError:
+                raise self.undecodable(self._first_undecodable_line()) from None
+
     def undecodable(self, line: int | None) -> MeasureError:
         problem = f"this is not {self.encoding.upper()} text. {_ENCODING_KEY}"
         return self.work.error(self.path, problem, line=line)
