@@ -1,0 +1,1 @@
+"""`dq clean`: search for repairs, and publish the cleaned table."""

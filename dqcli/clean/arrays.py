@@ -1,0 +1,126 @@
+"""The few array idioms that the search is written in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+RADIX = 1 << 31
+"""Past any code, row or group number, so that `a * RADIX + b` packs two of them into one."""
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def ints(values: ArrayLike) -> Ints:
+    return np.asarray(values, dtype=np.int64)
+
+
+def joined(parts: Sequence[Ints]) -> Ints:
+    return np.concatenate([ints([]), *parts])
+
+
+def distinct(values: Ints) -> Ints:
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
+def run_starts(ordered: Ints) -> Flags:
+    """Where each run of equal values begins."""
+    starts = np.ones(len(ordered), dtype=bool)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    return starts
+
+
+def numbered(values: Ints) -> tuple[Ints, Ints]:
+    """The distinct values in order, and each value's place among them."""
+    span = int(values.max(initial=0)) + 1
+    if span > 4 * len(values) or values.min(initial=0) < 0:
+        return np.unique(values, return_inverse=True)
+    present = np.zeros(span, dtype=bool)
+    present[values] = True
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+
+
+def combined(parts: Sequence[Ints]) -> Ints:
+    """One number per position, equal where all the parts are equal."""
+    whole = parts[0]
+    for part in parts[1:]:
+        whole = numbered(whole * (int(part.max(initial=0)) + 1) + part)[1]
+    return whole
+
+
+def hashed(parts: Sequence[Ints]) -> Ints:
+    """64 bits per position that stand for all the parts, whatever else the arrays hold."""
+    whole = np.zeros(len(parts[0]), dtype=np.uint64)
+    for part in parts:
+        whole += part.astype(np.uint64) + np.uint64(1)
+        for _ in range(2):
+            whole *= _GOLDEN
+            whole ^= whole >> np.uint64(32)
+    return whole.view(np.int64)
+
+
+def places(ordered: Ints, wanted: Ints) -> Ints:
+    """Where each wanted value stands in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    found = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
+    return np.where(ordered[found] == wanted, found, -1)
+
+
+def spans(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """Every position in the given ranges, after the number of the range that it is in."""
+    owner = np.repeat(np.arange(len(starts)), lengths)
+    return owner, np.arange(len(owner)) + (starts - (np.cumsum(lengths) - lengths))[owner]
+
+
+def matches(left: Ints, right: Ints, most: int | None = None) -> tuple[Ints, Ints]:
+    """The pairs of positions that hold equal values; for each left one, the first `most`."""
+    order = np.argsort(right, kind="stable")
+    ordered = right[order]
+    starts = np.searchsorted(ordered, left)
+    lengths = np.searchsorted(ordered, left, side="right") - starts
+    owner, position = spans(starts, lengths if most is None else np.minimum(lengths, most))
+    return owner, order[position]
+
+
+def ranks(group: Ints, score: Floats | Ints) -> Ints:
+    """Each position's rank in its group: 0 for the highest score, and the earlier of equals."""
+    order = np.lexsort((-score, group))
+    position = np.arange(len(order))
+    result = np.empty_like(position)
+    result[order] = position - np.maximum.accumulate(position * run_starts(group[order]))
+    return result
+
+
+def sums(group: Ints, amounts: ArrayLike, size: int) -> Floats:
+    return np.bincount(group, np.asarray(amounts, dtype=float), size).astype(float)
+
+
+def marked(positions: Ints, size: int) -> Flags:
+    flags = np.zeros(size, dtype=bool)
+    flags[positions] = True
+    return flags
+
+
+def firsts(group: Ints, size: int) -> Ints:
+    """The first position of each group, or -1."""
+    first = np.full(size, len(group))
+    np.minimum.at(first, group, np.arange(len(group)))
+    return np.where(first < len(group), first, -1)
+
+
+def components(node: Ints, link: Ints, size: int) -> Ints:
+    """The smallest node that each node is connected to; nodes with a link in common are joined."""
+    link = numbered(link)[1]
+    other = node[firsts(link, len(link))[link]]
+    root = np.arange(size)
+    while not np.array_equal(ours := root[node], theirs := root[other]):
+        np.minimum.at(root, np.maximum(ours, theirs), np.minimum(ours, theirs))
+        while not np.array_equal(higher := root[root], root):
+            root = higher
+    return root

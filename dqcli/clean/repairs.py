@@ -1,0 +1,129 @@
+"""Repairs as data, and what a plan of them does to a table."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, field
+
+from dqcli.clean.arrays import Flags, Ints, combined, firsts, ints, joined, matches
+from dqcli.clean.table import Cell, TextTable
+
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Bound(Struct, frozen=True):
+    """An inequality on one column. A cell that is no number does not meet it."""
+
+    column: str
+    relation: Literal["<", "<=", ">", ">="]
+    value: float
+
+    def holds(self, table: TextTable, rows: Ints) -> Flags:
+        column = table[self.column]
+        numbers = column.numbers()[column.codes[rows]]
+        return np.asarray(_COMPARISONS[self.relation](numbers, self.value))
+
+
+class Repair(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Where `column` holds `old` and the other conditions are met, set it to `new`.
+
+    `where` maps other columns to the cells that they must hold; NULL equals NULL. A repair with a
+    `row` (counted from 0) is tied to the table that it was found on.
+    """
+
+    column: str
+    old: Cell
+    new: Cell
+    where: dict[str, Cell] = field(default_factory=dict)
+    bound: Bound | None = None
+    row: int | None = None
+    operator: str = ""
+    reason: str = ""
+    step: int = 1
+
+
+Plan = Sequence[Repair]
+"""Repairs in order of `step`. All those of one step are matched against the table as the step
+found it, and where several match one cell the first is made."""
+
+
+class Change(Struct, frozen=True, gc=False):
+    """A cell that a plan changed, with the operators and reasons of all the repairs made to it."""
+
+    row: int
+    column: str
+    old: Cell
+    new: Cell
+    operator: str
+    reason: str
+
+
+def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[Change]]:
+    """The table after the plan, and its changed cells by row, then column."""
+    cleaned = table
+    made: dict[str, dict[int, list[Repair]]] = defaultdict(lambda: defaultdict(list))
+    for _, step in groupby(plan, key=lambda repair: repair.step):
+        before = cleaned
+        for name, repairs in _by_column(step).items():
+            which, rows = matching_rows(before, repairs)
+            first = firsts(rows, len(table))
+            which, rows = which[first[first >= 0]], rows[first[first >= 0]]
+            codes = ints([table[name].vocabulary.add(repair.new) for repair in repairs])
+            cleaned = cleaned.with_cells(name, rows, codes[which])
+            history = made[table[name].name]
+            for index, row in zip(which.tolist(), rows.tolist(), strict=True):
+                history[row].append(repairs[index])
+    changes = [change for name in table.names for change in _changes(name, made[name])]
+    return cleaned, sorted(changes, key=lambda change: change.row)
+
+
+def matching_rows(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
+    """Each pair of a repair's position and a row that meets its conditions, by position."""
+    alike = defaultdict(list)
+    for index, repair in enumerate(repairs):
+        alike[repair.column, tuple(repair.where), repair.bound, repair.row is None].append(index)
+    which, rows = [], []
+    for indices in alike.values():
+        found, found_rows = _match_alike(table, [repairs[index] for index in indices])
+        which.append(ints(indices)[found])
+        rows.append(found_rows)
+    order = np.argsort(joined(which), kind="stable")
+    return joined(which)[order], joined(rows)[order]
+
+
+def _match_alike(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
+    """One join, for repairs whose conditions name the same columns."""
+    model = repairs[0]
+    conditions = [(model.column, [repair.old for repair in repairs])]
+    conditions += [(name, [repair.where[name] for repair in repairs]) for name in model.where]
+    wanted = [ints(list(map(table[name].vocabulary.find, cells))) for name, cells in conditions]
+    held = [table[name].codes for name, _ in conditions]
+    if model.row is not None:
+        wanted.insert(0, ints([repair.row for repair in repairs]))
+        held.insert(0, np.arange(len(table)))
+    rows = np.flatnonzero(np.isin(held[0], wanted[0]))
+    if model.bound:
+        rows = rows[model.bound.holds(table, rows)]
+    keys = combined([joined([a, b[rows]]) + 1 for a, b in zip(wanted, held, strict=True)])
+    which, position = matches(keys[: len(repairs)], keys[len(repairs) :])
+    return which, rows[position]
+
+
+def _by_column(repairs: Iterable[Repair]) -> dict[str, list[Repair]]:
+    by_column = defaultdict(list)
+    for repair in repairs:
+        by_column[repair.column].append(repair)
+    return by_column
+
+
+def _changes(name: str, history: dict[int, list[Repair]]) -> Iterator[Change]:
+    for row, repairs in history.items():
+        old, new = repairs[0].old, repairs[-1].new
+        if old != new:
+            operators = ", ".join([repair.operator for repair in repairs])
+            reasons = "; then ".join([repair.reason for repair in repairs])
+            yield Change(row, name, old, new, operators, reasons)

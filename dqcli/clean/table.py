@@ -1,0 +1,175 @@
+"""A table of text cells in memory. Each column holds every distinct text once, and a code a row."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from dqcli.clean.arrays import Floats, Ints, ints
+from dqcli.clean.notation import Notation
+from dqcli.model.kinds import Kind
+from dqcli.model.tables import find_column
+
+Cell = str | None
+NULL = 0
+"""The code of a NULL cell, in every column."""
+
+PLAIN = Notation()
+T = TypeVar("T")
+
+
+class Vocabulary:
+    """The texts of a column, by code. It only grows, so all versions of a column share it."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self.texts: list[str] = ["", *texts]
+        self._derived: dict[Hashable, NDArray[Any]] = {}
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return dict(zip(self.texts[1:], range(1, len(self.texts)), strict=True))
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, code: int) -> Cell:
+        return self.texts[code] if code else None
+
+    def find(self, cell: Cell) -> int:
+        """The code of a cell, or -1."""
+        return NULL if cell is None else self._codes.get(cell, -1)
+
+    def add(self, cell: Cell) -> int:
+        if cell is not None and cell not in self._codes:
+            self._codes[cell] = len(self.texts)
+            self.texts.append(cell)
+        return self.find(cell)
+
+    def derive(
+        self, name: Hashable, of: Callable[[list[str]], Sequence[T]], null: T
+    ) -> NDArray[Any]:
+        """A fact about every text, by code. It is worked out once for each text."""
+        known = self._derived.get(name, np.array([null]))
+        if fresh := self.texts[len(known) :]:
+            known = np.concatenate([known, np.array(of(fresh), dtype=known.dtype)])
+            self._derived[name] = known
+        return known
+
+
+class Column:
+    def __init__(
+        self,
+        name: str,
+        vocabulary: Vocabulary,
+        codes: Ints,
+        kind: Kind = Kind.TEXT,
+        notation: Notation = PLAIN,
+    ) -> None:
+        self.name = name
+        self.vocabulary = vocabulary
+        self.codes = codes
+        self.kind = kind
+        self.notation = notation
+
+    @classmethod
+    def from_cells(
+        cls, name: str, cells: Iterable[Cell], kind: Kind = Kind.TEXT, notation: Notation = PLAIN
+    ) -> Self:
+        vocabulary = Vocabulary()
+        return cls(name, vocabulary, ints([vocabulary.add(cell) for cell in cells]), kind, notation)
+
+    @classmethod
+    def from_arrow(
+        cls, name: str, array: Any, kind: Kind = Kind.TEXT, notation: Notation = PLAIN
+    ) -> Self:
+        """From an Arrow array of text, chunked or not."""
+        if not len(array):
+            return cls.from_cells(name, [], kind, notation)
+        array = array.cast(pa.large_string())
+        if isinstance(array, pa.ChunkedArray):
+            array = array.combine_chunks()
+        encoded = pc.dictionary_encode(array, null_encoding="encode")
+        cells = encoded.dictionary.to_pylist()
+        present = np.array([cell is not None for cell in cells])
+        codes = (np.cumsum(present) * present)[np.from_dlpack(encoded.indices)]
+        vocabulary = Vocabulary(cell for cell in cells if cell is not None)
+        return cls(name, vocabulary, codes, kind, notation)
+
+    def __getitem__(self, row: int) -> Cell:
+        return self.vocabulary[self.codes[row]]
+
+    def cells(self, rows: Ints | slice = slice(None)) -> list[Cell]:
+        texts = self.vocabulary.texts
+        return [texts[code] if code else None for code in self.codes[rows].tolist()]
+
+    def to_arrow(self) -> Any:
+        valid = pa.py_buffer(np.packbits(self.codes != NULL, bitorder="little"))
+        buffers = [valid, pa.py_buffer(np.ascontiguousarray(self.codes))]
+        codes = pa.Array.from_buffers(pa.int64(), len(self.codes), buffers)
+        return arrow_texts(self.vocabulary.texts).take(codes)
+
+    def with_codes(self, codes: Ints) -> "Column":
+        return Column(self.name, self.vocabulary, codes, self.kind, self.notation)
+
+    def counts(self) -> Ints:
+        """The number of rows that hold each code."""
+        return np.bincount(self.codes, minlength=len(self.vocabulary))
+
+    def numbers(self) -> Floats:
+        """The number that each code stands for, or NaN."""
+        return self._read("numbers", self.notation.number)
+
+    def seconds(self) -> Floats:
+        """The time that each code stands for, in seconds since 1970, or NaN."""
+        return self._read("seconds", lambda text: (t := self.notation.time(text)) and t.timestamp())
+
+    def _read(self, name: str, read: Callable[[str], float | None]) -> Floats:
+        return self.vocabulary.derive(name, lambda texts: list(map(read, texts)), np.nan)
+
+
+class TextTable:
+    """Columns of equal length. A change gives a new table that shares the other columns."""
+
+    def __init__(self, columns: Iterable[Column]) -> None:
+        self.columns = {column.name: column for column in columns}
+
+    @classmethod
+    def from_lists(cls, columns: Mapping[str, Iterable[Cell]]) -> Self:
+        return cls(Column.from_cells(name, cells) for name, cells in columns.items())
+
+    def __len__(self) -> int:
+        return next((len(column.codes) for column in self), 0)
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self.columns.values())
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns.get(name) or self.columns[find_column(name, self.names)]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    def to_lists(self) -> dict[str, list[Cell]]:
+        return {column.name: column.cells() for column in self}
+
+    def take(self, rows: Ints) -> "TextTable":
+        return TextTable(column.with_codes(column.codes[rows]) for column in self)
+
+    def with_cells(self, name: str, rows: Ints, codes: Ints) -> "TextTable":
+        changed = self[name].codes.copy()
+        changed[rows] = codes
+        return TextTable([*self, self[name].with_codes(changed)])
+
+
+def arrow_texts(texts: Sequence[str]) -> Any:
+    """Built from buffers, because `pyarrow.array` imports pandas."""
+    encoded = [text.encode() for text in texts]
+    offsets = ints([0, *accumulate(map(len, encoded))])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
