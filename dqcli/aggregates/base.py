@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dqcli.aggregates.rows import Rows
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import Expr
+from dqcli.sql.elements import Expr, Query
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -35,6 +35,10 @@ class Aggregate(Struct, frozen=True):
 
     def reads(self) -> tuple[Field, ...] | None:
         """The fields that it depends on, or None where it needs whole rows."""
+        return None
+
+    def trial(self, relation: Relation) -> Query | None:
+        """A query that runs the user's SQL in it, if it has any."""
         return None
 
     def listing(self) -> Listing:
@@ -65,9 +69,12 @@ class OfField(Aggregate, frozen=True):
 class Standalone(Aggregate, frozen=True):
     """An aggregate that cannot share a scan."""
 
-    def query(self, relation: Relation) -> Any:
+    def query(self, relation: Relation) -> Query | None:
         """The query that it needs, if any."""
         return None
+
+    def trial(self, relation: Relation) -> Query | None:
+        return self.query(relation)
 
     def result(self, found: Sequence[Sequence[Any]], relation: Relation) -> Any:
         raise NotImplementedError

@@ -11,7 +11,7 @@ from dqcli.aggregates.rows import Rows
 from dqcli.model.fragments import mentioned
 from dqcli.model.states import Count
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import Expr, flag, parameter, verbatim
+from dqcli.sql.elements import Expr, Query, flag, parameter, verbatim
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -142,6 +142,9 @@ class Violations(Tally, frozen=True):
 
     def reads(self) -> None:
         return None
+
+    def trial(self, relation: Relation) -> Query:
+        return relation.select(relation.dialect.user_sql(self.condition))
 
     def offends(self, rows: Rows) -> Expr:
         broken = flag(~rows.dialect.user_sql(self.condition))

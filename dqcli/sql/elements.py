@@ -52,7 +52,7 @@ def _write_qualified(element: Qualified, compiler: SQLCompiler, **_: Any) -> str
 
 
 class Enclosed(sa.FromClause):
-    """A query in parentheses, as a table."""
+    """SQL text that stands for a table, under an alias."""
 
     inherit_cache = False
 
@@ -67,6 +67,20 @@ class Enclosed(sa.FromClause):
 @compiles(Enclosed)
 def _write_enclosed(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
     return f"{compiler.process(element.query)} {element.alias_name}"
+
+
+class Templated(sa.ColumnElement[Any]):
+    """An expression, rewritten by a function on SQL text."""
+
+    inherit_cache = False
+
+    def __init__(self, template: Callable[[str], str], inner: Expr) -> None:
+        self.template, self.inner = template, inner
+
+
+@compiles(Templated)
+def _write_templated(element: Templated, compiler: SQLCompiler, **options: Any) -> str:
+    return f"({element.template(compiler.process(element.inner, **options))})"
 
 
 class Named(UserDefinedType[Any]):

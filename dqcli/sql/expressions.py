@@ -59,6 +59,16 @@ class Expressions:
             return self.cast_text(self.in_utc(cell, type))
         return cell if type.kind is Kind.TEXT else self.cast_text(cell)
 
+    def time_text(self, time: Expr, type: ColumnType) -> Expr:
+        """A time that was read from text, spelled as `text` spells a column of times."""
+        return self.text(time, type)
+
+    def joined(self, texts: Sequence[Expr], separator: str) -> Expr:
+        joined = texts[0]
+        for text in texts[1:]:
+            joined = joined.concat(quoted(separator)).concat(text)
+        return joined
+
     def without_trailing_zeros(self, number: Expr) -> Expr:
         """The text of a number, with 1.50 as 1.5 and 2.0 as 2."""
         has_fraction = number.like(quoted("%.%")) & number.not_like(quoted("%e%"))

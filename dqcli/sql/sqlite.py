@@ -97,6 +97,11 @@ class SQLite(Dialect):
             cases += [(cell == verbatim(1), quoted("true")), (cell == verbatim(0), quoted("false"))]
         return sa.case(*cases, else_=sa.cast(cell, sa.Text))
 
+    def time_text(self, time: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.DATE:
+            return sa.func.substr(time, verbatim(1), verbatim(10))
+        return self.without_trailing_zeros(time)
+
     def length(self, text: Expr) -> Expr:
         return sa.func.length(text)
 

@@ -1,0 +1,1 @@
+"""Opens sources, and plans and runs the scans that measure checks."""

@@ -1,0 +1,144 @@
+"""Scans of local data that are quicker on arrays: DuckDB reads a column, and NumPy sorts it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.aggregates.tallies import Nulls, Repeated, Repeats, RowCount
+from dqcli.engine.local import HELD, LocalSession
+from dqcli.engine.planner import Scan
+from dqcli.engine.scans import Statement
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.sql.columns import ColumnType, Values
+from dqcli.sql.duckdb import INT64_DIGITS
+from dqcli.sql.elements import Expr, Named, verbatim
+from dqcli.sql.relation import Relation
+
+# Below this many values in all, or for fewer scans, importing NumPy costs more than it saves.
+FEWEST_ROWS = 100_000
+FEWEST_SCANS = 8
+# DuckDB's copy of a column, NumPy's, and the temporaries of a sort.
+_BYTES_A_VALUE = 32
+_VALUES_A_QUERY = 4_000_000
+_SAMPLE_ROWS = 20_000
+
+
+class ArrayPlan:
+    """`batches` are the scans to run on arrays; those of a batch are read by one query."""
+
+    def __init__(self, session: LocalSession, scans: Sequence[Scan]) -> None:
+        self._session = session
+        self.at_once = session.dialect.connections
+        self.batches: list[list[Scan]] = []
+        by_relation: dict[Relation, list[Scan]] = defaultdict(list)
+        for scan in scans:
+            if scan.keys and not scan.by:
+                by_relation[scan.relation].append(scan)
+        for relation, candidates in by_relation.items():
+            try:
+                self._plan(relation, candidates)
+            except MeasureError:
+                continue  # The SQL form meets the same error, and finds the tests that own it.
+
+    def _plan(self, relation: Relation, scans: list[Scan]) -> None:
+        ((rows,),) = relation.fetch(relation.select(sa.func.count()))
+        if rows * len(scans) < FEWEST_ROWS and len(scans) < FEWEST_SCANS:
+            return
+        room = self._session.budget // 2 // max(1, rows * _BYTES_A_VALUE)
+        # Queries that spill are quicker, and surer to fit, one at a time.
+        self.at_once = max(1, min(self.at_once, room))
+        if not room:
+            return
+        numeric = [scan for scan in scans if _is_numeric(scan)]
+        keyed = [scan for scan in scans if _only_seeks_repeats(scan) and not _is_numeric(scan)]
+        if rows > 50 * _SAMPLE_ROWS:
+            numeric, keyed = ([s for s in some if _has_many_values(s)] for some in (numeric, keyed))
+        size = max(1, min(_VALUES_A_QUERY // max(1, rows), relation.dialect.tests_per_scan))
+        self.batches += [[scan] for scan in keyed if rows >= FEWEST_ROWS]
+        self.batches += [numeric[start : start + size] for start in range(0, len(numeric), size)]
+
+    def run(self, batch: list[Scan]) -> None:
+        if _is_numeric(batch[0]):
+            self._run_numeric(batch)
+        else:
+            self._run_hashed(batch[0])
+
+    def _run_numeric(self, batch: list[Scan]) -> None:
+        import numpy as np
+
+        from dqcli.aggregates.arrays import NumberArray
+
+        relation = batch[0].relation
+        fields = [relation.read(scan.keys[0]) for scan in batch]
+        columns = [column for field in fields for column in _array_columns(field)]
+        labelled = [column.label(f"dq_{number}") for number, column in enumerate(columns)]
+        arrays = self._session.fetch_arrays(relation.select(*labelled))[::-1]
+        for scan, field in zip(batch, fields, strict=True):
+            rows, values = len(arrays[-1]), _unmasked(arrays.pop())
+            present = len(values) if field.present is None else int(np.count_nonzero(arrays.pop()))
+            numbers = NumberArray(values, rows, rows - present, field.type)
+            scan.deliver({(): {each: each.array_state(numbers) for each in scan.aggregates}})
+
+    def _run_hashed(self, scan: Scan) -> None:
+        """Keys whose hashes differ are different. Those whose hashes repeat are left to SQL."""
+        import numpy as np
+
+        from dqcli.aggregates.arrays import NumberArray
+
+        relation = scan.relation
+        parts = [relation.read(field).value for field in scan.keys]
+        digest = sa.case((sa.or_(*(part.is_not(None) for part in parts)), sa.func.hash(*parts)))
+        (found,) = self._session.fetch_arrays(relation.select(digest))
+        rows, found = len(found), _unmasked(found).view(np.int64)
+        hashes = NumberArray(found, rows, rows - len(found), ColumnType(Kind.INTEGER))
+        states: dict[Any, Any] = {
+            each: Repeated(0, []) if isinstance(each, Repeats) else each.array_state(hashes)
+            for each in scan.aggregates
+        }
+        if hashes.distinct() < len(hashes):
+            suspects = relation.where(digest.in_(sa.select(HELD.c.value)))
+            fetch = partial(self._session.fetch_beside, hashes.repeated()[0].view(np.uint64))
+            rechecked = Statement(scan, suspects).run(fetch)[()]
+            states |= {each: rechecked[each] for each in states if isinstance(each, Repeats)}
+        scan.deliver({(): states})
+
+
+def _is_numeric(scan: Scan) -> bool:
+    if len(scan.keys) > 1 or not all(each.has_array_form for each in scan.aggregates):
+        return False
+    try:
+        type = scan.relation.read(scan.keys[0]).type
+    except MeasureError:
+        return False
+    return type.kind is Kind.FLOAT or (type.kind.is_number and (type.digits or 0) <= INT64_DIGITS)
+
+
+def _only_seeks_repeats(scan: Scan) -> bool:
+    return all(
+        type(each) in (RowCount, Repeats) or each == Nulls(scan.keys) for each in scan.aggregates
+    )
+
+
+def _has_many_values(scan: Scan) -> bool:
+    """Where values are few, DuckDB's grouping beats any sort."""
+    relation = scan.relation
+    key = sa.func.hash(*(relation.read(field).value for field in scan.keys)).label("dq_key")
+    sample = relation.select(key).limit(_SAMPLE_ROWS).subquery("dq_sample")
+    ((distinct,),) = relation.fetch(sa.select(sa.func.count(sample.c.dq_key.distinct())))
+    return bool(distinct > _SAMPLE_ROWS // 3)
+
+
+def _array_columns(field: Values) -> list[Expr]:
+    """The values as NumPy can hold them, and which cells are not NULL if that is another matter."""
+    value = field.value
+    if field.type.kind is Kind.DECIMAL:
+        value = sa.cast(value * verbatim(10 ** (field.type.scale or 0)), Named("BIGINT"))
+    return [value] if field.present is None else [value, field.present]
+
+
+def _unmasked(array: Any) -> Any:
+    return array.data[~array.mask] if hasattr(array, "mask") else array

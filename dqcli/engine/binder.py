@@ -1,0 +1,133 @@
+"""Binds checks to the rows they measure, so that those on the same rows can share scans."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from dqcli.aggregates.base import Aggregate
+from dqcli.engine.jobs import Job, failing, sound
+from dqcli.engine.loads import apply_load, columns_of
+from dqcli.engine.sources import Sources
+from dqcli.engine.tables import OpenTable
+from dqcli.methods.base import Subject
+from dqcli.model.errors import MeasureError
+from dqcli.model.loads import Load, Mark
+from dqcli.model.tables import Table, find_column
+from dqcli.sql.elements import verbatim
+from dqcli.sql.relation import Relation
+
+
+class Binder:
+    """With `whole_rows`, relations have all their tables' columns, and not just those in use."""
+
+    def __init__(self, sources: Sources, now: datetime, *, whole_rows: bool = False) -> None:
+        self._sources = sources
+        self._now = now
+        self._whole_rows = whole_rows
+        self._used: dict[Table, set[str]] = defaultdict(set)
+        self._exposed: dict[Table, set[str]] = defaultdict(set)
+        self._made: dict[Any, Any] = {}
+
+    def bind(self, jobs: Sequence[Job]) -> None:
+        """In passes, since a file is parsed once, with the columns that any test will need."""
+        for step in (self._find_columns, self._type_columns, self._load):
+            for job in sound(jobs):
+                with failing(job):
+                    step(job)
+
+    def _once(self, key: Any, make: Callable[[], Any]) -> Any:
+        """Errors are remembered too: a broken file is not parsed again for each of its tests."""
+        if key not in self._made:
+            try:
+                self._made[key] = make()
+            except MeasureError as error:
+                self._made[key] = error
+        if isinstance(self._made[key], MeasureError):
+            raise self._made[key]
+        return self._made[key]
+
+    def _table(self, table: Table) -> OpenTable:
+        found: OpenTable = self._once(("open", table), lambda: self._sources.table(table))
+        return found
+
+    def _base(self, table: Table) -> Relation:
+        found: Relation = self._once(table, lambda: self._table(table).relation(self._used[table]))
+        return found
+
+    def _find_columns(self, job: Job) -> None:
+        check, table = job.check, self._table(job.check.table)
+        job.session, job.names = table.session, table.names
+        used = [*self._measured_columns(job), *columns_of(check.load, job.names)]
+        self._used[check.table].update(used, job.read_by_sql())
+        if check.parent and (parent := check.method.parent()):
+            names = self._table(check.parent).names
+            self._used[check.parent].update(find_column(name, names) for name in parent.column)
+
+    def _measured_columns(self, job: Job) -> list[str]:
+        segments = [find_column(name, job.names) for name in job.check.by]
+        own = job.check.method.columns_in(job.names)
+        return list(job.names) if self._whole_rows else [*own, *segments]
+
+    def _type_columns(self, job: Job) -> None:
+        """One job at a time, so that an ambiguous column costs only the tests that name it."""
+        self._base(job.check.table).exposing(job.read_by_sql(), padded_as_text=False)
+        self._exposed[job.check.table].update(job.read_by_sql())
+
+    def _load(self, job: Job) -> None:
+        check, base = job.check, self._base(job.check.table)
+        is_padded = any(base.column(name).is_padded() for name in job.read_by_sql())
+        try:
+            self._load_as(job, padded_as_text=True)
+            if is_padded:
+                _try_sql(job)
+        except MeasureError:
+            # 00501 is text to SQL that treats it as text, and otherwise a number.
+            if not is_padded:
+                raise
+            self._load_as(job, padded_as_text=False)
+        if check.parent and self._table(check.parent).session is not job.session:
+            self._bring_together(job, check.parent)
+
+    def _load_as(self, job: Job, *, padded_as_text: bool) -> None:
+        table, load = job.check.table, job.check.load
+
+        def exposed() -> Relation:
+            names = sorted(self._exposed[table])
+            return self._base(table).exposing(names, padded_as_text=padded_as_text)
+
+        rows = self._once((table, padded_as_text), exposed)
+        key: tuple[Relation, Load, Mark | None] = (rows, load, job.start)
+        job.loaded = self._once(key, lambda: apply_load(rows, load, job.start, self._now))
+        _choose_aggregates(job, self._base(job.check.parent) if job.check.parent else None)
+
+    def _bring_together(self, job: Job, parent: Table) -> None:
+        """Two sources can be joined only here, in the session that reads files."""
+        from dqcli.engine.transfer import copied
+
+        local, known = self._sources.local(), self._base(parent)
+        references = job.check.method.parent()
+        if references and (remote := self._table(parent).session) is not local:
+            rows, columns = known, references.column
+            known = self._once((rows, columns), lambda: copied(rows, columns, remote, local, True))
+        if job.session is not local:
+            rows = copied(job.relation, self._measured_columns(job), job.session, local)
+            job.session, job.loaded = local, job.loaded._replace(relation=rows)
+        _choose_aggregates(job, known)
+
+
+def _choose_aggregates(job: Job, parent: Relation | None) -> None:
+    check = job.check
+    available: Mapping[str, Aggregate] = check.method.aggregates(Subject(job.relation, parent))
+    needed = {role for metric in check.metrics.values() for role in metric.needs}
+    job.aggregates = {role: aggregate for role, aggregate in available.items() if role in needed}
+    job.by = tuple(job.relation.field(name) for name in check.by)
+
+
+def _try_sql(job: Job) -> None:
+    """Have the engine check the job's SQL, on no rows."""
+    empty = job.relation.where(verbatim(1) == verbatim(0))
+    job.session.fetch(empty.select())
+    for aggregate in job.aggregates.values():
+        if (query := aggregate.trial(empty)) is not None:
+            job.session.fetch(query)

@@ -1,0 +1,63 @@
+"""A file as a relation."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TypeVar
+
+from dqcli.engine.files import open_file
+from dqcli.engine.local import LocalSession
+from dqcli.engine.tables import OpenTable
+from dqcli.model.kinds import Kind
+from dqcli.model.tables import Table
+from dqcli.sql.columns import Column, ColumnType
+from dqcli.sql.duckdb import column_type
+from dqcli.sql.elements import Enclosed, Expr, Templated, verbatim
+from dqcli.sql.relation import Relation
+
+T = TypeVar("T")
+
+_ALIAS = "T"
+
+
+class OpenFile(OpenTable):
+    session: LocalSession
+
+    def __init__(self, session: LocalSession, table: Table, scratch: Callable[[], Path]) -> None:
+        self.session = session
+        self.file = self.ask(open_file, session.database, table, scratch)
+        self.names = self.file.names
+
+    def ask(self, question: Callable[..., T], *arguments: object) -> T:
+        """Call the file reader, which works on the session's own connection."""
+        with self.session.database_lock, self.session.watching(self.session.database):
+            return question(*arguments)
+
+    def relation(self, columns: Collection[str]) -> Relation:
+        rows = Enclosed(verbatim(self.ask(self.file.read, columns)), _ALIAS)
+        chosen = [self._column(name) for name in self.names if name in columns]
+        return Relation(self.session.dialect, rows, _ALIAS, chosen, self.session.fetch)
+
+    def _column(self, name: str) -> Column:
+        if name in self.file.native:
+            return Column(name, column_type(self.file.native[name]), self.file.identifier(name))
+        return _TypedAsText(name, self)
+
+
+class _TypedAsText(Column):
+    is_loose_text = True
+
+    def __init__(self, name: str, table: OpenFile) -> None:
+        super().__init__(name, ColumnType(Kind.TEXT), table.file.identifier(name))
+        self._ask, self._file = table.ask, table.file
+
+    def natural_kind(self) -> Kind:
+        return self._ask(self._file.kind, self.name)
+
+    def is_padded(self) -> bool:
+        return self._ask(self._file.padded, self.name)
+
+    def plain_number(self, text: Expr) -> Expr:
+        return Templated(self._ask(self._file.plain_number, self.name), text)
+
+    def iso_time(self, text: Expr) -> Expr:
+        return Templated(self._ask(self._file.iso_time, self.name), text)

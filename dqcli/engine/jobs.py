@@ -1,0 +1,66 @@
+"""A check while it is being measured."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from dqcli.aggregates.base import Aggregate
+from dqcli.checks import Check
+from dqcli.engine.loaded import Loaded
+from dqcli.engine.session import Session
+from dqcli.model.errors import MeasureError, suggestion
+from dqcli.model.fragments import mentioned
+from dqcli.model.loads import Mark
+from dqcli.sql.columns import Field
+from dqcli.sql.relation import Relation
+
+_UNKNOWN_COLUMN = re.compile(r'column "([^"]+)" (?:not found|does not exist)|no such column: (.+)')
+
+
+class Job:
+    """A check on its way to a result: either `error` or `segments` is filled in."""
+
+    session: Session
+    loaded: Loaded
+    by: tuple[Field, ...]
+    aggregates: dict[str, Aggregate]
+
+    def __init__(self, check: Check, start: Mark | None = None) -> None:
+        self.check = check
+        self.start = start
+        self.names: Sequence[str] = ()
+        self.error: MeasureError | None = None
+        self.segments: dict[tuple[Any, ...], dict[str, Any]] = {}
+
+    @property
+    def relation(self) -> Relation:
+        return self.loaded.relation
+
+    def read_by_sql(self) -> list[str]:
+        return [name for sql in self.check.user_sql for name in mentioned(sql, self.names)]
+
+    def fail(self, error: MeasureError) -> None:
+        remedy = ""
+        if self.check.user_sql and (unknown := _UNKNOWN_COLUMN.search(str(error))):
+            remedy = "." + suggestion(unknown[1] or unknown[2], self.names)
+        elif self.check.table.source is None and re.match("Binder.*VARCHAR|Conversion", str(error)):
+            remedy = (
+                " In SQL, a file's column is a number or date only if all its values are. "
+                "List stray words in 'file: {nulls: [...]}', or set 'file: {types: {...}}'."
+            )
+        self.error = MeasureError(f"{error}{remedy}", discreet=error.discreet)
+
+
+@contextmanager
+def failing(*jobs: Job) -> Iterator[None]:
+    """Make an error these jobs' own, and carry on."""
+    try:
+        yield
+    except MeasureError as error:
+        for job in jobs:
+            job.fail(error)
+
+
+def sound(jobs: Iterable[Job]) -> list[Job]:
+    return [job for job in jobs if job.error is None]

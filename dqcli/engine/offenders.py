@@ -1,0 +1,94 @@
+"""The rows behind a finding: a few of their values, or all of them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.aggregates.rows import Rows
+from dqcli.aggregates.statistics import Ends, Lengths
+from dqcli.aggregates.tallies import EXAMPLES, Beyond, Comparison, Tally
+from dqcli.engine.jobs import Job
+from dqcli.engine.scans import sort_key
+from dqcli.model.expectations import Bound
+from dqcli.model.results import MASK
+from dqcli.sql.elements import Expr, flag, quoted
+from dqcli.sql.relation import Relation
+
+Segment = tuple[Any, ...]
+
+# Enough rows to hold a few different values, and few enough that a scan for them stops early.
+_ROWS_SEEN = 500
+_OUTSIDE: dict[str, Comparison] = {"at_least": "<", "above": "<=", "at_most": ">", "below": ">="}
+
+
+def tallies_behind(job: Job, metric: str, bound: Bound, value: Any) -> list[Tally]:
+    """What counts the rows that broke this bound; nothing for a metric such as a mean."""
+    aggregate = job.aggregates[job.check.metrics[metric].needs[0]]
+    if value is None:
+        return []
+    if isinstance(aggregate, Tally):
+        return [aggregate] if value else []
+    if not isinstance(aggregate, Ends | Lengths) or not metric.startswith(("min", "max")):
+        return []
+    side = "<" if metric.startswith("min") else ">"
+    return [
+        Beyond((aggregate.field,), _OUTSIDE[test], limit, isinstance(aggregate, Lengths))
+        for test, limit in bound.limits().items()
+        if _OUTSIDE.get(test, "").startswith(side)
+    ]
+
+
+def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, list[Any]]:
+    """A few offending values for each segment: a mapping by column where it takes several."""
+    fields = [field for field in tally.telling(job.relation) if field.column not in masked]
+    if not fields:
+        return {}
+    rows = Rows(job.relation, job.by, grouped=tally.needs_groups)
+    offends, values = tally.offends(rows), [rows.value(field) for field in fields]
+    labelled = [value.label(f"dq_out_{at}") for at, value in enumerate([*rows.segments, *values])]
+    query = sa.select(*labelled).select_from(rows.top()).where(offends).limit(_ROWS_SEEN)
+    found: dict[Segment, set[Segment]] = defaultdict(set)
+    for row in job.session.fetch(query):
+        read = tuple(map(rows.python, (*job.by, *fields), row))
+        found[read[: len(job.by)]].add(read[len(job.by) :])
+    names = [field.column for field in fields]
+    return {
+        segment: [
+            key[0] if len(tally.fields) == 1 else dict(zip(names, key, strict=True))
+            for key in sorted(keys, key=sort_key)[:EXAMPLES]
+        ]
+        for segment, keys in found.items()
+    }
+
+
+def offending_rows(
+    job: Job, tallies: dict[Tally, set[Segment]], masked: Collection[str]
+) -> Iterator[Sequence[str | None]]:
+    """The header, then as text every row that offends a tally in one of its segments."""
+    relation = job.relation
+    rows = Rows(relation, job.by, grouped=False)
+    flags = [flag(tally.offends(rows)) for tally in tallies]
+    cells = [
+        quoted(MASK) if name in masked else rows.computed(name, partial(_as_text, relation, name))
+        for name in relation.columns
+    ]
+    columns = [
+        column.label(f"dq_out_{at}") for at, column in enumerate([*rows.segments, *flags, *cells])
+    ]
+    offends = sa.or_(*(tally.offends(rows) for tally in tallies))
+    yield list(relation.columns)
+    width = len(job.by)
+    for batch in job.session.stream(sa.select(*columns).select_from(rows.top()).where(offends)):
+        for row in batch:
+            segment = tuple(map(rows.python, job.by, row))
+            if any(
+                row[width + at] and segment in where for at, where in enumerate(tallies.values())
+            ):
+                yield row[width + len(flags) :]
+
+
+def _as_text(relation: Relation, name: str) -> Expr:
+    return relation.dialect.text(relation.cell(name), relation.column(name).type)

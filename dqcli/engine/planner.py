@@ -1,0 +1,88 @@
+"""Pools the aggregates of all tests on a relation into as few scans as will do."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from dqcli.aggregates.base import Aggregate, Standalone
+from dqcli.engine.jobs import Job
+from dqcli.sql.columns import Field
+from dqcli.sql.relation import Relation
+
+States = dict[Aggregate, Any]
+
+
+class Scan(Struct, frozen=True):
+    """One pass over a relation. With `keys`, its rows are folded by those fields first.
+
+    A job is served by one scan alone, so that its metrics agree even on a table that is changing.
+    """
+
+    jobs: Sequence[Job]
+    keys: tuple[Field, ...] = ()
+
+    @property
+    def relation(self) -> Relation:
+        return self.jobs[0].relation
+
+    @property
+    def by(self) -> tuple[Field, ...]:
+        return self.jobs[0].by
+
+    @property
+    def aggregates(self) -> list[Aggregate]:
+        return list(dict.fromkeys(each for job in self.jobs for each in job.aggregates.values()))
+
+    @property
+    def is_standalone(self) -> bool:
+        return _is_standalone(self.jobs[0])
+
+    def halves(self) -> list["Scan"]:
+        middle = len(self.jobs) // 2
+        return [Scan(self.jobs[:middle], self.keys), Scan(self.jobs[middle:], self.keys)]
+
+    def deliver(self, segments: dict[tuple[Any, ...], States]) -> None:
+        for job in self.jobs:
+            job.segments = {
+                segment: {role: states[aggregate] for role, aggregate in job.aggregates.items()}
+                for segment, states in segments.items()
+            }
+
+
+def plan(jobs: Iterable[Job]) -> list[Scan]:
+    on_same_rows: dict[Any, list[Job]] = defaultdict(list)
+    scans = []
+    for job in jobs:
+        if _is_standalone(job):
+            scans.append(Scan([job]))
+        else:
+            on_same_rows[job.relation, job.by].append(job)
+    return [scan for pool in on_same_rows.values() for scan in _pooled(pool)] + scans
+
+
+def _pooled(jobs: list[Job]) -> list[Scan]:
+    """Tests that need a frequency table get one; others ride on it if they read just its fields."""
+    folded = {_fields(job) for job in jobs if any(a.needs_groups for a in job.aggregates.values())}
+    by_keys: dict[tuple[Field, ...], list[Job]] = defaultdict(list)
+    for job in jobs:
+        by_keys[_fields(job) if _fields(job) in folded else ()].append(job)
+    most = jobs[0].relation.dialect.tests_per_scan
+    return [
+        Scan(riders[start : start + most], keys)
+        for keys, riders in by_keys.items()
+        for start in range(0, len(riders), most)
+    ]
+
+
+def _fields(job: Job) -> tuple[Field, ...]:
+    """All that the job reads, or nothing where it needs whole rows."""
+    reads = sorted((each.reads() for each in job.aggregates.values()), key=lambda r: -len(r or ()))
+    return (
+        () if None in reads else tuple(dict.fromkeys(f for fields in reads for f in fields or ()))
+    )
+
+
+def _is_standalone(job: Job) -> bool:
+    return any(isinstance(aggregate, Standalone) for aggregate in job.aggregates.values())

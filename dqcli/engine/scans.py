@@ -1,0 +1,166 @@
+"""A scan as one SQL statement, and that statement's rows as states."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.aggregates.base import Answer, Listing, Standalone
+from dqcli.aggregates.rows import Rows
+from dqcli.engine.planner import Scan, States
+from dqcli.model.errors import MeasureError
+from dqcli.sql.elements import Expr, Query, verbatim
+from dqcli.sql.relation import Fetch, Relation
+
+MOST_SEGMENTS = 10_000
+MOST_LISTED = 1_000_000
+
+Segments = dict[tuple[Any, ...], States]
+
+
+class Statement:
+    """Its rows are (segment..., frequency, key..., aggregates...).
+
+    A segment has one row with its aggregates and no frequency, and a row for each listed key.
+    """
+
+    def __init__(self, scan: Scan, relation: Relation | None = None) -> None:
+        self._scan = scan
+        self._rows = rows = Rows(relation or scan.relation, scan.by, grouped=bool(scan.keys))
+        self._selected = {aggregate: aggregate.select(rows) for aggregate in scan.aggregates}
+        self._keys = [rows.value(field) for field in scan.keys]
+        listings = [found for each in self._selected if (found := each.listing()).size]
+        if listings:
+            sizes, floors = zip(*listings, strict=True)
+            self.query = self._with_listing(Listing(max(sizes), min(floors)))
+        else:
+            self.query = self._summary(rows.top())
+
+    def run(self, fetch: Fetch | None = None) -> Segments:
+        rows, scan = self._rows, self._scan
+        found = (fetch or rows.relation.fetch)(self.query)
+        if len(found) > MOST_LISTED:
+            raise MeasureError(
+                f"The segments have over {MOST_LISTED:,} values to list between them. "
+                "Leave 'frequencies' out with 'metrics', or use fewer segments."
+            )
+        width, keys_end = len(scan.by), len(scan.by) + 1 + len(scan.keys)
+        summaries, listed = {}, defaultdict(list)
+        for row in found:
+            segment = tuple(map(rows.python, scan.by, row[:width]))
+            if row[width] is None:
+                summaries[segment] = row[keys_end:]
+            else:
+                key = tuple(map(rows.python, scan.keys, row[width + 1 : keys_end]))
+                listed[segment].append((key, int(row[width])))
+        check_segments(len(summaries))
+        if not summaries:
+            summaries[()] = [None] * sum(map(len, self._selected.values()))
+        return {segment: self._states(row, listed[segment]) for segment, row in summaries.items()}
+
+    def _states(self, row: Sequence[Any], listed: list[tuple[tuple[Any, ...], int]]) -> States:
+        listed.sort(key=lambda pair: (-pair[1], sort_key(pair[0])))
+        columns = iter(row)
+        return {
+            aggregate: aggregate.state(
+                Answer([next(columns) for _ in selected], listed), self._rows
+            )
+            for aggregate, selected in self._selected.items()
+        }
+
+    def _summary(self, source: sa.FromClause) -> sa.Select[Any]:
+        segments = self._rows.segments
+        aggregates = [column for selected in self._selected.values() for column in selected]
+        columns = [*segments, *[sa.null()] * (1 + len(self._keys)), *aggregates]
+        query = sa.select(*_numbered(columns)).select_from(source).group_by(*segments)
+        return query.limit(MOST_SEGMENTS + 1) if segments else query
+
+    def _with_listing(self, listing: Listing) -> Query:
+        rows, keys, frequency = self._rows, self._keys, self._rows.weighted(None)
+        frequencies = rows.bottom().cte("dq_frequencies")
+        summary = self._summary(rows.top(frequencies)).subquery("dq_summary")
+        order: list[Expr] = [frequency.desc()]
+        order += [term for key in keys for term in rows.dialect.nulls_last(key, descending=False)]
+        columns = [*rows.segments, frequency, *keys]
+        listed = sa.select(*columns).select_from(frequencies)
+        listed = listed.where(sa.or_(*(key.is_not(None) for key in keys)))
+        if listing.at_least > 1:
+            listed = listed.where(frequency >= verbatim(listing.at_least))
+        if rows.segments:
+            ranked = listed.add_columns(
+                rows.over(sa.func.row_number(), order_by=order).label("dq_rank")
+            )
+            listed = sa.select(*columns).select_from(ranked.subquery("dq_ranked"))
+            listed = listed.where(sa.column("dq_rank") <= verbatim(listing.size))
+            listed = listed.limit(MOST_LISTED + 1)
+        else:
+            listed = listed.order_by(*order).limit(listing.size)
+        padding = [sa.null()] * (len(summary.c) - len(columns))
+        listed = sa.select(*_numbered([*columns, *padding])).select_from(
+            listed.subquery("dq_listed")
+        )
+        # Only in the outermost select list does a NULL take the type of the other branch.
+        gap = range(len(rows.segments), len(columns))
+        summed = [sa.null() if at in gap else column for at, column in enumerate(summary.c)]
+        return sa.union_all(sa.select(*_numbered(summed)), listed)
+
+
+def _numbered(columns: Sequence[Expr]) -> list[Expr]:
+    return [column.label(f"dq_out_{number}") for number, column in enumerate(columns)]
+
+
+def sort_key(values: Sequence[Any]) -> list[tuple[bool, bool, Any]]:
+    """Orders keys with NULLs last, and the stray text of a SQLite column after its numbers."""
+    return [(value is None, isinstance(value, str), value) for value in values]
+
+
+def check_segments(count: int) -> None:
+    if count > MOST_SEGMENTS:
+        raise MeasureError(
+            f"There are over {MOST_SEGMENTS:,} segments. Use coarser columns in 'by', or a condition."
+        )
+
+
+def run_standalone(scan: Scan) -> Segments:
+    """Once, or once for each segment."""
+    return {
+        segment: {aggregate: _alone(aggregate, rows) for aggregate in scan.aggregates}
+        for segment, rows in _split(scan).items()
+    }
+
+
+def _alone(aggregate: Any, relation: Relation) -> Any:
+    assert isinstance(aggregate, Standalone)
+    query = aggregate.query(relation)
+    return aggregate.result(() if query is None else relation.fetch(query), relation)
+
+
+def _split(scan: Scan) -> dict[tuple[Any, ...], Relation]:
+    relation, dialect = scan.relation, scan.relation.dialect
+    if not scan.by:
+        return {(): relation}
+    fields = [relation.read(field) for field in scan.by]
+    values = _numbered([field.value for field in fields])
+    found = relation.fetch(relation.select(*values).distinct().limit(MOST_SEGMENTS + 1))
+    check_segments(len(found))
+    parts = {}
+    for row in found:
+        segment = tuple(
+            dialect.from_driver(value, f.type) for f, value in zip(fields, row, strict=True)
+        )
+        matches = [
+            field.value.is_(None)
+            if value is None
+            else field.value == dialect.constant(value, field.type)
+            for field, value in zip(fields, segment, strict=True)
+        ]
+        parts[segment] = relation.where(sa.and_(*matches))
+    return parts or {(): relation}
+
+
+def queries(scan: Scan) -> list[Query]:
+    """What the scan would ask, in its SQL form."""
+    if not scan.is_standalone:
+        return [Statement(scan).query]
+    return [query for each in scan.aggregates if (query := each.trial(scan.relation)) is not None]

@@ -1,0 +1,170 @@
+"""One source for the length of a command: a few read-only connections on one snapshot."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.settings import Settings
+from dqcli.model.values import span
+from dqcli.sql.connect import engine_said, query_error
+from dqcli.sql.dialect import Dialect
+from dqcli.sql.elements import Query
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+BATCH_ROWS = 10_000
+
+
+class Cancelled(BaseException):
+    """The command was stopped. No test should turn this into its own error."""
+
+
+class Unreachable(MeasureError):
+    """A fault that a smaller query would meet as well."""
+
+
+class Session:
+    """`statements` collects the SQL that is sent, without its parameters."""
+
+    def __init__(
+        self,
+        name: str,
+        dialect: Dialect,
+        engine: sa.Engine,
+        settings: Settings,
+        statements: list[str],
+    ) -> None:
+        self.name = name
+        self.dialect = dialect
+        self.engine = engine
+        self.settings = settings
+        self.statements = statements
+        self._lock = threading.Lock()
+        self._turns = threading.Semaphore(dialect.connections)
+        self._idle: list[sa.Connection] = []
+        self._running: set[Any] = set()
+        self._snapshot: str | None = None
+        self._refusal: str | None = None
+        self._is_cancelled = False
+
+    def fetch(self, query: Query) -> Sequence[Sequence[Any]]:
+        with self.connection() as connection:
+            return self.execute(connection, query).fetchall()
+
+    def stream(self, query: Query) -> Iterator[Sequence[Sequence[Any]]]:
+        """The query's rows in batches, never all in memory."""
+        query = query.execution_options(yield_per=BATCH_ROWS)
+        with self.connection() as connection, self.execute(connection, query) as found:
+            yield from found.partitions(BATCH_ROWS)
+
+    def execute(self, connection: sa.Connection, query: Query) -> sa.CursorResult[Any]:
+        try:
+            found = connection.execute(query)
+        except sa.exc.StatementError as error:
+            self.statements.append(error.statement or "")
+            raise
+        self.statements.append(str(found.context.statement))
+        return found
+
+    def each(self, work: Callable[[T], R], items: Iterable[T], at_once: int = 0) -> list[R]:
+        """Do the work on all items, side by side on as many connections as the engine may have."""
+        items, at_once = list(items), at_once or self.dialect.connections
+        if min(len(items), at_once) < 2:
+            return [work(item) for item in items]
+        with ThreadPoolExecutor(at_once) as pool:
+            return list(pool.map(work, items))
+
+    @contextmanager
+    def connection(self) -> Iterator[sa.Connection]:
+        with self._turns:
+            connection = self._borrow()
+            try:
+                with self.watching(connection.connection.driver_connection):
+                    yield connection
+            except MeasureError:
+                self._recover(connection)
+                raise
+            finally:
+                if not connection.invalidated and not connection.closed:
+                    self._idle.append(connection)
+
+    @contextmanager
+    def watching(self, driver_connection: Any) -> Iterator[None]:
+        """Work on a driver's connection, which a time-out or a stop cancels and errors explain."""
+        timeout, timed_out = self.settings.timeout, threading.Event()
+
+        def time_out() -> None:
+            timed_out.set()
+            self._cancel(driver_connection)
+
+        timer = threading.Timer(timeout.total_seconds() if timeout else 0, time_out)
+        self._running.add(driver_connection)
+        try:
+            if timeout:
+                timer.start()
+            self._stop_if_cancelled()
+            yield
+        except Exception as error:
+            self._stop_if_cancelled()
+            if timeout and timed_out.is_set():
+                raise MeasureError(
+                    f"The query was cancelled at its timeout of {span(timeout.total_seconds())}. "
+                    "Raise 'timeout', or load fewer rows."
+                ) from None
+            raise error if isinstance(error, MeasureError) else query_error(error) from None
+        finally:
+            timer.cancel()
+            self._running.discard(driver_connection)
+
+    def cancel(self) -> None:
+        """Stop the running queries and refuse new ones. Called from another thread."""
+        self._is_cancelled = True
+        for driver_connection in list(self._running):
+            self._cancel(driver_connection)
+
+    def close(self) -> None:
+        while self._idle:
+            with suppress(sa.exc.SQLAlchemyError):
+                self._idle.pop().close()
+        self.engine.dispose()
+
+    def _borrow(self) -> sa.Connection:
+        with self._lock:
+            self._stop_if_cancelled()
+            if self._idle:
+                return self._idle.pop()
+            if self._refusal is None:
+                try:
+                    connection = self.engine.connect()
+                    self._snapshot = self.dialect.begin(connection, self.settings, self._snapshot)
+                    return connection
+                except Exception as error:
+                    # Remembered, so that each test does not wait for the same silent server.
+                    self._refusal = (
+                        f"Cannot connect to the source '{self.name}': {engine_said(error)} "
+                        "Check its URL, and that the server is up."
+                    )
+            raise Unreachable(self._refusal)
+
+    def _recover(self, connection: sa.Connection) -> None:
+        try:
+            if not connection.invalidated:
+                self.dialect.recover(connection)
+        except sa.exc.SQLAlchemyError:
+            connection.invalidate()
+        if connection.invalidated:
+            self._snapshot = None
+
+    def _cancel(self, driver_connection: Any) -> None:
+        with suppress(Exception):
+            self.dialect.cancel(driver_connection)
+
+    def _stop_if_cancelled(self) -> None:
+        if self._is_cancelled:
+            raise Cancelled

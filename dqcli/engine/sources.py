@@ -1,0 +1,127 @@
+"""Opens each source and table once, and closes them all."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from dqcli.engine.session import Session
+from dqcli.engine.tables import DatabaseTable, OpenTable
+from dqcli.model.errors import MeasureError
+from dqcli.model.settings import Settings
+from dqcli.model.tables import Table
+from dqcli.sql.connect import create_engine, dialect_of, file_of, parse_url
+
+if TYPE_CHECKING:
+    from dqcli.engine.local import LocalSession
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 5.0
+
+
+class Sources:
+    """`urls` gives a source's URL by its name."""
+
+    def __init__(self, urls: Callable[[str], str], settings: Settings) -> None:
+        self.statements: list[str] = []
+        self._urls = urls
+        self._settings = settings
+        self._sessions: dict[str | None, Session] = {}
+        self._tables: dict[Table, OpenTable] = {}
+        self._scratch: TemporaryDirectory[str] | None = None
+        self._is_abandoned = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._is_abandoned:
+            for session in self._sessions.values():
+                session.close()
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def scratch(self) -> Path:
+        """A private folder that lasts as long as the sources do."""
+        self._scratch = self._scratch or TemporaryDirectory(
+            prefix="dq-", ignore_cleanup_errors=True
+        )
+        return Path(self._scratch.name)
+
+    def local(self) -> "LocalSession":
+        """The session that reads files."""
+        from dqcli.engine.local import LocalSession
+
+        session = self._sessions.get(None)
+        if not isinstance(session, LocalSession):
+            session = LocalSession("files", None, self._settings, self.statements, self.scratch)
+            self._sessions[None] = session
+        return session
+
+    def session(self, source: str) -> Session:
+        url = self._urls(source)
+        if url not in self._sessions:
+            self._sessions[url] = self._connect(source, url)
+        return self._sessions[url]
+
+    def table(self, table: Table) -> OpenTable:
+        if table not in self._tables:
+            self._tables[table] = self._open(table)
+        return self._tables[table]
+
+    def stoppable(self, work: Callable[[], T]) -> T:
+        """Do the work in a thread, so that a signal in this one can cancel its queries."""
+        outcome: list[Any] = []
+        done = threading.Event()
+
+        def run() -> None:
+            try:
+                outcome[:] = work(), None
+            except BaseException as error:
+                outcome[:] = None, error
+            done.set()
+
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            done.wait()
+        except BaseException:
+            self._cancel_until(done)
+            raise
+        value: T = outcome[0]
+        if outcome[1] is not None:
+            raise outcome[1]
+        return value
+
+    def _cancel_until(self, done: threading.Event) -> None:
+        """Again and again, since a query that was just about to start misses the first time."""
+        self._is_abandoned = True
+        for _ in range(int(_PATIENCE_SECONDS / 0.1)):
+            for session in list(self._sessions.values()):
+                session.cancel()
+            if done.wait(0.1):
+                self._is_abandoned = False
+                return
+
+    def _open(self, table: Table) -> OpenTable:
+        if table.source is not None:
+            return DatabaseTable(self.session(table.source), table)
+        from dqcli.engine.file_tables import OpenFile
+
+        return OpenFile(self.local(), table, self.scratch)
+
+    def _connect(self, source: str, text: str) -> Session:
+        url = parse_url(text)
+        path = file_of(url)
+        if path is not None and not path.is_file():
+            raise MeasureError(
+                f"The source '{source}' has no database file at {path}. "
+                "A path in a URL is relative to the YAML file."
+            )
+        if url.drivername == "duckdb":
+            from dqcli.engine.local import LocalSession
+
+            return LocalSession(source, path, self._settings, self.statements, self.scratch)
+        engine = create_engine(url, read_only=True)
+        return Session(source, dialect_of(url), engine, self._settings, self.statements)

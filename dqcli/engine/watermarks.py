@@ -1,0 +1,74 @@
+"""The `latest` load: rows past a mark, found in a form that an index can serve."""
+
+from datetime import date, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.engine.loaded import Loaded
+from dqcli.model.kinds import Kind
+from dqcli.model.loads import Coverage, Mark
+from dqcli.model.values import is_number
+from dqcli.sql.columns import Field, Reading
+from dqcli.sql.elements import Expr, flag, verbatim
+from dqcli.sql.relation import Relation
+
+
+def latest(relation: Relation, column: str, start: Mark | None, now: datetime) -> Loaded:
+    """Counts come before the scan, so a row that arrives between is seen twice, and never not."""
+    start = start or Mark(None, 0)
+    field = _field(relation, column, start.value)
+    cell, near = relation.cell(column), relation
+    unmarked = _count(relation, cell.is_(None))
+    if start.value is not None:
+        stored = relation.column(column).type
+        near = relation.where(relation.dialect.may_reach(cell, stored, start.value))
+    values = near.read(field)
+    value, is_time = values.value, values.type.kind.is_time
+
+    def constant(bound: Any) -> Expr:
+        return near.dialect.constant(bound, values.type)
+
+    never = verbatim(1) == verbatim(0)
+    is_past = value.is_not(None) if start.value is None else value > constant(start.value)
+    is_at = never if start.value is None else value == constant(start.value)
+    is_ahead = value > constant(now) if is_time else never
+    counted = (is_past, is_at, is_ahead, value.is_(None) & cell.is_not(None))
+    highest = sa.func.max(sa.case((is_past & ~is_ahead, value)))
+    ((*counts, top),) = near.fetch(near.select(*(sa.func.sum(flag(c)) for c in counted), highest))
+    past, at_mark, ahead, unreadable = (int(count or 0) for count in counts)
+
+    # Late rows cannot be told from the earlier ones of their value, so all are measured again.
+    has_late_rows = at_mark not in (0, start.rows)
+    end = Mark(start.value, at_mark, bool(ahead))
+    if (top := near.dialect.from_driver(top, values.type)) is not None:
+        end = Mark(top, _count(near, value == constant(top)), bool(ahead))
+    overlaps = has_late_rows or start.ahead
+    return Loaded(
+        near.where(is_past | is_at if has_late_rows else is_past),
+        Coverage("latest", after=start.value, through=end.value, overlaps=overlaps),
+        end,
+        is_nothing_new=not (past or has_late_rows),
+        unmarked=unmarked + unreadable,
+    )
+
+
+def _count(relation: Relation, condition: Expr) -> int:
+    return int(relation.fetch(relation.select(sa.func.count()).where(condition))[0][0])
+
+
+def _field(relation: Relation, wanted: str, mark: Any) -> Field:
+    """Text is ordered as numbers or times if it mostly is those, and later as its mark is."""
+    column = relation.column(wanted)
+    if is_number(mark) or isinstance(mark, date):
+        return relation.field(wanted, Reading.NUMBER if is_number(mark) else Reading.TIME)
+    reading = Reading.of(column.stored_kind())
+    is_text = reading is Reading.STORED and column.type.kind in (Kind.TEXT, Kind.OTHER)
+    if is_text and mark is None:
+        for candidate in (Reading.NUMBER, Reading.TIME):
+            value = relation.read(relation.field(wanted, candidate)).value
+            counts = relation.select(sa.func.count(value), sa.func.count(relation.cell(wanted)))
+            ((readable, present),) = relation.fetch(counts)
+            if 2 * readable > present:
+                return relation.field(wanted, candidate)
+    return relation.field(wanted, reading)

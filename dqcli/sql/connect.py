@@ -1,0 +1,77 @@
+"""From a URL to an engine, and from a driver's exception to words that people can act on."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError
+from dqcli.sql import dialect_named
+from dqcli.sql.dialect import Dialect
+
+_FILE_URL = re.compile(r"(sqlite|duckdb)[\w+]*:///([^?]*).*", re.DOTALL)
+# Complaints about a statement's own text, which an engine makes before it reads any data.
+_ABOUT_THE_SQL = re.compile(
+    r"(Binder|Parser|Catalog) Error|no such \w+:|near \".*\": syntax error|syntax error at"
+    r"|(column|function|operator|relation) .*does not exist|permission denied"
+)
+
+
+def parse_url(text: str) -> sa.URL:
+    """A SQLAlchemy URL, or else the path of a SQLite file."""
+    if "://" not in text:
+        return sa.URL.create("sqlite", database=text)
+    # SQLAlchemy's versions disagree on whether a path is escaped.
+    if found := _FILE_URL.fullmatch(text):
+        return sa.URL.create(found[1], database=unquote(found[2]))
+    try:
+        return sa.make_url(re.sub("^postgres(?=://)", "postgresql", text))
+    except (sa.exc.ArgumentError, ValueError):
+        raise MeasureError(
+            "The URL cannot be read. Write it like postgresql://user:${PASSWORD}@host:5432/database."
+        ) from None
+
+
+def dialect_of(url: sa.URL) -> Dialect:
+    return dialect_named(url.get_backend_name())
+
+
+def file_of(url: sa.URL) -> Path | None:
+    """The database's file, for engines that are one."""
+    is_file = url.drivername in ("sqlite", "duckdb") and url.database != ":memory:"
+    return Path(url.database or "") if is_file else None
+
+
+def create_engine(url: sa.URL, *, read_only: bool) -> sa.Engine:
+    dialect = dialect_of(url)
+    try:
+        return dialect.engine(url, read_only=read_only)
+    except (ImportError, sa.exc.NoSuchModuleError) as error:
+        missing = getattr(error, "name", None)
+        package = missing if "+" in url.drivername and missing else None
+        if dialect.driver_package and (package is None or f"{package}[" in dialect.driver_package):
+            package = dialect.driver_package
+        remedy = f'Run: pip install "{package}"' if package else "Install its SQLAlchemy dialect."
+        raise MeasureError(f"No driver for '{url.drivername}' is installed. {remedy}") from None
+
+
+def engine_said(error: BaseException) -> str:
+    """A driver's message on one line, without its echo of the statement."""
+    text = str(getattr(error, "orig", None) or error)
+    text = re.split(r"\n\s*(?:LINE \d+:|Candidate (?:bindings|functions))", text)[0]
+    return " ".join(text.split())[:500] or type(error).__name__
+
+
+def query_error(error: BaseException) -> MeasureError:
+    said = engine_said(error)
+    if said == "string or blob too big":
+        return MeasureError(
+            "The column has a number with more digits than SQLite can compute with. "
+            "Test it with the method 'text', or in another engine."
+        )
+    if _ABOUT_THE_SQL.match(said):
+        return MeasureError(said)
+    kind = type(getattr(error, "orig", error)).__name__
+    withheld = f"The query failed ({kind}). The message is withheld, as it may hold masked values."
+    return MeasureError(said, discreet=withheld)
