@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dqcli.methods.base import Method
 from dqcli.methods.metrics import Metric
@@ -35,6 +36,11 @@ class Check(Struct, frozen=True, kw_only=True, eq=False):
     is_recorded: bool = True
     open_pattern: str | None = None
     position: Position | None = None
+
+    def on_column(self, column: str) -> "Check":
+        """One of the tests that an open pattern stands for."""
+        method = replace(self.method, column=column)
+        return replace(self, id=f"{self.id}.{column}", method=method, open_pattern=None)
 
     @property
     def metrics(self) -> dict[str, Metric]:

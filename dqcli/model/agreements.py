@@ -20,3 +20,17 @@ class Agreement(Struct, frozen=True):
     alerts: tuple[tuple[float, Level], ...] = ((0.0, "error"),)
     within_seconds: float | None = DEFAULT_WITHIN_SECONDS
     position: str = ""
+
+
+class Declaration(Struct, frozen=True):
+    """What a task file said when it last ran, so that comparing needs only the store.
+
+    `open_tests` are the tasks whose tests, `ID.COLUMN`, come from a pattern.
+    """
+
+    suite: str
+    path: str
+    tests: tuple[str, ...] = ()
+    open_tests: tuple[str, ...] = ()
+    agreements: tuple[Agreement, ...] = ()
+    notifies: bool = False

@@ -76,6 +76,7 @@ class Finding(Struct, frozen=True):
 class Result(Struct, kw_only=True):
     """One test under one tag, for one segment of its rows."""
 
+    run_id: str
     suite: str
     id: str
     tag: str
@@ -129,6 +130,7 @@ class Verdict(Struct, kw_only=True):
     """What any command concluded. `problems` are what could not be recorded or delivered."""
 
     problems: list[str] = []
+    notes: list[str] = []
 
     def statuses(self) -> Iterable[Status]:
         raise NotImplementedError
@@ -164,6 +166,7 @@ class Report(Verdict, kw_only=True):
 
     run_id: str
     results: list[Result]
+    is_dry_run: bool = False
     seconds: float = 0.0
     statements: list[str] = []
     files: list[str] = []
@@ -172,7 +175,9 @@ class Report(Verdict, kw_only=True):
         return (result.status for result in self.results)
 
     def contents(self) -> dict[str, Any]:
-        return {"run_id": self.run_id, "results": [result.to_dict() for result in self.results]}
+        results = [result.to_dict() for result in self.results]
+        planned = {"sql": self.statements} if self.is_dry_run else {}
+        return {"run_id": self.run_id, "results": results, **planned}
 
     def troubles(self) -> Iterable[str]:
         return (str(result) for result in self.results if result.status.is_bad)

@@ -52,6 +52,17 @@ def parse_time(text: str) -> date:
         ) from None
 
 
+def parse_instant(text: str) -> datetime:
+    return utc(parse_time(text))
+
+
+def parse_name(text: str) -> str:
+    """A tag or a batch. An empty one is most likely a shell variable that was never set."""
+    if not text.strip() or not text.isprintable():
+        raise ValueError("It is empty, or has characters that cannot be printed.")
+    return text
+
+
 def utc(time: date) -> datetime:
     """The instant in UTC: a date's midnight, and a time without a zone taken as UTC."""
     if not isinstance(time, datetime):

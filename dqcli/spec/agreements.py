@@ -57,7 +57,7 @@ def read_agreements(node: Node | None, reader: Reader, task_ids: list[str]) -> l
 def _agreement(node: Node, reader: Reader, task_ids: list[str]) -> Agreement:
     found = reader.struct(node, Comparison, "A comparison")
     for pattern in found.tests:
-        if not any(may_pick(pattern, task_id) for task_id in task_ids):
+        if task_ids and not any(may_pick(pattern, task_id) for task_id in task_ids):
             remedy = suggestion(pattern, task_ids)
             raise (node.get("testId") or node).mistake(f"No test matches '{pattern}'.{remedy}")
     within = Duration(seconds=DEFAULT_WITHIN_SECONDS) if found.within is None else found.within

@@ -14,7 +14,7 @@ from dqcli.checks.implied import with_implied
 from dqcli.checks.masks import Mask
 from dqcli.checks.selection import Selection
 from dqcli.methods.base import Method
-from dqcli.model.agreements import Agreement
+from dqcli.model.agreements import Agreement, Declaration
 from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.keys import doc
 from dqcli.model.loads import Load
@@ -98,14 +98,36 @@ class TaskFile(Project):
     def __init__(self, path: Path, variables: Variables, given: Collection[str] = ()) -> None:
         super().__init__(path, variables, TaskFileKeys)
         self._given = given
+        self._read: dict[tuple[str, str | None, str], list[Check]] = {}
         self._entries = list(self._read_entries())
 
     def agreements(self) -> list[Agreement]:
         ids = list(dict.fromkeys(entry.id for entry in self._entries))
         return read_agreements(self.root.get("comparisons"), self.reader, ids)
 
+    def declaration(self, tag: str | None = None) -> Declaration:
+        tests, open_tests = [], []
+        for entry in self._entries:
+            try:
+                checks = self._checks_of(entry, entry.tag or tag or DEFAULT_TAG)
+            except UnsetVariable:
+                open_tests.append(entry.id)
+                continue
+            tests += [check.id for check in checks if not check.open_pattern]
+            open_tests += [check.id for check in checks if check.open_pattern]
+        return Declaration(
+            self.suite,
+            str(self.path.absolute()),
+            tuple(dict.fromkeys(tests)),
+            tuple(dict.fromkeys(open_tests)),
+            tuple(self.agreements()),
+            notifies=self.root.get("notify") is not None,
+        )
+
     def checks(self, tag: str | None, selection: Selection) -> list[Check]:
         """The checks of a run. The others are read too, so that no mistake waits for its day."""
+        if not self._entries:
+            raise self.root.mistake("The file has no 'tasks'. List at least one test there.")
         self._check_tag(tag)
         has_own = {entry.id for entry in self._entries if entry.tag == tag}
         checks = []
@@ -132,8 +154,7 @@ class TaskFile(Project):
         return masks
 
     def _read_entries(self) -> Iterator[_Entry]:
-        if (tasks := self.root.get("tasks")) is None:
-            raise self.root.mistake("The file has no 'tasks'. List at least one test there.")
+        tasks = self.root.get("tasks") or Node(None, self.root.position)
         if defaults := self.root.get("defaults"):
             check_keys(defaults, [key for key in keys_of(Task) if key != "id"], "'defaults'")
         seen: dict[str, Node] = {}
@@ -184,6 +205,11 @@ class TaskFile(Project):
             raise SpecError(f"{self.path} has no tag '{tag}'.{suggestion(tag, known)}")
 
     def _checks_of(self, entry: _Entry, tag: str) -> list[Check]:
+        if (entry.id, entry.tag, tag) not in self._read:
+            self._read[entry.id, entry.tag, tag] = self._read_checks(entry, tag)
+        return self._read[entry.id, entry.tag, tag]
+
+    def _read_checks(self, entry: _Entry, tag: str) -> list[Check]:
         reader = Reader(self.reader.variables.having(tag=tag))
         applied = read_methods(entry.definition, reader, keys_of(Scope))
         method = applied[0].method

@@ -1,0 +1,3 @@
+from dqcli.cli import main
+
+main()

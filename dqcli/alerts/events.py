@@ -1,0 +1,78 @@
+"""What people may need to hear of: the state of one test, or of its agreements."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from dqcli.model.results import Level, Result, Status
+from dqcli.store.tables import key_of
+
+_LONGEST_LINE = 300
+
+
+class Event(Struct, frozen=True):
+    """`subject` is what it is about, `content` what was found, and `results` which run found it."""
+
+    subject: str
+    title: str
+    status: Status
+    line: str
+    content: str
+    results: str
+    measured_at: datetime
+
+    @property
+    def level(self) -> Level | None:
+        if not self.status.is_bad:
+            return None
+        return "warning" if self.status is Status.WARN else "error"
+
+
+def summary(troubles: Sequence[object], batch: str | None) -> str:
+    """The first of a test's troubles, as one short line."""
+    line = str(troubles[0]) if troubles else ""
+    if len(line) > _LONGEST_LINE:
+        line = line[: _LONGEST_LINE - 3] + "..."
+    more = f" (and {len(troubles) - 1:,} more)" if len(troubles) > 1 else ""
+    return f"{line}{more}{'' if batch is None else f' (batch {batch})'}"
+
+
+def content_key(found: Any, batch: str | None, measured_at: datetime) -> str:
+    """Equal findings are one alert within a batch or, without batches, within a UTC day."""
+    return key_of(found, batch, None if batch else measured_at.date())
+
+
+def events_of_results(results: Iterable[Result]) -> list[Event]:
+    by_test: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in results:
+        if result.status is not Status.SKIP:
+            by_test[result.id, result.tag].append(result)
+    return [_event(segments) for segments in by_test.values()]
+
+
+def _event(segments: list[Result]) -> Event:
+    first = segments[0]
+    bad = sorted((r for r in segments if r.status.is_bad), key=lambda r: r.status.rank)
+    # An age grows from run to run while the data stands still.
+    found = [
+        (
+            r.segment,
+            r.status,
+            r.error,
+            [(f.metric, f.expected) for f in r.findings],
+            r.metrics | {"age": 0},
+        )
+        for r in bad
+    ]
+    return Event(
+        key_of("run", first.id, first.tag),
+        f"{first.id} [{first.tag}]",
+        Status.gravest(result.status for result in segments),
+        summary(bad, first.batch),
+        content_key(found, first.batch, first.measured_at),
+        first.run_id,
+        first.measured_at,
+    )

@@ -1,0 +1,85 @@
+"""The `dq` command. Its modules import the library only when they run, so that help is instant."""
+
+import atexit
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+
+import click
+
+from dqcli.cli import run, schema
+from dqcli.cli.exits import Exit, Stopped
+
+_EXAMPLES = """\b
+Examples:
+  dq run tasks.yaml --tag raw    measure, judge and record the tests of a stage
+  dq compare raw refined         hold two stages to their agreements
+  dq history X001                see a test's results over time
+
+\b
+Exit codes:
+  0  passed, warnings included     2  a mistake in the command or the YAML
+  1  the data failed a test        3  not measured, recorded or delivered
+
+\b
+Shell completion (or zsh_source, fish_source):
+  eval "$(_DQ_COMPLETE=bash_source dq)"
+"""
+
+
+@click.group(epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dqcli", prog_name="dq")
+def dq() -> None:
+    """Data quality tests in YAML, measured exactly inside any database or on files."""
+
+
+for _module in (run, schema):
+    dq.add_command(_module.command)
+
+
+def main() -> None:
+    # Collecting garbage while modules load, and taking them apart at the end, would between them
+    # add a quarter to a short run.
+    gc.set_threshold(200_000, 20, 100)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _stop)
+    code = _exit_code()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):
+            stream.flush()
+    atexit._run_exitfuncs()
+    os._exit(code)
+
+
+def _stop(number: int, _: object) -> None:
+    raise Stopped(number)
+
+
+def _exit_code() -> int:
+    try:
+        dq.main(prog_name="dq")
+    except SystemExit as exit:
+        return int(exit.code or 0)
+    except Stopped as stop:
+        click.echo("Stopped.", err=True)
+        return 128 + stop.signal
+    except Exception as error:
+        return _explain(error)
+    return Exit.PASSED
+
+
+def _explain(error: Exception) -> int:
+    from dqcli.model.errors import DqError, SpecError
+    from dqcli.model.wording import printable
+
+    if isinstance(error, DqError):
+        click.echo(f"Error: {printable(str(error))}", err=True)
+        return Exit.MISTAKE if isinstance(error, SpecError) else Exit.BROKEN
+    if os.environ.get("DQ_DEBUG"):
+        raise error
+    # The message of an exception that nobody expected may hold a secret or a masked value.
+    cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+    click.echo(f"Error: dq could not go on ({cause}). Set DQ_DEBUG=1 to see where.", err=True)
+    return Exit.BROKEN

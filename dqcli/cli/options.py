@@ -1,0 +1,86 @@
+"""Options that mean the same in every command."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """A value that one of the model's parsers reads, such as `values:Duration.parse`."""
+
+    def __init__(self, name: str, parser: str) -> None:
+        self.name = name
+        self._parser = parser
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from pkgutil import resolve_name
+
+        try:
+            return resolve_name(f"dqcli.model.{self._parser}")(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+TIME = Parsed("iso_time", "values:parse_instant")
+NAME = Parsed("name", "values:parse_name")
+
+
+def _variables(
+    ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("Write it as NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+store = click.option(
+    "--store", metavar="PATH|URL", help="The metrics store; else DQ_STORE, else the task file's."
+)
+suite = click.option("--suite", help="Only this suite: a task file's name or path.")
+select = click.option(
+    "--select", metavar="PATTERN", multiple=True, help="Only the tests whose id matches."
+)
+variables = click.option(
+    "--var",
+    "variables",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_variables,
+    help="A value for ${NAME}.",
+)
+now = click.option("--now", type=TIME, help="The time to judge and record at.")
+format = click.option(
+    "--format", type=click.Choice(["text", "json"]), default="text", help="What to print."
+)
+limits = together(
+    click.option(
+        "--timeout",
+        type=Parsed("span", "values:Duration.parse"),
+        help="Cancel a query after this long, such as 10m.",
+    ),
+    click.option(
+        "--memory",
+        type=Parsed("size", "settings:Size.parse"),
+        envvar="DQ_MEMORY",
+        help="Memory for work on files, such as 2GB; the rest spills to disk.",
+    ),
+)
+verdict = together(
+    format,
+    click.option("--junit", type=click.Path(dir_okay=False), help="Also write JUnit XML here."),
+    click.option("--strict", is_flag=True, help="Exit 1 on a warning."),
+    click.option("-q", "--quiet", is_flag=True, help="Print nothing when all is well."),
+    click.option("-v", "--verbose", is_flag=True, help="Show every result and metric."),
+)

@@ -1,0 +1,71 @@
+"""Prints a verdict in the form that was asked for, and ends with its exit code."""
+
+import io
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dqcli.cli.exits import exit_code
+from dqcli.model.files import written_whole
+from dqcli.model.results import Verdict
+from dqcli.report.junit import Case, junit
+from dqcli.report.text import Line, render
+
+
+def say(text: str, *, is_json: bool = False) -> None:
+    """Print, whatever the locale, and whether or not anyone still reads the pipe."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8" if is_json else None, errors="backslashreplace")
+    with suppress(BrokenPipeError):
+        click.echo(text, color=True)
+
+
+def say_lines(lines: Iterable[Line]) -> None:
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    say(render(lines, colour=is_terminal and not is_plain))
+
+
+def complain(*messages: str) -> None:
+    for message in messages:
+        with suppress(OSError):
+            click.echo(render([[message]]), err=True)
+
+
+class Output(Struct, frozen=True):
+    format: str = "text"
+    junit: str | None = None
+    strict: bool = False
+    quiet: bool = False
+    verbose: bool = False
+
+    @classmethod
+    def taken_from(cls, given: dict[str, Any]) -> "Output":
+        """From a command's options, which lose these. A dry run writes no file."""
+        output = cls(**{name: given.pop(name) for name in cls.__struct_fields__})
+        return replace(output, junit=None) if given.get("dry_run") else output
+
+    def conclude(self, verdict: Verdict, lines: Iterable[Line], cases: Iterable[Case]) -> NoReturn:
+        if self.junit:
+            self._write_junit(Path(self.junit), verdict, cases)
+        if verdict.status.is_bad or not self.quiet:
+            if self.format == "json":
+                say(verdict.to_json(indent=2), is_json=True)
+            else:
+                say_lines(lines)
+        complain(*(f"Error: {problem}" for problem in verdict.problems), *verdict.notes)
+        sys.exit(exit_code(verdict.status, strict=self.strict))
+
+    def _write_junit(self, path: Path, verdict: Verdict, cases: Iterable[Case]) -> None:
+        try:
+            with written_whole(path) as file:
+                file.write(junit(cases, verdict.problems, strict=self.strict))
+        except OSError as error:
+            verdict.problems.append(f"Cannot write {path}: {error.strerror}.")

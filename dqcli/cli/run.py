@@ -1,0 +1,52 @@
+from typing import Any
+
+import click
+
+from dqcli.cli import options
+
+_EXAMPLES = """\b
+Examples:
+  dq run                                  all tests in tasks.yaml
+  dq run claims.yaml --tag raw --batch 2026-01-31
+  dq run --select 'X00*' --failures out   write the offending rows to out/
+  dq run --due --quiet                    from cron
+"""
+
+
+@click.command("run", epilog=_EXAMPLES, short_help="Measure tests, judge them and record them.")
+@click.argument("files", nargs=-1, type=click.Path())
+@click.option("--tag", type=options.NAME, help="Run this stage's tests and the untagged ones.")
+@click.option("--batch", type=options.NAME, help="Name the data; a retry replaces its results.")
+@options.select
+@options.variables
+@click.option("--due", is_flag=True, help="Skip tests that passed within their frequency.")
+@click.option(
+    "--failures", type=click.Path(file_okay=False), help="Write offending rows to this folder."
+)
+@click.option("--dry-run", is_flag=True, help="Print the SQL; measure and write nothing.")
+@options.store
+@options.now
+@options.limits
+@options.verdict
+def command(files: tuple[str, ...], failures: str | None, **given: Any) -> None:
+    """Measure the tests in FILES (tasks.yaml by default), judge them and record them."""
+    from pathlib import Path
+
+    from dqcli.cli.output import Output
+    from dqcli.cli.progress import progress_bar
+    from dqcli.model.settings import Settings
+    from dqcli.report.junit import run_cases
+    from dqcli.report.run import dry_run_lines, run_lines
+    from dqcli.runner import run
+    from dqcli.runner.options import Options
+    from dqcli.spec.project import DEFAULT_TASKS
+
+    output = Output.taken_from(given)
+    settings = Settings(given.pop("memory"), given.pop("timeout"))
+    given = {name: value for name, value in given.items() if value is not None}
+    with progress_bar("Measuring", wanted=not output.quiet) as progress:
+        folder = None if failures is None else Path(failures)
+        asked = Options(**given, failures=folder, settings=settings, progress=progress)
+        report = run([Path(file) for file in files] or [DEFAULT_TASKS], asked)
+    lines = run_lines(report, verbose=output.verbose, only_bad=output.quiet)
+    output.conclude(report, dry_run_lines(report) if asked.dry_run else lines, run_cases(report))

@@ -1,0 +1,23 @@
+import click
+
+_EXAMPLES = """\b
+Example:
+  dq schema tasks > tasks.schema.json
+Then start a task file with this line, for editors that check YAML:
+  # yaml-language-server: $schema=tasks.schema.json
+"""
+
+# For each kind of file, the function that gives its schema.
+_SCHEMAS = {"tasks": "dqcli.spec.schema:tasks_schema"}
+
+
+@click.command("schema", epilog=_EXAMPLES, short_help="Print a JSON Schema for editors.")
+@click.argument("kind", type=click.Choice(list(_SCHEMAS)), default="tasks")
+def command(kind: str) -> None:
+    """Print the JSON Schema of a kind of file, for completion and checks in an editor."""
+    from pkgutil import resolve_name
+
+    from dqcli.cli.output import say
+    from dqcli.model.codec import plain_json
+
+    say(plain_json(resolve_name(_SCHEMAS[kind])(), indent=2), is_json=True)

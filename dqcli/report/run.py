@@ -1,0 +1,109 @@
+"""A run as people read it: failures first, then what passed, then the verdict."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dqcli.model.results import Report, Result, Status
+from dqcli.model.values import is_number, text_of
+from dqcli.model.wording import plural, show, show_metric, show_segment
+from dqcli.report.text import Line, aligned, badge, bold, dim, tally_line
+
+_MOST_BAD = 100
+_MOST_GOOD = 40
+_INDENT = " " * 7
+
+# What says most about a result that passed, in the order in which it is shown.
+_HEADLINES = (
+    "value",
+    "min",
+    "max",
+    "mean",
+    "distinct",
+    "frequencies",
+    "newest",
+    "age",
+    "duplicates",
+    "orphans",
+    "conflicts",
+    "violations",
+    "extra",
+)
+
+
+def run_lines(report: Report, *, verbose: bool = False, only_bad: bool = False) -> Iterator[Line]:
+    results = sorted(report.results, key=lambda result: result.status.rank)
+    bad = [result for result in results if result.status.is_bad]
+    good = [] if only_bad else results[len(bad) :]
+    for result in bad if verbose else bad[:_MOST_BAD]:
+        yield from _trouble(result)
+        yield []
+    yield from _rest(len(bad) - _MOST_BAD, verbose)
+    if good:
+        yield from aligned([_summary(r, verbose) for r in (good if verbose else good[:_MOST_GOOD])])
+        yield from _rest(len(good) - _MOST_GOOD, verbose)
+        yield []
+    for path in report.files:
+        yield [dim(f"Offending rows: {path}")]
+    yield [*tally_line(report.statuses()), dim(f" in {report.seconds:.2f}s")]
+
+
+def dry_run_lines(report: Report) -> Iterator[Line]:
+    """SQL that can be pasted, with what stands in its way as comments."""
+    for statement in report.statements:
+        yield from (
+            [dim(line) if line.startswith("--") else line] for line in f"{statement};".split("\n")
+        )
+        yield []
+    for result in report.results:
+        if result.error:
+            yield ["-- ", badge(result.status), " ", str(result)]
+
+
+def _rest(count: int, verbose: bool) -> Iterator[Line]:
+    if count > 0 and not verbose:
+        yield [dim(f"... and {count:,} more; --verbose shows them all.")]
+
+
+def _trouble(result: Result) -> Iterator[Line]:
+    rows = result.metrics.get("count")
+    about = result.subject + ("" if rows is None else f", {plural(rows, 'row')}")
+    yield [
+        badge(result.status),
+        "  ",
+        bold(result.title),
+        "  ",
+        about,
+        dim(f"  {result.position or ''}"),
+    ]
+    if result.error:
+        yield [_INDENT, result.error]
+    shown: set[str] = set()
+    for finding in sorted(result.findings, key=lambda finding: finding.alert):
+        is_milder = finding.alert == "warning" and result.status is Status.FAIL
+        yield [_INDENT, str(finding), dim(" (a warning)" if is_milder else "")]
+        if finding.metric in result.examples and finding.metric not in shown:
+            shown.add(finding.metric)
+            yield [_INDENT, dim("such as "), examples_text(result.examples[finding.metric])]
+    if result.note:
+        yield [_INDENT, dim(result.note)]
+
+
+def examples_text(examples: list[Any]) -> str:
+    if isinstance(examples[0], dict):
+        return ";".join(map(show_segment, examples[:3])).strip()
+    return ", ".join(show(text_of(e) if is_number(e) else e) for e in examples)
+
+
+def _summary(result: Result, verbose: bool) -> Line:
+    metrics = result.metrics
+    names = [name for name in _HEADLINES if name in metrics][:3]
+    if metrics.get("nulls") or not names:
+        names.insert(0, "nulls")
+    said = [plural(metrics["count"], "row")] if "count" in metrics else []
+    said += [
+        f"{name} {show_metric(name, metrics[name])}"
+        for name in (metrics if verbose else names)
+        if metrics.get(name) is not None and name != "count"
+    ]
+    said += filter(None, [result.note])
+    return [badge(result.status), result.title, dim(result.subject), "; ".join(said)]

@@ -1,0 +1,80 @@
+"""`dq run`: measure the tests of some task files, judge them, record them and tell people."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from dqcli.model.errors import SpecError, StoreError
+from dqcli.model.results import Report
+from dqcli.runner.log import LOG, append_to_log
+from dqcli.runner.options import Options
+from dqcli.runner.suite import Suite
+from dqcli.spec.variables import Variables
+from dqcli.store import Store
+from dqcli.store.recording import Recording, record
+
+
+def run(paths: Sequence[Path], options: Options) -> Report:
+    """Raises SpecError for a mistake. Any other trouble is in the report."""
+    started = time.monotonic()
+    own = {"batch": options.batch, "tag": options.tag}
+    variables = Variables({**options.variables, **{k: v for k, v in own.items() if v is not None}})
+    suites = _suites(paths, options, variables)
+    masks = [mask for suite in suites for mask in suite.file.masks()]
+    report = Report(run_id=options.run_id, results=[], is_dry_run=options.dry_run)
+    recordings = {suite.store: Recording(now=options.now, batch=options.batch) for suite in suites}
+    taken: set[Path] = set()
+    for suite in suites:
+        suite.measure(report, recordings[suite.store], masks, taken)
+    if not report.results:
+        raise SpecError(f"No test matches {' or '.join(options.select)}. Check --select and --tag.")
+    report.statements = [variables.secrets.hide(sql) for sql in report.statements]
+    if not options.dry_run:
+        _record(recordings, report)
+        _notify(suites, report)
+    report.seconds = time.monotonic() - started
+    if options.records and not options.dry_run:
+        _log(report, options, suites)
+    return report
+
+
+def _suites(paths: Sequence[Path], options: Options, variables: Variables) -> list[Suite]:
+    distinct = {path.resolve(): path for path in paths}.values()
+    suites = [Suite(path, options, variables) for path in distinct]
+    owners: dict[str, Suite] = {}
+    for suite in suites:
+        if (first := owners.setdefault(suite.file.suite, suite)) is not suite:
+            raise SpecError(f"{first.file.path} and {suite.file.path} have one 'name'. Rename one.")
+    return suites
+
+
+def _record(recordings: dict[str | None, Recording], report: Report) -> None:
+    for location, recording in recordings.items():
+        if location is not None:
+            try:
+                with Store(location) as store:
+                    record(store, recording)
+            except StoreError as error:
+                report.problems.append(f"The run was not recorded. {error}")
+
+
+def _notify(suites: list[Suite], report: Report) -> None:
+    if not any(urls for suite in suites for urls in suite.recipients.values()):
+        return
+    from dqcli.alerts import Audience, deliver
+    from dqcli.alerts.events import events_of_results
+
+    audiences = [
+        Audience(suite.file.suite, suite.store, suite.recipients, events_of_results(suite.results))
+        for suite in suites
+    ]
+    report.problems += deliver("dq run", audiences, report.problems)
+
+
+def _log(report: Report, options: Options, suites: list[Suite]) -> None:
+    try:
+        append_to_log(report, options.now, [Path(), *(suite.file.folder for suite in suites)])
+    except OSError as error:
+        message = f"Cannot write the run log {LOG}: {error.strerror}."
+        is_only_record = not all(check.is_recorded for suite in suites for check in suite.checks)
+        (report.problems if is_only_record else report.notes).append(message)

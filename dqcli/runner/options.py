@@ -1,0 +1,40 @@
+"""What the caller asks of a run."""
+
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from secrets import token_hex
+
+from msgspec import Struct, field
+
+from dqcli.model.settings import Settings
+
+Progress = Callable[[int, int], None]
+
+
+def _current_time() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_run_id() -> str:
+    """Ids sort by the clock, which orders runs that were given the same `now`."""
+    return f"{_current_time():%Y%m%dT%H%M%S%f}-{token_hex(4)}"
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """Without `records`, nothing is read from a store, written to one or logged."""
+
+    tag: str | None = None
+    batch: str | None = None
+    select: tuple[str, ...] = ()
+    variables: Mapping[str, str] = {}
+    now: datetime = field(default_factory=_current_time)
+    store: str | None = None
+    records: bool = True
+    notifies: bool = True
+    due: bool = False
+    dry_run: bool = False
+    failures: Path | None = None
+    settings: Settings = Settings()
+    progress: Progress | None = None
+    run_id: str = field(default_factory=new_run_id)

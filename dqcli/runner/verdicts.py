@@ -1,0 +1,171 @@
+"""Turns a measured job into results, with its masked values left out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from math import isfinite
+from typing import Any
+
+from msgspec.structs import replace
+
+from dqcli.aggregates.tallies import Repeated, Tally
+from dqcli.checks import judge
+from dqcli.checks.masks import Mask, masked_columns
+from dqcli.engine import offenders
+from dqcli.engine.jobs import Job
+from dqcli.engine.scans import sort_key
+from dqcli.model.errors import MeasureError
+from dqcli.model.fragments import mentioned
+from dqcli.model.results import MASK, Finding, Result, Segment, Status
+from dqcli.model.secrets import Secrets
+from dqcli.model.states import Count, State
+from dqcli.model.tables import find_column
+from dqcli.runner.options import Options
+
+Key = tuple[Any, ...]
+
+
+class Verdicts:
+    """`offended` collects the segments in which each tally's rows broke a bound."""
+
+    def __init__(self, job: Job, options: Options, masks: Sequence[Mask], secrets: Secrets) -> None:
+        self.job = job
+        self.masked = masked_columns(masks, job.check.table, job.names)
+        self.offended: dict[Tally, set[Key]] = defaultdict(set)
+        tables = filter(None, (job.check.table, job.check.parent))
+        self.is_discreet = any(mask.covers(table) for table in tables for mask in masks)
+        self._options = options
+        self._secrets = secrets
+        self._examples: dict[Tally, dict[Key, list[Any]]] = {}
+
+    def results(self) -> list[Result]:
+        job = self.job
+        try:
+            if job.error is not None:
+                raise job.error
+            if job.loaded.is_nothing_new:
+                return [self._with_findings(self.skipped("no new rows"), [])]
+            keys = sorted(job.segments, key=sort_key)
+            labels = self._labels(keys)
+            return [self._judged(key, label) for key, label in zip(keys, labels, strict=True)]
+        except MeasureError as error:
+            return [self._result(Status.ERROR, error=self.explained(error))]
+
+    def skipped(self, why: str) -> Result:
+        return self._result(Status.SKIP, note=why)
+
+    def explained(self, error: MeasureError) -> str:
+        return self._secrets.hide(error.discreet if self.is_discreet else str(error))
+
+    def _result(self, status: Status, **more: Any) -> Result:
+        check = self.job.check
+        return Result(
+            run_id=self._options.run_id,
+            suite=check.suite,
+            id=check.id,
+            tag=check.tag,
+            batch=self._options.batch,
+            measured_at=self._options.now,
+            status=status,
+            subject=self._secrets.hide(check.subject),
+            method=check.method.name,
+            position=check.position,
+            **more,
+        )
+
+    def _judged(self, key: Key, segment: Segment) -> Result:
+        check, states = self.job.check, self.job.segments[key]
+        values, note = judge.finish(check.metrics, {**states, "now": self._options.now})
+        result = self._result(
+            Status.PASS,
+            segment=segment,
+            metrics=values,
+            note=note,
+            states={role: state for role, state in states.items() if isinstance(state, State)},
+            coverage=replace(self.job.loaded.coverage, limit_reached=self._reached_limit),
+            examples=self._offending_values(key, values),
+        )
+        return self._without_masked(
+            self._with_findings(result, judge.findings(check, values, states))
+        )
+
+    def _with_findings(self, result: Result, findings: list[Finding]) -> Result:
+        check, unmarked = self.job.check, self.job.loaded.unmarked
+        if unmarked:
+            expected = f"0: a row with no usable {check.load.watermark} is never measured"
+            findings = [*findings, Finding("watermark_nulls", unmarked, expected, check.alert)]
+        if not findings:
+            return result
+        return replace(result, findings=findings, status=Status.of(f.alert for f in findings))
+
+    @cached_property
+    def _reached_limit(self) -> bool:
+        load = self.job.check.load
+        rows = sum(states.get("rows", Count(0)).rows for states in self.job.segments.values())
+        return load.type == "limit" and rows >= (load.size or 0)
+
+    def _offending_values(self, key: Key, values: dict[str, Any]) -> dict[str, list[Any]]:
+        found = {}
+        for metric, bound in judge.broken_bounds(self.job.check, values):
+            state = self.job.segments[key][self.job.check.metrics[metric].needs[0]]
+            for tally in offenders.tallies_behind(self.job, metric, bound, values[metric]):
+                self.offended[tally].add(key)
+                if not isinstance(state, Repeated):
+                    found[metric] = self._examples_of(tally).get(key, [])
+                elif not self._reads_masked:
+                    found[metric] = state.examples
+        return {
+            metric: list(map(_finite, examples)) for metric, examples in found.items() if examples
+        }
+
+    def _examples_of(self, tally: Tally) -> dict[Key, list[Any]]:
+        if tally not in self._examples:
+            self._examples[tally] = {}
+            # The verdict stands without them.
+            with suppress(MeasureError):
+                self._examples[tally] = offenders.examples(self.job, tally, self.masked)
+        return self._examples[tally]
+
+    def _labels(self, keys: list[Key]) -> list[Segment]:
+        """Each segment by its columns' values, or by their rank where they are masked."""
+        columns = [list(map(_finite, values)) for values in zip(*keys, strict=True)]
+        for field, values in zip(self.job.by, columns, strict=False):
+            if field.column in self.masked:
+                ranks = {value: rank for rank, value in enumerate(dict.fromkeys(values), 1)}
+                values[:] = [None if value is None else f"{MASK}{ranks[value]}" for value in values]
+        rows = zip(*columns, strict=True)
+        return [dict(zip(self.job.check.by, row, strict=True)) for row in rows] or [None]
+
+    @cached_property
+    def _reads_masked(self) -> bool:
+        method, names = self.job.check.method, self.job.names
+        read = [find_column(wanted, names) for wanted in method.named_columns()]
+        return not self.masked.isdisjoint([*read, *mentioned(method.user_sql() or "", names)])
+
+    def _without_masked(self, result: Result) -> Result:
+        """A bound on a masked value is still judged, but the value is shown and kept nowhere."""
+        hidden = ["segment"] if any(field.column in self.masked for field in self.job.by) else []
+        if not self._reads_masked:
+            return replace(result, masked=hidden)
+        metrics = self.job.check.metrics
+        hidden += [name for name, metric in metrics.items() if metric.reveals]
+        return replace(
+            result,
+            masked=hidden,
+            metrics={name: None if name in hidden else v for name, v in result.metrics.items()},
+            findings=[
+                replace(f, value=MASK) if f.metric in hidden and f.value is not None else f
+                for f in result.findings
+            ],
+            states={
+                role: state
+                for role, state in result.states.items()
+                if isinstance(state, Count) or role == "lengths"
+            },
+        )
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity."""
+    return str(value) if isinstance(value, float) and not isfinite(value) else value

@@ -1,0 +1,97 @@
+"""Writes one run: its results, watermarks and declarations, all or nothing."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from dqcli.model.agreements import Declaration
+from dqcli.model.codec import plain_json, typed_json
+from dqcli.model.loads import Mark
+from dqcli.model.results import Result
+from dqcli.store import Store, tables
+from dqcli.store.rows import Series, rows_of, stored_time
+from dqcli.store.tables import key_of
+
+# Below every database's limit on the parameters of a statement.
+_KEYS_A_STATEMENT = 500
+
+
+class Recording(Struct, kw_only=True):
+    """`passed` says of each series that ran whether it passed or warned, recorded or not.
+
+    A batch's earlier results are replaced in those series and in `also_replaces`.
+    """
+
+    now: datetime
+    batch: str | None = None
+    results: list[Result] = []
+    passed: dict[Series, bool] = {}
+    also_replaces: list[Series] = []
+    marks: dict[str, Mark] = {}
+    declarations: list[Declaration] = []
+
+
+def record(store: Store, recording: Recording) -> None:
+    rows = [
+        rows_of(result, f"{result.run_id}-{n:06}") for n, result in enumerate(recording.results)
+    ]
+    with store.writing() as connection:
+        if recording.batch is not None:
+            _forget_batch(
+                connection, [*recording.passed, *recording.also_replaces], recording.batch
+            )
+        _insert(connection, tables.outcomes, [outcome for outcome, _ in rows])
+        _insert(connection, tables.metrics, [metric for _, metrics in rows for metric in metrics])
+        _note_series(connection, recording)
+        marks = {key: {"mark": typed_json(mark)} for key, mark in recording.marks.items()}
+        _put(connection, tables.marks, marks)
+        suites = {key_of(d.suite): {"declared": plain_json(d)} for d in recording.declarations}
+        _put(connection, tables.suites, suites)
+
+
+def in_chunks(keys: Iterable[str]) -> Iterator[list[str]]:
+    keys = iter(keys)
+    while chunk := list(islice(keys, _KEYS_A_STATEMENT)):
+        yield chunk
+
+
+def delete_results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> int:
+    ids = list(connection.scalars(sa.select(tables.outcomes.c.result_id).where(which)))
+    for chunk in in_chunks(ids):
+        for table in (tables.metrics, tables.outcomes):
+            connection.execute(table.delete().where(table.c.result_id.in_(chunk)))
+    return len(ids)
+
+
+def _forget_batch(connection: sa.Connection, series: list[Series], batch: str) -> None:
+    columns = tables.outcomes.c
+    for keys in in_chunks(each.key for each in series):
+        delete_results(
+            connection, columns.series_key.in_(keys) & (columns.batch_key == key_of(batch))
+        )
+
+
+def _note_series(connection: sa.Connection, recording: Recording) -> None:
+    """A test that fails is due again, even if it passed earlier in the day."""
+    now = stored_time(recording.now)
+    rows = {
+        series.key: {**series._asdict(), "passed_at": now if passed else None}
+        for series, passed in recording.passed.items()
+    }
+    _put(connection, tables.series, rows)
+
+
+def _put(connection: sa.Connection, table: sa.Table, rows: Mapping[str, dict[str, Any]]) -> None:
+    (key,) = table.primary_key
+    for keys in in_chunks(rows):
+        connection.execute(table.delete().where(key.in_(keys)))
+    _insert(connection, table, [{key.name: name, **row} for name, row in rows.items()])
+
+
+def _insert(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(table.insert(), rows)

@@ -1,0 +1,124 @@
+"""The store's tables. A change here needs a new `FORMAT` and a migration from the last one."""
+
+from hashlib import sha256
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.codec import typed_json
+
+FORMAT = 1
+
+schema = sa.MetaData()
+
+_KEY = sa.String(64)
+
+
+def key_of(*parts: object) -> str:
+    """A short key that any database can index, and compares exactly whatever its collation."""
+    return sha256(typed_json(parts).encode()).hexdigest()[:32]
+
+
+def _identity() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("run_id", _KEY, nullable=False),
+        sa.Column("suite", sa.Text, nullable=False),
+        sa.Column("test_id", sa.Text, nullable=False),
+        sa.Column("tag", sa.Text, nullable=False),
+        sa.Column("batch", sa.Text),
+        sa.Column("segment", sa.Text),
+        sa.Column("measured_at", sa.DateTime, nullable=False),
+        sa.Column("status", sa.String(8), nullable=False),
+    ]
+
+
+version = sa.Table(
+    "dq_format", schema, sa.Column("version", sa.Integer, primary_key=True, autoincrement=False)
+)
+
+# What a task file declared when it last ran.
+suites = sa.Table(
+    "dq_suites",
+    schema,
+    sa.Column("suite_key", _KEY, primary_key=True),
+    sa.Column("declared", sa.Text, nullable=False),
+)
+
+# One test under one tag. Every search starts here, so that none grows with the history.
+series = sa.Table(
+    "dq_series",
+    schema,
+    sa.Column("series_key", _KEY, primary_key=True),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("test_id", sa.Text, nullable=False),
+    sa.Column("tag", sa.Text, nullable=False),
+    sa.Column("passed_at", sa.DateTime),
+)
+
+outcomes = sa.Table(
+    "dq_outcomes",
+    schema,
+    sa.Column("result_id", _KEY, primary_key=True),
+    sa.Column("series_key", _KEY, nullable=False),
+    sa.Column("batch_key", _KEY, nullable=False),
+    *_identity(),
+    sa.Column("error", sa.Text),
+    sa.Column("detail", sa.Text, nullable=False),
+    sa.Column("states", sa.Text, nullable=False),
+    sa.Index("dq_outcomes_by_time", "series_key", "measured_at", "run_id"),
+    sa.Index("dq_outcomes_by_batch", "series_key", "batch_key", "measured_at", "run_id"),
+)
+
+metrics = sa.Table(
+    "dq_metrics",
+    schema,
+    *_identity(),
+    sa.Column("metric", _KEY, nullable=False),
+    sa.Column("value", sa.Double),
+    sa.Column("exact", sa.Text),
+    sa.Column("result_id", _KEY, nullable=False),
+    sa.PrimaryKeyConstraint("result_id", "metric"),
+)
+
+# A watermark, and under other keys the place where each batch started.
+marks = sa.Table(
+    "dq_watermarks",
+    schema,
+    sa.Column("mark_key", _KEY, primary_key=True),
+    sa.Column("mark", sa.Text, nullable=False),
+)
+
+alerts = sa.Table(
+    "dq_alerts",
+    schema,
+    sa.Column("alert_key", _KEY, primary_key=True),
+    # A suite, a level and a recipient, whose URL is never stored.
+    sa.Column("channel_key", _KEY, nullable=False),
+    sa.Column("subject_key", _KEY, nullable=False),
+    sa.Column("results_key", _KEY, nullable=False),
+    sa.Column("measured_at", sa.DateTime, nullable=False),
+    sa.Column("line", sa.Text, nullable=False),
+    sa.Column("is_recovery", sa.Boolean, nullable=False),
+    sa.Column("is_open", sa.Boolean, nullable=False),
+    sa.Column("is_sent", sa.Boolean, nullable=False),
+    sa.Column("claimed_at", sa.DateTime),
+    sa.Index("dq_alerts_open", "channel_key", "is_open"),
+    sa.Index("dq_alerts_unsent", "channel_key", "is_sent"),
+)
+
+
+def results_view() -> sa.Select[Any]:
+    """`dq_results`. `min`, `max` and `topten` are the exact text, as they need not be numbers."""
+
+    def column(metric: str) -> sa.Label[Any]:
+        source: sa.ColumnElement[Any] = metrics.c.value
+        if metric in ("min", "max", "topten"):
+            source = metrics.c.exact
+        elif metric in ("count", "distinct"):
+            source = sa.cast(source, sa.BigInteger)
+        found = sa.select(source).where(metrics.c.result_id == outcomes.c.result_id)
+        return found.where(metrics.c.metric == metric).label(sa.quoted_name(metric, quote=True))
+
+    shown = ("pctnull", "min", "max", "count", "distinct", "mean", "stddev", "topten")
+    identity = [outcomes.c[each.name] for each in _identity()]
+    return sa.select(*identity, *map(column, shown), outcomes.c.error, outcomes.c.result_id)
