@@ -6,10 +6,12 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
+from pkgutil import iter_modules
 
 import click
 
-from dqcli.cli import run, schema
+from dqcli.cli import commands
 from dqcli.cli.exits import Exit, Stopped
 
 _EXAMPLES = """\b
@@ -35,8 +37,8 @@ def dq() -> None:
     """Data quality tests in YAML, measured exactly inside any database or on files."""
 
 
-for _module in (run, schema):
-    dq.add_command(_module.command)
+for _module in iter_modules(commands.__path__):
+    dq.add_command(import_module(f"{commands.__name__}.{_module.name}").command)
 
 
 def main() -> None:

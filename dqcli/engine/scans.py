@@ -118,7 +118,7 @@ def sort_key(values: Sequence[Any]) -> list[tuple[bool, bool, Any]]:
 def check_segments(count: int) -> None:
     if count > MOST_SEGMENTS:
         raise MeasureError(
-            f"There are over {MOST_SEGMENTS:,} segments. Use coarser columns in 'by', or a condition."
+            f"There are over {MOST_SEGMENTS:,} segments. Make 'by' coarser, or add a condition."
         )
 
 
