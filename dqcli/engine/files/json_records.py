@@ -81,8 +81,10 @@ class JsonPart(Part):
     def _run(self, sql: str) -> list[Any]:
         try:
             return self.work.run(sql)
-        except duckdb.Error as error:
+        except duckdb.InvalidInputException as error:
             self.recover(error)
+        except duckdb.Error as error:
+            raise self.work.engine_error(self.path, error) from error
 
     def has_rows(self) -> bool:
         return bool(self._keys or self._first_keys())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import duckdb
@@ -14,6 +15,7 @@ MAX_COLUMNS = 16_384
 MAX_ROW_BYTES = 2_000_000
 
 _serials = count()
+_connection_lock = Lock()
 
 
 class Workspace:
@@ -26,8 +28,9 @@ class Workspace:
         self._scratch = scratch
 
     def run(self, sql: str) -> list[Any]:
-        with self._db.cursor() as cursor:
-            return cursor.execute(sql).fetchall()
+        """Run on the caller's own connection, so that interrupting it stops a long parse."""
+        with _connection_lock:
+            return self._db.execute(sql).fetchall()
 
     def new_name(self) -> str:
         return f"dq_file_{next(_serials)}"
@@ -51,6 +54,8 @@ class Workspace:
 
     def engine_error(self, path: Path, error: Exception) -> MeasureError:
         """An error for what a library reports, in words that may quote the data."""
+        if isinstance(error, duckdb.InterruptException):
+            raise error  # No fault of the file: whoever interrupted explains it.
         message = f"{self.label(path)} could not be read"
         cause = str(error).partition("\n")[0][:300]
         return MeasureError(f"{message}: {cause}", discreet=f"{message}.")
