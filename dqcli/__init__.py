@@ -1,6 +1,8 @@
 """Data quality tests in YAML, measured exactly inside any database or on files."""
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,7 +14,7 @@ __all__ = ["DataQualityError", "DqError", "Report", "SpecError", "run"]
 
 # Names load on first use, so that the command starts quickly.
 _HOMES = {
-    "run": "api",
+    **dict.fromkeys(("run", "clean", "compare", "prepare"), "api"),
     "Report": "model.results",
     **dict.fromkeys(("DataQualityError", "DqError", "SpecError"), "model.errors"),
 }
@@ -22,3 +24,17 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'dqcli' has no attribute '{name}'")
     return getattr(import_module(f"dqcli.{_HOMES[name]}"), name)
+
+
+class _Face(ModuleType):
+    """Keeps `dqcli.clean` the function: importing a subpackage would bind it to the same name.
+
+    Such a subpackage is still reached with `from dqcli.clean import ...`.
+    """
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Face
