@@ -47,7 +47,7 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 100)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, _stop)
-    code = _exit_code()
+    code = execute(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):
             stream.flush()
@@ -59,9 +59,10 @@ def _stop(number: int, _: object) -> None:
     raise Stopped(number)
 
 
-def _exit_code() -> int:
+def execute(arguments: list[str]) -> int:
+    """Run a command line, and give its exit code."""
     try:
-        dq.main(prog_name="dq")
+        dq.main(arguments, prog_name="dq")
     except SystemExit as exit:
         return int(exit.code or 0)
     except Stopped as stop:
