@@ -114,9 +114,18 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgresql():
+    yield from _served(servers.postgresql)
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    yield from _served(servers.mariadb)
+
+
+def _served(server):
     """The URL of a server of the tests' own. Only outside CI may its absence be a skip."""
     try:
-        with servers.postgresql() as url:
+        with server() as url:
             yield url
     except servers.ServerUnavailable as reason:
         if os.environ.get("CI"):

@@ -38,6 +38,35 @@ def postgresql():
             yield f"postgresql+psycopg://dq:{password}@{HOST}:{port}/postgres"
 
 
+@contextmanager
+def mariadb():
+    """Start an empty MariaDB and yield the SQLAlchemy URL of a database, whose user may do all."""
+    search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
+    install, server = (
+        shutil.which(name, path=search) for name in ("mariadb-install-db", "mariadbd")
+    )
+    if not (install and server):
+        raise ServerUnavailable(
+            "MariaDB's server programs were not found. Install them (on Debian, "
+            "`apt-get install mariadb-server-core mariadb-client-core`), or put them on PATH."
+        )
+    port, password = _free_port(), secrets.token_hex(12)
+    with _server_folder() as folder:
+        (folder / "init.sql").write_text(
+            "CREATE DATABASE dq CHARACTER SET utf8mb4;\n"
+            f"GRANT ALL ON *.* TO dq@'{HOST}' IDENTIFIED BY '{password}' WITH GRANT OPTION;\n"
+        )
+        (folder / "init.sql").chmod(0o644)
+        common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=16M"]
+        _run([install, *common, "--skip-test-db"], folder).check_returncode()
+        command = [server, *common, f"--bind-address={HOST}", f"--port={port}"]
+        command += [f"--socket={folder}/socket", f"--init-file={folder}/init.sql"]
+        command += ["--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0"]
+        log = folder / "server.log"
+        with _serving(command, folder, lambda: "ready for connections" in log.read_text()):
+            yield f"mariadb+pymysql://dq:{password}@{HOST}:{port}/dq"
+
+
 def _postgresql_programs():
     folders = []
     if initdb := shutil.which("initdb"):

@@ -1,0 +1,240 @@
+"""Files that are written beside their places, and then renamed into them together."""
+
+import json
+import os
+import shutil
+import signal
+import stat
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from filelock import FileLock, Timeout
+
+from dqcli.publish import PATIENCE_SECONDS, PublishError
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp(path: Path) -> Stamp:
+    """What tells one state of a file from the next; None where there is no file."""
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+class _Slot:
+    """A place for a file, and the hidden names that a run uses beside it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        stem = f".dq-{sha256(os.fsencode(path.name)).hexdigest()[:16]}"
+        self.lock, self.draft, self.former, self.journal = (
+            path.with_name(f"{stem}.{role}") for role in ("lock", "draft", "former", "journal")
+        )
+
+    def clear(self) -> None:
+        for leftover in (self.journal, self.draft, self.former):
+            leftover.unlink(missing_ok=True)
+
+    def remember_former(self) -> None:
+        """Keep a second name for the old file: a way back, and a rename that frees no blocks."""
+        if self.path.exists():
+            try:
+                self.former.hardlink_to(self.path)
+            except OSError:
+                shutil.copy2(self.path, self.former)
+
+    def restore_former(self) -> None:
+        if self.former.exists():
+            self.former.replace(self.path)
+        else:
+            self.path.unlink()
+
+
+class Files:
+    """`waiting` is told of each path that another run holds."""
+
+    def __init__(
+        self, paths: Iterable[Path], waiting: Callable[[Path], None] = lambda _: None
+    ) -> None:
+        # Runs that lock in the same order cannot wait for each other.
+        self._slots = {path: _Slot(path) for path in sorted({path.resolve() for path in paths})}
+        self._waiting = waiting
+        self._written: list[_Slot] = []
+        self._held = ExitStack()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as held:
+            for slot in self._slots.values():
+                with _explained(slot.path):
+                    held.enter_context(_folder_for(slot.path))
+                    held.enter_context(self._locked(slot))
+            for slot in self._slots.values():
+                with _explained(slot.path):
+                    _complete(slot.journal)
+            held.callback(self._clear)
+            self._clear()
+            self._held = held.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
+    @contextmanager
+    def writing(self, path: Path, *, like: Path | None = None) -> Iterator[BinaryIO]:
+        """The draft of a file. Where there is none yet, it takes the permissions of `like`."""
+        slot = self._slots[path.resolve()]
+        with _explained(slot.path), slot.draft.open("xb") as draft:
+            if model := slot.path if slot.path.exists() else like:
+                _take_permissions(slot.draft, model)
+            yield draft
+            draft.flush()
+            os.fsync(draft.fileno())
+        self._written.append(slot)
+
+    def commit(self, first: Callable[[], None] = lambda: None) -> None:
+        """Put the drafts in place in the order they were written, if `first` succeeds.
+
+        A journal lets the next run complete the renames, should this one be killed between them.
+        """
+        for slot in self._written:
+            with _explained(slot.path):
+                slot.remember_former()
+        with _signals_deferred():
+            first()
+            if self._written:
+                with _explained(self._written[0].path):
+                    _write_journal(self._written)
+                _rename(self._written)
+        self._written = []
+        self._clear()
+
+    def _clear(self) -> None:
+        for slot in self._slots.values():
+            with suppress(OSError):
+                slot.clear()
+
+    @contextmanager
+    def _locked(self, slot: _Slot) -> Iterator[None]:
+        if slot.path.exists() and not slot.path.is_file():
+            raise PublishError(f"Cannot write {slot.path}: it is not a file. Choose another name.")
+        lock = FileLock(slot.lock, thread_local=False)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            self._waiting(slot.path)
+            lock.acquire(timeout=PATIENCE_SECONDS)
+        try:
+            yield
+        finally:
+            # A run that was waiting sees that its lock file is gone, and makes another.
+            with suppress(OSError):
+                slot.lock.unlink()
+            lock.release()
+
+
+def _write_journal(slots: list[_Slot]) -> None:
+    entries = [(str(slot.path), stamp(slot.path), stamp(slot.draft)) for slot in slots]
+    with slots[0].journal.open("w", encoding="utf-8") as journal:
+        json.dump(entries, journal)
+        journal.flush()
+        os.fsync(journal.fileno())
+
+
+def _rename(slots: list[_Slot]) -> None:
+    with ExitStack() as undo:
+        for slot in slots:
+            with _explained(slot.path):
+                slot.draft.replace(slot.path)
+            undo.callback(slot.restore_former)
+        undo.pop_all()
+    for folder in {slot.path.parent for slot in slots}:
+        _sync_folder(folder)
+
+
+def _complete(journal: Path) -> None:
+    """Do the renames that a killed run left undone, but over no file that has changed since."""
+    try:
+        entries = json.loads(journal.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return  # Nothing is renamed before the journal is whole.
+    for path, *stamps in entries:
+        slot = _Slot(Path(path))
+        if [stamp(slot.path), stamp(slot.draft)] == [each and tuple(each) for each in stamps]:
+            slot.draft.replace(slot.path)
+
+
+def _take_permissions(draft: Path, model: Path) -> None:
+    found = model.stat()
+    mode = stat.S_IMODE(found.st_mode)
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(draft, -1, found.st_gid)
+            os.chown(draft, found.st_uid, -1)
+    if draft.stat().st_gid != found.st_gid:
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3  # Another group gains nothing.
+    with suppress(OSError):  # Some file systems have no modes.
+        draft.chmod(mode)
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Not every system can.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def _folder_for(path: Path) -> Iterator[None]:
+    """The file's folder, which goes again if it was made for nothing."""
+    made = [folder for folder in path.parents if not folder.exists()]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            for folder in made:
+                folder.rmdir()
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """A request to stop takes effect after the block."""
+    caught: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {
+        stop: signal.signal(stop, lambda number, _: caught.append(number))
+        for stop in (signal.SIGINT, signal.SIGTERM)
+        if is_main
+    }
+    try:
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Timeout:
+        raise PublishError(
+            f"Another run has been writing {path} for over {PATIENCE_SECONDS // 60} minutes. "
+            "Let it finish, or stop it."
+        ) from None
+    except OSError as error:
+        raise PublishError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Check the folder's permissions and free space."
+        ) from None

@@ -1,0 +1,165 @@
+"""How each engine builds a table, marks it as `dq`'s own, and swaps it for another."""
+
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+
+from dqcli.model.errors import MeasureError
+from dqcli.sql.elements import STAR, Query, name
+
+# A view has no comment on some engines, so its mark is the alias of its query.
+VIEW_MARK = "built_by_dq"
+DRAFT_PREFIX = "dq_draft_"
+_RETIRED = "_old"
+
+
+class Place(NamedTuple):
+    """Where a table or view goes. Without a schema, it is in the connection's own."""
+
+    name: str
+    schema: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}" if self.schema else self.name
+
+    @property
+    def draft(self) -> "Place":
+        digest = sha256(self.name.encode()).hexdigest()[:16]
+        return Place(DRAFT_PREFIX + digest, self.schema)
+
+    @property
+    def retired(self) -> "Place":
+        return Place(self.draft.name + _RETIRED, self.schema)
+
+    @property
+    def mark(self) -> str:
+        """It names the table, so that a copy under another name is not taken for `dq`'s."""
+        return f"Built by dq ({self.draft.name.removeprefix(DRAFT_PREFIX)})"
+
+    def table(self, *columns: str) -> sa.TableClause:
+        schema = name(self.schema) if self.schema else None
+        return sa.table(name(self.name), *(sa.column(name(c)) for c in columns), schema=schema)
+
+
+class Occupant(NamedTuple):
+    """What stands in a place. `label` is a table's comment, or a view's definition."""
+
+    kind: Literal["TABLE", "VIEW"]
+    label: str | None
+
+    def is_built_by_dq(self, place: Place) -> bool:
+        return (VIEW_MARK if self.kind == "VIEW" else place.mark) in (self.label or "")
+
+
+class _CreateTableAs(sa.Executable, sa.ClauseElement):
+    inherit_cache = False
+
+    def __init__(self, place: Place, query: Query) -> None:
+        self.place, self.query = place, query
+
+
+@compiles(_CreateTableAs)
+def _write_create_table(element: _CreateTableAs, compiler: SQLCompiler, **options: Any) -> str:
+    table = compiler.preparer.format_table(element.place.table())
+    return f"CREATE TABLE {table} AS {compiler.process(element.query, **options)}"
+
+
+class Writer:
+    """The base suits an engine whose changes to tables are part of a transaction."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self.connection = connection
+        # Whole statements are sent as text, where a per cent sign must not be doubled.
+        self._plain = type(connection.dialect)(paramstyle="named")  # type: ignore[call-arg]
+
+    def begin(self, patience: int) -> None:
+        """Set the connection to UTC, and to wait so many seconds for a lock."""
+
+    def lock(self, place: Place, patience: int) -> None:
+        """Wait until no other run is building the place, and hold it from then on."""
+
+    def clear_leftovers(self, schema: str | None) -> None:
+        """Drop the drafts that no live run holds."""
+
+    def occupant(self, place: Place) -> Occupant | None:
+        raise NotImplementedError
+
+    def build(self, place: Place, query: Query) -> sa.Executable:
+        return _CreateTableAs(place, query)
+
+    def create(self, place: Place, columns: dict[str, sa.types.TypeEngine[Any]]) -> None:
+        listed = (
+            f"{self.quote(column)} {type.compile(self._plain)}" for column, type in columns.items()
+        )
+        self.run(f"CREATE TABLE {self.spell(place)} ({', '.join(listed)})")
+
+    def insert(self, place: Place, rows: Any) -> None:
+        """Add the rows of an Arrow table."""
+        mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
+        table = self.connection.dialect.identifier_preparer.format_table(place.table())
+        sql = f"INSERT INTO {table} VALUES ({', '.join([mark] * rows.num_columns)})"
+        for batch in self._batches(rows):
+            self.connection.exec_driver_sql(sql, batch)
+
+    def vacate(self, views: Sequence[Place]) -> None:
+        """Keep views that are about to be defined again from holding their tables in place."""
+
+    def swap(self, places: Sequence[Place]) -> None:
+        """Put each place's draft in it."""
+        for place in places:
+            self.drop(place)
+            self.rename(place.draft, place)
+            self.mark(place, place.mark)
+
+    def define_view(self, place: Place, query: Query) -> None:
+        self.drop(place)
+        self.run(f"CREATE VIEW {self.spell(place)} AS {self._marked(query)}")
+
+    def mark(self, place: Place, mark: str) -> None:
+        self.run(f"COMMENT ON TABLE {self.spell(place)} IS '{mark}'")
+
+    def rename(self, old: Place, new: Place) -> None:
+        self.run(f"ALTER TABLE {self.spell(old)} RENAME TO {self.quote(new.name)}")
+
+    def drop(self, place: Place) -> None:
+        if occupant := self.occupant(place):
+            self.run(f"DROP {occupant.kind} {self.spell(place)}")
+
+    def quote(self, identifier: str) -> str:
+        return self._plain.identifier_preparer.quote(name(identifier))
+
+    def spell(self, place: Place) -> str:
+        return ".".join(self.quote(part) for part in (place.schema, place.name) if part)
+
+    def run(self, sql: str) -> None:
+        self.connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
+
+    def ask(self, sql: str, **values: Any) -> Sequence[Any]:
+        return self.connection.execute(sa.text(sql), values).all()
+
+    def _occupant(self, sql: str, **values: Any) -> Occupant | None:
+        return next((Occupant(*row) for row in self.ask(sql, **values)), None)
+
+    def _marked(self, query: Query) -> str:
+        marked = sa.select(STAR).select_from(query.subquery(VIEW_MARK))
+        return str(marked.compile(dialect=self._plain, compile_kwargs={"literal_binds": True}))
+
+    def _batches(self, rows: Any) -> Iterable[list[tuple[Any, ...]]]:
+        for batch in rows.to_batches(10_000):
+            if batch.num_rows:
+                yield list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
+
+
+def writer_for(connection: sa.Connection) -> Writer:
+    from dqcli.sql.writers import WRITERS
+
+    if (engine := connection.dialect.name) not in WRITERS:
+        raise MeasureError(
+            f"dq cannot swap a table in safely on '{engine}'. "
+            "Write the output to a file, or to SQLite, DuckDB, PostgreSQL or MariaDB."
+        )
+    return WRITERS[engine](connection)
