@@ -1,7 +1,7 @@
 """Aggregates that describe a field's values."""
 
 from fractions import Fraction
-from math import log
+from math import inf, isfinite, log
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -83,6 +83,8 @@ class Spread(OfField, frozen=True):
         count, origin = int(count), rows.python(self.field, low)
         if low == high:
             return Moments(count, origin)
+        if squares is None or not isfinite(squares):
+            return Moments(count, origin, 0.0, inf)
         # The gaps sum to 0 but for the rounding of the centre, which this takes back.
         return Moments(
             count, origin, centre + gaps / count, max(0.0, squares - gaps * gaps / count)

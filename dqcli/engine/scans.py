@@ -83,7 +83,8 @@ class Statement:
         order: list[Expr] = [frequency.desc()]
         order += [term for key in keys for term in rows.dialect.nulls_last(key, descending=False)]
         columns = [*rows.segments, frequency, *keys]
-        listed = sa.select(*columns).select_from(frequencies)
+        once = list(dict.fromkeys(columns))  # A segment may also be a key.
+        listed = sa.select(*once).select_from(frequencies)
         listed = listed.where(sa.or_(*(key.is_not(None) for key in keys)))
         if listing.at_least > 1:
             listed = listed.where(frequency >= verbatim(listing.at_least))
@@ -91,7 +92,7 @@ class Statement:
             ranked = listed.add_columns(
                 rows.over(sa.func.row_number(), order_by=order).label("dq_rank")
             )
-            listed = sa.select(*columns).select_from(ranked.subquery("dq_ranked"))
+            listed = sa.select(*once).select_from(ranked.subquery("dq_ranked"))
             listed = listed.where(sa.column("dq_rank") <= verbatim(listing.size))
             listed = listed.limit(MOST_LISTED + 1)
         else:

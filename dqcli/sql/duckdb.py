@@ -11,8 +11,8 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialect import Dialect, quoted_table
 from dqcli.sql.duckdb_driver import Connection
-from dqcli.sql.elements import STAR, Expr, Named, parameter, quoted
-from dqcli.sql.patterns import respell
+from dqcli.sql.elements import STAR, Expr, Named, quoted, verbatim
+from dqcli.sql.patterns import RE2
 
 INT64_DIGITS = 18
 
@@ -53,6 +53,7 @@ class DuckDB(Dialect):
     connections = min(8, os.cpu_count() or 1)
     # Scanning few columns at a time keeps memory small on wide files.
     tests_per_scan = 64
+    patterns = RE2
 
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
         path = url.database or ":memory:"
@@ -92,9 +93,11 @@ class DuckDB(Dialect):
         return self.cast_text(text).collate("C")
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
-        if type.kind is Kind.FLOAT:
-            return sa.func.regexp_replace(self.cast_text(cell), quoted("[.]0$"), quoted(""))
         return self.cast_text(cell) if type.kind is Kind.TEXT else super().text(cell, type)
+
+    def float_text(self, value: Expr) -> Expr:
+        text = sa.func.regexp_replace(self.cast_text(value), quoted("[.]0$"), quoted(""))
+        return sa.case((value == verbatim(0), quoted("0")), else_=text)
 
     def length(self, text: Expr) -> Expr:
         return sa.func.length(text)
@@ -102,9 +105,8 @@ class DuckDB(Dialect):
     def position(self, text: Expr, part: str) -> Expr:
         return sa.func.strpos(text, quoted(part))
 
-    def matches(self, text: Expr, pattern: str) -> Expr:
-        flags, body = respell(pattern, {r"\Z": r"\z", r"\s": r"[\s\v]", r"\S": r"[^\s\v]"})
-        return sa.func.regexp_full_match(text, parameter(f"(?{flags}){body}" if flags else body))
+    def searches(self, text: Expr, pattern: Expr) -> Expr:
+        return sa.func.regexp_matches(text, pattern)
 
     def cast_number(self, text: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.INTEGER:

@@ -83,6 +83,21 @@ def _write_templated(element: Templated, compiler: SQLCompiler, **options: Any) 
     return f"({element.template(compiler.process(element.inner, **options))})"
 
 
+class Written(sa.ColumnElement[Any]):
+    """Syntax that SQLAlchemy has no construct for, with `{}` where each operand goes."""
+
+    inherit_cache = False
+
+    def __init__(self, syntax: str, *operands: Expr) -> None:
+        self.syntax, self.operands = syntax, operands
+
+
+@compiles(Written)
+def _write_written(element: Written, compiler: SQLCompiler, **options: Any) -> str:
+    operands = (compiler.process(operand.self_group(), **options) for operand in element.operands)
+    return element.syntax.format(*operands)
+
+
 class Named(UserDefinedType[Any]):
     """An engine's type by its name, whose values pass to and from the driver untouched."""
 

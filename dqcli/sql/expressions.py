@@ -13,8 +13,9 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, parameter, quoted, verbatim
-from dqcli.sql.patterns import respell
+from dqcli.sql.elements import Expr, Written, parameter, quoted, verbatim
+from dqcli.sql.floats import LARGEST, float_text
+from dqcli.sql.patterns import Syntax, respell
 
 _LEAP_YEAR = "([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)"
 _MONTH_AND_DAY = (
@@ -28,6 +29,7 @@ REAL_TIME = f"([0-9]{{4}}-{_MONTH_AND_DAY}|{_LEAP_YEAR}-02-29)({_CLOCK}({_ZONE})
 
 class Expressions:
     max_digits = 38
+    patterns = Syntax()
 
     def user_sql(self, sql: str) -> Expr:
         """Users' SQL in parentheses. `text()` would read `:b` in a string as a parameter."""
@@ -40,8 +42,7 @@ class Expressions:
         """A number or time, or NULL where it is infinite or NaN. Itself, where it cannot be."""
         if type.kind is not Kind.FLOAT:
             return value
-        largest = verbatim("1.7976931348623157e308")
-        return sa.case((value.between(-largest, largest), value))
+        return sa.case((value.between(-LARGEST, LARGEST), value))
 
     def by_code_point(self, text: Expr) -> Expr:
         """Text that compares and groups by code point, whatever its collation."""
@@ -57,22 +58,33 @@ class Expressions:
             )
         if type.kind is Kind.TIMESTAMP:
             return self.cast_text(self.in_utc(cell, type))
+        if type.kind is Kind.FLOAT:
+            return self.float_text(cell)
         return cell if type.kind is Kind.TEXT else self.cast_text(cell)
+
+    def float_text(self, value: Expr) -> Expr:
+        return float_text(self, value)
 
     def time_text(self, time: Expr, type: ColumnType) -> Expr:
         """A time that was read from text, spelled as `text` spells a column of times."""
         return self.text(time, type)
 
-    def joined(self, texts: Sequence[Expr], separator: str) -> Expr:
+    def joined(self, texts: Sequence[Expr], separator: str = "") -> Expr:
         joined = texts[0]
         for text in texts[1:]:
-            joined = joined.concat(quoted(separator)).concat(text)
+            joined = (joined.concat(quoted(separator)) if separator else joined).concat(text)
         return joined
+
+    def part(self, text: Expr, start: Expr, length: Expr) -> Expr:
+        return sa.func.substr(text, start, length)
+
+    def trimmed(self, text: Expr, character: str = " ", side: str = "BOTH") -> Expr:
+        return Written(f"trim({side} '{character}' FROM {{}})", text)
 
     def without_trailing_zeros(self, number: Expr) -> Expr:
         """The text of a number, with 1.50 as 1.5 and 2.0 as 2."""
         has_fraction = number.like(quoted("%.%")) & number.not_like(quoted("%e%"))
-        trimmed = sa.func.rtrim(sa.func.rtrim(number, quoted("0")), quoted("."))
+        trimmed = self.trimmed(self.trimmed(number, "0", "TRAILING"), ".", "TRAILING")
         return sa.case((has_fraction, trimmed), else_=number)
 
     def length(self, text: Expr) -> Expr:
@@ -80,12 +92,14 @@ class Expressions:
 
     def position(self, text: Expr, part: str) -> Expr:
         """Where a part of the text starts, from 1, or 0 if it is absent."""
-        return sa.func.position(quoted(part).op("IN")(text))
+        return Written("position({} IN {})", quoted(part), text)
 
     def matches(self, text: Expr, pattern: str) -> Expr:
         """Whether the whole text matches a pattern in Python's syntax, with ASCII classes."""
-        flags, body = respell(pattern, {r"\d": "[0-9]", r"\w": "[0-9A-Za-z_]"})
-        return text.regexp_match(parameter(f"{f'(?{flags})' if flags else ''}^({body})\\z"))
+        return self.searches(text, parameter(respell(pattern, self.patterns)))
+
+    def searches(self, text: Expr, pattern: Expr) -> Expr:
+        return text.regexp_match(pattern)
 
     def md5(self, text: Expr) -> Expr:
         """The digest of the text's UTF-8, in lowercase hexadecimal."""
@@ -94,6 +108,9 @@ class Expressions:
     def double(self, number: Expr) -> Expr:
         return sa.cast(number, sa.Double)
 
+    def decimal(self, value: Expr, digits: int | None, scale: int | None) -> Expr:
+        return sa.cast(value, sa.Numeric(digits, scale))
+
     def parse_number(self, text: Expr, type: ColumnType) -> Expr:
         """Text as a number of a type that is known to hold all its digits, or else NULL."""
         return sa.case((self.matches(text, notation.NUMBER), self.cast_number(text, type)))
@@ -101,7 +118,7 @@ class Expressions:
     def cast_number(self, text: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.FLOAT:
             return self.finite(self.double(text), type)
-        return sa.cast(text, sa.Numeric(type.digits, type.scale))
+        return self.decimal(text, type.digits, type.scale)
 
     def parse_time(self, text: Expr, kind: Kind) -> Expr:
         """ISO 8601 text as a date or a time in UTC, or else NULL."""
@@ -122,7 +139,7 @@ class Expressions:
         """An integer or decimal in a type that its sums and differences will not overflow."""
         if type.kind is Kind.FLOAT:
             return number
-        return sa.cast(number, sa.Numeric(self.max_digits, type.scale or 0))
+        return self.decimal(number, self.max_digits, type.scale or 0)
 
     def for_arithmetic(self, value: Expr, type: ColumnType) -> Expr:
         """A value read from text, in a type that leaves room for users' sums and products."""

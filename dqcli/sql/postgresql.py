@@ -8,8 +8,9 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialect import Dialect
-from dqcli.sql.elements import Expr, Named, parameter, quoted
-from dqcli.sql.patterns import respell
+from dqcli.sql.elements import Expr, Named, quoted, verbatim
+from dqcli.sql.floats import LARGEST
+from dqcli.sql.patterns import Syntax
 
 _TYPES = {
     **dict.fromkeys(("int2", "int4", "int8"), ColumnType(Kind.INTEGER)),
@@ -40,6 +41,7 @@ _COLUMNS = sa.text("""
 class PostgreSQL(Dialect):
     connections = 2
     max_digits = 1000
+    patterns = Syntax(group="(?:", backtracks=True)
     driver_package = "psycopg[binary]"
 
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
@@ -109,10 +111,19 @@ class PostgreSQL(Dialect):
     def position(self, text: Expr, part: str) -> Expr:
         return sa.func.strpos(text, quoted(part))
 
-    def matches(self, text: Expr, pattern: str) -> Expr:
-        flags, body = respell(pattern, {".": r"[^\n]", r"\b": r"\y", r"\B": r"\Y"})
-        anchored = f"{f'(?{flags})' if flags else ''}\\A(?:{body})\\Z"
-        return text.op("~", is_comparison=True)(parameter(anchored))
+    def searches(self, text: Expr, pattern: Expr) -> Expr:
+        return text.op("~", is_comparison=True)(pattern)
+
+    def cast_number(self, text: Expr, type: ColumnType) -> Expr:
+        if type.kind is not Kind.FLOAT:
+            return super().cast_number(text, type)
+        # A cast raises where a number is too large or too small for its type.
+        size = sa.func.abs(sa.cast(text, sa.Numeric))
+        return sa.case(
+            (self.searches(text, quoted("[eE][+-]?0*[1-9][0-9]{4}")), sa.null()),
+            (size < verbatim("5e-324"), self.double(verbatim(0))),
+            (size <= LARGEST, self.double(text)),
+        )
 
     def widened(self, number: Expr, type: ColumnType) -> Expr:
         return sa.cast(number, Named("NUMERIC")) if type.kind is Kind.INTEGER else number

@@ -102,6 +102,10 @@ class SQLite(Dialect):
             return sa.func.substr(time, verbatim(1), verbatim(10))
         return self.without_trailing_zeros(time)
 
+    def trimmed(self, text: Expr, character: str = " ", side: str = "BOTH") -> Expr:
+        trim = {"BOTH": sa.func.trim, "LEADING": sa.func.ltrim, "TRAILING": sa.func.rtrim}[side]
+        return trim(text, quoted(character))
+
     def length(self, text: Expr) -> Expr:
         return sa.func.length(text)
 
