@@ -1,0 +1,49 @@
+"""Where an engine cannot give the exact answer. Each gap is an `error` that says why."""
+
+from typing import NamedTuple
+
+
+class Gap(NamedTuple):
+    """`cases` are of one trap; none stands for all. `says` is part of the error's message."""
+
+    what: str
+    engines: tuple[str, ...]
+    trap: str
+    cases: tuple[str, ...]
+    says: str
+
+
+ON_DUCKDB = ("duckdb", "parquet", "arrays", "csv")
+
+GAPS = [
+    Gap(
+        "Patterns with lookahead, lookbehind or backreferences",
+        ON_DUCKDB,
+        "patterns",
+        ("text-lookahead", "text-backreference"),
+        "cannot match",
+    ),
+    Gap("A sum of more than 38 digits", ON_DUCKDB, "sum_past_38_digits", (), "Overflow"),
+    Gap(
+        "Text that is a number of more than 15 digits, and no 64-bit integer",
+        ("sqlite",),
+        "longer_numbers_as_text",
+        (),
+        "more digits than SQLite",
+    ),
+    Gap(
+        "The `stddev` of values that lie over 1e154 apart",
+        (*ON_DUCKDB, "sqlite", "postgresql"),
+        "squares_past_floats",
+        (),
+        "too large|overflow",
+    ),
+]
+
+
+def cases_in(gap, trap):
+    return gap.cases or tuple(trap.cases)
+
+
+def gaps_of(engine, trap):
+    return [gap for gap in GAPS if engine in gap.engines and gap.trap == trap.name]
