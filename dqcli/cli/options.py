@@ -36,6 +36,11 @@ def _variables(
     return dict(pair.split("=", 1) for pair in pairs)
 
 
+def set_in(given: dict[str, Any]) -> dict[str, Any]:
+    """The options that have a value, so that the library's defaults hold for the others."""
+    return {name: value for name, value in given.items() if value is not None}
+
+
 def together(*options: Callable[[F], F]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for option in reversed(options):
@@ -64,6 +69,7 @@ now = click.option("--now", type=TIME, help="The time to judge and record at.")
 format = click.option(
     "--format", type=click.Choice(["text", "json"]), default="text", help="What to print."
 )
+verbose = click.option("-v", "--verbose", is_flag=True, help="Show every result and metric.")
 limits = together(
     click.option(
         "--timeout",
@@ -82,5 +88,5 @@ verdict = together(
     click.option("--junit", type=click.Path(dir_okay=False), help="Also write JUnit XML here."),
     click.option("--strict", is_flag=True, help="Exit 1 on a warning."),
     click.option("-q", "--quiet", is_flag=True, help="Print nothing when all is well."),
-    click.option("-v", "--verbose", is_flag=True, help="Show every result and metric."),
+    verbose,
 )

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.cli.exits import exit_code
+from dqcli.model.errors import SpecError
 from dqcli.model.files import written_whole
 from dqcli.model.results import Verdict
 from dqcli.report.junit import Case, junit
@@ -61,6 +62,8 @@ class Output(Struct, frozen=True):
             else:
                 say_lines(lines)
         complain(*(f"Error: {problem}" for problem in verdict.problems), *verdict.notes)
+        if verdict.mistake:
+            raise SpecError(verdict.mistake)
         sys.exit(exit_code(verdict.status, strict=self.strict))
 
     def _write_junit(self, path: Path, verdict: Verdict, cases: Iterable[Case]) -> None:

@@ -131,6 +131,8 @@ class Verdict(Struct, kw_only=True):
 
     problems: list[str] = []
     notes: list[str] = []
+    # A mistake of the user's that still leaves something worth showing.
+    mistake: str | None = None
 
     def statuses(self) -> Iterable[Status]:
         raise NotImplementedError

@@ -56,6 +56,19 @@ def parse_instant(text: str) -> datetime:
     return utc(parse_time(text))
 
 
+def parse_moment(text: str) -> date | timedelta:
+    """A date, a time, or how long ago."""
+    return Duration.parse(text) if text.strip().endswith(tuple(_UNITS)) else parse_time(text)
+
+
+def instant_of(moment: date | timedelta, now: datetime) -> datetime:
+    return now - moment if isinstance(moment, timedelta) else utc(moment)
+
+
+def current_time() -> datetime:
+    return datetime.now(UTC)
+
+
 def parse_name(text: str) -> str:
     """A tag or a batch. An empty one is most likely a shell variable that was never set."""
     if not text.strip() or not text.isprintable():

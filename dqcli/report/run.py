@@ -6,7 +6,7 @@ from typing import Any
 from dqcli.model.results import Report, Result, Status
 from dqcli.model.values import is_number, text_of
 from dqcli.model.wording import plural, show, show_metric, show_segment
-from dqcli.report.text import Line, aligned, badge, bold, dim, tally_line
+from dqcli.report.text import Line, aligned, badge, bold, dim, more_line, tally_line
 
 _MOST_BAD = 100
 _MOST_GOOD = 40
@@ -37,10 +37,10 @@ def run_lines(report: Report, *, verbose: bool = False, only_bad: bool = False) 
     for result in bad if verbose else bad[:_MOST_BAD]:
         yield from _trouble(result)
         yield []
-    yield from _rest(len(bad) - _MOST_BAD, verbose)
+    yield from more_line(0 if verbose else len(bad) - _MOST_BAD)
     if good:
         yield from aligned([_summary(r, verbose) for r in (good if verbose else good[:_MOST_GOOD])])
-        yield from _rest(len(good) - _MOST_GOOD, verbose)
+        yield from more_line(0 if verbose else len(good) - _MOST_GOOD)
         yield []
     for path in report.files:
         yield [dim(f"Offending rows: {path}")]
@@ -57,11 +57,6 @@ def dry_run_lines(report: Report) -> Iterator[Line]:
     for result in report.results:
         if result.error:
             yield ["-- ", badge(result.status), " ", str(result)]
-
-
-def _rest(count: int, verbose: bool) -> Iterator[Line]:
-    if count > 0 and not verbose:
-        yield [dim(f"... and {count:,} more; --verbose shows them all.")]
 
 
 def _trouble(result: Result) -> Iterator[Line]:

@@ -57,6 +57,10 @@ def tally_line(statuses: Iterable[Status], *, error: str = _PAST[Status.ERROR]) 
     return [part for span in spans for part in (", ", span)][1:]
 
 
+def more_line(left_out: int) -> list[Line]:
+    return [[dim(f"... and {left_out:,} more; --verbose shows them all.")]] if left_out > 0 else []
+
+
 def aligned(rows: Sequence[Line], right: Collection[int] = ()) -> list[Line]:
     """Rows of cells as columns, without the columns that are empty. `right` are set flush right."""
     table = [[_span(cell) for cell in row] for row in rows]

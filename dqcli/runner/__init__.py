@@ -17,8 +17,7 @@ from dqcli.store.recording import Recording, record
 def run(paths: Sequence[Path], options: Options) -> Report:
     """Raises SpecError for a mistake. Any other trouble is in the report."""
     started = time.monotonic()
-    own = {"batch": options.batch, "tag": options.tag}
-    variables = Variables({**options.variables, **{k: v for k, v in own.items() if v is not None}})
+    variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
     suites = _suites(paths, options, variables)
     masks = [mask for suite in suites for mask in suite.file.masks()]
     report = Report(run_id=options.run_id, results=[], is_dry_run=options.dry_run)

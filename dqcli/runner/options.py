@@ -1,24 +1,21 @@
 """What the caller asks of a run."""
 
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
 
 from msgspec import Struct, field
 
 from dqcli.model.settings import Settings
+from dqcli.model.values import current_time
 
 Progress = Callable[[int, int], None]
 
 
-def _current_time() -> datetime:
-    return datetime.now(UTC)
-
-
 def new_run_id() -> str:
     """Ids sort by the clock, which orders runs that were given the same `now`."""
-    return f"{_current_time():%Y%m%dT%H%M%S%f}-{token_hex(4)}"
+    return f"{current_time():%Y%m%dT%H%M%S%f}-{token_hex(4)}"
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -28,7 +25,7 @@ class Options(Struct, frozen=True, kw_only=True):
     batch: str | None = None
     select: tuple[str, ...] = ()
     variables: Mapping[str, str] = {}
-    now: datetime = field(default_factory=_current_time)
+    now: datetime = field(default_factory=current_time)
     store: str | None = None
     records: bool = True
     notifies: bool = True

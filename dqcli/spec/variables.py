@@ -36,6 +36,11 @@ class Variables:
     def having(self, *, keeps_unset: bool = False, **more: str | None) -> "Variables":
         return Variables(self._given | more, self.secrets, keeps_unset=keeps_unset)
 
+    def having_own(self, *, batch: str | None, tag: str | None) -> "Variables":
+        """With the command's `${batch}` and `${tag}`, where it has them."""
+        own = {name: value for name, value in (("batch", batch), ("tag", tag)) if value is not None}
+        return Variables(self._given | own, self.secrets)
+
     def fill(self, text: str, node: Node, language: str | None = None) -> str:
         """The text with its variables replaced once, each escaped for the place it stands in."""
 

@@ -43,10 +43,11 @@ def command(files: tuple[str, ...], failures: str | None, **given: Any) -> None:
 
     output = Output.taken_from(given)
     settings = Settings(given.pop("memory"), given.pop("timeout"))
-    given = {name: value for name, value in given.items() if value is not None}
     with progress_bar("Measuring", wanted=not output.quiet) as progress:
         folder = None if failures is None else Path(failures)
-        asked = Options(**given, failures=folder, settings=settings, progress=progress)
+        asked = Options(
+            **options.set_in(given), failures=folder, settings=settings, progress=progress
+        )
         report = run([Path(file) for file in files] or [DEFAULT_TASKS], asked)
     lines = run_lines(report, verbose=output.verbose, only_bad=output.quiet)
     output.conclude(report, dry_run_lines(report) if asked.dry_run else lines, run_cases(report))

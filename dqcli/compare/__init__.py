@@ -1,0 +1,130 @@
+"""`dq compare`: hold the recorded results of two tags to their agreements, and tell people."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from dqcli.checks.selection import may_pick, picks
+from dqcli.compare.agreements import held_to, side_by_side
+from dqcli.compare.pairing import Pairing
+from dqcli.model.agreements import Agreement, Declaration
+from dqcli.model.comparisons import CompareReport
+from dqcli.model.errors import SpecError, suggestion
+from dqcli.model.values import current_time
+from dqcli.spec.project import find_store
+from dqcli.spec.tasks import TaskFile
+from dqcli.spec.variables import Variables
+from dqcli.store.queries import Archive, archive_at
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """`tasks` is a file whose agreements and recipients replace the recorded ones."""
+
+    tasks: Path | None = None
+    store: str | None = None
+    suite: str | None = None
+    batch: str | None = None
+    select: tuple[str, ...] = ()
+    variables: Mapping[str, str] = {}
+    now: datetime = field(default_factory=current_time)
+    notifies: bool = True
+
+
+def compare(before: str, after: str, options: Options) -> CompareReport:
+    variables = Variables(options.variables).having_own(batch=options.batch, tag=after)
+    file = None if options.tasks is None else TaskFile(options.tasks, variables)
+    location = find_store(options.store, file, variables)
+    report = CompareReport(tags=(before, after))
+    with archive_at(location) as archive:
+        declarations = _declarations(archive, file, options.suite)
+        recorded = archive.series()
+        for declaration in declarations:
+            pairing = Pairing(archive, declaration, report.tags, options.batch, options.now)
+            _compare_suite(report, pairing, pairing.tests(recorded), options.select)
+    if not report.comparisons:
+        known = {series.tag for series in recorded}
+        report.mistake = _no_agreement(report.tags, declarations, known, options.select)
+    elif options.notifies and any(declaration.notifies for declaration in declarations):
+        from dqcli.compare.notify import notify
+
+        notify(report, declarations, location, variables, options.now)
+    return report
+
+
+def _declarations(archive: Archive, file: TaskFile | None, suite: str | None) -> list[Declaration]:
+    recorded = archive.declarations()
+    if suite is not None:
+        suite = archive.suite_named(suite)
+        recorded = [found for found in recorded if found.suite == suite]
+    if file is None:
+        return recorded
+    own = file.declaration()
+    same = [found for found in recorded if found.suite == own.suite]
+    if (same or not recorded) and (own.tests or own.open_tests):
+        return [own]
+    # A file that has recorded nothing itself speaks for the suites that have the tests it names.
+    patterns = [pattern for agreement in own.agreements for pattern in agreement.tests]
+    named = [
+        found
+        for found in recorded
+        if any(
+            may_pick(pattern, test)
+            for pattern in patterns
+            for test in (*found.tests, *found.open_tests)
+        )
+    ]
+    lent = {"agreements": own.agreements, "path": own.path, "notifies": own.notifies}
+    return [replace(found, **lent) for found in same or named] or [own]
+
+
+def _compare_suite(
+    report: CompareReport, pairing: Pairing, tests: list[str], select: Sequence[str]
+) -> None:
+    suite = pairing.declaration.suite
+    chosen = [test for test in tests if not select or any(picks(p, test) for p in select)]
+    agreed = set()
+    for agreement in pairing.declaration.agreements:
+        if agreement.tags != report.tags:
+            continue
+        named = _named(agreement, tests, pairing.declaration)
+        for test in (test for test in chosen if test in named):
+            agreed.add(test)
+            pair = pairing.pair(test, agreement.within_seconds)
+            report.comparisons += held_to(agreement, suite, test, pair)
+    for test in (test for test in chosen if test not in agreed):
+        report.unagreed += side_by_side(suite, test, pairing.pair(test, None))
+
+
+def _named(agreement: Agreement, tests: list[str], declaration: Declaration) -> set[str]:
+    """A task whose pattern could not be expanded stands for all its columns."""
+    unexpanded = [test for test in tests if test in declaration.open_tests]
+    named = set()
+    for pattern in agreement.tests:
+        found = {test for test in tests if picks(pattern, test)}
+        found |= {test for test in unexpanded if may_pick(pattern, test)}
+        if not found:
+            remedy = suggestion(pattern, tests)
+            raise SpecError(f"{agreement.position}: No test matches '{pattern}'.{remedy}")
+        named |= found
+    return named
+
+
+def _no_agreement(
+    tags: tuple[str, str], declarations: list[Declaration], known: set[str], select: Sequence[str]
+) -> str:
+    before, after = tags
+    agreed = {agreement.tags for found in declarations for agreement in found.agreements}
+    if tags in agreed:
+        return f"No test with an agreement matches {' or '.join(select)}. Check --select."
+    advice = (
+        "Add one to the task file, and run it again: "
+        f"comparisons: [{{testId: '*', tags: [{before}, {after}], expect: {{count: equal}}}}]"
+    )
+    if (after, before) in agreed:
+        advice = f"There is one for the other order: dq compare {after} {before}. {advice}"
+    for tag in (tag for tag in tags if tag not in known):
+        advice = f"No result has the tag '{tag}'.{suggestion(tag, sorted(known))} {advice}"
+    return f"Nothing is agreed under 'comparisons' from '{before}' to '{after}'. {advice}"

@@ -1,0 +1,98 @@
+"""Holds a pair of results to an agreement."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from dqcli.compare.pairing import Pair
+from dqcli.compare.relations import discrepancy, holds, status_of_break
+from dqcli.model.agreements import Agreement, Relation
+from dqcli.model.comparisons import Comparison
+from dqcli.model.results import Result, Status
+
+# Metrics that grow with the rows loaded, and so mean nothing across different loads.
+_EXTENSIVE = ("count", "sum")
+
+
+def held_to(agreement: Agreement, suite: str, test: str, pair: Pair) -> Iterator[Comparison]:
+    for metric, relation in agreement.expect:
+        blank = _blank(suite, test, metric, pair)
+        if fault := pair.fault or _incomparable(metric, relation, pair.before[0], pair.after[0]):
+            yield replace(blank, expect=relation, status=Status.ERROR, error=fault)
+            continue
+        for before, after in pair.segments():
+            yield _judged(
+                _filled(replace(blank, expect=relation), before, after), agreement, before, after
+            )
+
+
+def side_by_side(suite: str, test: str, pair: Pair) -> Iterator[Comparison]:
+    for before, after in pair.segments():
+        for metric in dict.fromkeys(
+            name for side in (before, after) if side for name in side.metrics
+        ):
+            yield _filled(_blank(suite, test, metric, pair), before, after)
+
+
+def _blank(suite: str, test: str, metric: str, pair: Pair) -> Comparison:
+    sides = [side[0] for side in (pair.before, pair.after) if side]
+    return Comparison(
+        suite=suite,
+        id=test,
+        metric=metric,
+        batch=sides[-1].batch if sides else None,
+        measured_at=max((side.measured_at for side in sides), default=None),
+        run_ids=tuple(side.run_id for side in sides),
+    )
+
+
+def _filled(blank: Comparison, before: Result | None, after: Result | None) -> Comparison:
+    def value(side: Result | None) -> Any:
+        return side.metrics.get(blank.metric) if side else None
+
+    segment = next(side.segment for side in (after, before) if side)
+    return replace(blank, segment=segment, before=value(before), after=value(after))
+
+
+def _judged(
+    found: Comparison, agreement: Agreement, before: Result | None, after: Result | None
+) -> Comparison:
+    if before is None or after is None:
+        note = f"'{agreement.tags[before is not None]}' lacks this segment"
+        return replace(found, status=status_of_break(None, agreement.alerts), note=note)
+    for side in (before, after):
+        if found.metric not in side.metrics:
+            return replace(found, status=Status.ERROR, error=_unmeasured(found.metric, side))
+    assert found.expect is not None
+    if holds(found.expect, found.before, found.after):
+        return replace(found, status=Status.PASS, discrepancy=0.0)
+    size = discrepancy(found.before, found.after)
+    shown = None if size is None or size > 10**300 else float(size)
+    return replace(found, status=status_of_break(size, agreement.alerts), discrepancy=shown)
+
+
+def _unmeasured(metric: str, side: Result) -> str:
+    remedy = side.note or "check that the test's method, and its 'metrics', give it"
+    return f"'{side.tag}' did not measure {metric}: {remedy}."
+
+
+def _incomparable(metric: str, relation: Relation, before: Result, after: Result) -> str | None:
+    for side in (before, after):
+        if metric not in side.metrics:
+            return _unmeasured(metric, side)
+        if metric in side.masked or "segment" in side.masked:
+            what = metric if metric in side.masked else "segment"
+            return f"The {what} of '{side.tag}' is masked, so it was not recorded to compare."
+        if metric in _EXTENSIVE and side.coverage.limit_reached:
+            return f"'{side.tag}' reached its limit, so its {metric} is partial. Load it in full."
+        if isinstance(side.metrics[metric], list) and relation != "equal":
+            return f"{metric} is a list, which cannot be {relation}. Use 'equal'."
+    if metric in _EXTENSIVE and before.coverage.sample != after.coverage.sample:
+        loads = (f"'{side.tag}' {_sampling(side)}" for side in (before, after))
+        return f"The {metric} cannot be compared: {' and '.join(loads)}. Give both the same load."
+    return None
+
+
+def _sampling(side: Result) -> str:
+    return f"is a sample of {side.coverage.sample}" if side.coverage.sample else "is no sample"

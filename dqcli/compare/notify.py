@@ -1,0 +1,60 @@
+"""Alerts on broken agreements."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from dqcli.alerts import Audience, deliver
+from dqcli.alerts.events import Event, content_key, summary
+from dqcli.model.agreements import Declaration
+from dqcli.model.comparisons import CompareReport, Comparison
+from dqcli.model.errors import SpecError
+from dqcli.model.results import Status
+from dqcli.spec.project import Project
+from dqcli.spec.variables import Variables
+from dqcli.store.tables import key_of
+
+
+def notify(
+    report: CompareReport,
+    declarations: Sequence[Declaration],
+    store: str,
+    variables: Variables,
+    now: datetime,
+) -> None:
+    """Recipients are read from each suite's file, since their URLs are secrets and never stored."""
+    audiences = []
+    for declaration in (found for found in declarations if found.notifies):
+        by_test = defaultdict(list)
+        for comparison in report.comparisons:
+            if comparison.suite == declaration.suite:
+                by_test[comparison.id].append(comparison)
+        events = [_event(found, report.tags, now) for found in by_test.values()]
+        try:
+            recipients = Project(Path(declaration.path), variables).recipients()
+        except SpecError as error:
+            is_needed = any(event.level for event in events)
+            message = f"No alert can be sent: {error} Or name the task file with --tasks."
+            (report.problems if is_needed else report.notes).append(message)
+            continue
+        audiences.append(Audience(declaration.suite, store, recipients, events))
+    report.problems += deliver(f"dq compare {' '.join(report.tags)}", audiences)
+
+
+def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) -> Event:
+    first = comparisons[0]
+    bad = sorted((c for c in comparisons if c.status.is_bad), key=lambda c: c.status.rank)
+    status = Status.gravest(comparison.status for comparison in comparisons)
+    # An error's words hold an age, which grows while nothing changes.
+    found = [(c.segment, c.metric, c.expect, c.before, c.after, c.status) for c in bad]
+    measured_at = first.measured_at or datetime.fromtimestamp(0, now.tzinfo)
+    return Event(
+        key_of("compare", first.id, tags),
+        f"{first.id} [{' to '.join(tags)}]",
+        status,
+        summary(list(dict.fromkeys(map(str, bad))), first.batch),
+        content_key(found, first.batch, measured_at),
+        key_of(first.run_ids),
+        measured_at,
+    )
