@@ -56,6 +56,18 @@ def test_the_demo_fits_one_screen(dq):
     assert len(dq("run", DEMO).splitlines()) <= SCREEN_LINES
 
 
+def test_the_demo_comparison_warns_of_the_lost_rows(dq):
+    dq("run", DEMO)
+    report = json.loads(dq("compare", "raw", "refined", "--format", "json"))
+    compared = {(each["id"], each["metric"]): each for each in report["comparisons"]}
+    assert {key: each["status"] for key, each in compared.items() if each["expect"]} == {
+        ("paid", "count"): "warn",
+        ("paid", "sum"): "warn",
+        ("claim_id", "duplicates"): "pass",
+    }
+    assert (compared["paid", "count"]["before"], compared["paid", "count"]["after"]) == (1000, 989)
+
+
 def test_the_tour_finds_the_known_faults(dq):
     output = dq("run", TOUR, "--format", "json", "--now", "2025-04-01T12:00:00", exit=1)
     assert {(test, metric): value for (test, _, metric), value in findings(output).items()} == {
