@@ -6,11 +6,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dqcli.api import run
+    from dqcli.api import compare, run
     from dqcli.model.errors import DataQualityError, DqError, SpecError
     from dqcli.model.results import Report
 
-__all__ = ["DataQualityError", "DqError", "Report", "SpecError", "run"]
+__all__ = ["DataQualityError", "DqError", "Report", "SpecError", "compare", "run"]
 
 # Names load on first use, so that the command starts quickly.
 _HOMES = {

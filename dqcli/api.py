@@ -1,14 +1,18 @@
 """The commands as Python functions."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
 
 from dqcli import runner
+from dqcli.compare import Options as CompareOptions
+from dqcli.compare import compare as compare_tags
+from dqcli.model.comparisons import CompareReport
+from dqcli.model.errors import SpecError
 from dqcli.model.results import Report
 from dqcli.model.settings import Settings, Size
-from dqcli.model.values import Duration, parse_instant, utc
+from dqcli.model.values import Duration, current_time, parse_instant, utc
 from dqcli.runner.options import Options
 
 FilePath = str | PathLike[str]
@@ -35,9 +39,9 @@ def run(
     options = Options(
         tag=tag,
         batch=batch,
-        select=(select,) if isinstance(select, str) else tuple(select),
+        select=_patterns(select),
         variables=dict(variables or {}),
-        now=parse_instant(now) if isinstance(now, str) else utc(now or datetime.now(UTC)),
+        now=_instant(now),
         store=None if store is None else fspath(store),
         records=store is not None,
         notifies=store is not None,
@@ -48,3 +52,44 @@ def run(
         ),
     )
     return runner.run([Path(file) for file in files or ["tasks.yaml"]], options)
+
+
+def compare(
+    before: str,
+    after: str,
+    *,
+    store: FilePath | None = None,
+    tasks: FilePath | None = None,
+    batch: str | None = None,
+    suite: str | None = None,
+    select: str | Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
+    now: datetime | str | None = None,
+    notify: bool = False,
+) -> CompareReport:
+    """Hold two tags' recorded results to their agreements, as `dq compare` does.
+
+    Alerts are sent only with `notify`. Having no agreement for the two tags raises SpecError.
+    """
+    options = CompareOptions(
+        tasks=None if tasks is None else Path(tasks),
+        store=None if store is None else fspath(store),
+        suite=suite,
+        batch=batch,
+        select=_patterns(select),
+        variables=dict(variables or {}),
+        now=_instant(now),
+        notifies=notify,
+    )
+    report = compare_tags(before, after, options)
+    if report.mistake:
+        raise SpecError(report.mistake)
+    return report
+
+
+def _patterns(select: str | Sequence[str]) -> tuple[str, ...]:
+    return (select,) if isinstance(select, str) else tuple(select)
+
+
+def _instant(now: datetime | str | None) -> datetime:
+    return parse_instant(now) if isinstance(now, str) else utc(now or current_time())

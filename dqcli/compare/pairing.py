@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dqcli.model.agreements import Declaration
 from dqcli.model.results import Result, segment_key
-from dqcli.model.values import span, text_of
+from dqcli.model.values import span
 from dqcli.store.queries import Archive
 from dqcli.store.rows import Series
 
@@ -99,8 +99,8 @@ class Pairing:
         age = (self._now - after.measured_at).total_seconds()
         if self._batch is None and age > within:
             return (
-                f"'{after.tag}' is stale: it last ran {span(age)} ago, at "
-                f"{text_of(after.measured_at.replace(microsecond=0))}, and 'within' is {span(within)}."
+                f"'{after.tag}' is stale: it last ran {span(age)} ago, and 'within' is "
+                f"{span(within)}. Run it again, or raise 'within'."
             )
         gap = abs((after.measured_at - before.measured_at).total_seconds())
         if after.batch is None and gap > within:
