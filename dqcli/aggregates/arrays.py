@@ -18,6 +18,9 @@ from dqcli.sql.expressions import as_float
 
 # Temporaries of this many values stay in the processor's cache.
 _CHUNK = 1 << 16
+_SIEVE_BITS = 20
+# An odd number near 2**64 over the golden ratio spreads any pattern into the high bits.
+_SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class NumberArray:
@@ -96,6 +99,12 @@ class NumberArray:
             pairs += [(value, 1) for value in first[~np.isin(first, repeated)][: size - len(pairs)]]
         return [(self._python(value), count) for value, count in pairs]
 
+    def suspects(self) -> "NumberArray":
+        """A part of the values that has every repeated one, found without sorting them all."""
+        if self._repeats is not None or self._is_float or len(self) < _CHUNK:
+            return self
+        return NumberArray(_maybe_repeated(self._values), self.rows, self.nulls, self._type)
+
     def repeated(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The values that occur more than once, rising, and their counts."""
         edges = np.flatnonzero(np.diff(self.repeats(), prepend=False, append=False))
@@ -133,3 +142,24 @@ def _sorted(values: NDArray[Any]) -> NDArray[Any]:
             return np.repeat(np.arange(high - low + 1) + low, np.bincount(values - low))
     values.sort()
     return values
+
+
+def _maybe_repeated(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Half-width digests sort in under half the time, and equal values have equal digests."""
+    if np.all(values[1:] > values[:-1]):
+        return values[:0]
+    starts = range(0, len(values), _CHUNK)
+
+    def digests(start: int) -> NDArray[np.uint64]:
+        return values[start : start + _CHUNK].view(np.uint64) * _SCRAMBLER
+
+    short = np.empty(len(values), np.uint32)
+    for start in starts:
+        short[start : start + _CHUNK] = digests(start) >> 32
+    short.sort()
+    is_suspect = np.zeros(1 << _SIEVE_BITS, np.bool_)
+    is_suspect[short[1:][short[1:] == short[:-1]] >> (32 - _SIEVE_BITS)] = True
+    sieved = (is_suspect.take((digests(at) >> (64 - _SIEVE_BITS)).view(np.int64)) for at in starts)
+    return np.concatenate(
+        [values[at : at + _CHUNK][kept] for at, kept in zip(starts, sieved, strict=True)]
+    )

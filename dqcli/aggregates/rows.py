@@ -93,7 +93,7 @@ class Rows:
         total = sa.func.sum(self.value_weight(field))
         return self.computed((field, "count"), lambda: self.over(total), 1)
 
-    def bottom(self) -> sa.Select[Any]:
+    def bottom(self, *, only_repeated: bool = False) -> sa.Select[Any]:
         """The fields that were asked for, folded where the rows are grouped."""
         read = sa.select(*self._layers[0] or [verbatim(1).label("dq_one")]).select_from(
             self._source
@@ -102,7 +102,8 @@ class Rows:
             return read
         keys: list[Expr] = [sa.column(label.name) for label in self._layers[0]]
         counted = sa.select(*keys, sa.func.count().label("dq_n"))
-        return counted.select_from(read.subquery("dq_read")).group_by(*keys)
+        counted = counted.select_from(read.subquery("dq_read")).group_by(*keys)
+        return counted.having(sa.func.count() > verbatim(1)) if only_repeated else counted
 
     def top(self, bottom: sa.CTE | None = None) -> sa.CTE | sa.Subquery:
         """All layers. Call it once every expression has been asked for."""

@@ -207,6 +207,7 @@ class Repeats(Tally, frozen=True):
         return Repeated(int(answer.columns[0] or 0), keys[:EXAMPLES])
 
     def array_state(self, numbers: "NumberArray") -> Any:
+        numbers = numbers.suspects()
         surplus = len(numbers) - numbers.distinct()
         commonest = numbers.commonest(EXAMPLES) if surplus else []
         return Repeated(surplus, [value for value, count in commonest if count > 1])

@@ -3,20 +3,24 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
+from msgspec.structs import astuple
 
-from dqcli.aggregates.tallies import Nulls, Repeated, Repeats, RowCount
 from dqcli.engine.local import HELD, LocalSession
 from dqcli.engine.planner import Scan
+from dqcli.engine.repeats import SAMPLE_ROWS, has_many_values, only_seeks_repeats, states_of
 from dqcli.engine.scans import Statement
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import ColumnType, Values
+from dqcli.sql.columns import ColumnType, Field, Reading
 from dqcli.sql.duckdb import INT64_DIGITS
 from dqcli.sql.elements import Expr, Named, verbatim
 from dqcli.sql.relation import Relation
+
+if TYPE_CHECKING:
+    from dqcli.aggregates.arrays import NumberArray
 
 # Below this many values in all, or for fewer scans, importing NumPy costs more than it saves.
 FEWEST_ROWS = 100_000
@@ -24,7 +28,6 @@ FEWEST_SCANS = 8
 # DuckDB's copy of a column, NumPy's, and the temporaries of a sort.
 _BYTES_A_VALUE = 32
 _VALUES_A_QUERY = 4_000_000
-_SAMPLE_ROWS = 20_000
 
 
 class ArrayPlan:
@@ -54,9 +57,9 @@ class ArrayPlan:
         if not room:
             return
         numeric = [scan for scan in scans if _is_numeric(scan)]
-        keyed = [scan for scan in scans if _only_seeks_repeats(scan) and not _is_numeric(scan)]
-        if rows > 50 * _SAMPLE_ROWS:
-            numeric, keyed = ([s for s in some if _has_many_values(s)] for some in (numeric, keyed))
+        keyed = [scan for scan in scans if only_seeks_repeats(scan) and not _is_numeric(scan)]
+        if rows > 50 * SAMPLE_ROWS:
+            numeric, keyed = ([s for s in some if has_many_values(s)] for some in (numeric, keyed))
         size = max(1, min(_VALUES_A_QUERY // max(1, rows), relation.dialect.tests_per_scan))
         self.batches += [[scan] for scan in keyed if rows >= FEWEST_ROWS]
         self.batches += [numeric[start : start + size] for start in range(0, len(numeric), size)]
@@ -68,19 +71,12 @@ class ArrayPlan:
             self._run_hashed(batch[0])
 
     def _run_numeric(self, batch: list[Scan]) -> None:
-        import numpy as np
-
-        from dqcli.aggregates.arrays import NumberArray
-
         relation = batch[0].relation
-        fields = [relation.read(scan.keys[0]) for scan in batch]
-        columns = [column for field in fields for column in _array_columns(field)]
+        columns = [column for scan in batch for column in _array_columns(relation, scan.keys[0])]
         labelled = [column.label(f"dq_{number}") for number, column in enumerate(columns)]
         arrays = self._session.fetch_arrays(relation.select(*labelled))[::-1]
-        for scan, field in zip(batch, fields, strict=True):
-            rows, values = len(arrays[-1]), _unmasked(arrays.pop())
-            present = len(values) if field.present is None else int(np.count_nonzero(arrays.pop()))
-            numbers = NumberArray(values, rows, rows - present, field.type)
+        for scan in batch:
+            numbers = _numbers(relation, scan.keys[0], arrays)
             scan.deliver({(): {each: each.array_state(numbers) for each in scan.aggregates}})
 
     def _run_hashed(self, scan: Scan) -> None:
@@ -95,16 +91,11 @@ class ArrayPlan:
         (found,) = self._session.fetch_arrays(relation.select(digest))
         rows, found = len(found), _unmasked(found).view(np.int64)
         hashes = NumberArray(found, rows, rows - len(found), ColumnType(Kind.INTEGER))
-        states: dict[Any, Any] = {
-            each: Repeated(0, []) if isinstance(each, Repeats) else each.array_state(hashes)
-            for each in scan.aggregates
-        }
-        if hashes.distinct() < len(hashes):
+        repeated, rechecked = hashes.suspects().repeated()[0].view(np.uint64), None
+        if len(repeated):
             suspects = relation.where(digest.in_(sa.select(HELD.c.value)))
-            fetch = partial(self._session.fetch_beside, hashes.repeated()[0].view(np.uint64))
-            rechecked = Statement(scan, suspects).run(fetch)[()]
-            states |= {each: rechecked[each] for each in states if isinstance(each, Repeats)}
-        scan.deliver({(): states})
+            rechecked = Statement(scan, suspects).run(partial(self._session.fetch_beside, repeated))
+        scan.deliver(states_of(scan, rows, hashes.nulls, rechecked))
 
 
 def _is_numeric(scan: Scan) -> bool:
@@ -117,27 +108,36 @@ def _is_numeric(scan: Scan) -> bool:
     return type.kind is Kind.FLOAT or (type.kind.is_number and (type.digits or 0) <= INT64_DIGITS)
 
 
-def _only_seeks_repeats(scan: Scan) -> bool:
-    return all(
-        type(each) in (RowCount, Repeats) or each == Nulls(scan.keys) for each in scan.aggregates
-    )
+def _is_plain_float(relation: Relation, field: Field) -> bool:
+    return field.reading is Reading.NUMBER and relation.column(field.column).type.kind is Kind.FLOAT
 
 
-def _has_many_values(scan: Scan) -> bool:
-    """Where values are few, DuckDB's grouping beats any sort."""
-    relation = scan.relation
-    key = sa.func.hash(*(relation.read(field).value for field in scan.keys)).label("dq_key")
-    sample = relation.select(key).limit(_SAMPLE_ROWS).subquery("dq_sample")
-    ((distinct,),) = relation.fetch(sa.select(sa.func.count(sample.c.dq_key.distinct())))
-    return bool(distinct > _SAMPLE_ROWS // 3)
-
-
-def _array_columns(field: Values) -> list[Expr]:
+def _array_columns(relation: Relation, field: Field) -> list[Expr]:
     """The values as NumPy can hold them, and which cells are not NULL if that is another matter."""
-    value = field.value
-    if field.type.kind is Kind.DECIMAL:
-        value = sa.cast(value * verbatim(10 ** (field.type.scale or 0)), Named("BIGINT"))
-    return [value] if field.present is None else [value, field.present]
+    if _is_plain_float(relation, field):
+        # NumPy tells NULLs from infinities at half the cost.
+        return [sa.func.coalesce(relation.cell(field.column), verbatim("'NaN'"))]
+    value, type, present = astuple(relation.read(field))
+    if type.kind is Kind.DECIMAL:
+        value = sa.cast(value * verbatim(10 ** (type.scale or 0)), Named("BIGINT"))
+    return [value] if present is None else [value, present]
+
+
+def _numbers(relation: Relation, field: Field, arrays: list[Any]) -> "NumberArray":
+    """From the field's `_array_columns`, which it takes off the end of the list."""
+    import numpy as np
+
+    from dqcli.aggregates.arrays import NumberArray
+
+    read, rows, values = relation.read(field), len(arrays[-1]), _unmasked(arrays.pop())
+    present = len(values)
+    if _is_plain_float(relation, field):
+        if not (is_finite := np.isfinite(values)).all():
+            present -= int(np.count_nonzero(np.isnan(values)))
+            values = values[is_finite]
+    elif read.present is not None:
+        present = int(np.count_nonzero(arrays.pop()))
+    return NumberArray(values, rows, rows - present, read.type)
 
 
 def _unmasked(array: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from dqcli.engine.jobs import Job, failing
 from dqcli.engine.planner import Scan, plan
+from dqcli.engine.repeats import run_on_server
 from dqcli.engine.scans import Statement, queries, run_standalone
 from dqcli.engine.session import Session, Unreachable
 from dqcli.model.errors import MeasureError
@@ -75,7 +76,10 @@ def _on_arrays(run: Callable[[list[Scan]], None], batch: list[Scan]) -> None:
 
 def _in_sql(scan: Scan) -> None:
     try:
-        scan.deliver(run_standalone(scan) if scan.is_standalone else Statement(scan).run())
+        if scan.is_standalone:
+            scan.deliver(run_standalone(scan))
+        else:
+            scan.deliver(run_on_server(scan) or Statement(scan).run())
     except MeasureError as error:
         if len(scan.jobs) == 1 or isinstance(error, Unreachable):
             for job in scan.jobs:

@@ -25,7 +25,10 @@ class Statement:
     A segment has one row with its aggregates and no frequency, and a row for each listed key.
     """
 
-    def __init__(self, scan: Scan, relation: Relation | None = None) -> None:
+    def __init__(
+        self, scan: Scan, relation: Relation | None = None, *, only_repeated: bool = False
+    ) -> None:
+        self._only_repeated = only_repeated
         self._scan = scan
         self._rows = rows = Rows(relation or scan.relation, scan.by, grouped=bool(scan.keys))
         self._selected = {aggregate: aggregate.select(rows) for aggregate in scan.aggregates}
@@ -78,7 +81,7 @@ class Statement:
 
     def _with_listing(self, listing: Listing) -> Query:
         rows, keys, frequency = self._rows, self._keys, self._rows.weighted(None)
-        frequencies = rows.bottom().cte("dq_frequencies")
+        frequencies = rows.bottom(only_repeated=self._only_repeated).cte("dq_frequencies")
         summary = self._summary(rows.top(frequencies)).subquery("dq_summary")
         order: list[Expr] = [frequency.desc()]
         order += [term for key in keys for term in rows.dialect.nulls_last(key, descending=False)]

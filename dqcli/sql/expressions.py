@@ -12,7 +12,7 @@ from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
-from dqcli.sql.columns import ColumnType
+from dqcli.sql.columns import ColumnType, Values
 from dqcli.sql.elements import Expr, Written, parameter, quoted, verbatim
 from dqcli.sql.floats import LARGEST, float_text
 from dqcli.sql.patterns import Syntax, respell
@@ -100,6 +100,10 @@ class Expressions:
 
     def searches(self, text: Expr, pattern: Expr) -> Expr:
         return text.regexp_match(pattern)
+
+    def fingerprint(self, key: Sequence[Values]) -> Expr | None:
+        """A number that is equal for equal keys, where counting those beats grouping the keys."""
+        return None
 
     def md5(self, text: Expr) -> Expr:
         """The digest of the text's UTF-8, in lowercase hexadecimal."""

@@ -1,12 +1,13 @@
 """PostgreSQL."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
-from dqcli.sql.columns import ColumnType
+from dqcli.sql.columns import ColumnType, Values
 from dqcli.sql.dialect import Dialect
 from dqcli.sql.elements import Expr, Named, quoted, verbatim
 from dqcli.sql.floats import LARGEST
@@ -124,6 +125,12 @@ class PostgreSQL(Dialect):
             (size < verbatim("5e-324"), self.double(verbatim(0))),
             (size <= LARGEST, self.double(text)),
         )
+
+    def fingerprint(self, key: Sequence[Values]) -> Expr | None:
+        if len(key) > 1:
+            return None
+        value, is_text = key[0].value, key[0].type.kind is Kind.TEXT
+        return sa.func.hashtextextended(value, verbatim(0)) if is_text else value
 
     def widened(self, number: Expr, type: ColumnType) -> Expr:
         return sa.cast(number, Named("NUMERIC")) if type.kind is Kind.INTEGER else number
