@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
 from dqcli import runner
 from dqcli.compare import Options as CompareOptions
@@ -20,6 +21,7 @@ FilePath = str | PathLike[str]
 
 def run(
     *files: FilePath,
+    tables: Mapping[str, Any] | None = None,
     tag: str | None = None,
     batch: str | None = None,
     select: str | Sequence[str] = (),
@@ -33,6 +35,7 @@ def run(
 ) -> Report:
     """Measure and judge the tests in task files, as `dq run` does.
 
+    `tables` are frames, which stand in for the tables or files of those names.
     Results are recorded, and alerts sent, only when a `store` is given. A mistake in a file raises
     SpecError; a test that fails or cannot be measured is in the report.
     """
@@ -41,6 +44,7 @@ def run(
         batch=batch,
         select=_patterns(select),
         variables=dict(variables or {}),
+        frames=_frames(tables),
         now=_instant(now),
         store=None if store is None else fspath(store),
         records=store is not None,
@@ -85,6 +89,16 @@ def compare(
     if report.mistake:
         raise SpecError(report.mistake)
     return report
+
+
+def _frames(tables: Mapping[str, Any] | None) -> dict[str, Any]:
+    if tables is None:
+        return {}
+    if not isinstance(tables, Mapping):
+        raise SpecError('Give the tables by name, such as tables={"claims": frame}.')
+    from dqcli.engine.frames.frame import frame_of
+
+    return {name: frame_of(table) for name, table in tables.items()}
 
 
 def _patterns(select: str | Sequence[str]) -> tuple[str, ...]:

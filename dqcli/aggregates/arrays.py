@@ -9,42 +9,47 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dqcli.aggregates.tallies import COMPARISONS, Comparison
+from dqcli.arrays import COMPARISONS, Array, Comparison
+from dqcli.arrays.hashes import CHUNK, may_repeat
 from dqcli.model.kinds import Kind
 from dqcli.model.states import Extremes, Moments
 from dqcli.model.values import EXACT, Number, exact
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.expressions import as_float
 
-# Temporaries of this many values stay in the processor's cache.
-_CHUNK = 1 << 16
-_SIEVE_BITS = 20
-# An odd number near 2**64 over the golden ratio spreads any pattern into the high bits.
-_SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
+class NumberArray(Array):
+    """`values` are the finite ones, decimals as integers times `10 ** scale`.
 
-class NumberArray:
-    """`values` are the finite ones, decimals as integers times `10 ** scale`. It may sort them."""
+    It may sort them, unless they are read-only.
+    """
 
     def __init__(self, values: NDArray[Any], rows: int, nulls: int, type: ColumnType) -> None:
-        self.rows = rows
-        self.nulls = nulls
+        super().__init__(rows, nulls)
         self._type = type
         self._is_float = type.kind is Kind.FLOAT
         self._scale = 0 if self._is_float else type.scale or 0
         self._values = values.astype(np.float64 if self._is_float else np.int64, copy=False)
         self._repeats: NDArray[np.bool_] | None = None
+        self._known_ends: tuple[Any, Any] | None = None
 
     def __len__(self) -> int:
         return len(self._values)
 
+    def is_finite(self) -> bool:
+        return not (self._is_float and len(self)) or all(map(math.isfinite, self._ends()))
+
     def count(self, comparison: Comparison, limit: Number) -> int:
-        if self._is_float:
-            limit = as_float(limit, self._type)
-        else:
-            round_ = math.ceil if comparison in ("<", ">=") else math.floor
-            limit = round_(Fraction(limit) * 10**self._scale)
-        return int(np.count_nonzero(COMPARISONS[comparison](self._values, limit)))
+        is_beyond, limit = COMPARISONS[comparison], self._held(comparison, limit)
+        if self._known_ends and not any(is_beyond(end, limit) for end in self._known_ends):
+            return 0
+        return int(np.count_nonzero(is_beyond(self._values, limit)))
+
+    def beyond(self, comparison: Comparison, limit: Number) -> Array:
+        return self._where(COMPARISONS[comparison](self._values, self._held(comparison, limit)))
+
+    def first(self, size: int) -> list[Number]:
+        return [self._python(value) for value in self._values[:size]]
 
     def extremes(self) -> Extremes:
         if not len(self):
@@ -100,10 +105,20 @@ class NumberArray:
         return [(self._python(value), count) for value, count in pairs]
 
     def suspects(self) -> "NumberArray":
-        """A part of the values that has every repeated one, found without sorting them all."""
-        if self._repeats is not None or self._is_float or len(self) < _CHUNK:
+        if self._repeats is not None or self._is_float or len(self) < CHUNK:
             return self
-        return NumberArray(_maybe_repeated(self._values), self.rows, self.nulls, self._type)
+        if np.all(self._values[1:] > self._values[:-1]):
+            return self._where(slice(0))
+        return self._where(may_repeat(self._values))
+
+    def counts(self) -> NDArray[Any]:
+        repeated = self.repeated()[1]
+        return np.concatenate([repeated, np.ones(len(self) - int(repeated.sum()), np.int64)])
+
+    def correlation(self) -> float | None:
+        """With itself."""
+        ends = self.extremes()
+        return None if ends.low == ends.high else 1.0
 
     def repeated(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The values that occur more than once, rising, and their counts."""
@@ -119,12 +134,24 @@ class NumberArray:
         return self._repeats
 
     def _ends(self) -> tuple[Any, Any]:
-        if self._repeats is None:
-            return self._values.min(), self._values.max()
-        return self._values[0], self._values[-1]
+        if self._repeats is not None:
+            return self._values[0], self._values[-1]
+        self._known_ends = self._known_ends or (self._values.min(), self._values.max())
+        return self._known_ends
+
+    def _held(self, comparison: Comparison, limit: Number) -> Number:
+        """The limit that parts the values as they are held."""
+        if self._is_float:
+            return as_float(limit, self._type)
+        round_ = math.ceil if comparison in ("<", ">=") else math.floor
+        return int(round_(Fraction(limit) * 10**self._scale))
+
+    def _where(self, mask: NDArray[np.bool_] | slice) -> "NumberArray":
+        values = self._values[mask]
+        return NumberArray(values, len(values), 0, self._type)
 
     def _chunks(self) -> Iterator[NDArray[Any]]:
-        return (self._values[start : start + _CHUNK] for start in range(0, len(self), _CHUNK))
+        return (self._values[start : start + CHUNK] for start in range(0, len(self), CHUNK))
 
     def _python(self, value: Any) -> Number:
         if self._is_float:
@@ -140,26 +167,6 @@ def _sorted(values: NDArray[Any]) -> NDArray[Any]:
         low, high = int(values.min()), int(values.max())
         if high - low < len(values) // 4:
             return np.repeat(np.arange(high - low + 1) + low, np.bincount(values - low))
+    values = values if values.flags.writeable else values.copy()
     values.sort()
     return values
-
-
-def _maybe_repeated(values: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Half-width digests sort in under half the time, and equal values have equal digests."""
-    if np.all(values[1:] > values[:-1]):
-        return values[:0]
-    starts = range(0, len(values), _CHUNK)
-
-    def digests(start: int) -> NDArray[np.uint64]:
-        return values[start : start + _CHUNK].view(np.uint64) * _SCRAMBLER
-
-    short = np.empty(len(values), np.uint32)
-    for start in starts:
-        short[start : start + _CHUNK] = digests(start) >> 32
-    short.sort()
-    is_suspect = np.zeros(1 << _SIEVE_BITS, np.bool_)
-    is_suspect[short[1:][short[1:] == short[:-1]] >> (32 - _SIEVE_BITS)] = True
-    sieved = (is_suspect.take((digests(at) >> (64 - _SIEVE_BITS)).view(np.int64)) for at in starts)
-    return np.concatenate(
-        [values[at : at + _CHUNK][kept] for at, kept in zip(starts, sieved, strict=True)]
-    )

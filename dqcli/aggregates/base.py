@@ -11,7 +11,7 @@ from dqcli.sql.elements import Expr, Query
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
-    from dqcli.aggregates.arrays import NumberArray
+    from dqcli.arrays import Array
 
 
 class Listing(NamedTuple):
@@ -52,8 +52,8 @@ class Aggregate(Struct, frozen=True):
         """Its state: a `State` where results can be merged, else any value."""
         raise NotImplementedError
 
-    def array_state(self, numbers: "NumberArray") -> Any:
-        """The same state, from its one field's values in memory."""
+    def array_state(self, values: "Array") -> Any:
+        """The same state, from the values of its fields in memory."""
         raise NotImplementedError
 
 

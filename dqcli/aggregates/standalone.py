@@ -12,7 +12,7 @@ from dqcli.model.fragments import mentioned
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import column_or_none
 from dqcli.model.values import Number, is_number
-from dqcli.sql.columns import Column, ColumnType
+from dqcli.sql.columns import Column, ColumnType, Shape
 from dqcli.sql.elements import STAR, Enclosed, Qualified, Query, name, verbatim
 from dqcli.sql.relation import Relation
 
@@ -58,7 +58,7 @@ class Layout(NamedTuple):
 class ColumnCheck(Standalone, frozen=True):
     wanted: tuple[tuple[str, str], ...]
 
-    def result(self, found: Sequence[Sequence[Any]], relation: Relation) -> Layout:
+    def result(self, found: Sequence[Sequence[Any]], relation: Shape) -> Layout:
         layout = Layout([], [], list(relation.columns))
         for wanted, family in self.wanted:
             actual = column_or_none(wanted, list(relation.columns))

@@ -13,7 +13,7 @@ from dqcli.model.states import Extremes, Frequencies, Moments, Total
 from dqcli.sql.elements import Expr, verbatim
 
 if TYPE_CHECKING:
-    from dqcli.aggregates.arrays import NumberArray
+    from dqcli.arrays import Array
 
 MOST_FREQUENCIES = 100_000
 
@@ -26,19 +26,20 @@ class Ends(OfField, frozen=True):
     def state(self, answer: Answer, rows: Rows) -> Extremes:
         return Extremes(*(rows.python(self.field, end) for end in answer.columns))
 
-    def array_state(self, numbers: "NumberArray") -> Extremes:
-        return numbers.extremes()
+    def array_state(self, values: "Array") -> Extremes:
+        return values.extremes()
 
 
 class Lengths(OfField, frozen=True):
-    has_array_form = False
-
     def select(self, rows: Rows) -> list[Expr]:
         length = rows.dialect.length(rows.value(self.field))
         return [sa.func.min(length), sa.func.max(length)]
 
     def state(self, answer: Answer, rows: Rows) -> Extremes:
         return Extremes(*answer.columns)
+
+    def array_state(self, values: "Array") -> Extremes:
+        return values.lengths().extremes()
 
 
 class Sum(OfField, frozen=True):
@@ -51,8 +52,8 @@ class Sum(OfField, frozen=True):
         count, *parts = answer.columns
         return Total(int(count or 0), rows.dialect.join_sum(parts, rows.type(self.field)))
 
-    def array_state(self, numbers: "NumberArray") -> Total:
-        return Total(len(numbers), numbers.sum())
+    def array_state(self, values: "Array") -> Total:
+        return Total(len(values), values.sum())
 
 
 class Spread(OfField, frozen=True):
@@ -90,8 +91,8 @@ class Spread(OfField, frozen=True):
             count, origin, centre + gaps / count, max(0.0, squares - gaps * gaps / count)
         )
 
-    def array_state(self, numbers: "NumberArray") -> Moments:
-        return numbers.moments()
+    def array_state(self, values: "Array") -> Moments:
+        return values.moments()
 
 
 class Neighbours(OfField, frozen=True):
@@ -118,10 +119,10 @@ class Neighbours(OfField, frozen=True):
         values = [rows.python(self.field, value) for value in values]
         return self._interpolated(int(count or 0), values)
 
-    def array_state(self, numbers: "NumberArray") -> dict[tuple[int, int], float | None]:
-        below = [(len(numbers) - 1) * top // bottom for top, bottom in self.shares]
-        values = [numbers.ranked(rank + step) for rank in below for step in (0, 1)]
-        return self._interpolated(len(numbers), values)
+    def array_state(self, values: "Array") -> dict[tuple[int, int], float | None]:
+        below = [(len(values) - 1) * top // bottom for top, bottom in self.shares]
+        around = [values.ranked(rank + step) for rank in below for step in (0, 1)]
+        return self._interpolated(len(values), around)
 
     def _interpolated(self, count: int, values: list[Any]) -> dict[tuple[int, int], float | None]:
         quantiles: dict[tuple[int, int], float | None] = {}
@@ -142,8 +143,8 @@ class Distinct(OfField, frozen=True):
     def state(self, answer: Answer, rows: Rows) -> int:
         return int(answer.columns[0] or 0)
 
-    def array_state(self, numbers: "NumberArray") -> int:
-        return numbers.distinct()
+    def array_state(self, values: "Array") -> int:
+        return values.distinct()
 
 
 class Commonest(OfField, frozen=True):
@@ -157,15 +158,14 @@ class Commonest(OfField, frozen=True):
     def state(self, answer: Answer, rows: Rows) -> list[list[Any]]:
         return [[value, count] for (value,), count in answer.commonest[: self.size]]
 
-    def array_state(self, numbers: "NumberArray") -> list[list[Any]]:
-        return [[value, count] for value, count in numbers.commonest(self.size)]
+    def array_state(self, values: "Array") -> list[list[Any]]:
+        return [[value, count] for value, count in values.commonest(self.size)]
 
 
 class AllFrequencies(OfField, frozen=True):
     """None where there are too many values to list."""
 
     needs_groups = True
-    has_array_form = False
 
     def listing(self) -> Listing:
         return Listing(MOST_FREQUENCIES + 1)
@@ -175,10 +175,14 @@ class AllFrequencies(OfField, frozen=True):
             return None
         return Frequencies.of((value, count) for (value,), count in answer.commonest)
 
+    def array_state(self, values: "Array") -> Frequencies | None:
+        if values.distinct() > MOST_FREQUENCIES:
+            return None
+        return Frequencies.of(values.commonest(MOST_FREQUENCIES))
+
 
 class Entropy(OfField, frozen=True):
     needs_groups = True
-    has_array_form = False
 
     def select(self, rows: Rows) -> list[Expr]:
         share = rows.value_weight(self.field) / rows.value_count(self.field)
@@ -187,3 +191,9 @@ class Entropy(OfField, frozen=True):
     def state(self, answer: Answer, rows: Rows) -> float | None:
         (nats,) = answer.columns
         return None if nats is None else abs(nats) / log(2)
+
+    def array_state(self, values: "Array") -> float | None:
+        import numpy as np
+
+        shares = values.counts() / max(1, len(values))
+        return abs(float((shares * np.log2(shares)).sum())) if len(values) else None

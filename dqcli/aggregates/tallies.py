@@ -1,31 +1,19 @@
 """Counts of offending rows. One predicate gives the count, the examples and the rows."""
 
-import operator
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate, Answer, Listing
 from dqcli.aggregates.rows import Rows
+from dqcli.arrays import COMPARISONS, Array, Comparison
 from dqcli.model.fragments import mentioned
 from dqcli.model.states import Count
-from dqcli.sql.columns import Field
+from dqcli.sql.columns import Field, Shape
 from dqcli.sql.elements import Expr, Query, flag, parameter, verbatim
 from dqcli.sql.relation import Relation
 
-if TYPE_CHECKING:
-    from dqcli.aggregates.arrays import NumberArray
-
 EXAMPLES = 5
-
-Comparison = Literal["<", "<=", ">", ">="]
-COMPARISONS: dict[Comparison, Callable[[Any, Any], Any]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 
 
 class RowCount(Aggregate, frozen=True):
@@ -40,8 +28,8 @@ class RowCount(Aggregate, frozen=True):
     def state(self, answer: Answer, rows: Rows) -> Count:
         return Count(int(answer.columns[0] or 0))
 
-    def array_state(self, numbers: "NumberArray") -> Count:
-        return Count(numbers.rows)
+    def array_state(self, values: Array) -> Count:
+        return Count(values.rows)
 
 
 class Tally(RowCount, frozen=True):
@@ -55,12 +43,19 @@ class Tally(RowCount, frozen=True):
     def offends(self, rows: Rows) -> Expr:
         raise NotImplementedError
 
-    def telling(self, relation: Relation) -> list[Field]:
+    def telling(self, relation: Shape) -> list[Field]:
         """The fields whose values show people what is wrong with an offending row."""
         return [relation.field(field.column) for field in self.fields]
 
     def select(self, rows: Rows) -> list[Expr]:
         return [rows.count(self.offends(rows))]
+
+    def array_offenders(self, values: Array) -> Array:
+        """The array form of `offends`."""
+        raise NotImplementedError
+
+    def array_state(self, values: Array) -> Count:
+        return Count(len(self.array_offenders(values)))
 
     def _values(self, rows: Rows) -> list[Expr]:
         return [rows.value(field) for field in self.fields]
@@ -76,11 +71,11 @@ class Nulls(Tally, frozen=True):
     def offends(self, rows: Rows) -> Expr:
         return (sa.and_ if self.in_all else sa.or_)(*map(rows.is_null, self.fields))
 
-    def telling(self, relation: Relation) -> list[Field]:
+    def telling(self, relation: Shape) -> list[Field]:
         return []
 
-    def array_state(self, numbers: "NumberArray") -> Count:
-        return Count(numbers.nulls)
+    def array_state(self, values: Array) -> Count:
+        return Count(values.nulls)
 
 
 class Unreadable(Tally, frozen=True):
@@ -92,8 +87,11 @@ class Unreadable(Tally, frozen=True):
         (field,) = self.fields
         return rows.value(field).is_(None) & ~rows.is_null(field)
 
-    def array_state(self, numbers: "NumberArray") -> Count:
-        return Count(numbers.rows - numbers.nulls - len(numbers))
+    def array_state(self, values: Array) -> Count:
+        return Count(values.rows - values.nulls - len(values))
+
+    def array_offenders(self, values: Array) -> Array:
+        return values.unreadable()
 
 
 class Beyond(Tally, frozen=True):
@@ -115,24 +113,39 @@ class Beyond(Tally, frozen=True):
         beyond: Expr = COMPARISONS[self.comparison](value, limit)
         return beyond
 
-    def array_state(self, numbers: "NumberArray") -> Count:
-        return Count(0 if self.limit is None else numbers.count(self.comparison, self.limit))
+    def array_state(self, values: Array) -> Count:
+        compared = values.lengths() if self.of_length else values
+        return Count(0 if self.limit is None else compared.count(self.comparison, self.limit))
+
+    def array_offenders(self, values: Array) -> Array:
+        compared = values.lengths() if self.of_length else values
+        return compared.beyond(self.comparison, self.limit)
 
 
 class Unlisted(Tally, frozen=True):
     allowed: tuple[str, ...]
 
+    has_array_form = True
+
     def offends(self, rows: Rows) -> Expr:
         (value,) = self._values(rows)
         return value.not_in([parameter(text) for text in self.allowed])
+
+    def array_offenders(self, values: Array) -> Array:
+        return values.unlisted(self.allowed)
 
 
 class Mismatches(Tally, frozen=True):
     pattern: str
 
+    has_array_form = True
+
     def offends(self, rows: Rows) -> Expr:
         (value,) = self._values(rows)
         return ~rows.dialect.matches(value, self.pattern)
+
+    def array_offenders(self, values: Array) -> Array:
+        return values.mismatching(self.pattern)
 
 
 class Violations(Tally, frozen=True):
@@ -150,7 +163,7 @@ class Violations(Tally, frozen=True):
         broken = flag(~rows.dialect.user_sql(self.condition))
         return rows.computed(self, lambda: broken) == verbatim(1)
 
-    def telling(self, relation: Relation) -> list[Field]:
+    def telling(self, relation: Shape) -> list[Field]:
         return [relation.field(name) for name in mentioned(self.condition, relation.columns)[:4]]
 
 
@@ -206,11 +219,25 @@ class Repeats(Tally, frozen=True):
         keys = [key if len(key) > 1 else key[0] for key, count in answer.commonest if count > 1]
         return Repeated(int(answer.columns[0] or 0), keys[:EXAMPLES])
 
-    def array_state(self, numbers: "NumberArray") -> Any:
-        numbers = numbers.suspects()
-        surplus = len(numbers) - numbers.distinct()
-        commonest = numbers.commonest(EXAMPLES) if surplus else []
+    def array_state(self, values: Array) -> Any:
+        suspects = values.suspects()
+        surplus = len(suspects) - suspects.distinct()
+        commonest = suspects.commonest(EXAMPLES) if surplus else []
         return Repeated(surplus, [value for value, count in commonest if count > 1])
+
+
+class Repeating(Repeats, frozen=True):
+    """All the rows of repeated keys, the first of each among them."""
+
+    def select(self, rows: Rows) -> list[Expr]:
+        return [rows.count(self.offends(rows))]
+
+    def state(self, answer: Answer, rows: Rows) -> Any:
+        return int(answer.columns[0] or 0)
+
+    def array_state(self, values: Array) -> Any:
+        counts = values.suspects().counts()
+        return int(counts[counts > 1].sum())
 
 
 class Conflicts(Tally, frozen=True):

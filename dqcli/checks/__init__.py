@@ -1,24 +1,28 @@
 """A check is one test under one tag: a method, the rows it measures, and what is expected."""
 
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.methods.base import Method
+from dqcli.aggregates.base import Aggregate
+from dqcli.methods.base import Method, Subject
 from dqcli.methods.metrics import Metric
 from dqcli.model.errors import Position
 from dqcli.model.expectations import Bound
 from dqcli.model.loads import Load
 from dqcli.model.results import Level
 from dqcli.model.tables import Table
+from dqcli.sql.columns import Shape
+from dqcli.sql.relation import Relation
 
 Frequency = Literal["hourly", "daily", "weekly", "monthly"]
 
 DEFAULT_TAG = "default"
 
 
-class Check(Struct, frozen=True, kw_only=True, eq=False):
+class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     """`expect` includes what is implied. An `open_pattern` is a `column` still to be expanded."""
 
     id: str
@@ -42,14 +46,21 @@ class Check(Struct, frozen=True, kw_only=True, eq=False):
         method = replace(self.method, column=column)
         return replace(self, id=f"{self.id}.{column}", method=method, open_pattern=None)
 
-    @property
+    @cached_property
     def metrics(self) -> dict[str, Metric]:
         """The metrics to measure."""
-        offered = self.method.offered()
-        if not self.narrowed_to:
-            return offered
-        wanted = {"count", *self.narrowed_to, *self.expect}
-        return {name: metric for name, metric in offered.items() if name in wanted}
+        offered, named = self.method.offered(), (*self.narrowed_to, *self.expect)
+        extra = {n: found for n in named if n not in offered and (found := self.method.metric(n))}
+        wanted = {"count", *named, *(name for each in extra.values() for name in each.stands_for)}
+        if self.narrowed_to:
+            offered = {name: metric for name, metric in offered.items() if name in wanted}
+        return offered | extra
+
+    def aggregates(self, shape: Shape, parent: Relation | None = None) -> dict[str, Aggregate]:
+        """Those that its metrics need, by role."""
+        available = self.method.aggregates(Subject(shape, parent, self.metrics))
+        needed = {role for metric in self.metrics.values() for role in metric.needs}
+        return {role: aggregate for role, aggregate in available.items() if role in needed}
 
     @property
     def subject(self) -> str:

@@ -18,7 +18,9 @@ def with_implied(
     method: Method, stated: dict[str, tuple[Bound, ...]], alert: Level
 ) -> dict[str, tuple[Bound, ...]]:
     """The stated expectations, and the implied ones that they do not replace."""
-    named = set(stated) | (_ABOUT_NULLS if _ABOUT_NULLS & set(stated) else set())
+    shares = filter(None, map(method.metric, stated))
+    named = {*stated, *(name for metric in shares for name in metric.stands_for)}
+    named |= _ABOUT_NULLS if _ABOUT_NULLS & named else set()
     implied = {
         metric: (replace(bound, alert=alert, is_implied=True),)
         for metric, bound in implied_bounds(method).items()

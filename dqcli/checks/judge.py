@@ -1,6 +1,6 @@
 """From states to metrics, and from metrics to findings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from math import isfinite
 from typing import Any
 
@@ -35,7 +35,7 @@ def broken_bounds(check: Check, values: Mapping[str, Any]) -> Iterator[tuple[str
     may_be_empty = all(bound.holds(0) for bound in check.expect.get("count", ()))
     for metric, bounds in check.expect.items():
         for bound in bounds:
-            if values[metric] is not None:
+            if values.get(metric) is not None:
                 is_broken = not bound.holds(values[metric])
             else:
                 # What is merely implied adds nothing to the finding on `count`.
@@ -44,14 +44,20 @@ def broken_bounds(check: Check, values: Mapping[str, Any]) -> Iterator[tuple[str
                 yield metric, bound
 
 
-def findings(check: Check, values: Mapping[str, Any], states: dict[str, Any]) -> list[Finding]:
+def findings(
+    check: Check,
+    values: Mapping[str, Any],
+    states: dict[str, Any],
+    broken: Iterable[tuple[str, Bound]] | None = None,
+) -> list[Finding]:
+    """`broken` saves judging again, where `broken_bounds` has been asked already."""
     return [
         Finding(
             metric,
-            values[metric],
+            values.get(metric),
             bound.wording(metric),
             bound.alert,
             check.method.culprits(metric, states),
         )
-        for metric, bound in broken_bounds(check, values)
+        for metric, bound in (broken_bounds(check, values) if broken is None else broken)
     ]

@@ -1,7 +1,7 @@
 """Which columns' values must stay out of all output."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from os.path import realpath
 from pathlib import Path
@@ -27,8 +27,8 @@ class Mask(Struct, frozen=True):
         return own == other or fnmatchcase(own, other) or fnmatchcase(other, own)
 
 
-def masked_columns(masks: Iterable[Mask], table: Table, names: Iterable[str]) -> frozenset[str]:
-    names, masked = list(names), set[str]()
+def masked_columns(masks: Iterable[Mask], table: Table, names: Sequence[str]) -> frozenset[str]:
+    masked = set[str]()
     for mask in masks:
         if mask.covers(table):
             patterns = [_open_variables(folded(column)) for column in mask.columns]

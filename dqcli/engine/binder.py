@@ -1,16 +1,14 @@
 """Binds checks to the rows they measure, so that those on the same rows can share scans."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
-from dqcli.aggregates.base import Aggregate
 from dqcli.engine.jobs import Job, failing, sound
 from dqcli.engine.loads import apply_load, columns_of
 from dqcli.engine.sources import Sources
 from dqcli.engine.tables import OpenTable
-from dqcli.methods.base import Subject
 from dqcli.model.errors import MeasureError
 from dqcli.model.loads import Load, Mark
 from dqcli.model.tables import Table, find_column
@@ -118,9 +116,7 @@ class Binder:
 
 def _choose_aggregates(job: Job, parent: Relation | None) -> None:
     check = job.check
-    available: Mapping[str, Aggregate] = check.method.aggregates(Subject(job.relation, parent))
-    needed = {role for metric in check.metrics.values() for role in metric.needs}
-    job.aggregates = {role: aggregate for role, aggregate in available.items() if role in needed}
+    job.aggregates = check.aggregates(job.relation, parent)
     job.by = tuple(job.relation.field(name) for name in check.by)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.checks import Check
@@ -14,6 +14,9 @@ from dqcli.model.fragments import mentioned
 from dqcli.model.loads import Mark
 from dqcli.sql.columns import Field
 from dqcli.sql.relation import Relation
+
+if TYPE_CHECKING:
+    from dqcli.engine.frames.frame import Frame
 
 _UNKNOWN_COLUMN = re.compile(r'column "([^"]+)" (?:not found|does not exist)|no such column: (.+)')
 
@@ -29,12 +32,15 @@ class Job:
     def __init__(self, check: Check, start: Mark | None = None) -> None:
         self.check = check
         self.start = start
+        # Set where the job was measured on a frame directly, and so has no session or relation.
+        self.frame: Frame | None = None
         self.names: Sequence[str] = ()
         self.error: MeasureError | None = None
         self.segments: dict[tuple[Any, ...], dict[str, Any]] = {}
 
     @property
     def relation(self) -> Relation:
+        assert self.loaded.relation is not None
         return self.loaded.relation
 
     def read_by_sql(self) -> list[str]:
@@ -44,7 +50,7 @@ class Job:
         remedy = ""
         if self.check.user_sql and (unknown := _UNKNOWN_COLUMN.search(str(error))):
             remedy = "." + suggestion(unknown[1] or unknown[2], self.names)
-        elif self.check.table.source is None and re.match("Binder.*VARCHAR|Conversion", str(error)):
+        elif self.check.table.folder and re.match("Binder.*VARCHAR|Conversion", str(error)):
             remedy = (
                 " In SQL, a file's column is a number or date only if all its values are. "
                 "List stray words in 'file: {nulls: [...]}', or set 'file: {types: {...}}'."

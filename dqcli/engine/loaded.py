@@ -7,9 +7,12 @@ from dqcli.sql.relation import Relation
 
 
 class Loaded(NamedTuple):
-    """`unmarked` counts the rows that a `latest` load can never reach."""
+    """`unmarked` counts the rows that a `latest` load can never reach.
 
-    relation: Relation
+    All the rows of a frame that is measured directly have no `relation`.
+    """
+
+    relation: Relation | None
     coverage: Coverage = Coverage()
     mark: Mark | None = None
     is_nothing_new: bool = False

@@ -10,6 +10,7 @@ from dqcli.engine.planner import Scan, plan
 from dqcli.engine.repeats import run_on_server
 from dqcli.engine.scans import Statement, queries, run_standalone
 from dqcli.engine.session import Session, Unreachable
+from dqcli.engine.sources import Sources
 from dqcli.model.errors import MeasureError
 from dqcli.model.wording import printable
 from dqcli.sql.elements import readable
@@ -27,6 +28,15 @@ def measure(jobs: Sequence[Job], advance: Advance) -> None:
         by_session[job.session].append(job)
     for session, own in by_session.items():
         _measure_in(session, plan(own), advance)
+
+
+def measure_frames(jobs: Sequence[Job], sources: Sources) -> list[Job]:
+    """Measure the jobs on frames that need no SQL, and return the others."""
+    if not sources.frames:
+        return list(jobs)
+    from dqcli.engine.frames.direct import measure_directly
+
+    return measure_directly(jobs, sources.frames)
 
 
 def rehearse(jobs: Sequence[Job], is_masked: Callable[[Job], bool]) -> list[str]:

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from dqcli.aggregates.rows import Rows
 from dqcli.aggregates.statistics import Ends, Lengths
-from dqcli.aggregates.tallies import EXAMPLES, Beyond, Comparison, Tally
+from dqcli.aggregates.tallies import EXAMPLES, Beyond, Tally
+from dqcli.arrays import Comparison
 from dqcli.engine.jobs import Job
 from dqcli.engine.scans import sort_key
 from dqcli.model.expectations import Bound
@@ -43,6 +44,10 @@ def tallies_behind(job: Job, metric: str, bound: Bound, value: Any) -> list[Tall
 
 def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, list[Any]]:
     """A few offending values for each segment: a mapping by column where it takes several."""
+    if job.frame is not None:
+        from dqcli.engine.frames.direct import offending_values
+
+        return {(): sorted(set(offending_values(job.frame, tally, masked, _ROWS_SEEN)))[:EXAMPLES]}
     fields = [field for field in tally.telling(job.relation) if field.column not in masked]
     if not fields:
         return {}

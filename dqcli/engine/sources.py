@@ -1,7 +1,7 @@
 """Opens each source and table once, and closes them all."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -14,6 +14,7 @@ from dqcli.model.tables import Table
 from dqcli.sql.connect import create_engine, dialect_of, file_of, parse_url
 
 if TYPE_CHECKING:
+    from dqcli.engine.frames.frame import Frame
     from dqcli.engine.local import LocalSession
 
 T = TypeVar("T")
@@ -22,9 +23,15 @@ _PATIENCE_SECONDS = 5.0
 
 
 class Sources:
-    """`urls` gives a source's URL by its name."""
+    """`urls` gives a source's URL by its name. `frames` are the tables that the caller holds."""
 
-    def __init__(self, urls: Callable[[str], str], settings: Settings) -> None:
+    def __init__(
+        self,
+        urls: Callable[[str], str],
+        settings: Settings,
+        frames: Mapping[str, "Frame"] | None = None,
+    ) -> None:
+        self.frames = {Table(name): frame for name, frame in (frames or {}).items()}
         self.statements: list[str] = []
         self._urls = urls
         self._settings = settings
@@ -71,6 +78,10 @@ class Sources:
             self._tables[table] = self._open(table)
         return self._tables[table]
 
+    def names(self, table: Table) -> list[str]:
+        """Its columns' names, for which a frame needs no session."""
+        return (self.frames.get(table) or self.table(table)).names
+
     def stoppable(self, work: Callable[[], T]) -> T:
         """Do the work in a thread, so that a signal in this one can cancel its queries."""
         outcome: list[Any] = []
@@ -105,6 +116,10 @@ class Sources:
                 return
 
     def _open(self, table: Table) -> OpenTable:
+        if table in self.frames:
+            from dqcli.engine.frames.table import OpenFrame
+
+            return OpenFrame(self.local(), self.frames[table])
         if table.source is not None:
             return DatabaseTable(self.session(table.source), table)
         from dqcli.engine.file_tables import OpenFile

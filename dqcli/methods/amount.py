@@ -1,17 +1,34 @@
+import re
+from decimal import Decimal
 from fractions import Fraction
+from functools import partial
+from itertools import pairwise
 from math import sqrt
+from typing import Annotated, Any
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import Commonest, Distinct, Ends, Neighbours, Spread, Sum
-from dqcli.aggregates.tallies import Unreadable
+from dqcli.aggregates.tallies import Beyond, Unreadable
 from dqcli.methods.base import NONE, OnColumn, Subject, rows_and_nulls
-from dqcli.methods.metrics import DISTINCT, ROWS_AND_NULLS, TOP_TEN, Metric, highest, lowest, tally
+from dqcli.methods.metrics import (
+    DISTINCT,
+    ROWS_AND_NULLS,
+    TOP_TEN,
+    Metric,
+    compliance,
+    highest,
+    lowest,
+    tally,
+)
 from dqcli.model.expectations import Bound
-from dqcli.model.states import Moments, Total
-from dqcli.model.values import Number
+from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.states import Count, Moments, Total
+from dqcli.model.values import Number, text_of
 from dqcli.sql.columns import Reading
 
-_PERCENTS = (5, 25, 50, 75, 95)
+_PERCENTILES = ("p5", "p25", "p50", "p75", "p95")
+_PERCENTILE = re.compile(r"p(100|[1-9]?[0-9](?:\.[0-9]{0,3}[1-9])?)")
+_MOST_EDGES = 100
 
 
 def _sum(total: Total) -> Number | None:
@@ -28,13 +45,40 @@ def _stddev(moments: Moments) -> float | None:
     return sqrt(moments.squared_deviations / (moments.count - 1)) if moments.count > 1 else None
 
 
-def _percentile(percent: int) -> Metric:
-    description = f"the {percent}th percentile, interpolated"
-    return Metric(description, ("quantiles",), lambda found: found[percent, 100], reveals=True)
+def _share(name: str) -> tuple[int, int] | None:
+    """The fraction that a name such as `p99.9` stands for."""
+    if not _PERCENTILE.fullmatch(name):
+        return None
+    whole, _, decimals = name[1:].partition(".")
+    return int(whole + decimals), 100 * 10 ** len(decimals)
+
+
+def _percentile(name: str) -> Metric:
+    description = f"the {name[1:]}th percentile, interpolated"
+    return Metric(description, ("quantiles",), lambda found: found[_share(name)], reveals=True)
+
+
+def _histogram(edges: tuple[Decimal, ...], *counts: Count) -> list[list[Any]]:
+    """From the rows, those with no number, and those below each edge."""
+    rows, nulls, invalid, *below = (count.rows for count in counts)
+    ends = [text_of(edge) for edge in edges]
+    labels = [
+        f"< {ends[0]}",
+        *(f"[{low}, {high})" for low, high in pairwise(ends)),
+        f">= {ends[-1]}",
+    ]
+    steps = pairwise([0, *below, rows - nulls - invalid])
+    return [[label, upto - before] for label, (before, upto) in zip(labels, steps, strict=True)]
+
+
+def _below(edge: Decimal) -> str:
+    return f"below {text_of(edge)}"
 
 
 class Amount(OnColumn, frozen=True):
     """Profiles a column of numbers."""
+
+    bins: Annotated[tuple[Decimal, ...], doc("The rising edges of a histogram's bins.")] = ()
 
     name = "amount"
     metrics = {
@@ -45,23 +89,42 @@ class Amount(OnColumn, frozen=True):
         "sum": Metric("the sum", ("total",), _sum, reveals=True),
         "mean": Metric("the mean", ("total",), _mean, reveals=True),
         "stddev": Metric("the sample's standard deviation", ("moments",), _stddev),
-        **{f"p{percent}": _percentile(percent) for percent in _PERCENTS},
+        **{name: _percentile(name) for name in _PERCENTILES},
         "topten": TOP_TEN,
         "invalid": tally("invalid", "infinities, and text that is no number"),
     }
 
+    def __post_init__(self) -> None:
+        if len(self.bins) > _MOST_EDGES or any(low >= high for low, high in pairwise(self.bins)):
+            raise InvalidKey("bins", f"List up to {_MOST_EDGES} edges, each above the one before.")
+
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         field = subject.shape.field(self.column, Reading.NUMBER)
+        shares = tuple(filter(None, map(_share, subject.wanted or _PERCENTILES)))
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
             "ends": Ends(field),
             "total": Sum(field),
             "moments": Spread(field),
-            "quantiles": Neighbours(field, tuple((percent, 100) for percent in _PERCENTS)),
+            "quantiles": Neighbours(field, shares),
             "topten": Commonest(field, 10),
             "invalid": Unreadable((field,)),
+            **{_below(edge): Beyond((field,), "<", edge) for edge in self.bins},
         }
+
+    def offered(self) -> dict[str, Metric]:
+        if not self.bins:
+            return self.metrics
+        needs = ("rows", "nulls", "invalid", *map(_below, self.bins))
+        histogram = Metric("each bin with its count", needs, partial(_histogram, self.bins), "list")
+        return {**self.metrics, "histogram": histogram}
+
+    def optional(self) -> dict[str, Metric]:
+        return compliance("invalid")
+
+    def metric(self, name: str) -> Metric | None:
+        return super().metric(name) or (_percentile(name) if _share(name) else None)
 
     def implied(self) -> dict[str, Bound]:
         return {"invalid": NONE}

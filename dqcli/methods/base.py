@@ -1,13 +1,13 @@
 """What every method provides. Its fields are its keys in YAML."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import Nulls, RowCount
-from dqcli.methods.metrics import Metric
+from dqcli.methods.metrics import COMPLETENESS, Metric
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.tables import FileOptions, find_column
@@ -32,10 +32,11 @@ class Parent(Struct, frozen=True):
 
 
 class Subject(NamedTuple):
-    """What a method is applied to."""
+    """What a method is applied to, and the names of the metrics that are `wanted` of it."""
 
     shape: Shape
     parent: Relation | None = None
+    wanted: Collection[str] = ()
 
 
 class Method(Struct, frozen=True, kw_only=True):
@@ -53,8 +54,18 @@ class Method(Struct, frozen=True, kw_only=True):
         """The metrics that these keys give."""
         return self.metrics
 
-    def metrics_without(self, left_out: str) -> dict[str, Metric]:
-        return {name: metric for name, metric in self.metrics.items() if name != left_out}
+    def optional(self) -> dict[str, Metric]:
+        """Further metrics, measured only where `metrics` or `expect` names them."""
+        return {}
+
+    def metric(self, name: str) -> Metric | None:
+        """A metric that it offers or has as an option."""
+        if name == "completeness" and "nulls" in self.metrics:
+            return COMPLETENESS
+        return self.offered().get(name) or self.optional().get(name)
+
+    def metrics_without(self, *left_out: str) -> dict[str, Metric]:
+        return {name: metric for name, metric in self.metrics.items() if name not in left_out}
 
     def implied(self) -> dict[str, Bound]:
         """What is expected unless the task says otherwise."""

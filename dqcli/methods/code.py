@@ -5,7 +5,15 @@ from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import MOST_FREQUENCIES, AllFrequencies, Distinct, Entropy
 from dqcli.aggregates.tallies import Unlisted
 from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
-from dqcli.methods.metrics import DISTINCT, ROWS_AND_NULLS, Metric, NotMeasured, same, tally
+from dqcli.methods.metrics import (
+    DISTINCT,
+    ROWS_AND_NULLS,
+    Metric,
+    NotMeasured,
+    compliance,
+    same,
+    tally,
+)
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.kinds import Kind
@@ -52,6 +60,9 @@ class Code(OnColumn, frozen=True):
 
     def offered(self) -> dict[str, Metric]:
         return self.metrics_without("invalid") if self.values is None else self.metrics
+
+    def optional(self) -> dict[str, Metric]:
+        return {} if self.values is None else compliance("invalid")
 
     def implied(self) -> dict[str, Bound]:
         return {} if self.values is None else {"invalid": NONE, **SOME_VALUES}

@@ -1,4 +1,5 @@
 from dqcli.aggregates.base import Aggregate
+from dqcli.aggregates.pairs import MutualInformation
 from dqcli.aggregates.tallies import Conflicts
 from dqcli.methods.base import NONE, Key, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, same
@@ -25,7 +26,19 @@ class Dependency(OnColumn, frozen=True):
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         fields = tuple(map(subject.shape.field, self.named_columns()))
-        return {**rows_and_nulls(fields[-1]), "conflicts": Conflicts(fields)}
+        return {
+            **rows_and_nulls(fields[-1]),
+            "conflicts": Conflicts(fields),
+            "information": MutualInformation(fields),
+        }
+
+    def optional(self) -> dict[str, Metric]:
+        description = "the bits that the key tells of the column"
+        return {
+            "mutual_information": Metric(
+                description, ("information",), same, stands_for=("conflicts",)
+            )
+        }
 
     def implied(self) -> dict[str, Bound]:
         return {"conflicts": NONE}

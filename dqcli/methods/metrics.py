@@ -17,7 +17,8 @@ class NotMeasured(Exception):
 class Metric(Struct, frozen=True):
     """`finish` makes the value from the states of the roles in `needs`.
 
-    `reveals` says that the value may give away one of the column's own.
+    `reveals` says that the value may give away one of the column's own. A share `stands_for`
+    the counts that it is made of: a bound on it replaces theirs, and their rows are its offenders.
     """
 
     description: str
@@ -25,6 +26,7 @@ class Metric(Struct, frozen=True):
     finish: Callable[..., Any]
     scale: Scale = "number"
     reveals: bool = False
+    stands_for: tuple[str, ...] = ()
 
 
 def tally(role: str, description: str) -> Metric:
@@ -45,6 +47,19 @@ def same(state: Any) -> Any:
     return state
 
 
+def share_without(description: str, *counts: str) -> Metric:
+    """The share of the rows that none of these tallies counts. No row may be in two of them."""
+
+    def finish(rows: Count, *parts: Count) -> float | None:
+        return (rows.rows - sum(part.rows for part in parts)) / rows.rows if rows.rows else None
+
+    return Metric(description, ("rows", *counts), finish, stands_for=counts)
+
+
+def compliance(*counts: str) -> dict[str, Metric]:
+    return {"compliance": share_without("the share of rows that pass, from 0 to 1", *counts)}
+
+
 def _percent(part: Count, whole: Count) -> float | None:
     return 100 * part.rows / whole.rows if whole.rows else None
 
@@ -55,5 +70,6 @@ ROWS_AND_NULLS = {
     "nulls": tally("nulls", "the rows that are NULL"),
     "pctnull": Metric("their share, from 0 to 100", ("nulls", "rows"), _percent),
 }
+COMPLETENESS = share_without("the share of rows that are not NULL, from 0 to 1", "nulls")
 DISTINCT = Metric("the number of different values", ("distinct",), same)
 TOP_TEN = Metric("the ten commonest values, with counts", ("topten",), same, "list", reveals=True)

@@ -1,16 +1,16 @@
 from datetime import date
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Literal
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import Distinct
 from dqcli.aggregates.tallies import Beyond, Unreadable
 from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
-from dqcli.methods.metrics import DISTINCT, ROWS_AND_NULLS, tally
+from dqcli.methods.metrics import DISTINCT, ROWS_AND_NULLS, Metric, compliance, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.values import end_of, is_day, utc
-from dqcli.sql.columns import Reading
+from dqcli.sql.columns import Field, Reading
 
 End = Decimal | date | None
 
@@ -18,7 +18,10 @@ End = Decimal | date | None
 class Range(OnColumn, frozen=True):
     """Counts the numbers or dates that lie outside a range."""
 
-    range: Annotated[tuple[End, ...], doc("[low, high], both included; null leaves an end open.")]
+    range: Annotated[tuple[End, ...], doc("[low, high]; null leaves an end open.")]
+    inclusive: Annotated[
+        Literal["both", "low", "high", "neither"], doc("Which of the ends are in the range.")
+    ] = "both"
 
     name = "range"
     metrics = {
@@ -41,6 +44,8 @@ class Range(OnColumn, frozen=True):
             raise InvalidKey("range", "A range is of two numbers or of two dates.")
         else:
             is_backward = low > high
+        if low == high and self.inclusive != "both":
+            raise InvalidKey("range", "No value lies in this range. Widen it, or drop 'inclusive'.")
         if is_backward:
             raise InvalidKey("range", "The range's low end is above its high end. Swap them.")
 
@@ -53,17 +58,30 @@ class Range(OnColumn, frozen=True):
         field = subject.shape.field(
             self.column, Reading.TIME if self.is_of_times else Reading.NUMBER
         )
-        # A last day is in the range until it ends.
-        too_high = Beyond((field,), ">", high)
-        if isinstance(high, date) and is_day(high):
-            too_high = Beyond((field,), ">=", None if high == date.max else end_of(high))
+        has_low, has_high = (self.inclusive in ("both", end) for end in ("low", "high"))
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
-            "toolow": Beyond((field,), "<", low),
-            "toohigh": too_high,
+            "toolow": Beyond((field,), "<", low) if has_low else _up_to(field, low),
+            "toohigh": _past(field, high) if has_high else Beyond((field,), ">=", high),
             "invalid": Unreadable((field,)),
         }
 
+    def optional(self) -> dict[str, Metric]:
+        return compliance("toolow", "toohigh", "invalid")
+
     def implied(self) -> dict[str, Bound]:
         return {"toolow": NONE, "toohigh": NONE, "invalid": NONE, **SOME_VALUES}
+
+
+def _past(field: Field, end: End) -> Beyond:
+    """A day lasts until it ends."""
+    if isinstance(end, date) and is_day(end):
+        return Beyond((field,), ">=", None if end == date.max else end_of(end))
+    return Beyond((field,), ">", end)
+
+
+def _up_to(field: Field, end: End) -> Beyond:
+    if isinstance(end, date) and is_day(end):
+        return Beyond((field,), "<", end_of(end))
+    return Beyond((field,), "<=", end)

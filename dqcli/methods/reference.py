@@ -3,7 +3,7 @@ from typing import Annotated
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import Nulls, Orphans, RowCount
 from dqcli.methods.base import NONE, SOME_VALUES, OnKey, Parent, Subject
-from dqcli.methods.metrics import ROWS_AND_NULLS, tally
+from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, compliance, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.sql.columns import Column, Reading
@@ -23,7 +23,7 @@ class Reference(OnKey, frozen=True):
             raise InvalidKey("references", "Name one column there for each column of the key.")
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
-        shape, parent = subject
+        shape, parent = subject.shape, subject.parent
         assert parent is not None
         pairs = list(zip(self.named_columns(), self.references.column, strict=True))
         readings = [_common_reading(shape.column(own), parent.column(its)) for own, its in pairs]
@@ -34,6 +34,9 @@ class Reference(OnKey, frozen=True):
             "nulls": Nulls(own, in_all=False),
             "orphans": Orphans(own, parent, its),
         }
+
+    def optional(self) -> dict[str, Metric]:
+        return compliance("orphans")
 
     def implied(self) -> dict[str, Bound]:
         return {"orphans": NONE, **SOME_VALUES}

@@ -3,7 +3,7 @@ from typing import Annotated
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import RowCount, Violations
 from dqcli.methods.base import NONE, Method, Subject
-from dqcli.methods.metrics import ROWS, tally
+from dqcli.methods.metrics import ROWS, Metric, compliance, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import Sql, doc
 
@@ -18,6 +18,9 @@ class Rule(Method, frozen=True):
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         return {"rows": RowCount(), "violations": Violations((), self.holds)}
+
+    def optional(self) -> dict[str, Metric]:
+        return compliance("violations")
 
     def implied(self) -> dict[str, Bound]:
         return {"violations": NONE}

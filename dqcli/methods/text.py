@@ -4,9 +4,18 @@ from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import Commonest, Distinct, Ends, Lengths
-from dqcli.aggregates.tallies import Mismatches
+from dqcli.aggregates.tallies import Beyond, Mismatches
 from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
-from dqcli.methods.metrics import DISTINCT, ROWS_AND_NULLS, TOP_TEN, Metric, highest, lowest, tally
+from dqcli.methods.metrics import (
+    DISTINCT,
+    ROWS_AND_NULLS,
+    TOP_TEN,
+    Metric,
+    compliance,
+    highest,
+    lowest,
+    tally,
+)
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.sql.columns import Reading
@@ -16,6 +25,9 @@ class Text(OnColumn, frozen=True):
     """Profiles a column of text, and checks it against a pattern."""
 
     pattern: Annotated[str | None, doc("A regular expression for the whole value.")] = None
+    length: Annotated[
+        tuple[int | None, ...], doc("[fewest, most] characters; null leaves an end open.")
+    ] = ()
 
     name = "text"
     metrics = {
@@ -27,14 +39,19 @@ class Text(OnColumn, frozen=True):
         "maxlength": highest("lengths", "the most characters", reveals=False),
         "topten": TOP_TEN,
         "invalid": tally("invalid", "values that do not match `pattern`"),
+        "tooshort": tally("tooshort", "values shorter than `length` allows"),
+        "toolong": tally("toolong", "values longer than `length` allows"),
     }
 
     def __post_init__(self) -> None:
         if self.pattern is not None:
             _check_pattern(self.pattern)
+        if self.length:
+            _check_length(self.length)
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         field = subject.shape.field(self.column, Reading.TEXT)
+        fewest, most = self.length or (None, None)
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
@@ -42,13 +59,36 @@ class Text(OnColumn, frozen=True):
             "lengths": Lengths(field),
             "topten": Commonest(field, 10),
             "invalid": Mismatches((field,), self.pattern or ""),
+            "tooshort": Beyond((field,), "<", fewest, of_length=True),
+            "toolong": Beyond((field,), ">", most, of_length=True),
         }
 
     def offered(self) -> dict[str, Metric]:
-        return self.metrics_without("invalid") if self.pattern is None else self.metrics
+        return self.metrics_without(*{"invalid", "tooshort", "toolong"}.difference(self._counts))
+
+    def optional(self) -> dict[str, Metric]:
+        """A value can break both a pattern and a length, so the share is of the pattern alone."""
+        if self.pattern is not None:
+            return compliance("invalid")
+        return compliance(*self._counts) if self.length else {}
 
     def implied(self) -> dict[str, Bound]:
-        return {} if self.pattern is None else {"invalid": NONE, **SOME_VALUES}
+        return dict.fromkeys(self._counts, NONE) | SOME_VALUES if self._counts else {}
+
+    @property
+    def _counts(self) -> list[str]:
+        """The counts of offending values that these keys give."""
+        return ["invalid"] * (self.pattern is not None) + ["tooshort", "toolong"] * bool(
+            self.length
+        )
+
+
+def _check_length(length: tuple[int | None, ...]) -> None:
+    ends = [end for end in length if end is not None]
+    if len(length) != 2 or not ends or not 0 <= ends[0] <= ends[-1] < 2**31:
+        raise InvalidKey(
+            "length", "Write the length as [fewest, most], with null for one open end."
+        )
 
 
 def _check_pattern(pattern: str) -> None:

@@ -1,8 +1,53 @@
 from dqcli.aggregates.base import Aggregate
-from dqcli.aggregates.tallies import Repeats
+from dqcli.aggregates.tallies import Repeated, Repeating, Repeats
 from dqcli.methods.base import NONE, SOME_VALUES, OnKey, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric
 from dqcli.model.expectations import Bound
+from dqcli.model.states import Count
+
+_OF_DISTINCT = ("rows", "nulls", "duplicates")
+_OF_SINGLES = (*_OF_DISTINCT, "repeating")
+
+
+def _distinct(rows: Count, nulls: Count, repeated: Repeated) -> int:
+    return rows.rows - nulls.rows - repeated.surplus
+
+
+def _distinctness(rows: Count, nulls: Count, repeated: Repeated) -> float | None:
+    return _share(_distinct(rows, nulls, repeated), rows.rows - nulls.rows)
+
+
+def _uniqueness(rows: Count, nulls: Count, repeated: Repeated, repeating: int) -> float | None:
+    return _share(rows.rows - nulls.rows - repeating, rows.rows - nulls.rows)
+
+
+def _unique_values(rows: Count, nulls: Count, repeated: Repeated, repeating: int) -> float | None:
+    return _share(rows.rows - nulls.rows - repeating, _distinct(rows, nulls, repeated))
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+_OPTIONAL = {
+    name: Metric(description, needs, finish, stands_for=("duplicates",))
+    for name, description, needs, finish in (
+        ("distinct", "the number of different keys", _OF_DISTINCT, _distinct),
+        (
+            "distinctness",
+            "different keys, as a share of the rows with one",
+            _OF_DISTINCT,
+            _distinctness,
+        ),
+        ("uniqueness", "keys that occur once, as a share of those rows", _OF_SINGLES, _uniqueness),
+        (
+            "unique_value_ratio",
+            "the same, as a share of the different keys",
+            _OF_SINGLES,
+            _unique_values,
+        ),
+    )
+}
 
 
 class Unique(OnKey, frozen=True):
@@ -16,7 +61,14 @@ class Unique(OnKey, frozen=True):
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         fields = tuple(dict.fromkeys(map(subject.shape.field, self.named_columns())))
-        return {**rows_and_nulls(*fields), "duplicates": Repeats(fields)}
+        return {
+            **rows_and_nulls(*fields),
+            "duplicates": Repeats(fields),
+            "repeating": Repeating(fields),
+        }
+
+    def optional(self) -> dict[str, Metric]:
+        return _OPTIONAL
 
     def implied(self) -> dict[str, Bound]:
         return {"duplicates": NONE, **SOME_VALUES}

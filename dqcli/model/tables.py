@@ -1,5 +1,6 @@
 """Where data lives: a table in a source, or a file."""
 
+from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from glob import escape
@@ -55,6 +56,25 @@ def names_a_file(table: str) -> bool:
 def folded(name: str) -> str:
     """A column's name without what people vary when they type it."""
     return name.strip().casefold()
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """A distinct name for each cell of a header.
+
+    A repeated name is numbered everywhere, so that no test picks one of the columns by chance.
+    """
+    typed = [cell.strip() for cell in header]
+    repeats, seen = Counter(typed), Counter[str]()
+    taken, names = set(typed), []
+    for position, name in enumerate(typed, 1):
+        if not name or repeats[name] > 1:
+            seen[name] += 1
+            name = f"{name}_{seen[name]}" if name else f"column{position}"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        names.append(name)
+    return names
 
 
 def column_or_none(wanted: str, names: Sequence[str]) -> str | None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from dqcli.model.errors import SpecError, StoreError
+from dqcli.model.errors import SpecError, StoreError, suggestion
 from dqcli.model.results import Report
 from dqcli.runner.log import LOG, append_to_log
 from dqcli.runner.options import Options
@@ -21,6 +21,7 @@ def run(paths: Sequence[Path], options: Options) -> Report:
     suites = _suites(paths, options, variables)
     masks = [mask for suite in suites for mask in suite.file.masks()]
     report = Report(run_id=options.run_id, results=[], is_dry_run=options.dry_run)
+    report.notes += _unused_frames(options, suites)
     recordings = {suite.store: Recording(now=options.now, batch=options.batch) for suite in suites}
     taken: set[Path] = set()
     for suite in suites:
@@ -45,6 +46,19 @@ def _suites(paths: Sequence[Path], options: Options, variables: Variables) -> li
         if (first := owners.setdefault(suite.file.suite, suite)) is not suite:
             raise SpecError(f"{first.file.path} and {suite.file.path} have one 'name'. Rename one.")
     return suites
+
+
+def _unused_frames(options: Options, suites: list[Suite]) -> list[str]:
+    """A misspelt name would leave its frame untested, and a database's table tested instead."""
+    named = sorted({name for suite in suites for name in suite.file.tables_named})
+    unused = [
+        f"No test is on the table '{name}'.{suggestion(name, named)}"
+        for name in options.frames
+        if name not in named
+    ]
+    if unused and len(unused) == len(options.frames):
+        raise SpecError(unused[0])
+    return unused
 
 
 def _record(recordings: dict[str | None, Recording], report: Report) -> None:

@@ -4,11 +4,15 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
 from dqcli.model.settings import Settings
 from dqcli.model.values import current_time
+
+if TYPE_CHECKING:
+    from dqcli.engine.frames.frame import Frame
 
 Progress = Callable[[int, int], None]
 
@@ -25,6 +29,7 @@ class Options(Struct, frozen=True, kw_only=True):
     batch: str | None = None
     select: tuple[str, ...] = ()
     variables: Mapping[str, str] = {}
+    frames: Mapping[str, "Frame"] = {}
     now: datetime = field(default_factory=current_time)
     store: str | None = None
     records: bool = True

@@ -8,7 +8,7 @@ from dqcli.checks.masks import Mask
 from dqcli.checks.selection import Selection
 from dqcli.engine.binder import Binder
 from dqcli.engine.jobs import Job, failing, sound
-from dqcli.engine.measure import measure, rehearse
+from dqcli.engine.measure import measure, measure_frames, rehearse
 from dqcli.engine.sources import Sources
 from dqcli.model.errors import MeasureError, SpecError, StoreError
 from dqcli.model.loads import Mark
@@ -30,7 +30,7 @@ class Suite:
     """Making one reads the file and finds its mistakes; nothing runs until `measure`."""
 
     def __init__(self, path: Path, options: Options, variables: Variables) -> None:
-        self.file = file = TaskFile(path, variables)
+        self.file = file = TaskFile(path, variables, options.frames)
         self.checks = file.checks(options.tag, Selection(options.select))
         self.store = find_store(options.store, file, variables) if options.records else None
         self.recipients = file.recipients() if options.notifies and not options.dry_run else {}
@@ -45,7 +45,7 @@ class Suite:
         self, report: Report, recording: Recording, masks: Sequence[Mask], taken: set[Path]
     ) -> None:
         """Add this file's results to the report, and what is to be kept to the recording."""
-        with Sources(self._urls.__getitem__, self._settings) as sources:
+        with Sources(self._urls.__getitem__, self._settings, self._options.frames) as sources:
             sources.stoppable(lambda: self._measure(sources, report, recording, masks, taken))
         if not self._options.dry_run:
             report.statements += sources.statements
@@ -66,12 +66,14 @@ class Suite:
         not_due = self._not_due(jobs)
         due = [job for job in jobs if job not in not_due]
         self._find_starts(due)
-        Binder(sources, options.now, whole_rows=options.failures is not None).bind(due)
+        needs_rows = options.failures is not None
+        in_sql = due if needs_rows or options.dry_run else measure_frames(due, sources)
+        Binder(sources, options.now, whole_rows=needs_rows).bind(in_sql)
         secrets = self.file.reader.variables.secrets
         verdicts = {job: Verdicts(job, options, masks, secrets) for job in jobs}
         for job in sound(due):
             _refuse_masked_watermark(verdicts[job])
-        ready = [job for job in sound(due) if not job.loaded.is_nothing_new]
+        ready = [job for job in sound(in_sql) if not job.loaded.is_nothing_new]
         if options.dry_run:
             report.statements += rehearse(ready, lambda job: verdicts[job].is_discreet)
         else:
@@ -95,7 +97,7 @@ class Suite:
             job = Job(check)
             if check.open_pattern:
                 with failing(job):
-                    columns = match_columns(check.open_pattern, sources.table(check.table).names)
+                    columns = match_columns(check.open_pattern, sources.names(check.table))
                     jobs += map(Job, filter(selection.takes, map(check.on_column, columns)))
             if job.error or not check.open_pattern:
                 jobs.append(job)

@@ -1,7 +1,7 @@
 """Turns a measured job into results, with its masked values left out."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from math import isfinite
@@ -9,13 +9,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dqcli.aggregates.tallies import Repeated, Tally
+from dqcli.aggregates.tallies import EXAMPLES, Repeated, Tally
 from dqcli.checks import judge
 from dqcli.checks.masks import Mask, masked_columns
 from dqcli.engine import offenders
 from dqcli.engine.jobs import Job
 from dqcli.engine.scans import sort_key
 from dqcli.model.errors import MeasureError
+from dqcli.model.expectations import Bound
 from dqcli.model.fragments import mentioned
 from dqcli.model.results import MASK, Finding, Result, Segment, Status
 from dqcli.model.secrets import Secrets
@@ -77,6 +78,7 @@ class Verdicts:
     def _judged(self, key: Key, segment: Segment) -> Result:
         check, states = self.job.check, self.job.segments[key]
         values, note = judge.finish(check.metrics, {**states, "now": self._options.now})
+        broken = list(judge.broken_bounds(check, values))
         result = self._result(
             Status.PASS,
             segment=segment,
@@ -84,10 +86,10 @@ class Verdicts:
             note=note,
             states={role: state for role, state in states.items() if isinstance(state, State)},
             coverage=replace(self.job.loaded.coverage, limit_reached=self._reached_limit),
-            examples=self._offending_values(key, values),
+            examples=self._offending_values(key, values, broken) if broken else {},
         )
         return self._without_masked(
-            self._with_findings(result, judge.findings(check, values, states))
+            self._with_findings(result, judge.findings(check, values, states, broken))
         )
 
     def _with_findings(self, result: Result, findings: list[Finding]) -> Result:
@@ -105,19 +107,27 @@ class Verdicts:
         rows = sum(states.get("rows", Count(0)).rows for states in self.job.segments.values())
         return load.type == "limit" and rows >= (load.size or 0)
 
-    def _offending_values(self, key: Key, values: dict[str, Any]) -> dict[str, list[Any]]:
+    def _offending_values(
+        self, key: Key, values: dict[str, Any], broken: list[tuple[str, Bound]]
+    ) -> dict[str, list[Any]]:
         found = {}
-        for metric, bound in judge.broken_bounds(self.job.check, values):
-            state = self.job.segments[key][self.job.check.metrics[metric].needs[0]]
-            for tally in offenders.tallies_behind(self.job, metric, bound, values[metric]):
-                self.offended[tally].add(key)
-                if not isinstance(state, Repeated):
-                    found[metric] = self._examples_of(tally).get(key, [])
-                elif not self._reads_masked:
-                    found[metric] = state.examples
-        return {
-            metric: list(map(_finite, examples)) for metric, examples in found.items() if examples
-        }
+        for metric, bound in broken:
+            counts = self.job.check.metrics[metric].stands_for or (metric,)
+            examples = [
+                e for name in counts for e in self._offending(key, name, bound, values.get(name))
+            ]
+            if examples:
+                found[metric] = list(map(_finite, examples[:EXAMPLES]))
+        return found
+
+    def _offending(self, key: Key, metric: str, bound: Bound, value: Any) -> Iterator[Any]:
+        state = self.job.segments[key][self.job.check.metrics[metric].needs[0]]
+        for tally in offenders.tallies_behind(self.job, metric, bound, value):
+            self.offended[tally].add(key)
+            if not isinstance(state, Repeated):
+                yield from self._examples_of(tally).get(key, [])
+            elif not self._reads_masked:
+                yield from state.examples
 
     def _examples_of(self, tally: Tally) -> dict[Key, list[Any]]:
         if tally not in self._examples:
@@ -139,6 +149,8 @@ class Verdicts:
 
     @cached_property
     def _reads_masked(self) -> bool:
+        if not self.masked:
+            return False
         method, names = self.job.check.method, self.job.names
         read = [find_column(wanted, names) for wanted in method.named_columns()]
         return not self.masked.isdisjoint([*read, *mentioned(method.user_sql() or "", names)])

@@ -94,13 +94,13 @@ def _method_class(
 
 def is_offered(metric: str, node: Node, method: Method) -> bool:
     """Whether the method gives the metric. It is a mistake if not, except in a default."""
-    if metric in method.offered():
+    if method.metric(metric):
         return True
     if node.is_default and any(metric in each.metrics for each in METHODS.values()):
         return False
     if metric in method.metrics:
         raise node.mistake(f"'{metric}' counts {method.metrics[metric].description}. Add that key.")
-    remedy = suggestion(metric, method.offered())
+    remedy = suggestion(metric, [*method.offered(), *method.optional()])
     raise node.mistake(f"The method '{method.name}' has no metric '{metric}'.{remedy}")
 
 
@@ -115,7 +115,7 @@ def read_expectations(
 
 
 def _bound(node: Node, reader: Reader, method: Method, metric: str, alert: Level) -> Bound:
-    scale = method.metrics[metric].scale
+    scale = known.scale if (known := method.metric(metric)) else "number"
     if scale not in _LIMIT_TYPES:
         raise node.mistake(
             f"'{metric}' is a list, which no bound fits. Use 'values', or 'distinct'."

@@ -62,6 +62,7 @@ class Project:
         self.folder = path.absolute().parent
         self.root = read_yaml(path)
         self.reader = Reader(variables)
+        self.tables_named: set[str] = set()
         self._sources = (self.root.get("sources") or Node(None, self.root.position)).mapping(
             "'sources'"
         )
@@ -102,6 +103,7 @@ class Project:
 
     def table(self, location: Location, node: Node, given: Collection[str] = ()) -> Table:
         """The table at a location. `given` are the names of tables that the caller holds."""
+        self.tables_named.add(location.table)
         if location.table in given:
             return Table(location.table)
         if names_a_file(location.table):
@@ -115,6 +117,7 @@ class Project:
             raise node.mistake(
                 f"'{location.table}' does not end like a file (.csv, .parquet, ...), and there is "
                 "no database to find it in. Add one under 'sources'."
+                + (f" Or give it in 'tables'.{suggestion(location.table, given)}" if given else "")
             )
         if source is None:
             raise node.mistake(f"Say which source has this table.{suggestion('', self._sources)}")

@@ -149,6 +149,7 @@ class TaskFile(Project):
             found = reader.part(entry.definition, _Masking, "A definition")
             source = None if names_a_file(found.table) else "any"
             table = Table(found.table, source, folder=str(self.folder))
+            table = Table(found.table) if found.table in self._given else table
             if found.mask:
                 masks.append(Mask(table, found.column or found.key, found.holds or found.query))
         return masks

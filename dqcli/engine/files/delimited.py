@@ -11,13 +11,14 @@ from pathlib import Path
 
 import duckdb
 
-from dqcli.engine.files.header import Row, column_names
+from dqcli.engine.files.header import Row
 from dqcli.engine.files.layout import Layout, find_layout
 from dqcli.engine.files.parsed import Part
 from dqcli.engine.files.paths import file_arguments, is_gzip
 from dqcli.engine.files.text import TextFile
 from dqcli.engine.files.workspace import MAX_ROW_BYTES, Workspace, literal
 from dqcli.model.errors import MeasureError
+from dqcli.model.tables import column_names
 
 
 class DelimitedPart(Part):

@@ -64,22 +64,3 @@ def _heads_figures(row: Row, below: Sequence[Row]) -> bool:
         2 * figures[at] > len(below) and cell.strip() and not _FIGURE.fullmatch(cell)
         for at, cell in enumerate(row)
     )
-
-
-def column_names(header: Row) -> list[str]:
-    """A distinct name for each cell of a header.
-
-    A repeated name is numbered everywhere, so that no test picks one of the columns by chance.
-    """
-    typed = [cell.strip() for cell in header]
-    repeats, seen = Counter(typed), Counter[str]()
-    taken, names = set(typed), []
-    for position, name in enumerate(typed, 1):
-        if not name or repeats[name] > 1:
-            seen[name] += 1
-            name = f"{name}_{seen[name]}" if name else f"column{position}"
-            while name in taken:
-                name += "_"
-            taken.add(name)
-        names.append(name)
-    return names

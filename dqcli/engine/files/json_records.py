@@ -8,12 +8,12 @@ from typing import Any, NoReturn
 
 import duckdb
 
-from dqcli.engine.files.header import column_names
 from dqcli.engine.files.parsed import Part
 from dqcli.engine.files.paths import file_arguments, is_gzip
 from dqcli.engine.files.text import TextFile
 from dqcli.engine.files.workspace import Workspace, literal, literals, without
 from dqcli.model.notation import NUMBER
+from dqcli.model.tables import column_names
 
 _CHUNK = 1 << 20
 _LARGEST_DIAGNOSED = 20 * _CHUNK

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import duckdb
 
-from dqcli.engine.files.header import column_names
 from dqcli.engine.files.paths import path_sql
 from dqcli.engine.files.table import FileTable
 from dqcli.engine.files.workspace import Workspace, quoted, without
-from dqcli.model.tables import folded
+from dqcli.model.tables import column_names, folded
 
 
 class ParquetTable(FileTable):

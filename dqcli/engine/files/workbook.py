@@ -12,12 +12,12 @@ import duckdb
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dqcli.engine.files.delimited import stage
-from dqcli.engine.files.header import Row, column_names, extent, filled, find_header
+from dqcli.engine.files.header import Row, extent, filled, find_header
 from dqcli.engine.files.parsed import Part
 from dqcli.engine.files.sheet_xml import check_area, check_unpacked_size, error_cells, sheet_xml
 from dqcli.engine.files.workspace import Workspace
 from dqcli.model.errors import suggestion
-from dqcli.model.tables import folded
+from dqcli.model.tables import column_names, folded
 
 _SAMPLE_ROWS = 100
 _SHEET_KEY = "Name the sheet to read with `file: {sheet: ...}`."

@@ -1,0 +1,50 @@
+"""Finds the few rows that may repeat a value, so that only those need comparing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Temporaries of this many values stay in the processor's cache.
+CHUNK = 1 << 16
+# Below this many rows, Arrow counts every value in less time than DuckDB takes to start.
+FEWEST_HASHED = 200_000
+
+_SIEVE_BITS = 20
+# An odd number near 2**64 over the golden ratio spreads any pattern into the high bits.
+_SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def hashes_of_rows(columns: Sequence[Any]) -> NDArray[np.uint64]:
+    """Of Arrow columns, which neither Arrow nor NumPy has a function to hash."""
+    import duckdb
+    import pyarrow as pa
+
+    names = [f"c{number}" for number in range(len(columns))]
+    with duckdb.connect(config={"threads": 1}) as database:
+        database.execute("SET enable_progress_bar = false")
+        rows = database.from_arrow(pa.table(list(columns), names=names))
+        (hashes,) = rows.select(f"hash({', '.join(names)})").fetchnumpy().values()
+    return np.asarray(hashes)
+
+
+def may_repeat(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """True for each 64-bit integer that occurs again, and for a few others.
+
+    Half-width digests sort in under half the time, and equal values have equal digests.
+    """
+    starts = range(0, len(values), CHUNK)
+
+    def digests(start: int) -> NDArray[np.uint64]:
+        return values[start : start + CHUNK].view(np.uint64) * _SCRAMBLER
+
+    short = np.empty(len(values), np.uint32)
+    for start in starts:
+        short[start : start + CHUNK] = digests(start) >> 32
+    short.sort()
+    is_suspect = np.zeros(1 << _SIEVE_BITS, np.bool_)
+    is_suspect[short[1:][short[1:] == short[:-1]] >> (32 - _SIEVE_BITS)] = True
+    return np.concatenate(
+        [is_suspect.take((digests(at) >> (64 - _SIEVE_BITS)).view(np.int64)) for at in starts]
+    )

@@ -1,0 +1,60 @@
+"""Several fields of the same rows, in Arrow."""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dqcli.arrays import Array
+from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, may_repeat
+from dqcli.arrays.values import to_python
+
+
+class KeyArray(Array):
+    """Its values are tuples. One is NULL only where all its parts are."""
+
+    def __init__(self, parts: Sequence[Any]) -> None:
+        self._parts = pa.table(list(parts), names=[f"c{at}" for at in range(len(parts))])
+        self._has_value = reduce(pc.or_, map(pc.is_valid, parts))
+        rows = len(self._parts)
+        super().__init__(rows, rows - (pc.sum(self._has_value).as_py() or 0))
+
+    def __len__(self) -> int:
+        return self.rows - self.nulls
+
+    def distinct(self) -> int:
+        return len(self._frequencies)
+
+    def commonest(self, size: int) -> list[tuple[Any, int]]:
+        names = self._parts.column_names
+        order = [("count_all", "descending"), *((name, "ascending") for name in names)]
+        table = self._frequencies.sort_by(order)[:size]
+        keys = zip(*(to_python(table[name]) for name in names), strict=True)
+        return list(zip(keys, table["count_all"].to_pylist(), strict=True))
+
+    def counts(self) -> Any:
+        return self._frequencies["count_all"].to_numpy()
+
+    def suspects(self) -> Array:
+        return self._suspects if len(self) >= FEWEST_HASHED else self
+
+    def correlation(self) -> float | None:
+        pairs = self._parts.drop_null().columns
+        x, y = (part.cast(pa.float64(), safe=False).to_numpy() for part in pairs)
+        if not len(x) or x.min() == x.max() or y.min() == y.max():
+            return None
+        with np.errstate(all="ignore"):
+            x, y = x - x.mean(), y - y.mean()
+            return float((x * y).sum() / np.sqrt((x * x).sum()) / np.sqrt((y * y).sum()))
+
+    @cached_property
+    def _suspects(self) -> Array:
+        return KeyArray(self._parts.filter(may_repeat(hashes_of_rows(self._parts.columns))).columns)
+
+    @cached_property
+    def _frequencies(self) -> Any:
+        keys = self._parts.filter(self._has_value) if self.nulls else self._parts
+        return keys.group_by(keys.column_names, use_threads=False).aggregate([([], "count_all")])

@@ -1,0 +1,141 @@
+"""A column of any dtype, in the few Arrow types that checks are made on.
+
+Nothing is copied where the column already has such a layout.
+"""
+
+import sys
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow import types
+
+from dqcli.model.kinds import Kind
+from dqcli.model.values import text_of
+from dqcli.sql.columns import ColumnType
+
+_MOST_DIGITS = 38
+_DIGITS_OF_A_SECOND = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+
+# The classes whose objects Arrow holds together without changing one. The first match counts.
+_FAMILIES: list[tuple[tuple[type, ...], str]] = [
+    ((str,), "text"),
+    ((bool, np.bool_), "boolean"),
+    ((timedelta, np.timedelta64), "duration"),
+    ((int, np.integer, float, np.floating, Decimal), "number"),
+    ((datetime,), "time"),
+    ((date,), "date"),
+]
+
+
+def column_type(type: Any) -> ColumnType:
+    if types.is_floating(type):
+        return ColumnType(Kind.FLOAT, single_precision=type.bit_width == 32)
+    if types.is_integer(type):
+        return ColumnType(Kind.INTEGER, 39 if types.is_uint64(type) else 18, 0)
+    if types.is_string(type) or types.is_large_string(type):
+        return ColumnType(Kind.TEXT)
+    if types.is_decimal(type):
+        return ColumnType(Kind.DECIMAL, type.precision, type.scale)
+    if types.is_timestamp(type):
+        return ColumnType(Kind.TIMESTAMP)
+    if types.is_date(type):
+        return ColumnType(Kind.DATE)
+    return ColumnType(Kind.BOOLEAN if types.is_boolean(type) else Kind.OTHER)
+
+
+def from_arrow(cells: Any) -> Any:
+    type = cells.type
+    if types.is_dictionary(type):
+        decoded = [from_arrow(part.dictionary).take(part.indices) for part in _chunks(cells)]
+        return pa.chunked_array(decoded) if decoded else from_arrow(pa.array([], type.value_type))
+    if types.is_run_end_encoded(type):
+        return from_arrow(pc.run_end_decode(cells))
+    if isinstance(type, pa.BaseExtensionType):
+        return _from_extension(cells)
+    if types.is_timestamp(type) and type.tz:
+        return cells.cast(pa.timestamp(type.unit))
+    if types.is_duration(type):
+        return _in_seconds(cells)
+    if types.is_decimal(type):
+        return _from_decimals(cells)
+    if types.is_float16(type):
+        return cells.cast(pa.float32())
+    if types.is_date64(type):
+        return cells.cast(pa.date32(), safe=False)
+    return cells.cast(pa.large_string()) if types.is_string_view(type) else cells
+
+
+def from_numpy(values: NDArray[Any]) -> Any:
+    if np.ma.isMaskedArray(values):
+        return pc.if_else(np.ma.getmaskarray(values), None, from_numpy(np.ma.getdata(values)))
+    if values.dtype.kind == "O":
+        return from_objects(values)
+    if not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder("="))
+    try:
+        return from_arrow(pa.array(values))
+    except (pa.ArrowException, TypeError):
+        return from_objects(values.astype(object))
+
+
+def from_objects(values: Any) -> Any:
+    """Objects of one family keep their type. A mixture is text, as it would be in a file."""
+    missing = _is_missing(values)
+    present = values[~missing] if missing.any() else values
+    families = {_family(each) for each in set(map(type, present))}
+    if not families:
+        return pa.nulls(len(values))
+    if len(families) == 1 and None not in families:
+        try:
+            return from_arrow(pa.array(values, mask=missing))
+        except (pa.ArrowException, OverflowError, ValueError, TypeError):
+            pass  # Such as an integer too large for Arrow, or decimals among floats.
+    return _as_text(values, missing)
+
+
+def _family(kind: type) -> str | None:
+    return next((family for classes, family in _FAMILIES if issubclass(kind, classes)), None)
+
+
+def _is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """None, and every NaN and NaT. Only pandas knows its own markers, where it is in use."""
+    if pandas := sys.modules.get("pandas"):
+        return np.asarray(pandas.isna(values))
+    return np.array([value is None or (value != value) is True for value in values], np.bool_)
+
+
+def _as_text(values: Any, missing: Any) -> Any:
+    def text(value: Any) -> bytes:
+        plain = value.item() if isinstance(value, np.number | np.bool_) else value
+        return text_of(plain).encode(errors="backslashreplace")
+
+    texts = [None if gone else text(value) for value, gone in zip(values, missing, strict=True)]
+    return pa.array(texts, pa.large_string())
+
+
+def _from_extension(cells: Any) -> Any:
+    """Arrow's own extensions, such as UUIDs, have a Python form that reads well."""
+    return from_objects(np.fromiter(cells.to_pylist(), object, len(cells)))
+
+
+def _from_decimals(cells: Any) -> Any:
+    precision, scale = cells.type.precision, cells.type.scale
+    digits = max(precision, scale) - min(0, scale)
+    if digits > _MOST_DIGITS:
+        return _as_text(cells.to_pylist(), cells.is_null().to_pylist())
+    return cells.cast(pa.decimal128(digits, max(0, scale)))
+
+
+def _in_seconds(cells: Any) -> Any:
+    ticks = cells.cast(pa.int64()).cast(pa.decimal128(19, 0))
+    seconds = pa.decimal128(19, _DIGITS_OF_A_SECOND[cells.type.unit])
+    return pa.chunked_array([part.view(seconds) for part in _chunks(ticks)], seconds)
+
+
+def _chunks(cells: Any) -> list[Any]:
+    return list(getattr(cells, "chunks", [cells]))

@@ -1,0 +1,157 @@
+"""Any table in memory, as named columns that are read only when a check asks for them."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dqcli.engine.frames.cells import column_type, from_arrow, from_numpy, from_objects
+from dqcli.model.errors import MeasureError, SpecError
+from dqcli.model.tables import column_names
+from dqcli.sql.columns import Column, Shape
+
+
+class Frame:
+    """`read` gives the column at a position, as whatever its library has."""
+
+    def __init__(self, labels: Sequence[Any], rows: int, read: Callable[[int], Any]) -> None:
+        self.names = column_names([name_of(label) for label in labels])
+        self.rows = rows
+        self._read = read
+        self._positions = {name: position for position, name in enumerate(self.names)}
+        self._cells: dict[str, Any] = {}
+
+    def cells(self, name: str) -> Any:
+        """The column in Arrow. A float's NaN is still in it."""
+        if name not in self._cells:
+            try:
+                self._cells[name] = _cells(self._read(self._positions[name]))
+            except (pa.ArrowException, TypeError, ValueError) as error:
+                message = f"Column '{name}' cannot be read. Convert it to numbers, times or text."
+                raise MeasureError(f"{message} {error}", discreet=message) from None
+        return self._cells[name]
+
+    def shape(self, names: Sequence[str]) -> Shape:
+        return Shape(
+            Column(name, column_type(self.cells(name).type), f"dq_held_{self._positions[name]}")
+            for name in names
+        )
+
+
+def name_of(label: Any) -> str:
+    """A label as checks name it: 3 as `3`, and the levels of a MultiIndex as `sales.sum`."""
+    if isinstance(label, tuple):
+        return ".".join(filter(None, map(name_of, label)))
+    return label if isinstance(label, str) else str(label)
+
+
+def frame_of(data: Any) -> Frame:
+    """Raises SpecError for what is no table."""
+    if isinstance(data, Frame):
+        return data
+    if _is(data, "pandas", "DataFrame"):
+        return _from_pandas(data)
+    if _is(data, "pandas", "Series") or _is(data, "polars", "Series"):
+        return frame_of(data.to_frame())
+    if _is(data, "polars", "DataFrame"):
+        return Frame(data.columns, data.height, data.to_series)
+    if _is(data, "polars", "LazyFrame"):
+        return frame_of(data.collect())
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return Frame(data.schema.names, data.num_rows, data.column)
+    if hasattr(data, "__arrow_c_stream__"):
+        return frame_of(pa.table(data))
+    if isinstance(data, Mapping):
+        return _from_columns(data)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return _from_columns({name: data[name] for name in data.dtype.names})
+    if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        labels = dict.fromkeys(label for row in data for label in row)
+        return _from_columns({label: [row.get(label) for row in data] for label in labels})
+    return from_matrix(data)
+
+
+def is_matrix(data: Any) -> bool:
+    """Whether it holds rows whose columns have no names."""
+    if isinstance(data, list | tuple):
+        return not (data and isinstance(data[0], Mapping))
+    if isinstance(data, np.ndarray):
+        return not data.dtype.names
+    return _is(data, "scipy.sparse", "sparray") or _is(data, "scipy.sparse", "spmatrix")
+
+
+def from_matrix(data: Any, label: Callable[[int], Sequence[Any]] = range) -> Frame:
+    """`label` names the columns, given how many there are."""
+    if not is_matrix(data):
+        raise SpecError(
+            f"A {type(data).__name__} is no table. Give a pandas or Polars frame, an Arrow table, "
+            "a NumPy array, or a mapping of names to columns."
+        )
+    if hasattr(data, "tocsc"):
+        sparse = data.tocsc()
+        rows, width = sparse.shape
+        return Frame(label(width), rows, lambda at: sparse[:, [at]].toarray().ravel())
+    matrix = data if isinstance(data, np.ndarray) else np.array(data, object)
+    matrix = matrix.reshape(len(matrix), int(np.prod(matrix.shape[1:])))
+    return Frame(label(matrix.shape[1]), len(matrix), lambda at: matrix[:, at].reshape(-1))
+
+
+def _is(data: Any, module: str, name: str) -> bool:
+    """Without importing a library that the caller does not use."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def _from_pandas(data: Any) -> Frame:
+    """The named levels of the index count as columns, after the others."""
+    labels = data.columns.tolist()
+    levels = [at for at, name in enumerate(data.index.names) if name not in (None, *labels)]
+
+    def read(at: int) -> Any:
+        if at < len(labels):
+            return data.iloc[:, at]
+        return data.index.get_level_values(levels[at - len(labels)])
+
+    return Frame([*labels, *(data.index.names[at] for at in levels)], len(data), read)
+
+
+def _from_columns(data: Mapping[Any, Any]) -> Frame:
+    columns = list(data.values())
+    sizes = {len(c) if hasattr(c, "__len__") and not isinstance(c, str) else None for c in columns}
+    if len(sizes) > 1 or None in sizes:
+        raise SpecError("The columns of a mapping must be lists or arrays of one length.")
+    return Frame(list(data), sizes.pop() or 0 if sizes else 0, columns.__getitem__)
+
+
+def _cells(column: Any) -> Any:
+    if _is(column, "pandas", "Series") or _is(column, "pandas", "Index"):
+        return _pandas_cells(column)
+    if isinstance(column, np.ndarray):
+        return from_numpy(np.asarray(column).ravel() if isinstance(column, np.matrix) else column)
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return from_arrow(column)
+    if _is(column, "polars", "Series"):
+        return _polars_cells(column)
+    return from_objects(np.fromiter(column, object, len(column)))
+
+
+def _pandas_cells(column: Any) -> Any:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return from_numpy(column.to_numpy())
+    if _is(dtype, "pandas", "CategoricalDtype"):
+        codes = column.array.codes
+        return _pandas_cells(dtype.categories).take(pa.array(codes, mask=codes < 0))
+    if _is(dtype, "pandas", "SparseDtype"):
+        return from_numpy(column.array.to_dense())
+    # Periods and intervals would reach Arrow as bare numbers.
+    if dtype.kind != "O" or _is(dtype, "pandas", "StringDtype") or hasattr(dtype, "pyarrow_dtype"):
+        return from_arrow(pa.array(column.array))
+    return from_objects(column.to_numpy(object))
+
+
+def _polars_cells(column: Any) -> Any:
+    if column.dtype.is_object() or str(column.dtype).endswith("Int128"):
+        return _cells(column.to_list())
+    return from_arrow(pa.chunked_array(column))
