@@ -4,14 +4,15 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _PATIENCE_SECONDS = 0.7
 
 
 @contextmanager
-def progress_bar(label: str, *, wanted: bool = True) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to be told how many steps are done, and of how many."""
-    state: dict[str, int] = {}
+def progress_bar(label: str, *, wanted: bool = True) -> Iterator[Callable[..., None]]:
+    """Gives a function to be told how many steps are done, of how many, and what is going on."""
+    state: dict[str, Any] = {}
     finished = threading.Event()
 
     def show() -> None:
@@ -20,17 +21,19 @@ def progress_bar(label: str, *, wanted: bool = True) -> Iterator[Callable[[int, 
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-        columns = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task(label, total=None)
             while not finished.wait(0.1):
-                bar.update(task, completed=state.get("done"), total=state.get("total"))
+                bar.update(task, **state)
 
     painter = threading.Thread(target=show, daemon=True)
     if wanted and sys.stderr is not None and sys.stderr.isatty():
         painter.start()
     try:
-        yield lambda done, total: state.update(done=done, total=total)
+        yield lambda done, total, doing=label: state.update(
+            completed=done, total=total, description=doing
+        )
     finally:
         finished.set()
         if painter.is_alive():

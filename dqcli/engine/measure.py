@@ -59,7 +59,7 @@ def rehearse(jobs: Sequence[Job], is_masked: Callable[[Job], bool]) -> list[str]
 def _measure_in(session: Session, scans: list[Scan], advance: Advance) -> None:
     work: list[tuple[Callable[[], None], list[Scan]]] = []
     at_once = 0
-    if session.engine.dialect.name == "duckdb":
+    if hasattr(session, "fetch_arrays"):
         from dqcli.engine.arrays import ArrayPlan
 
         arrays = ArrayPlan(cast("LocalSession", session), scans)

@@ -72,9 +72,7 @@ class Files:
     def __enter__(self) -> Self:
         with ExitStack() as held:
             for slot in self._slots.values():
-                with _explained(slot.path):
-                    held.enter_context(_folder_for(slot.path))
-                    held.enter_context(self._locked(slot))
+                self._lock(slot, held)
             for slot in self._slots.values():
                 with _explained(slot.path):
                     _complete(slot.journal)
@@ -85,6 +83,14 @@ class Files:
 
     def __exit__(self, *_: object) -> None:
         self._held.close()
+
+    def add(self, path: Path) -> None:
+        """One more path, whose name depends on what the locked ones hold."""
+        slot = self._slots[path.resolve()] = _Slot(path.resolve())
+        self._lock(slot, self._held)
+        self._held.callback(self._clear)
+        with _explained(path):
+            slot.clear()
 
     @contextmanager
     def writing(self, path: Path, *, like: Path | None = None) -> Iterator[BinaryIO]:
@@ -109,8 +115,9 @@ class Files:
         with _signals_deferred():
             first()
             if self._written:
-                with _explained(self._written[0].path):
-                    _write_journal(self._written)
+                lead = next(iter(self._slots.values()))
+                with _explained(lead.path):
+                    _write_journal(lead.journal, self._written)
                 _rename(self._written)
         self._written = []
         self._clear()
@@ -119,6 +126,11 @@ class Files:
         for slot in self._slots.values():
             with suppress(OSError):
                 slot.clear()
+
+    def _lock(self, slot: _Slot, held: ExitStack) -> None:
+        with _explained(slot.path):
+            held.enter_context(_folder_for(slot.path))
+            held.enter_context(self._locked(slot))
 
     @contextmanager
     def _locked(self, slot: _Slot) -> Iterator[None]:
@@ -139,9 +151,9 @@ class Files:
             lock.release()
 
 
-def _write_journal(slots: list[_Slot]) -> None:
+def _write_journal(path: Path, slots: list[_Slot]) -> None:
     entries = [(str(slot.path), stamp(slot.path), stamp(slot.draft)) for slot in slots]
-    with slots[0].journal.open("w", encoding="utf-8") as journal:
+    with path.open("w", encoding="utf-8") as journal:
         json.dump(entries, journal)
         journal.flush()
         os.fsync(journal.fileno())

@@ -1,18 +1,19 @@
 """Tables and views that are built under other names, and then swapped in."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import Any, Self
 
 import sqlalchemy as sa
 
-from dqcli.engine.session import Session
+from dqcli.engine.session import R, Session, T
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.settings import Settings
 from dqcli.publish import PATIENCE_SECONDS, PublishError
 from dqcli.sql.connect import create_engine, dialect_of, engine_said, file_of, parse_url
-from dqcli.sql.elements import Query
+from dqcli.sql.elements import Expr, Query
 from dqcli.sql.writing import Place, writer_for
 
 __all__ = ["Place", "Target"]
@@ -39,6 +40,7 @@ class Target(Session):
         self._file = file_of(address)
         self._replace = replace
         self._claimed: set[Place] = set()
+        self._temporaries = count()
         self._drafts: list[Place] = []
         self._views: dict[Place, Query] = {}
 
@@ -78,8 +80,16 @@ class Target(Session):
         self._claimed.update(places)
         self._refuse_foreign(places)
 
-    def build(self, place: Place, query: Query) -> Place:
-        """Store the query's rows as the draft of a place, and say where that is."""
+    def build(self, place: Place, query: Query, *, like: Place | None = None) -> Place:
+        """Store the query's rows as the draft of a place, and say where that is.
+
+        With `like`, the draft has that table's columns and types.
+        """
+        if like is not None:
+            with self._drafting(place):
+                self.writer.create_like(place.draft, like)
+                self.writer.append(place.draft, query)
+            return place.draft
         with self._drafting(place):
             built = self._connection.execute(self.writer.build(place.draft, query))
             self.statements.append(str(built.context.statement))
@@ -91,6 +101,24 @@ class Target(Session):
             self.writer.create(place.draft, dict(types))
             self.writer.insert(place.draft, rows)
         return place.draft
+
+    def temporary(self, query: Query, rows: Any = None) -> Place:
+        """A table that ends with the connection: the query's rows, then an Arrow table's."""
+        place = Place(f"dq_temporary_{next(self._temporaries)}")
+        with self.connection():
+            self.writer.create_temporary(place, query)
+            if rows is not None:
+                self.writer.insert(place, rows)
+        return place
+
+    def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
+        """Set columns of the place, which is `T`, from the matching row of the source, `S`."""
+        with self._writing([place]):
+            self.writer.update(place, source, values, on)
+
+    def each(self, work: Callable[[T], R], items: Iterable[T], at_once: int = 0) -> list[R]:
+        """One after the other, on the one connection."""
+        return list(map(work, items))
 
     def define_view(self, place: Place, query: Query) -> None:
         assert place in self._claimed

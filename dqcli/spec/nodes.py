@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from msgspec import Struct
@@ -15,6 +15,16 @@ MOST_LEVELS = 50
 MOST_VALUES = 1_000_000
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+
+
+class Extent(NamedTuple):
+    """The most that a file may hold."""
+
+    bytes: int = MOST_BYTES
+    values: int = MOST_VALUES
+
+
+_TYPED_BY_HAND = Extent()
 
 
 class Node(Struct, frozen=True):
@@ -70,20 +80,20 @@ class Node(Struct, frozen=True):
         return Node(value, self.position, is_default=True)
 
 
-def read_yaml(path: Path) -> Node:
+def read_yaml(path: Path, most: Extent = _TYPED_BY_HAND) -> Node:
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
+            content = file.read(most.bytes + 1)
     except OSError as error:
         raise SpecError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(content) > MOST_BYTES:
-        raise SpecError(f"{path} is over {MOST_BYTES // 10**6} MB. Split it into several files.")
-    return parse_yaml(content, str(path))
+    if len(content) > most.bytes:
+        raise SpecError(f"{path} is over {most.bytes // 10**6} MB. Split it into several files.")
+    return parse_yaml(content, str(path), most.values)
 
 
-def parse_yaml(content: bytes, name: str) -> Node:
+def parse_yaml(content: bytes, name: str, most_values: int = MOST_VALUES) -> Node:
     try:
-        return _Builder(yaml.parse(content, Loader=yaml.CBaseLoader), name).document()
+        return _Builder(yaml.parse(content, Loader=yaml.CBaseLoader), name, most_values).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error, content, name) from None
     except yaml.reader.ReaderError as error:
@@ -115,9 +125,10 @@ def _syntax_mistake(error: yaml.MarkedYAMLError, content: bytes, name: str) -> S
 class _Builder:
     """Builds from events, since PyYAML's own tree has no limits and keeps no repeated key."""
 
-    def __init__(self, events: Iterator[Any], name: str) -> None:
+    def __init__(self, events: Iterator[Any], name: str, most_values: int) -> None:
         self._events = events
         self._name = name
+        self._most_values = most_values
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._values = 0
         self._deepest = 0
@@ -169,8 +180,8 @@ class _Builder:
         self._deepest = max(self._deepest, depth)
         if depth > MOST_LEVELS:
             raise SpecError(f"This is nested over {MOST_LEVELS} levels deep.", position)
-        if self._values > MOST_VALUES:
-            message = f"With its aliases expanded, the file has over {MOST_VALUES:,} values."
+        if self._values > self._most_values:
+            message = f"With its aliases expanded, the file has over {self._most_values:,} values."
             raise SpecError(message, position)
 
     def _mapping(self, depth: int) -> dict[str, Node]:

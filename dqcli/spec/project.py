@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
+from dqcli.methods.base import Parent
 from dqcli.model.errors import suggestion
 from dqcli.model.keys import Url, doc
 from dqcli.model.results import Level
@@ -123,6 +124,21 @@ class Project:
             raise node.mistake(f"Say which source has this table.{suggestion('', self._sources)}")
         remedy = suggestion(source, self._sources)
         raise (node.get("source") or node).mistake(f"There is no source '{source}'.{remedy}")
+
+    def parent(
+        self, parent: Parent | None, beside: Location, definition: Node, given: Collection[str] = ()
+    ) -> Table | None:
+        """The table that a definition refers to: in its own source and schema, unless it says."""
+        if parent is None:
+            return None
+        is_beside = parent.source in (None, beside.source)
+        location = Location(
+            table=parent.table,
+            source=parent.source or beside.source,
+            database=parent.database or (beside.database if is_beside else None),
+            file=parent.file,
+        )
+        return self.table(location, definition.get("references") or definition, given)
 
 
 def anchored(url: str, folder: Path) -> str:

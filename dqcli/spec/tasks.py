@@ -227,7 +227,7 @@ class TaskFile(Project):
             expect=with_implied(method, stated, alert),
             suite=self.suite,
             tag=tag,
-            parent=self._parent(method, scope, entry.definition),
+            parent=self.parent(method.parent(), scope, entry.definition, self._given),
             load=_load(execution, entry.execution, method),
             by=_segments(scope, entry.definition, method),
             narrowed_to=_narrowed(scope, entry.definition, method),
@@ -237,18 +237,6 @@ class TaskFile(Project):
             position=entry.task.position,
         )
         return [_on_column(check, *one) for one in applied]
-
-    def _parent(self, method: Method, scope: Scope, definition: Node) -> Table | None:
-        if (parent := method.parent()) is None:
-            return None
-        is_beside = parent.source in (None, scope.source)
-        location = Location(
-            table=parent.table,
-            source=parent.source or scope.source,
-            database=parent.database or (scope.database if is_beside else None),
-            file=parent.file,
-        )
-        return self.table(location, definition.get("references") or definition, self._given)
 
 
 def _on_column(check: Check, method: Method, column: str | None) -> Check:

@@ -1,13 +1,13 @@
 """Each engine's own way to build and swap tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
-from dqcli.sql.elements import Query
+from dqcli.sql.elements import Expr, Named, Query
 from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Writer
 
 
@@ -27,6 +27,13 @@ class SQLiteWriter(Writer):
             WHERE type IN ('table', 'view') AND name = :name COLLATE NOCASE""",
             name=place.name,
         )
+
+    def create_like(self, place: Place, model: Place) -> None:
+        """Copying the table would turn a type such as DATE into NUM."""
+        described = "SELECT name, type FROM pragma_table_xinfo(:name) WHERE hidden <> 1"
+        columns = self.ask(described, name=model.name)
+        # Outside a strict table, ANY would turn the text 007 into a number.
+        self.create(place, {name: Named("" if type == "ANY" else type) for name, type in columns})
 
     def mark(self, place: Place, mark: str) -> None:
         self.run(f'DROP TRIGGER IF EXISTS "{mark}"')
@@ -158,6 +165,8 @@ class MariaDBWriter(Writer):
 
     def begin(self, patience: int) -> None:
         self.run(f"SET time_zone = '+00:00', lock_wait_timeout = {patience}")
+        # Drafts have no indexes, so joins on them must hash.
+        self.run("SET join_buffer_size = 67108864 /*M!, join_cache_level = 4 */")
 
     def lock(self, place: Place, patience: int) -> None:
         if not self._acquire(place.draft, patience):
@@ -189,6 +198,11 @@ class MariaDBWriter(Writer):
     def create(self, place: Place, columns: dict[str, sa.types.TypeEngine[Any]]) -> None:
         super().create(place, columns)
         self.run(f"ALTER TABLE {self.spell(place)} CONVERT TO CHARACTER SET utf8mb4")
+
+    def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
+        settings = ", ".join(f"T.{self.quote(c)} = {self._written(v)}" for c, v in values.items())
+        tables = f"{self.spell(place)} AS T, {self.spell(source)} AS S"
+        self.run(f"UPDATE {tables} SET {settings} WHERE {self._written(on)}")
 
     def swap(self, places: Sequence[Place]) -> None:
         for place in places:

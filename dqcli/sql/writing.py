@@ -1,6 +1,6 @@
 """How each engine builds a table, marks it as `dq`'s own, and swaps it for another."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
@@ -9,7 +9,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from dqcli.model.errors import MeasureError
-from dqcli.sql.elements import STAR, Query, name
+from dqcli.sql.elements import STAR, Expr, Query, name
 
 # A view has no comment on some engines, so its mark is the alias of its query.
 VIEW_MARK = "built_by_dq"
@@ -91,6 +91,24 @@ class Writer:
     def build(self, place: Place, query: Query) -> sa.Executable:
         return _CreateTableAs(place, query)
 
+    def create_like(self, place: Place, model: Place) -> None:
+        """An empty table with the model's columns and types, but not its keys or triggers."""
+        self.run(
+            f"CREATE TABLE {self.spell(place)} AS SELECT * FROM {self.spell(model)} WHERE 1 = 0"
+        )
+
+    def create_temporary(self, place: Place, query: Query) -> None:
+        self.run(f"CREATE TEMPORARY TABLE {self.spell(place)} AS {self._written(query)}")
+
+    def append(self, place: Place, query: Query) -> None:
+        self.run(f"INSERT INTO {self.spell(place)} {self._written(query)}")
+
+    def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
+        """Set columns of the place, which is `T`, from the matching row of the source, `S`."""
+        settings = ", ".join(f"{self.quote(c)} = {self._written(v)}" for c, v in values.items())
+        tables = f'{self.spell(place)} AS "T" SET {settings} FROM {self.spell(source)} AS "S"'
+        self.run(f"UPDATE {tables} WHERE {self._written(on)}")
+
     def create(self, place: Place, columns: dict[str, sa.types.TypeEngine[Any]]) -> None:
         listed = (
             f"{self.quote(column)} {type.compile(self._plain)}" for column, type in columns.items()
@@ -145,8 +163,10 @@ class Writer:
         return next((Occupant(*row) for row in self.ask(sql, **values)), None)
 
     def _marked(self, query: Query) -> str:
-        marked = sa.select(STAR).select_from(query.subquery(VIEW_MARK))
-        return str(marked.compile(dialect=self._plain, compile_kwargs={"literal_binds": True}))
+        return self._written(sa.select(STAR).select_from(query.subquery(VIEW_MARK)))
+
+    def _written(self, sql: sa.ClauseElement) -> str:
+        return str(sql.compile(dialect=self._plain, compile_kwargs={"literal_binds": True}))
 
     def _batches(self, rows: Any) -> Iterable[list[tuple[Any, ...]]]:
         for batch in rows.to_batches(10_000):

@@ -26,8 +26,8 @@ class DelimitedPart(Part):
 
     def __init__(self, work: Workspace, path: Path) -> None:
         super().__init__(work, path)
-        self._file = TextFile(work, path)
-        self.layout, self.sample = find_layout(self._file)
+        self.file = TextFile(work, path)
+        self.layout, self.sample = find_layout(self.file)
         self.names = column_names(self.layout.header)
         self._top = len(self.layout.above) + self.layout.header_lines
         self._source: str | None = None
@@ -63,7 +63,7 @@ class DelimitedPart(Part):
         if not self._skimmed:
             return _has_content(range(len(self.names)))
         # DuckDB checks the encoding only of the cells that it looks at.
-        self._file.check_encoding()
+        self.file.check_encoding()
         return f"CASE WHEN {_has_content(few)} THEN true ELSE error('maybe an empty row') END"
 
     def line_of(self, position: int, value: str) -> int | None:
@@ -79,13 +79,13 @@ class DelimitedPart(Part):
         # DuckDB takes the first line end for the file's, and counts the lines to skip in its own
         # way. It loses rows in silence when either is off, so it never sees an unusual top.
         as_it_is = layout.encoding == "utf-8" and self._top == 1
-        path = self.path if as_it_is else self._file.utf8_copy(skip=self._top)
+        path = self.path if as_it_is else self.file.utf8_copy(skip=self._top)
         return read_csv(path, width, layout.delimiter, header=as_it_is)
 
     def _may_miscount_blanks(self) -> bool:
         """Whether blank lines trail, or line ends differ: DuckDB makes NULL rows of both."""
         end, foreign = "", set("\r\n").difference(self.layout.line_end)
-        with self._file.open() as stream:
+        with self.file.open() as stream:
             while text := stream.read(1 << 20):
                 if any(mark in text for mark in foreign):
                     return True
@@ -114,8 +114,8 @@ class DelimitedPart(Part):
 
     def _records(self) -> Iterator[tuple[int, Row]]:
         layout, line = self.layout, self._top + 1
-        with self._file.open() as stream:
-            body = islice(self._file.lines(stream), self._top, None)
+        with self.file.open() as stream:
+            body = islice(self.file.lines(stream), self._top, None)
             reader = csv.reader(
                 body, delimiter=layout.delimiter, skipinitialspace=layout.spaced, strict=True
             )

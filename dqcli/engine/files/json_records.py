@@ -23,16 +23,17 @@ _SHAPE = "It must hold an array of objects, or one object a line."
 class JsonPart(Part):
     def __init__(self, work: Workspace, path: Path) -> None:
         super().__init__(work, path)
-        self._file = TextFile(work, path)
+        self.file = TextFile(work, path)
         self._format = self._find_format()
-        readable = path if self._file.encoding == "utf-8" else self._file.utf8_copy()
+        self.is_lines = self._format == "newline_delimited"
+        readable = path if self.file.encoding == "utf-8" else self.file.utf8_copy()
         self._records = f"read_json_objects({file_arguments(readable)}, format = '{self._format}')"
-        self._types = self._survey()
-        self._keys = list(self._types)
-        self.names = column_names(self._keys)
+        self.types = self._survey()
+        self.keys = list(self.types)
+        self.names = column_names(self.keys)
 
     def _find_format(self) -> str:
-        with self._file.open() as stream:
+        with self.file.open() as stream:
             start = stream.read(_CHUNK).strip()
         if not start:
             raise self.work.error(self.path, "the file is empty.")
@@ -47,8 +48,8 @@ class JsonPart(Part):
 
     def _ending(self) -> str:
         end = ""
-        with self._file.open("replace") as stream:
-            if self._file.encoding == "utf-8" and not is_gzip(self.path):
+        with self.file.open("replace") as stream:
+            if self.file.encoding == "utf-8" and not is_gzip(self.path):
                 stream.seek(max(0, self.path.stat().st_size - _CHUNK))
             while text := stream.read(_CHUNK):
                 end = text.rstrip() or end
@@ -87,42 +88,42 @@ class JsonPart(Part):
             raise self.work.engine_error(self.path, error) from error
 
     def has_rows(self) -> bool:
-        return bool(self._keys or self._first_keys())
+        return bool(self.keys or self._first_keys())
 
     def select(self, positions: Sequence[int]) -> tuple[list[str], str]:
-        if not positions or not self._keys:
+        if not positions or not self.keys:
             return ["NULL"] * len(positions), self._records
-        keys = [self._keys[at] for at in positions]
+        keys = [self.keys[at] for at in positions]
         values = f"json_extract(json, [{literals(map(_pointer, keys))}])"
         cells = ", ".join(
-            f"{_as_typed(f'v[{at}]', key, self._types[key])} AS c{at}"
+            f"{_as_typed(f'v[{at}]', key, self.types[key])} AS c{at}"
             for at, key in enumerate(keys, 1)
         )
         source = f"(SELECT {cells} FROM (SELECT json, {values} AS v FROM {self._records}))"
         return [f"nullif(c{at}, '')" for at in range(1, len(keys) + 1)], source
 
     def declares_fraction(self, position: int) -> bool:
-        return "DOUBLE" in self._types[self._keys[position]]
+        return "DOUBLE" in self.types[self.keys[position]]
 
     def declares_text(self, position: int) -> bool:
-        if "VARCHAR" not in self._types[self._keys[position]]:
+        if "VARCHAR" not in self.types[self.keys[position]]:
             return False
-        pointer = literal(_pointer(self._keys[position]))
+        pointer = literal(_pointer(self.keys[position]))
         text = without(("", *self.work.options.nulls), f"json_extract_string(json, {pointer})")
         is_string = f"json_type(json, {pointer}) = 'VARCHAR' AND {text} IS NOT NULL"
         return bool(self._run(f"SELECT 1 FROM {self._records} WHERE {is_string} LIMIT 1"))
 
     def line_of(self, position: int, value: str) -> int | None:
         spellings = (value, value.replace("/", r"\/"))
-        with self._file.open() as stream:
+        with self.file.open() as stream:
             lines = enumerate(stream, 1)
             return next((at for at, line in lines if any(one in line for one in spellings)), None)
 
     def recover(self, error: duckdb.Error) -> NoReturn:
         """Name the broken line, which DuckDB's own count of records does not."""
-        with self._file.open() as stream:
-            if self._format == "newline_delimited":
-                for above, line in enumerate(self._file.lines(stream)):
+        with self.file.open() as stream:
+            if self.is_lines:
+                for above, line in enumerate(self.file.lines(stream)):
                     self._check(line.strip() or "{}", above)
             elif len(text := stream.read(_LARGEST_DIAGNOSED)) < _LARGEST_DIAGNOSED:
                 self._check(text, 0)

@@ -63,7 +63,7 @@ class Part(ABC):
 
 class ParsedTable(FileTable):
     def __init__(self, work: Workspace, parts: Sequence[Part]) -> None:
-        self._parts = parts
+        self.parts = parts
         self._positions = _match_columns(parts)
         self._tables: dict[str, set[str]] = {}
         self._failure: MeasureError | None = None
@@ -97,9 +97,9 @@ class ParsedTable(FileTable):
         table = self._work.new_name()
         columns = ", ".join(f"{self.identifier(name)} VARCHAR" for name in names)
         self._work.run(f"CREATE TABLE {table} ({columns or 'nothing BOOLEAN'})")
-        for start in range(0, len(self._parts), _FILES_AT_ONCE):
-            self._load(table, self._parts[start : start + _FILES_AT_ONCE], names)
-        for part in self._parts:
+        for start in range(0, len(self.parts), _FILES_AT_ONCE):
+            self._load(table, self.parts[start : start + _FILES_AT_ONCE], names)
+        for part in self.parts:
             part.check_unchanged()
         return table
 
@@ -123,7 +123,7 @@ class ParsedTable(FileTable):
 
     @cached_property
     def _habits(self) -> Habits:
-        cells = (cell for part in self._parts[:10] for row in part.sample for cell in row)
+        cells = (cell for part in self.parts[:10] for row in part.sample for cell in row)
         semicolons = any(layout.delimiter == ";" for layout in self.layouts.values())
         return Habits(usual="," if semicolons else ".", seen=decimal_marks(cells))
 

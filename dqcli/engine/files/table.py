@@ -46,6 +46,7 @@ class FileTable(ABC):
     def __init__(self, work: Workspace, paths: list[Path], names: list[str]) -> None:
         self.paths = paths
         self.names = names
+        self.options = work.options
         self.native: dict[str, str] = {}
         """DuckDB's type for each column, in formats that have types. Others are all VARCHAR."""
         self.layouts: dict[Path, Layout] = {}

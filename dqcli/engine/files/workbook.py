@@ -1,7 +1,7 @@
 """A sheet of an xlsx workbook, with each cell written as a person sees it."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -31,7 +31,7 @@ class SheetPart(Part):
         top = self._header_row(rows)
         used = sorted({at for row in rows[top:] for at, cell in enumerate(row) if cell.strip()})
         self.names = column_names([rows[top][at] for at in used])
-        self._used = used
+        self.used = used
         self._first_line = top + 2
         self._rows = [[row[at] for at in used] for row in rows[top + 1 :]]
         while self._rows and not extent(self._rows[-1]):
@@ -44,6 +44,7 @@ class SheetPart(Part):
             check_unpacked_size(self.work, self.path)
             with CalamineWorkbook.from_path(self.path) as book:
                 first, *others = self._sheet_names(book)
+                self.sheet = first
                 rows = self._sheet(book, first)
                 if _is_note(rows) and not all(_is_note(self._sheet(book, one)) for one in others):
                     problem = f"its first sheet, '{first}', may be a note. {_SHEET_KEY}"
@@ -88,18 +89,21 @@ class SheetPart(Part):
             raise self.work.error(self.path, problem)
         return top if skip is not None else top + (find_header(rows[top:][:_SAMPLE_ROWS]) or 0)
 
-    def _filled_rows(self) -> Iterator[Row]:
-        return (row for row in self._rows if len(row) == 1 or extent(row))
+    def rows_by_line(self) -> dict[int, Row]:
+        """The table's rows, by their numbers in the sheet."""
+        rows = enumerate(self._rows, self._first_line)
+        return {line: row for line, row in rows if len(row) == 1 or extent(row)}
 
     def has_rows(self) -> bool:
         return bool(self._rows)
 
     def declares_fraction(self, position: int) -> bool:
-        return self._used[position] in self._fractions
+        return self.used[position] in self._fractions
 
     def select(self, positions: Sequence[int]) -> tuple[list[str], str]:
         if not self._source:
-            self._source = stage(self.work, self.path, self._filled_rows(), len(self.names))
+            rows = self.rows_by_line().values()
+            self._source = stage(self.work, self.path, rows, len(self.names))
         return [f"c{at}" for at in positions], self._source
 
     def recover(self, error: duckdb.Error) -> NoReturn:
