@@ -49,15 +49,23 @@ def same(state: Any) -> Any:
 
 def share_without(description: str, *counts: str) -> Metric:
     """The share of the rows that none of these tallies counts. No row may be in two of them."""
-
-    def finish(rows: Count, *parts: Count) -> float | None:
-        return (rows.rows - sum(part.rows for part in parts)) / rows.rows if rows.rows else None
-
-    return Metric(description, ("rows", *counts), finish, stands_for=counts)
+    return Metric(description, ("rows", *counts), _rest, stands_for=counts)
 
 
 def compliance(*counts: str) -> dict[str, Metric]:
-    return {"compliance": share_without("the share of rows that pass, from 0 to 1", *counts)}
+    """The same among the rows that are not NULL, so that NULLs cannot thin out the offenders."""
+
+    def finish(rows: Count, nulls: Count, *parts: Count) -> float | None:
+        return _rest(Count(rows.rows - nulls.rows), *parts)
+
+    description = "the share of values that pass, from 0 to 1"
+    return {
+        "compliance": Metric(description, ("rows", "nulls", *counts), finish, stands_for=counts)
+    }
+
+
+def _rest(whole: Count, *parts: Count) -> float | None:
+    return (whole.rows - sum(part.rows for part in parts)) / whole.rows if whole.rows else None
 
 
 def _percent(part: Count, whole: Count) -> float | None:

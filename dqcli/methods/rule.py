@@ -3,7 +3,7 @@ from typing import Annotated
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import RowCount, Violations
 from dqcli.methods.base import NONE, Method, Subject
-from dqcli.methods.metrics import ROWS, Metric, compliance, tally
+from dqcli.methods.metrics import ROWS, Metric, share_without, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import Sql, doc
 
@@ -20,7 +20,9 @@ class Rule(Method, frozen=True):
         return {"rows": RowCount(), "violations": Violations((), self.holds)}
 
     def optional(self) -> dict[str, Metric]:
-        return compliance("violations")
+        return {
+            "compliance": share_without("the share of rows that pass, from 0 to 1", "violations")
+        }
 
     def implied(self) -> dict[str, Bound]:
         return {"violations": NONE}

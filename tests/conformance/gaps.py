@@ -13,7 +13,7 @@ class Gap(NamedTuple):
     says: str
 
 
-ON_DUCKDB = ("duckdb", "parquet", "arrays", "csv")
+ON_DUCKDB = ("duckdb", "parquet", "arrays", "csv", "pandas", "polars", "arrow", "arrow_in_sql")
 
 GAPS = [
     Gap(

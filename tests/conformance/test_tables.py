@@ -33,7 +33,9 @@ TYPED = Table(
 
 def run(engine, table, definition, load=None, **options):
     task = {"id": "X", "definition": engine.put(table) | definition, "execution": {"load": load}}
-    return dqcli.run(write_tasks(Path(), [task], engine), now=NOW, **options).results
+    return dqcli.run(
+        write_tasks(Path(), [task], engine), tables=engine.tables, now=NOW, **options
+    ).results
 
 
 def test_schema_knows_each_type(engine):
@@ -93,13 +95,14 @@ def test_the_widest_table(engine):
 
 def test_a_bad_test_costs_no_other_its_result(engine, folder):
     place = engine.put(Table("plain", x=("int", 1, 2)))
+    absent = "absent.csv" if engine.tables else "absent" + place["table"]
     definitions = {
         "column": {"method": "rule", "holds": "absent > 0"},
         "syntax": {"method": "rule", "holds": "x > > 0"},
-        "table": {"method": "complete", "column": "x", "table": "absent" + place["table"]},
+        "table": {"method": "complete", "column": "x", "table": absent},
         "sound": {"method": "rule", "holds": "x > 0"},
     }
     tasks = [{"id": id, "definition": place | keys} for id, keys in definitions.items()]
-    results = dqcli.run(write_tasks(folder.path, tasks, engine)).results
+    results = dqcli.run(write_tasks(folder.path, tasks, engine), tables=engine.tables).results
     assert [result.status for result in results] == ["error", "error", "error", "pass"]
     assert "absent" in results[0].error and "absent" in results[2].error

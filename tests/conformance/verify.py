@@ -27,13 +27,14 @@ class Run:
 
     def __init__(self, engine, trap, folder, *, failures=True, elsewhere=None):
         self._trap = trap
-        self._failures = folder / "failures" if failures else None
+        self._failures = folder / "failures" if failures and engine.lists_offenders else None
         self._parents_at = elsewhere or engine
         own, *parents = trap.tables
         self._places = {own: engine.put(own)} | {t: self._parents_at.put(t) for t in parents}
         tasks = [self._task(case) for case in trap.cases.values()]
         path = write_tasks(folder, tasks, engine, self._parents_at)
-        self.report = dqcli.run(path, now=NOW, failures=self._failures)
+        tables = (engine.tables or {}) | (self._parents_at.tables or {})
+        self.report = dqcli.run(path, tables=tables, now=NOW, failures=self._failures)
         self._results = defaultdict(list)
         for result in self.report.results:
             self._results[result.id].append(result)

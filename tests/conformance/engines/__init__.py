@@ -2,8 +2,10 @@
 
 import pytest
 
+from tests.conformance.engines.frames import Arrow, ChunkedArrow, Pandas, Polars
 from tests.conformance.engines.local import Arrays, Csv, DuckDB, Parquet, SQLite
 from tests.conformance.engines.postgresql import PostgreSQL
 
 ENGINES = {engine.name: engine for engine in (SQLite, DuckDB, Parquet, Arrays, Csv, PostgreSQL)}
+ENGINES |= {engine.name: engine for engine in (Pandas, Polars, ChunkedArrow, Arrow)}
 EVERY_ENGINE = [pytest.param(name, marks=kind.marks) for name, kind in ENGINES.items()]

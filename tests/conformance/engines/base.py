@@ -40,6 +40,10 @@ class Engine:
     # Whether one serves all tests, as the fixture `on_NAME`. Others are made in a test's folder.
     is_shared = False
     marks = ()
+    # What `dqcli.run` is given as `tables`.
+    tables = None
+    # Asking for the offending rows of a frame takes its tests off the arrays.
+    lists_offenders = True
 
     @classmethod
     def can_store(cls, trap):
