@@ -7,16 +7,29 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dqcli.api import compare, run
-    from dqcli.model.errors import DataQualityError, DqError, SpecError
+    from dqcli.assertions import Assertion
+    from dqcli.model.errors import DataQualityError, DataQualityWarning, DqError, SpecError
     from dqcli.model.results import Report
 
-__all__ = ["DataQualityError", "DqError", "Report", "SpecError", "compare", "run"]
+__all__ = [
+    "Assertion",
+    "DataQualityError",
+    "DataQualityWarning",
+    "DqError",
+    "Report",
+    "SpecError",
+    "compare",
+    "run",
+]
 
 # Names load on first use, so that the command starts quickly.
 _HOMES = {
     **dict.fromkeys(("run", "clean", "compare", "prepare"), "api"),
+    "Assertion": "assertions",
     "Report": "model.results",
-    **dict.fromkeys(("DataQualityError", "DqError", "SpecError"), "model.errors"),
+    **dict.fromkeys(
+        ("DataQualityError", "DataQualityWarning", "DqError", "SpecError"), "model.errors"
+    ),
 }
 
 

@@ -9,11 +9,10 @@ from typing import Any
 from dqcli import runner
 from dqcli.compare import Options as CompareOptions
 from dqcli.compare import compare as compare_tags
-from dqcli.model.comparisons import CompareReport
 from dqcli.model.errors import SpecError
-from dqcli.model.results import Report
 from dqcli.model.settings import Settings, Size
 from dqcli.model.values import Duration, current_time, parse_instant, utc
+from dqcli.report.library import RunReport, TagsReport
 from dqcli.runner.options import Options
 
 FilePath = str | PathLike[str]
@@ -32,7 +31,7 @@ def run(
     failures: FilePath | None = None,
     timeout: str | None = None,
     memory: str | None = None,
-) -> Report:
+) -> RunReport:
     """Measure and judge the tests in task files, as `dq run` does.
 
     `tables` are frames, which stand in for the tables or files of those names.
@@ -55,7 +54,7 @@ def run(
             Size.parse(memory) if memory else None, Duration.parse(timeout) if timeout else None
         ),
     )
-    return runner.run([Path(file) for file in files or ["tasks.yaml"]], options)
+    return RunReport.of(runner.run([Path(file) for file in files or ["tasks.yaml"]], options))
 
 
 def compare(
@@ -70,7 +69,7 @@ def compare(
     variables: Mapping[str, str] | None = None,
     now: datetime | str | None = None,
     notify: bool = False,
-) -> CompareReport:
+) -> TagsReport:
     """Hold two tags' recorded results to their agreements, as `dq compare` does.
 
     Alerts are sent only with `notify`. Having no agreement for the two tags raises SpecError.
@@ -88,7 +87,7 @@ def compare(
     report = compare_tags(before, after, options)
     if report.mistake:
         raise SpecError(report.mistake)
-    return report
+    return TagsReport.of(report)
 
 
 def _frames(tables: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -13,15 +13,14 @@ from dqcli.model.values import end_of, is_day, utc
 from dqcli.sql.columns import Field, Reading
 
 End = Decimal | date | None
+Inclusive = Literal["both", "low", "high", "neither"]
 
 
 class Range(OnColumn, frozen=True):
     """Counts the numbers or dates that lie outside a range."""
 
     range: Annotated[tuple[End, ...], doc("[low, high]; null leaves an end open.")]
-    inclusive: Annotated[
-        Literal["both", "low", "high", "neither"], doc("Which of the ends are in the range.")
-    ] = "both"
+    inclusive: Annotated[Inclusive, doc("Which of the ends are in the range.")] = "both"
 
     name = "range"
     metrics = {

@@ -49,6 +49,14 @@ class DataQualityError(DqError):
         self.report = report
 
 
+class DataQualityWarning(UserWarning):
+    """An assertion at the level `warning` was broken."""
+
+    def __init__(self, message: str, report: Any = None) -> None:
+        super().__init__(message)
+        self.report = report
+
+
 def suggestion(word: str, known: Iterable[str], *, most: int = 20) -> str:
     """The end of an error message: the nearest known word, or else the list of them."""
     from difflib import get_close_matches

@@ -30,7 +30,7 @@ def run(paths: Sequence[Path], options: Options) -> Report:
         raise SpecError(f"No test matches {' or '.join(options.select)}. Check --select and --tag.")
     report.statements = [variables.secrets.hide(sql) for sql in report.statements]
     if not options.dry_run:
-        _record(recordings, report)
+        record_all(recordings, report)
         _notify(suites, report)
     report.seconds = time.monotonic() - started
     if options.records and not options.dry_run:
@@ -61,7 +61,7 @@ def _unused_frames(options: Options, suites: list[Suite]) -> list[str]:
     return unused
 
 
-def _record(recordings: dict[str | None, Recording], report: Report) -> None:
+def record_all(recordings: dict[str | None, Recording], report: Report) -> None:
     for location, recording in recordings.items():
         if location is not None:
             try:

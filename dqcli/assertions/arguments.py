@@ -1,0 +1,80 @@
+"""Python values as the keys of methods. A value that makes no sense raises ValueError."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any, TypeVar, get_args
+
+from dqcli.assertions.chain import names_of
+from dqcli.assertions.judges import code_of
+from dqcli.methods.range import End, Inclusive, Range
+from dqcli.model import notation
+from dqcli.model.errors import suggestion
+from dqcli.model.tables import TypeName
+from dqcli.model.values import Duration, is_day, parse_number, parse_time, text_of, utc
+
+T = TypeVar("T")
+
+_FLAGS = {re.IGNORECASE: "i", re.DOTALL: "s", re.MULTILINE: "m", re.VERBOSE: "x"}
+
+
+def key(columns: Any) -> tuple[str, ...]:
+    if not (names := names_of(columns)):
+        raise ValueError("Name at least one column.")
+    return names
+
+
+def quoted(column: str) -> str:
+    return '"' + column.replace('"', '""') + '"'
+
+
+def codes(values: Iterable[Any]) -> tuple[str, ...]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise ValueError(
+            f"List the allowed values, as in [{values!r}]. For a range, use is_between."
+        )
+    listed = values.to_pylist() if hasattr(values, "to_pylist") else values
+    return tuple(dict.fromkeys(code_of(value) for value in listed if value is not None))
+
+
+def pattern(given: str | re.Pattern[str]) -> str:
+    if isinstance(given, str):
+        return given
+    flags = "".join(letter for flag, letter in _FLAGS.items() if given.flags & flag)
+    return f"(?{flags}){given.pattern}" if flags else given.pattern
+
+
+def percentile(quantile: float) -> str:
+    """The metric's name, which has the quantile to six decimals."""
+    if not 0 <= quantile <= 1:
+        raise ValueError(f"A quantile is from 0 to 1, and {quantile} is not.")
+    return f"p{text_of(round(Decimal(str(quantile)) * 100, 4))}"
+
+
+def duration(span: timedelta | str) -> Duration:
+    return Duration.parse(span) if isinstance(span, str) else Duration(seconds=span.total_seconds())
+
+
+def type_name(name: TypeName) -> TypeName:
+    return _one_of(name, TypeName)
+
+
+def range_of(column: str, low: Any, high: Any, inclusive: Inclusive) -> Range:
+    ends = _end(low, open_at="-inf"), _end(high, open_at="inf")
+    return Range(column=column, range=ends, inclusive=_one_of(inclusive, Inclusive))
+
+
+def _end(value: Any, open_at: str) -> End:
+    if value is None or str(value) == open_at:
+        return None
+    if isinstance(value, date):
+        return value if is_day(value) else utc(value)
+    text = str(value)
+    return parse_time(text) if re.match(notation.DATE, text) else Decimal(parse_number(text))
+
+
+def _one_of(word: T, choices: Any) -> T:
+    if word not in get_args(choices):
+        raise ValueError(f"There is no {word!r}.{suggestion(str(word), get_args(choices))}")
+    return word

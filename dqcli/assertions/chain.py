@@ -1,0 +1,222 @@
+"""An immutable chain of constraints: how it grows, and how it is run."""
+
+import sys
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from copy import copy
+from os import PathLike, fspath
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from dqcli.assertions.judges import Judge, bound_of, hinted
+from dqcli.checks import DEFAULT_TAG, Check
+from dqcli.checks.implied import with_implied
+from dqcli.checks.masks import Mask
+from dqcli.engine.frames.frame import Frame, frame_of, from_matrix, is_matrix, name_of
+from dqcli.methods.base import Method
+from dqcli.methods.schema import Schema
+from dqcli.model.errors import DataQualityError, DataQualityWarning
+from dqcli.model.fragments import enclosable, mentioned
+from dqcli.model.loads import Load
+from dqcli.model.results import Level
+from dqcli.model.tables import Table, folded
+from dqcli.report.library import RunReport
+from dqcli.runner.held import run_checks
+from dqcli.runner.options import Options
+
+FilePath = str | PathLike[str]
+
+_DATA = Table("data")
+_LEVELS: dict[str, Level] = {"error": "error", "warning": "warning"}
+
+
+class Chain:
+    def __init__(
+        self,
+        level: Level = "error",
+        name: str = "assertions",
+        *,
+        store: FilePath | None = None,
+        mask: Iterable[Any] = (),
+        allow_empty: bool = False,
+    ) -> None:
+        """`level` says whether a broken constraint raises or warns.
+
+        Results are recorded only in a `store`, as the suite `name`. The values of the columns in
+        `mask` are kept out of them. With `allow_empty`, having no rows or only NULLs is no fault.
+        """
+        if str(level).lower() not in _LEVELS:
+            raise ValueError(f"The level is 'error' or 'warning', not {level!r}.")
+        self.level = _LEVELS[level.lower()]
+        self.name = name
+        self.store = store
+        self._mask = names_of(mask)
+        self._allow_empty = allow_empty
+        self._checks: tuple[Check, ...] = ()
+        # How many checks the last call added.
+        self._newest = 0
+
+    def where(self, condition: str) -> Self:
+        """Hold the last constraint only on the rows for which a SQL condition is true, if any."""
+        if not self._newest:
+            raise ValueError("where() filters the constraint before it. Add one first.")
+        earlier, newest = self._checks[: -self._newest], self._checks[-self._newest :]
+        return self._having(earlier, [_filtered(check, enclosable(condition)) for check in newest])
+
+    def evaluate(
+        self,
+        data: Any,
+        *,
+        store: FilePath | None = None,
+        tag: str = DEFAULT_TAG,
+        batch: str | None = None,
+    ) -> RunReport:
+        """The report on a table, without raising or warning."""
+        if not self._checks:
+            raise ValueError(
+                "The assertion is empty. Each call returns a new one, so keep what it returns: "
+                "assertion = assertion.is_complete('id')."
+            )
+        store = self.store if store is None else store
+        options = Options(
+            tag=tag,
+            batch=batch,
+            frames={_DATA.name: self.frame_of(data)},
+            store=None if store is None else fspath(store),
+            records=store is not None,
+        )
+        masks = [Mask(_DATA, self._mask)] if self._mask else []
+        checks = self._checks if tag == DEFAULT_TAG else [replace(c, tag=tag) for c in self._checks]
+        return RunReport.of(run_checks(checks, masks, options))
+
+    def check(
+        self,
+        data: Any,
+        *,
+        store: FilePath | None = None,
+        tag: str = DEFAULT_TAG,
+        batch: str | None = None,
+    ) -> RunReport:
+        """The report on a table, after raising DataQualityError or warning DataQualityWarning.
+
+        A constraint goes by its level both when it is broken and when it cannot be measured.
+        """
+        report = self.evaluate(data, store=store, tag=tag, batch=batch)
+        if not report.status.is_bad:
+            return report
+        message = "\n".join([*report.troubles(), *report.problems])
+        levels = {check.id: check.alert for check in self._checks}
+        broken = {levels[result.id] for result in report.results if result.status.is_bad}
+        if "error" in broken or (report.problems and "error" in levels.values()):
+            raise DataQualityError(message, report)
+        warnings.warn(DataQualityWarning(message, report), stacklevel=_callers_depth())
+        return report
+
+    def only_on(self, columns: Collection[str]) -> Self:
+        """Just the constraints that read any of these columns."""
+        return self._having([check for check in self._checks if _reads(check, columns)], ())
+
+    def without(self, columns: Collection[str]) -> Self:
+        """Just the constraints that read none of these columns."""
+        return self._having([check for check in self._checks if not _reads(check, columns)], ())
+
+    def __add__(self, other: Self) -> Self:
+        """The constraints of both, each at its own level, under this one's name."""
+        if not isinstance(other, Chain):
+            return NotImplemented
+        both = self._having(self._checks, other._checks)
+        both._mask, both._newest = self._mask + other._mask, other._newest
+        both.store = other.store if self.store is None else self.store
+        return both
+
+    def __len__(self) -> int:
+        return len(self._checks)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Assertion at level {self.level}: {', '.join(c.id for c in self._checks) or 'empty'}>"
+        )
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def _constraint(
+        self, id: str, method: Method, metric: str, judge: Judge | None, hint: str | None
+    ) -> Check:
+        """With no judge, the method's implied expectations are all there is."""
+        bounds: tuple[Bound, ...] = () if judge is None else (bound_of(judge, self.level),)
+        expect = with_implied(method, {metric: bounds} if bounds else {}, self.level)
+        if self._allow_empty:
+            expect = {n: b for n, b in expect.items() if n != "pctnull" or not b[0].is_implied}
+        check = Check(
+            id=id,
+            method=method,
+            table=_DATA,
+            expect={name: tuple(hinted(b, hint) for b in each) for name, each in expect.items()},
+            suite=self.name,
+            narrowed_to=("count",),
+            alert=self.level,
+        )
+        return _may_be_empty(check) if self._allow_empty else check
+
+    def _adding(self, *checks: Check) -> Self:
+        return self._having(self._checks, checks)
+
+    def _having(self, earlier: Sequence[Check], newest: Sequence[Check]) -> Self:
+        chain, checks = copy(self), list(earlier)
+        taken = {check.id for check in earlier} if newest else set()
+        for check in newest:
+            id, number = check.id, 1
+            while id in taken:
+                id = f"{check.id} #{(number := number + 1)}"
+            taken.add(id)
+            checks.append(replace(check, id=id, suite=self.name))
+        chain._checks, chain._newest = tuple(checks), len(newest)
+        return chain
+
+    def frame_of(self, data: Any) -> Frame:
+        """Columns without names are 0, 1, ..., or x0, x1, ... where constraints call them so."""
+        if not is_matrix(data):
+            return frame_of(data)
+
+        def labels(width: int) -> Sequence[Any]:
+            names = [f"x{at}" for at in range(width)]
+            return names if any(_reads(check, names) for check in self._checks) else range(width)
+
+        return from_matrix(data, labels)
+
+
+def names_of(columns: Any) -> tuple[str, ...]:
+    """One label, or several. A tuple lists labels, so one of a MultiIndex goes inside a list."""
+    is_several = isinstance(columns, Iterable) and not isinstance(columns, str)
+    return tuple(map(name_of, columns if is_several else [columns]))
+
+
+def _reads(check: Check, columns: Collection[str]) -> bool:
+    method = check.method
+    named = method.columns if isinstance(method, Schema) else method.named_columns()
+    return not set(map(folded, named)).isdisjoint(map(folded, columns)) or any(
+        mentioned(sql, columns) for sql in check.user_sql
+    )
+
+
+def _callers_depth() -> int:
+    """The stack level of the nearest code outside this package."""
+    frame, depth = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("dqcli."):
+        frame, depth = frame.f_back, depth + 1
+    return depth
+
+
+def _filtered(check: Check, condition: str) -> Check:
+    before = check.load.condition
+    load = Load(condition=f"({before}) AND ({condition})" if before else condition)
+    id = f"{check.id.partition(' #')[0]} {'and' if before else 'where'} {condition}"
+    return _may_be_empty(replace(check, id=id, load=load))
+
+
+def _may_be_empty(check: Check) -> Check:
+    if not all(bound.is_implied for bound in check.expect.get("count", ())):
+        return check
+    return replace(check, expect={name: b for name, b in check.expect.items() if name != "count"})

@@ -1,0 +1,136 @@
+"""What decides whether a metric is acceptable: a function, a number, or bounds as in YAML."""
+
+import ast
+import linecache
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from numbers import Number
+from types import CodeType
+from typing import Any, NamedTuple
+
+from msgspec.structs import asdict
+
+from dqcli.model.errors import MeasureError, suggestion
+from dqcli.model.expectations import Bound
+from dqcli.model.results import Level
+from dqcli.model.values import text_of
+
+Judge = Callable[[Any], Any] | float | Mapping[str, float]
+
+_LIMITS = ("equals", "at_least", "above", "at_most", "below")
+_TRUTHS = {"True": "true", "False": "false", "1": "true", "0": "false"}
+
+
+class Bin(NamedTuple):
+    """How many rows have a value, and their share of the rows that are not NULL."""
+
+    absolute: int
+    ratio: float
+
+
+class Histogram(Mapping[str, Bin]):
+    """Each value's bin, commonest first. `h[1]` is `h["1"]`; an absent value's bin is empty."""
+
+    def __init__(self, pairs: list[list[Any]]) -> None:
+        self._counts: dict[str, int] = dict(map(tuple, pairs))
+        self._total = sum(self._counts.values())
+
+    @property
+    def number_of_bins(self) -> int:
+        return len(self)
+
+    def __getitem__(self, value: Any) -> Bin:
+        count = self._counts.get(self._key(value), 0)
+        return Bin(count, count / max(1, self._total))
+
+    def __contains__(self, value: object) -> bool:
+        return self._key(value) in self._counts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._counts)
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def _key(self, value: Any) -> str:
+        """A model may give the class 1 as 1.0 or True, and a miss would pass for a share of 0."""
+        text = code_of(value)
+        whole = re.sub(r"(?<=\d)\.0+$", "", text)
+        spellings = (text, whole, _TRUTHS.get(whole), {"true": "1", "false": "0"}.get(text))
+        return next((each for each in spellings if each and each in self._counts), text)
+
+
+def code_of(value: Any) -> str:
+    return text_of(plain(value))
+
+
+def plain(value: Any) -> Any:
+    """NumPy's scalars as Python's."""
+    return value.item() if hasattr(value, "dtype") else value
+
+
+class Stated(Bound, frozen=True, kw_only=True):
+    """A bound that may be a function, and may carry a hint for whoever reads its finding."""
+
+    function: Callable[[Any], Any] | None = None
+    hint: str | None = None
+
+    def holds(self, value: Any) -> bool:
+        if self.function is None:
+            return super().holds(value)
+        try:
+            verdict = self.function(Histogram(value) if isinstance(value, list) else value)
+            if verdict is None:
+                raise TypeError("it returned None, and must return True or False")
+            return bool(verdict)
+        except Exception as error:
+            message = f"The judge {_spelled(self.function)} raised {type(error).__name__}"
+            raise MeasureError(f"{message}: {error}", discreet=message) from error
+
+    def wording(self, metric: str) -> str:
+        said = super().wording(metric) if self.function is None else _spelled(self.function)
+        return f"{said} ({self.hint})" if self.hint else said
+
+
+def bound_of(judge: Judge, level: Level) -> Bound:
+    if callable(judge):
+        return Stated(function=judge, alert=level)
+    limits: Any = judge if isinstance(judge, Mapping) else {"equals": judge}
+    if unknown := [str(key) for key in limits if key not in _LIMITS]:
+        raise ValueError(f"A bound has no key '{unknown[0]}'.{suggestion(unknown[0], _LIMITS)}")
+    if not limits or not all(isinstance(limit, Number) for limit in limits.values()):
+        raise ValueError(
+            f'{judge!r} cannot judge. Give a function, a number, or bounds like {{"at_most": 5}}.'
+        )
+    return Bound(**{test: plain(limit) for test, limit in limits.items()}, alert=level)
+
+
+def hinted(bound: Bound, hint: str | None) -> Bound:
+    return Stated(**{**asdict(bound), "hint": hint}) if hint else bound
+
+
+def _spelled(function: Callable[..., Any]) -> str:
+    """A function by its name, and a lambda as it was typed, where its source is at hand."""
+    name = getattr(function, "__name__", type(function).__name__)
+    return _source(function.__code__) if name == "<lambda>" else name
+
+
+@lru_cache(1024)
+def _source(code: CodeType) -> str:
+    try:
+        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
+    except (SyntaxError, ValueError):
+        return "a lambda"
+    starts = {(line, column) for line, _, column, _ in code.co_positions()}
+    found = (
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno
+        if any(
+            (part.lineno, part.col_offset) in starts
+            for part in ast.walk(node.body)
+            if isinstance(part, ast.expr)
+        )
+    )
+    return next(map(ast.unparse, found), "a lambda")

@@ -1,0 +1,44 @@
+"""Runs checks that come from no file, on frames that the caller holds."""
+
+import time
+from collections.abc import Sequence
+
+from dqcli.checks import Check
+from dqcli.checks.masks import Mask
+from dqcli.engine.binder import Binder
+from dqcli.engine.jobs import Job, sound
+from dqcli.engine.measure import measure, measure_frames
+from dqcli.engine.sources import Sources
+from dqcli.model.results import Report, Status
+from dqcli.model.secrets import Secrets
+from dqcli.runner import record_all
+from dqcli.runner.options import Options
+from dqcli.runner.schedule import series_of_check
+from dqcli.runner.verdicts import Verdicts
+from dqcli.spec.project import find_store
+from dqcli.spec.variables import Variables
+from dqcli.store.recording import Recording
+
+
+def run_checks(checks: Sequence[Check], masks: Sequence[Mask], options: Options) -> Report:
+    """Any trouble is in the report. No log is written."""
+    started, jobs, secrets = time.monotonic(), [Job(check) for check in checks], Secrets()
+    with Sources(dict[str, str]().__getitem__, options.settings, options.frames) as sources:
+        if in_sql := measure_frames(jobs, sources):
+            sources.stoppable(lambda: _measure_in_sql(in_sql, sources, options))
+        results = [r for job in jobs for r in Verdicts(job, options, masks, secrets).results()]
+    report = Report(run_id=options.run_id, results=results, statements=sources.statements)
+    if options.records:
+        passed = {
+            series_of_check(check): result.status in (Status.PASS, Status.WARN)
+            for check, result in zip(checks, results, strict=True)
+        }
+        recording = Recording(now=options.now, batch=options.batch, results=results, passed=passed)
+        record_all({find_store(options.store, None, Variables({})): recording}, report)
+    report.seconds = time.monotonic() - started
+    return report
+
+
+def _measure_in_sql(jobs: Sequence[Job], sources: Sources, options: Options) -> None:
+    Binder(sources, options.now).bind(jobs)
+    measure(sound(jobs), lambda _: None)
