@@ -19,7 +19,9 @@ _LABEL = "y"
 
 
 def _where_a_pipeline_has(method: str) -> Callable[[F], F]:
-    return cast("Callable[[F], F]", available_if(lambda self: hasattr(super(DQPipeline, self), method)))
+    return cast(
+        "Callable[[F], F]", available_if(lambda self: hasattr(super(DQPipeline, self), method))
+    )
 
 
 class DQPipeline(Pipeline):  # type: ignore[misc]

@@ -20,7 +20,7 @@ from dqcli.sql.elements import Expr, Named, verbatim
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
-    from dqcli.aggregates.arrays import NumberArray
+    from dqcli.arrays.numbers import NumberArray
 
 # Below this many values in all, or for fewer scans, importing NumPy costs more than it saves.
 FEWEST_ROWS = 100_000
@@ -83,7 +83,7 @@ class ArrayPlan:
         """Keys whose hashes differ are different. Those whose hashes repeat are left to SQL."""
         import numpy as np
 
-        from dqcli.aggregates.arrays import NumberArray
+        from dqcli.arrays.numbers import NumberArray
 
         relation = scan.relation
         parts = [relation.read(field).value for field in scan.keys]
@@ -127,7 +127,7 @@ def _numbers(relation: Relation, field: Field, arrays: list[Any]) -> "NumberArra
     """From the field's `_array_columns`, which it takes off the end of the list."""
     import numpy as np
 
-    from dqcli.aggregates.arrays import NumberArray
+    from dqcli.arrays.numbers import NumberArray
 
     read, rows, values = relation.read(field), len(arrays[-1]), _unmasked(arrays.pop())
     present = len(values)

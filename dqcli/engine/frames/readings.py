@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dqcli.aggregates.arrays import NumberArray
 from dqcli.arrays import Array
 from dqcli.arrays.keys import KeyArray
+from dqcli.arrays.numbers import NumberArray
 from dqcli.arrays.values import ValueArray
 from dqcli.engine.frames.cells import column_type
 from dqcli.engine.frames.frame import Frame
