@@ -4,16 +4,17 @@ from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.methods.base import Method, Subject
 from dqcli.methods.metrics import Metric
+from dqcli.model.definitions import Definition
 from dqcli.model.errors import Position
 from dqcli.model.expectations import Bound
 from dqcli.model.loads import Load
 from dqcli.model.results import Level
-from dqcli.model.tables import Table
+from dqcli.model.tables import Table, folded
 from dqcli.sql.columns import Shape
 from dqcli.sql.relation import Relation
 
@@ -21,9 +22,16 @@ Frequency = Literal["hourly", "daily", "weekly", "monthly"]
 
 DEFAULT_TAG = "default"
 
+# Keys that name what is read, or only state an expectation.
+_NO_RULES = ("column", "key", "references", "max_age")
+
 
 class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
-    """`expect` includes what is implied. An `open_pattern` is a `column` still to be expanded."""
+    """`expect` includes what is implied. An `open_pattern` is a `column` still to be expanded.
+
+    `typed_sql` is the method's SQL before its variables were filled in. A check `has_history`
+    where its results go to a store.
+    """
 
     id: str
     method: Method
@@ -38,6 +46,8 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     alert: Level = "error"
     frequency: Frequency | None = None
     is_recorded: bool = True
+    has_history: bool = False
+    typed_sql: str = ""
     open_pattern: str | None = None
     position: Position | None = None
 
@@ -61,6 +71,17 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         available = self.method.aggregates(Subject(shape, parent, self.metrics))
         needed = {role for metric in self.metrics.values() for role in metric.needs}
         return {role: aggregate for role, aggregate in available.items() if role in needed}
+
+    @cached_property
+    def definition(self) -> Definition:
+        method, load, sql = self.method, self.load, self.method.user_sql()
+        columns = [folded(name) for name in method.named_columns()]
+        keys = {key: value for key, value in asdict(method).items() if value and value != sql}
+        return Definition.of(
+            measure=(method.name, columns, self.typed_sql, self.by, load.type, load.size, load.key),
+            rules={key: value for key, value in keys.items() if key not in _NO_RULES},
+            scope=(self.table.source, str(self.table), str(self.parent), load.condition),
+        )
 
     @property
     def subject(self) -> str:

@@ -31,6 +31,8 @@ _TESTS = {
 
 
 class Bound(Struct, frozen=True, kw_only=True):
+    """Limits that were worked out from earlier results say how in `basis`."""
+
     equals: Any = None
     at_least: Any = None
     above: Any = None
@@ -38,6 +40,7 @@ class Bound(Struct, frozen=True, kw_only=True):
     below: Any = None
     alert: Level = "error"
     is_implied: bool = False
+    basis: str = ""
 
     def limits(self) -> dict[str, Any]:
         return {test: limit for test in _TESTS if (limit := getattr(self, test)) is not None}
@@ -50,7 +53,8 @@ class Bound(Struct, frozen=True, kw_only=True):
             shown = show_metric("age" if metric == "age" else "", limit, in_full=True)
             return shown if test == "equals" else f"{test.replace('_', ' ')} {shown}"
 
-        return " and ".join(phrase(*pair) for pair in self.limits().items())
+        limits = " and ".join(phrase(*pair) for pair in self.limits().items())
+        return f"{limits} ({self.basis})" if self.basis else limits
 
 
 def _alike(value: Any, limit: Any) -> tuple[Any, Any]:

@@ -3,16 +3,20 @@
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
 from dqcli.model.codec import from_plain_json, plain_json
+from dqcli.model.definitions import Definition
 from dqcli.model.errors import DataQualityError, Position
 from dqcli.model.loads import Coverage
 from dqcli.model.states import State
 from dqcli.model.values import text_of
 from dqcli.model.wording import printable, show_metric, show_segment
+
+if TYPE_CHECKING:
+    from dqcli.model.expectations import Bound
 
 Level = Literal["warning", "error"]
 Segment = dict[str, Any] | None
@@ -74,7 +78,11 @@ class Finding(Struct, frozen=True):
 
 
 class Result(Struct, kw_only=True):
-    """One test under one tag, for one segment of its rows."""
+    """One test under one tag, for one segment of its rows.
+
+    `bounds` are all that it was judged against, those that came from its history included.
+    `accepted` has the metrics that were declared the new normal, with what had been usual.
+    """
 
     run_id: str
     suite: str
@@ -93,6 +101,9 @@ class Result(Struct, kw_only=True):
     masked: list[str] = []
     approximate: list[str] = []
     coverage: Coverage = Coverage()
+    definition: Definition = Definition()
+    bounds: "dict[str, tuple[Bound, ...]]" = {}
+    accepted: dict[str, float | None] = {}
     states: dict[str, State] = {}
     # Known only to the run that made the result; the store keeps none of these.
     examples: dict[str, list[Any]] = {}

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dqcli.checks import Check
 from dqcli.checks.masks import Mask
 from dqcli.checks.selection import Selection
@@ -33,6 +35,8 @@ class Suite:
         self.file = file = TaskFile(path, variables, options.frames)
         self.checks = file.checks(options.tag, Selection(options.select))
         self.store = find_store(options.store, file, variables) if options.records else None
+        if self.store is not None:
+            self.checks = [replace(check, has_history=check.is_recorded) for check in self.checks]
         self.recipients = file.recipients() if options.notifies and not options.dry_run else {}
         self.results: list[Result] = []
         self._options = options

@@ -15,6 +15,7 @@ from dqcli.checks.masks import Mask, masked_columns
 from dqcli.engine import offenders
 from dqcli.engine.jobs import Job
 from dqcli.engine.scans import sort_key
+from dqcli.model.definitions import Definition
 from dqcli.model.errors import MeasureError
 from dqcli.model.expectations import Bound
 from dqcli.model.fragments import mentioned
@@ -71,6 +72,7 @@ class Verdicts:
             status=status,
             subject=self._secrets.hide(check.subject),
             method=check.method.name,
+            definition=check.definition if check.has_history else Definition(),
             position=check.position,
             **more,
         )
@@ -84,6 +86,7 @@ class Verdicts:
             segment=segment,
             metrics=values,
             note=note,
+            bounds=check.expect,
             states={role: state for role, state in states.items() if isinstance(state, State)},
             coverage=replace(self.job.loaded.coverage, limit_reached=self._reached_limit),
             examples=self._offending_values(key, values, broken) if broken else {},

@@ -234,6 +234,7 @@ class TaskFile(Project):
             alert=alert,
             frequency=execution.frequency,
             is_recorded=execution.reporting == "table",
+            typed_sql=_typed_sql(entry.definition) if method.user_sql() else "",
             position=entry.task.position,
         )
         return [_on_column(check, *one) for one in applied]
@@ -243,6 +244,11 @@ def _on_column(check: Check, method: Method, column: str | None) -> Check:
     if column is not None and "*" in column:
         return replace(check, method=method, open_pattern=column)
     return replace(check, method=method, id=check.id if column is None else f"{check.id}.{column}")
+
+
+def _typed_sql(definition: Node) -> str:
+    nodes = filter(None, map(definition.get, ("holds", "query")))
+    return " ".join(word for node in nodes for word in str(node.value).split())
 
 
 def _load(execution: Execution, node: Node, method: Method) -> Load:

@@ -6,12 +6,25 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dqcli.model.codec import from_typed_json, plain_json, typed_json
+from dqcli.model.definitions import Definition
+from dqcli.model.expectations import Bound
 from dqcli.model.loads import Coverage
 from dqcli.model.results import Finding, Result, Status, segment_key
 from dqcli.model.values import is_number, text_of, utc
 from dqcli.store.tables import key_of
 
-_DETAIL = ("metrics", "findings", "subject", "method", "note", "masked", "approximate", "coverage")
+_DETAIL = (
+    "metrics",
+    "findings",
+    "subject",
+    "method",
+    "note",
+    "masked",
+    "approximate",
+    "coverage",
+    "definition",
+    "accepted",
+)
 
 
 class Series(NamedTuple):
@@ -55,6 +68,7 @@ def rows_of(result: Result, result_id: str) -> tuple[dict[str, Any], list[dict[s
     detail = {name: getattr(result, name) for name in _DETAIL}
     # As pairs, so that a column named like a tag of the codec stays a column.
     detail["segment"] = result.segment and list(result.segment.items())
+    detail["bounds"] = {name: list(map(_keys_set, own)) for name, own in result.bounds.items()}
     outcome = identity | {
         "series_key": series_of(result).key,
         "batch_key": key_of(result.batch),
@@ -73,6 +87,10 @@ def result_of(row: sa.Row[Any]) -> Result:
     detail["segment"] = detail["segment"] and dict(detail["segment"])
     detail["findings"] = [Finding(**finding) for finding in detail["findings"]]
     detail["coverage"] = Coverage(**detail["coverage"])
+    detail["definition"] = Definition(*detail["definition"])
+    detail["bounds"] = {
+        name: tuple(Bound(**keys) for keys in own) for name, own in detail["bounds"].items()
+    }
     return Result(
         run_id=row.run_id,
         suite=row.suite,
@@ -85,6 +103,10 @@ def result_of(row: sa.Row[Any]) -> Result:
         states=from_typed_json(getattr(row, "states", "{}")),
         **detail,
     )
+
+
+def _keys_set(bound: Bound) -> dict[str, Any]:
+    return bound.limits() | {"alert": bound.alert} | ({"basis": bound.basis} if bound.basis else {})
 
 
 def _float(value: Any) -> float | None:

@@ -1,0 +1,22 @@
+"""What a test was when it ran, so that results of different tests are not taken for one series."""
+
+from hashlib import sha256
+from typing import NamedTuple
+
+from dqcli.model.codec import typed_json
+
+
+class Definition(NamedTuple):
+    """Digests, since the parts may be long or hold secrets."""
+
+    # The method, its columns or SQL, and the kind of load: what the numbers mean.
+    measure: str = ""
+    # The method's other keys, such as a range or the allowed codes.
+    rules: str = ""
+    # The table and the condition, which may well differ from batch to batch.
+    scope: str = ""
+
+    @classmethod
+    def of(cls, *, measure: object, rules: object, scope: object) -> "Definition":
+        parts = (measure, rules, scope)
+        return cls(*(sha256(typed_json(part).encode()).hexdigest()[:12] for part in parts))
