@@ -17,6 +17,7 @@ from dqcli.engine.frames.frame import Frame, frame_of, from_matrix, is_matrix, n
 from dqcli.methods.base import Method
 from dqcli.methods.schema import Schema
 from dqcli.model.errors import DataQualityError, DataQualityWarning
+from dqcli.model.expectations import Bound
 from dqcli.model.fragments import enclosable, mentioned
 from dqcli.model.loads import Load
 from dqcli.model.results import Level
