@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from dqcli.model.results import Level, Result, Status
+from dqcli.model.results import Level, Result, Status, titled
 from dqcli.store.tables import key_of
 
 _LONGEST_LINE = 300
@@ -69,7 +69,7 @@ def _event(segments: list[Result]) -> Event:
     ]
     return Event(
         key_of("run", first.id, first.tag),
-        f"{first.id} [{first.tag}]",
+        titled(first.id, first.tag),
         Status.gravest(result.status for result in segments),
         summary(bad, first.batch),
         content_key(found, first.batch, first.measured_at),

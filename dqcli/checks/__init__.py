@@ -1,6 +1,7 @@
 """A check is one test under one tag: a method, the rows it measures, and what is expected."""
 
 from functools import cached_property
+from pathlib import PurePath
 from typing import Literal
 
 from msgspec import Struct
@@ -13,14 +14,12 @@ from dqcli.model.definitions import Definition
 from dqcli.model.errors import Position
 from dqcli.model.expectations import Bound
 from dqcli.model.loads import Load
-from dqcli.model.results import Level
+from dqcli.model.results import DEFAULT_TAG, Level
 from dqcli.model.tables import Table, folded
 from dqcli.sql.columns import Shape
 from dqcli.sql.relation import Relation
 
 Frequency = Literal["hourly", "daily", "weekly", "monthly"]
-
-DEFAULT_TAG = "default"
 
 # Keys that name what is read, or only state an expectation.
 _NO_RULES = ("column", "key", "references", "max_age")
@@ -87,7 +86,10 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     def subject(self) -> str:
         """What it measures, in a few words."""
         columns = ", ".join(self.method.named_columns())
-        return f"{self.method.name} of {columns}{' in ' if columns else ''}{self.table}"
+        table = str(self.table)
+        if self.table.source is None and "*" not in table:
+            table = PurePath(table).name
+        return f"{self.method.name} {f'of {columns} in' if columns else 'on'} {table}"
 
     @property
     def user_sql(self) -> list[str]:

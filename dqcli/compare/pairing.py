@@ -44,6 +44,8 @@ class Pairing:
         self._archive = archive
         self._batch = batch
         self._now = now
+        # Columns that a pattern matched once under a tag, but not when it last ran.
+        self._dropped: set[tuple[str, str]] = set()
         self._pairs: dict[tuple[str, float | None], Pair] = {}
 
     def tests(self, recorded: Sequence[Series]) -> list[str]:
@@ -84,6 +86,7 @@ class Pairing:
             runs = {test: (r[0].measured_at, r[0].run_id) for test, r in newest.items() if r}
             last = max(runs.values(), default=None)
             current |= {test for test, run in runs.items() if run == last}
+            self._dropped |= {(test, tag) for test, run in runs.items() if run != last}
         return [test for test in tests if test in current]
 
     def _fault(self, before: list[Result], after: list[Result], within: float | None) -> str | None:
@@ -91,6 +94,9 @@ class Pairing:
         for tag, side in ((self.tags[1], after), (self.tags[0], before)):
             if not side:
                 return _absence(tag, batch, needs_no_batch=bool(after) and within is not None)
+            is_paired_by_batch = side is before and within is not None and batch is not None
+            if (side[0].id, tag) in self._dropped and not is_paired_by_batch:
+                return f"The newest run of '{tag}' did not find this column, or its table."
             if errors := [result.error for result in side if result.error]:
                 return f"'{tag}' could not be measured: {errors[0]}"
         return None if within is None else self._staleness(before[0], after[0], within)

@@ -56,16 +56,26 @@ class Binder:
     def _find_columns(self, job: Job) -> None:
         check, table = job.check, self._table(job.check.table)
         job.session, job.names = table.session, table.names
-        used = [*self._measured_columns(job), *columns_of(check.load, job.names)]
-        self._used[check.table].update(used, job.read_by_sql())
+        named = [
+            find_column(name, job.names) for name in (*check.method.named_columns(), *check.by)
+        ]
+        named += [*columns_of(check.load, job.names), *job.read_by_sql()]
+        table.check_readable(named)
+        self._used[check.table].update(named, self._measured_columns(job))
         if check.parent and (parent := check.method.parent()):
-            names = self._table(check.parent).names
-            self._used[check.parent].update(find_column(name, names) for name in parent.column)
+            known = self._table(check.parent)
+            columns = [find_column(name, known.names) for name in parent.column]
+            known.check_readable(columns)
+            self._used[check.parent].update(columns)
 
     def _measured_columns(self, job: Job) -> list[str]:
-        segments = [find_column(name, job.names) for name in job.check.by]
-        own = job.check.method.columns_in(job.names)
-        return list(job.names) if self._whole_rows else [*own, *segments]
+        names = self._table(job.check.table).readable_names()
+        if self._whole_rows:
+            return names
+        return [
+            *job.check.method.columns_in(names),
+            *(find_column(name, names) for name in job.check.by),
+        ]
 
     def _type_columns(self, job: Job) -> None:
         """One job at a time, so that an ambiguous column costs only the tests that name it."""

@@ -32,6 +32,13 @@ class OpenFile(OpenTable):
         with self.session.database_lock, self.session.watching(self.session.database):
             return question(*arguments)
 
+    def readable_names(self) -> list[str]:
+        return [name for name in self.names if name not in self.file.lacking]
+
+    def check_readable(self, columns: Collection[str]) -> None:
+        if lacking := [name for name in columns if name in self.file.lacking]:
+            self.file.read(lacking)  # It raises, with the name of the file.
+
     def relation(self, columns: Collection[str]) -> Relation:
         rows = Enclosed(verbatim(self.ask(self.file.read, columns)), _ALIAS)
         chosen = [self._column(name) for name in self.names if name in columns]

@@ -12,6 +12,7 @@ from dqcli.engine.scans import Statement, queries, run_standalone
 from dqcli.engine.session import Session, Unreachable
 from dqcli.engine.sources import Sources
 from dqcli.model.errors import MeasureError
+from dqcli.model.results import titled
 from dqcli.model.wording import printable
 from dqcli.sql.elements import readable
 
@@ -48,7 +49,7 @@ def rehearse(jobs: Sequence[Job], is_masked: Callable[[Job], bool]) -> list[str]
         with failing(*scan.jobs):
             for query in queries(scan):
                 tests = printable(
-                    ", ".join(f"{job.check.id} [{job.check.tag}]" for job in scan.jobs)
+                    ", ".join(titled(job.check.id, job.check.tag) for job in scan.jobs)
                 )
                 statements.append(
                     f"-- {tests}\n{readable(query, dialect, with_values=with_values)}"

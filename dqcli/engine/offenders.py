@@ -1,5 +1,6 @@
 """The rows behind a finding: a few of their values, or all of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
@@ -13,6 +14,7 @@ from dqcli.aggregates.tallies import EXAMPLES, Beyond, Tally
 from dqcli.arrays import Comparison
 from dqcli.engine.jobs import Job
 from dqcli.engine.scans import sort_key
+from dqcli.model import notation
 from dqcli.model.expectations import Bound
 from dqcli.model.results import MASK
 from dqcli.sql.elements import Expr, flag, quoted
@@ -63,7 +65,7 @@ def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, l
     return {
         segment: [
             key[0] if len(tally.fields) == 1 else dict(zip(names, key, strict=True))
-            for key in sorted(keys, key=sort_key)[:EXAMPLES]
+            for key in sorted(keys, key=_natural_order)[:EXAMPLES]
         ]
         for segment, keys in found.items()
     }
@@ -97,3 +99,13 @@ def offending_rows(
 
 def _as_text(relation: Relation, name: str) -> Expr:
     return relation.dialect.text(relation.cell(name), relation.column(name).type)
+
+
+def _natural_order(values: Segment) -> Any:
+    """Numbers that a file holds as text are still shown from low to high."""
+    is_numeric = [
+        isinstance(value, str) and re.fullmatch(notation.NUMBER, value) for value in values
+    ]
+    return sort_key(
+        [float(v) if numeric else v for v, numeric in zip(values, is_numeric, strict=True)]
+    )

@@ -1,5 +1,7 @@
 """A shortcut to uniqueness: keys whose fingerprints all differ need not be grouped."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from dqcli.aggregates.rows import Rows
@@ -45,11 +47,8 @@ def run_on_server(scan: Scan) -> Segments | None:
         return None
     rows = Rows(scan.relation, (), grouped=False)
     prints = rows.computed("fingerprint", lambda: fingerprint)
-    counts = (
-        rows.count(),
-        rows.count(Nulls(scan.keys).offends(rows)),
-        sa.func.count(prints.distinct()),
-    )
+    is_null = Nulls(scan.keys).offends(rows)
+    counts: list[Any] = [rows.count(), rows.count(is_null), sa.func.count(prints.distinct())]
     ((total, nulls, distinct),) = scan.relation.fetch(sa.select(*counts).select_from(rows.top()))
     rechecked = Statement(scan, only_repeated=True).run() if distinct < total - nulls else None
     return states_of(scan, int(total), int(nulls), rechecked)

@@ -14,6 +14,13 @@ class OpenTable:
     session: Session
     names: list[str]
 
+    def readable_names(self) -> list[str]:
+        """The columns that all its rows have."""
+        return self.names
+
+    def check_readable(self, columns: Collection[str]) -> None:
+        """Raise if some rows lack one of these columns."""
+
     def relation(self, columns: Collection[str]) -> Relation:
         """Its rows, with these columns."""
         raise NotImplementedError

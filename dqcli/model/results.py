@@ -22,6 +22,7 @@ Level = Literal["warning", "error"]
 Segment = dict[str, Any] | None
 
 MASK = "***"
+DEFAULT_TAG = "default"
 
 
 class Status(StrEnum):
@@ -111,7 +112,7 @@ class Result(Struct, kw_only=True):
 
     @property
     def title(self) -> str:
-        return printable(f"{self.id} [{self.tag}]{show_segment(self.segment)}")
+        return printable(titled(self.id, self.tag) + show_segment(self.segment))
 
     def __str__(self) -> str:
         said = printable(self.error) if self.error else "; ".join(map(str, self.findings))
@@ -127,6 +128,10 @@ class Result(Struct, kw_only=True):
             "approximate": self.approximate,
             **{name: getattr(self, name) for name in where_set if getattr(self, name)},
         }
+
+
+def titled(test_id: str, tag: str) -> str:
+    return test_id if tag == DEFAULT_TAG else f"{test_id} [{tag}]"
 
 
 def segment_key(segment: Segment) -> str | None:

@@ -55,7 +55,6 @@ class Suite:
             report.statements += sources.statements
         report.results += self.results
         recording.declarations.append(self._declaration)
-        recording.also_replaces += [series_of_check(c) for c in self.checks if c.open_pattern]
 
     def _measure(
         self,
@@ -66,7 +65,7 @@ class Suite:
         taken: set[Path],
     ) -> None:
         options = self._options
-        jobs = self._expanded(sources)
+        jobs = self._expanded(sources, recording)
         not_due = self._not_due(jobs)
         due = [job for job in jobs if job not in not_due]
         self._find_starts(due)
@@ -93,16 +92,19 @@ class Suite:
                 self._keep(job, results, recording)
                 self._write_failures(verdict, report, taken)
 
-    def _expanded(self, sources: Sources) -> list[Job]:
+    def _expanded(self, sources: Sources, recording: Recording) -> list[Job]:
         """A job for each check, and for each column of a pattern."""
         jobs: list[Job] = []
         selection = Selection(self._options.select)
         for check in self.checks:
             job = Job(check)
             if check.open_pattern:
+                current = recording.patterns.setdefault(series_of_check(check), set())
                 with failing(job):
-                    columns = match_columns(check.open_pattern, sources.names(check.table))
-                    jobs += map(Job, filter(selection.takes, map(check.on_column, columns)))
+                    columns = match_columns(check.open_pattern, sources.table(check.table).names)
+                    tests = [check.on_column(column) for column in columns]
+                    current.update(test.id for test in tests)
+                    jobs += map(Job, filter(selection.takes, tests))
             if job.error or not check.open_pattern:
                 jobs.append(job)
         return _without_repeats(jobs)

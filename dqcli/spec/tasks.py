@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.checks import DEFAULT_TAG, Check, Frequency
+from dqcli.checks import Check, Frequency
 from dqcli.checks.implied import with_implied
 from dqcli.checks.masks import Mask
 from dqcli.checks.selection import Selection
@@ -18,7 +18,7 @@ from dqcli.model.agreements import Agreement, Declaration
 from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.keys import doc
 from dqcli.model.loads import Load
-from dqcli.model.results import Level
+from dqcli.model.results import DEFAULT_TAG, Level
 from dqcli.model.tables import FileOptions, Table, names_a_file
 from dqcli.spec.agreements import Comparison, read_agreements
 from dqcli.spec.definitions import Limits, is_offered, read_expectations, read_methods
@@ -259,9 +259,13 @@ def _load(execution: Execution, node: Node, method: Method) -> Load:
             if load.type not in ("full", type):
                 raise node.mistake(f"'{type}' clashes with the load '{load.type}'. Keep one.")
             load = replace(load, type=type, size=size)
+    given = node.get("load") or node
+    if load.type == "full" and not given.get("type") and (load.watermark or load.size):
+        types = "'type: latest'" if load.watermark else "'type: limit' or 'type: sample'"
+        raise given.mistake(f"This load would take all rows. Add {types}.")
     if load.type == "latest" and not method.is_incremental:
         return Load(condition=load.condition)
-    return placed(node.get("load") or node, load.checked)
+    return placed(given, load.checked)
 
 
 def _segments(scope: Scope, definition: Node, method: Method) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from dqcli.model.codec import plain_json, typed_json
 from dqcli.model.loads import Mark
 from dqcli.model.results import Result
 from dqcli.store import Store, tables
+from dqcli.store.queries import Archive
 from dqcli.store.rows import Series, rows_of, stored_time
 from dqcli.store.tables import key_of
 
@@ -23,14 +24,15 @@ _KEYS_A_STATEMENT = 500
 class Recording(Struct, kw_only=True):
     """`passed` says of each series that ran whether it passed or warned, recorded or not.
 
-    A batch's earlier results are replaced in those series and in `also_replaces`.
+    A batch's earlier results are replaced in those series. `patterns` gives the ids that each task
+    with a column pattern now has, so that the results of its other columns go too.
     """
 
     now: datetime
     batch: str | None = None
     results: list[Result] = []
     passed: dict[Series, bool] = {}
-    also_replaces: list[Series] = []
+    patterns: dict[Series, set[str]] = {}
     marks: dict[str, Mark] = {}
     declarations: list[Declaration] = []
 
@@ -41,9 +43,8 @@ def record(store: Store, recording: Recording) -> None:
     ]
     with store.writing() as connection:
         if recording.batch is not None:
-            _forget_batch(
-                connection, [*recording.passed, *recording.also_replaces], recording.batch
-            )
+            replaced = [*recording.passed, *_dropped_columns(connection, recording)]
+            _forget_batch(connection, replaced, recording.batch)
         _insert(connection, tables.outcomes, [outcome for outcome, _ in rows])
         _insert(connection, tables.metrics, [metric for _, metrics in rows for metric in metrics])
         _note_series(connection, recording)
@@ -65,6 +66,16 @@ def delete_results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> 
         for table in (tables.metrics, tables.outcomes):
             connection.execute(table.delete().where(table.c.result_id.in_(chunk)))
     return len(ids)
+
+
+def _dropped_columns(connection: sa.Connection, recording: Recording) -> Iterator[Series]:
+    declared = {(found.suite, test) for found in recording.declarations for test in found.tests}
+    for series in Archive(connection).series() if recording.patterns else ():
+        for task, current in recording.patterns.items():
+            is_own = series._replace(test_id=task.test_id) == task
+            is_own = is_own and f"{series.test_id}.".startswith(f"{task.test_id}.")
+            if is_own and series.test_id not in current and series[:2] not in declared:
+                yield series
 
 
 def _forget_batch(connection: sa.Connection, series: list[Series], batch: str) -> None:

@@ -1,0 +1,73 @@
+"""The quick ways to uniqueness, at sizes that take them, against plain counting."""
+
+import random
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import sqlalchemy as sa
+
+import dqcli
+from dqcli.sql.postgresql import PostgreSQL
+
+ROWS = 120_000
+
+
+@pytest.fixture(scope="module")
+def columns():
+    draw = random.Random(7)
+    sparse = [draw.getrandbits(64) - 2**63 for _ in range(ROWS)]
+
+    def spoiled(values):
+        return [
+            draw.choice([None, values[at // 2]]) if at % 997 == 5 else v
+            for at, v in enumerate(values)
+        ]
+
+    words = [f"key-{number:x}" for number in sparse]
+    return {
+        "rising": list(range(ROWS)),
+        "sparse": sparse,
+        "words": words,
+        "some_numbers": spoiled(sparse),
+        "some_words": spoiled(words),
+        "few": [str(number % 7) for number in sparse],
+    }
+
+
+def assert_counted(report, columns):
+    for result, values in zip(report.results, columns.values(), strict=True):
+        counts = Counter(value for value in values if value is not None)
+        assert result.metrics["nulls"] == values.count(None)
+        assert result.metrics["duplicates"] == counts.total() - len(counts)
+        repeated = sorted(
+            (value for value in counts if counts[value] > 1), key=lambda v: (-counts[v], v)
+        )
+        assert result.examples.get("duplicates", []) == repeated[:5]
+
+
+def test_on_arrays(folder, columns):
+    pq.write_table(pa.table(columns), "t.parquet")
+    assert_counted(
+        dqcli.run(folder.tasks(U="table: t.parquet, column: '*', method: unique")), columns
+    )
+
+
+def test_on_postgresql_even_where_fingerprints_collide(folder, columns, postgresql, monkeypatch):
+    with sa.create_engine(postgresql, poolclass=sa.NullPool).begin() as connection:
+        kinds = (
+            f"{name} {'text' if isinstance(v[0], str) else 'bigint'}" for name, v in columns.items()
+        )
+        connection.exec_driver_sql(f"CREATE TABLE shortcuts ({', '.join(kinds)})")
+        with connection.connection.cursor().copy("COPY shortcuts FROM STDIN") as copy:
+            for row in zip(*columns.values(), strict=True):
+                copy.write_row(row)
+    tasks = folder.tasks(
+        f"sources: {{db: '{postgresql}'}}", U="table: shortcuts, column: '*', method: unique"
+    )
+    assert_counted(dqcli.run(tasks), columns)
+    monkeypatch.setattr(
+        PostgreSQL, "fingerprint", lambda _, key: sa.func.length(sa.cast(key[0].value, sa.Text))
+    )
+    assert_counted(dqcli.run(tasks), columns)
