@@ -1,8 +1,8 @@
 """Scans of local data that are quicker on arrays: DuckDB reads a column, and NumPy sorts it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -27,19 +27,22 @@ FEWEST_ROWS = 100_000
 FEWEST_SCANS = 8
 # DuckDB's copy of a column, NumPy's, and the temporaries of a sort.
 _BYTES_A_VALUE = 32
+# A key of some 30 characters in a hash table, with room to spare.
+_BYTES_A_GROUP = 150
 _VALUES_A_QUERY = 4_000_000
 
 
 class ArrayPlan:
-    """`batches` are the scans to run on arrays; those of a batch are read by one query."""
+    """`batches` are the scans that do not take the plain SQL path. A batch is read by one query."""
 
     def __init__(self, session: LocalSession, scans: Sequence[Scan]) -> None:
         self._session = session
         self.at_once = session.dialect.connections
         self.batches: list[list[Scan]] = []
+        self._slices: dict[Relation, int] = {}
         by_relation: dict[Relation, list[Scan]] = defaultdict(list)
         for scan in scans:
-            if scan.keys and not scan.by:
+            if scan.keys:
                 by_relation[scan.relation].append(scan)
         for relation, candidates in by_relation.items():
             try:
@@ -55,7 +58,10 @@ class ArrayPlan:
         # Queries that spill are quicker, and surer to fit, one at a time.
         self.at_once = max(1, min(self.at_once, room))
         if not room:
+            self._slices[relation] = math.ceil(rows * _BYTES_A_GROUP / self._session.budget)
+            self.batches += [[scan] for scan in scans if has_many_values(scan)]
             return
+        scans = [scan for scan in scans if not scan.by]
         numeric = [scan for scan in scans if _is_numeric(scan)]
         keyed = [scan for scan in scans if only_seeks_repeats(scan) and not _is_numeric(scan)]
         if rows > 50 * SAMPLE_ROWS:
@@ -65,7 +71,11 @@ class ArrayPlan:
         self.batches += [numeric[start : start + size] for start in range(0, len(numeric), size)]
 
     def run(self, batch: list[Scan]) -> None:
-        if _is_numeric(batch[0]):
+        if slices := self._slices.get(batch[0].relation):
+            from dqcli.engine.slices import run_in_slices
+
+            run_in_slices(self._session, batch[0], slices)
+        elif _is_numeric(batch[0]):
             self._run_numeric(batch)
         else:
             self._run_hashed(batch[0])
@@ -94,7 +104,8 @@ class ArrayPlan:
         repeated, rechecked = hashes.suspects().repeated()[0].view(np.uint64), None
         if len(repeated):
             suspects = relation.where(digest.in_(sa.select(HELD.c.value)))
-            rechecked = Statement(scan, suspects).run(partial(self._session.fetch_beside, repeated))
+            statement = Statement(scan, suspects)
+            rechecked = statement.segments(self._session.fetch_beside(repeated, statement.query()))
         scan.deliver(states_of(scan, rows, hashes.nulls, rechecked))
 
 

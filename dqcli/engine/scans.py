@@ -11,7 +11,7 @@ from dqcli.aggregates.rows import Rows
 from dqcli.engine.planner import Scan, States
 from dqcli.model.errors import MeasureError
 from dqcli.sql.elements import Expr, Query, verbatim
-from dqcli.sql.relation import Fetch, Relation
+from dqcli.sql.relation import Relation
 
 MOST_SEGMENTS = 10_000
 MOST_LISTED = 1_000_000
@@ -33,16 +33,24 @@ class Statement:
         self._rows = rows = Rows(relation or scan.relation, scan.by, grouped=bool(scan.keys))
         self._selected = {aggregate: aggregate.select(rows) for aggregate in scan.aggregates}
         self._keys = [rows.value(field) for field in scan.keys]
-        listings = [found for each in self._selected if (found := each.listing()).size]
-        if listings:
-            sizes, floors = zip(*listings, strict=True)
-            self.query = self._with_listing(Listing(max(sizes), min(floors)))
-        else:
-            self.query = self._summary(rows.top())
 
-    def run(self, fetch: Fetch | None = None) -> Segments:
+    def frequencies(self) -> sa.Select[Any]:
+        return self._rows.bottom(only_repeated=self._only_repeated)
+
+    def query(self, counted: sa.Alias | None = None) -> Query:
+        """`counted` is a table that already holds the `frequencies`."""
+        listings = [found for each in self._selected if (found := each.listing()).size]
+        if not listings:
+            return self._summary(self._rows.top(counted))
+        sizes, floors = zip(*listings, strict=True)
+        frequencies = self.frequencies().cte("dq_frequencies") if counted is None else counted
+        return self._with_listing(frequencies, Listing(max(sizes), min(floors)))
+
+    def run(self) -> Segments:
+        return self.segments(self._rows.relation.fetch(self.query()))
+
+    def segments(self, found: Sequence[Sequence[Any]]) -> Segments:
         rows, scan = self._rows, self._scan
-        found = (fetch or rows.relation.fetch)(self.query)
         if len(found) > MOST_LISTED:
             raise MeasureError(
                 f"The segments have over {MOST_LISTED:,} values to list between them. "
@@ -79,9 +87,8 @@ class Statement:
         query = sa.select(*_numbered(columns)).select_from(source).group_by(*segments)
         return query.limit(MOST_SEGMENTS + 1) if segments else query
 
-    def _with_listing(self, listing: Listing) -> Query:
+    def _with_listing(self, frequencies: sa.CTE | sa.Alias, listing: Listing) -> Query:
         rows, keys, frequency = self._rows, self._keys, self._rows.weighted(None)
-        frequencies = rows.bottom(only_repeated=self._only_repeated).cte("dq_frequencies")
         summary = self._summary(rows.top(frequencies)).subquery("dq_summary")
         order: list[Expr] = [frequency.desc()]
         order += [term for key in keys for term in rows.dialect.nulls_last(key, descending=False)]
@@ -166,5 +173,5 @@ def _split(scan: Scan) -> dict[tuple[Any, ...], Relation]:
 def queries(scan: Scan) -> list[Query]:
     """What the scan would ask, in its SQL form."""
     if not scan.is_standalone:
-        return [Statement(scan).query]
+        return [Statement(scan).query()]
     return [query for each in scan.aggregates if (query := each.trial(scan.relation)) is not None]

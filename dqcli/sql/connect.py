@@ -70,6 +70,10 @@ def query_error(error: BaseException) -> MeasureError:
             "The column has a number with more digits than SQLite can compute with. "
             "Test it with the method 'text', or in another engine."
         )
+    if said.startswith("Out of Memory"):
+        return MeasureError(
+            "The query ran out of memory. Raise --memory, or free temporary disk space."
+        )
     if _ABOUT_THE_SQL.match(said):
         return MeasureError(said)
     kind = type(getattr(error, "orig", error)).__name__

@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 import dqcli
+from dqcli.engine import arrays
 from dqcli.sql.postgresql import PostgreSQL
 
 ROWS = 120_000
@@ -71,3 +72,19 @@ def test_on_postgresql_even_where_fingerprints_collide(folder, columns, postgres
         PostgreSQL, "fingerprint", lambda _, key: sa.func.length(sa.cast(key[0].value, sa.Text))
     )
     assert_counted(dqcli.run(tasks), columns)
+
+
+def test_past_the_memory_budget_the_answers_are_the_same(folder, columns, monkeypatch):
+    pq.write_table(pa.table(columns), "t.parquet")
+    tasks = folder.tasks(
+        "defaults: {definition: {table: t.parquet}}",
+        A="column: some_numbers, method: amount, metrics: [distinct, sum, p25, topten]",
+        T="column: some_words, method: text, pattern: 'key-[0-9a-f]+', by: [few]",
+        U="key: [some_words, few], method: unique",
+    )
+    in_memory = [result.metrics for result in dqcli.run(tasks).results]
+    monkeypatch.setattr(arrays, "_BYTES_A_VALUE", 10_000)
+    monkeypatch.setattr(arrays, "_BYTES_A_GROUP", 10_000)
+    report = dqcli.run(tasks, memory="400MB")
+    assert [result.metrics for result in report.results] == in_memory
+    assert sum("dq_counted" in sql for sql in report.statements) == 3
