@@ -14,6 +14,7 @@ class Contender(NamedTuple):
     exits: Sequence[int] = (0,)
     verify: Callable[[str], object] | None = None  # given standard output; raises BenchmarkFailed
     before: Callable[[], object] | None = None  # untimed, ahead of every run
+    times_itself: bool = False  # its seconds are the last word on standard error
 
 
 class Race(NamedTuple):

@@ -30,6 +30,14 @@ def time_within(times):
     return _within(times, "time", attrgetter("seconds"))
 
 
+def adds_at_most(milliseconds):
+    def judge(subject, rivals):
+        added = 1000 * (subject.seconds - min(rival.seconds for rival in rivals))
+        return Verdict(f"adds {added:.2f} ms", f"≤ {milliseconds} ms", added <= milliseconds)
+
+    return judge
+
+
 def memory_within(times):
     return _within(times, "memory", attrgetter("peak_bytes"))
 

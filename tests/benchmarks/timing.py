@@ -54,6 +54,7 @@ def time_once(contender, folder):
     if contender.verify:
         contender.verify(done.stdout)
     seconds, peak = measured.split()
+    seconds = done.stderr.split()[-1] if contender.times_itself else seconds
     return Timing(contender.name, float(seconds), int(peak))
 
 

@@ -1,6 +1,7 @@
 """`dq run`, as a user types it: a task file, JSON output, and the default store."""
 
 import json
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import yaml
 
 from tests.benchmarks.checks import agree, expected_answers
 from tests.benchmarks.race import Contender
+from tests.benchmarks.tools.libraries import SCRIPTS
 
 DQ = Path(sysconfig.get_path("scripts")) / "dq"
 
@@ -22,6 +24,12 @@ def contender(folder, data, checks, *options, name="dq"):
         agree(name, _answers(output), expected, omits=["repeated"])
 
     return Contender(name, command, exits=(0, 1), verify=verify)
+
+
+def on_frame(folder, data, checks, library):
+    """`dqcli.run`, with the file held as a frame. Reading the task file is timed too."""
+    command = [sys.executable, SCRIPTS / "run_dq.py", library, data.file, folder / "dq.yaml"]
+    return contender(folder, data, checks)._replace(command=command, times_itself=True)
 
 
 def _task_file(data, checks):

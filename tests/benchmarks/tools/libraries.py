@@ -1,6 +1,7 @@
 """The peers that are libraries. Each has a script in `scripts/`, run in the peer's environment.
 
-A script reads `{"data", "checks"}` from a JSON file and prints `[column, metric, count]` triples.
+A script reads `{"data", "checks", "held"}` from a JSON file and prints `[column, metric, count]`
+triples.
 """
 
 import json
@@ -15,18 +16,20 @@ from tests.benchmarks.tools.environments import program
 SCRIPTS = Path(__file__).with_name("scripts")
 
 
-def pointblank(folder, data, checks):
+def pointblank(folder, data, checks, is_held=False):
     peer = "pointblank-ibis" if data.url else "pointblank"
-    return _contender("pointblank", peer, folder, data, checks)
+    return _contender("pointblank", peer, folder, data, checks, is_held)
 
 
-def dataframely(folder, data, checks):
-    return _contender("dataframely", "dataframely", folder, data, checks)
+def dataframely(folder, data, checks, is_held=False):
+    return _contender("dataframely", "dataframely", folder, data, checks, is_held)
 
 
-def _contender(name, peer, folder, data, checks):
+def _contender(name, peer, folder, data, checks, is_held):
     job = folder / f"{name}.json"
-    job.write_text(json.dumps({"data": _address(data), "checks": one_by_one(checks)}))
+    job.write_text(
+        json.dumps({"data": _address(data), "checks": one_by_one(checks), "held": is_held})
+    )
     expected = expected_answers(data.file, checks)
 
     def verify(output):
@@ -34,7 +37,7 @@ def _contender(name, peer, folder, data, checks):
         agree(name, answers, expected, omits=["duplicates"])
 
     command = [program(peer), SCRIPTS / f"run_{name}.py", job]
-    return Contender(name, command, tool=peer, verify=verify)
+    return Contender(name, command, tool=peer, verify=verify, times_itself=is_held)
 
 
 def _address(data):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import dataframely as dy
 import polars as pl
+from clock import timed
 
 COLUMN_TYPES = {pl.Int64: dy.Int64, pl.Float64: dy.Float64, pl.String: dy.String}
 
@@ -24,20 +25,24 @@ def translate(method, options):
             return "invalid", {"regex": f"^(?:{options['pattern']})$"}, ["regex"]
 
 
+def validate(frame):
+    types = frame.schema
+    keywords, wanted = {}, []
+    for method, column, options in job["checks"]:
+        metric, settings, rules = translate(method, options)
+        keywords.setdefault(column, {"nullable": True}).update(settings)
+        wanted.append((column, metric, [f"{column}|{rule}" for rule in rules]))
+    for column, settings in keywords.items():
+        if types[column].is_float():
+            # Otherwise it adds two rules that no other tool is asked for.
+            settings.update(allow_inf=True, allow_nan=True)
+    columns = {name: COLUMN_TYPES[types[name]](**settings) for name, settings in keywords.items()}
+    # The in-memory engine is the faster one here.
+    _, failures = type("Checks", (dy.Schema,), columns).filter(frame, engine="in-memory")
+    counts = failures.counts()
+    return [[*key, sum(counts.get(rule, 0) for rule in rules)] for *key, rules in wanted]
+
+
 job = json.loads(Path(sys.argv[1]).read_text())
 frame = (pl.read_csv if job["data"].endswith(".csv") else pl.read_parquet)(job["data"])
-types = frame.schema
-keywords, wanted = {}, []
-for method, column, options in job["checks"]:
-    metric, settings, rules = translate(method, options)
-    keywords.setdefault(column, {"nullable": True}).update(settings)
-    wanted.append((column, metric, [f"{column}|{rule}" for rule in rules]))
-for column, settings in keywords.items():
-    if types[column].is_float():
-        # Otherwise it adds two rules that no other tool is asked for.
-        settings.update(allow_inf=True, allow_nan=True)
-columns = {name: COLUMN_TYPES[types[name]](**settings) for name, settings in keywords.items()}
-# The in-memory engine is the faster one here.
-_, failures = type("Checks", (dy.Schema,), columns).filter(frame, engine="in-memory")
-counts = failures.counts()
-print(json.dumps([[*key, sum(counts.get(rule, 0) for rule in rules)] for *key, rules in wanted]))
+print(json.dumps(timed(validate, frame, job["held"])))

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import pointblank as pb
+from clock import timed
 
 
 def load(data):
@@ -33,8 +34,12 @@ def add_step(plan, method, column, options):
     return "invalid"
 
 
+def validate(table):
+    plan = pb.Validate(table)
+    steps = [(check[1], add_step(plan, *check)) for check in job["checks"]]
+    failed = plan.interrogate(collect_extracts=False, collect_tbl_checked=False).n_failed()
+    return [[*step, failed[number]] for number, step in enumerate(steps, 1)]
+
+
 job = json.loads(Path(sys.argv[1]).read_text())
-plan = pb.Validate(load(job["data"]))
-steps = [(check[1], add_step(plan, *check)) for check in job["checks"]]
-failed = plan.interrogate(collect_extracts=False, collect_tbl_checked=False).n_failed()
-print(json.dumps([[*step, failed[number]] for number, step in enumerate(steps, 1)]))
+print(json.dumps(timed(validate, load(job["data"]), job["held"])))
