@@ -1,0 +1,45 @@
+"""Comparisons and other verdicts as tables."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from dqcli.model.comparisons import CompareReport, Comparison
+from dqcli.model.values import is_number
+from dqcli.report.compare import change_text, sides_text
+from dqcli.report.html.page import Grid, Row
+from dqcli.report.junit import Case
+
+
+def comparison_grids(report: CompareReport) -> Iterator[Grid]:
+    title, header = " → ".join(report.tags), ("Test", "Metric", *report.tags, "Change")
+    with_suite = len({found.suite for found in (*report.comparisons, *report.unagreed)}) > 1
+    if judged := sorted(report.comparisons, key=lambda found: found.status.rank):
+        rows = [_comparison(found, with_suite) for found in judged]
+        yield Grid(f"Agreements, {title}", (*header, "Agreed"), rows, numbers=(2, 3, 4))
+    if rows := [_comparison(found, with_suite) for found in report.unagreed]:
+        title = f"Side by side, {title}"
+        yield Grid(title, (*header, ""), rows, numbers=(2, 3, 4), is_open=not judged)
+
+
+def case_grids(cases: Iterable[Case]) -> Iterator[Grid]:
+    """What any command can say of itself."""
+    ordered = sorted(cases, key=lambda case: case.status.rank)
+    if rows := [Row((case.name, "; ".join(case.said)), case.status) for case in ordered]:
+        yield Grid("Results", ("Name", "Outcome"), rows)
+
+
+def sizes(*values: Any) -> Sequence[int]:
+    """Lengths for the bars of numbers that have one sign."""
+    if not all(map(is_number, values)) or min(values) < 0 < max(values):
+        return ()
+    lengths = [abs(Decimal(value)) for value in values]
+    return [round(100 * length / (max(lengths) or 1)) for length in lengths]
+
+
+def _comparison(found: Comparison, with_suite: bool) -> Row:
+    title = f"{Path(found.suite).name}: {found.title}" if with_suite else found.title
+    said = "; ".join(filter(None, (found.expect, found.note, found.error)))
+    cells = (title, found.metric, *sides_text(found), change_text(found), said)
+    return Row(cells, found.status if found.expect else None, sizes(found.before, found.after))

@@ -1,0 +1,135 @@
+"""What a page shows."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from functools import cached_property
+from pathlib import PurePath
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct, field
+
+from dqcli.model.results import Status
+from dqcli.model.values import current_time
+from dqcli.report.text import OUTCOMES
+
+if TYPE_CHECKING:
+    from dqcli.report.html.entries import Entry
+    from dqcli.report.html.timeline import Timeline
+
+
+class Row(NamedTuple):
+    """`sizes` are drawn as a pair of bars, before and after, from 0 to 100."""
+
+    cells: Sequence[str]
+    status: Status | None = None
+    sizes: Sequence[int] = ()
+
+
+class Grid(Struct, frozen=True):
+    """A table. `numbers` are the places of the columns that are set flush right."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Row]
+    numbers: Sequence[int] = ()
+    is_open: bool = True
+
+    @property
+    def has_statuses(self) -> bool:
+        return any(row.status for row in self.rows)
+
+    @property
+    def has_sizes(self) -> bool:
+        return any(row.sizes for row in self.rows)
+
+    @property
+    def status(self) -> Status:
+        return Status.gravest(row.status or Status.PASS for row in self.rows)
+
+
+class Group(Struct, frozen=True):
+    """Tests, the gravest first."""
+
+    title: str
+    rows: Sequence["Entry"]
+    is_open: bool = True
+
+    @property
+    def status(self) -> Status:
+        return self.rows[0].status
+
+
+class Tally(NamedTuple):
+    """How many things have one status, and the stretch of 100 that they fill."""
+
+    status: Status
+    outcome: str
+    size: int
+    start: float
+    width: float
+
+
+class Page(Struct, kw_only=True, dict=True):
+    """`figures` are the few numbers that stand at the top, by their labels."""
+
+    title: str
+    as_of: datetime = field(default_factory=current_time)
+    suites: Sequence[str] = ()
+    figures: dict[str, str] = {}
+    entries: list["Entry"] = []
+    grids: list[Grid] = []
+    timeline: "Timeline | None" = None
+    problems: list[str] = []
+    notes: list[str] = []
+
+    def statuses(self) -> Iterable[Status]:
+        yield from (entry.status for entry in self.entries)
+        yield from (row.status for grid in self.grids for row in grid.rows if row.status)
+
+    @property
+    def status(self) -> Status:
+        return Status.ERROR if self.problems else Status.gravest(self.statuses())
+
+    @property
+    def tallies(self) -> list[Tally]:
+        counts, start, tallies = Counter(self.statuses()), 0.0, []
+        for status in (status for status in Status if counts[status]):
+            # One failure among thousands must still be seen.
+            width = min(100 - start, max(0.6, 100 * counts[status] / counts.total()))
+            tallies.append(Tally(status, OUTCOMES[status], counts[status], start, width))
+            start += width
+        return tallies
+
+    @property
+    def headline(self) -> str:
+        bad = [f"{each.size:,} {each.outcome}" for each in self.tallies if each.status.is_bad]
+        if bad or self.problems:
+            return ", ".join(bad) or "Not completed"
+        return "All passed" if Status.PASS in self.statuses() else "Nothing was judged"
+
+    @property
+    def parts(self) -> list[Group | Grid]:
+        """Tests in trouble and tables by their gravity, and then the tests that are well."""
+        bad = Group("Needs attention", [each for each in self.entries if each.status.is_bad])
+        good = Group("Other tests" if bad.rows else "Tests", self.entries[len(bad.rows) :])
+        parts: list[Group | Grid] = [bad, *self.grids, good]
+        return sorted((part for part in parts if part.rows), key=lambda part: part.status.rank)
+
+    def leads_with(self, entry: "Entry") -> bool:
+        """Whether the entry is the one that starts open."""
+        return entry is self.entries[0] and (entry.status.is_bad or len(self.entries) == 1)
+
+    @cached_property
+    def suite_names(self) -> dict[str, str]:
+        """A suite with no name goes by its path, of which a reader needs only the end."""
+        ends = Counter(PurePath(suite).name for suite in self.suites)
+        return {s: PurePath(s).name if ends[PurePath(s).name] == 1 else s for s in self.suites}
+
+    @property
+    def tags(self) -> list[str]:
+        return sorted({entry.result.tag for entry in self.entries})
+
+
+def moment(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"

@@ -1,0 +1,100 @@
+"""The page of what a store holds."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from dqcli.compare import Options, compare
+from dqcli.history import Search
+from dqcli.model.agreements import Declaration
+from dqcli.model.comparisons import CompareReport
+from dqcli.model.errors import SpecError, StoreError
+from dqcli.model.results import Result, Status
+from dqcli.model.values import current_time
+from dqcli.model.wording import plural
+from dqcli.report.html.entries import STRIP_RUNS, Entry, series_in
+from dqcli.report.html.grids import comparison_grids
+from dqcli.report.html.page import Page
+from dqcli.report.html.timeline import timeline
+from dqcli.store.queries import Window, archive_at
+from dqcli.store.rows import series_of
+
+
+def results_page(title: str, results: Sequence[Result]) -> Page:
+    """`results` are oldest first."""
+    all_series = list(series_in(results))
+    return Page(
+        title=title,
+        as_of=max((result.measured_at for result in results), default=current_time()),
+        suites=sorted({result.suite for result in results}),
+        entries=sorted(map(Entry, all_series), key=lambda entry: entry.status.rank),
+        timeline=timeline(all_series),
+    )
+
+
+def recorded_before(
+    results: Sequence[Result], stores: Iterable[str]
+) -> tuple[list[Result], list[str]]:
+    """The earlier results of a run's tests, and a note for each store that cannot be read."""
+    newest = {series_of(result): result for result in results}
+    earlier, notes = [], []
+    for location in stores:
+        try:
+            with archive_at(location) as archive:
+                for series in newest.keys() & archive.series():
+                    window = Window(until=newest[series].measured_at, last=STRIP_RUNS - 1)
+                    earlier += archive.history(series, window)
+        except StoreError as error:
+            notes.append(f"Earlier runs are not shown. {error}")
+    order = {series: place for place, series in enumerate(newest)}
+    return sorted(earlier, key=lambda result: order[series_of(result)]), notes
+
+
+def report_page(results: Sequence[Result], search: Search, window: Window) -> Page:
+    """The tests that task files still have, and how their tags compare."""
+    with archive_at(search.location()) as archive:
+        declared = {found.suite: found for found in archive.declarations()}
+    tests = dict.fromkeys((result.suite, result.id) for result in results)
+    listed = {(found.suite, test) for found in declared.values() for test in found.tests}
+    retired = {
+        (suite, test)
+        for suite, test in tests.keys() - listed
+        if not search.select and suite in declared and _is_retired(test, declared[suite])
+    }
+    page = results_page("Report", [r for r in results if (r.suite, r.id) not in retired])
+    if retired:
+        page.notes.append(
+            f"Left out: {plural(len(retired), 'test')} that no task file has any longer. "
+            "See them with --select or dq history."
+        )
+    # A comparison is of the newest results, which a page of an earlier time does not show.
+    if window.until is None:
+        _add_comparisons(page, declared.values(), search, window.batch)
+    return page
+
+
+def _is_retired(test: str, declared: Declaration) -> bool:
+    is_open = any(f"{test}.".startswith(f"{task}.") for task in declared.open_tests)
+    return bool(declared.tests or declared.open_tests) and not is_open
+
+
+def _add_comparisons(
+    page: Page, declarations: Iterable[Declaration], search: Search, batch: str | None
+) -> None:
+    """Each as it stood when its later stage last ran, so that none goes stale by being read."""
+    last_runs: dict[tuple[str, str], datetime] = {}
+    for result in sorted((entry.result for entry in page.entries), key=lambda r: r.measured_at):
+        last_runs[result.suite, result.tag] = result.measured_at
+    asked = Options(store=search.location(), select=search.select, batch=batch, notifies=False)
+    reports: dict[tuple[str, str], CompareReport] = {}
+    for found in declarations:
+        for tags in dict.fromkeys(agreement.tags for agreement in found.agreements):
+            if now := last_runs.get((found.suite, tags[1])):
+                report = reports.setdefault(tags, CompareReport(tags=tags))
+                try:
+                    own = compare(*tags, replace(asked, suite=found.suite, now=now))
+                    report.comparisons += own.comparisons
+                except SpecError as error:
+                    page.problems.append(str(error))
+    page.grids += [grid for report in reports.values() for grid in comparison_grids(report)]

@@ -1,0 +1,27 @@
+"""The page of what a command concluded."""
+
+from collections.abc import Iterable
+
+from dqcli.model.comparisons import CompareReport
+from dqcli.model.results import Report, Verdict
+from dqcli.report.html.grids import case_grids, comparison_grids
+from dqcli.report.html.page import Page
+from dqcli.report.html.recorded import recorded_before, results_page
+from dqcli.report.junit import Case
+
+
+def verdict_page(verdict: Verdict, cases: Iterable[Case], stores: Iterable[str]) -> Page:
+    """`stores` hold the earlier results that a run's charts show."""
+    match verdict:
+        case Report():
+            earlier, notes = recorded_before(verdict.results, stores)
+            page = results_page("Run", [*earlier, *verdict.results])
+            page.notes += notes
+        case CompareReport():
+            page = Page(title="Comparison", grids=list(comparison_grids(verdict)))
+            page.suites = sorted({found.suite for found in verdict.comparisons})
+        case _:
+            page = Page(title="Data quality", grids=list(case_grids(cases)))
+    page.problems += filter(None, [*verdict.problems, verdict.mistake])
+    page.notes += verdict.notes
+    return page
