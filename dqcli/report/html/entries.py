@@ -38,7 +38,8 @@ class Entry:
 
     def __init__(self, series: Sequence[Result]) -> None:
         self.result = newest = series[-1]
-        self.series = [_masked_like(newest, result) for result in series[:-1]] + [newest]
+        measured = next((result for result in reversed(series) if result.metrics), newest)
+        self.series = [_masked_like(measured, result) for result in series[:-1]] + [newest]
         self.status = newest.status
         self.segment = show_segment(newest.segment).strip()
 

@@ -22,7 +22,7 @@ from dqcli.store.rows import series_of
 
 
 def results_page(title: str, results: Sequence[Result]) -> Page:
-    """`results` are oldest first."""
+    """Each test's `results` are oldest first."""
     all_series = list(series_in(results))
     return Page(
         title=title,
@@ -33,10 +33,10 @@ def results_page(title: str, results: Sequence[Result]) -> Page:
     )
 
 
-def recorded_before(
+def with_earlier(
     results: Sequence[Result], stores: Iterable[str]
 ) -> tuple[list[Result], list[str]]:
-    """The earlier results of a run's tests, and a note for each store that cannot be read."""
+    """A run's results, each after those before it, and a note for each store that cannot be read."""
     newest = {series_of(result): result for result in results}
     earlier, notes = [], []
     for location in stores:
@@ -48,7 +48,7 @@ def recorded_before(
         except StoreError as error:
             notes.append(f"Earlier runs are not shown. {error}")
     order = {series: place for place, series in enumerate(newest)}
-    return sorted(earlier, key=lambda result: order[series_of(result)]), notes
+    return sorted([*earlier, *results], key=lambda result: order[series_of(result)]), notes
 
 
 def report_page(results: Sequence[Result], search: Search, window: Window) -> Page:

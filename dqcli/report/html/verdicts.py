@@ -6,7 +6,7 @@ from dqcli.model.comparisons import CompareReport
 from dqcli.model.results import Report, Verdict
 from dqcli.report.html.grids import case_grids, comparison_grids
 from dqcli.report.html.page import Page
-from dqcli.report.html.recorded import recorded_before, results_page
+from dqcli.report.html.recorded import results_page, with_earlier
 from dqcli.report.junit import Case
 
 
@@ -14,8 +14,8 @@ def verdict_page(verdict: Verdict, cases: Iterable[Case], stores: Iterable[str])
     """`stores` hold the earlier results that a run's charts show."""
     match verdict:
         case Report():
-            earlier, notes = recorded_before(verdict.results, stores)
-            page = results_page("Run", [*earlier, *verdict.results])
+            results, notes = with_earlier(verdict.results, stores)
+            page = results_page("Run", results)
             page.notes += notes
         case CompareReport():
             page = Page(title="Comparison", grids=list(comparison_grids(verdict)))
