@@ -25,6 +25,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
 
 TIME = Parsed("iso_time", "values:parse_instant")
+MOMENT = Parsed("when", "values:parse_moment")
 NAME = Parsed("name", "values:parse_name")
 
 
@@ -50,6 +51,17 @@ def together(*options: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
+def window(last: str) -> Callable[[F], F]:
+    """Which recorded results are wanted. `last` is the help for --last."""
+    return together(
+        click.option("--tag", type=NAME, help="Only this tag."),
+        click.option("--batch", type=NAME, help="Only this batch."),
+        click.option("--since", type=MOMENT, help="From this date or time, or this long ago: 14d."),
+        click.option("--until", type=MOMENT, help="Up to and including this date or time."),
+        click.option("--last", type=click.IntRange(min=1), help=last),
+    )
+
+
 store = click.option(
     "--store", metavar="PATH|URL", help="The metrics store; else DQ_STORE, else the task file's."
 )
@@ -70,6 +82,7 @@ format = click.option(
     "--format", type=click.Choice(["text", "json"]), default="text", help="What to print."
 )
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show every result and metric.")
+html = click.option("--html", type=click.Path(dir_okay=False), help="Also write an HTML page here.")
 limits = together(
     click.option(
         "--timeout",
@@ -86,6 +99,7 @@ limits = together(
 verdict = together(
     format,
     click.option("--junit", type=click.Path(dir_okay=False), help="Also write JUnit XML here."),
+    html,
     click.option("--strict", is_flag=True, help="Exit 1 on a warning."),
     click.option("-q", "--quiet", is_flag=True, help="Print nothing when all is well."),
     verbose,

@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.cli.exits import exit_code
-from dqcli.model.errors import SpecError
+from dqcli.model.errors import DqError, SpecError
 from dqcli.model.files import written_whole
 from dqcli.model.results import Verdict
 from dqcli.report.junit import Case, junit
@@ -40,9 +40,18 @@ def complain(*messages: str) -> None:
             click.echo(render([[message]]), err=True)
 
 
+def write(path: str, pieces: Iterable[str]) -> None:
+    try:
+        with written_whole(Path(path)) as file:
+            file.writelines(pieces)
+    except OSError as error:
+        raise DqError(f"Cannot write {path}: {error.strerror}.") from None
+
+
 class Output(Struct, frozen=True):
     format: str = "text"
     junit: str | None = None
+    html: str | None = None
     strict: bool = False
     quiet: bool = False
     verbose: bool = False
@@ -51,11 +60,18 @@ class Output(Struct, frozen=True):
     def taken_from(cls, given: dict[str, Any]) -> "Output":
         """From a command's options, which lose these. A dry run writes no file."""
         output = cls(**{name: given.pop(name) for name in cls.__struct_fields__})
-        return replace(output, junit=None) if given.get("dry_run") else output
+        return replace(output, junit=None, html=None) if given.get("dry_run") else output
 
-    def conclude(self, verdict: Verdict, lines: Iterable[Line], cases: Iterable[Case]) -> NoReturn:
-        if self.junit:
-            self._write_junit(Path(self.junit), verdict, cases)
+    def conclude(
+        self,
+        verdict: Verdict,
+        lines: Iterable[Line],
+        cases: Iterable[Case],
+        stores: Iterable[str] = (),
+    ) -> NoReturn:
+        """`stores` are read for the earlier results that a page shows."""
+        if self.junit or self.html:
+            self._write_files(verdict, list(cases), stores)
         if verdict.status.is_bad or not self.quiet:
             if self.format == "json":
                 say(verdict.to_json(indent=2), is_json=True)
@@ -66,9 +82,19 @@ class Output(Struct, frozen=True):
             raise SpecError(verdict.mistake)
         sys.exit(exit_code(verdict.status, strict=self.strict))
 
-    def _write_junit(self, path: Path, verdict: Verdict, cases: Iterable[Case]) -> None:
-        try:
-            with written_whole(path) as file:
-                file.write(junit(cases, verdict.problems, strict=self.strict))
-        except OSError as error:
-            verdict.problems.append(f"Cannot write {path}: {error.strerror}.")
+    def _write_files(self, verdict: Verdict, cases: list[Case], stores: Iterable[str]) -> None:
+        if self.html:
+            from dqcli.report.html import page_text
+            from dqcli.report.html.verdicts import verdict_page
+
+            _write_beside(verdict, self.html, page_text(verdict_page(verdict, cases, stores)))
+        if self.junit:
+            _write_beside(verdict, self.junit, [junit(cases, verdict.problems, strict=self.strict)])
+
+
+def _write_beside(verdict: Verdict, path: str, pieces: Iterable[str]) -> None:
+    """The verdict is still printed where its file cannot be written."""
+    try:
+        write(path, pieces)
+    except DqError as error:
+        verdict.problems.append(str(error))

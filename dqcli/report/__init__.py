@@ -1,1 +1,1 @@
-"""Results as terminal text and JUnit."""
+"""Results as terminal text, JUnit and HTML."""

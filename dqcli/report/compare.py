@@ -45,25 +45,29 @@ def _is_telling(row: Comparison) -> bool:
 
 def _row(found: Comparison, with_suite: bool) -> Line:
     title = f"{Path(found.suite).name}: {found.title}" if with_suite else found.title
-    sides = [_side(found, value, in_full=False) for value in (found.before, found.after)]
-    if sides[0] == sides[1] and found.status.is_bad:
-        sides = [_side(found, value, in_full=True) for value in (found.before, found.after)]
-    change = _change(found)
+    change = change_text(found)
     return [
         badge(found.status) if found.expect else "",
         bold(title) if found.status.is_bad else title,
         found.metric,
-        *sides,
+        *sides_text(found),
         coloured(change, found.status) if found.status.is_bad else change,
         "; ".join(filter(None, (found.expect, found.note))),
     ]
+
+
+def sides_text(found: Comparison) -> list[str]:
+    sides = [_side(found, value, in_full=False) for value in (found.before, found.after)]
+    if sides[0] == sides[1] and found.status.is_bad:
+        return [_side(found, value, in_full=True) for value in (found.before, found.after)]
+    return sides
 
 
 def _side(found: Comparison, value: object, *, in_full: bool) -> str:
     return "-" if value is None else show_metric(found.metric, value, in_full=in_full)
 
 
-def _change(found: Comparison) -> str:
+def change_text(found: Comparison) -> str:
     before, after = found.before, found.after
     if before == after or (found.expect == "equal" and found.discrepancy == 0):
         return ""

@@ -90,6 +90,11 @@ def examples_text(examples: list[Any]) -> str:
 
 
 def _summary(result: Result, verbose: bool) -> Line:
+    said = summary_text(result, verbose=verbose)
+    return [badge(result.status), result.title, dim(result.subject), said]
+
+
+def summary_text(result: Result, *, verbose: bool) -> str:
     metrics = result.metrics
     names = [name for name in _HEADLINES if name in metrics][:3]
     if metrics.get("nulls") or not names:
@@ -101,4 +106,4 @@ def _summary(result: Result, verbose: bool) -> Line:
         if metrics.get(name) is not None and name != "count"
     ]
     said += filter(None, [result.note])
-    return [badge(result.status), result.title, dim(result.subject), "; ".join(said)]
+    return "; ".join(said)

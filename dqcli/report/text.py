@@ -15,7 +15,7 @@ _COLOURS = {
     Status.WARN: "yellow",
     Status.PASS: "green",
 }
-_PAST = {
+OUTCOMES = {
     Status.ERROR: "not measured",
     Status.FAIL: "failed",
     Status.WARN: "warned",
@@ -50,9 +50,11 @@ def badge(status: Status) -> Span:
     return coloured(status.upper().ljust(5), status)
 
 
-def tally_line(statuses: Iterable[Status], *, error: str = _PAST[Status.ERROR]) -> list[Span | str]:
+def tally_line(
+    statuses: Iterable[Status], *, error: str = OUTCOMES[Status.ERROR]
+) -> list[Span | str]:
     """Such as `1 failed, 12 passed`."""
-    counts, words = Counter(statuses), _PAST | {Status.ERROR: error}
+    counts, words = Counter(statuses), OUTCOMES | {Status.ERROR: error}
     spans = [coloured(f"{counts[s]:,} {words[s]}", s) for s in Status if counts[s]]
     return [part for span in spans for part in (", ", span)][1:]
 

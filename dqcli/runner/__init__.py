@@ -1,7 +1,7 @@
 """`dq run`: measure the tests of some task files, judge them, record them and tell people."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dqcli.model.errors import SpecError, StoreError, suggestion
@@ -9,6 +9,7 @@ from dqcli.model.results import Report
 from dqcli.runner.log import LOG, append_to_log
 from dqcli.runner.options import Options
 from dqcli.runner.suite import Suite
+from dqcli.spec.project import Project, find_store
 from dqcli.spec.variables import Variables
 from dqcli.store import Store
 from dqcli.store.recording import Recording, record
@@ -17,7 +18,7 @@ from dqcli.store.recording import Recording, record
 def run(paths: Sequence[Path], options: Options) -> Report:
     """Raises SpecError for a mistake. Any other trouble is in the report."""
     started = time.monotonic()
-    variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
+    variables = _variables(options)
     suites = _suites(paths, options, variables)
     masks = [mask for suite in suites for mask in suite.file.masks()]
     report = Report(run_id=options.run_id, results=[], is_dry_run=options.dry_run)
@@ -36,6 +37,16 @@ def run(paths: Sequence[Path], options: Options) -> Report:
     if options.records and not options.dry_run:
         _log(report, options, suites)
     return report
+
+
+def stores_of(paths: Sequence[Path], options: Options) -> Iterator[str]:
+    """Where a run of these files records. Nothing is read until the first is asked for."""
+    variables = _variables(options)
+    yield from {find_store(options.store, Project(path, variables), variables) for path in paths}
+
+
+def _variables(options: Options) -> Variables:
+    return Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
 
 
 def _suites(paths: Sequence[Path], options: Options, variables: Variables) -> list[Suite]:

@@ -18,22 +18,13 @@ Examples:
 """
 
 _SHOWN_RUNS = 20
-_MOMENT = options.Parsed("when", "values:parse_moment")
 
 
 @click.command("history", epilog=_EXAMPLES, short_help="Show recorded results over time.")
 @click.argument("test", required=False)
-@click.option("--tag", type=options.NAME, help="Only this tag.")
-@click.option("--batch", type=options.NAME, help="Only this batch.")
-@click.option("--since", type=_MOMENT, help="From this date or time, or this long ago: 14d.")
-@click.option("--until", type=_MOMENT, help="Up to and including this date or time.")
+@options.window(f"Only each test's last runs; {_SHOWN_RUNS} in text, unless --since is given.")
 @click.option(
-    "--last",
-    type=click.IntRange(min=1),
-    help=f"Only each test's last runs; {_SHOWN_RUNS} in text, unless --since is given.",
-)
-@click.option(
-    "--prune-before", type=_MOMENT, help="Delete older results, but for each test's newest."
+    "--prune-before", type=options.MOMENT, help="Delete older results, but for each test's newest."
 )
 @click.option("--dry-run", is_flag=True, help="Count what pruning would delete.")
 @options.select
@@ -42,10 +33,11 @@ _MOMENT = options.Parsed("when", "values:parse_moment")
 @options.store
 @options.now
 @options.format
+@options.html
 @options.verbose
 def command(test: str | None, select: tuple[str, ...], **given: Any) -> None:
     """Show the recorded results of TEST (an id or a pattern), or of all tests."""
-    from dqcli.cli.output import say, say_lines
+    from dqcli.cli.output import say, say_lines, write
     from dqcli.history import Search, history
     from dqcli.model.codec import plain_json
     from dqcli.model.values import current_time
@@ -68,6 +60,11 @@ def command(test: str | None, select: tuple[str, ...], **given: Any) -> None:
         )
     else:
         say_lines(history_lines(results, verbose=given["verbose"]))
+    if given["html"]:
+        from dqcli.report.html import page_text
+        from dqcli.report.html.recorded import results_page
+
+        write(given["html"], page_text(results_page("History", results)))
 
 
 def _prune(search: "Search", now: "datetime", given: dict[str, Any]) -> None:

@@ -24,7 +24,7 @@ _SHOWN_RUNS = 30
 @click.option("-q", "--quiet", is_flag=True, help="Print nothing.")
 def command(html: str, **given: Any) -> None:
     """Write the recorded results, and how their tags compare, as one page that works offline."""
-    from dqcli.cli.output import say_lines, write_or_raise
+    from dqcli.cli.output import say_lines, write
     from dqcli.history import Search, history
     from dqcli.model.values import current_time
     from dqcli.report.html import page_text
@@ -36,6 +36,6 @@ def command(html: str, **given: Any) -> None:
     now = given["now"] or current_time()
     window = Window.between(given["since"], given["until"], now, batch=given["batch"], last=last)
     page = report_page(history(search, window), search, window)
-    write_or_raise(html, page_text(page))
+    write(html, page_text(page))
     if not given["quiet"]:
         say_lines([[f"{page.headline}. Wrote {html}."]])

@@ -37,17 +37,19 @@ def command(files: tuple[str, ...], failures: str | None, **given: Any) -> None:
     from dqcli.model.settings import Settings
     from dqcli.report.junit import run_cases
     from dqcli.report.run import dry_run_lines, run_lines
-    from dqcli.runner import run
+    from dqcli.runner import run, stores_of
     from dqcli.runner.options import Options
     from dqcli.spec.project import DEFAULT_TASKS
 
     output = Output.taken_from(given)
+    paths = [Path(file) for file in files] or [DEFAULT_TASKS]
     settings = Settings(given.pop("memory"), given.pop("timeout"))
     with progress_bar("Measuring", wanted=not output.quiet) as progress:
         folder = None if failures is None else Path(failures)
         asked = Options(
             **options.set_in(given), failures=folder, settings=settings, progress=progress
         )
-        report = run([Path(file) for file in files] or [DEFAULT_TASKS], asked)
+        report = run(paths, asked)
     lines = run_lines(report, verbose=output.verbose, only_bad=output.quiet)
-    output.conclude(report, dry_run_lines(report) if asked.dry_run else lines, run_cases(report))
+    lines = dry_run_lines(report) if asked.dry_run else lines
+    output.conclude(report, lines, run_cases(report), stores_of(paths, asked))

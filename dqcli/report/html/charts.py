@@ -83,7 +83,9 @@ def _in_view(points: Sequence[Point]) -> list[Number]:
     own = Scale(values, 0, 1)
     reach = _FURTHEST_LIMIT * (own.extent or abs(own.low) or 1)
     low, high = own.low - reach, own.high + reach
-    judged = {(bound, point.value) for point in points if point.status.is_bad for bound in point.bounds}
+    judged = {
+        (bound, point.value) for point in points if point.status.is_bad for bound in point.bounds
+    }
     broken = {bound for bound, value in judged if value is not None and not bound.holds(value)}
     return values + [
         limit

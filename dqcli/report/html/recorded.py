@@ -10,7 +10,7 @@ from dqcli.history import Search
 from dqcli.model.agreements import Declaration
 from dqcli.model.comparisons import CompareReport
 from dqcli.model.errors import SpecError, StoreError
-from dqcli.model.results import Result, Status
+from dqcli.model.results import Result
 from dqcli.model.values import current_time
 from dqcli.model.wording import plural
 from dqcli.report.html.entries import STRIP_RUNS, Entry, series_in
@@ -36,7 +36,7 @@ def results_page(title: str, results: Sequence[Result]) -> Page:
 def with_earlier(
     results: Sequence[Result], stores: Iterable[str]
 ) -> tuple[list[Result], list[str]]:
-    """A run's results, each after those before it, and a note for each store that cannot be read."""
+    """A run's results, each after those before it, and a note for each unreadable store."""
     newest = {series_of(result): result for result in results}
     earlier, notes = [], []
     for location in stores:
