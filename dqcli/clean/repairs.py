@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 
-from dqcli.clean.arrays import Flags, Ints, combined, firsts, ints, joined, matches
+from dqcli.clean.arrays import Flags, Floats, Ints, combined, firsts, ints, joined, matches
 from dqcli.clean.table import Cell, TextTable
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -24,7 +24,9 @@ class Bound(Struct, frozen=True):
 
     def holds(self, table: TextTable, rows: Ints) -> Flags:
         column = table[self.column]
-        numbers = column.numbers()[column.codes[rows]]
+        return self.admits(column.numbers()[column.codes[rows]])
+
+    def admits(self, numbers: Floats) -> Flags:
         return np.asarray(_COMPARISONS[self.relation](numbers, self.value))
 
 
@@ -103,7 +105,7 @@ def _match_alike(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
     wanted = [ints(list(map(table[name].vocabulary.find, cells))) for name, cells in conditions]
     held = [table[name].codes for name, _ in conditions]
     if model.row is not None:
-        wanted.insert(0, ints([repair.row for repair in repairs]))
+        wanted.insert(0, ints([repair.row or 0 for repair in repairs]))
         held.insert(0, np.arange(len(table)))
     rows = np.flatnonzero(np.isin(held[0], wanted[0]))
     if model.bound:

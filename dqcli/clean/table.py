@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,6 @@ NULL = 0
 """The code of a NULL cell, in every column."""
 
 PLAIN = Notation()
-T = TypeVar("T")
 
 
 class Vocabulary:
@@ -51,7 +50,7 @@ class Vocabulary:
         return self.find(cell)
 
     def derive(
-        self, name: Hashable, of: Callable[[list[str]], Sequence[T]], null: T
+        self, name: Hashable, of: Callable[[list[str]], Sequence[object]], null: object
     ) -> NDArray[Any]:
         """A fact about every text, by code. It is worked out once for each text."""
         known = self._derived.get(name, np.array([null]))
@@ -126,10 +125,17 @@ class Column:
 
     def seconds(self) -> Floats:
         """The time that each code stands for, in seconds since 1970, or NaN."""
-        return self._read("seconds", lambda text: (t := self.notation.time(text)) and t.timestamp())
+        read = self.notation.time
+        return self._read("seconds", lambda text: t.timestamp() if (t := read(text)) else None)
+
+    def write_numbers(self, numbers: Iterable[float]) -> list[str]:
+        """In the column's notation, with as many decimals as its own numbers have."""
+        own = filter(None, map(self.notation.plain_number, self.vocabulary.texts[1:1000]))
+        places = min(max((len(digits.partition(".")[2]) for digits in own), default=0), 12)
+        return [self.notation.write_number(f"{number:z.{places}f}") for number in numbers]
 
     def _read(self, name: str, read: Callable[[str], float | None]) -> Floats:
-        return self.vocabulary.derive(name, lambda texts: list(map(read, texts)), np.nan)
+        return self.vocabulary.derive(name, lambda texts: [read(text) for text in texts], np.nan)
 
 
 class TextTable:

@@ -1,0 +1,159 @@
+"""What a column's values say about the chance that a given one is right."""
+
+import re
+from collections import Counter
+from functools import cached_property
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cdist
+
+from dqcli.clean.arrays import Floats, Ints, hashed, ints, marked, numbered, places
+from dqcli.clean.evidence.spelling import Spelling
+from dqcli.clean.quality.dependency import DependencyTerm
+from dqcli.clean.quality.function import Quality
+from dqcli.clean.quality.votes import at
+from dqcli.clean.words import folded
+
+_LEARNED_TEXTS = 20_000
+_PROBES = 200
+_COMPARED = 5_000
+_FARTHEST = 3
+_DIGITS = re.compile(r"\d")
+
+
+class Likeness(NamedTuple):
+    """How two texts differ: by how many edits (0 for case and spaces), and if in digits only."""
+
+    distance: int
+    in_digits: bool
+
+    @classmethod
+    def of(cls, one: str, other: str) -> "Likeness":
+        distance = min(OSA.distance(folded(one), folded(other)), _FARTHEST)
+        return cls(distance, bool(distance) and _DIGITS.sub("", one) == _DIGITS.sub("", other))
+
+    def log_neighbours(self, length: int) -> float:
+        """Of how many texts differ from one of that length in this way."""
+        return self.distance * log(max(length, 1) * (10 if self.in_digits else 30))
+
+
+class Crowding(NamedTuple):
+    """`peers`: how many right values a right value has near it. `rare`: the right singletons."""
+
+    peers: dict[Likeness, float]
+    probes: int
+    rare: float
+    suspects: float
+
+    def near(self, likeness: Likeness) -> float:
+        return self.peers.get(likeness, 0) + 0.5 / (self.probes + 1)
+
+
+class Lexicon:
+    """A dependent column's value is held once by each key that it wins, and any other by rows."""
+
+    def __init__(self, quality: Quality, name: str, seed: int) -> None:
+        self.column = quality.table[name]
+        self.texts = self.column.vocabulary.texts
+        self.validity = quality.validity[name]
+        self.sound = self.validity.sound()
+        self.families = quality.keyed_by(name)
+        self.seed = seed
+        self.rows = self.column.counts()
+        self.holders = self.rows * self.sound
+        for term in quality.determining(name)[:1]:
+            winners = term.tally.value[term.tally.starts]
+            unkeyed = self.column.codes[term.keys() < 0] if len(term.key) == 1 else ints([])
+            held = np.concatenate([winners, unkeyed])
+            self.holders = np.bincount(held, minlength=len(self.rows)) * self.sound
+        self.known = np.flatnonzero(self.holders)
+        self.is_closed = any(term.listed is not None for term in self.validity.terms)
+        self._log_spellings = np.full(len(self.rows), np.nan)
+
+    @property
+    def novelty(self) -> float:
+        """The chance that a right value is held nowhere else (Good-Turing)."""
+        return float((self.holders == 1).sum() + 0.5) / float(self.holders.sum() + 1)
+
+    def log_spelling(self, codes: Ints) -> Floats:
+        """The chance that a new value is spelled just so."""
+        fresh = numbered(codes[np.isnan(self._log_spellings[codes])])[0]
+        if len(fresh):
+            learned, spelling = self._spelling
+            texts = [self.texts[code] for code in fresh.tolist()]
+            self._log_spellings[fresh] = spelling.log_chances(texts, np.isin(fresh, learned))
+        return self._log_spellings[codes]
+
+    def log_chance(self, codes: Ints, own: Ints) -> Floats:
+        """That a key's right value is this one, given the holders other than its `own`."""
+        others = np.maximum(self.holders[codes] - own, 0) / max(self.holders.sum(), 1)
+        novel = log(self.novelty) + self.log_spelling(codes)
+        return np.logaddexp(safe_log((1 - self.novelty) * others), novel)
+
+    @cached_property
+    def _spelling(self) -> tuple[Ints, Spelling]:
+        learned = self._sample(self.known, _LEARNED_TEXTS)
+        return learned, Spelling([self.texts[code] for code in learned.tolist()])
+
+    @cached_property
+    def crowding(self) -> Crowding:
+        """From a sample. A value near a far commoner one is a suspect, and says nothing of this."""
+        probes = self._sample(self.known, _PROBES)
+        others = self._sample(self.known, _COMPARED)
+        texts = [
+            [folded(self.texts[code]) for code in codes.tolist()] for codes in (probes, others)
+        ]
+        distances = cdist(texts[0], texts[1], scorer=OSA.distance, score_cutoff=_FARTHEST)
+        length = ints([*map(len, texts[0])])[:, None]
+        probe, other = np.nonzero(distances <= np.clip(length // 2, 1, _FARTHEST))
+        ratio = self.rows[others[other]] / self.rows[probes[probe]]
+        is_suspect = marked(probe[(ratio > 4) & (self.holders[probes[probe]] <= 3)], len(probes))
+        pairs = np.flatnonzero((ratio <= 4) & (ratio >= 0.25) & (probes[probe] != others[other]))
+        pairs = pairs[~is_suspect[probe[pairs]]]
+        counted = self._sample(pairs, _COMPARED // 5)
+        found = Counter(
+            Likeness.of(self.texts[probes[probe[pair]]], self.texts[others[other[pair]]])
+            for pair in counted.tolist()
+        )
+        sound = int((~is_suspect).sum())
+        scale = len(pairs) / max(len(counted), 1) * len(self.known) / max(len(others), 1)
+        peers = {likeness: count * scale / max(sound, 1) for likeness, count in found.items()}
+        is_single = self.holders[probes] == 1
+        share = (is_single & is_suspect).sum() / max(is_single.sum(), 1)
+        singles = float((self.holders == 1).sum())
+        return Crowding(peers, sound, singles * (1 - share) + 0.5, singles * share)
+
+    @cached_property
+    def twin_rate(self) -> float:
+        """For a key column: the chance that a right key has the same dependents as another."""
+        return min((_twin_rate(family) for family in self.families), default=1.0)
+
+    def _sample(self, codes: Ints, size: int) -> Ints:
+        if len(codes) <= size:
+            return codes
+        return np.sort(np.random.default_rng(self.seed).choice(codes, size, replace=False))
+
+
+def safe_log(values: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def profiles(family: list[DependencyTerm]) -> list[Ints]:
+    """For each dependency on one key, the winning value of each of the first one's keys."""
+    keys = family[0].tally.keys
+    return [at(t.tally.value[t.tally.starts], places(t.tally.keys, keys)) for t in family]
+
+
+def _twin_rate(family: list[DependencyTerm]) -> float:
+    """Among keys that are too common to be slips for their twin."""
+    sizes = family[0].tally.sizes
+    _, profile = numbered(hashed(profiles(family)))
+    largest = np.zeros(len(sizes), dtype=np.int64)
+    np.maximum.at(largest, profile, sizes)
+    attested = profile[(sizes > 1) & (8 * sizes > largest[profile])]
+    twins = (np.bincount(attested)[attested] > 1).sum()
+    return float(twins + 0.5) / (len(attested) + 1)

@@ -1,0 +1,81 @@
+"""How this table's cells go wrong, learned from the repairs that its rules have confirmed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from math import log
+
+import numpy as np
+
+from dqcli.clean.arrays import Floats, Ints
+from dqcli.clean.evidence.slips import Keystroke, Slip, Stroke, slip_between
+from dqcli.clean.table import Column
+
+ALPHABET = 40
+_SHOWN = 2
+"""How many confirmed repairs show that a kind of slip occurs."""
+_SAMPLE = 2000
+_PRIOR_ROWS = 200
+_LEAST_RATE = 1e-3
+_FURTHER_STROKE = 0.2
+_SAME_STROKE_AGAIN = 0.5
+_KEY_SWAP_SHARE = 1 / 30
+"""A user who says that a key determines a column trusts the key, until repairs show otherwise."""
+
+
+class Noise:
+    def __init__(self) -> None:
+        self.slips: dict[str, Floats] = defaultdict(lambda: np.zeros(len(Slip)))
+        self.strokes: Counter[Stroke] = Counter()
+        self.typed: Counter[str] = Counter()
+        self.typed_for: dict[str, Counter[str]] = defaultdict(Counter)
+        self._costs: dict[Keystroke, float] = {}
+
+    def learn(self, column: Column, right: Ints, seen: Ints) -> None:
+        """From the codes of each repaired cell's right value and of the one seen."""
+        sample = range(0, len(right), len(right) // _SAMPLE + 1)
+        for at in sample:
+            slip, strokes = slip_between(column.vocabulary[right[at]], column.vocabulary[seen[at]])
+            self.slips[column.name][slip] += len(right) / len(sample)
+            for stroke in dict.fromkeys(strokes):
+                self.strokes[stroke.stroke] += 1
+                if stroke.stroke in (Stroke.REPLACED, Stroke.ADDED):
+                    self.typed[stroke.typed] += 1
+                    self.typed_for[stroke.meant][stroke.typed] += 1
+        self._costs.clear()
+
+    def has_shown(self, slip: Slip) -> bool:
+        return sum(counts[slip] for counts in self.slips.values()) >= _SHOWN
+
+    def rates(self, column: str, watched: Mapping[str, float], *, is_key: bool) -> Floats:
+        """Each slip's chance in a cell of this column, drawn towards that in the whole table.
+
+        `watched` gives for each column the number of cells in which a rule would catch a slip.
+        """
+        caught = sum((self.slips[name] for name, rows in watched.items() if rows), 0.5)
+        overall = np.zeros(len(Slip)) + caught / (sum(watched.values()) + _PRIOR_ROWS / 2)
+        overall = np.maximum(overall, _LEAST_RATE)
+        overall[Slip.OTHER] *= _KEY_SWAP_SHARE if is_key else 1
+        own = (self.slips[column] + _PRIOR_ROWS * overall) / (watched[column] + _PRIOR_ROWS)
+        return np.clip(own, overall / 10, 0.3)
+
+    def log_chance(self, strokes: list[Keystroke], length: int) -> float:
+        """Of just these keystrokes, given a typo in a text of that length."""
+        different = dict.fromkeys(strokes)
+        total = (len(strokes) - len(different)) * log(_SAME_STROKE_AGAIN)
+        total += (len(different) - 1) * log(_FURTHER_STROKE) - len(different) * log(max(length, 1))
+        for stroke in different:
+            if stroke not in self._costs:
+                self._costs[stroke] = log(self._chance(stroke))
+            total += self._costs[stroke]
+        return total
+
+    def _chance(self, keystroke: Keystroke) -> float:
+        stroke, meant, typed = keystroke
+        chance = (self.strokes[stroke] + 1) / (self.strokes.total() + len(Stroke))
+        if stroke not in (Stroke.REPLACED, Stroke.ADDED):
+            return chance
+        # A doubled character is typed as "": it is likelier than any one other character.
+        prior = 1 / ALPHABET if typed else 0.2
+        anywhere = (self.typed[typed] + 10 * prior) / (self.typed.total() + 10)
+        here = self.typed_for[meant]
+        return chance * (here[typed] + 5 * anywhere) / (here.total() + 5)

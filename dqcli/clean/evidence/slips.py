@@ -1,0 +1,79 @@
+"""The kinds of slip that turn a right value into the one that was seen."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from dqcli.clean.table import Cell
+from dqcli.clean.words import folded, means_missing, squeezed
+
+
+class Slip(IntEnum):
+    BLANK = 0
+    WORD = 1
+    SPACES = 2
+    CASE = 3
+    TYPO = 4
+    EXTRA = 5
+    OTHER = 6
+
+
+class Stroke(IntEnum):
+    REPLACED = 0
+    ADDED = 1
+    DROPPED = 2
+    SWAPPED = 3
+
+
+class Keystroke(NamedTuple):
+    stroke: Stroke
+    meant: str
+    typed: str
+
+
+def slip_between(right: Cell, seen: Cell) -> tuple[Slip, list[Keystroke]]:
+    """The simplest account of the difference, and for a typo its keystrokes."""
+    if seen is None:
+        return Slip.BLANK, []
+    if right is None:
+        return Slip.WORD, []
+    if folded(right) == folded(seen):
+        return (Slip.SPACES if squeezed(right) == squeezed(seen) else Slip.CASE), []
+    if means_missing(seen):
+        return Slip.WORD, []
+    if len(seen) > len(right) + 2 and right in seen:
+        return Slip.EXTRA, []
+    strokes = _keystrokes(right, seen)
+    if is_near(len(strokes), len(right)):
+        return Slip.TYPO, strokes
+    return Slip.OTHER, []
+
+
+def is_near(distance: int, length: int) -> bool:
+    """Whether enough of a text is left after that many edits to tell it from another."""
+    return 2 * distance <= length + (distance == 1)
+
+
+def _keystrokes(right: str, seen: str) -> list[Keystroke]:
+    edits = Levenshtein.editops(right, seen).as_list()
+    if len(right) == len(seen):
+        places = [at for at, (a, b) in enumerate(zip(right, seen, strict=True)) if a != b]
+        first = places[0]
+        if (
+            places == [first, first + 1]
+            and right[first : first + 2] == seen[first : first + 2][::-1]
+        ):
+            return [Keystroke(Stroke.SWAPPED, "", "")]
+        if len(places) == len(edits):
+            edits = [("replace", at, at) for at in places]
+    return [_keystroke(tag, right[a : a + 1], seen, b) for tag, a, b in edits]
+
+
+def _keystroke(tag: str, meant: str, seen: str, at: int) -> Keystroke:
+    if tag == "delete":
+        return Keystroke(Stroke.DROPPED, meant, "")
+    if tag == "replace":
+        return Keystroke(Stroke.REPLACED, meant, seen[at])
+    is_doubled = seen[at] in seen[max(at - 1, 0) : at] + seen[at + 1 : at + 2]
+    return Keystroke(Stroke.ADDED, "", "" if is_doubled else seen[at])

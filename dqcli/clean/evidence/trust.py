@@ -1,0 +1,56 @@
+"""What each reporter's word is worth, column by column."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dqcli.clean.arrays import Flags, Floats, Ints, places, sums
+from dqcli.clean.quality.dependency import DependencyTerm
+from dqcli.clean.quality.function import Quality
+from dqcli.clean.quality.votes import NO_KEY, Tally, at, merit_of
+
+CERTAIN = 10_000.0
+"""The weight of a preferred or verified row, which outvotes all the others."""
+
+_LEAST, _MOST = 0.1, 3.0
+_PRIOR_REPORTS = 2
+_REFINEMENTS = 3
+
+
+def learn_trust(
+    quality: Quality, verified: Quality, reporter: Ints, certain: Flags
+) -> dict[str, Floats]:
+    """A weight for each row of each dependent column, from how often its reporter is right.
+
+    What is right is told by the `certain` rows of the verified table. Without any, it is the
+    weighted vote, and weights and vote are refined in turn.
+    """
+    pairs = list(zip(quality.dependencies, verified.dependencies, strict=True))
+    weights = {term.name: np.ones(len(reporter)) for term, _ in pairs}
+    for _ in range(1 if certain.any() else _REFINEMENTS):
+        records = {
+            term.name: _record(term, truth, reporter, certain, weights[term.name])
+            for term, truth in pairs
+        }
+        overall = _accuracy(*np.sum(list(records.values()), axis=0), prior=0.5) if pairs else 0.5
+        for name, (right, reports) in records.items():
+            accuracy = _accuracy(right, reports, prior=overall)
+            weights[name] = np.clip(np.log(accuracy / (1 - accuracy)) + 1, _LEAST, _MOST)[reporter]
+    return {name: np.where(certain, CERTAIN, weight) for name, weight in weights.items()}
+
+
+def _record(
+    term: DependencyTerm, truth: DependencyTerm, reporter: Ints, certain: Flags, weight: Floats
+) -> Sequence[Floats]:
+    """Each reporter's right reports, and all those that could be checked."""
+    sound, keys = term.validity[term.name].sound(), truth.keys()
+    judges = sound[truth.column.codes] & (certain if certain.any() else True)
+    tally = Tally.count(np.where(judges, keys, NO_KEY), truth.column.codes, merit_of(weight))
+    group = places(tally.keys, keys)
+    checked = (group >= 0) & sound[term.column.codes]
+    right = checked & (at(tally.value[tally.starts], group) == term.column.codes)
+    return sums(reporter, right, 0), sums(reporter, checked, 0)
+
+
+def _accuracy(right: Floats, reports: Floats, prior: Floats | float) -> Floats:
+    return (right + _PRIOR_REPORTS * prior) / (reports + _PRIOR_REPORTS)

@@ -1,0 +1,1 @@
+"""Operators propose repairs. The search decides which are made."""

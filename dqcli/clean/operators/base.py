@@ -1,0 +1,96 @@
+"""What an operator is: settings to sweep, and for each of them a batch of proposals."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from msgspec import Struct
+
+from dqcli.clean.arrays import Flags, Ints, firsts, ints
+from dqcli.clean.evidence.noise import Noise
+from dqcli.clean.quality.function import Quality
+from dqcli.clean.repairs import Bound
+from dqcli.clean.table import Cell, Column
+from dqcli.model.keys import doc
+
+LOSSLESS = 1.0
+"""The price of writing the same value another way."""
+ASKED = -10.0
+"""The price of what the user asked for by name: it is done unless it breaks a term."""
+
+
+class View(Struct, frozen=True):
+    """The table as a round of the search finds it.
+
+    `made` counts the repairs so far, by operator and column.
+    """
+
+    quality: Quality
+    editable: Sequence[str]
+    noise: Noise
+    made: Counter[tuple[str, str]]
+
+
+class Batch(Struct, frozen=True):
+    """Proposals of one form: in each of `rows`, set each column of `values` to the new cell.
+
+    A proposal stands for every row that agrees with its own in those columns and in `where`. If
+    `where` is None it is tied to its row, and proposals with the same `together` are made as one.
+    `reason` is given a proposal's place. Without a `price`, the evidence sets it.
+    """
+
+    rows: Ints
+    values: Mapping[str, Sequence[Cell]]
+    reason: Callable[[int], str]
+    where: tuple[str, ...] | None = ()
+    price: float | Sequence[float] | None = None
+    bound: Bound | None = None
+    together: Ints | None = None
+
+
+class Operator(Struct, frozen=True, kw_only=True):
+    """Its fields are its keys in YAML."""
+
+    column: Annotated[
+        tuple[str, ...], doc("Columns, or patterns with *; by default all that it fits.")
+    ] = ()
+
+    name: ClassVar[str]
+    # Guesses wait for this round, by when the plain repairs have shown what the table's slips are.
+    first_round: ClassVar[int] = 0
+    # Whether it runs where the spec lists no operators.
+    is_default: ClassVar[bool] = True
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    def sweep(self) -> Sequence[Any]:
+        """Its settings from strict to loose, one a round. The last is kept from then on."""
+        return (None,)
+
+    def propose(self, view: View, column: Column, setting: Any) -> Iterable[Batch]:
+        raise NotImplementedError
+
+
+def present(column: Column, flags: Flags) -> dict[int, str]:
+    """The codes and texts among those flagged that some row holds."""
+    codes = np.flatnonzero(flags & (column.counts() > 0))
+    return {code: column.vocabulary.texts[code] for code in codes.tolist() if code}
+
+
+def rewrites(
+    column: Column,
+    changes: Iterable[tuple[int, Cell]],
+    reason: str,
+    price: float | Sequence[float] | None = None,
+    bound: Bound | None = None,
+) -> Batch:
+    """Proposals to replace a value, given by its code, wherever it stands."""
+    pairs = list(changes)
+    rows = ints([code for code, _ in pairs])
+    if pairs:
+        rows = firsts(column.codes, len(column.vocabulary))[rows]
+    values = {column.name: [new for _, new in pairs]}
+    return Batch(rows, values, lambda _: reason, price=price, bound=bound)

@@ -1,0 +1,102 @@
+"""Repairs under a dependency: a row takes its key's value, or the key that its values identify."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import numpy as np
+
+from dqcli.clean.arrays import Flags, Ints, joined, marked, matches, sums
+from dqcli.clean.operators.base import Batch, Operator, View
+from dqcli.clean.operators.keys import Family
+from dqcli.clean.operators.neighbours import are_alike
+from dqcli.clean.quality.dependency import DependencyTerm
+from dqcli.clean.table import NULL, Column
+from dqcli.clean.words import listed
+from dqcli.methods import Complete
+from dqcli.model.keys import doc
+
+_CONTENDER = 0.5
+"""A value with this share of the winner's support is proposed too, and the evidence decides."""
+_MOST_CONTENDERS = 4
+_ESTABLISHED_ROWS = 3
+_ESTABLISHED_SHARE = 0.25
+_WIDESPREAD_DISSENT = 0.2
+
+
+class DependencyRepair(Operator, frozen=True):
+    """Gives a row the value that its key's other rows hold, or mends the key."""
+
+    support: Annotated[
+        tuple[Annotated[float, doc("", ge=0, le=1)], ...],
+        doc("The share of a key's votes that its leading value must have, round by round."),
+    ] = (0.7, 0.0)
+
+    name = "dependency"
+
+    def sweep(self) -> Sequence[float]:
+        return sorted(self.support, reverse=True)
+
+    def propose(self, view: View, column: Column, setting: float) -> Iterator[Batch]:
+        for term in view.quality.determining(column.name):
+            if not term.tally.wins.all():
+                yield _votes(view, term, setting)
+        for terms in view.quality.keyed_by(column.name):
+            yield Family(terms).key_repairs(view, column)
+
+
+def _votes(view: View, term: DependencyTerm, least: float) -> Batch:
+    tally, support = term.tally, term.tally.support
+    leading = support[tally.winner]
+    is_clear = leading >= least * sums(tally.group, support, 0)[tally.group]
+    is_open = is_clear & (tally.widths > 1)[tally.group]
+    place = np.arange(len(support)) - tally.winner
+    is_close = (support >= _CONTENDER * leading) & (place < _MOST_CONTENDERS)
+    can_win = ~term.validity[term.name].invalid()[tally.value] & (tally.value != NULL)
+    targets = np.flatnonzero(is_open & is_close & can_win)
+
+    family = next(f for f in view.quality.keyed_by(term.key[0]) if f[0].key == term.key)
+    is_spared = _is_exception(term) | _is_optional(term) | Family(family).strangers(term)
+    sources = np.flatnonzero(is_open & ~is_spared)
+    source, target = matches(tally.group[sources], tally.group[targets])
+    source, target = sources[source], targets[target]
+    source, target = source[source != target], target[source != target]
+
+    def reason(index: int) -> str:
+        entry = target[index]
+        rows = f"{tally.rows[entry]} of {tally.sizes[tally.group[entry]]} rows"
+        weighed = ", weighed by trust" if term.has_trust else ""
+        return f"the value in {rows} with this {listed(term.key)}{weighed}"
+
+    values = {term.name: term.column.cells(tally.sample[target])}
+    return Batch(tally.sample[source], values, reason, where=term.key)
+
+
+def _is_exception(term: DependencyTerm) -> Flags:
+    """Values that too many rows of a key share to be slips, where the rule otherwise holds."""
+    tally, dissent = term.tally, term.dissent()
+    if term.has_trust or dissent > _WIDESPREAD_DISSENT:
+        return np.zeros(len(tally.rows), dtype=bool)
+    share = term.column.counts()[tally.value] / len(term.table)
+    by_chance = tally.sizes[tally.group] * dissent * share
+    is_many = tally.rows >= np.maximum(_ESTABLISHED_ROWS + 3 * by_chance - 0.5, 0)
+    is_many &= tally.rows >= _ESTABLISHED_SHARE * tally.rows[tally.winner]
+    entries = np.flatnonzero(is_many & term.validity[term.name].sound()[tally.value] & ~tally.wins)
+    entries = entries[~_like_winner(term, entries)]
+    return marked(joined([entries, tally.winner[entries]]), len(tally.rows))
+
+
+def _is_optional(term: DependencyTerm) -> Flags:
+    """Empty cells that outnumber the winner, in a column that whole keys leave empty."""
+    tally = term.tally
+    is_null = tally.value == NULL
+    if (
+        term.validity[term.name].has(Complete)
+        or not (is_null & tally.wins & (tally.rows > 2)).any()
+    ):
+        return np.zeros(len(is_null), dtype=bool)
+    return np.asarray(is_null & (tally.rows > tally.rows[tally.winner]))
+
+
+def _like_winner(term: DependencyTerm, entries: Ints) -> Flags:
+    tally = term.tally
+    return are_alike(term.column, tally.value[entries], tally.value[tally.winner[entries]])

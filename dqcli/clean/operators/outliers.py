@@ -1,0 +1,113 @@
+"""Finds the points of a series that are out of line, and proposes what their neighbours predict."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+
+from dqcli.clean.arrays import Flags, Floats, Ints, run_starts, sums
+from dqcli.clean.operators.base import Batch, Operator, View
+from dqcli.clean.quality.autoregression import each_series, running_median, spread, windows
+from dqcli.clean.quality.series import SmoothTerm
+from dqcli.clean.table import Column
+from dqcli.model.keys import doc
+
+Detector = Literal["gaussian", "histogram", "pca"]
+
+_PRICE = 9.0
+_PRICE_IF_STUCK = 1.0
+_BINS = 40
+_NEIGHBOURING_VALUES = 11
+_EMBEDDING = 9
+_COMPONENTS = 3
+
+
+class Outliers(Operator, frozen=True):
+    """Replaces a spike or a stuck value in a `smooth` series."""
+
+    detectors: Annotated[tuple[Detector, ...], doc("The detectors to run.")] = (
+        "gaussian",
+        "histogram",
+        "pca",
+    )
+    sigmas: Annotated[
+        tuple[Annotated[float, doc("", gt=0)], ...],
+        doc("How many typical errors out of line a point must be, round by round."),
+    ] = (6.0, 3.5)
+    window: Annotated[int, doc("The points in the Gaussian detector's window.", ge=3)] = 7
+
+    name = "outliers"
+
+    def sweep(self) -> Sequence[float]:
+        return sorted(self.sigmas, reverse=True)
+
+    def propose(self, view: View, column: Column, setting: float) -> Iterator[Batch]:
+        for term in view.quality.guiding:
+            if isinstance(term, SmoothTerm) and term.column is column and len(term.rows) > 4:
+                yield from self._repairs(term, setting)
+
+    def _repairs(self, term: SmoothTerm, sigmas: float) -> Iterator[Batch]:
+        values, series = term.values, term.series
+        calm = running_median(values, series, self.window | 1)
+        detect: dict[Detector, Callable[[], Flags]] = {
+            "gaussian": lambda: _beyond(values - calm, values, series, sigmas),
+            "histogram": lambda: _isolated(values, series) | _stuck(values),
+            "pca": lambda: _beyond(_off_components(values, calm, series), values, series, sigmas),
+        }
+        found = {name: detect[name]() for name in self.detectors}
+        price = np.full(len(values), _PRICE)
+        if "histogram" in found:
+            price[_stuck(values)] = _PRICE_IF_STUCK
+        for name, flags in found.items():
+            points = np.flatnonzero(flags)
+            filled = term.column.write_numbers(term.model.fill(values, flags, calm)[points])
+            runs = np.cumsum(run_starts(points - np.arange(len(points)))) - 1
+            reason = f"out of line by the {name} detector; the value that its neighbours predict"
+            yield Batch(
+                term.rows[points],
+                {term.column.name: filled},
+                lambda _, why=reason: why,
+                where=None,
+                price=price[points].tolist(),
+                together=runs,
+            )
+
+
+def _beyond(errors: Floats, values: Floats, series: Ints, sigmas: float) -> Flags:
+    """A running median often equals its point, so the scale is also that of the second steps."""
+    bends = np.diff(values, 2, prepend=values[:1], append=values[-1:]) / np.sqrt(6)
+    return np.abs(errors) > sigmas * np.maximum(spread(errors, series), spread(bends, series))
+
+
+def _isolated(values: Floats, series: Ints) -> Flags:
+    """Values that an empty stretch of the histogram parts from the bulk of their series."""
+    flags = []
+    for part in each_series(values, series):
+        low, high = np.quantile(part, [0.05, 0.95])
+        ordered = np.unique(part)
+        gaps = np.flatnonzero(np.diff(ordered) > 4 * (high - low) / _BINS)
+        below, above = ordered[gaps], ordered[gaps + 1]
+        floor = below[above <= low].max(initial=-np.inf)
+        flags.append((part <= floor) | (part >= above[below >= high].min(initial=np.inf)))
+    return np.concatenate(flags)
+
+
+def _stuck(values: Floats) -> Flags:
+    """Values far commoner than those next to them, mostly reached by a jump: a sensor's default."""
+    distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    usual = np.median(windows(counts.astype(float), _NEIGHBOURING_VALUES), axis=1)
+    steps = np.abs(np.diff(values))
+    jumps = steps > 3 * np.median(steps[steps > 0]) if steps.any() else steps > 0
+    ends = np.concatenate([which[:-1], which[1:]])
+    edges, jumped = (sums(ends, np.tile(f, 2), len(distinct)) for f in (steps > 0, jumps))
+    return np.asarray((counts >= 4 + 3 * usual) & (2 * jumped > edges))[which]
+
+
+def _off_components(values: Floats, calm: Floats, series: Ints) -> Floats:
+    """How far each point is from the rebuilding of its window from the series' main shapes."""
+    errors = []
+    for part, smooth in zip(each_series(values, series), each_series(calm, series), strict=True):
+        shapes = windows(smooth - smooth.mean(), _EMBEDDING)
+        basis = np.linalg.eigh(shapes.T @ shapes)[1][:, -_COMPONENTS:]
+        errors.append(part - smooth.mean() - shapes @ basis @ basis[_EMBEDDING // 2])
+    return np.concatenate(errors)

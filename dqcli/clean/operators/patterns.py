@@ -1,0 +1,148 @@
+"""Fits an invalid value to the shapes that its column's valid values have."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import islice
+from string import digits
+
+from rapidfuzz.distance import Levenshtein
+
+from dqcli.clean.evidence.slips import Stroke, is_near
+from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, present, rewrites
+from dqcli.clean.quality.validity import Validity
+from dqcli.clean.table import Column
+from dqcli.methods import Text
+
+_MODELS = 2000
+_SHAPES = 12
+_MOST_EDITS = 3
+_LONGEST = 60
+_DIGIT, _UPPER, _LOWER = "\x01", "\x02", "\x03"
+_SLOTS = _DIGIT + _UPPER + _LOWER
+_NUMERALS = str.maketrans(dict.fromkeys(digits, _DIGIT))
+_TOKEN = re.compile(r"[^\W_]+|\S")
+_MARK = re.compile(r"[\W_]")
+
+Script = list[tuple[str, int, str]]
+"""Edits from the last to the first: what to do, where, and the shape's character there."""
+
+
+class Pattern(Operator, frozen=True):
+    """Mends a value that misses its pattern by its marks, a few characters, or text around it."""
+
+    name = "pattern"
+
+    def sweep(self) -> Sequence[bool]:
+        """Whether it may guess."""
+        return (False, True)
+
+    def propose(self, view: View, column: Column, setting: bool) -> Iterator[Batch]:
+        validity = view.quality.validity[column.name]
+        invalid = present(column, validity.invalid() & ~validity.hollow())
+        if not invalid or not validity.has(Text):
+            return
+        shapes = Shapes([*present(column, validity.sound()).values()])
+        # Where characters get dropped, a short number has not merely lost its leading zeros.
+        may_pad = setting and view.noise.strokes[Stroke.DROPPED] < 2
+        marked, guessed, is_guessing = [], [], setting and not validity.is_contradicted()
+        for code, text in invalid.items():
+            if len(text) > _LONGEST:
+                continue
+            if forms := _valid(shapes.remarked(text, may_pad=may_pad), text, validity):
+                marked += [(code, form) for form in forms]
+            elif is_guessing:
+                forms = _valid([*shapes.mended(text), *_parts(text, validity)], text, validity)
+                guessed += [(code, form) for form in forms]
+        yield rewrites(column, marked, "the same characters in the pattern's layout", LOSSLESS)
+        yield rewrites(column, guessed, "the likeliest near spelling that fits the pattern")
+
+
+class Shapes:
+    """A shape is a text with slots for its digits and, unless they are fixed, for its letters."""
+
+    def __init__(self, texts: list[str]) -> None:
+        texts = [*islice(texts, 0, None, len(texts) // _MODELS + 1)]
+        self.has_fixed_letters = True
+        common = Counter(map(self.of, texts)).most_common(_SHAPES)
+        if sum(count for _, count in common if count > 1) < 0.8 * len(texts):
+            self.has_fixed_letters = False
+            common = Counter(map(self.of, texts)).most_common(_SHAPES)
+        self.common = [shape for shape, _ in common]
+        self._scripts = cache(partial(_scripts, self.common))
+
+    def of(self, text: str) -> str:
+        shape = text.translate(_NUMERALS)
+        if self.has_fixed_letters:
+            return shape
+        return "".join(_UPPER if c.isupper() else _LOWER if c.islower() else c for c in shape)
+
+    def remarked(self, text: str, *, may_pad: bool) -> list[str]:
+        """The text's own letters and digits, with each shape's marks; or with leading zeros."""
+        bare = _MARK.sub("", text)
+        own, forms = self.of(bare), []
+        for shape in self.common:
+            if re.sub(rf"[^\w{_SLOTS}]|_", "", shape) == own:
+                rest = iter(bare)
+                forms.append(
+                    "".join(next(rest) if c.isalnum() or c in _SLOTS else c for c in shape)
+                )
+        if not self.common:
+            forms.append(bare)
+        if may_pad and text.isdigit() and len(self.common) == 1:
+            forms.append(text.zfill(min(len(self.common[0]), len(text) + 2)))
+        return forms
+
+    def mended(self, text: str) -> list[str]:
+        """By the fewest edits. If they settle the value, those that guess a digit are its rivals."""
+        edited = [_edit(text, script) for script in self._scripts(self.of(text))]
+        swapped = [text[:at] + text[at : at + 2][::-1] + text[at + 2 :] for at in range(len(text))]
+        forms = [form for form in edited if not set(form) & set(_SLOTS)]
+        forms += [form for form in swapped if self.of(form) in self.common]
+        open_forms = [form for form in edited if forms and form.count(_DIGIT) == 1]
+        return forms + [form.replace(_DIGIT, digit) for form in open_forms for digit in digits]
+
+
+def _scripts(shapes: list[str], own: str) -> list[Script]:
+    distance = {shape: Levenshtein.distance(own, shape) for shape in shapes}
+    least = min(distance.values(), default=0)
+    scripts = []
+    for shape in shapes:
+        if 0 < distance[shape] == least <= _MOST_EDITS and is_near(least, len(shape)):
+            edits = Levenshtein.editops(own, shape).as_list()
+            if [tag for tag, _, _ in edits] == ["delete"]:
+                # Any character of a run may be the one too many.
+                places = [at for at in range(len(own)) if own[:at] + own[at + 1 :] == shape]
+                scripts += [[("delete", at, "")] for at in places]
+            else:
+                scripts.append([(tag, at, shape[to : to + 1]) for tag, at, to in reversed(edits)])
+    return scripts
+
+
+def _edit(text: str, script: Script) -> str:
+    for tag, at, character in script:
+        text = text[:at] + character * (tag != "delete") + text[at + (tag != "insert") :]
+    return text
+
+
+def _parts(text: str, validity: Validity) -> list[str]:
+    """The one longest run of whole words that is valid, if real text stands around it."""
+    tokens = [token.span() for token in _TOKEN.finditer(text)]
+    runs = [(start, end) for start, _ in tokens for _, end in tokens if start < end]
+    found = [(a, b) for a, b in runs if validity.accepts(text[a:b])]
+    if not found:
+        return []
+    start, end = min(a for a, _ in found), max(b for _, b in found)
+    return [text[start:end]] if (start, end) in found and end - start + 2 < len(text) else []
+
+
+def _valid(forms: list[str], text: str, validity: Validity) -> list[str]:
+    """Those that the terms accept, and that do not turn one number into another."""
+    read = validity.column.notation.number
+    is_measure = not text.isdigit() and read(text) is not None and "e" not in text.lower()
+    return [
+        form
+        for form in dict.fromkeys(forms)
+        if validity.accepts(form) and not (is_measure and read(form) not in (None, read(text)))
+    ]

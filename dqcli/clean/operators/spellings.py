@@ -1,0 +1,112 @@
+"""Replaces a value by one that is spelled nearly alike: from the column, or from a list."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import numpy as np
+
+from dqcli.clean.arrays import Flags, ints, ranks
+from dqcli.clean.evidence.lexicon import Likeness
+from dqcli.clean.evidence.slips import Slip
+from dqcli.clean.operators.base import ASKED, Batch, Operator, View, present, rewrites
+from dqcli.clean.operators.neighbours import near_pairs
+from dqcli.clean.quality.keyed import SingletonsTerm
+from dqcli.clean.table import Column
+from dqcli.methods import Amount, Range
+from dqcli.model.keys import doc
+
+_PROPOSED = 10
+_PRICE_OF_AN_EDIT = 4.0
+
+Distances = Annotated[
+    tuple[Annotated[int, doc("", ge=0, le=10)], ...],
+    doc("The most edits between two spellings, round by round."),
+]
+
+
+class Similar(Operator, frozen=True):
+    """Replaces an invalid or rare value by a commoner one that is spelled nearly alike."""
+
+    distance: Distances = (1, 3)
+
+    name = "similar"
+    first_round = 1
+
+    def sweep(self) -> Sequence[int]:
+        return sorted(self.distance)
+
+    def propose(self, view: View, column: Column, setting: int) -> Iterator[Batch]:
+        validity = view.quality.validity[column.name]
+        if validity.has(Amount, Range) or column.kind.is_number or validity.is_contradicted():
+            return
+        counts, sound = column.counts(), validity.sound()
+        suspect = validity.invalid() & ~validity.hollow()
+        if _may_be_misspelled(view, column):
+            suspect |= sound & (2 * counts <= counts.max(initial=0)) & ~_voted(view, column)
+        if not (suspects := present(column, suspect)):
+            return
+        targets = np.flatnonzero(sound & (counts > 0))
+        targets = targets[np.argsort(-counts[targets], kind="stable")]
+        texts = column.vocabulary.texts
+        own, its, distance = near_pairs([*suspects.values()], [texts[t] for t in targets], setting)
+        old, new = ints([*suspects])[own], targets[its]
+        kept = np.flatnonzero(~sound[old] | (counts[new] >= 2 * counts[old]))
+        kept = kept[ranks(old[kept], np.log(counts[new[kept]]) - 5 * distance[kept]) < _PROPOSED]
+        # Valid values that differ only in their digits are different numbers.
+        changes = [
+            (code, texts[target])
+            for code, target in zip(old[kept].tolist(), new[kept].tolist(), strict=True)
+            if not (sound[code] and Likeness.of(texts[code], texts[target]).in_digits)
+        ]
+        yield rewrites(column, changes, "the likeliest value in the column with a near spelling")
+
+
+class Dictionary(Operator, frozen=True):
+    """Replaces a value by the nearest of a list: `values`, or those that a term allows."""
+
+    values: Annotated[
+        tuple[str, ...], doc("The right spellings; by default a `code` or `reference` term's.")
+    ] = ()
+    distance: Distances = (1, 3)
+
+    name = "dictionary"
+    first_round = 1
+
+    def sweep(self) -> Sequence[int]:
+        return sorted(self.distance)
+
+    def propose(self, view: View, column: Column, setting: int) -> Iterator[Batch]:
+        validity = view.quality.validity[column.name]
+        words = [*filter(validity.accepts, self.values or validity.listed)]
+        if not words or column.kind.is_number:
+            return
+        known = set(words)
+        suspects = present(column, ~validity.hollow() if self.values else validity.invalid())
+        suspects = {code: text for code, text in suspects.items() if text not in known}
+        own, its, distance = near_pairs([*suspects.values()], words, setting)
+        kept = ranks(own, -distance) < _PROPOSED
+        if not self.values and validity.is_contradicted():
+            kept &= distance == 0
+        changes = zip(
+            ints([*suspects])[own[kept]].tolist(), [words[i] for i in its[kept]], strict=True
+        )
+        price = (ASKED + _PRICE_OF_AN_EDIT * (distance[kept] - setting)).tolist()
+        yield rewrites(column, changes, "the nearest listed value", price if self.values else None)
+
+
+def _may_be_misspelled(view: View, column: Column) -> bool:
+    """Whether valid values are worth a look. A key's are left to its dependents to identify."""
+    if view.quality.keyed_by(column.name) and not view.quality.determining(column.name):
+        return False
+    terms = view.quality.guiding
+    return any(view.noise.has_shown(slip) for slip in (Slip.TYPO, Slip.CASE, Slip.SPACES)) or any(
+        isinstance(term, SingletonsTerm) and column.name in term.columns for term in terms
+    )
+
+
+def _voted(view: View, column: Column) -> Flags:
+    """The codes that several rows of one key agree on, which a slip does not bring about."""
+    flags = np.zeros(len(column.vocabulary), dtype=bool)
+    for term in view.quality.determining(column.name):
+        flags[term.tally.value[term.tally.wins & (term.tally.rows > 1)]] = True
+    return flags

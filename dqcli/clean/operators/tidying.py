@@ -1,0 +1,62 @@
+"""Case, spaces, and words for missing."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import numpy as np
+
+from dqcli.clean.evidence.slips import Slip
+from dqcli.clean.operators.base import ASKED, LOSSLESS, Batch, Operator, View, present, rewrites
+from dqcli.clean.table import Column
+from dqcli.clean.words import folded, squeezed
+from dqcli.model.keys import doc
+
+_CASES = (str.upper, str.lower, str.title, str.capitalize)
+
+
+class CaseAndSpaces(Operator, frozen=True):
+    """Mends the case and spacing of a value that is invalid without that."""
+
+    name = "case"
+
+    def propose(self, view: View, column: Column, setting: None) -> Iterator[Batch]:
+        validity = view.quality.validity[column.name]
+        if invalid := present(column, validity.invalid()):
+            counts = column.counts()
+            known = sorted(present(column, validity.sound()).items(), key=lambda v: counts[v[0]])
+            usual = {folded(text): text for text in (*validity.listed, *dict(known).values())}
+            changes = []
+            for code, text in invalid.items():
+                plain = squeezed(text)
+                forms = (usual.get(plain.casefold(), plain), *(case(plain) for case in _CASES))
+                if new := next(filter(validity.accepts, forms), None):
+                    changes.append((code, new))
+            yield rewrites(column, changes, "the same text in valid case and spacing", LOSSLESS)
+        if view.noise.has_shown(Slip.SPACES):
+            loose = column.vocabulary.derive(
+                "loose", lambda texts: [squeezed(text) != text for text in texts], False
+            )
+            spaced = present(column, loose & validity.sound())
+            changes = [(code, squeezed(text)) for code, text in spaced.items()]
+            yield rewrites(column, changes, "stray spaces, as in other cells of this table")
+
+
+class Missing(Operator, frozen=True):
+    """Empties a cell whose word means that its value is missing."""
+
+    words: Annotated[
+        tuple[str, ...], doc("Such words, in any case; by default the usual ones, where invalid.")
+    ] = ()
+
+    name = "missing"
+
+    def propose(self, view: View, column: Column, setting: None) -> Iterator[Batch]:
+        validity = view.quality.validity[column.name]
+        if self.words:
+            words = set(map(folded, self.words))
+            texts = present(column, np.ones(len(column.vocabulary), dtype=bool))
+            codes = [code for code, text in texts.items() if folded(text) in words]
+        else:
+            codes = [*present(column, validity.hollow() & validity.invalid())]
+        price = ASKED if self.words else LOSSLESS
+        yield rewrites(column, [(code, None) for code in codes], "a word for missing", price)

@@ -1,0 +1,132 @@
+"""Numbers that are written with a unit, or with marks that their column does not use."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, present, rewrites
+from dqcli.clean.quality.validity import Validity
+from dqcli.clean.table import Column
+from dqcli.model.keys import doc
+
+_QUANTITY = re.compile(
+    r"\s*(?P<sign>[-+]?)(?P<before>[$€£¥₹]|[A-Z]{3}(?= ))?\s*"
+    r"(?P<number>[-+]?(\d+([.,' \u00a0]\d+)*|[.,]\d+))"
+    r"\s*(?P<after>[%$€£¥₹]|°?[^\W\d_][\w/²³]*|°)?(?P<rest>\.?(\s[^\d]*)?)"
+)
+_GROUPED = re.compile(
+    r"[-+]?[1-9]\d{0,2}(?P<mark>[,.' \u00a0])\d{3}((?P=mark)\d{3})*(?P<rest>[.,]\d+)?"
+)
+_SPELLINGS = (
+    "% percent pct|$ usd dollar|€ eur euro|£ gbp|¥ jpy yen|₹ inr|oz ounce|lb pound|kg kilo kilogram"
+    "|g gr gram|mg milligram|t ton tonne|l litre liter|ml millilitre milliliter|cl|gal gallon"
+    "|mm millimetre millimeter|cm centimetre centimeter|m metre meter|km kilometre kilometer"
+    "|in inch inche|ft foot feet|yd yard|mi mile|ms|s sec second|min minute|h hr hour|d day"
+    "|wk week|mo month|y yr year|°c c celsius|°f f fahrenheit|kb|mb|gb|tb|w watt|kw|kwh|pc piece"
+)
+_UNITS = {word: line.split()[0] for line in _SPELLINGS.split("|") for word in line.split()}
+_MULTIPLIER = re.compile(r"[kKMB]|(?i:bn|mn|mio|(hundred|thousand|[mb]illion|dozen|lakh|crore)s?)")
+_NEARLY_ALL = 0.9
+_SAME_SCALE = 3
+
+
+class Quantity(NamedTuple):
+    code: int
+    digits: str
+    unit: str
+
+
+class Units(Operator, frozen=True):
+    """Leaves the bare number of a quantity, where the column has one unit or `unit` names it."""
+
+    unit: Annotated[str | None, doc("The column's unit; by default its only one.")] = None
+    factors: Annotated[
+        dict[str, Decimal] | None, doc("Other units, each with its size in that unit.")
+    ] = None
+
+    name = "units"
+
+    def propose(self, view: View, column: Column, setting: None) -> Iterator[Batch]:
+        validity = view.quality.validity[column.name]
+        invalid = present(column, validity.invalid() & ~validity.hollow()).items()
+        by_unit = defaultdict(list)
+        for code, text in invalid:
+            if quantity := _read(code, text, column):
+                by_unit[quantity.unit].append(quantity)
+        factors = {_unit(unit): size for unit, size in (self.factors or {}).items()}
+        own = _unit(self.unit) if self.unit else _only_unit(by_unit, column)
+        for unit, quantities in by_unit.items():
+            if self.unit and unit == own:
+                factors[unit] = Decimal(1)
+            elif unit not in factors and unit in ("", own):
+                factors |= _scale(quantities, validity)
+            if unit in factors:
+                yield _bare(quantities, factors[unit], validity)
+
+
+def _bare(quantities: list[Quantity], factor: Decimal, validity: Validity) -> Batch:
+    changes = []
+    for code, digits, _ in quantities:
+        scaled = digits if factor == 1 else f"{(Decimal(digits) * factor).normalize():f}"
+        if validity.accepts(new := validity.column.notation.write_number(scaled)):
+            changes.append((code, new))
+    unit = quantities[0].unit
+    reason = f"the number without its unit, {unit}" if factor == 1 else f"converted from {unit}"
+    return rewrites(validity.column, changes, reason if unit else "the plain number", LOSSLESS)
+
+
+def _read(code: int, text: str, column: Column) -> Quantity | None:
+    found = _QUANTITY.fullmatch(text)
+    if not found or column.notation.plain_number(text):
+        return None
+    if any(_MULTIPLIER.fullmatch(word) for word in (found["after"] or "", *found["rest"].split())):
+        return None
+    number = found["sign"] + found["number"]
+    digits = column.notation.plain_number(number) or _respelled(number)
+    unit = _unit(found["before"] or found["after"] or "")
+    return Quantity(code, digits, unit) if digits else None
+
+
+def _respelled(number: str) -> str | None:
+    """A number with marks between its thousands, or with the other decimal mark."""
+    if found := _GROUPED.fullmatch(number):
+        return number.replace(found["mark"], "").replace(",", ".")
+    return number.replace(",", ".") if re.fullmatch(r"[-+]?\d+[.,]\d+", number) else None
+
+
+def _unit(word: str) -> str:
+    word = word.lower().rstrip(".")
+    return _UNITS.get(word) or _UNITS.get(word.removesuffix("s"), word)
+
+
+def _only_unit(by_unit: dict[str, list[Quantity]], column: Column) -> str | None:
+    """A stray letter after a number is a typo, so a unit must be known or recur."""
+    counts = column.counts()
+    rows = Counter({u: sum(counts[q.code] for q in own) for u, own in by_unit.items() if u})
+    if not rows:
+        return None
+    unit, most = rows.most_common(1)[0]
+    is_plain = {u: u in _UNITS and (len(u) > 1 or not u.isalpha()) for u in rows}
+    if any(is_plain[other] for other in rows if other != unit):
+        return None
+    recurs = len(by_unit[unit]) > 1 and most >= _NEARLY_ALL * rows.total()
+    return unit if is_plain[unit] or recurs else None
+
+
+def _scale(quantities: list[Quantity], validity: Validity) -> dict[str, Decimal]:
+    """The factor that puts the quantities among the column's bare numbers, if there is one."""
+    column, unit = validity.column, quantities[0].unit
+    bare = np.abs(column.numbers()[[*present(column, validity.sound())]])
+    bare = bare[bare > 0]
+    if len(bare) < 5:
+        return {unit: Decimal(1)}
+    low, high = np.quantile(bare, [0.02, 0.98])
+    typical = float(np.median([abs(float(quantity.digits)) for quantity in quantities]))
+    for factor in (Decimal(1), *([Decimal("0.01")] if unit == "%" else [])):
+        if not typical or low / _SAME_SCALE <= typical * float(factor) <= high * _SAME_SCALE:
+            return {unit: factor}
+    return {}

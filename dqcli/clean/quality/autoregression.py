@@ -1,0 +1,136 @@
+"""A linear prediction of each point of a series from earlier ones, fitted despite outliers."""
+
+import numpy as np
+from msgspec import Struct
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dqcli.clean.arrays import Flags, Floats, Ints, ints, run_starts, sums
+
+_RECENT = (1, 2, 3)
+_LONGEST_PERIOD = 200
+_FREEDOM = 6
+_SPREAD_WINDOW = 49
+_SIGMAS_PER_MAD = 1.4826
+
+
+def surprise(errors: Floats) -> Floats:
+    """Nats under Student's t, whose heavy tails forgive a series a sudden change of level."""
+    return (_FREEDOM + 1) / 2 * np.log1p(errors**2 / _FREEDOM)
+
+
+def windows(values: Floats, width: int) -> Floats:
+    """The points around each one, mirrored at the ends."""
+    return sliding_window_view(np.pad(values, width // 2, mode="reflect"), width)
+
+
+def each_series(values: Floats, series: Ints) -> list[Floats]:
+    return np.split(values, np.flatnonzero(run_starts(series))[1:]) if len(values) else []
+
+
+def running_median(values: Floats, series: Ints, width: int) -> Floats:
+    parts = [np.median(windows(part, width), axis=1) for part in each_series(values, series)]
+    return np.concatenate([values[:0], *parts])
+
+
+def spread(errors: Floats, series: Ints) -> Floats:
+    """The typical size of the errors at each point: of its series, or nearby if that is larger."""
+    sizes = np.abs(errors)
+    # A series that mostly stands still has a median error of 0, so a high quantile counts too.
+    whole = [
+        np.full(len(part), max(np.median(part) * _SIGMAS_PER_MAD, np.quantile(part, 0.9) / 2))
+        for part in each_series(sizes, series)
+    ]
+    nearby = running_median(sizes, series, _SPREAD_WINDOW) * _SIGMAS_PER_MAD
+    return np.maximum(np.concatenate([sizes[:0], *whole]), nearby)
+
+
+class Autoregression(Struct, frozen=True):
+    """A point's error is the sum of `weights` times the values at `lags`, over its `scale`.
+
+    Lag 0 has weight 1. Before a series' start, and at its first points, it is read backwards in
+    time, so that those points are judged too.
+    """
+
+    lags: Ints
+    weights: Floats
+    centre: Floats
+    scale: Floats
+    sources: Ints
+    """For each lag and point, the position that it reads."""
+
+    @classmethod
+    def fit(cls, values: Floats, series: Ints) -> "Autoregression":
+        calm = running_median(values, series, 5)
+        centre = (sums(series, calm, 0) / np.bincount(series))[series]
+        is_wild = np.abs(values - calm) > 5 * spread(np.diff(values, prepend=values[:1]), series)
+        tame = np.where(is_wild, calm, values) - centre
+        lags = ints([0, *_RECENT, *_seasonal_lags(tame, series)])
+        sources = _sources(series, lags)
+        weights = _regress(tame[sources], ~is_wild[sources].any(axis=0))
+        scale = np.maximum(spread(weights @ tame[sources], series), _resolution(values))
+        return cls(lags, weights, centre, scale, sources)
+
+    def errors(self, values: Floats) -> Floats:
+        return self.weights @ (values - self.centre)[self.sources] / self.scale
+
+    def influence(self, positions: Ints) -> tuple[Ints, Ints, Floats]:
+        """For the value at each position, the errors that depend on it and how steeply."""
+        offsets = np.concatenate([self.lags, -self.lags[1:]])
+        lag = np.concatenate([np.arange(len(self.lags)), np.arange(1, len(self.lags))])
+        point = positions[:, None] + offsets
+        inside = (point >= 0) & (point < len(self.scale))
+        reads = inside & (self.sources[lag, point * inside] == positions[:, None])
+        owner, which = np.nonzero(reads)
+        return owner, point[reads], self.weights[lag[which]] / self.scale[point[reads]]
+
+    def fill(self, values: Floats, unknown: Flags, guess: Floats) -> Floats:
+        """The values, with the unknown ones set so that the squared errors are least."""
+        filled = np.where(unknown, guess, values)
+        positions = np.flatnonzero(unknown)
+        owner, point, slope = self.influence(positions)
+        stiffness = np.maximum(sums(owner, slope**2, len(positions)), 1e-300)
+        for _ in range(30):
+            pull = sums(owner, slope * self.errors(filled)[point], len(positions))
+            filled[positions] -= 0.5 * pull / stiffness
+        return filled
+
+
+def _sources(series: Ints, lags: Ints) -> Ints:
+    position = np.arange(len(series))
+    start = np.searchsorted(series, series)
+    end = np.searchsorted(series, series, side="right")
+    back, ahead = position - lags[:, None], position + lags[:, None]
+    return np.where(back >= start, back, np.where(ahead < end, ahead, start))
+
+
+def _seasonal_lags(values: Floats, series: Ints) -> list[int]:
+    """A period at which the series' changes repeat, and the lag after it."""
+    steps = np.diff(values)
+    longest = min(_LONGEST_PERIOD, int(np.bincount(series).min(initial=len(values))) // 8)
+    periods = range(max(_RECENT) + 2, longest)
+    likeness = [steps[lag:] @ steps[:-lag] / max(steps @ steps, 1e-300) for lag in periods]
+    if not likeness or max(likeness) < 0.15:
+        return []
+    period = next(
+        p for p, like in zip(periods, likeness, strict=True) if like > 0.9 * max(likeness)
+    )
+    return [period, period + 1]
+
+
+def _regress(lagged: Floats, usable: Flags) -> Floats:
+    """Least squares, reweighted to discount large errors. Too short a series is a random walk."""
+    if usable.sum() < 10 * len(lagged):
+        return np.array([1.0, -1.0, *[0.0] * (len(lagged) - 2)])
+    now, past = lagged[0, usable], lagged[1:, usable].T
+    weight = np.ones(len(now))
+    for _ in range(4):
+        found = np.linalg.lstsq(past * weight[:, None], now * weight, rcond=None)[0]
+        sizes = np.abs(now - past @ found)
+        weight = 1 / np.hypot(1, sizes / max(3 * float(np.median(sizes)), 1e-12))
+    return np.concatenate([[1.0], -found])
+
+
+def _resolution(values: Floats) -> float:
+    """The usual gap between distinct values: no error smaller than that means anything."""
+    gaps = np.diff(np.unique(values))
+    return float(np.median(gaps)) if len(gaps) else 1.0

@@ -1,0 +1,97 @@
+"""The terms that judge each cell by itself."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+
+from dqcli.clean.arrays import Flags, Floats, Ints, sums
+from dqcli.clean.moves import Moves
+from dqcli.clean.quality.criteria import Criterion
+from dqcli.clean.quality.term import Term
+from dqcli.clean.table import Column, TextTable
+from dqcli.methods import Amount, Code, Complete, Range, Text
+from dqcli.model.values import end_of, is_day, utc
+
+Test = Callable[[str], object]
+
+
+class CellTerm(Term):
+    """`accepts` is true of a text that meets the term, and `listed` holds them where it can."""
+
+    def __init__(self, criterion: Criterion, table: TextTable) -> None:
+        super().__init__(criterion, table)
+        self.column = table[self.columns[0]]
+        self.method = criterion.method
+
+    @cached_property
+    def listed(self) -> list[str] | None:
+        if (parent := self.criterion.parent) is not None:
+            return [cell for cell in dict.fromkeys(next(iter(parent)).cells()) if cell is not None]
+        if isinstance(self.method, Code) and self.method.values:
+            return list(self.method.values)
+        return None
+
+    @cached_property
+    def accepts(self) -> Test | None:
+        match self.method:
+            case Amount():
+                return self.column.notation.plain_number
+            case Text(pattern=str(pattern)):
+                return re.compile(pattern, re.ASCII).fullmatch
+            case Range():
+                return _within(self.method, self.column)
+        return None if self.listed is None else _among(self.listed, self.column)
+
+    def broken(self) -> Flags:
+        """Which codes break the term."""
+        accepts = self.accepts
+        return self.column.vocabulary.derive(
+            (self.method, id(self.criterion.parent)),
+            lambda texts: [not accepts(text) for text in texts] if accepts else [0] * len(texts),
+            isinstance(self.method, Complete),
+        )
+
+    def offenders(self) -> Ints:
+        return np.flatnonzero(self.broken()[self.column.codes])
+
+    def change(self, moves: Moves) -> Floats:
+        edits, broken = moves.within(self.column.name), self.broken().astype(float)
+        old = self.column.codes[moves.row[edits]]
+        return sums(moves.move[edits], broken[moves.new[edits]] - broken[old], moves.count)
+
+
+def _among(listed: list[str], column: Column) -> Test:
+    """A column of numbers has one spelling of each, which need not be that of the list."""
+    texts = set(listed)
+    if not column.kind.is_number:
+        return texts.__contains__
+    read = column.notation.plain_number
+    numbers = {Decimal(digits) for digits in map(read, listed) if digits}
+    return lambda text: text in texts or ((own := read(text)) and Decimal(own) in numbers)
+
+
+def _within(method: Range, column: Column) -> Test:
+    low, high = method.range
+
+    def holds_number(text: str) -> bool:
+        if not (digits := column.notation.plain_number(text)):
+            return False
+        assert not isinstance(low, date) and not isinstance(high, date)
+        number = Decimal(digits)
+        return (low is None or low <= number) and (high is None or number <= high)
+
+    def holds_time(text: str) -> bool:
+        moment = column.notation.time(text)
+        if moment is None or (isinstance(low, date) and moment < utc(low)):
+            return False
+        return not isinstance(high, date) or _is_by(moment, high)
+
+    return holds_time if method.is_of_times else holds_number
+
+
+def _is_by(moment: datetime, last: date) -> bool:
+    return moment < end_of(last) if is_day(last) else moment <= utc(last)

@@ -1,0 +1,163 @@
+"""The terms that users write themselves: a SQL condition, a SQL query or a Python function."""
+
+import math
+import re
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dqcli.clean.arrays import Flags, Floats, Ints, distinct, ranks, sums
+from dqcli.clean.imports import load
+from dqcli.clean.moves import Moves
+from dqcli.clean.quality.criteria import Python
+from dqcli.clean.quality.term import Figure, Term
+from dqcli.clean.table import NULL, Column, TextTable
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+
+
+class CustomTerm(Term):
+    def read_columns(self) -> list[str]:
+        """Of SQL, the columns whose names stand in it; failing any, all of them."""
+        if (sql := self.criterion.method.user_sql()) is None:
+            return super().read_columns()
+        sql = re.sub(r"'[^']*'", "", sql)
+        named = [
+            name
+            for name in self.table.names
+            if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE)
+        ]
+        return named or self.table.names
+
+    def typed(self, table: TextTable) -> Any:
+        """An Arrow table in which the columns of numbers and times have those types."""
+        arrays = {}
+        for name in self.columns:
+            column = table[name]
+            values = _typed_values(column, self.kinds[name])
+            arrays[name] = values.take(pa.array(column.codes, mask=column.codes == NULL))
+        return pa.table(arrays)
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {name: _kind(self.table[name]) for name in self.columns}
+
+    def query(self, sql: str, table: TextTable) -> Any:
+        import duckdb
+
+        try:
+            return _database().cursor().register("T", self.typed(table)).execute(sql).fetchall()
+        except duckdb.Error as error:
+            raise MeasureError(f"The SQL of '{self.label}' failed: {error}") from None
+
+
+class RuleTerm(CustomTerm):
+    def broken(self, table: TextTable) -> Flags:
+        sql = f"SELECT coalesce(NOT ({self.criterion.method.user_sql()}\n), false) FROM T"
+        return np.array(self.query(sql, table), dtype=bool).reshape(-1)
+
+    @cached_property
+    def broken_now(self) -> Flags:
+        return self.broken(self.table)
+
+    def offenders(self) -> Ints:
+        return np.flatnonzero(self.broken_now)
+
+    def change(self, moves: Moves) -> Floats:
+        touches = moves.touches(self.codes)
+        columns = zip(self.columns, touches.after, strict=True)
+        after = self.broken(TextTable(self.table[name].with_codes(new) for name, new in columns))
+        return sums(touches.move, after.astype(float) - self.broken_now[touches.row], moves.count)
+
+
+class WholeTableTerm(CustomTerm):
+    """One number from the whole table, which cannot be updated from a few rows."""
+
+    # More evaluations than this in one round, and the moves that are left share their change.
+    _EVALUATIONS = 256
+
+    def measure(self, table: TextTable) -> float:
+        method = self.criterion.method
+        if isinstance(method, Python):
+            return self._number(self._call(method, table))
+        rows = self.query(method.user_sql() or "", table)
+        return self._number(rows[0][0] if len(rows) == 1 and len(rows[0]) == 1 else rows)
+
+    @cached_property
+    def value(self) -> float:
+        return self.measure(self.table)
+
+    def figure(self) -> Figure:
+        return Figure(self.label, self.value, self.offenders())
+
+    def change(self, moves: Moves) -> Floats:
+        """By group testing: moves are tried together, and halved only where the number changes."""
+        change = np.zeros(moves.count)
+        pending = _layers(moves, distinct(moves.touches(self.codes).move))
+        tried = 0
+        while pending:
+            group = pending.pop(0)
+            tried += 1
+            difference = self.measure(moves.take(group).made_on(self.table)) - self.value
+            if difference and len(group) > 1 and tried + len(pending) < self._EVALUATIONS:
+                pending += np.array_split(group, 2)
+            else:
+                change[group] = difference / len(group)
+        return change
+
+    def _call(self, method: Python, table: TextTable) -> object:
+        function = load(method.function)
+        try:
+            return function(self.typed(table).to_pandas())
+        except Exception as error:
+            raise MeasureError(f"The function '{method.function}' failed: {error!r}") from error
+
+    def _number(self, found: Any) -> float:
+        try:
+            if math.isfinite(number := float(0 if found is None else found)):
+                return number
+        except (TypeError, ValueError):
+            pass
+        raise MeasureError(f"The term '{self.label}' must give one finite number.")
+
+
+def _layers(moves: Moves, chosen: Ints) -> list[Ints]:
+    """The moves in groups that can be tried together, since they edit different cells."""
+    some = moves.take(chosen)
+    layer = np.zeros(some.count, dtype=np.int64)
+    np.maximum.at(layer, some.move, ranks(some.cells(), -some.move))
+    return [chosen[layer == each] for each in distinct(layer)]
+
+
+def _kind(column: Column) -> Kind:
+    """A column of text that holds mostly numbers is read as numbers, and its other cells as NULL."""
+    if column.kind is not Kind.TEXT:
+        return column.kind
+    counts = column.counts()[1:]
+    for kind, read in ((Kind.FLOAT, column.numbers), (Kind.TIMESTAMP, column.seconds)):
+        if 2 * counts[~np.isnan(read()[1:])].sum() > counts.sum():
+            return kind
+    return Kind.TEXT
+
+
+def _typed_values(column: Column, kind: Kind) -> Any:
+    texts = column.vocabulary.texts
+    if kind is Kind.BOOLEAN:
+        return pa.array([text.lower() in ("true", "t", "1", "yes") for text in texts])
+    if not (kind.is_number or kind.is_time):
+        return pa.array(texts)
+    if kind.is_number:
+        numbers = pa.array(column.numbers(), from_pandas=True)
+        return numbers.cast(pa.int64(), safe=False) if kind is Kind.INTEGER else numbers
+    micros = pa.array(column.seconds() * 1e6, from_pandas=True).cast(pa.int64(), safe=False)
+    times = micros.cast(pa.timestamp("us"))
+    return times.cast(pa.date32()) if kind is Kind.DATE else times
+
+
+@cache
+def _database() -> Any:
+    import duckdb
+
+    return duckdb.connect(config={"enable_external_access": False})

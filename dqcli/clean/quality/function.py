@@ -1,0 +1,93 @@
+"""The quality function: all the terms, on one version of a table."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+
+from dqcli.clean.arrays import Floats
+from dqcli.clean.quality.cells import CellTerm
+from dqcli.clean.quality.criteria import Criterion, Python, Singletons, Smooth
+from dqcli.clean.quality.custom import RuleTerm, WholeTableTerm
+from dqcli.clean.quality.dependency import DependencyTerm
+from dqcli.clean.quality.keyed import CompositeReferenceTerm, SingletonsTerm, UniqueTerm
+from dqcli.clean.quality.series import SmoothTerm
+from dqcli.clean.quality.term import Term
+from dqcli.clean.quality.validity import Validity
+from dqcli.clean.table import TextTable
+from dqcli.methods import Dependency, Query, Reference, Rule, Unique
+
+_TERMS: dict[type, type[Term]] = {
+    Unique: UniqueTerm,
+    Singletons: SingletonsTerm,
+    Rule: RuleTerm,
+    Query: WholeTableTerm,
+    Python: WholeTableTerm,
+}
+
+
+class Quality:
+    """`trust` weighs each row's vote, by column. Terms at the places in `ignored` do not guide."""
+
+    def __init__(
+        self,
+        table: TextTable,
+        criteria: Sequence[Criterion],
+        trust: Mapping[str, Floats] | None = None,
+        ignored: Collection[int] = (),
+        earlier: Mapping[int, Term] | None = None,
+    ) -> None:
+        self.table, self.criteria = table, criteria
+        self.trust, self.ignored = trust or {}, ignored
+        known = earlier or {}
+        terms = {place: term for place, term in known.items() if self._is_current(term)}
+        for place, criterion in enumerate(criteria):
+            if place not in terms and not isinstance(criterion.method, Dependency):
+                terms[place] = self._term(criterion, known.get(place))
+        cells = [term for _, term in sorted(terms.items()) if isinstance(term, CellTerm)]
+        self.validity = {column.name: Validity(column, cells) for column in table}
+        for place, criterion in enumerate(criteria):
+            if place not in terms:
+                terms[place] = self._dependency(criterion)
+        self.terms = [terms[place] for place in range(len(criteria))]
+
+    def on(self, table: TextTable) -> "Quality":
+        """The same function on a changed table. Terms whose columns are unchanged are kept."""
+        return Quality(table, self.criteria, self.trust, self.ignored, dict(enumerate(self.terms)))
+
+    @cached_property
+    def guiding(self) -> list[Term]:
+        terms = enumerate(self.terms)
+        return [term for place, term in terms if term.weight and place not in self.ignored]
+
+    @cached_property
+    def dependencies(self) -> list[DependencyTerm]:
+        return [term for term in self.guiding if isinstance(term, DependencyTerm)]
+
+    def determining(self, column: str) -> list[DependencyTerm]:
+        return [term for term in self.dependencies if term.name == column]
+
+    def keyed_by(self, column: str) -> list[list[DependencyTerm]]:
+        """For each key that the column is part of, the dependencies on that key."""
+        families: dict[tuple[str, ...], dict[str, DependencyTerm]] = defaultdict(dict)
+        for term in self.dependencies:
+            if column in term.key:
+                families[term.key][term.name] = term
+        return [list(family.values()) for family in families.values()]
+
+    def cost(self) -> float:
+        return sum(term.weight * term.cost() for term in self.guiding)
+
+    def _is_current(self, term: Term) -> bool:
+        return all(term.table[name] is self.table[name] for name in term.columns)
+
+    def _term(self, criterion: Criterion, earlier: Term | None) -> Term:
+        method = criterion.method
+        if isinstance(method, Smooth):
+            return SmoothTerm(criterion, self.table, earlier)
+        if isinstance(method, Reference) and len(method.named_columns()) > 1:
+            return CompositeReferenceTerm(criterion, self.table)
+        return _TERMS.get(type(method), CellTerm)(criterion, self.table)
+
+    def _dependency(self, criterion: Criterion) -> Term:
+        name = criterion.method.columns_in(self.table.names)[-1]
+        return DependencyTerm(criterion, self.table, self.validity, self.trust.get(name))

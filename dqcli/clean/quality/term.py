@@ -1,0 +1,94 @@
+"""What every quality term provides."""
+
+from typing import ClassVar, NamedTuple, Protocol
+
+from msgspec import Struct
+
+from dqcli.clean.arrays import Flags, Floats, Ints, ints
+from dqcli.clean.moves import Codes, Moves
+from dqcli.clean.quality.criteria import Criterion
+from dqcli.clean.table import TextTable
+
+VIOLATION = 30.0
+"""What one violation costs in nats, the unit of evidence: far more than any plausible slip."""
+
+
+class Figure(Struct, frozen=True):
+    """One term on one table: its unweighted count or number, and the rows that break it.
+
+    `singletons`, `smooth`, `sql` and `python` have no offending rows.
+    """
+
+    label: str
+    value: float
+    offenders: Ints
+
+
+class Locks(NamedTuple):
+    """What each move's score depends on.
+
+    Two moves touch if they lock the same resource, and either lock is exclusive. The scores of
+    moves that do not touch add up.
+    """
+
+    move: Ints
+    resource: Ints
+    exclusive: Flags
+
+
+class Scorer(Protocol):
+    """Scores moves against one table from arrays alone, so that it can be sent to a worker."""
+
+    def reads(self, moves: Moves) -> bool: ...
+
+    def change(self, moves: Moves) -> Floats: ...
+
+    def locks(self, moves: Moves) -> Locks: ...
+
+    def narrow(self, rows: Ints, moves: Moves) -> "Scorer":
+        """What is needed for any merger of these moves, whose rows are places in `rows`."""
+
+
+class Term:
+    """A criterion on one version of a table. Its cost is in violations, before its weight."""
+
+    # A soft term can tip the balance, but is never itself a reason to change a cell.
+    is_soft: ClassVar[bool] = False
+    # Whether it has a scorer, by which moves that touch are scored together.
+    has_interactions: ClassVar[bool] = False
+
+    def __init__(self, criterion: Criterion, table: TextTable) -> None:
+        self.criterion = criterion
+        self.table = table
+        self.weight = criterion.weight
+        self.columns = self.read_columns()
+
+    def read_columns(self) -> list[str]:
+        return self.criterion.method.columns_in(self.table.names)
+
+    @property
+    def label(self) -> str:
+        return f"{self.criterion.method.name} {', '.join(self.columns)}"
+
+    @property
+    def codes(self) -> Codes:
+        return {name: self.table[name].codes for name in self.columns}
+
+    def offenders(self) -> Ints:
+        return ints([])
+
+    def figure(self) -> Figure:
+        rows = self.offenders()
+        return Figure(self.label, len(rows), rows)
+
+    def cost(self) -> float:
+        return self.figure().value
+
+    def change(self, moves: Moves) -> Floats:
+        """How each move alone would change the cost, found from the rows that it touches."""
+        scorer = self.scorer()
+        assert scorer is not None
+        return scorer.change(moves)
+
+    def scorer(self) -> Scorer | None:
+        return None

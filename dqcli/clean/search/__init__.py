@@ -1,0 +1,18 @@
+"""The repair search: `dqcli.clean.search.run.search(task, progress)` gives an `Outcome`.
+
+What goes in is a `Task` (`search.task`):
+
+- a `TextTable` (`clean.table`) of text cells, each column with its kind and its `Notation`. It needs
+  only the columns that the terms, the operators, the key, the trust and the blocking key read;
+- a `Criterion` (`quality.criteria`) for each quality term: a method of `QUALITY_METHODS` on one
+  column (no `*`), with its weight, and for `reference` the parent's columns;
+- operator settings, from `operators.catalogue.OPERATORS` by their `use`, or a `Custom` for a user's
+  class. With none, every built-in that fits the terms is used.
+
+The `Outcome` holds the plan, the cleaned table, the changed cells, the quality before and after,
+whether the search converged, and notes for the user. `outcome.cleaned` and `outcome.changes` are
+what `clean.repairs.apply_plan(task.table, outcome.plan)` gives, which is also how a plan is replayed.
+`search.run.assess(task)` gives each term's figure and offending rows without a search.
+
+A column that does not exist, or SQL that does not run, raises a `DqError`.
+"""

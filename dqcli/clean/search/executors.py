@@ -1,0 +1,42 @@
+"""Where blocks are searched: on this machine's threads, or on a Dask cluster."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+
+from dqcli.clean.search.task import Settings
+from dqcli.model.errors import MeasureError
+
+_CONNECT_SECONDS = 10
+_RETRIES = 2
+
+
+@contextmanager
+def executor_for(settings: Settings) -> Iterator[Executor]:
+    if settings.cluster is not None:
+        with _cluster(settings.cluster) as executor:
+            yield executor
+        return
+    # Threads are enough: a block's search is array arithmetic, which runs outside the GIL.
+    threads = ThreadPoolExecutor(settings.workers or os.cpu_count())
+    try:
+        yield threads
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise MeasureError("'cluster' needs Dask. Run: pip install 'dqcli[dask]'") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise MeasureError(
+            f"No Dask scheduler answered at {address}: {error}. Start one, or leave 'cluster' out."
+        ) from None
+    with client:
+        yield client.get_executor(pure=False, retries=_RETRIES)

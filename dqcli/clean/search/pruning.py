@@ -1,0 +1,52 @@
+"""Learns from finished blocks which moves are not worth pricing and searching in later ones."""
+
+import numpy as np
+
+from dqcli.clean.arrays import Flags, Floats, Ints, firsts, hashed, numbered, sums
+from dqcli.clean.search.pool import Pool
+
+_ENOUGH_EXAMPLES = 200
+_RIDGE = 0.1
+_NEWTON_STEPS = 12
+_MARGIN = 1.0
+
+
+def worth_trying(pool: Pool, cleared: Floats, finished: Ints, kept: Flags) -> Flags:
+    """For every move, by a logistic model of which `finished` moves were `kept`.
+
+    The threshold is lowered until it rejects no kept move, and a kind of move that was seldom seen
+    is never rejected. `cleared` is the violations that each move would clear.
+    """
+    effect = np.clip(np.rint(cleared), 0, 2).astype(np.int64)
+    kinds, kind = numbered(hashed([pool.offer, effect]))
+    first = firsts(kind, len(kinds))
+    features = _features(pool, pool.offer[first], effect[first])
+    tried = np.bincount(kind[finished], minlength=len(kinds)).astype(float)
+    passed = sums(kind[finished], kept[finished], len(kinds))
+    score = features @ _fit(features, tried, passed)
+    threshold = score[passed > 0].min(initial=np.inf) - _MARGIN
+    return np.asarray((score >= threshold) | (tried < _ENOUGH_EXAMPLES))[kind]
+
+
+def _features(pool: Pool, offers: Ints, effects: Ints) -> Floats:
+    """One-hot: the operator, its setting, the target and predicate columns, and their mixtures."""
+    described = []
+    for index, effect in zip(offers.tolist(), effects.tolist(), strict=True):
+        operator, setting, batch = pool.offers[index]
+        target = next(iter(batch.values))
+        facts = [f"by {operator}", f"by {operator} at {setting}", f"sets {target}"]
+        facts += [f"where {name}" for name in batch.where or ()]
+        facts += [f"clears {effect}", f"by {operator} on {target} clears {effect}", "any"]
+        described.append(facts)
+    names = sorted({fact for facts in described for fact in facts})
+    return np.array([[name in facts for name in names] for facts in described], dtype=float)
+
+
+def _fit(features: Floats, tried: Floats, passed: Floats) -> Floats:
+    weights = np.zeros(features.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        chance = 1 / (1 + np.exp(-np.clip(features @ weights, -30, 30)))
+        slope = features.T @ (passed - tried * chance) - _RIDGE * weights
+        curvature = (features.T * (tried * chance * (1 - chance))) @ features
+        weights += np.linalg.solve(curvature + _RIDGE * np.eye(len(weights)), slope)
+    return weights

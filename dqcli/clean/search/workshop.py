@@ -1,0 +1,173 @@
+"""Runs the operators beside the search, each on a thread of its own.
+
+The built-in ones are collected in the round that started them. A user's may be slow, so the search
+goes on without them, and collects them when it has nothing else to do. When proposals are collected
+never depends on the clock, which keeps the outcome the same from run to run.
+"""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from dqcli.clean.arrays import firsts
+from dqcli.clean.operators.base import Batch, Operator, View
+from dqcli.clean.operators.custom import Custom
+from dqcli.clean.repairs import Repair, matching_rows
+from dqcli.clean.search.pool import Offer
+from dqcli.clean.table import TextTable
+from dqcli.model.tables import match_columns
+
+_LEAST_CAPACITY = 100_000
+_PROPOSALS_PER_ROW = 2
+_VOUCHED = -3.0
+"""The price of a repair from a user's operator: any improvement in a term is enough."""
+
+
+class Job(NamedTuple):
+    place: int
+    setting: Any
+    future: Future[Any]
+    deadline: float
+
+
+class Workshop:
+    def __init__(
+        self, operators: Sequence[Operator], table: TextTable, patience: float, deadline: float
+    ) -> None:
+        self.operators = dict(enumerate(operators))
+        self.patience, self.deadline = patience, deadline
+        self.capacity = max(_LEAST_CAPACITY, _PROPOSALS_PER_ROW * len(table))
+        """The most proposals that one batch may put into the pool."""
+        self.notes: list[str] = []
+        self.columns = [
+            {name for each in operator.column for name in match_columns(each, table.names)}
+            for operator in operators
+        ]
+        self._users = {p: each for p, each in self.operators.items() if isinstance(each, Custom)}
+        for operator in self._users.values():
+            operator.load()
+        self._background: list[Job] = []
+        self._shown = table
+        self._turn = 0
+
+    @property
+    def last_round(self) -> int:
+        """From this round on, every built-in operator is at its loosest."""
+        built_in = (each for each in self.operators.values() if not isinstance(each, Custom))
+        return max((each.first_round + len(each.sweep()) - 1 for each in built_in), default=0)
+
+    @property
+    def has_looser_settings(self) -> bool:
+        """Whether any of the user's operators has yet to be collected at its loosest."""
+        running = (each for place, each in self._users.items() if place in self.operators)
+        return any(self._turn < len(each.sweep()) for each in running)
+
+    def built_in_offers(self, view: View, round: int) -> list[Offer]:
+        jobs = [
+            self._start(place, round - operator.first_round, self._propose, view)
+            for place, operator in self.operators.items()
+            if place not in self._users and round >= operator.first_round
+        ]
+        return self._collect(jobs, lambda _, batches: batches)
+
+    def start_users(self, table: TextTable) -> None:
+        if not self._background:
+            self._shown = table
+            running = (place for place in self._users if place in self.operators)
+            self._background = [self._start(p, self._turn, self._ask, table) for p in running]
+
+    def users_have_seen(self, table: TextTable) -> bool:
+        return self._shown is table
+
+    def users_offers(self, table: TextTable) -> list[Offer]:
+        """Their repairs are conditional, so those that the table has outgrown match no row."""
+        jobs, self._background = self._background, []
+        self._turn += 1
+        return self._collect(
+            jobs, lambda job, found: _batches(table, found, self.columns[job.place])
+        )
+
+    def _propose(self, place: int, setting: Any, view: View) -> list[Batch]:
+        operator, table = self.operators[place], view.quality.table
+        names = [name for name in view.editable if name in (self.columns[place] or view.editable)]
+        batches = (b for name in names for b in operator.propose(view, table[name], setting))
+        return [_first(batch, self.capacity) for batch in batches]
+
+    def _ask(self, place: int, setting: Any, table: TextTable) -> list[Repair]:
+        names = [name for name in table.names if name in self.columns[place]]
+        calls = [{**setting, "column": name} for name in names] or [setting]
+        repairs = (repair for call in calls for repair in self._users[place].repairs(table, call))
+        return [*islice(repairs, self.capacity)]
+
+    def _start(self, place: int, step: int, work: Callable[..., Any], subject: Any) -> Job:
+        sweep = self.operators[place].sweep() or [None]
+        setting = sweep[min(step, len(sweep) - 1)]
+        future: Future[Any] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(work(place, setting, subject))
+            except BaseException as error:
+                future.set_exception(error)
+
+        # Not a pool's thread: one that hangs must not keep the process from ending.
+        threading.Thread(target=run, daemon=True).start()
+        return Job(place, setting, future, min(time.monotonic() + self.patience, self.deadline))
+
+    def _collect(self, jobs: list[Job], read: Callable[[Job, Any], list[Batch]]) -> list[Offer]:
+        offers = []
+        for job in jobs:
+            label = self.operators[job.place].label
+            if wait([job.future], max(job.deadline - time.monotonic(), 0)).not_done:
+                self._dismiss(job, f"The operator '{label}' did not finish in time")
+                continue
+            try:
+                batches = read(job, job.future.result())
+            except (Exception, SystemExit) as error:
+                self._dismiss(job, f"The operator '{label}' raised {type(error).__name__}: {error}")
+            else:
+                offers += [Offer(label, repr(job.setting), batch) for batch in batches]
+        return offers
+
+    def _dismiss(self, job: Job, problem: str) -> None:
+        self.notes.append(f"{problem.rstrip('.')}. The search went on without it.")
+        del self.operators[job.place]
+
+
+def _first(batch: Batch, count: int) -> Batch:
+    if len(batch.rows) <= count:
+        return batch
+    return replace(
+        batch,
+        rows=batch.rows[:count],
+        values={name: cells[:count] for name, cells in batch.values.items()},
+        price=batch.price[:count] if isinstance(batch.price, Sequence) else batch.price,
+        together=None if batch.together is None else batch.together[:count],
+    )
+
+
+def _batches(table: TextTable, repairs: list[Repair], only: set[str]) -> list[Batch]:
+    which, rows = matching_rows(table, repairs)
+    first = firsts(which, len(repairs))
+    alike = defaultdict(list)
+    for index in np.flatnonzero(first >= 0).tolist():
+        repair = repairs[index]
+        name = table[repair.column].name
+        where = tuple(table[n].name for n in repair.where) if repair.row is None else None
+        if name in (only or [name]):
+            alike[name, where, repair.bound].append(index)
+    batches = []
+    for (name, where, bound), indices in alike.items():
+        reasons = [repairs[index].reason or "proposed by this operator" for index in indices]
+        values = {name: [repairs[index].new for index in indices]}
+        batches.append(
+            Batch(rows[first[indices]], values, reasons.__getitem__, where, _VOUCHED, bound)
+        )
+    return batches

@@ -1,0 +1,39 @@
+"""What texts have in common beyond their exact characters."""
+
+import re
+from collections.abc import Sequence
+
+from dqcli.clean.arrays import Flags
+from dqcli.clean.table import Column
+
+_MISSING = re.compile(
+    r"[\s?*._/-]*|[\s(<\[#]*(n\.?/?a\.?|n\.?/d\.?|nan|nat|nil|null|none|\\n|missing|unknown|unk"
+    r"|undefined|unspecified|unavailable|empty|blank|tb[acd]|no (data|value)"
+    r"|not[ _](available|applicable|known|given|provided|specified|recorded))[\s)>\]!.]*",
+    re.IGNORECASE,
+)
+
+
+def means_missing(text: str) -> bool:
+    return _MISSING.fullmatch(text) is not None
+
+
+def missing_words(column: Column) -> Flags:
+    """Which codes are words that may mean a missing value. Some are real: NA is Namibia."""
+    return column.vocabulary.derive("missing", lambda texts: [*map(means_missing, texts)], False)
+
+
+def squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def folded(text: str) -> str:
+    return squeezed(text).casefold()
+
+
+def quoted(cell: str | None) -> str:
+    return "empty" if cell is None else f"'{cell}'"
+
+
+def listed(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
