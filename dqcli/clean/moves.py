@@ -75,7 +75,7 @@ class Moves(Struct, frozen=True):
         return prints
 
     def edited_columns(self) -> list[str]:
-        return [self.names[index] for index in np.flatnonzero(np.bincount(self.column))]
+        return [self.names[index] for index in np.flatnonzero(np.bincount(self.column)).tolist()]
 
     def edits_any(self, names: Iterable[str]) -> bool:
         return not set(self.edited_columns()).isdisjoint(names)

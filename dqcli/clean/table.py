@@ -128,7 +128,7 @@ class Column:
         read = self.notation.time
         return self._read("seconds", lambda text: t.timestamp() if (t := read(text)) else None)
 
-    def write_numbers(self, numbers: Iterable[float]) -> list[str]:
+    def write_numbers(self, numbers: Iterable[float] | Floats) -> list[str]:
         """In the column's notation, with as many decimals as its own numbers have."""
         own = filter(None, map(self.notation.plain_number, self.vocabulary.texts[1:1000]))
         places = min(max((len(digits.partition(".")[2]) for digits in own), default=0), 12)

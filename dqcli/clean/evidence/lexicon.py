@@ -7,6 +7,7 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
@@ -65,7 +66,7 @@ class Lexicon:
         self.rows = self.column.counts()
         self.holders = self.rows * self.sound
         for term in quality.determining(name)[:1]:
-            winners = term.tally.value[term.tally.starts]
+            winners = term.tally.value[term.tally.wins_outright]
             unkeyed = self.column.codes[term.keys() < 0] if len(term.key) == 1 else ints([])
             held = np.concatenate([winners, unkeyed])
             self.holders = np.bincount(held, minlength=len(self.rows)) * self.sound
@@ -137,9 +138,9 @@ class Lexicon:
         return np.sort(np.random.default_rng(self.seed).choice(codes, size, replace=False))
 
 
-def safe_log(values: Floats) -> Floats:
+def safe_log(values: ArrayLike) -> Floats:
     with np.errstate(divide="ignore"):
-        return np.log(values)
+        return np.asarray(np.log(values), dtype=float)
 
 
 def profiles(family: list[DependencyTerm]) -> list[Ints]:

@@ -132,7 +132,7 @@ class Evidence:
             own = whole.before[-1] != whole.after[-1]
             key = keys_of([part[own] for part in whole.after[:-1]], term.usable())
             is_backed |= term.tally.find(key, new) >= 0
-            wins |= at(term.tally.wins.astype(np.int64), term.tally.find(key, old)) > 0
+            wins |= at(term.tally.wins_outright.astype(np.int64), term.tally.find(key, old)) > 0
         weight = np.ones(len(old))
         if name in self.quality.trust:
             weight = np.where(
@@ -183,7 +183,7 @@ class Evidence:
         return np.where(edits.weight >= CERTAIN, CERTAIN, price)
 
     def _against_the_column(self, name: str, edits: Edits, slips: Slips) -> tuple[Floats, Floats]:
-        """Compares how many cells like the old one slips would make, and how many would be right."""
+        """How many cells like the old one would be right, against how many slips would make."""
         lexicon = self.lexicon(name)
         held = lexicon.rows * lexicon.sound if lexicon.families else lexicon.holders
         reuse = 1 - (lexicon.novelty if not lexicon.families else 0)
@@ -246,6 +246,6 @@ class Evidence:
             )
             ends &= (joined >= 0) & (value == after[-1]) & (value != NULL)
             ends &= before[term.key.index(name)] != after[term.key.index(name)]
-            own = tally.wins[left[ends]].astype(np.int64)
+            own = tally.wins_outright[left[ends]].astype(np.int64)
             saved[move[ends]] += self.lexicon(term.name).log_chance(value[ends], own)
         return saved

@@ -1,7 +1,7 @@
 """The kinds of slip that turn a right value into the one that was seen."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from rapidfuzz.distance import Levenshtein
 
@@ -55,8 +55,13 @@ def is_near(distance: int, length: int) -> bool:
     return 2 * distance <= length + (distance == 1)
 
 
+def edits_between(text: str, other: str) -> list[tuple[str, int, int]]:
+    """What to do, and at which place in each text."""
+    return cast(list[tuple[str, int, int]], Levenshtein.editops(text, other).as_list())
+
+
 def _keystrokes(right: str, seen: str) -> list[Keystroke]:
-    edits = Levenshtein.editops(right, seen).as_list()
+    edits = edits_between(right, seen)
     if len(right) == len(seen):
         places = [at for at, (a, b) in enumerate(zip(right, seen, strict=True)) if a != b]
         first = places[0]

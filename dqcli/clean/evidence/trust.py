@@ -32,7 +32,8 @@ def learn_trust(
             term.name: _record(term, truth, reporter, certain, weights[term.name])
             for term, truth in pairs
         }
-        overall = _accuracy(*np.sum(list(records.values()), axis=0), prior=0.5) if pairs else 0.5
+        right, reports = sum(map(np.array, records.values()), np.zeros((2, 1)))
+        overall = _accuracy(right, reports, prior=0.5)
         for name, (right, reports) in records.items():
             accuracy = _accuracy(right, reports, prior=overall)
             weights[name] = np.clip(np.log(accuracy / (1 - accuracy)) + 1, _LEAST, _MOST)[reporter]

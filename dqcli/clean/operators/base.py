@@ -74,6 +74,10 @@ class Operator(Struct, frozen=True, kw_only=True):
         raise NotImplementedError
 
 
+def always(reason: str) -> Callable[[int], str]:
+    return lambda _: reason
+
+
 def present(column: Column, flags: Flags) -> dict[int, str]:
     """The codes and texts among those flagged that some row holds."""
     codes = np.flatnonzero(flags & (column.counts() > 0))
@@ -93,4 +97,4 @@ def rewrites(
     if pairs:
         rows = firsts(column.codes, len(column.vocabulary))[rows]
     values = {column.name: [new for _, new in pairs]}
-    return Batch(rows, values, lambda _: reason, price=price, bound=bound)
+    return Batch(rows, values, always(reason), price=price, bound=bound)

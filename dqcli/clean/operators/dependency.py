@@ -12,12 +12,13 @@ from dqcli.clean.operators.neighbours import are_alike
 from dqcli.clean.quality.dependency import DependencyTerm
 from dqcli.clean.table import NULL, Column
 from dqcli.clean.words import listed
-from dqcli.methods import Complete
+from dqcli.methods.complete import Complete
 from dqcli.model.keys import doc
 
 _CONTENDER = 0.5
 """A value with this share of the winner's support is proposed too, and the evidence decides."""
 _MOST_CONTENDERS = 4
+_ONE_REPORTER = 1.0
 _ESTABLISHED_ROWS = 3
 _ESTABLISHED_SHARE = 0.25
 _WIDESPREAD_DISSENT = 0.2
@@ -41,7 +42,7 @@ class DependencyRepair(Operator, frozen=True):
             if not term.tally.wins.all():
                 yield _votes(view, term, setting)
         for terms in view.quality.keyed_by(column.name):
-            yield Family(terms).key_repairs(view, column)
+            yield Family(terms).key_repairs(view, column, with_ties=setting <= 0.5)
 
 
 def _votes(view: View, term: DependencyTerm, least: float) -> Batch:
@@ -52,6 +53,9 @@ def _votes(view: View, term: DependencyTerm, least: float) -> Batch:
     place = np.arange(len(support)) - tally.winner
     is_close = (support >= _CONTENDER * leading) & (place < _MOST_CONTENDERS)
     can_win = ~term.validity[term.name].invalid()[tally.value] & (tally.value != NULL)
+    if term.has_trust:
+        # Reporters who are mostly wrong do not become right by copying one another.
+        can_win &= support >= _ONE_REPORTER
     targets = np.flatnonzero(is_open & is_close & can_win)
 
     family = next(f for f in view.quality.keyed_by(term.key[0]) if f[0].key == term.key)

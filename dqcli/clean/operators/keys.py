@@ -67,9 +67,9 @@ class Family:
             novel += is_unlike & ~np.isin(value, profile)
         return marked(entries[kept[(unlike >= needed) & (novel > 0)]], len(tally.rows))
 
-    def key_repairs(self, view: View, column: Column) -> Batch:
+    def key_repairs(self, view: View, column: Column, *, with_ties: bool) -> Batch:
         """For each suspect row, the few keys that fit it best; its other values follow the key."""
-        rows, is_troubled = self._suspects(view, column)
+        rows, is_troubled = self._suspects(view, column, with_ties)
         suspect, target = self._candidates(rows)
         row, sample = rows[suspect], self.tally.sample[self.tally.starts[target]]
         fits = column.codes[row] != column.codes[sample]
@@ -107,18 +107,14 @@ class Family:
         where = tuple(name for name in (*self.key, *names) if name not in values)
         return Batch(row, values, reason, where)
 
-    def _suspects(self, view: View, column: Column) -> tuple[Ints, Flags]:
+    def _suspects(self, view: View, column: Column, with_ties: bool) -> tuple[Ints, Flags]:
         """One row of each kind whose key may be wrong, and whether it breaks a term."""
         is_troubled = self.terms[0].validity[column.name].invalid()[column.codes]
         for term in self.terms:
             tally = term.tally
             # In a tie, the winner is as much in question as the others.
-            is_sound = term.validity[term.name].sound()[tally.value]
-            is_tied = marked(
-                tally.winner[~tally.wins & (tally.merit == tally.merit[tally.winner])],
-                len(is_sound),
-            )
-            is_troubled[tally.sample[is_sound & (~tally.wins | is_tied)]] = True
+            is_odd = np.where((tally.leads == 0)[tally.group], with_ties, ~tally.wins)
+            is_troubled[tally.sample[is_odd & term.validity[term.name].sound()[tally.value]]] = True
         is_suspect = is_troubled | (self.group < 0)
         if any(view.noise.has_shown(slip) for slip in (Slip.TYPO, Slip.CASE, Slip.SPACES)):
             _, profile = numbered(hashed(self.profiles))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dqcli.clean.arrays import Flags, firsts, ints, numbered
-from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View
+from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, always
 from dqcli.clean.table import Column
 
 _SEPARATOR = re.compile(r"\s*[,;:|/-]\s*|\s+")
@@ -57,7 +57,7 @@ class Split(Operator, frozen=True):
         values = {column.name: [f[1] for f in found], other.name: [f[2] for f in found]}
         reason = f"{column.name} also held the value of {other.name}"
         return Batch(
-            ints([f[0] for f in found]), values, lambda _: reason, price=[f[3] for f in found]
+            ints([f[0] for f in found]), values, always(reason), price=[f[3] for f in found]
         )
 
 
@@ -77,7 +77,7 @@ class Swap(Operator, frozen=True):
             rows = rows[_belong(view, other.cells(rows), column)]
             values = {column.name: other.cells(rows), name: column.cells(rows)}
             reason = f"{column.name} and {name} held each other's values"
-            yield Batch(rows, values, lambda _, why=reason: why, price=LOSSLESS)
+            yield Batch(rows, values, always(reason), price=LOSSLESS)
 
 
 def _holds(column: Column, flags: Flags, text: str) -> bool:

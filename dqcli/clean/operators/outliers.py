@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from dqcli.clean.arrays import Flags, Floats, Ints, run_starts, sums
-from dqcli.clean.operators.base import Batch, Operator, View
+from dqcli.clean.operators.base import Batch, Operator, View, always
 from dqcli.clean.quality.autoregression import each_series, running_median, spread, windows
 from dqcli.clean.quality.series import SmoothTerm
 from dqcli.clean.table import Column
@@ -66,7 +66,7 @@ class Outliers(Operator, frozen=True):
             yield Batch(
                 term.rows[points],
                 {term.column.name: filled},
-                lambda _, why=reason: why,
+                always(reason),
                 where=None,
                 price=price[points].tolist(),
                 together=runs,

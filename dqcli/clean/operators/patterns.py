@@ -9,11 +9,11 @@ from string import digits
 
 from rapidfuzz.distance import Levenshtein
 
-from dqcli.clean.evidence.slips import Stroke, is_near
+from dqcli.clean.evidence.slips import Stroke, edits_between, is_near
 from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, present, rewrites
 from dqcli.clean.quality.validity import Validity
 from dqcli.clean.table import Column
-from dqcli.methods import Text
+from dqcli.methods.text import Text
 
 _MODELS = 2000
 _SHAPES = 12
@@ -95,7 +95,7 @@ class Shapes:
         return forms
 
     def mended(self, text: str) -> list[str]:
-        """By the fewest edits. If they settle the value, those that guess a digit are its rivals."""
+        """By the fewest edits. If those settle the value, any that guess a digit are its rivals."""
         edited = [_edit(text, script) for script in self._scripts(self.of(text))]
         swapped = [text[:at] + text[at : at + 2][::-1] + text[at + 2 :] for at in range(len(text))]
         forms = [form for form in edited if not set(form) & set(_SLOTS)]
@@ -110,7 +110,7 @@ def _scripts(shapes: list[str], own: str) -> list[Script]:
     scripts = []
     for shape in shapes:
         if 0 < distance[shape] == least <= _MOST_EDITS and is_near(least, len(shape)):
-            edits = Levenshtein.editops(own, shape).as_list()
+            edits = edits_between(own, shape)
             if [tag for tag, _, _ in edits] == ["delete"]:
                 # Any character of a run may be the one too many.
                 places = [at for at in range(len(own)) if own[:at] + own[at + 1 :] == shape]

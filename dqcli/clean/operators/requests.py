@@ -10,7 +10,8 @@ from dqcli.clean.arrays import Ints, combined, firsts, numbered, ranks, sums
 from dqcli.clean.operators.base import ASKED, Batch, Operator, View, present, rewrites
 from dqcli.clean.repairs import Bound
 from dqcli.clean.table import NULL, Cell, Column
-from dqcli.methods import Complete, Range
+from dqcli.methods.complete import Complete
+from dqcli.methods.range import Range
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.values import text_of
 
@@ -119,7 +120,7 @@ class Impute(Operator, frozen=True):
         rows = rows[np.argsort(group[rows], kind="stable")]
         groups, starts = np.unique(group[rows], return_index=True)
         parts = np.split(numbers[rows], starts[1:]) if len(rows) else []
-        averages = [np.median(p) if self.statistic == "median" else np.mean(p) for p in parts]
+        averages = [float(np.median(p) if self.statistic == "median" else p.mean()) for p in parts]
         return dict(zip(groups.tolist(), column.write_numbers(averages), strict=True))
 
 

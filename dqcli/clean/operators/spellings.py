@@ -12,7 +12,8 @@ from dqcli.clean.operators.base import ASKED, Batch, Operator, View, present, re
 from dqcli.clean.operators.neighbours import near_pairs
 from dqcli.clean.quality.keyed import SingletonsTerm
 from dqcli.clean.table import Column
-from dqcli.methods import Amount, Range
+from dqcli.methods.amount import Amount
+from dqcli.methods.range import Range
 from dqcli.model.keys import doc
 
 _PROPOSED = 10

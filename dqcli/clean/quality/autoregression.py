@@ -108,7 +108,7 @@ def _seasonal_lags(values: Floats, series: Ints) -> list[int]:
     steps = np.diff(values)
     longest = min(_LONGEST_PERIOD, int(np.bincount(series).min(initial=len(values))) // 8)
     periods = range(max(_RECENT) + 2, longest)
-    likeness = [steps[lag:] @ steps[:-lag] / max(steps @ steps, 1e-300) for lag in periods]
+    likeness = [steps[lag:] @ steps[:-lag] / (steps @ steps + 1e-300) for lag in periods]
     if not likeness or max(likeness) < 0.15:
         return []
     period = next(

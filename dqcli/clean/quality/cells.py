@@ -13,7 +13,11 @@ from dqcli.clean.moves import Moves
 from dqcli.clean.quality.criteria import Criterion
 from dqcli.clean.quality.term import Term
 from dqcli.clean.table import Column, TextTable
-from dqcli.methods import Amount, Code, Complete, Range, Text
+from dqcli.methods.amount import Amount
+from dqcli.methods.code import Code
+from dqcli.methods.complete import Complete
+from dqcli.methods.range import Range
+from dqcli.methods.text import Text
 from dqcli.model.values import end_of, is_day, utc
 
 Test = Callable[[str], object]

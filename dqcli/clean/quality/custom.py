@@ -132,7 +132,7 @@ def _layers(moves: Moves, chosen: Ints) -> list[Ints]:
 
 
 def _kind(column: Column) -> Kind:
-    """A column of text that holds mostly numbers is read as numbers, and its other cells as NULL."""
+    """Text that is mostly numbers is read as numbers, and its other cells as NULL."""
     if column.kind is not Kind.TEXT:
         return column.kind
     counts = column.counts()[1:]

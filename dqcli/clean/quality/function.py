@@ -14,7 +14,11 @@ from dqcli.clean.quality.series import SmoothTerm
 from dqcli.clean.quality.term import Term
 from dqcli.clean.quality.validity import Validity
 from dqcli.clean.table import TextTable
-from dqcli.methods import Dependency, Query, Reference, Rule, Unique
+from dqcli.methods.dependency import Dependency
+from dqcli.methods.reference import Reference
+from dqcli.methods.rule import Rule
+from dqcli.methods.sql import Query
+from dqcli.methods.unique import Unique
 
 _TERMS: dict[type, type[Term]] = {
     Unique: UniqueTerm,

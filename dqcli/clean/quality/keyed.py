@@ -61,7 +61,7 @@ class KeyedTerm(Term):
 
 class UniqueTerm(KeyedTerm):
     def cost_of(self, keys: Ints, rows: Ints) -> Floats:
-        return np.maximum(rows - 1.0, 0)
+        return np.maximum(rows - 1, 0).astype(float)
 
     def offenders(self) -> Ints:
         """Every row of a key but its first."""
@@ -73,7 +73,7 @@ class SingletonsTerm(KeyedTerm):
     is_soft = True
 
     def cost_of(self, keys: Ints, rows: Ints) -> Floats:
-        return (rows == 1) * _SINGLETON
+        return np.where(rows == 1, _SINGLETON, 0.0)
 
     def figure(self) -> Figure:
         return Figure(self.label, round(self.cost() / _SINGLETON), self.offenders())

@@ -74,12 +74,22 @@ class Tally:
 
     @property
     def support(self) -> Floats:
-        return self.merit // _ROWS / _GRAIN
+        return np.asarray(self.merit // _ROWS / _GRAIN)
 
     @property
     def winner(self) -> Ints:
         """For each entry, the winning entry of its key."""
-        return self.starts[self.group]
+        return np.asarray(self.starts[self.group])
+
+    @cached_property
+    def leads(self) -> Ints:
+        """How far each key's winner is ahead."""
+        second = np.where(self.widths > 1, self.starts + 1, -1)
+        return np.asarray(self.merit[self.starts] - at(self.merit, second))
+
+    @cached_property
+    def wins_outright(self) -> Flags:
+        return np.asarray(self.wins & (self.leads > 0)[self.group])
 
     @cached_property
     def _index(self) -> tuple[Ints, Ints]:
@@ -159,7 +169,7 @@ class Ballot(Struct, frozen=True):
         is_for_winner = shifts.value == at(tally.value[tally.starts], group, -1)[key]
         unsettles = is_for_winner == (shifts.merit < 0)
         threat = sums(key, np.abs(shifts.merit) * unsettles, len(keys))
-        is_open = (threat >= at(self._leads(), group))[key]
+        is_open = (threat >= at(tally.leads, group))[key]
         return Locks(
             joined([touches.move, shifts.move[is_open]]),
             joined([-1 - touches.row, key[is_open]]),
@@ -175,12 +185,6 @@ class Ballot(Struct, frozen=True):
             reached &= np.isin(held, joined([codes[name], moves.new[moves.within(name)]]))
         tally = self.tally.only(self.tally.keys[reached])
         return Ballot(codes, self.usable, self.credit, self.trust[rows], tally)
-
-    def _leads(self) -> Ints:
-        """How far each winner is ahead."""
-        tally = self.tally
-        second = np.where(tally.widths > 1, tally.starts + 1, -1)
-        return tally.merit[tally.starts] - at(tally.merit, second)
 
     def _shifts(self, touches: Touches) -> Shifts:
         both = [joined(pair) for pair in zip(touches.before, touches.after, strict=True)]

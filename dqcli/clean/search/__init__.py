@@ -2,8 +2,8 @@
 
 What goes in is a `Task` (`search.task`):
 
-- a `TextTable` (`clean.table`) of text cells, each column with its kind and its `Notation`. It needs
-  only the columns that the terms, the operators, the key, the trust and the blocking key read;
+- a `TextTable` (`clean.table`) of text cells, each column with its kind and its `Notation`.
+  It needs only the columns that the terms, operators, key, trust and blocking key read;
 - a `Criterion` (`quality.criteria`) for each quality term: a method of `QUALITY_METHODS` on one
   column (no `*`), with its weight, and for `reference` the parent's columns;
 - operator settings, from `operators.catalogue.OPERATORS` by their `use`, or a `Custom` for a user's
@@ -11,7 +11,7 @@ What goes in is a `Task` (`search.task`):
 
 The `Outcome` holds the plan, the cleaned table, the changed cells, the quality before and after,
 whether the search converged, and notes for the user. `outcome.cleaned` and `outcome.changes` are
-what `clean.repairs.apply_plan(task.table, outcome.plan)` gives, which is also how a plan is replayed.
+what `clean.repairs.apply_plan(task.table, outcome.plan)` gives; that also replays a plan.
 `search.run.assess(task)` gives each term's figure and offending rows without a search.
 
 A column that does not exist, or SQL that does not run, raises a `DqError`.

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 
 from dqcli.clean.search.task import Settings
 from dqcli.model.errors import MeasureError
@@ -29,11 +30,11 @@ def executor_for(settings: Settings) -> Iterator[Executor]:
 @contextmanager
 def _cluster(address: str) -> Iterator[Executor]:
     try:
-        from distributed import Client
+        distributed = import_module("distributed")
     except ImportError:
         raise MeasureError("'cluster' needs Dask. Run: pip install 'dqcli[dask]'") from None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise MeasureError(
             f"No Dask scheduler answered at {address}: {error}. Start one, or leave 'cluster' out."

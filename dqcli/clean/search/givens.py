@@ -1,4 +1,4 @@
-"""What the user vouches for: verified rows, preferred reporters, and columns that must not change."""
+"""What the user vouches for: verified rows, preferred reporters and protected columns."""
 
 import numpy as np
 

@@ -54,7 +54,7 @@ class Verdict(Struct, frozen=True):
 
 
 class Plans(Struct, frozen=True):
-    """`members` and `growth` are sets of a contest's slots, as bits: in the plan, and worth trying."""
+    """`members` and `growth` are sets of slots, as bits: those in the plan, and worth trying."""
 
     contest: Ints
     members: Ints
@@ -125,7 +125,7 @@ class Contests:
 
     def first_plans(self) -> Plans:
         contest, slot = np.nonzero(self.slots >= 0)
-        everyone = (self.slots >= 0) @ _SLOTS
+        everyone = np.where(self.slots >= 0, _SLOTS, 0).sum(axis=1)
         growth = everyone[contest] & ~self.clashes[contest, slot]
         return Plans(contest, _SLOTS[slot], growth, self.block.gain[self.slots[contest, slot]])
 

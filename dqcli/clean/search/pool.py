@@ -109,7 +109,8 @@ def _expand(table: TextTable, batch: Batch) -> tuple[Moves, Ints, Floats]:
         near = np.flatnonzero(np.isin(codes[0], codes[0][rows]))
         if batch.bound:
             near = near[batch.bound.holds(table, near)]
-        proposal, found = matches(*(hashed([c[side] for c in codes]) for side in (rows, near)))
+        wanted, held = (hashed([each[side] for each in codes]) for side in (rows, near))
+        proposal, found = matches(wanted, held)
         rows = near[found]
     together = np.arange(len(batch.rows)) if batch.together is None else batch.together
     count = int(together[-1]) + 1
