@@ -41,7 +41,7 @@ def spread(errors: Floats, series: Ints) -> Floats:
         for part in each_series(sizes, series)
     ]
     nearby = running_median(sizes, series, _SPREAD_WINDOW) * _SIGMAS_PER_MAD
-    return np.maximum(np.concatenate([sizes[:0], *whole]), nearby)
+    return np.asarray(np.maximum(np.concatenate([sizes[:0], *whole]), nearby))
 
 
 class Autoregression(Struct, frozen=True):
@@ -66,7 +66,7 @@ class Autoregression(Struct, frozen=True):
         tame = np.where(is_wild, calm, values) - centre
         lags = ints([0, *_RECENT, *_seasonal_lags(tame, series)])
         sources = _sources(series, lags)
-        weights = _regress(tame[sources], ~is_wild[sources].any(axis=0))
+        weights = _regress(tame[sources], is_wild[sources].sum(axis=0) == 0)
         scale = np.maximum(spread(weights @ tame[sources], series), _resolution(values))
         return cls(lags, weights, centre, scale, sources)
 
