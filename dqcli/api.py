@@ -12,7 +12,7 @@ from dqcli.compare import compare as compare_tags
 from dqcli.model.errors import SpecError
 from dqcli.model.settings import Settings, Size
 from dqcli.model.values import Duration, current_time, parse_instant, utc
-from dqcli.report.library import RunReport, TagsReport
+from dqcli.report.library import CleaningsReport, RunReport, TagsReport
 from dqcli.runner.options import Options
 
 FilePath = str | PathLike[str]
@@ -50,9 +50,7 @@ def run(
         notifies=store is not None,
         due=due,
         failures=None if failures is None else Path(failures),
-        settings=Settings(
-            Size.parse(memory) if memory else None, Duration.parse(timeout) if timeout else None
-        ),
+        settings=_settings(memory, timeout),
     )
     return RunReport.of(runner.run([Path(file) for file in files or ["tasks.yaml"]], options))
 
@@ -100,8 +98,55 @@ def _frames(tables: Mapping[str, Any] | None) -> dict[str, Any]:
     return {name: frame_of(table) for name, table in tables.items()}
 
 
+def clean(
+    file: FilePath = "clean.yaml",
+    *,
+    apply: FilePath | None = None,
+    in_place: bool = False,
+    undo: bool = False,
+    replace: bool = False,
+    dry_run: bool = False,
+    tag: str | None = None,
+    batch: str | None = None,
+    variables: Mapping[str, str] | None = None,
+    now: datetime | str | None = None,
+    store: FilePath | None = None,
+    timeout: str | None = None,
+    memory: str | None = None,
+) -> CleaningsReport:
+    """Repair a spec's input and write the cleaned table, as `dq clean` does.
+
+    Results are recorded, and alerts sent, only when a `store` is given. A mistake in the spec
+    raises SpecError; a guard that stops the output, or an unreadable input, is in the report.
+    """
+    from dqcli.clean import job
+
+    options = job.Options(
+        apply=None if apply is None else Path(apply),
+        in_place=in_place,
+        undo=undo,
+        replace=replace,
+        dry_run=dry_run,
+        tag=tag,
+        batch=batch,
+        variables=dict(variables or {}),
+        now=_instant(now),
+        store=None if store is None else fspath(store),
+        records=store is not None,
+        notifies=store is not None,
+        settings=_settings(memory, timeout),
+    )
+    return CleaningsReport.of(job.clean(Path(file), options))
+
+
 def _patterns(select: str | Sequence[str]) -> tuple[str, ...]:
     return (select,) if isinstance(select, str) else tuple(select)
+
+
+def _settings(memory: str | None, timeout: str | None) -> Settings:
+    return Settings(
+        Size.parse(memory) if memory else None, Duration.parse(timeout) if timeout else None
+    )
 
 
 def _instant(now: datetime | str | None) -> datetime:

@@ -79,7 +79,7 @@ def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[Change]]:
             history = made[table[name].name]
             for index, row in zip(which.tolist(), rows.tolist(), strict=True):
                 history[row].append(repairs[index])
-    changes = [change for name in table.names for change in _changes(name, made[name])]
+    changes = [change for name in table.names for change in changes_of(name, made[name])]
     return cleaned, sorted(changes, key=lambda change: change.row)
 
 
@@ -122,7 +122,7 @@ def _by_column(repairs: Iterable[Repair]) -> dict[str, list[Repair]]:
     return by_column
 
 
-def _changes(name: str, history: dict[int, list[Repair]]) -> Iterator[Change]:
+def changes_of(name: str, history: dict[int, list[Repair]]) -> Iterator[Change]:
     for row, repairs in history.items():
         old, new = repairs[0].old, repairs[-1].new
         if old != new:

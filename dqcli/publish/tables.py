@@ -102,11 +102,17 @@ class Target(Session):
             self.writer.insert(place.draft, rows)
         return place.draft
 
-    def temporary(self, query: Query, rows: Any = None) -> Place:
-        """A table that ends with the connection: the query's rows, then an Arrow table's."""
+    def temporary(self, query: Query | None, rows: Any = None) -> Place:
+        """A table that ends with the connection: the query's rows, then an Arrow table's.
+
+        Without a query, its columns are text.
+        """
         place = Place(f"dq_temporary_{next(self._temporaries)}")
         with self.connection():
-            self.writer.create_temporary(place, query)
+            if query is None:
+                self.writer.create(place, dict.fromkeys(rows.column_names, sa.Text()), "TEMPORARY")
+            else:
+                self.writer.create_temporary(place, query)
             if rows is not None:
                 self.writer.insert(place, rows)
         return place
@@ -115,6 +121,16 @@ class Target(Session):
         """Set columns of the place, which is `T`, from the matching row of the source, `S`."""
         with self._writing([place]):
             self.writer.update(place, source, values, on)
+
+    def lock(self, place: Place) -> None:
+        """Wait until no other run holds this name, and hold it."""
+        with self._writing([place]):
+            self.writer.lock(place, PATIENCE_SECONDS)
+
+    def drop(self, place: Place) -> None:
+        self._refuse_foreign([place])
+        with self._writing([place]):
+            self.writer.drop(place)
 
     def each(self, work: Callable[[T], R], items: Iterable[T], at_once: int = 0) -> list[R]:
         """One after the other, on the one connection."""

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import asdict
 
+from dqcli.model.cleanings import CleanReport
 from dqcli.model.comparisons import CompareReport
 from dqcli.model.results import Report, Verdict
 from dqcli.model.wording import printable
+from dqcli.report.clean import clean_lines
 from dqcli.report.compare import compare_lines
 from dqcli.report.run import run_lines
 from dqcli.report.text import Line, Span, render
@@ -83,6 +85,15 @@ class TagsReport(Shown, CompareReport):
 
     def records(self) -> list[dict[str, Any]]:
         return [row.to_dict() | {"status": row.status.value} for row in self.comparisons]
+
+
+class CleaningsReport(Shown, CleanReport):
+    def lines(self) -> Iterable[Line]:
+        return clean_lines(self, verbose=False, only_bad=False)
+
+    def records(self) -> list[dict[str, Any]]:
+        """A row for each quality term of each input."""
+        return [{"input": c.input, **asdict(term)} for c in self.cleanings for term in c.terms]
 
 
 def _column(values: list[Any]) -> Any:

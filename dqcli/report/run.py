@@ -35,7 +35,7 @@ def run_lines(report: Report, *, verbose: bool = False, only_bad: bool = False) 
     bad = [result for result in results if result.status.is_bad]
     good = [] if only_bad else results[len(bad) :]
     for result in bad if verbose else bad[:_MOST_BAD]:
-        yield from _trouble(result)
+        yield from trouble_lines(result)
         yield []
     yield from more_line(0 if verbose else len(bad) - _MOST_BAD)
     if good:
@@ -59,7 +59,7 @@ def dry_run_lines(report: Report) -> Iterator[Line]:
             yield ["-- ", badge(result.status), " ", str(result)]
 
 
-def _trouble(result: Result) -> Iterator[Line]:
+def trouble_lines(result: Result) -> Iterator[Line]:
     rows = result.metrics.get("count")
     about = result.subject + ("" if rows is None else f", {plural(rows, 'row')}")
     yield [

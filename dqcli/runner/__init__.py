@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dqcli.model.errors import SpecError, StoreError, suggestion
-from dqcli.model.results import Report
+from dqcli.model.results import Report, Verdict
 from dqcli.runner.log import LOG, append_to_log
 from dqcli.runner.options import Options
 from dqcli.runner.suite import Suite
@@ -72,7 +72,7 @@ def _unused_frames(options: Options, suites: list[Suite]) -> list[str]:
     return unused
 
 
-def record_all(recordings: dict[str | None, Recording], report: Report) -> None:
+def record_all(recordings: dict[str | None, Recording], report: Verdict) -> None:
     for location, recording in recordings.items():
         if location is not None:
             try:

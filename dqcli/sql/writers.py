@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.sql.elements import Expr, Named, Query
-from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Writer
+from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Types, Writer
 
 
 class SQLiteWriter(Writer):
@@ -195,8 +195,8 @@ class MariaDBWriter(Writer):
             **place._asdict(),
         )
 
-    def create(self, place: Place, columns: dict[str, sa.types.TypeEngine[Any]]) -> None:
-        super().create(place, columns)
+    def create(self, place: Place, columns: Types, kind: str = "") -> None:
+        super().create(place, columns, kind)
         self.run(f"ALTER TABLE {self.spell(place)} CONVERT TO CHARACTER SET utf8mb4")
 
     def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:

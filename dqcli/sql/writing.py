@@ -16,6 +16,8 @@ VIEW_MARK = "built_by_dq"
 DRAFT_PREFIX = "dq_draft_"
 _RETIRED = "_old"
 
+Types = Mapping[str, sa.types.TypeEngine[Any]]
+
 
 class Place(NamedTuple):
     """Where a table or view goes. Without a schema, it is in the connection's own."""
@@ -109,11 +111,11 @@ class Writer:
         tables = f'{self.spell(place)} AS "T" SET {settings} FROM {self.spell(source)} AS "S"'
         self.run(f"UPDATE {tables} WHERE {self._written(on)}")
 
-    def create(self, place: Place, columns: dict[str, sa.types.TypeEngine[Any]]) -> None:
+    def create(self, place: Place, columns: Types, kind: str = "") -> None:
         listed = (
             f"{self.quote(column)} {type.compile(self._plain)}" for column, type in columns.items()
         )
-        self.run(f"CREATE TABLE {self.spell(place)} ({', '.join(listed)})")
+        self.run(f"CREATE {kind} TABLE {self.spell(place)} ({', '.join(listed)})")
 
     def insert(self, place: Place, rows: Any) -> None:
         """Add the rows of an Arrow table."""

@@ -8,7 +8,10 @@ Then start a task file with this line, for editors that check YAML:
 """
 
 # For each kind of file, the function that gives its schema.
-_SCHEMAS = {"tasks": "dqcli.spec.schema:tasks_schema"}
+_SCHEMAS = {
+    "tasks": "dqcli.spec.schema:tasks_schema",
+    "clean": "dqcli.clean.spec.schema:clean_schema",
+}
 
 
 @click.command("schema", epilog=_EXAMPLES, short_help="Print a JSON Schema for editors.")

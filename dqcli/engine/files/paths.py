@@ -10,16 +10,18 @@ from dqcli.model.tables import Table
 
 
 def find_paths(table: Table) -> list[Path]:
+    if not (paths := matching_paths(table)):
+        problem = "No file matches" if "*" in table.name else "There is no file"
+        raise MeasureError(f"{problem} '{table.name}' in {Path(table.folder).absolute()}.")
+    return paths
+
+
+def matching_paths(table: Table) -> list[Path]:
     """The file of that very name, or else those that the name matches as a glob, in order."""
-    folder = Path(table.folder).absolute()
     try:
-        paths = _files_named(table.name, folder)
+        return _files_named(table.name, Path(table.folder).absolute())
     except (OSError, ValueError) as error:
         raise MeasureError(f"{table.name} could not be read: {error}") from error
-    if not paths:
-        problem = "No file matches" if "*" in table.name else "There is no file"
-        raise MeasureError(f"{problem} '{table.name}' in {folder}.")
-    return paths
 
 
 def _files_named(name: str, folder: Path) -> list[Path]:

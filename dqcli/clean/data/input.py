@@ -1,0 +1,112 @@
+"""A table's cells as text, in one fixed order of rows."""
+
+from collections.abc import Collection, Iterable
+from hashlib import file_digest, sha256
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from dqcli.clean.notation import Notation
+from dqcli.clean.table import PLAIN, Column, TextTable
+from dqcli.engine.file_tables import OpenFile
+from dqcli.engine.session import Session
+from dqcli.engine.tables import OpenTable
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.model.tables import find_column
+from dqcli.sql.columns import Reading
+from dqcli.sql.elements import Expr, Query, readable
+from dqcli.sql.relation import Relation
+
+Texts = Any
+"""An Arrow array of text."""
+
+
+class Input:
+    """Reads the columns in one query, since a database may order each query's rows differently."""
+
+    def __init__(self, table: OpenTable, columns: Collection[str], order: Expr | None = None):
+        self.table = table
+        self.names = table.names
+        self.file = table.file if isinstance(table, OpenFile) else None
+        self.relation = relation = table.relation(columns)
+        cells = [text_of(relation, n).label(f"c{at}") for at, n in enumerate(relation.columns)]
+        arrays = _fetch(table.session, relation.select(*cells).order_by(order), len(cells))
+        self.texts: dict[str, Texts] = dict(zip(relation.columns, arrays, strict=True))
+        self.count = len(arrays[0])
+
+    def stored_kind(self, name: str) -> Kind | None:
+        """What the table's own format says that a column holds, if it has types."""
+        column = self.relation.column(name)
+        return None if column.is_loose_text else column.stored_kind()
+
+    def written_kind(self, name: str) -> Kind | None:
+        """Its type in another format. Delimited text has only the types that are stated."""
+        column, file = self.relation.column(name), self.file
+        if file is None or not column.is_loose_text:
+            return column.stored_kind()
+        is_stated = name in (find_column(stated, self.names) for stated in file.options.types)
+        is_typed = is_stated or not (file.layouts or column.is_padded())
+        return column.natural_kind() if is_typed else None
+
+    def as_table(self, names: Iterable[str], read_as_values: Collection[str] = ()) -> TextTable:
+        """An ambiguous notation is an error only in a column that is read as numbers or times."""
+        return TextTable(self._column(name, name in read_as_values) for name in names)
+
+    def fingerprint(self, columns: Iterable[str]) -> str:
+        """Equal only for the same files, or for a table with the same cells in these columns."""
+        digest = sha256()
+        for path in self.file.paths if self.file else ():
+            digest.update(content_hash(path).encode())
+        for name in () if self.file else columns:
+            digest.update(repr(self.texts[name].to_pylist()).encode())
+        return digest.hexdigest()[:32]
+
+    def _column(self, name: str, is_strict: bool) -> Column:
+        column = self.relation.column(name)
+        kind = column.natural_kind()
+        if kind is Kind.OTHER or column.is_padded():
+            kind = Kind.TEXT
+        return Column.from_arrow(name, self.texts[name], kind, self._notation(name, is_strict))
+
+    def _notation(self, name: str, is_strict: bool) -> Notation:
+        if not isinstance(self.table, OpenFile) or self.stored_kind(name) not in (None, Kind.TEXT):
+            return PLAIN
+        file = self.table.file
+        try:
+            numbers = self.table.ask(file.number_notation, name)
+            return Notation(*numbers, self.table.ask(file.date_formats, name))
+        except MeasureError:
+            if is_strict:
+                raise
+            return PLAIN
+
+
+def text_of(relation: Relation, name: str) -> Expr:
+    return relation.read(relation.field(name, Reading.TEXT)).value
+
+
+def content_hash(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise MeasureError(f"{path} could not be read: {error.strerror}.") from None
+
+
+def fetch_arrow(session: Session, query: Query) -> Any:
+    """From a session on DuckDB, which makes Arrow tables itself."""
+    with session.connection() as connection:
+        database: Any = connection.connection.driver_connection
+        return database.sql(readable(query, connection.dialect, with_values=True)).to_arrow_table()
+
+
+def _fetch(session: Session, query: Query, width: int) -> list[Texts]:
+    if session.engine.dialect.name == "duckdb":
+        return [column.cast(pa.large_string()) for column in fetch_arrow(session, query).columns]
+    chunks: list[list[Texts]] = [[] for _ in range(width)]
+    for batch in session.stream(query):
+        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
+            column.append(pa.array(cells, pa.large_string()))
+    return [pa.chunked_array(column, pa.large_string()) for column in chunks]

@@ -1,0 +1,108 @@
+"""Copies a JSON file record by record, and changes only the characters of repaired values."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from dqcli.clean.data.revision import Edits, Revision
+from dqcli.clean.data.text import as_text, lost_track
+from dqcli.clean.table import Cell
+from dqcli.engine.files.json_records import JsonPart
+
+NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_NUMBER_TYPES = {"BIGINT", "UBIGINT", "DOUBLE"}
+_BETWEEN = re.compile(r"[\s,:]*")
+_decode = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
+
+
+def rewrite_json(part: JsonPart, revision: Revision, draft: BinaryIO, path: Path) -> None:
+    file = part.file
+    with file.open() as stream, as_text(draft, path, file.encoding, file.bom) as out:
+        pieces = _lines(stream) if part.is_lines else _objects(stream.read())
+        try:
+            out.writelines(_revised(part, revision, pieces))
+        except json.JSONDecodeError as error:
+            raise part.work.error(part.path, f"this is not valid JSON ({error.msg}).") from None
+
+
+def _revised(
+    part: JsonPart, revision: Revision, pieces: Iterator[tuple[str, str]]
+) -> Iterator[str]:
+    edits, is_kept, count = revision.edits(), revision.is_kept().tolist(), revision.input.count
+    opening: str | None = None
+    for row, (gap, record) in enumerate(pieces):
+        if (row < count) != bool(record):
+            raise lost_track(part.path, row)
+        # The first record that stays has the array's bracket before it, and no comma.
+        opening = gap if row == 0 else opening
+        if not record:
+            yield gap
+        elif is_kept[row]:
+            yield gap if opening is None else opening
+            yield _edited(part, record, edits[row]) if row in edits else record
+            opening = None
+
+
+def _lines(stream: TextIO) -> Iterator[tuple[str, str]]:
+    """Each record after the text before it; at the end, the text that is left."""
+    gap = ""
+    for line in stream:
+        if record := line.rstrip():
+            yield gap, record
+            gap = ""
+        gap += line[len(record) :]
+    yield gap, ""
+
+
+def _objects(text: str) -> Iterator[tuple[str, str]]:
+    end = 0
+    while (start := text.find("{", end)) >= 0:
+        gap, (_, end) = text[end:start], _decode(text, start)
+        yield gap, text[start:end]
+    yield text[end:], ""
+
+
+def _edited(part: JsonPart, record: str, edits: Edits) -> str:
+    for at, change in edits.items():
+        key = part.keys[at]
+        value = _written(change.new, part.types[key])
+        spans = dict(_members(record))
+        if key in spans:
+            start, end = spans[key]
+        else:
+            start = end = len(record[:-1].rstrip())
+            value = f"{', ' if spans else ''}{json.dumps(key, ensure_ascii=False)}: {value}"
+        record = record[:start] + value + record[end:]
+    return record
+
+
+def _members(record: str) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each key, and where its value starts and ends."""
+    end = record.index("{") + 1
+    while record[start := _next_token(record, end)] != "}":
+        key, end = _decode(record, start)
+        _, end = _decode(record, start := _next_token(record, end))
+        yield key, (start, end)
+
+
+def _next_token(record: str, at: int) -> int:
+    between = _BETWEEN.match(record, at)
+    return between.end() if between else at
+
+
+def _written(new: Cell, types: set[str]) -> str:
+    """A number or a boolean only in a column that has some."""
+    is_number = new is not None and NUMBER.fullmatch(new) and types & _NUMBER_TYPES
+    is_boolean = new in ("true", "false") and "BOOLEAN" in types
+    is_nested = new is not None and types - {"NULL"} in ({"OBJECT"}, {"ARRAY"}) and _is_json(new)
+    is_bare = is_number or is_boolean or is_nested
+    return new if new and is_bare else json.dumps(new, ensure_ascii=False)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except ValueError:
+        return False

@@ -1,0 +1,35 @@
+"""Writes a Parquet file again with its own types, metadata and compression."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dqcli.clean.data.revision import Revision, by_column, new_texts
+from dqcli.clean.data.text import lost_track
+from dqcli.clean.data.values import fitted
+
+_CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
+
+
+def rewrite_parquet(source: Path, revision: Revision, draft: BinaryIO) -> None:
+    with pq.ParquetFile(source) as file:
+        table, footer = file.read(), file.metadata
+    if len(table) != revision.input.count:
+        raise lost_track(source, len(table))
+    changed = by_column(revision.changes)
+    fields, columns = [], []
+    for name, field, old in zip(revision.input.names, table.schema, table.columns, strict=True):
+        changes = changed.get(name, [])
+        new = fitted(new_texts(changes), field.type, name) if changes else pa.nulls(0, field.type)
+        columns.append(revision.revised(old, changes, new))
+        fields.append(field.with_nullable(True) if new.null_count else field)
+    group = footer.row_group(0)
+    codec = group.column(0).compression
+    pq.write_table(
+        pa.Table.from_arrays(columns, schema=pa.schema(fields, table.schema.metadata)),
+        draft,
+        row_group_size=max(group.num_rows, 1000),
+        compression=_CODECS.get(codec, codec),
+    )

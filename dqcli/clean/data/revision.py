@@ -1,0 +1,64 @@
+"""An input as it is to be written: which rows stay, and which cells change."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Struct
+
+from dqcli.clean.arrays import Flags, Ints, ints, marked
+from dqcli.clean.data.input import Input, Texts
+from dqcli.clean.repairs import Change
+
+Edits = dict[int, Change]
+"""One row's changes, by the position of their column."""
+
+
+class Revision(Struct, frozen=True):
+    """`rows` and the changes' rows count the input's rows, in rising order."""
+
+    input: Input
+    rows: Ints
+    changes: list[Change]
+
+    def keeping(self, rows: Ints) -> "Revision":
+        return Revision(self.input, rows, self.changes)
+
+    def without(self, rows: Iterable[int]) -> "Revision":
+        return self.keeping(self.rows[~marked(ints(list(rows)), self.input.count)[self.rows]])
+
+    def is_kept(self) -> Flags:
+        return marked(self.rows, self.input.count)
+
+    def edits(self) -> dict[int, Edits]:
+        """By row."""
+        position = {name: at for at, name in enumerate(self.input.names)}
+        edits: dict[int, Edits] = defaultdict(dict)
+        for change in self.changes:
+            edits[change.row][position[change.column]] = change
+        return dict(edits)
+
+    def texts(self, name: str) -> Texts:
+        changes = [change for change in self.changes if change.column == name]
+        return self.revised(self.input.texts[name], changes, new_texts(changes))
+
+    def revised(self, old: Any, changes: list[Change], new: Any) -> Any:
+        """The kept rows of one of the input's columns, with a new value for each change."""
+        if not changes and len(self.rows) == len(old):
+            return old
+        source = np.arange(len(old))
+        source[ints([change.row for change in changes])] = len(old) + np.arange(len(changes))
+        return pa.chunked_array([*old.chunks, new], old.type).take(source[self.rows])
+
+
+def new_texts(changes: Iterable[Change]) -> Texts:
+    return pa.array([change.new for change in changes], pa.large_string())
+
+
+def by_column(changes: Iterable[Change]) -> dict[str, list[Change]]:
+    grouped = defaultdict(list)
+    for change in changes:
+        grouped[change.column].append(change)
+    return dict(grouped)

@@ -1,0 +1,60 @@
+"""From text back to typed values, without losing a digit."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dqcli.clean.data.input import Texts
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+
+_MOST_DIGITS = 38
+_TYPES = {
+    Kind.FLOAT: pa.float64(),
+    Kind.BOOLEAN: pa.bool_(),
+    Kind.DATE: pa.date32(),
+    Kind.TIMESTAMP: pa.timestamp("us"),
+}
+
+
+def typed(texts: Texts, kind: Kind | None) -> Any:
+    """The cells as values of this kind. They stay text unless every one of them is such a value."""
+    for type in _types(texts, kind):
+        try:
+            return _cast(texts, type)
+        except pa.ArrowException:
+            continue
+    return texts
+
+
+def fitted(texts: Texts, type: Any, column: str) -> Any:
+    """Repaired cells as values of their column's type, which must hold them exactly."""
+    try:
+        return _cast(texts, type)
+    except pa.ArrowException as error:
+        problem = f"A repair of '{column}' does not fit its type, {type}."
+        remedy = "Protect the column, or write the output as CSV."
+        raise MeasureError(f"{problem} {error}. {remedy}", discreet=f"{problem} {remedy}") from None
+
+
+def _types(texts: Texts, kind: Kind | None) -> list[Any]:
+    types = [_TYPES[kind]] if kind in _TYPES else []
+    if kind in (Kind.INTEGER, Kind.DECIMAL):
+        fractions = pc.replace_substring_regex(texts, r"^[^.]*\.?", "")
+        scale = pc.max(pc.utf8_length(fractions)).as_py() or 0
+        types += [] if scale else [pa.int64()]
+        types += [pa.decimal128(_MOST_DIGITS, scale)] if scale <= _MOST_DIGITS else []
+    return types
+
+
+def _cast(texts: Texts, type: Any) -> Any:
+    if pa.types.is_dictionary(type):
+        return _cast(texts, type.value_type).dictionary_encode().cast(type)
+    if pa.types.is_timestamp(type):
+        # Times are read in UTC, and without a zone.
+        bare = pc.replace_substring_regex(texts, r"(Z|\+00(:?00)?)$", "")
+        return bare.cast(pa.timestamp(type.unit)).cast(type)
+    if pa.types.is_integer(type):
+        return pc.replace_substring_regex(texts, r"^\+|\.0*$", "").cast(type)
+    return texts.cast(type)

@@ -1,0 +1,29 @@
+"""Drops repeated rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dqcli.clean.arrays import Ints, combined, firsts, numbered
+from dqcli.clean.data.revision import Revision
+
+
+def deduped(revision: Revision, key: Sequence[str], keep: str) -> Revision:
+    """As for `unique`, NULL equals NULL, but a key that is NULL in every part repeats nothing."""
+    if not key or not len(revision.rows):
+        return revision
+    parts = [_codes(revision, name) for name in key]
+    groups, group = numbered(combined(parts))
+    if keep == "first":
+        chosen = firsts(group, len(groups))
+    else:
+        chosen = len(group) - 1 - firsts(group[::-1], len(groups))
+    stays = ~np.any(parts, axis=0)
+    stays[chosen] = True
+    return revision.keeping(revision.rows[stays])
+
+
+def _codes(revision: Revision, name: str) -> Ints:
+    """Equal for equal cells, and 0 for NULL."""
+    indices = revision.texts(name).combine_chunks().dictionary_encode().indices
+    return np.asarray(indices.fill_null(-1), dtype=np.int64) + 1

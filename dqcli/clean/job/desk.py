@@ -1,0 +1,69 @@
+"""All that one cleaning holds open: its locked outputs, and its sources."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from dqcli.clean.data.database import place_of
+from dqcli.clean.job.options import Options
+from dqcli.clean.spec.file import CleanSpec
+from dqcli.clean.spec.places import Places
+from dqcli.engine.session import Session
+from dqcli.engine.sources import Sources
+from dqcli.engine.tables import OpenTable
+from dqcli.model.tables import Table
+from dqcli.publish.files import Files
+from dqcli.publish.tables import Target
+
+
+class Desk(Sources):
+    """The output's own database is read through `target`, which would otherwise lock it out."""
+
+    files: Files
+    target: Target | None = None
+
+    def __init__(self, spec: CleanSpec, options: Options) -> None:
+        super().__init__(spec.source_url, spec.settings(options.settings))
+        self._spec = spec
+
+    def holds(self, table: Table) -> bool:
+        """Whether the table is in the output's database."""
+        url = self._spec.source_url
+        return bool(self.target and table.source and url(table.source) == url(self.target.name))
+
+    def session(self, source: str) -> Session:
+        is_target = self.holds(Table("", source))
+        return self.target if self.target and is_target else super().session(source)
+
+    def stand_in(self, table: Table, other: OpenTable) -> None:
+        """From now on, what is measured on the table is measured on the other."""
+        self._tables[table] = other
+
+    def commit(self, mark: Path | None, input: str) -> None:
+        """A drop folder's mark goes last, so that it vouches for all the outputs."""
+        if mark:
+            with self.files.writing(mark) as draft:
+                draft.write(os.fsencode(input))
+        self.files.commit(first=self.target.commit if self.target else lambda: None)
+
+
+@contextmanager
+def open_desk(
+    spec: CleanSpec, places: Places, options: Options, more: Iterable[Path] = ()
+) -> Iterator[Desk]:
+    """Outputs are locked before the input is read, so that overlapping runs take turns."""
+    paths = [] if options.dry_run else [*places.files().values(), *more]
+    source = None if options.dry_run else places.output.source
+    with ExitStack() as held:
+        desk = held.enter_context(Desk(spec, options))
+        desk.files = held.enter_context(
+            Files(paths, lambda _: options.tell("Reading", "once another run is done"))
+        )
+        if source is not None:
+            url, settings = spec.source_url(source), spec.settings(options.settings)
+            target = Target(source, url, settings, desk.statements, replace=options.replace)
+            desk.target = held.enter_context(target)
+            if not options.in_place:
+                target.claim([place_of(places.output)])
+        yield desk

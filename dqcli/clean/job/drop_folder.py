@@ -1,0 +1,46 @@
+"""A glob whose files are each cleaned once."""
+
+import time
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+
+from dqcli.clean.data.input import content_hash
+from dqcli.clean.spec.file import CleanSpec
+from dqcli.engine.files.paths import matching_paths
+from dqcli.publish.files import stamp
+
+
+class DropFolder:
+    """A cleaned file leaves a mark, named for its content, that is committed with its outputs."""
+
+    def __init__(self, spec: CleanSpec) -> None:
+        self._spec = spec
+        self.notes: list[str] = []
+
+    def new_files(self) -> Iterator[tuple[Path, Path]]:
+        """Each file that is new and has stopped growing, with the mark that it is to leave."""
+        stamps = {path: stamp(path) for path in matching_paths(self._spec.input)}
+        for path, before in stamps.items():
+            mark = self._mark(path) if before else None
+            if mark is None or mark.exists():
+                continue
+            self._wait_for(path)
+            if stamp(path) == before and before and before[1]:
+                yield path, mark
+            else:
+                self.notes.append(f"{path.name} is still being written; a later run will take it.")
+
+    def _mark(self, path: Path) -> Path | None:
+        """None for a file that has gone."""
+        if not path.exists():
+            return None
+        spec = self._spec
+        name = sha256(f"{spec.output}\n{content_hash(path)}".encode()).hexdigest()[:32]
+        return spec.folder / ".dq" / "cleaned" / spec.path.name / name
+
+    def _wait_for(self, path: Path) -> None:
+        """Until it would have been still for long enough. A clock may be ahead of ours."""
+        settle = self._spec.keys.settle.total_seconds()
+        if found := stamp(path):
+            time.sleep(min(settle, max(0, found[2] / 1e9 + settle - time.time())))

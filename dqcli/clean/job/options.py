@@ -1,0 +1,22 @@
+"""What the caller asks of a cleaning."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from dqcli.runner import options
+
+STAGES = ("Reading", "Repairing", "Checking", "Writing")
+
+
+class Options(options.Options, frozen=True, kw_only=True):
+    """`progress` is told the stages done, their number, and what is going on."""
+
+    apply: Path | None = None
+    in_place: bool = False
+    replace: bool = False
+    undo: bool = False
+    progress: Callable[..., None] | None = None
+
+    def tell(self, stage: str, detail: str = "") -> None:
+        if self.progress:
+            self.progress(STAGES.index(stage), len(STAGES), f"{stage} {detail}".strip())

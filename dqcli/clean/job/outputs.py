@@ -1,0 +1,107 @@
+"""Stages all that a cleaning writes, for the desk to commit."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from dqcli.clean.data.database import WorkingCopy, place_of, sql_types
+from dqcli.clean.data.formats import Contents, write_revision
+from dqcli.clean.data.revision import Revision, by_column
+from dqcli.clean.job import reports
+from dqcli.clean.job.desk import Desk
+from dqcli.clean.job.options import Options
+from dqcli.clean.job.plans import saved
+from dqcli.clean.job.roles import Roles
+from dqcli.clean.job.undo import FileHistory, TableHistory
+from dqcli.clean.repairs import Change, Repair
+from dqcli.clean.spec.file import CleanSpec
+from dqcli.clean.spec.places import Places, path_of
+from dqcli.clean.spec.plans import Origin
+from dqcli.engine.files.paths import find_paths
+from dqcli.model.errors import MeasureError
+from dqcli.model.tables import FileOptions
+from dqcli.publish.files import stamp
+
+
+class Outputs:
+    """Make it before the input is read. `copy` is set for a table in the output's own database."""
+
+    def __init__(self, spec: CleanSpec, places: Places, options: Options, desk: Desk) -> None:
+        self._spec, self._places, self._desk = spec, places, desk
+        self._in_place = options.in_place
+        paths = [] if places.input.source else find_paths(places.input)
+        self._stamps = {path: stamp(path) for path in paths}
+        self.copy: WorkingCopy | None = None
+        if desk.target and desk.holds(places.input):
+            if options.in_place:
+                self._history = TableHistory(desk.target, places.input, spec.keys.key)
+            self.copy = WorkingCopy(desk.target, places.input)
+            if options.in_place:
+                self._history.remember(self.copy)
+
+    def revise_copy(self, changes: Sequence[Change]) -> None:
+        for column, own in by_column(changes).items() if self.copy else ():
+            assert self.copy is not None
+            self.copy.set_cells(column, [c.row for c in own], [c.new for c in own])
+
+    def stage(
+        self,
+        revision: Revision,
+        rejects: Mapping[int, Mapping[str, str]],
+        plan: Sequence[Repair],
+        roles: Roles,
+    ) -> list[str]:
+        """The output comes last, so that whoever finds it finds the others. Returns their names."""
+        input, paths = revision.input, self._places.reports
+        for key, path in paths.items():
+            with self._writing(path) as draft:
+                if key == "changes":
+                    reports.write_changes(revision, roles, draft, path)
+                elif key == "quarantine":
+                    reports.write_quarantine(revision, roles, rejects, draft, path)
+                else:
+                    origin = Origin(input.count, input.fingerprint(roles.identifying))
+                    reports.write_plan(saved(plan, origin, roles), draft, path)
+        is_needless = self._in_place and not revision.changes and len(revision.rows) == input.count
+        if not is_needless:
+            (self._stage_table if self._desk.target else self._stage_file)(revision)
+        self._check_unchanged()
+        names = [self._label(path) for path in paths.values()]
+        return [str(self._places.output)] * (not is_needless) + names
+
+    def _stage_file(self, revision: Revision) -> None:
+        output, path = self._places.output, path_of(self._places.output)
+        history = FileHistory(self._desk.files, path) if self._in_place else None
+        with history.replacing() if history else self._writing(path) as draft:
+            write_revision(revision, draft, path, FileOptions() if history else output.file)
+
+    def _stage_table(self, revision: Revision) -> None:
+        target, place = self._desk.target, place_of(self._places.output)
+        assert target is not None
+        if self.copy is None:
+            rows = Contents.of(revision).typed()
+            target.load(place, rows, sql_types(rows.schema))
+        elif self._in_place:
+            self._history.update(self.copy, revision.changes)
+        else:
+            self.copy.publish(place, np.flatnonzero(~revision.is_kept()).tolist())
+
+    def _writing(self, path: Path) -> AbstractContextManager[BinaryIO]:
+        """What comes from a file that others may not read is as private as it."""
+        private = (p for p in self._stamps if not p.stat().st_mode & 0o004)
+        return self._desk.files.writing(path, like=next(private, None))
+
+    def _check_unchanged(self) -> None:
+        for path, before in self._stamps.items():
+            if stamp(path) != before:
+                raise MeasureError(
+                    f"{self._label(path)} changed while it was cleaned, so nothing was written. "
+                    "Run again once it is complete."
+                )
+
+    def _label(self, path: Path) -> str:
+        folder = self._spec.folder
+        return str(path.relative_to(folder) if path.is_relative_to(folder) else path)

@@ -1,0 +1,77 @@
+"""The files beside the output: the change log, the quarantine and the plan."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from dqcli.clean.arrays import ints
+from dqcli.clean.data.formats import Contents, is_delimited, write_contents
+from dqcli.clean.data.revision import Revision
+from dqcli.clean.data.text import as_text
+from dqcli.clean.job.roles import Roles
+from dqcli.clean.job.summary import shown
+from dqcli.clean.spec.plans import SavedPlan, plan_lines
+from dqcli.clean.table import Cell
+from dqcli.model.files import inert
+from dqcli.model.results import MASK
+from dqcli.model.tables import FileOptions, folded
+
+
+def write_changes(revision: Revision, roles: Roles, draft: BinaryIO, path: Path) -> None:
+    changes = [shown(c, roles) for c in revision.changes] if roles.masked else revision.changes
+    columns = {"row": _labels(revision, roles, [change.row for change in changes])}
+    for field in ("column", "old", "new", "operator", "reason"):
+        columns[field] = [getattr(change, field) for change in changes]
+    _write(columns, draft, path)
+
+
+def write_quarantine(
+    revision: Revision,
+    roles: Roles,
+    rejects: Mapping[int, Mapping[str, str]],
+    draft: BinaryIO,
+    path: Path,
+) -> None:
+    """The rows as repaired, each followed by why it is here and its number in the input."""
+    rows = sorted(rejects)
+    rejected = revision.keeping(ints(rows))
+    columns = {name: rejected.texts(name).to_pylist() for name in revision.input.names}
+    for name in roles.masked:
+        columns[name] = [cell and MASK for cell in columns[name]]
+    added = {"reason": ["; ".join(rejects[row].values()) for row in rows]}
+    added |= {"row": [str(row + 1) for row in rows]} if revision.input.file else {}
+    for name, cells in added.items():
+        while name in map(folded, columns):
+            name = f"dq_{name}"
+        columns[name] = cells
+    _write(columns, draft, path)
+
+
+def write_plan(plan: SavedPlan, draft: BinaryIO, path: Path) -> None:
+    with as_text(draft, path) as out:
+        out.writelines(plan_lines(plan))
+
+
+def _labels(revision: Revision, roles: Roles, rows: Sequence[int]) -> list[Cell]:
+    """Each row's key; or else its number from 1, not counting the header."""
+    if not roles.key or not roles.masked.isdisjoint(roles.key):
+        return [str(row + 1) for row in rows]
+    parts = (_cells(revision.input.texts[name], rows) for name in roles.key)
+    return [", ".join(cell or "" for cell in key) for key in zip(*parts, strict=True)]
+
+
+def _cells(texts: pa.ChunkedArray, rows: Sequence[int]) -> list[Cell]:
+    cells: list[Cell] = texts.take(pa.array(rows, pa.int64())).to_pylist()
+    return cells
+
+
+def _write(columns: Mapping[str, Iterable[Cell]], draft: BinaryIO, path: Path) -> None:
+    """People open these in a spreadsheet, which would run a cell that looks like a formula."""
+    safe = inert if is_delimited(path) else lambda cell: cell
+    texts = {
+        safe(name) or "": pa.chunked_array([pa.array(map(safe, cells), pa.large_string())])
+        for name, cells in columns.items()
+    }
+    write_contents(Contents(texts), draft, path, FileOptions())

@@ -1,0 +1,114 @@
+"""A cleaning's figures, the guards on them, and the results that the store keeps."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from msgspec.structs import asdict
+
+from dqcli.clean.job.options import Options
+from dqcli.clean.job.plans import WITHHELD
+from dqcli.clean.job.repairing import Repaired
+from dqcli.clean.job.roles import Roles
+from dqcli.clean.repairs import Change
+from dqcli.clean.spec.file import CleanSpec
+from dqcli.clean.spec.keys import CleanKeys
+from dqcli.model.cleanings import Cleaning, CommonRepair, TermFigure
+from dqcli.model.results import DEFAULT_TAG, MASK, Finding, Result, Status
+
+QUALITY = "quality"
+_MOST_REPAIRS = 50
+
+
+def shown(change: Change, roles: Roles) -> Change:
+    """Without masked values, which a reason may quote from any column that the search read."""
+    if roles.masked.isdisjoint(roles.searched):
+        return change
+    old, new = change.old, change.new
+    if change.column in roles.masked:
+        old, new = old and MASK, new and MASK
+    return Change(change.row, change.column, old, new, change.operator, WITHHELD)
+
+
+def fill_in(
+    cleaning: Cleaning, repaired: Repaired, roles: Roles, rejects: Mapping[int, Mapping[str, str]]
+) -> None:
+    revision = repaired.revision
+    by_term = Counter(term for reasons in rejects.values() for term in reasons)
+    by_column = Counter(change.column for change in revision.changes)
+    cleaning.rows = revision.input.count
+    cleaning.kept = len(revision.rows) - len(rejects)
+    cleaning.changed = len(revision.changes)
+    cleaning.quarantined = len(rejects)
+    cleaning.duplicates = cleaning.rows - len(revision.rows)
+    cleaning.quality, cleaning.converged = repaired.quality, repaired.converged
+    cleaning.columns = {name: by_column[name] for name in revision.input.names if by_column[name]}
+    cleaning.repairs = _commonest(revision.changes, roles)
+    cleaning.terms = [
+        TermFigure(term.check.id, figure.before, figure.after, by_term[term.check.id])
+        for term, figure in zip(roles.terms, repaired.terms, strict=True)
+    ]
+
+
+def _commonest(changes: list[Change], roles: Roles) -> list[CommonRepair]:
+    if roles.masked:
+        changes = [shown(change, roles) for change in changes]
+    counts = Counter((change.column, change.old, change.new) for change in changes)
+    reasons = {(c.column, c.old, c.new): c.reason for c in reversed(changes)}
+    return [CommonRepair(*key, n, reasons[key]) for key, n in counts.most_common(_MOST_REPAIRS)]
+
+
+def broken_guards(cleaning: Cleaning, keys: CleanKeys) -> Iterator[Finding]:
+    rows = cleaning.rows - cleaning.duplicates
+
+    def most(share: Decimal, key: str) -> str:
+        return f"at most {int(share * rows):,} ({key}: {(share * 100).normalize():f}% of {rows:,})"
+
+    for column, cells in cleaning.columns.items():
+        if keys.max_changes is not None and cells > keys.max_changes * rows:
+            yield Finding(
+                "changed", cells, most(keys.max_changes, "max_changes"), "error", [column]
+            )
+    if cleaning.quarantined > keys.max_quarantined * rows:
+        expected = most(keys.max_quarantined, "max_quarantined")
+        terms = [term.id for term in cleaning.terms if term.quarantined]
+        yield Finding("quarantined", cleaning.quarantined, expected, "error", terms)
+    if not cleaning.kept:
+        yield Finding("kept", 0, "above 0: an empty output is not published", "error")
+
+
+def figure_results(cleaning: Cleaning, spec: CleanSpec, options: Options) -> list[Result]:
+    """The whole cleaning under the id `quality`, with its guards' findings, and then each term."""
+    findings = list(broken_guards(cleaning, spec.keys))
+    counts = {name: getattr(cleaning, name) for name in ("changed", "quarantined", "duplicates")}
+    metrics = {"count": cleaning.rows, **asdict(cleaning.quality), **counts, "kept": cleaning.kept}
+    status = Status.of(finding.alert for finding in findings)
+    return [
+        result(cleaning, spec, options, status=status, metrics=metrics, findings=findings),
+        *(
+            result(cleaning, spec, options, f"{QUALITY}.{term.id}", metrics=_before_and_after(term))
+            for term in cleaning.terms
+        ),
+    ]
+
+
+def _before_and_after(term: TermFigure) -> dict[str, float]:
+    return {"before": term.before, "after": term.after}
+
+
+def result(
+    cleaning: Cleaning, spec: CleanSpec, options: Options, id: str = QUALITY, **more: Any
+) -> Result:
+    return Result(
+        run_id=options.run_id,
+        suite=spec.suite,
+        id=id,
+        tag=options.tag or DEFAULT_TAG,
+        batch=options.batch,
+        measured_at=options.now,
+        subject=f"cleaning of {cleaning.input}",
+        method="clean",
+        status=more.pop("status", Status.PASS),
+        **more,
+    )

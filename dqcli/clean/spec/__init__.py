@@ -1,0 +1,1 @@
+"""A cleaning spec, and a plan, as YAML."""

@@ -1,0 +1,62 @@
+"""A cleaning spec, read whole, so that every mistake in it is found before anything runs."""
+
+import sys
+from pathlib import Path
+
+from dqcli.clean.operators.base import Operator
+from dqcli.clean.spec.keys import CleanKeys
+from dqcli.clean.spec.terms import read_operator, read_terms
+from dqcli.model.errors import SpecError
+from dqcli.model.tables import Table
+from dqcli.spec.hints import keys_of
+from dqcli.spec.nodes import Node
+from dqcli.spec.project import Head, Location, Project
+from dqcli.spec.variables import Variables
+
+DEFAULT_SPEC = Path("clean.yaml")
+
+
+class CleanSpec(Project):
+    def __init__(self, path: Path, variables: Variables) -> None:
+        super().__init__(path, variables, CleanKeys)
+        # The keys of `Head` are read only when they are needed.
+        unread = dict.fromkeys(keys_of(Head), Node(None, self.root.position))
+        self.keys = keys = self.reader.part(self.root.having(**unread), CleanKeys, "The file")
+        self.input = self.table(keys.input, self.node("input"))
+        self.output = self.table(keys.output, self.node("output")) if keys.output else None
+        self.examples = self._examples()
+        self._find_modules_beside()
+        self.terms = read_terms(self, keys.input, self.input)
+        self.masks = [term.mask for term in self.terms if term.mask]
+        self.operators: list[Operator] | None = None
+        if keys.operators is not None:
+            self.operators = [read_operator(node, self.reader) for node in keys.operators.items()]
+        if self.input.source and not keys.key:
+            raise self.mistake("input", "A table needs 'key': the columns that identify its rows.")
+
+    def node(self, key: str) -> Node:
+        return self.root.get(key) or self.root
+
+    def mistake(self, key: str, message: str) -> SpecError:
+        return self.node(key).mistake(message)
+
+    def tables(self) -> list[Table]:
+        """All that a run reads or writes."""
+        parents = (term.check.parent for term in self.terms)
+        return [table for table in (self.input, self.output, self.examples, *parents) if table]
+
+    def _examples(self) -> Table | None:
+        if (examples := self.keys.examples) is None:
+            return None
+        if not self.keys.key:
+            raise self.mistake("examples", "Examples are matched by 'key'. Add that key.")
+        location = Location(table=examples) if isinstance(examples, str) else examples
+        return self.table(location, self.node("examples"))
+
+    def _find_modules_beside(self) -> None:
+        """A module that the spec names may lie in its folder. Installed ones come first."""
+        entries = [*self.node("quality").items(), *self.node("operators").items()]
+        names = (entry.get("use") or entry.get("function") or entry for entry in entries)
+        names_a_module = any(isinstance(n.value, str) and ":" in n.value for n in names)
+        if names_a_module and str(self.folder) not in sys.path:
+            sys.path.append(str(self.folder))

@@ -1,0 +1,47 @@
+from typing import Any
+
+import click
+
+from dqcli.cli import options
+
+_EXAMPLES = """\b
+Examples:
+  dq clean --dry-run                 preview the repairs for clean.yaml
+  dq clean vendor.yaml --quiet       from cron
+  dq clean --apply plan.yaml         replay a plan on a new batch
+  dq clean --in-place                replace the input; --undo puts it back
+"""
+
+
+@click.command("clean", epilog=_EXAMPLES, short_help="Search for repairs, and write a clean table.")
+@click.argument("file", type=click.Path(), default="clean.yaml")
+@click.option("--apply", metavar="PLAN", type=click.Path(), help="Replay this plan; do not search.")
+@click.option("--in-place", is_flag=True, help="Replace the input, and keep its original.")
+@click.option("--undo", is_flag=True, help="Take back the input's last --in-place run.")
+@click.option("--replace", is_flag=True, help="Overwrite a table that dq did not build.")
+@click.option("--dry-run", is_flag=True, help="Show the repairs; write nothing.")
+@click.option("--tag", type=options.NAME, help="Record the results under this tag.")
+@click.option("--batch", type=options.NAME, help="Name the data; a retry replaces its results.")
+@options.variables
+@options.store
+@options.now
+@options.limits
+@options.verdict
+def command(file: str, apply: str | None, **given: Any) -> None:
+    """Repair the input of the spec FILE (clean.yaml by default), and write the cleaned table."""
+    from pathlib import Path
+
+    from dqcli.clean.job import Options, clean
+    from dqcli.cli.output import Output
+    from dqcli.cli.progress import progress_bar
+    from dqcli.model.settings import Settings
+    from dqcli.report.clean import clean_cases, clean_lines
+
+    output = Output.taken_from(given)
+    settings = Settings(given.pop("memory"), given.pop("timeout"))
+    with progress_bar("Cleaning", wanted=not output.quiet) as progress:
+        plan = None if apply is None else Path(apply)
+        asked = Options(**options.set_in(given), apply=plan, settings=settings, progress=progress)
+        report = clean(Path(file), asked)
+    lines = clean_lines(report, verbose=output.verbose, only_bad=output.quiet)
+    output.conclude(report, lines, clean_cases(report))

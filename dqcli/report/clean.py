@@ -1,0 +1,79 @@
+"""A cleaning as people read it: quality before and after, the commonest repairs, the verdict."""
+
+from collections.abc import Iterable, Iterator
+
+from dqcli.model.cleanings import Cleaning, CleanReport
+from dqcli.model.results import Report, Status
+from dqcli.model.wording import plural, show
+from dqcli.report.junit import Case, run_cases
+from dqcli.report.run import trouble_lines
+from dqcli.report.text import Line, aligned, badge, bold, dim, tally_line
+
+_FEW_REPAIRS = 8
+
+
+def clean_lines(report: CleanReport, *, verbose: bool, only_bad: bool) -> Iterator[Line]:
+    if report.undone:
+        yield [f"{report.undone} is as it was before its last cleaning."]
+        return
+    in_full = verbose or report.is_dry_run
+    for cleaning in report.cleanings:
+        if cleaning.status.is_bad or not only_bad:
+            if cleaning.rows and (in_full or not report.is_drop_folder or cleaning.status.is_bad):
+                yield from _terms(cleaning, in_full)
+                yield from _repairs(cleaning, in_full)
+            yield from _verdict(cleaning, report.is_dry_run)
+    if report.is_drop_folder:
+        yield tally_line(report.statuses(), error="not cleaned") or ["No new files."]
+
+
+def clean_cases(report: CleanReport) -> Iterable[Case]:
+    for cleaning in report.cleanings:
+        for case in run_cases(Report(run_id=report.run_id, results=cleaning.results)):
+            yield case._replace(name=f"{cleaning.input}: {case.name}")
+
+
+def _terms(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
+    """Terms that held from the start are only counted."""
+    shown = [term for term in cleaning.terms if in_full or term.before or term.after]
+    quarantines = any(term.quarantined for term in shown)
+    rows: list[Line] = [[*map(dim, ("Term", "before", "after", "quarantined" * quarantines))]]
+    for term in shown:
+        quarantined = f"{term.quarantined:,}" if term.quarantined else ""
+        rows.append([term.id, show(float(term.before)), show(float(term.after)), quarantined])
+    quality = cleaning.quality
+    rows.append(
+        [bold("Quality"), *(bold(show(float(q))) for q in (quality.before, quality.after)), ""]
+    )
+    yield from aligned(rows, right=(1, 2, 3))
+    if held := len(cleaning.terms) - len(shown):
+        yield [dim(f"{plural(held, 'term')} held from the start.")]
+    yield []
+
+
+def _repairs(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
+    shown = cleaning.repairs if in_full else cleaning.repairs[:_FEW_REPAIRS]
+    if not shown:
+        return
+    rows: list[Line] = [[*map(dim, ("Column", "old", "new", "cells", "reason"))]]
+    rows += [[r.column, show(r.old), show(r.new), f"{r.cells:,}", dim(r.reason)] for r in shown]
+    yield from aligned(rows, right=(3,))
+    if rest := cleaning.changed - sum(repair.cells for repair in shown):
+        yield [dim(f"... and {plural(rest, 'more cell')}.")]
+    yield []
+
+
+def _verdict(cleaning: Cleaning, is_dry_run: bool) -> Iterator[Line]:
+    for result in cleaning.results:
+        if result.status.is_bad:
+            yield from trouble_lines(result)
+    counts = [plural(cleaning.rows, "row"), f"{plural(cleaning.changed, 'cell')} changed"]
+    counts += [f"{plural(cleaning.duplicates, 'duplicate')} dropped"] * bool(cleaning.duplicates)
+    counts += [f"{cleaning.quarantined:,} quarantined"] * bool(cleaning.quarantined)
+    if cleaning.written:
+        outcome = f"Wrote {', '.join(cleaning.written)}."
+    else:
+        outcome = "A dry run writes nothing." if is_dry_run else "Nothing was written."
+    if cleaning.rows or cleaning.status is not Status.ERROR:
+        yield [badge(cleaning.status), "  ", bold(cleaning.input), f"  {', '.join(counts)}"]
+    yield [" " * 7, outcome]
