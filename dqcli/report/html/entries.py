@@ -9,9 +9,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dqcli.model.codec import plain_json
-from dqcli.model.results import MASK, Result, Status, segment_key
+from dqcli.model.results import MASK, Finding, Result, Status, segment_key
 from dqcli.model.values import is_number
-from dqcli.model.wording import show_metric, show_segment
+from dqcli.model.wording import show, show_metric, show_segment
 from dqcli.report.html import charts, distributions
 from dqcli.report.html.page import moment
 from dqcli.report.run import examples_text, summary_text
@@ -173,7 +173,20 @@ def _shown(result: Result, metric: str) -> str:
 
 
 def _trouble(result: Result) -> str:
-    return result.error or "; ".join(map(str, result.findings))
+    """Each metric's gravest findings."""
+    grave = {finding.metric for finding in result.findings if finding.alert == "error"}
+    kept = [f for f in result.findings if f.alert == "error" or f.metric not in grave]
+    return result.error or "; ".join(str(_rounded(finding, result)) for finding in kept)
+
+
+def _rounded(finding: Finding, result: Result) -> Finding:
+    """Unless it is the last digits that break a bound."""
+    value, bounds = finding.value, result.bounds.get(finding.metric)
+    if not isinstance(value, float) or not bounds:
+        return finding
+    short = float(show(value).replace(",", ""))
+    is_same = all(bound.holds(short) == bound.holds(value) for bound in bounds)
+    return replace(finding, value=short) if is_same else finding
 
 
 def _named(result: Result) -> str:
