@@ -38,6 +38,13 @@ def adds_at_most(milliseconds):
     return judge
 
 
+def seconds_under(seconds):
+    def judge(subject, _rivals):
+        return Verdict(f"{subject.seconds:.1f} s", f"≤ {seconds} s", subject.seconds <= seconds)
+
+    return judge
+
+
 def memory_within(times):
     return _within(times, "memory", attrgetter("peak_bytes"))
 
