@@ -6,6 +6,10 @@
 # The sample's faults raise warnings only, so both commands exit 0.
 name: claims
 
+# Who is told, as Apprise URLs: mailto://..., slack://..., json://... Here, nobody unless it is set.
+notify:
+  warning: ${ALERT_URL:-}
+
 # Laid under every task. Paths are relative to this file.
 defaults:
   execution:

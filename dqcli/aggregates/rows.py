@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.sql.selectable import NamedFromClause
 
 from dqcli.sql.columns import ColumnType, Field
 from dqcli.sql.elements import Expr, flag, verbatim
@@ -105,9 +106,8 @@ class Rows:
         counted = counted.select_from(read.subquery("dq_read")).group_by(*keys)
         return counted.having(sa.func.count() > verbatim(1)) if only_repeated else counted
 
-    def top(self, bottom: sa.CTE | sa.Alias | None = None) -> sa.FromClause:
+    def top(self, bottom: NamedFromClause | None = None) -> sa.FromClause:
         """All layers. Call it once every expression has been asked for."""
-        rows: sa.Subquery | sa.CTE | sa.Alias
         rows = self.bottom().subquery("dq_rows") if bottom is None else bottom
         for depth, layer in enumerate(self._layers[1:]):
             if layer:

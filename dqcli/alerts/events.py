@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import accumulate, takewhile
 from typing import Any
 
 from msgspec import Struct
@@ -32,11 +33,13 @@ class Event(Struct, frozen=True):
 
 
 def summary(troubles: Sequence[object], batch: str | None) -> str:
-    """The first of a test's troubles, as one short line."""
-    line = str(troubles[0]) if troubles else ""
+    """As many of a test's troubles as fit in one short line."""
+    ends = accumulate(len(str(trouble)) + 3 for trouble in troubles)
+    shown = max(1, len(list(takewhile(lambda end: end <= _LONGEST_LINE, ends))))
+    line = " | ".join(map(str, troubles[:shown]))
     if len(line) > _LONGEST_LINE:
         line = line[: _LONGEST_LINE - 3] + "..."
-    more = f" (and {len(troubles) - 1:,} more)" if len(troubles) > 1 else ""
+    more = f" (and {len(troubles) - shown:,} more)" if len(troubles) > shown else ""
     return f"{line}{more}{'' if batch is None else f' (batch {batch})'}"
 
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from dqcli.assertions.judges import Judge, bound_of, hinted
-from dqcli.checks import DEFAULT_TAG, Check
+from dqcli.checks import Check
 from dqcli.checks.implied import with_implied
 from dqcli.checks.masks import Mask
 from dqcli.engine.frames.frame import Frame, frame_of, from_matrix, is_matrix, name_of
@@ -20,7 +20,7 @@ from dqcli.model.errors import DataQualityError, DataQualityWarning
 from dqcli.model.expectations import Bound
 from dqcli.model.fragments import enclosable, mentioned
 from dqcli.model.loads import Load
-from dqcli.model.results import Level
+from dqcli.model.results import DEFAULT_TAG, Level
 from dqcli.model.tables import Table, folded
 from dqcli.report.library import RunReport
 from dqcli.runner.held import run_checks

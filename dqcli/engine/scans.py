@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.sql.selectable import NamedFromClause
 
 from dqcli.aggregates.base import Answer, Listing, Standalone
 from dqcli.aggregates.rows import Rows
@@ -37,7 +38,7 @@ class Statement:
     def frequencies(self) -> sa.Select[Any]:
         return self._rows.bottom(only_repeated=self._only_repeated)
 
-    def query(self, counted: sa.Alias | None = None) -> Query:
+    def query(self, counted: NamedFromClause | None = None) -> Query:
         """`counted` is a table that already holds the `frequencies`."""
         listings = [found for each in self._selected if (found := each.listing()).size]
         if not listings:
@@ -87,7 +88,7 @@ class Statement:
         query = sa.select(*_numbered(columns)).select_from(source).group_by(*segments)
         return query.limit(MOST_SEGMENTS + 1) if segments else query
 
-    def _with_listing(self, frequencies: sa.CTE | sa.Alias, listing: Listing) -> Query:
+    def _with_listing(self, frequencies: NamedFromClause, listing: Listing) -> Query:
         rows, keys, frequency = self._rows, self._keys, self._rows.weighted(None)
         summary = self._summary(rows.top(frequencies)).subquery("dq_summary")
         order: list[Expr] = [frequency.desc()]

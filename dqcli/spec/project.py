@@ -90,7 +90,10 @@ class Project:
 
     def recipients(self) -> dict[Level, tuple[str, ...]]:
         notify = self.setting("notify") or Notify()
-        return {"warning": notify.warning, "error": notify.error}
+        return {
+            "warning": tuple(filter(None, notify.warning)),
+            "error": tuple(filter(None, notify.error)),
+        }
 
     def source_url(self, name: str) -> str:
         node = self._sources[name]

@@ -1,4 +1,4 @@
-"""`${NAME}` in values."""
+"""`${NAME}` and `${NAME:-fallback}` in values."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from dqcli.model.fragments import tokens
 from dqcli.model.secrets import Secrets, is_secret_name
 from dqcli.spec.nodes import Node
 
-_VARIABLE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)\}")
+_VARIABLE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)(?::-([^{}]*))?\}")
 _USER_AND_PASSWORD = re.compile(r"://[^/?]*@")
 _OWN = ("batch", "tag")
 
@@ -47,7 +47,7 @@ class Variables:
         def replacement(found: re.Match[str]) -> str:
             if found[1]:
                 return found[0][1:]
-            value = self._value(found[2], node)
+            value = self._value(found[2], found[3], node)
             if value is None:
                 return found[0]
             if language == "URL":
@@ -58,8 +58,10 @@ class Variables:
 
         return _VARIABLE.sub(replacement, text)
 
-    def _value(self, name: str, node: Node) -> str | None:
+    def _value(self, name: str, fallback: str | None, node: Node) -> str | None:
         value = self._given.get(name, None if name in _OWN else os.environ.get(name))
+        if not value and fallback is not None:
+            value = fallback
         if value is None and not self._keeps_unset:
             remedy = (
                 f"--{name}" if name in _OWN else f"--var {name}=VALUE, or set it in the environment"

@@ -99,6 +99,13 @@ def test_a_variable_is_replaced_once_and_stays_text_in_sql(folder, monkeypatch):
         assert folder.run("--var", f"WHO={hostile}", exit=1)["A"]["count"] == 0
 
 
+def test_a_variable_may_have_a_fallback_or_be_escaped(folder):
+    folder.write("c.csv", "c\n${KEPT}\nplain\n")
+    folder.tasks(A="table: '${FILE:-c.csv}', column: c, method: code, values: ['$${KEPT}', plain]")
+    assert folder.run()["A"]["invalid"] == 0
+    assert "no column 'c'" in folder.run("--var", "FILE=t.csv", exit=3)["A"]["error"]
+
+
 def test_batch_and_tag_are_the_runs_own(folder):
     folder.write("raw-mon.csv", "v\n1\n")
     folder.tasks(

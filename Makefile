@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-spark lint bench docs lock
+
+demo: .venv/demo  ## Run, compare, alert and clean on the sample pipeline.
+	@$(BIN)/python tasks/demo.py
+
+test: .venv/dev  ## All tests but Spark's. Those of a server that is not installed are skipped.
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+test-spark: .venv/spark  ## The conformance suite on Spark SQL; needs Java 17.
+	$(BIN)/pytest -m spark
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev  ## Time dq beside its peers. Choose with: make bench WORKLOADS="start keys-parquet"
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m tests.benchmarks $(WORKLOADS)
+
+docs: .venv/dev  ## Rewrite the pages that are generated from the code.
+	$(BIN)/python -m tests.docs.methods_page
+
+lock: .venv/dev
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --group spark --universal \
+		--python-version 3.11 --no-header --no-annotate --quiet --output-file requirements.lock
+
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
+
+.venv/demo: pyproject.toml requirements.lock | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/dev: pyproject.toml requirements.lock | $(BIN)/python
+	$(INSTALL) --editable . --group dev
+	@touch $@
+
+.venv/spark: .venv/dev
+	$(INSTALL) --group spark
+	@touch $@
