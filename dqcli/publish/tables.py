@@ -23,7 +23,10 @@ _BUSY = ("database is locked", "Could not set lock")
 
 
 class Target(Session):
-    """A source that is open for writing. A query that fails ends its use."""
+    """A source that is open for writing. A query that fails ends its use.
+
+    With `read_only`, only temporary tables are written, and a database's file is not locked.
+    """
 
     def __init__(
         self,
@@ -33,9 +36,10 @@ class Target(Session):
         statements: list[str],
         *,
         replace: bool = False,
+        read_only: bool = False,
     ) -> None:
         address = parse_url(url)
-        engine = create_engine(address, read_only=False)
+        engine = create_engine(address, read_only=read_only)
         super().__init__(name, dialect_of(address), engine, settings, statements)
         self._file = file_of(address)
         self._replace = replace
@@ -86,18 +90,18 @@ class Target(Session):
         With `like`, the draft has that table's columns and types.
         """
         if like is not None:
-            with self._drafting(place):
+            with self.drafting(place):
                 self.writer.create_like(place.draft, like)
                 self.writer.append(place.draft, query)
             return place.draft
-        with self._drafting(place):
+        with self.drafting(place):
             built = self._connection.execute(self.writer.build(place.draft, query))
             self.statements.append(str(built.context.statement))
         return place.draft
 
     def load(self, place: Place, rows: Any, types: Mapping[str, sa.types.TypeEngine[Any]]) -> Place:
         """The same for an Arrow table, whose columns get these types."""
-        with self._drafting(place):
+        with self.drafting(place):
             self.writer.create(place.draft, dict(types))
             self.writer.insert(place.draft, rows)
         return place.draft
@@ -166,7 +170,8 @@ class Target(Session):
                 )
 
     @contextmanager
-    def _drafting(self, place: Place) -> Iterator[None]:
+    def drafting(self, place: Place) -> Iterator[None]:
+        """The block creates the table `place.draft`."""
         assert place in self._claimed
         with self._writing([place]):
             yield

@@ -10,6 +10,7 @@ from dqcli.runner.log import LOG, append_to_log
 from dqcli.runner.options import Options
 from dqcli.runner.suite import Suite
 from dqcli.spec.project import Project, find_store
+from dqcli.spec.tasks import TaskFile
 from dqcli.spec.variables import Variables
 from dqcli.store import Store
 from dqcli.store.recording import Recording, record
@@ -51,7 +52,7 @@ def _variables(options: Options) -> Variables:
 
 def _suites(paths: Sequence[Path], options: Options, variables: Variables) -> list[Suite]:
     distinct = {path.resolve(): path for path in paths}.values()
-    suites = [Suite(path, options, variables) for path in distinct]
+    suites = [Suite(TaskFile(path, variables, options.frames), options) for path in distinct]
     owners: dict[str, Suite] = {}
     for suite in suites:
         if (first := owners.setdefault(suite.file.suite, suite)) is not suite:

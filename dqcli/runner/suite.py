@@ -1,6 +1,7 @@
 """One task file's part of a run."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -22,17 +23,16 @@ from dqcli.runner.schedule import is_due, mark_key, series_of_check
 from dqcli.runner.verdicts import Verdicts
 from dqcli.spec.project import find_store
 from dqcli.spec.tasks import TaskFile
-from dqcli.spec.variables import Variables
 from dqcli.sql.connect import parse_url
 from dqcli.store import Store, progress
 from dqcli.store.recording import Recording
 
 
 class Suite:
-    """Making one reads the file and finds its mistakes; nothing runs until `measure`."""
+    """Making one finds the file's mistakes; nothing runs until `measure`."""
 
-    def __init__(self, path: Path, options: Options, variables: Variables) -> None:
-        self.file = file = TaskFile(path, variables, options.frames)
+    def __init__(self, file: TaskFile, options: Options) -> None:
+        self.file, variables = file, file.reader.variables
         self.checks = file.checks(options.tag, Selection(options.select))
         self.store = find_store(options.store, file, variables) if options.records else None
         if self.store is not None:
@@ -50,22 +50,25 @@ class Suite:
     ) -> None:
         """Add this file's results to the report, and what is to be kept to the recording."""
         with Sources(self._urls.__getitem__, self._settings, self._options.frames) as sources:
-            sources.stoppable(lambda: self._measure(sources, report, recording, masks, taken))
+            work = partial(self.measure_in, sources, self.checks, report, recording, masks, taken)
+            sources.stoppable(work)
         if not self._options.dry_run:
             report.statements += sources.statements
         report.results += self.results
         recording.declarations.append(self._declaration)
 
-    def _measure(
+    def measure_in(
         self,
         sources: Sources,
+        checks: Sequence[Check],
         report: Report,
         recording: Recording,
         masks: Sequence[Mask],
         taken: set[Path],
     ) -> None:
+        """Add the results of some of its checks to its own, on sources that are open."""
         options = self._options
-        jobs = self._expanded(sources, recording)
+        jobs = self._expanded(checks, sources, recording)
         not_due = self._not_due(jobs)
         due = [job for job in jobs if job not in not_due]
         self._find_starts(due)
@@ -92,11 +95,13 @@ class Suite:
                 self._keep(job, results, recording)
                 self._write_failures(verdict, report, taken)
 
-    def _expanded(self, sources: Sources, recording: Recording) -> list[Job]:
+    def _expanded(
+        self, checks: Sequence[Check], sources: Sources, recording: Recording
+    ) -> list[Job]:
         """A job for each check, and for each column of a pattern."""
         jobs: list[Job] = []
         selection = Selection(self._options.select)
-        for check in self.checks:
+        for check in checks:
             job = Job(check)
             if check.open_pattern:
                 current = recording.patterns.setdefault(series_of_check(check), set())

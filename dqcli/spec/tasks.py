@@ -95,11 +95,17 @@ class _Entry(NamedTuple):
 
 
 class TaskFile(Project):
+    body: type[Head] = TaskFileKeys
+
     def __init__(self, path: Path, variables: Variables, given: Collection[str] = ()) -> None:
-        super().__init__(path, variables, TaskFileKeys)
+        super().__init__(path, variables, self.body)
         self._given = given
         self._read: dict[tuple[str, str | None, str], list[Check]] = {}
         self._entries = list(self._read_entries())
+
+    def tasks(self) -> list[Node]:
+        """The tasks as they are written. Another kind of file may keep them elsewhere."""
+        return tasks.items() if (tasks := self.root.get("tasks")) else []
 
     def agreements(self) -> list[Agreement]:
         ids = list(dict.fromkeys(entry.id for entry in self._entries))
@@ -155,11 +161,10 @@ class TaskFile(Project):
         return masks
 
     def _read_entries(self) -> Iterator[_Entry]:
-        tasks = self.root.get("tasks") or Node(None, self.root.position)
         if defaults := self.root.get("defaults"):
             check_keys(defaults, [key for key in keys_of(Task) if key != "id"], "'defaults'")
         seen: dict[str, Node] = {}
-        for own in tasks.items():
+        for own in self.tasks():
             check_keys(own, keys_of(Task), "A task")
             task = own.over(defaults)
             named, definition = task.get("id"), task.get("definition")
