@@ -14,7 +14,7 @@ from dqcli.clean.job.options import Options
 from dqcli.clean.job.undo import FileHistory, TableHistory
 from dqcli.clean.spec.file import CleanSpec
 from dqcli.clean.spec.places import Places, check_overlap, path_of, places_of
-from dqcli.clean.spec.plans import SavedPlan, read_plan
+from dqcli.clean.spec.plans import read_plan
 from dqcli.model.cleanings import Cleaning, CleanReport
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.results import Report, Status
