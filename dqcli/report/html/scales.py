@@ -48,13 +48,14 @@ def _step(least: Decimal, are_seconds: bool) -> Decimal:
 
 
 def _label(tick: Decimal, are_seconds: bool) -> str:
-    if are_seconds:
-        return span(float(tick))
-    labels = [f"{Decimal(exact(tick)):,f}"]
-    labels += [
+    label = span(float(tick)) if are_seconds else _shortest(tick)
+    return label if len(label) <= _LONGEST_LABEL else f"{tick:.4g}"
+
+
+def _shortest(tick: Decimal) -> str:
+    abbreviated = [
         f"{Decimal(exact(tick.scaleb(-power))):,f}{suffix}"
         for suffix, power in _SUFFIXES
         if tick.adjusted() >= max(power, 4)
     ]
-    shortest = min(labels, key=len)
-    return shortest if len(shortest) <= _LONGEST_LABEL else f"{tick:.4g}"
+    return min([f"{Decimal(exact(tick)):,f}", *abbreviated], key=len)
