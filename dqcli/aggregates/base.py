@@ -28,7 +28,7 @@ class Answer(NamedTuple):
     commonest: list[tuple[tuple[Any, ...], int]]
 
 
-class Aggregate(Struct, frozen=True):
+class Aggregate(Struct, frozen=True, gc=False):
     # Whether it works only on rows that are folded by its fields.
     needs_groups: ClassVar[bool] = False
     has_array_form: ClassVar[bool] = False

@@ -1,6 +1,8 @@
 """Finds the few rows that may repeat a value, so that only those need comparing."""
 
+import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,8 @@ from numpy.typing import NDArray
 
 # Temporaries of this many values stay in the processor's cache.
 CHUNK = 1 << 16
-# Below this many rows, Arrow counts every value in less time than DuckDB takes to start.
-FEWEST_HASHED = 200_000
+# Below this many rows, Arrow counts every value as quickly.
+FEWEST_HASHED = 100_000
 
 _SIEVE_BITS = 20
 # An odd number near 2**64 over the golden ratio spreads any pattern into the high bits.
@@ -18,15 +20,22 @@ _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
 def hashes_of_rows(columns: Sequence[Any]) -> NDArray[np.uint64]:
     """Of Arrow columns, which neither Arrow nor NumPy has a function to hash."""
-    import duckdb
     import pyarrow as pa
 
     names = [f"c{number}" for number in range(len(columns))]
-    with duckdb.connect(config={"threads": 1}) as database:
+    with _database(os.getpid()).cursor() as database:
         database.execute("SET enable_progress_bar = false")
         rows = database.from_arrow(pa.table(list(columns), names=names))
         (hashes,) = rows.select(f"hash({', '.join(names)})").fetchnumpy().values()
     return np.asarray(hashes)
+
+
+@cache
+def _database(process: int) -> Any:
+    """Empty and without threads, and kept since opening one costs as much as a million hashes."""
+    import duckdb
+
+    return duckdb.connect(config={"threads": 1})
 
 
 def may_repeat(values: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """Several fields of the same rows, in Arrow."""
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,17 @@ import pyarrow.compute as pc
 
 from dqcli.arrays import Array
 from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, may_repeat
-from dqcli.arrays.values import to_python
+from dqcli.arrays.values import to_python, without_views
+from dqcli.model.lazy import lazy
 
 
 class KeyArray(Array):
     """Its values are tuples. One is NULL only where all its parts are."""
 
     def __init__(self, parts: Sequence[Any]) -> None:
-        self._parts = pa.table(list(parts), names=[f"c{at}" for at in range(len(parts))])
+        self._parts = pa.table(
+            list(map(without_views, parts)), names=[f"c{at}" for at in range(len(parts))]
+        )
         self._has_value = reduce(pc.or_, map(pc.is_valid, parts))
         rows = len(self._parts)
         super().__init__(rows, rows - (pc.sum(self._has_value).as_py() or 0))
@@ -50,11 +53,11 @@ class KeyArray(Array):
             x, y = x - x.mean(), y - y.mean()
             return float((x * y).sum() / np.sqrt((x * x).sum()) / np.sqrt((y * y).sum()))
 
-    @cached_property
+    @lazy
     def _suspects(self) -> Array:
         return KeyArray(self._parts.filter(may_repeat(hashes_of_rows(self._parts.columns))).columns)
 
-    @cached_property
+    @lazy
     def _frequencies(self) -> Any:
         keys = self._parts.filter(self._has_value) if self.nulls else self._parts
         return keys.group_by(keys.column_names, use_threads=False).aggregate([([], "count_all")])

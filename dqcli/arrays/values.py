@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from dqcli.arrays import Array, Comparison
 from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, may_repeat
+from dqcli.model.lazy import lazy
 from dqcli.model.states import Extremes
 from dqcli.model.values import exact, utc
 from dqcli.sql.patterns import RE2, respell
@@ -24,8 +25,8 @@ class ValueArray(Array):
 
     def __init__(self, values: Any, stored: Any = None) -> None:
         super().__init__(len(values), values.null_count)
-        self._values = values
-        self._stored = values if stored is None else stored
+        self._given = values
+        self._stored = stored
 
     def __len__(self) -> int:
         return self.rows - self.nulls
@@ -51,7 +52,7 @@ class ValueArray(Array):
         return self._suspects if len(self) >= FEWEST_HASHED else self
 
     def lengths(self) -> Array:
-        return ValueArray(pc.utf8_length(self._values), self._stored)
+        return ValueArray(pc.utf8_length(self._values), self._cells)
 
     def beyond(self, comparison: Comparison, limit: Any) -> Array:
         values = self._values
@@ -74,7 +75,7 @@ class ValueArray(Array):
         return ValueArray(self._values[:0])
 
     def first(self, size: int) -> list[Any]:
-        return to_python(self._stored.drop_null()[:size])
+        return to_python(self._cells.drop_null()[:size])
 
     def _failing(self, test: Callable[[Any], Any]) -> Array:
         """The part that fails a costly test, made once for each value where they are few."""
@@ -84,21 +85,31 @@ class ValueArray(Array):
         return self._where(pc.is_in(self._values, distinct.filter(pc.invert(test(distinct)))))
 
     def _where(self, mask: Any) -> "ValueArray":
-        values = self._values.filter(mask)
-        is_as_stored = self._stored is self._values
-        return ValueArray(values, None if is_as_stored else self._stored.filter(mask))
+        stored = None if self._stored is None else self._stored.filter(mask)
+        return ValueArray(self._values.filter(mask), stored)
 
-    @cached_property
+    @lazy
+    def _values(self) -> Any:
+        return without_views(self._given)
+
+    @property
+    def _cells(self) -> Any:
+        return self._values if self._stored is None else self._stored
+
+    @lazy
     def _has_few_values(self) -> bool:
-        return len(pc.unique(self._values[:_SAMPLE_ROWS])) < _SAMPLE_ROWS // 3
+        return len(pc.unique(without_views(self._given[:_SAMPLE_ROWS]))) < _SAMPLE_ROWS // 3
 
-    @cached_property
+    @lazy
     def _suspects(self) -> Array:
         if self._has_few_values:
             return self
-        return self._where(may_repeat(hashes_of_rows([self._values])))
+        mask = may_repeat(hashes_of_rows([self._given]))
+        if pa.types.is_string_view(self._given.type):
+            return ValueArray(_filtered_views(self._given, mask))
+        return self._where(mask)
 
-    @cached_property
+    @lazy
     def _frequencies(self) -> Any:
         table = pa.Table.from_struct_array(pc.value_counts(self._values))
         return table.drop_null() if self.nulls else table
@@ -107,6 +118,24 @@ class ValueArray(Array):
 @lru_cache(256)
 def _for_re2(pattern: str) -> str:
     return respell(pattern, RE2)
+
+
+def without_views(values: Any) -> Any:
+    """Few of Arrow's functions take text in the layout that Polars has."""
+    return values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values
+
+
+def _filtered_views(texts: Any, mask: Any) -> Any:
+    """Arrow cannot filter views, but it can filter the 16 bytes that each of them is."""
+    kept, start = [], 0
+    for part in getattr(texts, "chunks", [texts]):
+        validity, views, *data = part.buffers()
+        fixed = pa.Array.from_buffers(
+            pa.binary(16), len(part), [validity, views], offset=part.offset
+        )
+        fixed = fixed.filter(mask[start : (start := start + len(part))])
+        kept.append(pa.Array.from_buffers(part.type, len(fixed), [*fixed.buffers(), *data]))
+    return pa.chunked_array(kept)
 
 
 def to_python(values: Any) -> list[Any]:

@@ -1,7 +1,6 @@
 """A check is one test under one tag: a method, the rows it measures, and what is expected."""
 
-from functools import cached_property
-from pathlib import PurePath
+import os
 from typing import Literal
 
 from msgspec import Struct
@@ -13,6 +12,7 @@ from dqcli.methods.metrics import Metric
 from dqcli.model.definitions import Definition
 from dqcli.model.errors import Position
 from dqcli.model.expectations import Bound
+from dqcli.model.lazy import lazy
 from dqcli.model.loads import Load
 from dqcli.model.results import DEFAULT_TAG, Level
 from dqcli.model.tables import Table, folded
@@ -55,7 +55,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         method = replace(self.method, column=column)
         return replace(self, id=f"{self.id}.{column}", method=method, open_pattern=None)
 
-    @cached_property
+    @lazy
     def metrics(self) -> dict[str, Metric]:
         """The metrics to measure."""
         offered, named = self.method.offered(), (*self.narrowed_to, *self.expect)
@@ -71,7 +71,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         needed = {role for metric in self.metrics.values() for role in metric.needs}
         return {role: aggregate for role, aggregate in available.items() if role in needed}
 
-    @cached_property
+    @lazy
     def definition(self) -> Definition:
         method, load, sql = self.method, self.load, self.method.user_sql()
         columns = [folded(name) for name in method.named_columns()]
@@ -88,7 +88,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         columns = ", ".join(self.method.named_columns())
         table = str(self.table)
         if self.table.source is None and "*" not in table:
-            table = PurePath(table).name
+            table = table.replace(os.sep, "/").rpartition("/")[2]
         return f"{self.method.name} {f'of {columns} in' if columns else 'on'} {table}"
 
     @property

@@ -32,7 +32,7 @@ def finish(
 
 def broken_bounds(check: Check, values: Mapping[str, Any]) -> Iterator[tuple[str, Bound]]:
     is_empty = values.get("count") == 0
-    may_be_empty = all(bound.holds(0) for bound in check.expect.get("count", ()))
+    may_be_empty = is_empty and all(bound.holds(0) for bound in check.expect.get("count", ()))
     for metric, bounds in check.expect.items():
         for bound in bounds:
             if values.get(metric) is not None:

@@ -46,7 +46,10 @@ class Bound(Struct, frozen=True, kw_only=True):
         return {test: limit for test in _TESTS if (limit := getattr(self, test)) is not None}
 
     def holds(self, value: Any) -> bool:
-        return all(_TESTS[test](*_alike(value, limit)) for test, limit in self.limits().items())
+        for test, is_kept in _TESTS.items():
+            if (limit := getattr(self, test)) is not None and not is_kept(*_alike(value, limit)):
+                return False
+        return True
 
     def wording(self, metric: str) -> str:
         def phrase(test: str, limit: Any) -> str:

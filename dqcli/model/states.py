@@ -16,7 +16,7 @@ class State(Struct, frozen=True):
         raise NotImplementedError
 
 
-class Count(State, frozen=True):
+class Count(State, frozen=True, gc=False):
     rows: int
 
     def merge(self, other: Self) -> Self:

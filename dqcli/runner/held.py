@@ -3,6 +3,8 @@
 import time
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from dqcli.checks import Check
 from dqcli.checks.masks import Mask
 from dqcli.engine.binder import Binder
@@ -22,7 +24,8 @@ from dqcli.store.recording import Recording
 
 def run_checks(checks: Sequence[Check], masks: Sequence[Mask], options: Options) -> Report:
     """Any trouble is in the report. No log is written."""
-    started, jobs, secrets = time.monotonic(), [Job(check) for check in checks], Secrets()
+    started, secrets = time.monotonic(), Secrets()
+    jobs = [Job(replace(check, has_history=True) if options.records else check) for check in checks]
     with Sources(dict[str, str]().__getitem__, options.settings, options.frames) as sources:
         if in_sql := measure_frames(jobs, sources):
             sources.stoppable(lambda: _measure_in_sql(in_sql, sources, options))

@@ -106,7 +106,7 @@ class Suite:
             if check.open_pattern:
                 current = recording.patterns.setdefault(series_of_check(check), set())
                 with failing(job):
-                    columns = match_columns(check.open_pattern, sources.table(check.table).names)
+                    columns = match_columns(check.open_pattern, sources.names(check.table))
                     tests = [check.on_column(column) for column in columns]
                     current.update(test.id for test in tests)
                     jobs += map(Job, filter(selection.takes, tests))
@@ -153,7 +153,7 @@ class Suite:
 
     def _keep(self, job: Job, results: list[Result], recording: Recording) -> None:
         status = Status.gravest(result.status for result in results)
-        if status is Status.SKIP:
+        if status is Status.SKIP or self.store is None:
             return
         has_passed = status in (Status.PASS, Status.WARN)
         recording.passed[series_of_check(job.check)] = has_passed

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
 from math import isfinite
 from typing import Any
 
@@ -19,6 +18,8 @@ from dqcli.model.definitions import Definition
 from dqcli.model.errors import MeasureError
 from dqcli.model.expectations import Bound
 from dqcli.model.fragments import mentioned
+from dqcli.model.lazy import lazy
+from dqcli.model.loads import Coverage
 from dqcli.model.results import MASK, Finding, Result, Segment, Status
 from dqcli.model.secrets import Secrets
 from dqcli.model.states import Count, State
@@ -88,7 +89,7 @@ class Verdicts:
             note=note,
             bounds=check.expect,
             states={role: state for role, state in states.items() if isinstance(state, State)},
-            coverage=replace(self.job.loaded.coverage, limit_reached=self._reached_limit),
+            coverage=self._coverage,
             examples=self._offending_values(key, values, broken) if broken else {},
         )
         return self._without_masked(
@@ -104,11 +105,13 @@ class Verdicts:
             return result
         return replace(result, findings=findings, status=Status.of(f.alert for f in findings))
 
-    @cached_property
-    def _reached_limit(self) -> bool:
-        load = self.job.check.load
+    @lazy
+    def _coverage(self) -> Coverage:
+        load, coverage = self.job.check.load, self.job.loaded.coverage
+        if load.type != "limit":
+            return coverage
         rows = sum(states.get("rows", Count(0)).rows for states in self.job.segments.values())
-        return load.type == "limit" and rows >= (load.size or 0)
+        return replace(coverage, limit_reached=rows >= (load.size or 0))
 
     def _offending_values(
         self, key: Key, values: dict[str, Any], broken: list[tuple[str, Bound]]
@@ -150,16 +153,16 @@ class Verdicts:
         rows = zip(*columns, strict=True)
         return [dict(zip(self.job.check.by, row, strict=True)) for row in rows] or [None]
 
-    @cached_property
+    @lazy
     def _reads_masked(self) -> bool:
-        if not self.masked:
-            return False
         method, names = self.job.check.method, self.job.names
         read = [find_column(wanted, names) for wanted in method.named_columns()]
         return not self.masked.isdisjoint([*read, *mentioned(method.user_sql() or "", names)])
 
     def _without_masked(self, result: Result) -> Result:
         """A bound on a masked value is still judged, but the value is shown and kept nowhere."""
+        if not self.masked:
+            return result
         hidden = ["segment"] if any(field.column in self.masked for field in self.job.by) else []
         if not self._reads_masked:
             return replace(result, masked=hidden)

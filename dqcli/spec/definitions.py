@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ from dqcli.model.results import Level
 from dqcli.model.values import Duration
 from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node
-from dqcli.spec.reader import Reader, check_keys
+from dqcli.spec.reader import Reader, check_keys, placed
 
 _LIMIT_TYPES: dict[Scale, Any] = {
     "number": Decimal,
@@ -70,13 +71,16 @@ def read_methods(
         return [Applied(reader.part(node.having(column=Node(None, node.position)), method, what))]
     if not (listed := [entry for entry in columns.items() if entry.value is not None]):
         raise columns.mistake("List at least one column.")
-    applied = []
-    for entry in listed:
-        name = reader.read(entry, str, "'column'")
-        names_the_test = isinstance(columns.value, list) or "*" in name
-        one = reader.part(node.having(column=entry), method, what)
-        applied.append(Applied(one, name if names_the_test else None))
-    return applied
+    names = [reader.text(entry, "'column'") for entry in listed]
+    first = reader.part(node.having(column=listed[0]), method, what)
+    is_listed = isinstance(columns.value, list)
+    return [
+        Applied(
+            placed(node, partial(replace, first, column=name)),
+            name if is_listed or "*" in name else None,
+        )
+        for name in names
+    ]
 
 
 def _method_class(

@@ -81,6 +81,12 @@ class Reader:
     def read(self, node: Node, annotation: Any, what: str) -> Any:
         return self.hinted(node, hint_of(annotation), what)
 
+    def text(self, node: Node, what: str) -> str:
+        """`read` for `str`, at a fraction of its cost on a long list."""
+        if isinstance(node.value, str):
+            return self.variables.fill(node.value, node, None)
+        return str(self.read(node, str, what))
+
     def hinted(self, node: Node, hint: Hint, what: str) -> Any:
         if hint.choices == (Node,):
             return node

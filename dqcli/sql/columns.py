@@ -10,7 +10,7 @@ from dqcli.model.tables import find_column
 from dqcli.sql.elements import Expr
 
 
-class ColumnType(Struct, frozen=True):
+class ColumnType(Struct, frozen=True, gc=False):
     kind: Kind
     digits: int | None = None
     scale: int | None = None
@@ -59,6 +59,9 @@ class Reading(Enum):
     NUMBER = "as finite numbers"
     TIME = "as dates, or times in UTC"
 
+    # Enum's own is Python code, and fields are hashed all the time.
+    __hash__ = object.__hash__
+
     @staticmethod
     def of(kind: Kind) -> "Reading":
         return (
@@ -66,7 +69,7 @@ class Reading(Enum):
         )
 
 
-class Field(Struct, frozen=True):
+class Field(Struct, frozen=True, gc=False):
     """A column, and how to read it."""
 
     column: str

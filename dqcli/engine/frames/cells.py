@@ -14,11 +14,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import types
 
+from dqcli.arrays.values import without_views
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
 from dqcli.sql.columns import ColumnType
 
 _MOST_DIGITS = 38
+_PLAIN_NUMBERS = {pa.float64().id, pa.int64().id}
 _DIGITS_OF_A_SECOND = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 # The classes whose objects Arrow holds together without changing one. The first match counts.
@@ -37,7 +39,7 @@ def column_type(type: Any) -> ColumnType:
         return ColumnType(Kind.FLOAT, single_precision=type.bit_width == 32)
     if types.is_integer(type):
         return ColumnType(Kind.INTEGER, 39 if types.is_uint64(type) else 18, 0)
-    if types.is_string(type) or types.is_large_string(type):
+    if types.is_string(type) or types.is_large_string(type) or types.is_string_view(type):
         return ColumnType(Kind.TEXT)
     if types.is_decimal(type):
         return ColumnType(Kind.DECIMAL, type.precision, type.scale)
@@ -50,8 +52,12 @@ def column_type(type: Any) -> ColumnType:
 
 def from_arrow(cells: Any) -> Any:
     type = cells.type
+    if type.id in _PLAIN_NUMBERS:
+        return cells
     if types.is_dictionary(type):
-        decoded = [from_arrow(part.dictionary).take(part.indices) for part in _chunks(cells)]
+        decoded = [
+            from_arrow(without_views(part.dictionary)).take(part.indices) for part in _chunks(cells)
+        ]
         return pa.chunked_array(decoded) if decoded else from_arrow(pa.array([], type.value_type))
     if types.is_run_end_encoded(type):
         return from_arrow(pc.run_end_decode(cells))
@@ -67,7 +73,7 @@ def from_arrow(cells: Any) -> Any:
         return cells.cast(pa.float32())
     if types.is_date64(type):
         return cells.cast(pa.date32(), safe=False)
-    return cells.cast(pa.large_string()) if types.is_string_view(type) else cells
+    return cells
 
 
 def from_numpy(values: NDArray[Any]) -> Any:

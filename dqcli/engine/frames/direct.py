@@ -1,10 +1,9 @@
 """Measures checks on frames by their aggregates' array forms, with no SQL and no database."""
 
 import os
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -13,7 +12,7 @@ from dqcli.aggregates.standalone import ColumnCheck
 from dqcli.aggregates.tallies import Tally
 from dqcli.engine.frames.frame import Frame
 from dqcli.engine.frames.readings import Arrays
-from dqcli.engine.jobs import Job, failing
+from dqcli.engine.jobs import Job
 from dqcli.engine.loaded import Loaded
 from dqcli.model.errors import MeasureError
 from dqcli.model.loads import Load
@@ -21,44 +20,67 @@ from dqcli.model.tables import Table
 from dqcli.sql.columns import Shape
 
 _ALL_ROWS = Load()
-_LEFT_TO_SQL = (NotImplementedError, OverflowError, pa.ArrowException, MeasureError)
+_WHOLE_FRAME = Loaded(None)
+_LEFT_TO_SQL = (NotImplementedError, OverflowError, ValueError, pa.ArrowException, MeasureError)
 _THREADS = min(8, os.cpu_count() or 1)
 # On fewer rows, threads spend longer waiting for the interpreter than they save.
 _FEWEST_ROWS_FOR_THREADS = 50_000
 
 
+class _Work(NamedTuple):
+    """Jobs on the same columns share their arrays, which are freed afterwards."""
+
+    frame: Frame
+    shape: Shape
+    jobs: list[Job]
+
+
 def measure_directly(jobs: Sequence[Job], frames: Mapping[Table, Frame]) -> list[Job]:
     """Fill in the states or error of the jobs that arrays can serve, and return the others."""
-    by_columns: dict[tuple[Frame, tuple[str, ...]], list[Job]] = defaultdict(list)
-    for job in jobs:
-        check = job.check
-        is_plain = check.load == _ALL_ROWS and not (check.by or check.parent or check.user_sql)
-        if is_plain and job.error is None and (frame := frames.get(check.table)):
-            job.names = frame.names
-            with failing(job):
-                by_columns[frame, tuple(check.method.columns_in(frame.names))].append(job)
-    work = [(frame, columns, own) for (frame, columns), own in by_columns.items()]
-    if len(work) > 1 and max(frame.rows for frame, _ in by_columns) >= _FEWEST_ROWS_FOR_THREADS:
+    work = _planned(jobs, frames)
+    if len(work) > 1 and max(item.frame.rows for item in work) >= _FEWEST_ROWS_FOR_THREADS:
+        # Text takes longest, so it starts first.
+        waiting = iter(sorted(work, key=_is_of_numbers))
         with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(lambda item: _measure(*item), work))
+            list(pool.map(_measure, [waiting] * _THREADS))
     else:
-        for item in work:
-            _measure(*item)
+        _measure(work)
     return [job for job in jobs if job.frame is None and job.error is None]
 
 
-def _measure(frame: Frame, columns: Sequence[str], jobs: Sequence[Job]) -> None:
-    """Jobs on the same columns share their arrays, which are freed afterwards."""
-    with failing(*jobs):
-        shape, arrays = frame.shape(columns), Arrays(frame)
+def _planned(jobs: Sequence[Job], frames: Mapping[Table, Frame]) -> list[_Work]:
+    """All that is pure Python, which threads would only slow down."""
+    work: dict[tuple[Frame, tuple[str, ...]], _Work] = {}
+    for job in jobs:
+        check = job.check
+        is_plain = check.load == _ALL_ROWS and not (check.by or check.parent or check.user_sql)
+        if not is_plain or job.error or (frame := frames.get(check.table)) is None:
+            continue
+        job.names = frame.names
+        try:
+            columns = tuple(check.method.columns_in(frame.names))
+            if (item := work.get((frame, columns))) is None:
+                item = work[frame, columns] = _Work(frame, frame.shape(columns), [])
+            job.aggregates = check.aggregates(item.shape)
+            item.jobs.append(job)
+        except MeasureError as error:
+            job.fail(error)
+    return list(work.values())
+
+
+def _is_of_numbers(work: _Work) -> bool:
+    return all(column.type.kind.is_number for column in work.shape.columns.values())
+
+
+def _measure(work: Iterable[_Work]) -> None:
+    for frame, shape, jobs in work:
+        arrays = Arrays(frame)
         for job in jobs:
-            aggregates = job.check.aggregates(shape)
             try:
-                states = {role: _state(each, shape, arrays) for role, each in aggregates.items()}
+                states = {r: _state(each, shape, arrays) for r, each in job.aggregates.items()}
             except _LEFT_TO_SQL:
                 continue  # SQL has an answer, or the error to give.
-            job.frame, job.loaded, job.by = frame, Loaded(None), ()
-            job.aggregates, job.segments = aggregates, {(): states}
+            job.frame, job.loaded, job.by, job.segments = frame, _WHOLE_FRAME, (), {(): states}
 
 
 def _state(aggregate: Aggregate, shape: Shape, arrays: Arrays) -> Any:

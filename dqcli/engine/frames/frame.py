@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from dqcli.arrays.values import without_views
 from dqcli.engine.frames.cells import column_type, from_arrow, from_numpy, from_objects
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.tables import column_names
@@ -108,9 +109,12 @@ def _from_pandas(data: Any) -> Frame:
     labels = data.columns.tolist()
     levels = [at for at, name in enumerate(data.index.names) if name not in (None, *labels)]
 
+    # The public way makes a Series, at twenty times the cost.
+    column = getattr(data, "_get_column_array", lambda at: data.iloc[:, at])
+
     def read(at: int) -> Any:
         if at < len(labels):
-            return data.iloc[:, at]
+            return column(at)
         return data.index.get_level_values(levels[at - len(labels)])
 
     return Frame([*labels, *(data.index.names[at] for at in levels)], len(data), read)
@@ -125,10 +129,12 @@ def _from_columns(data: Mapping[Any, Any]) -> Frame:
 
 
 def _cells(column: Any) -> Any:
-    if _is(column, "pandas", "Series") or _is(column, "pandas", "Index"):
-        return _pandas_cells(column)
     if isinstance(column, np.ndarray):
         return from_numpy(np.asarray(column).ravel() if isinstance(column, np.matrix) else column)
+    if _is(column, "pandas", "Series") or _is(column, "pandas", "Index"):
+        return _pandas_cells(column.array)
+    if _is(column, "pandas.api.extensions", "ExtensionArray"):
+        return _pandas_cells(column)
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return from_arrow(column)
     if _is(column, "polars", "Series"):
@@ -136,19 +142,20 @@ def _cells(column: Any) -> Any:
     return from_objects(np.fromiter(column, object, len(column)))
 
 
-def _pandas_cells(column: Any) -> Any:
-    dtype = column.dtype
-    if isinstance(dtype, np.dtype):
-        return from_numpy(column.to_numpy())
+def _pandas_cells(array: Any) -> Any:
+    dtype = array.dtype
+    if isinstance(dtype, np.dtype) or _is(array, "pandas.arrays", "NumpyExtensionArray"):
+        return from_numpy(np.asarray(array))
     if _is(dtype, "pandas", "CategoricalDtype"):
-        codes = column.array.codes
-        return _pandas_cells(dtype.categories).take(pa.array(codes, mask=codes < 0))
+        return without_views(_cells(dtype.categories)).take(
+            pa.array(array.codes, mask=array.codes < 0)
+        )
     if _is(dtype, "pandas", "SparseDtype"):
-        return from_numpy(column.array.to_dense())
+        return from_numpy(array.to_dense())
     # Periods and intervals would reach Arrow as bare numbers.
     if dtype.kind != "O" or _is(dtype, "pandas", "StringDtype") or hasattr(dtype, "pyarrow_dtype"):
-        return from_arrow(pa.array(column.array))
-    return from_objects(column.to_numpy(object))
+        return from_arrow(pa.array(array))
+    return from_objects(array.to_numpy(object))
 
 
 def _polars_cells(column: Any) -> Any:
