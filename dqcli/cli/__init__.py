@@ -74,15 +74,11 @@ def execute(arguments: list[str]) -> int:
 
 
 def _explain(error: Exception) -> int:
-    from dqcli.model.errors import DqError, SpecError
+    from dqcli.model.errors import DqError, SpecError, unexpected
     from dqcli.model.wording import printable
 
     if isinstance(error, DqError):
         click.echo(f"Error: {printable(str(error))}", err=True)
         return Exit.MISTAKE if isinstance(error, SpecError) else Exit.BROKEN
-    if os.environ.get("DQ_DEBUG"):
-        raise error
-    # The message of an exception that nobody expected may hold a secret or a masked value.
-    cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-    click.echo(f"Error: dq could not go on ({cause}). Set DQ_DEBUG=1 to see where.", err=True)
+    click.echo(f"Error: {unexpected(error)}", err=True)
     return Exit.BROKEN

@@ -9,7 +9,7 @@ from dqcli.aggregates.base import Aggregate
 from dqcli.checks import Check
 from dqcli.engine.loaded import Loaded
 from dqcli.engine.session import Session
-from dqcli.model.errors import MeasureError, suggestion
+from dqcli.model.errors import MeasureError, contained, suggestion
 from dqcli.model.fragments import mentioned
 from dqcli.model.loads import Mark
 from dqcli.sql.columns import Field
@@ -62,7 +62,8 @@ class Job:
 def failing(*jobs: Job) -> Iterator[None]:
     """Make an error these jobs' own, and carry on."""
     try:
-        yield
+        with contained():
+            yield
     except MeasureError as error:
         for job in jobs:
             job.fail(error)

@@ -11,7 +11,7 @@ from dqcli.engine.repeats import run_on_server
 from dqcli.engine.scans import Statement, queries, run_standalone
 from dqcli.engine.session import Session, Unreachable
 from dqcli.engine.sources import Sources
-from dqcli.model.errors import MeasureError
+from dqcli.model.errors import MeasureError, contained
 from dqcli.model.results import titled
 from dqcli.model.wording import printable
 from dqcli.sql.elements import readable
@@ -79,18 +79,20 @@ def _measure_in(session: Session, scans: list[Scan], advance: Advance) -> None:
 
 def _on_arrays(run: Callable[[list[Scan]], None], batch: list[Scan]) -> None:
     try:
-        run(batch)
-    except (MeasureError, MemoryError):
+        with contained():
+            run(batch)
+    except MeasureError:
         for scan in batch:
             _in_sql(scan)
 
 
 def _in_sql(scan: Scan) -> None:
     try:
-        if scan.is_standalone:
-            scan.deliver(run_standalone(scan))
-        else:
-            scan.deliver(run_on_server(scan) or Statement(scan).run())
+        with contained():
+            if scan.is_standalone:
+                scan.deliver(run_standalone(scan))
+            else:
+                scan.deliver(run_on_server(scan) or Statement(scan).run())
     except MeasureError as error:
         if len(scan.jobs) == 1 or isinstance(error, Unreachable):
             for job in scan.jobs:

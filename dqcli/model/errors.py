@@ -1,6 +1,8 @@
 """The errors that users see. Each message names the cause and, where there is one, the remedy."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 
@@ -55,6 +57,25 @@ class DataQualityWarning(UserWarning):
     def __init__(self, message: str, report: Any = None) -> None:
         super().__init__(message)
         self.report = report
+
+
+def unexpected(error: Exception) -> str:
+    """Words for an exception that nobody foresaw, whose own may hold a secret or a masked value."""
+    if os.environ.get("DQ_DEBUG"):
+        raise error
+    cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+    return f"dq could not go on ({cause}). Set DQ_DEBUG=1 to see where."
+
+
+@contextmanager
+def contained() -> Iterator[None]:
+    """Make any exception a MeasureError, so that one test's accident costs no other its result."""
+    try:
+        yield
+    except DqError:
+        raise
+    except Exception as error:
+        raise MeasureError(unexpected(error)) from None
 
 
 def suggestion(word: str, known: Iterable[str], *, most: int = 20) -> str:

@@ -15,7 +15,7 @@ from dqcli.engine import offenders
 from dqcli.engine.jobs import Job
 from dqcli.engine.scans import sort_key
 from dqcli.model.definitions import Definition
-from dqcli.model.errors import MeasureError
+from dqcli.model.errors import MeasureError, contained
 from dqcli.model.expectations import Bound
 from dqcli.model.fragments import mentioned
 from dqcli.model.lazy import lazy
@@ -43,17 +43,21 @@ class Verdicts:
         self._examples: dict[Tally, dict[Key, list[Any]]] = {}
 
     def results(self) -> list[Result]:
-        job = self.job
         try:
-            if job.error is not None:
-                raise job.error
-            if job.loaded.is_nothing_new:
-                return [self._with_findings(self.skipped("no new rows"), [])]
-            keys = sorted(job.segments, key=sort_key)
-            labels = self._labels(keys)
-            return [self._judged(key, label) for key, label in zip(keys, labels, strict=True)]
+            with contained():
+                return self._results()
         except MeasureError as error:
             return [self._result(Status.ERROR, error=self.explained(error))]
+
+    def _results(self) -> list[Result]:
+        job = self.job
+        if job.error is not None:
+            raise job.error
+        if job.loaded.is_nothing_new:
+            return [self._with_findings(self.skipped("no new rows"), [])]
+        keys = sorted(job.segments, key=sort_key)
+        labels = self._labels(keys)
+        return [self._judged(key, label) for key, label in zip(keys, labels, strict=True)]
 
     def skipped(self, why: str) -> Result:
         return self._result(Status.SKIP, note=why)

@@ -10,6 +10,8 @@ from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import name
 from dqcli.sql.expressions import Expressions
 
+LOCK_WAIT_SECONDS = 30
+
 _KINDS: list[tuple[type[Any], Kind]] = [
     (sa.Boolean, Kind.BOOLEAN),
     (sa.Integer, Kind.INTEGER),
@@ -38,6 +40,9 @@ class Dialect(Expressions):
     ) -> str | None:
         """Make a new connection read-only and in UTC; return the snapshot that others can join."""
         return None
+
+    def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
+        """Make this transaction give up on a lock, where the engine would wait for ever."""
 
     def recover(self, connection: sa.Connection) -> None:
         """Make the connection usable after a failed query."""

@@ -79,6 +79,9 @@ class PostgreSQL(Dialect):
         run("SAVEPOINT sound")
         return str(snapshot)
 
+    def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = {int(seconds * 1000)}")
+
     def recover(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("ROLLBACK TO SAVEPOINT sound")
 

@@ -15,10 +15,8 @@ from dqcli.model.settings import Settings
 from dqcli.model.values import Number, add, exact, is_number, utc
 from dqcli.sql import sqlite_functions
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.dialect import Dialect, quoted_table
+from dqcli.sql.dialect import LOCK_WAIT_SECONDS, Dialect, quoted_table
 from dqcli.sql.elements import Expr, parameter, quoted, verbatim
-
-LOCK_WAIT_SECONDS = 30
 
 # The first word found in a declared type decides, much as SQLite picks an affinity.
 _TYPES = {

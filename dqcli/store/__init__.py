@@ -11,14 +11,15 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError, StoreError
 from dqcli.model.secrets import Secrets
-from dqcli.sql.connect import create_engine, engine_said, file_of, parse_url
+from dqcli.sql.connect import create_engine, dialect_of, engine_said, file_of, parse_url
+from dqcli.sql.dialect import LOCK_WAIT_SECONDS
 from dqcli.sql.elements import readable
 from dqcli.store import tables
 
 _CREATION_TRIES = 5
 
 _REMEDIES = {
-    "locked": "Another program holds it. Close that program, and run again.",
+    "locked|lock (wait )?timeout|conflicting lock": "Another program holds it. Close that program, and run again.",
     "readonly|read-only|permission|unable to open": "Make it writable, or use --store.",
     "full|no space|disk i/o": "Free some disk space, or prune it: dq history --prune-before.",
     "not a database|malformed": "Point --store at a store of dq, or at a new file.",
@@ -72,6 +73,7 @@ class Store:
         return create_engine(parse_url(self._location), read_only=False)
 
     def _is_there(self, connection: sa.Connection) -> bool:
+        dialect_of(parse_url(self._location)).limit_waiting(connection, LOCK_WAIT_SECONDS)
         if not sa.inspect(connection).has_table(tables.version.name):
             return False
         found = connection.scalar(sa.select(sa.func.max(tables.version.c.version)))

@@ -7,6 +7,7 @@ import time
 import pytest
 import sqlalchemy as sa
 
+from dqcli.aggregates.tallies import Violations
 from tests.waiting import wait_until
 
 FILE = "table: t.csv, column: v, method: complete"
@@ -54,6 +55,15 @@ def test_one_tests_error_costs_no_other(folder, source, task, remedy):
     assert (found["BAD"]["status"], found["OK"]["status"]) == ("error", "pass")
     assert remedy in found["BAD"]["error"]
     assert not list(folder.path.glob("absent*"))
+
+
+def test_an_accident_in_one_test_costs_no_other(folder, monkeypatch):
+    monkeypatch.delenv("DQ_DEBUG")
+    monkeypatch.setattr(Violations, "offends", lambda *_: {}["a secret"])
+    folder.tasks(BAD="table: t.csv, method: rule, holds: v > 0", OK=FILE)
+    found = folder.run(exit=3)
+    assert found["BAD"]["error"] == "dq could not go on (KeyError). Set DQ_DEBUG=1 to see where."
+    assert found["OK"]["status"] == "pass"
 
 
 def test_a_column_that_one_file_of_a_glob_lacks_costs_only_its_tests(folder):

@@ -186,6 +186,15 @@ def test_a_locked_store(folder, monkeypatch):
         assert_unrecorded(folder.dq("run", "--due", exit=3), "Another program holds it")
 
 
+@pytest.mark.parametrize("store", ["postgresql"], indirect=True)
+def test_a_locked_store_on_a_server(folder, store, monkeypatch):
+    folder.dq("run", "--store", store)
+    monkeypatch.setattr("dqcli.store.LOCK_WAIT_SECONDS", 0.1)
+    with sa.create_engine(store, poolclass=sa.NullPool).begin() as other:
+        other.exec_driver_sql("LOCK TABLE dq_metrics")
+        assert_unrecorded(folder.dq("run", "--store", store, exit=3), "Another program holds it")
+
+
 def test_a_read_only_store(folder, postgresql):
     url = f"{postgresql}?options=-c%20default_transaction_read_only%3Don"
     assert_unrecorded(folder.dq("run", "--store", url, exit=3), "Make it writable")

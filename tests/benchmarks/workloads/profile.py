@@ -26,3 +26,7 @@ def on_parquet(bench):
     rows = bench.rows(10_000_000)
     contenders = line_up(ON_PROFILES, bench, generate("profile.parquet", COLUMNS, rows), CHECKS)
     yield Race(f"profile, {rows:,} rows of Parquet", contenders, faster(3))
+    # Grouping two million names is most of the time above, for dq and its rival alike.
+    fewer = COLUMNS | {"customer": COLUMNS["customer"].replace("2000000", "50000")}
+    contenders = line_up(ON_PROFILES, bench, generate("profile.parquet", fewer, rows), CHECKS)
+    yield Race("the same with 50,000 names, not 2,000,000", contenders, faster(3))
