@@ -18,7 +18,10 @@ from dqcli.sql.relation import Relation
 if TYPE_CHECKING:
     from dqcli.engine.frames.frame import Frame
 
-_UNKNOWN_COLUMN = re.compile(r'column "([^"]+)" (?:not found|does not exist)|no such column: (.+)')
+UNKNOWN_COLUMN = re.compile(
+    r'column "([^"]+)" (?:not found|does not exist)|no such column: (.+)'
+    r"|Unknown column '([^']+)'"
+)
 
 
 class Job:
@@ -48,8 +51,8 @@ class Job:
 
     def fail(self, error: MeasureError) -> None:
         remedy = ""
-        if self.check.user_sql and (unknown := _UNKNOWN_COLUMN.search(str(error))):
-            remedy = "." + suggestion(unknown[1] or unknown[2], self.names)
+        if self.check.user_sql and (unknown := UNKNOWN_COLUMN.search(str(error))):
+            remedy = "." + suggestion(unknown[unknown.lastindex or 0], self.names)
         elif self.check.table.folder and re.match("Binder.*VARCHAR|Conversion", str(error)):
             remedy = (
                 " In SQL, a file's column is a number or date only if all its values are. "

@@ -126,14 +126,18 @@ class Sources:
 
         return OpenFile(self.local(), table, self.scratch)
 
-    def _connect(self, source: str, text: str) -> Session:
-        url = parse_url(text)
-        path = file_of(url)
+    def _existing_file(self, source: str, text: str) -> Path | None:
+        """The database's file, for an engine that has one."""
+        path = file_of(parse_url(text))
         if path is not None and not path.is_file():
             raise MeasureError(
                 f"The source '{source}' has no database file at {path}. "
                 "A path in a URL is relative to the YAML file."
             )
+        return path
+
+    def _connect(self, source: str, text: str) -> Session:
+        url, path = parse_url(text), self._existing_file(source, text)
         if url.drivername == "duckdb":
             from dqcli.engine.local import LocalSession
 

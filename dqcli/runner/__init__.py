@@ -36,7 +36,7 @@ def run(paths: Sequence[Path], options: Options) -> Report:
         _notify(suites, report)
     report.seconds = time.monotonic() - started
     if options.records and not options.dry_run:
-        _log(report, options, suites)
+        log_run(report, options, suites)
     return report
 
 
@@ -96,7 +96,7 @@ def _notify(suites: list[Suite], report: Report) -> None:
     report.problems += deliver("dq run", audiences, report.problems)
 
 
-def _log(report: Report, options: Options, suites: list[Suite]) -> None:
+def log_run(report: Report, options: Options, suites: list[Suite]) -> None:
     try:
         append_to_log(report, options.now, [Path(), *(suite.file.folder for suite in suites)])
     except OSError as error:

@@ -58,7 +58,7 @@ class Relation(Shape):
 
     def exposing(self, names: Collection[str], *, padded_as_text: bool = True) -> "Relation":
         """The same rows, in which users' SQL finds these columns typed, and NaN as NULL."""
-        exposed = {n: self._exposed(self.columns[n], padded_as_text) for n in names}
+        exposed = {n: self.exposed(self.columns[n], padded_as_text) for n in names}
         if all(
             isinstance(value, Qualified) and value.parts[1] == n for n, value in exposed.items()
         ):
@@ -70,7 +70,8 @@ class Relation(Shape):
             selected.append(self.cell(column.name).label(column.cell))
         return self.derived(self.select(*selected), hidden)
 
-    def _exposed(self, column: Column, padded_as_text: bool) -> Expr:
+    def exposed(self, column: Column, padded_as_text: bool) -> Expr:
+        """The column as users' SQL finds it."""
         cell = self.cell(column.name)
         if not column.is_loose_text:
             return self.dialect.without_nan(cell, column.type)
