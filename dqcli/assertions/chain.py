@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from dqcli.assertions.judges import Judge, bound_of, hinted
+from dqcli.assertions.judges import Judge, as_data, bound_of, hinted
 from dqcli.checks import Check
 from dqcli.checks.implied import with_implied
 from dqcli.checks.masks import Mask
@@ -89,7 +89,10 @@ class Chain:
         )
         masks = [Mask(_DATA, self._mask)] if self._mask else []
         checks = self._checks if tag == DEFAULT_TAG else [replace(c, tag=tag) for c in self._checks]
-        return RunReport.of(run_checks(checks, masks, options))
+        report = run_checks(checks, masks, options)
+        for result in report.results:
+            result.bounds = {name: tuple(map(as_data, own)) for name, own in result.bounds.items()}
+        return RunReport.of(report)
 
     def check(
         self,

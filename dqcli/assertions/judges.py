@@ -106,6 +106,11 @@ def bound_of(judge: Judge, level: Level) -> Bound:
     return Bound(**{test: plain(limit) for test, limit in limits.items()}, alert=level)
 
 
+def as_data(bound: Bound) -> Bound:
+    """What a result keeps of a bound. A lambda in it would stop it from being pickled."""
+    return Bound(**bound.limits(), alert=bound.alert) if isinstance(bound, Stated) else bound
+
+
 def hinted(bound: Bound, hint: str | None) -> Bound:
     return Stated(**{**asdict(bound), "hint": hint}) if hint else bound
 

@@ -78,7 +78,9 @@ def _below(edge: Decimal) -> str:
 class Amount(OnColumn, frozen=True):
     """Profiles a column of numbers."""
 
-    bins: Annotated[tuple[Decimal, ...], doc("The rising edges of a histogram's bins.")] = ()
+    bins: Annotated[
+        tuple[Decimal, ...], doc("Rising edges, which add the metric `histogram`.")
+    ] = ()
 
     name = "amount"
     metrics = {

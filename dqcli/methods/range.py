@@ -20,7 +20,9 @@ class Range(OnColumn, frozen=True):
     """Counts the numbers or dates that lie outside a range."""
 
     range: Annotated[tuple[End, ...], doc("[low, high]; null leaves an end open.")]
-    inclusive: Annotated[Inclusive, doc("Which of the ends are in the range.")] = "both"
+    inclusive: Annotated[Inclusive, doc("The ends that are in it: both, low, high or neither.")] = (
+        "both"
+    )
 
     name = "range"
     metrics = {
@@ -52,12 +54,17 @@ class Range(OnColumn, frozen=True):
     def is_of_times(self) -> bool:
         return any(isinstance(end, date) for end in self.range)
 
+    @property
+    def includes(self) -> tuple[bool, bool]:
+        """Whether the low end, and the high end, are in the range."""
+        return self.inclusive in ("both", "low"), self.inclusive in ("both", "high")
+
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         low, high = self.range
         field = subject.shape.field(
             self.column, Reading.TIME if self.is_of_times else Reading.NUMBER
         )
-        has_low, has_high = (self.inclusive in ("both", end) for end in ("low", "high"))
+        has_low, has_high = self.includes
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),

@@ -63,6 +63,7 @@ class Relation(Shape):
             isinstance(value, Qualified) and value.parts[1] == n for n, value in exposed.items()
         ):
             return self
+        _refuse_lookalikes(exposed)
         selected = [value.label(name(label)) for label, value in exposed.items()]
         hidden = [copy(column) for column in self.columns.values()]
         for number, column in enumerate(hidden):
@@ -155,3 +156,13 @@ class Relation(Shape):
 
     def _trimmed(self, text: Expr) -> Expr:
         return self.dialect.by_code_point(sa.func.trim(text))
+
+
+def _refuse_lookalikes(names: Iterable[str]) -> None:
+    """Most engines ignore case even in quotes, and would read one column for the other."""
+    seen: dict[str, str] = {}
+    for own in names:
+        if (other := seen.setdefault(own.lower(), own)) != own:
+            raise MeasureError(
+                f"SQL cannot tell the columns '{other}' and '{own}' apart. Rename one."
+            )

@@ -23,7 +23,7 @@ def section(method):
         if name not in ROWS_AND_NULLS
     ]
     lines = [f"## `{method.name}`", "", method.__doc__.partition("\n")[0], ""]
-    lines += ["| key | meaning |", "| --- | --- |", *keys, ""]
+    lines += ["| key | meaning |", "| --- | --- |", *keys, ""] if keys else []
     return "\n".join([*lines, "| metric | meaning |", "| --- | --- |", *metrics, ""])
 
 

@@ -147,8 +147,8 @@ def test_labels_become_names(run):
 
 
 def test_sql_never_takes_one_column_for_another_that_differs_in_case(run):
-    report = run({"a": [1], "A": [-1]}, """method: rule, holds: '"A" > 0'""")
-    assert report.status in ("fail", "error")
+    report = run({"a": [1], "A": [-1]}, "method: rule, holds: a < 0")
+    assert "cannot tell the columns" in report.results[0].error
 
 
 def test_frames_join_each_other_and_files(folder):

@@ -1,6 +1,7 @@
 """The terms that judge each cell by itself."""
 
 import re
+import sys
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
@@ -44,6 +45,8 @@ class CellTerm(Term):
         match self.method:
             case Amount():
                 return self.column.notation.plain_number
+            case Text(length=(_, _)):
+                return _of_length(self.method)
             case Text(pattern=str(pattern)):
                 return re.compile(pattern, re.ASCII).fullmatch
             case Range():
@@ -78,21 +81,35 @@ def _among(listed: list[str], column: Column) -> Test:
     return lambda text: text in texts or ((own := read(text)) and Decimal(own) in numbers)
 
 
+def _of_length(method: Text) -> Test:
+    fewest, most = method.length
+    lengths = range(fewest or 0, sys.maxsize if most is None else most + 1)
+    pattern = re.compile("(?s).*" if method.pattern is None else method.pattern, re.ASCII)
+    return lambda text: len(text) in lengths and pattern.fullmatch(text)
+
+
 def _within(method: Range, column: Column) -> Test:
     low, high = method.range
+    has_low, has_high = method.includes
 
     def holds_number(text: str) -> bool:
         if not (digits := column.notation.plain_number(text)):
             return False
         assert not isinstance(low, date) and not isinstance(high, date)
         number = Decimal(digits)
+        if (number == low and not has_low) or (number == high and not has_high):
+            return False
         return (low is None or low <= number) and (high is None or number <= high)
 
     def holds_time(text: str) -> bool:
         moment = column.notation.time(text)
-        if moment is None or (isinstance(low, date) and moment < utc(low)):
+        if moment is None:
             return False
-        return not isinstance(high, date) or _is_by(moment, high)
+        if isinstance(low, date) and (moment < utc(low) if has_low else _is_by(moment, low)):
+            return False
+        if not isinstance(high, date):
+            return True
+        return _is_by(moment, high) if has_high else moment < utc(high)
 
     return holds_time if method.is_of_times else holds_number
 

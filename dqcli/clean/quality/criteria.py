@@ -43,8 +43,9 @@ class Python(Method, frozen=True):
         return self.columns
 
 
+_NOT_OF_ROWS = ("freshness", "schema", "size", "correlation")
 QUALITY_METHODS: dict[str, type[Method]] = {
-    **{name: method for name, method in METHODS.items() if name not in ("freshness", "schema")},
+    **{name: method for name, method in METHODS.items() if name not in _NOT_OF_ROWS},
     **{method.name: method for method in (Singletons, Smooth, Python)},
 }
 
