@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
-from dqcli.sql.elements import Expr, Named, Query
+from dqcli.sql.elements import Expr, Named, Query, verbatim
 from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Types, Writer
 
 
@@ -198,6 +198,11 @@ class MariaDBWriter(Writer):
     def create(self, place: Place, columns: Types, kind: str = "") -> None:
         super().create(place, columns, kind)
         self.run(f"ALTER TABLE {self.spell(place)} CONVERT TO CHARACTER SET utf8mb4")
+
+    def row_numbers(self) -> Expr:
+        """A window would shuffle the rows."""
+        self.run("SET @dq_row = -1")
+        return verbatim("CAST((@dq_row := @dq_row + 1) AS SIGNED)")
 
     def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
         settings = ", ".join(f"T.{self.quote(c)} = {self._written(v)}" for c, v in values.items())

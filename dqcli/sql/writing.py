@@ -9,7 +9,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from dqcli.model.errors import MeasureError
-from dqcli.sql.elements import STAR, Expr, Query, name
+from dqcli.sql.elements import STAR, Expr, Query, name, verbatim
 
 # A view has no comment on some engines, so its mark is the alias of its query.
 VIEW_MARK = "built_by_dq"
@@ -101,6 +101,10 @@ class Writer:
 
     def create_temporary(self, place: Place, query: Query) -> None:
         self.run(f"CREATE TEMPORARY TABLE {self.spell(place)} AS {self._written(query)}")
+
+    def row_numbers(self) -> Expr:
+        """For the next query: numbers from 0, in the order in which it reads its rows."""
+        return verbatim("row_number() OVER () - 1")
 
     def append(self, place: Place, query: Query) -> None:
         self.run(f"INSERT INTO {self.spell(place)} {self._written(query)}")

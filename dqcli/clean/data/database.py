@@ -4,16 +4,17 @@ from collections.abc import Collection, Sequence
 from typing import Any, cast
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from dqcli.clean.data.held import ROW
-from dqcli.clean.data.values import fitted, typed
+from dqcli.clean.data.values import arrow_cells, arrow_ints, fitted, typed
 from dqcli.clean.table import Cell
 from dqcli.engine.tables import DatabaseTable, OpenTable
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import Table
 from dqcli.publish.tables import Place, Target
-from dqcli.sql.elements import Expr, Qualified, name, verbatim
+from dqcli.sql.elements import Expr, Qualified, name
 from dqcli.sql.relation import Relation
 
 _SQL_TYPES: dict[Any, sa.types.TypeEngine[Any]] = {
@@ -63,7 +64,8 @@ class WorkingCopy(OpenTable):
         self.original = Original(target, table)
         self.names = self.original.names
         rows = self.original.relation
-        number = (sa.func.row_number().over() - verbatim(1)).label(ROW)
+        with target.connection():
+            number = target.writer.row_numbers().label(ROW)
         self.place = target.temporary(rows.select(number, *cells_of(rows)))
         self.row: Expr = Qualified("T", ROW)
 
@@ -73,18 +75,16 @@ class WorkingCopy(OpenTable):
     def set_cells(self, column: str, rows: Sequence[int], cells: Sequence[Cell]) -> None:
         """The cells pass through a column of the same type, which reads them as SQL would."""
         own = self.relation([column])
-        values = self._stored(column, pa.array(cells, pa.large_string()))
-        edits = self.session.temporary(
-            own.select(self.row.label(ROW), own.cell(column).label("dq_new")).where(sa.false()),
-            pa.table({ROW: pa.array(rows, pa.int64()), "dq_new": values}),
-        )
-        matching = self.row == Qualified("S", ROW)
-        self.session.update(self.place, edits, {column: Qualified("S", "dq_new")}, matching)
+        like = own.select(self.row.label(ROW), own.cell(column).label("dq_new")).where(sa.false())
+        table = pa.table({ROW: arrow_ints(rows), "dq_new": arrow_cells(cells)})
+        for edits in self._stored(column, table):
+            source, matching = self.session.temporary(like, edits), self.row == Qualified("S", ROW)
+            self.session.update(self.place, source, {column: Qualified("S", "dq_new")}, matching)
 
     def listing(self, rows: Sequence[int]) -> Place:
         """A temporary table of row numbers."""
         numbers = self.relation(()).select(self.row.label(ROW)).where(sa.false())
-        return self.session.temporary(numbers, pa.table({ROW: pa.array(rows, pa.int64())}))
+        return self.session.temporary(numbers, pa.table({ROW: arrow_ints(rows)}))
 
     def publish(self, place: Place, dropped: Sequence[int]) -> None:
         """Build the draft of a table with the original's types, and all rows but those dropped."""
@@ -94,12 +94,33 @@ class WorkingCopy(OpenTable):
         query = kept.where(gone.is_(None)).order_by(self.row)
         self.session.build(place, query, like=self.original.place)
 
-    def _stored(self, column: str, texts: Any) -> Any:
-        """An engine would round a fraction for a column of integers, or not know `true`."""
-        kind = self.original.relation.column(column).type.kind
-        if kind is Kind.INTEGER:
-            return fitted(texts, pa.decimal128(38, 0), column)
-        return typed(texts, kind) if kind is Kind.BOOLEAN else texts
+    def _stored(self, column: str, edits: Any) -> list[Any]:
+        """The edits in parts, with a type wherever an engine would misread their text."""
+        kind, texts = self.original.relation.column(column).type.kind, edits["dq_new"]
+        if kind is Kind.INTEGER:  # A fraction would be rounded.
+            return [edits.set_column(1, "dq_new", fitted(texts, pa.decimal128(38, 0), column))]
+        if kind is Kind.BOOLEAN:
+            return [edits.set_column(1, "dq_new", typed(texts, kind))]
+        return _by_type(edits) if kind is Kind.OTHER and self._holds_numbers(column) else [edits]
+
+    def _holds_numbers(self, column: str) -> bool:
+        """In SQLite, a column without a type keeps each value as it is given."""
+        own = self.relation([column])
+        some = own.select(own.cell(column)).where(own.cell(column).is_not(None)).limit(1000)
+        cells = [cell for (cell,) in self.session.fetch(some)]
+        return 2 * sum(isinstance(cell, int | float) for cell in cells) > len(cells)
+
+
+def _by_type(edits: Any) -> list[Any]:
+    parts = []
+    for pattern, type in (
+        ("-?(0|[1-9][0-9]{0,17})", pa.int64()),
+        (r"-?[0-9]+\.[0-9]+", pa.float64()),
+    ):
+        fits = pc.match_substring_regex(edits["dq_new"], f"^{pattern}$").fill_null(False)
+        part, edits = edits.filter(fits), edits.filter(pc.invert(fits))
+        parts.append(part.set_column(1, "dq_new", part["dq_new"].cast(type)))
+    return [*parts, edits]
 
 
 def cells_of(relation: Relation) -> list[Expr]:

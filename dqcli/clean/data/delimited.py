@@ -17,10 +17,15 @@ _QUOTED = re.compile(r'( *)"(.*)"( *)', re.DOTALL)
 
 
 def rewrite_delimited(part: DelimitedPart, revision: Revision, draft: BinaryIO, path: Path) -> None:
-    layout = part.layout
-    with part.file.open() as lines, as_text(draft, path, layout.encoding, layout.bom) as out:
-        out.writelines(islice(lines, len(layout.above) + layout.header_lines))
-        out.writelines(_revised(part, revision, lines))
+    with as_text(draft, path, part.layout.encoding, part.layout.bom) as out:
+        out.writelines(_copied(part, revision))
+
+
+def _copied(part: DelimitedPart, revision: Revision) -> Iterator[str]:
+    """Apart from the writing, so that a full disk is not taken for a fault of the input."""
+    with part.file.open() as lines:
+        yield from islice(lines, len(part.layout.above) + part.layout.header_lines)
+        yield from _revised(part, revision, lines)
 
 
 def _revised(part: DelimitedPart, revision: Revision, lines: Iterator[str]) -> Iterator[str]:

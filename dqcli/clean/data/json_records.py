@@ -8,21 +8,26 @@ from typing import BinaryIO, TextIO
 
 from dqcli.clean.data.revision import Edits, Revision
 from dqcli.clean.data.text import as_text, lost_track
+from dqcli.clean.data.values import BARE_NUMBER
 from dqcli.clean.table import Cell
 from dqcli.engine.files.json_records import JsonPart
 
-NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _NUMBER_TYPES = {"BIGINT", "UBIGINT", "DOUBLE"}
 _BETWEEN = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
 def rewrite_json(part: JsonPart, revision: Revision, draft: BinaryIO, path: Path) -> None:
-    file = part.file
-    with file.open() as stream, as_text(draft, path, file.encoding, file.bom) as out:
+    with as_text(draft, path, part.file.encoding, part.file.bom) as out:
+        out.writelines(_copied(part, revision))
+
+
+def _copied(part: JsonPart, revision: Revision) -> Iterator[str]:
+    """Apart from the writing, so that a full disk is not taken for a fault of the input."""
+    with part.file.open() as stream:
         pieces = _lines(stream) if part.is_lines else _objects(stream.read())
         try:
-            out.writelines(_revised(part, revision, pieces))
+            yield from _revised(part, revision, pieces)
         except json.JSONDecodeError as error:
             raise part.work.error(part.path, f"this is not valid JSON ({error.msg}).") from None
 
@@ -94,7 +99,7 @@ def _next_token(record: str, at: int) -> int:
 
 def _written(new: Cell, types: set[str]) -> str:
     """A number or a boolean only in a column that has some."""
-    is_number = new is not None and NUMBER.fullmatch(new) and types & _NUMBER_TYPES
+    is_number = new is not None and BARE_NUMBER.fullmatch(new) and types & _NUMBER_TYPES
     is_boolean = new in ("true", "false") and "BOOLEAN" in types
     is_nested = new is not None and types - {"NULL"} in ({"OBJECT"}, {"ARRAY"}) and _is_json(new)
     is_bare = is_number or is_boolean or is_nested

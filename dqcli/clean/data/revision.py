@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from dqcli.clean.arrays import Flags, Ints, ints, marked
 from dqcli.clean.data.input import Input, Texts
+from dqcli.clean.data.values import arrow_cells, arrow_ints
 from dqcli.clean.repairs import Change
 
 Edits = dict[int, Change]
@@ -50,11 +51,11 @@ class Revision(Struct, frozen=True):
             return old
         source = np.arange(len(old))
         source[ints([change.row for change in changes])] = len(old) + np.arange(len(changes))
-        return pa.chunked_array([*old.chunks, new], old.type).take(source[self.rows])
+        return pa.chunked_array([*old.chunks, new], old.type).take(arrow_ints(source[self.rows]))
 
 
 def new_texts(changes: Iterable[Change]) -> Texts:
-    return pa.array([change.new for change in changes], pa.large_string())
+    return arrow_cells(change.new for change in changes)
 
 
 def by_column(changes: Iterable[Change]) -> dict[str, list[Change]]:

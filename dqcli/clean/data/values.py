@@ -1,21 +1,40 @@
 """From text back to typed values, without losing a digit."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from dqcli.clean.data.input import Texts
+from dqcli.clean.table import Cell, Column
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 
+BARE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+"""A number as JSON writes it, and so no code such as 007."""
+
 _MOST_DIGITS = 38
+_SPREADSHEET_DIGITS = 15
 _TYPES = {
     Kind.FLOAT: pa.float64(),
     Kind.BOOLEAN: pa.bool_(),
     Kind.DATE: pa.date32(),
     Kind.TIMESTAMP: pa.timestamp("us"),
 }
+
+
+def arrow_ints(values: ArrayLike) -> Any:
+    """From a buffer, because `pyarrow.array` imports pandas, which a short run would feel."""
+    held = np.ascontiguousarray(values, np.int64)
+    return pa.Array.from_buffers(pa.int64(), len(held), [None, pa.py_buffer(held)])
+
+
+def arrow_cells(cells: Iterable[Cell]) -> Texts:
+    return Column.from_cells("", cells).to_arrow()
 
 
 def typed(texts: Texts, kind: Kind | None) -> Any:
@@ -36,6 +55,10 @@ def fitted(texts: Texts, type: Any, column: str) -> Any:
         problem = f"A repair of '{column}' does not fit its type, {type}."
         remedy = "Protect the column, or write the output as CSV."
         raise MeasureError(f"{problem} {error}. {remedy}", discreet=f"{problem} {remedy}") from None
+
+
+def is_spreadsheet_number(text: str) -> bool:
+    return bool(BARE_NUMBER.fullmatch(text)) and sum(map(str.isdigit, text)) <= _SPREADSHEET_DIGITS
 
 
 def _types(texts: Texts, kind: Kind | None) -> list[Any]:

@@ -13,9 +13,9 @@ from typing import BinaryIO, NamedTuple
 from xml.sax.saxutils import escape
 from zipfile import ZipFile
 
-from dqcli.clean.data.json_records import NUMBER
 from dqcli.clean.data.revision import Edits, Revision
 from dqcli.clean.data.text import lost_track
+from dqcli.clean.data.values import is_spreadsheet_number
 from dqcli.clean.table import Cell
 from dqcli.engine.files.sheet_xml import column_number, sheet_member
 from dqcli.engine.files.workbook import SheetPart
@@ -27,7 +27,6 @@ _STYLE = re.compile(r' s="\d+"')
 _FORMULA = re.compile(r"<(?:\w+:)?f\b[^>]*>")
 _REMEDY = "Write the output as CSV or Parquet."
 _UNPLACED = f"its rows are not numbered, so it cannot be written back. {_REMEDY}"
-_MOST_DIGITS = 15
 
 
 class _Model(NamedTuple):
@@ -152,10 +151,6 @@ def _content(new: Cell, style: str, model: _Model | None) -> tuple[str, str]:
         return style or model.style, f"<v>{new}</v>"
     text = re.sub(r"[\0-\x08\x0b-\x1f]|_(?=x\w{4}_)", lambda m: f"_x{ord(m[0]):04X}_", escape(new))
     return f'{style} t="inlineStr"', f'<is><t xml:space="preserve">{text}</t></is>'
-
-
-def is_spreadsheet_number(text: str) -> bool:
-    return bool(NUMBER.fullmatch(text)) and sum(map(str.isdigit, text)) <= _MOST_DIGITS
 
 
 def _time(text: str) -> datetime | None:

@@ -20,6 +20,7 @@ from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.results import Report, Status
 from dqcli.runner import record_all
 from dqcli.runner.log import append_to_log
+from dqcli.runner.options import new_run_id
 from dqcli.spec.project import find_store
 from dqcli.spec.variables import Variables
 from dqcli.store.recording import Recording
@@ -93,7 +94,7 @@ class _Run:
             batch = " ".join(filter(None, [self._options.batch, str(places.input)]))
             try:
                 check_overlap(self._spec, places, replayed=self._options.apply)
-                self.clean(places, replace(self._options, batch=batch), mark)
+                self.clean(places, replace(self._options, batch=batch, run_id=new_run_id()), mark)
             except SpecError as mistake:
                 if not self.report.cleanings:
                     raise

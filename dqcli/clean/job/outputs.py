@@ -8,7 +8,8 @@ from typing import BinaryIO
 import numpy as np
 
 from dqcli.clean.data.database import WorkingCopy, place_of, sql_types
-from dqcli.clean.data.formats import Contents, write_revision
+from dqcli.clean.data.formats import write_revision
+from dqcli.clean.data.fresh import Contents
 from dqcli.clean.data.revision import Revision, by_column
 from dqcli.clean.job import reports
 from dqcli.clean.job.desk import Desk

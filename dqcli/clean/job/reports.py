@@ -4,19 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-import pyarrow as pa
-
 from dqcli.clean.arrays import ints
-from dqcli.clean.data.formats import Contents, is_delimited, write_contents
+from dqcli.clean.data.fresh import Contents, Form, is_delimited, write_fresh
 from dqcli.clean.data.revision import Revision
 from dqcli.clean.data.text import as_text
+from dqcli.clean.data.values import arrow_cells, arrow_ints
 from dqcli.clean.job.roles import Roles
 from dqcli.clean.job.summary import shown
 from dqcli.clean.spec.plans import SavedPlan, plan_lines
 from dqcli.clean.table import Cell
 from dqcli.model.files import inert
 from dqcli.model.results import MASK
-from dqcli.model.tables import FileOptions, folded
+from dqcli.model.tables import folded
 
 
 def write_changes(revision: Revision, roles: Roles, draft: BinaryIO, path: Path) -> None:
@@ -58,20 +57,14 @@ def _labels(revision: Revision, roles: Roles, rows: Sequence[int]) -> list[Cell]
     """Each row's key; or else its number from 1, not counting the header."""
     if not roles.key or not roles.masked.isdisjoint(roles.key):
         return [str(row + 1) for row in rows]
-    parts = (_cells(revision.input.texts[name], rows) for name in roles.key)
+    parts = (revision.input.texts[name].take(arrow_ints(rows)).to_pylist() for name in roles.key)
     return [", ".join(cell or "" for cell in key) for key in zip(*parts, strict=True)]
-
-
-def _cells(texts: pa.ChunkedArray, rows: Sequence[int]) -> list[Cell]:
-    cells: list[Cell] = texts.take(pa.array(rows, pa.int64())).to_pylist()
-    return cells
 
 
 def _write(columns: Mapping[str, Iterable[Cell]], draft: BinaryIO, path: Path) -> None:
     """People open these in a spreadsheet, which would run a cell that looks like a formula."""
     safe = inert if is_delimited(path) else lambda cell: cell
     texts = {
-        safe(name) or "": pa.chunked_array([pa.array(map(safe, cells), pa.large_string())])
-        for name, cells in columns.items()
+        safe(name) or "": arrow_cells(list(map(safe, cells))) for name, cells in columns.items()
     }
-    write_contents(Contents(texts), draft, path, FileOptions())
+    write_fresh(Contents(texts), draft, Form(path))

@@ -1,7 +1,7 @@
 """Cleaning in place: each run keeps what it replaced, and `--undo` puts the newest back."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -21,7 +21,7 @@ from dqcli.model.tables import Table, match_columns
 from dqcli.publish.files import Files
 from dqcli.publish.tables import Place, Target
 from dqcli.sql.columns import Column
-from dqcli.sql.elements import STAR, Expr, Qualified, name
+from dqcli.sql.elements import STAR, Expr, Qualified
 from dqcli.sql.relation import Relation
 
 _NEW = "dq_new_"
@@ -96,30 +96,32 @@ class TableHistory:
         """Call it before the copy is changed."""
         self._before = self._target.temporary(sa.select(STAR).select_from(copy.place.table()))
 
-    def update(self, copy: WorkingCopy, changes: Sequence[Change]) -> Place:
-        """Give the table the copy's changed cells, and say where its old rows are kept."""
+    def update(self, copy: WorkingCopy, changes: Sequence[Change]) -> None:
+        """Give the table the copy's changed cells."""
         names, place = copy.names, self._place(self._newest + 1)
         old = relation_at(self._target, self._before, "B", self._original.relation, names)
         new = copy.relation(names)
-        changed = copy.listing(sorted({change.row for change in changes})).table().alias(name("S"))
-        rows = old.rows.join(changed, Qualified("S", ROW) == Qualified("B", ROW))
-        rows = rows.join(new.rows, copy.row == Qualified("B", ROW))
+        changed = copy.listing(sorted({change.row for change in changes})).table(ROW)
+        rows = old.rows.join(new.rows, copy.row == Qualified("B", ROW))
         cells = [new.cell(c).label(f"{_NEW}{names.index(c)}") for c in by_column(changes)]
         self._target.claim([place])
-        self._target.build(place, sa.select(*cells_of(old), *cells).select_from(rows))
-        self._target.swap()
-        if not self._move(place, forward=True):
-            raise MeasureError(
-                f"'{self._original.place}' was left as it was: a row changed during the run, or "
-                "'key' is NULL or repeated in it. Run again, or name columns that identify a row."
-            )
-        return place
+        query = sa.select(*cells_of(old), *cells).select_from(rows)
+        draft = self._target.build(place, query.where(copy.row.in_(changed.select())))
+        # Checked beforehand too, since on some engines the swap cannot be taken back.
+        if self._kept(draft).all_hold(new=False):
+            self._target.swap()
+            if self._kept(place).move(forward=True):
+                return
+        raise MeasureError(
+            f"'{self._original.place}' was left as it was: a row changed during the run, or "
+            "'key' is NULL or repeated in it. Run again, or name columns that identify a row."
+        )
 
     def undo(self) -> None:
         table, place = self._original.place, self._place(self._newest)
         if not self._newest:
             raise SpecError(f"There is nothing to undo: '{table}' has no kept rows.")
-        if not self._move(place, forward=False):
+        if not self._kept(place).move(forward=False):
             raise MeasureError(
                 f"Cleaned rows of '{table}' have changed since, and an undo would lose that. "
                 f"Their originals are in '{place}'."
@@ -130,24 +132,38 @@ class TableHistory:
     def _place(self, number: int) -> Place:
         return Place(f"{self._stem}{number}", self._original.place.schema)
 
-    def _move(self, place: Place, *, forward: bool) -> bool:
-        """Set the cells that still hold the one value to the other. Whether all rows then do."""
-        target, like = self._target, self._original.relation
-        table = relation_at(target, self._original.place, "T", like, like.columns)
+    def _kept(self, place: Place) -> "_KeptRows":
+        return _KeptRows(self._target, self._original, self._key, place)
+
+
+class _KeptRows:
+    """One run's rows, beside the table's rows of the same keys."""
+
+    def __init__(self, target: Target, original: Original, key: list[str], place: Place) -> None:
+        self._target, self._original, self._place = target, original, place
+        like = original.relation
         names = DatabaseTable(target, Table(place.name, target.name, place.schema)).names
-        pairs = {names[int(n.removeprefix(_NEW))]: n for n in names if n.startswith(_NEW)}
+        self._new = {names[int(n.removeprefix(_NEW))]: n for n in names if n.startswith(_NEW)}
+        self._table = relation_at(target, original.place, "T", like, like.columns)
         old = relation_at(target, place, "S", like, like.columns)
-        cells = [Column(column, like.column(column).type, cell) for column, cell in pairs.items()]
-        new = Relation(target.dialect, old.rows, "S", cells, target.fetch)
-        before, after = (old, new) if forward else (new, old)
-        same_row = sa.and_(*(table.cell(part) == old.cell(part) for part in self._key))
-        values = {column: after.cell(column) for column in pairs}
-        target.update(self._original.place, place, values, same_row & _agree(table, before, pairs))
-        both = sa.select(sa.func.count()).select_from(table.rows.join(old.rows, same_row))
-        queries = (old.select(sa.func.count()), both, both.where(_agree(table, after, pairs)))
-        return len({target.fetch(query)[0][0] for query in queries}) == 1
+        cells = [Column(own, like.column(own).type, cell) for own, cell in self._new.items()]
+        self._sides = old, Relation(target.dialect, old.rows, "S", cells, target.fetch)
+        self._same_row = sa.and_(*(self._table.cell(part) == old.cell(part) for part in key))
 
+    def move(self, *, forward: bool) -> bool:
+        """Set the rows that still hold the one side's cells to the other's. Whether all then do."""
+        values = {column: self._sides[forward].cell(column) for column in self._new}
+        unchanged = self._same_row & self._holds(new=not forward)
+        self._target.update(self._original.place, self._place, values, unchanged)
+        return self.all_hold(new=forward)
 
-def _agree(one: Relation, other: Relation, columns: Iterable[str]) -> Expr:
-    texts = ((text_of(one, column), text_of(other, column)) for column in columns)
-    return sa.and_(*((a == b) | (a.is_(None) & b.is_(None)) for a, b in texts))
+    def all_hold(self, *, new: bool) -> bool:
+        """Whether each kept row has just one row in the table, which holds these cells."""
+        kept, count = self._sides[0], sa.func.count()
+        both = sa.select(count).select_from(self._table.rows.join(kept.rows, self._same_row))
+        queries = (kept.select(count), both, both.where(self._holds(new=new)))
+        return len({self._target.fetch(query)[0][0] for query in queries}) == 1
+
+    def _holds(self, *, new: bool) -> Expr:
+        texts = ((text_of(self._table, c), text_of(self._sides[new], c)) for c in self._new)
+        return sa.and_(*((a == b) | (a.is_(None) & b.is_(None)) for a, b in texts))

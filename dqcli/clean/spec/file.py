@@ -1,5 +1,6 @@
 """A cleaning spec, read whole, so that every mistake in it is found before anything runs."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from dqcli.clean.operators.base import Operator
 from dqcli.clean.spec.keys import CleanKeys
 from dqcli.clean.spec.terms import read_operator, read_terms
 from dqcli.model.errors import SpecError
-from dqcli.model.tables import Table
+from dqcli.model.tables import FileOptions, Table
 from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node
 from dqcli.spec.project import Head, Location, Project
@@ -24,6 +25,7 @@ class CleanSpec(Project):
         self.keys = keys = self.reader.part(self.root.having(**unread), CleanKeys, "The file")
         self.input = self.table(keys.input, self.node("input"))
         self.output = self.table(keys.output, self.node("output")) if keys.output else None
+        self._check_output_form()
         self.examples = self._examples()
         self._find_modules_beside()
         self.terms = read_terms(self, keys.input, self.input)
@@ -45,6 +47,20 @@ class CleanSpec(Project):
         parents = (term.check.parent for term in self.terms)
         return [table for table in (self.input, self.output, self.examples, *parents) if table]
 
+    def _check_output_form(self) -> None:
+        form = self.keys.output.file if self.keys.output else FileOptions()
+        if FileOptions(delimiter=form.delimiter, encoding=form.encoding, sheet=form.sheet) != form:
+            problem = "takes only delimiter, encoding and sheet: cells stay as they were typed"
+        elif not re.fullmatch(r'[^"\r\n]|tab|\\t', form.delimiter or ","):
+            problem = "needs a delimiter of one character, and not a quote or a line end"
+        elif not re.fullmatch(r"(?!')[^][:*?/\\]{1,31}(?<!')", form.sheet or "Sheet"):
+            problem = r"needs a sheet's name of at most 31 characters, without []:*?/\ or outer '"
+        elif not _is_encoding(form.encoding or "utf-8"):
+            problem = "needs a known encoding, such as utf-8 or cp1252"
+        else:
+            return
+        raise self.mistake("output", f"The output's 'file' {problem}.")
+
     def _examples(self) -> Table | None:
         if (examples := self.keys.examples) is None:
             return None
@@ -60,3 +76,11 @@ class CleanSpec(Project):
         names_a_module = any(isinstance(n.value, str) and ":" in n.value for n in names)
         if names_a_module and str(self.folder) not in sys.path:
             sys.path.append(str(self.folder))
+
+
+def _is_encoding(name: str) -> bool:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        return False
+    return True

@@ -1,0 +1,135 @@
+"""Writes columns of text as a new file, in the format that its name gives."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, BinaryIO, NamedTuple
+
+import pyarrow as pa
+
+from dqcli.clean.data.input import Texts
+from dqcli.clean.data.revision import Revision
+from dqcli.clean.data.text import as_text
+from dqcli.clean.data.values import BARE_NUMBER, is_spreadsheet_number, typed
+from dqcli.clean.table import Cell
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+
+
+class Contents(NamedTuple):
+    """Columns of text, and the kinds of those that are to have a type where a format has types."""
+
+    texts: Mapping[str, Texts]
+    kinds: Mapping[str, Kind | None] = {}
+
+    @classmethod
+    def of(cls, revision: Revision) -> "Contents":
+        names = revision.input.names
+        kinds = {name: revision.input.written_kind(name) for name in names}
+        return cls({name: revision.texts(name) for name in names}, kinds)
+
+    def typed(self) -> Any:
+        columns = [typed(texts, self.kinds.get(name)) for name, texts in self.texts.items()]
+        return pa.Table.from_arrays(columns, list(self.texts))
+
+    def rows(self) -> Iterator[tuple[Cell, ...]]:
+        table = pa.Table.from_arrays(list(self.texts.values()), list(self.texts))
+        for batch in table.to_batches(10_000):
+            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+    def column_kinds(self) -> list[Kind]:
+        return [self.kinds.get(name) or Kind.TEXT for name in self.texts]
+
+
+class Form(NamedTuple):
+    """How a new file is written. Its name gives the format, and by default the delimiter."""
+
+    path: Path
+    delimiter: str | None = None
+    encoding: str = "utf-8"
+    bom: bytes = b""
+    line_end: str = "\n"
+    sheet: str | None = None
+
+
+def format_of(path: Path) -> str:
+    return path.name.lower().removesuffix(".gz").rpartition(".")[2]
+
+
+def is_delimited(path: Path) -> bool:
+    return format_of(path) not in _WRITERS
+
+
+def write_fresh(contents: Contents, draft: BinaryIO, form: Form) -> None:
+    _WRITERS.get(format_of(form.path), _delimited)(contents, draft, form)
+
+
+def _delimited(contents: Contents, draft: BinaryIO, form: Form) -> None:
+    delimiter = form.delimiter or ("\t" if format_of(form.path) == "tsv" else ",")
+    with as_text(draft, form.path, form.encoding, form.bom) as out:
+        # The writer quotes only those line breaks that its own line end has, so it keeps both.
+        lines: Any = SimpleNamespace(write=lambda line: out.write(line[:-2] + form.line_end))
+        writer = csv.writer(lines, delimiter=delimiter)
+        writer.writerow(contents.texts)
+        writer.writerows(contents.rows())
+
+
+def _json(contents: Contents, draft: BinaryIO, form: Form) -> None:
+    keys = [f"{json.dumps(name, ensure_ascii=False)}: " for name in contents.texts]
+    kinds = contents.column_kinds()
+    start, between, end = (
+        ("[\n", ",\n", "\n]\n") if format_of(form.path) == "json" else ("", "\n", "\n")
+    )
+    with as_text(draft, form.path, form.encoding) as out:
+        out.write(start)
+        for number, row in enumerate(contents.rows()):
+            members = ", ".join(map(_member, keys, row, kinds))
+            out.write(f"{between if number else ''}{{{members}}}")
+        out.write(end)
+
+
+def _member(key: str, cell: Cell, kind: Kind) -> str:
+    is_number = cell and kind.is_number and BARE_NUMBER.fullmatch(cell)
+    is_bare = is_number or (kind is Kind.BOOLEAN and cell in ("true", "false"))
+    return f"{key}{cell if is_bare else json.dumps(cell, ensure_ascii=False)}"
+
+
+def _parquet(contents: Contents, draft: BinaryIO, form: Form) -> None:
+    import pyarrow.parquet as pq
+
+    table = contents.typed()
+    plain = [f.with_type(pa.string()) if f.type == pa.large_string() else f for f in table.schema]
+    pq.write_table(table.cast(pa.schema(plain)), draft)
+
+
+def _workbook(contents: Contents, draft: BinaryIO, form: Form) -> None:
+    from xlsxwriter import Workbook
+
+    packed, kinds = io.BytesIO(), contents.column_kinds()
+    book = Workbook(packed, {"in_memory": True})
+    sheet = book.add_worksheet(form.sheet)
+
+    def is_refused(line: int, at: int, cell: str) -> Any:
+        if line and kinds[at].is_number and is_spreadsheet_number(cell):
+            return sheet.write_number(line, at, float(cell))
+        return sheet.write_string(line, at, cell)
+
+    for line, row in enumerate([tuple(contents.texts), *contents.rows()]):
+        if any(is_refused(line, at, cell) for at, cell in enumerate(row) if cell is not None):
+            raise MeasureError(
+                f"Row {line:,} does not fit in {form.path.name}: a sheet holds 1,048,576 rows, "
+                "and a cell 32,767 characters. Write it as CSV or Parquet."
+            )
+    book.close()
+    draft.write(packed.getbuffer())
+
+
+_WRITERS: dict[str, Callable[[Contents, BinaryIO, Form], None]] = {
+    "json": _json,
+    "jsonl": _json,
+    "parquet": _parquet,
+    "xlsx": _workbook,
+}
