@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
+from dqcli.aggregates.tallies import Violations
 from dqcli.engine.jobs import Job, failing, sound
 from dqcli.engine.loads import apply_load, columns_of
 from dqcli.engine.sources import Sources
 from dqcli.engine.tables import OpenTable
 from dqcli.model.errors import MeasureError
+from dqcli.model.fragments import calls_a_function
 from dqcli.model.loads import Load, Mark
 from dqcli.model.tables import Table, find_column
 from dqcli.sql.elements import verbatim
@@ -94,6 +96,7 @@ class Binder:
             if not is_padded:
                 raise
             self._load_as(job, padded_as_text=False)
+        _refuse_aggregating_rule(job)
         if check.parent and self._table(check.parent).session is not job.session:
             self._bring_together(job, check.parent)
 
@@ -132,8 +135,24 @@ def _choose_aggregates(job: Job, parent: Relation | None) -> None:
 
 def _try_sql(job: Job) -> None:
     """Have the engine check the job's SQL, on no rows."""
-    empty = job.relation.where(verbatim(1) == verbatim(0))
+    empty = _no_rows(job)
     job.session.fetch(empty.select())
     for aggregate in job.aggregates.values():
         if (query := aggregate.trial(empty)) is not None:
             job.session.fetch(query)
+
+
+def _refuse_aggregating_rule(job: Job) -> None:
+    """It would fold its scan into one row, for all the tests that share it."""
+    rules = [each for each in job.aggregates.values() if isinstance(each, Violations)]
+    for rule in rules:
+        # Only an aggregate makes a row out of none.
+        if calls_a_function(rule.condition) and job.session.fetch(rule.trial(_no_rows(job))):
+            raise MeasureError(
+                "'holds' is judged row by row, and this condition aggregates all rows. "
+                "Use the method 'sql', and bound its 'value'."
+            )
+
+
+def _no_rows(job: Job) -> Relation:
+    return job.relation.where(verbatim(1) == verbatim(0))

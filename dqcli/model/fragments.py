@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from dqcli.model.tables import folded
 
@@ -13,6 +14,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _BEFORE_ALL_COLUMNS = ("select", "distinct", "all", ",", ".")
+_BEFORE_PARENTHESES = ("and", "or", "not", "in", "exists")
 
 
 def tokens(sql: str) -> Iterator[tuple[str, str]]:
@@ -42,6 +44,14 @@ def enclosable(sql: str) -> str:
     if not kept:
         raise ValueError("This SQL is empty.")
     return kept
+
+
+def calls_a_function(sql: str) -> bool:
+    solid = (token for token in tokens(sql) if token[0] not in ("space", "comment"))
+    return any(
+        following == "(" and kind != "mark" and text.lower() not in _BEFORE_PARENTHESES
+        for (kind, text), (_, following) in pairwise(solid)
+    )
 
 
 def mentioned(sql: str, columns: Iterable[str]) -> list[str]:

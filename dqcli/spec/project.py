@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from msgspec import Struct
 
 from dqcli.methods.base import Parent
-from dqcli.model.errors import suggestion
+from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.keys import Url, doc
 from dqcli.model.results import Level
 from dqcli.model.settings import Settings, Size
@@ -26,6 +26,7 @@ DEFAULT_STORE = ".dq/metrics.sqlite"
 DEFAULT_TASKS = Path("tasks.yaml")
 
 _FILE_URL = re.compile(r"((?:sqlite|duckdb)[\w+]*:///)(?!:memory:)([^?]+)(.*)", re.DOTALL)
+_MISTYPED_URL = re.compile(r"^\w[\w+]+:/|:[^/\\]+@")
 
 
 class Notify(Struct, frozen=True):
@@ -90,6 +91,10 @@ class Project:
 
     def recipients(self) -> dict[Level, tuple[str, ...]]:
         notify = self.setting("notify") or Notify()
+        if any(url and "://" not in url for url in (*notify.warning, *notify.error)):
+            raise (self.root.get("notify") or self.root).mistake(
+                "A recipient is no URL. Write it like mailtos://dq:${PASSWORD}@host?to=a@example.com."
+            )
         return {
             "warning": tuple(filter(None, notify.warning)),
             "error": tuple(filter(None, notify.error)),
@@ -156,9 +161,19 @@ def find_store(given: str | None, project: Project | None, variables: Variables)
     """The store that a command uses. Without a file of its own, it looks in `./tasks.yaml`."""
     if named := given or os.environ.get("DQ_STORE"):
         variables.secrets.add_from_url(named)
-        return anchored(named, Path.cwd())
+        return _store_at(named, Path.cwd())
     if project is None and DEFAULT_TASKS.exists():
         project = Project(DEFAULT_TASKS, variables)
     if project is not None and (named := project.setting("store")):
-        return anchored(named, project.folder)
+        return _store_at(named, project.folder)
     return anchored(DEFAULT_STORE, Path.cwd())
+
+
+def _store_at(named: str, folder: Path) -> str:
+    """A mistyped URL would otherwise become a file, with its password in the name."""
+    if "://" not in named and _MISTYPED_URL.search(named):
+        raise SpecError(
+            "The store is neither a path nor a URL. Write it like .dq/metrics.sqlite "
+            "or postgresql://user:${PASSWORD}@host/database."
+        )
+    return anchored(named, folder)

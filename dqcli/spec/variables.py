@@ -12,6 +12,7 @@ from dqcli.spec.nodes import Node
 
 _VARIABLE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)(?::-([^{}]*))?\}")
 _USER_AND_PASSWORD = re.compile(r"://[^/?]*@")
+_OPEN_PARAMETER = re.compile(r"[?&](\w+)=$")
 _OWN = ("batch", "tag")
 
 
@@ -51,8 +52,7 @@ class Variables:
             if value is None:
                 return found[0]
             if language == "URL":
-                login = _USER_AND_PASSWORD.search(text)
-                return quote(value, safe="") if login and found.end() < login.end() else value
+                return quote(value, safe="") if _is_credential(text, found) else value
             mark = _enclosing_quote(text, found.start()) if language == "SQL" else ""
             return value.replace(mark, mark * 2) if mark else value
 
@@ -70,6 +70,15 @@ class Variables:
         if value and is_secret_name(name):
             self.secrets.add(value)
         return value
+
+
+def _is_credential(url: str, variable: re.Match[str]) -> bool:
+    """Whether it stands as the user, as the password, or in a parameter such as `password=`."""
+    login = _USER_AND_PASSWORD.search(url)
+    if login and variable.end() < login.end():
+        return True
+    parameter = _OPEN_PARAMETER.search(url[: variable.start()])
+    return parameter is not None and is_secret_name(parameter[1])
 
 
 def _enclosing_quote(sql: str, offset: int) -> str:

@@ -11,6 +11,8 @@ from dqcli.sql import dialect_named
 from dqcli.sql.dialect import Dialect
 
 _FILE_URL = re.compile(r"(sqlite|duckdb)[\w+]*:///([^?]*).*", re.DOTALL)
+# SQLAlchemy would take the rest of such a password for the host, and an error would show it.
+_BARE_AT_SIGN = re.compile(r"://[^:/]*:[^@]*@(?:[^=]*|[^?]*)@")
 # Complaints about a statement's own text, which an engine makes before it reads any data.
 _ABOUT_THE_SQL = re.compile(
     r"(Binder|Parser|Catalog) Error|no such \w+:|near \".*\": syntax error|syntax error at"
@@ -25,6 +27,10 @@ def parse_url(text: str) -> sa.URL:
     # SQLAlchemy's versions disagree on whether a path is escaped.
     if found := _FILE_URL.fullmatch(text):
         return sa.URL.create(found[1], database=unquote(found[2]))
+    if _BARE_AT_SIGN.search(text):
+        raise MeasureError(
+            "The URL's password has an '@'. Write it as %40, or pass the password as ${PASSWORD}."
+        )
     try:
         return sa.make_url(re.sub("^postgres(?=://)", "postgresql", text))
     except (sa.exc.ArgumentError, ValueError):

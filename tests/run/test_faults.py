@@ -8,6 +8,8 @@ import pytest
 import sqlalchemy as sa
 
 from dqcli.aggregates.tallies import Violations
+from dqcli.model.errors import MeasureError
+from dqcli.sql.connect import parse_url
 from tests.waiting import wait_until
 
 FILE = "table: t.csv, column: v, method: complete"
@@ -105,8 +107,23 @@ def test_a_password_needs_no_escaping(folder, postgresql):
         )
     url = sa.make_url(postgresql)
     login = f"postgresql://${{WHO}}:${{PW}}@{url.host}:{url.port}/{url.database}"
-    folder.tasks(f"sources: {{db: '{login}'}}", A="table: granted, column: v, method: amount")
-    assert folder.run("--var", "WHO=o@d", "--var", "PW=p@ss/w:rd#?%41")["A"]["sum"] == 1
+    for source in (login, login.replace(":${PW}", "") + "?password=${PW}"):
+        folder.tasks(f"sources: {{db: '{source}'}}", A="table: granted, column: v, method: amount")
+        assert folder.run("--var", "WHO=o@d", "--var", "PW=p@ss/w:rd#?%41")["A"]["sum"] == 1
+
+
+@pytest.mark.parametrize("password", ["hunter@two", "hunter@two/x", "hunter@two=x"])
+def test_a_bare_at_sign_shows_no_part_of_a_password(password):
+    with pytest.raises(MeasureError, match="%40") as raised:
+        parse_url(f"postgresql://dq:{password}@127.0.0.1:1/x")
+    assert "two" not in str(raised.value)
+
+
+@pytest.mark.parametrize("store", ["postgresql:/dq:hunter2@127.0.0.1/x", "dq:hunter2@127.0.0.1/x"])
+def test_a_mistyped_store_url_becomes_no_file(folder, store):
+    folder.tasks(A=FILE)
+    assert "hunter2" not in folder.dq("run", "--store", store, exit=2).text
+    assert not list(folder.path.rglob("*hunter2*"))
 
 
 @pytest.mark.parametrize("table", ["t", "t.csv"])
@@ -169,3 +186,20 @@ def test_an_output_that_cannot_be_written_exits_3_after_the_verdict(folder):
         ended = folder.dq("run", option, "t.csv/below", exit=3)
         assert "2 failed" in ended.out
         assert "Cannot write" in ended.err
+
+
+@pytest.mark.parametrize("table", ["t", "t.csv"])
+def test_a_rule_that_aggregates_is_refused_and_hides_no_rows_from_others(folder, table):
+    folder.write("t.csv", "id,v\n1,1\n2,\n")
+    folder.sqlite("c.db", "insert into t values (null)")
+    rule = f"table: {table}, method: rule, holds: "
+    folder.tasks(
+        "sources: {db: 'sqlite:///c.db'}",
+        SUM=rule + "sum(v) > 0",
+        WINDOW=rule + "v = max(v) OVER ()",
+        NULLS=f"table: {table}, column: v, method: complete",
+    )
+    found = folder.run(exit=3)
+    assert "the method 'sql'" in found["SUM"]["error"]
+    assert (found["WINDOW"]["status"], found["WINDOW"]["count"]) == ("pass", 2)
+    assert found["NULLS"]["nulls"] == 1

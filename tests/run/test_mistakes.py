@@ -65,6 +65,7 @@ MISTAKES = [
     ("comparisons: [{testId: Good, tags: [a, b], expect: {cont: equal}}]", "Did you mean 'count'"),
     ("comparisons: [{testId: Good, tags: [a, b], expect: {count: eqal}}]", "Did you mean 'equal'"),
     ("notify: {errors: []}", "Did you mean 'error'"),
+    ("notify: {error: [oncall@example.com]}", "is no URL"),
     ("stor: x", "Did you mean 'store'"),
 ]
 

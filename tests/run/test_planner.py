@@ -55,6 +55,6 @@ def test_other_rows_take_another_scan(scans):
 
 def test_a_failed_scan_is_halved_until_the_bad_test_stands_alone(scans):
     rules = {f"R{number}": f"method: rule, holds: c0 < {number + 2}" for number in range(15)}
-    statuses, statements = scans(**rules, BAD="method: rule, holds: nope(c0)")
+    statuses, statements = scans(**rules, BAD="method: rule, holds: nope > c0")
     assert statuses == dict.fromkeys(rules, "pass") | {"BAD": "error"}
     assert len(statements) == 1 + 2 * 4
