@@ -4,7 +4,7 @@ from typing import Annotated
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import Ends
 from dqcli.methods.base import OnColumn, Subject, rows_and_nulls
-from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, highest
+from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, highest, lowest
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import doc
 from dqcli.model.states import Extremes
@@ -35,6 +35,9 @@ class Freshness(OnColumn, frozen=True):
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         field = subject.shape.field(self.column, Reading.TIME)
         return {**rows_and_nulls(field), "ends": Ends(field)}
+
+    def optional(self) -> dict[str, Metric]:
+        return {"oldest": lowest("ends", "the earliest date or time", "time")}
 
     def implied(self) -> dict[str, Bound]:
         return {} if self.max_age is None else {"age": Bound(at_most=self.max_age.total_seconds())}

@@ -1,6 +1,7 @@
 """Keeps passwords and tokens out of text that is about to be shown or stored."""
 
 import re
+from itertools import chain, count
 from urllib.parse import quote, unquote
 
 _SECRET_WORDS = r"pass|pwd|secret|token|credential|api_?key|access_?key|private_?key"
@@ -10,6 +11,19 @@ _URL_PARAMETER = re.compile(rf"(?i)(?:{_SECRET_WORDS})\w*(?:=|%3D)([^&;]+)")
 
 def is_secret_name(name: str) -> bool:
     return re.search(_SECRET_WORDS, name, re.IGNORECASE) is not None
+
+
+def with_secrets_as_variables(url: str) -> str:
+    """The URL as a file may keep it: `${DQ_PASSWORD}`, `${DQ_SECRET}`, `${DQ_SECRET_2}`..."""
+
+    def stand_in(found: re.Match[str], name: str) -> str:
+        own = re.fullmatch(r"\$\{(\w+)(:-.*)?\}", found[1])
+        start, end = (place - found.start() for place in found.span(1))
+        return f"{found[0][:start]}${{{own[1] if own else name}}}{found[0][end:]}"
+
+    names = chain(["DQ_SECRET"], (f"DQ_SECRET_{number}" for number in count(2)))
+    url = _URL_PASSWORD.sub(lambda found: stand_in(found, "DQ_PASSWORD"), url)
+    return _URL_PARAMETER.sub(lambda found: stand_in(found, next(names)), url)
 
 
 class Secrets:

@@ -192,7 +192,7 @@ class _Builder:
             name = event.value if isinstance(event, yaml.ScalarEvent) else key.value
             if not isinstance(name, str):
                 raise key.mistake("A key must be a word. Put a value such as {name} in quotes.")
-            if name == "<<":
+            if name == "<<" and not getattr(event, "style", None):
                 for base in value.items():
                     merged = {**base.mapping("What '<<' merges"), **merged}
             elif name in own:

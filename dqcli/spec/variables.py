@@ -81,6 +81,11 @@ def _is_credential(url: str, variable: re.Match[str]) -> bool:
     return parameter is not None and is_secret_name(parameter[1])
 
 
+def escaped(text: str) -> str:
+    """The value that reads back as this text."""
+    return _VARIABLE.sub(lambda found: f"${found[0]}", text)
+
+
 def _enclosing_quote(sql: str, offset: int) -> str:
     for kind, text in tokens(sql):
         offset -= len(text)
