@@ -28,6 +28,7 @@ def run(
     now: datetime | str | None = None,
     store: FilePath | None = None,
     due: bool = False,
+    accept: bool = False,
     failures: FilePath | None = None,
     timeout: str | None = None,
     memory: str | None = None,
@@ -49,6 +50,7 @@ def run(
         records=store is not None,
         notifies=store is not None,
         due=due,
+        accept=accept,
         failures=None if failures is None else Path(failures),
         settings=_settings(memory, timeout),
     )

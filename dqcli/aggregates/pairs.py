@@ -1,12 +1,13 @@
 """Aggregates on how the values of several fields go together."""
 
-from math import log, sqrt
+from math import log
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate, Answer
 from dqcli.aggregates.rows import Rows
+from dqcli.model.states import Comoments, Moments
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr
 
@@ -28,32 +29,40 @@ class OfWholeRows(Aggregate, frozen=True):
 
 
 class Pearson(OfWholeRows, frozen=True):
-    """In two passes, so that a large mean costs no precision. None where a field is constant."""
+    """In two passes, so that a large mean costs no precision."""
 
     has_array_form = True
 
     def select(self, rows: Rows) -> list[Expr]:
         values = [self._where_whole(rows, rows.value(field)) for field in self.fields]
-        x, y = (self._centred(rows, at, value) for at, value in enumerate(values))
-        return [
-            *(sa.func.max(value) - sa.func.min(value) for value in values),
-            *(sa.func.sum(rows.weighted(product)) for product in (x * y, x * x, y * y)),
+        means = [self._mean(rows, at, value) for at, value in enumerate(values)]
+        gaps = [value - mean for value, mean in zip(values, means, strict=True)]
+        columns = [
+            rows.count(values[0].is_not(None)),
+            sa.func.sum(rows.weighted(gaps[0] * gaps[1])),
         ]
+        for value, mean, gap in zip(values, means, gaps, strict=True):
+            columns += [sa.func.min(value), sa.func.max(value), sa.func.max(mean)]
+            columns.append(sa.func.sum(rows.weighted(gap * gap)))
+        return columns
 
-    def state(self, answer: Answer, rows: Rows) -> float | None:
-        *widths, together, first, second = answer.columns
-        if not all([*widths, first, second]):
-            return None
-        return _within_one(together / sqrt(first) / sqrt(second))
+    def state(self, answer: Answer, rows: Rows) -> Comoments:
+        count, products, *sides = answer.columns
+        if not count:
+            return Comoments()
+        first, second = (
+            Moments(int(count), low) if low == high else Moments(int(count), mean, 0.0, squares)
+            for low, high, mean, squares in (sides[:4], sides[4:])
+        )
+        return Comoments(first, second, products or 0.0)
 
-    def array_state(self, values: "Array") -> float | None:
-        found = values.correlation()
-        return None if found is None else _within_one(found)
+    def array_state(self, values: "Array") -> Comoments:
+        return values.comoments()
 
-    def _centred(self, rows: Rows, at: int, value: Expr) -> Expr:
+    def _mean(self, rows: Rows, at: int, value: Expr) -> Expr:
         total = rows.over(sa.func.sum(rows.weighted(value)))
         count = rows.over(sa.func.sum(self._where_whole(rows, rows.weighted(None))))
-        return value - rows.computed((self, at), lambda: total / count, 1)
+        return rows.computed((self, at), lambda: total / count, 1)
 
 
 class MutualInformation(OfWholeRows, frozen=True):
@@ -74,8 +83,3 @@ class MutualInformation(OfWholeRows, frozen=True):
     def state(self, answer: Answer, rows: Rows) -> float | None:
         (nats,) = answer.columns
         return None if nats is None else max(0.0, nats) / log(2)
-
-
-def _within_one(correlation: float) -> float:
-    """Rounding can take a perfect correlation just past 1."""
-    return correlation / abs(correlation) if abs(correlation) > 1 else correlation

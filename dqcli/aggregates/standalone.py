@@ -10,6 +10,7 @@ from dqcli.aggregates.base import Standalone
 from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import mentioned
 from dqcli.model.kinds import Kind
+from dqcli.model.states import Columns
 from dqcli.model.tables import column_or_none
 from dqcli.model.values import Number, is_number
 from dqcli.sql.columns import Column, ColumnType, Shape
@@ -70,6 +71,20 @@ class ColumnCheck(Standalone, frozen=True):
             if not _fits(relation.columns[actual], family):
                 layout.mistyped.append(actual)
         return layout
+
+
+class ColumnTypes(ColumnCheck, frozen=True):
+    def result(self, found: Sequence[Sequence[Any]], relation: Shape) -> Any:
+        return Columns([[name, _type_of(column)] for name, column in relation.columns.items()])
+
+
+def _type_of(column: Column) -> str:
+    """Text that is ambiguous, or a file's empty column, could be of any type."""
+    try:
+        kind = column.natural_kind()
+    except MeasureError:
+        return "any"
+    return "any" if column.is_loose_text and kind is Kind.OTHER else kind.family
 
 
 def _fits(column: Column, family: str) -> bool:

@@ -9,13 +9,12 @@ import sqlalchemy as sa
 from dqcli.aggregates.base import Answer, Listing, OfField
 from dqcli.aggregates.rows import Rows
 from dqcli.model.kinds import Kind
-from dqcli.model.states import Extremes, Frequencies, Moments, Total
+from dqcli.model.states import MOST_FREQUENCIES, Extremes, Frequencies, Moments, Total
+from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, verbatim
 
 if TYPE_CHECKING:
     from dqcli.arrays import Array
-
-MOST_FREQUENCIES = 100_000
 
 
 class Ends(OfField, frozen=True):
@@ -95,6 +94,13 @@ class Spread(OfField, frozen=True):
         return values.moments()
 
 
+def running_count(rows: Rows, field: Field) -> Expr:
+    """As a float, how many of the segment's values are at most this row's."""
+    total = sa.func.sum(rows.value_weight(field))
+    running = rows.over(total, order_by=rows.value(field), rows=(None, 0))
+    return rows.computed((field, "upto"), lambda: running, 1)
+
+
 class Neighbours(OfField, frozen=True):
     """For each share `top / bottom`, the two values that its quantile lies between."""
 
@@ -103,9 +109,7 @@ class Neighbours(OfField, frozen=True):
     needs_groups = True
 
     def select(self, rows: Rows) -> list[Expr]:
-        value, total = rows.value(self.field), sa.func.sum(rows.value_weight(self.field))
-        running = rows.over(total, order_by=value, rows=(None, 0))
-        upto = rows.computed((self.field, "upto"), lambda: running, 1)
+        value, upto = rows.value(self.field), running_count(rows, self.field)
         last = rows.value_count(self.field) - verbatim(1)
         columns = [rows.count(value.is_not(None))]
         for top, bottom in self.shares:

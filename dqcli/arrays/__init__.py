@@ -4,7 +4,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from dqcli.model.states import Extremes, Moments
+from dqcli.model.kinds import Kind
+from dqcli.model.states import Comoments, Extremes, Moments
 from dqcli.model.values import Number
 
 Comparison = Literal["<", "<=", ">", ">="]
@@ -53,6 +54,10 @@ class Array:
         """How often each distinct value occurs, as a NumPy array in any order."""
         raise NotImplementedError
 
+    def lowest_hashes(self, size: int) -> tuple[Kind, int, list[int]]:
+        """The values' kind, a probe's hash and the values' lowest hashes, as DuckDB gives them."""
+        raise NotImplementedError
+
     def suspects(self) -> "Array":
         """A part that has all occurrences of each repeated value, found without counting them."""
         return self
@@ -60,7 +65,7 @@ class Array:
     def lengths(self) -> "Array":
         raise NotImplementedError
 
-    def correlation(self) -> float | None:
+    def comoments(self) -> Comoments:
         raise NotImplementedError
 
     def count(self, comparison: Comparison, limit: Any) -> int:

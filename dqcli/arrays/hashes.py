@@ -1,12 +1,14 @@
 """Finds the few rows that may repeat a value, so that only those need comparing."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dqcli.model.states import HASH_BITS
 
 # Temporaries of this many values stay in the processor's cache.
 CHUNK = 1 << 16
@@ -16,6 +18,7 @@ FEWEST_HASHED = 100_000
 _SIEVE_BITS = 20
 # An odd number near 2**64 over the golden ratio spreads any pattern into the high bits.
 _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
+_MIXER = np.uint64(0xD6E8FEB86659FD93)
 
 
 def hashes_of_rows(columns: Sequence[Any]) -> NDArray[np.uint64]:
@@ -36,6 +39,23 @@ def _database(process: int) -> Any:
     import duckdb
 
     return duckdb.connect(config={"threads": 1})
+
+
+def hashes_of_floats(values: NDArray[Any]) -> NDArray[np.uint64]:
+    """The hash that DuckDB gives a double, so that a batch's size does not decide its family."""
+    bits: NDArray[np.uint64] = (values + 0.0).view(np.uint64)
+    for _ in range(2):
+        bits ^= bits >> 32
+        bits *= _MIXER
+    bits ^= bits >> 32
+    return bits
+
+
+def lowest(chunks: Iterable[NDArray[np.uint64]], distinct: int, size: int) -> list[int]:
+    """So many of the lowest hashes of `distinct` values, cut to the bits that are stored."""
+    ceiling = np.uint64(min(2**64 - 1, (2 * size << 64) // max(1, distinct)))
+    low = [hashes[hashes <= ceiling] >> (64 - HASH_BITS) for hashes in chunks]
+    return sorted(set(np.concatenate(low).tolist()))[:size] if low else []
 
 
 def may_repeat(values: NDArray[Any]) -> NDArray[np.bool_]:

@@ -12,6 +12,7 @@ from dqcli.arrays import Array
 from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, may_repeat
 from dqcli.arrays.values import to_python, without_views
 from dqcli.model.lazy import lazy
+from dqcli.model.states import Comoments, Moments
 
 
 class KeyArray(Array):
@@ -44,14 +45,19 @@ class KeyArray(Array):
     def suspects(self) -> Array:
         return self._suspects if len(self) >= FEWEST_HASHED else self
 
-    def correlation(self) -> float | None:
+    def comoments(self) -> Comoments:
         pairs = self._parts.drop_null().columns
         x, y = (part.cast(pa.float64(), safe=False).to_numpy() for part in pairs)
-        if not len(x) or x.min() == x.max() or y.min() == y.max():
-            return None
+        if not len(x):
+            return Comoments()
         with np.errstate(all="ignore"):
-            x, y = x - x.mean(), y - y.mean()
-            return float((x * y).sum() / np.sqrt((x * x).sum()) / np.sqrt((y * y).sum()))
+            means = [float(v[0] if v.min() == v.max() else v.mean()) for v in (x, y)]
+            x, y = x - means[0], y - means[1]
+            first, second = (
+                Moments(len(gaps), mean, 0.0, float((gaps * gaps).sum()))
+                for gaps, mean in zip((x, y), means, strict=True)
+            )
+            return Comoments(first, second, float((x * y).sum()))
 
     @lazy
     def _suspects(self) -> Array:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dqcli.arrays import COMPARISONS, Array, Comparison
-from dqcli.arrays.hashes import CHUNK, may_repeat
+from dqcli.arrays.hashes import CHUNK, hashes_of_floats, lowest, may_repeat
 from dqcli.model.kinds import Kind
-from dqcli.model.states import Extremes, Moments
+from dqcli.model.states import NUMBER_PROBE, Comoments, Extremes, Moments
 from dqcli.model.values import EXACT, Number, exact
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.expressions import as_float
@@ -115,10 +115,20 @@ class NumberArray(Array):
         repeated = self.repeated()[1]
         return np.concatenate([repeated, np.ones(len(self) - int(repeated.sum()), np.int64)])
 
-    def correlation(self) -> float | None:
+    def comoments(self) -> Comoments:
         """With itself."""
-        ends = self.extremes()
-        return None if ends.low == ends.high else 1.0
+        own = self.moments()
+        return Comoments(own, own, own.squared_deviations)
+
+    def lowest_hashes(self, size: int) -> tuple[Kind, int, list[int]]:
+        distinct, unit = self.distinct(), float(10**self._scale)
+        # Leaving repeats out pays only where they are many.
+        values = self._values
+        if distinct < len(self) // 2:
+            values = values[np.append(~self.repeats(), True)]
+        chunks = (values[start : start + CHUNK] / unit for start in range(0, len(values), CHUNK))
+        (probe,) = lowest([hashes_of_floats(np.array([NUMBER_PROBE]))], 1, 1)
+        return self._type.kind, probe, lowest(map(hashes_of_floats, chunks), distinct, size)
 
     def repeated(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The values that occur more than once, rising, and their counts."""

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dqcli.arrays import Array, Comparison
-from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, may_repeat
+from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, lowest, may_repeat
+from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
-from dqcli.model.states import Extremes
+from dqcli.model.states import TEXT_PROBE, Extremes
 from dqcli.model.values import exact, utc
 from dqcli.sql.patterns import RE2, respell
 
@@ -47,6 +48,14 @@ class ValueArray(Array):
 
     def counts(self) -> Any:
         return self._frequencies["counts"].to_numpy()
+
+    def lowest_hashes(self, size: int) -> tuple[Kind, int, list[int]]:
+        values, kind = self._frequencies["values"], Kind.TEXT
+        if pa.types.is_timestamp(values.type):
+            values, kind = values.cast(pa.timestamp("us"), safe=False), Kind.TIMESTAMP
+        elif pa.types.is_date(values.type):
+            kind = Kind.DATE
+        return kind, _text_probe(), lowest([hashes_of_rows([values])], len(values), size)
 
     def suspects(self) -> Array:
         return self._suspects if len(self) >= FEWEST_HASHED else self
@@ -113,6 +122,11 @@ class ValueArray(Array):
     def _frequencies(self) -> Any:
         table = pa.Table.from_struct_array(pc.value_counts(self._values))
         return table.drop_null() if self.nulls else table
+
+
+@lru_cache(1)
+def _text_probe() -> int:
+    return lowest([hashes_of_rows([pa.array([TEXT_PROBE])])], 1, 1)[0]
 
 
 @lru_cache(256)

@@ -7,9 +7,11 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from dqcli.aggregates.base import Aggregate
+from dqcli.aggregates.sketches import SEGMENT, WHOLE, sketches_for
 from dqcli.methods.base import Method, Subject
 from dqcli.methods.metrics import Metric
 from dqcli.model.definitions import Definition
+from dqcli.model.drift import Watch
 from dqcli.model.errors import Position
 from dqcli.model.expectations import Bound
 from dqcli.model.lazy import lazy
@@ -45,6 +47,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     alert: Level = "error"
     frequency: Frequency | None = None
     is_recorded: bool = True
+    watches: tuple[Watch, ...] = ()
     has_history: bool = False
     typed_sql: str = ""
     open_pattern: str | None = None
@@ -69,7 +72,10 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         """Those that its metrics need, by role."""
         available = self.method.aggregates(Subject(shape, parent, self.metrics))
         needed = {role for metric in self.metrics.values() for role in metric.needs}
-        return {role: aggregate for role, aggregate in available.items() if role in needed}
+        chosen = {role: aggregate for role, aggregate in available.items() if role in needed}
+        if self.has_history or self.watches:
+            chosen |= sketches_for(chosen.values(), SEGMENT if self.by else WHOLE)
+        return chosen
 
     @lazy
     def definition(self) -> Definition:

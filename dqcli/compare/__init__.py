@@ -12,6 +12,7 @@ from dqcli.compare.agreements import held_to, side_by_side
 from dqcli.compare.pairing import Pairing
 from dqcli.model.agreements import Agreement, Declaration
 from dqcli.model.comparisons import CompareReport
+from dqcli.model.drift import DISTANCES
 from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.values import current_time
 from dqcli.spec.project import find_store
@@ -93,6 +94,8 @@ def _compare_suite(
         for test in (test for test in chosen if test in named):
             agreed.add(test)
             pair = pairing.pair(test, agreement.within_seconds)
+            if any(metric in DISTANCES for metric, _ in agreement.expect):
+                pair = pairing.with_states(pair)
             report.comparisons += held_to(agreement, suite, test, pair)
     for test in (test for test in chosen if test not in agreed):
         report.unagreed += side_by_side(suite, test, pairing.pair(test, None))

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dqcli.compare.distances import held_near
 from dqcli.compare.pairing import Pair
 from dqcli.compare.relations import discrepancy, holds, status_of_break
 from dqcli.model.agreements import Agreement, Relation
@@ -18,12 +19,19 @@ _EXTENSIVE = ("count", "sum")
 def held_to(agreement: Agreement, suite: str, test: str, pair: Pair) -> Iterator[Comparison]:
     for metric, relation in agreement.expect:
         blank = _blank(suite, test, metric, pair)
+        if not isinstance(relation, str):
+            yield from held_near(blank, relation, agreement, pair)
+            continue
         if fault := pair.fault or _incomparable(metric, relation, pair.before[0], pair.after[0]):
             yield replace(blank, expect=relation, status=Status.ERROR, error=fault)
             continue
         for before, after in pair.segments():
             yield _judged(
-                _filled(replace(blank, expect=relation), before, after), agreement, before, after
+                _filled(replace(blank, expect=relation), before, after),
+                relation,
+                agreement,
+                before,
+                after,
             )
 
 
@@ -56,7 +64,11 @@ def _filled(blank: Comparison, before: Result | None, after: Result | None) -> C
 
 
 def _judged(
-    found: Comparison, agreement: Agreement, before: Result | None, after: Result | None
+    found: Comparison,
+    relation: Relation,
+    agreement: Agreement,
+    before: Result | None,
+    after: Result | None,
 ) -> Comparison:
     if before is None or after is None:
         note = f"'{agreement.tags[before is not None]}' lacks this segment"
@@ -64,8 +76,7 @@ def _judged(
     for side in (before, after):
         if found.metric not in side.metrics:
             return replace(found, status=Status.ERROR, error=_unmeasured(found.metric, side))
-    assert found.expect is not None
-    if holds(found.expect, found.before, found.after):
+    if holds(relation, found.before, found.after):
         return replace(found, status=Status.PASS, discrepancy=0.0)
     size = discrepancy(found.before, found.after)
     shown = None if size is None or size > 10**300 else float(size)

@@ -47,7 +47,7 @@ def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) 
     bad = sorted((c for c in comparisons if c.status.is_bad), key=lambda c: c.status.rank)
     status = Status.gravest(comparison.status for comparison in comparisons)
     # An error's words hold an age, which grows while nothing changes.
-    found = [(c.segment, c.metric, c.expect, c.before, c.after, c.status) for c in bad]
+    found = [(c.segment, c.metric, c.expect, c.before, c.after, c.distance, c.status) for c in bad]
     measured_at = first.measured_at or datetime.fromtimestamp(0, now.tzinfo)
     return Event(
         key_of("compare", first.id, tags),

@@ -72,6 +72,10 @@ class Pairing:
             self._pairs[test, within] = Pair(before, after, self._fault(before, after, within))
         return self._pairs[test, within]
 
+    def with_states(self, pair: Pair) -> Pair:
+        sides = (side and self._archive.whole_run(side[0]) for side in (pair.before, pair.after))
+        return Pair(next(sides), next(sides), pair.fault)
+
     def _newest(self, test: str, tag: str) -> list[Result]:
         series = Series(self.declaration.suite, test, tag)
         if self._batch is None:

@@ -45,7 +45,7 @@ def _stddev(moments: Moments) -> float | None:
     return sqrt(moments.squared_deviations / (moments.count - 1)) if moments.count > 1 else None
 
 
-def _share(name: str) -> tuple[int, int] | None:
+def share_of(name: str) -> tuple[int, int] | None:
     """The fraction that a name such as `p99.9` stands for."""
     if not _PERCENTILE.fullmatch(name):
         return None
@@ -55,7 +55,7 @@ def _share(name: str) -> tuple[int, int] | None:
 
 def _percentile(name: str) -> Metric:
     description = f"the {name[1:]}th percentile, interpolated"
-    return Metric(description, ("quantiles",), lambda found: found[_share(name)], reveals=True)
+    return Metric(description, ("quantiles",), lambda found: found[share_of(name)], reveals=True)
 
 
 def _histogram(edges: tuple[Decimal, ...], *counts: Count) -> list[list[Any]]:
@@ -102,7 +102,7 @@ class Amount(OnColumn, frozen=True):
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         field = subject.shape.field(self.column, Reading.NUMBER)
-        shares = tuple(filter(None, map(_share, subject.wanted or _PERCENTILES)))
+        shares = tuple(filter(None, map(share_of, subject.wanted or _PERCENTILES)))
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
@@ -126,7 +126,7 @@ class Amount(OnColumn, frozen=True):
         return compliance("invalid")
 
     def metric(self, name: str) -> Metric | None:
-        return super().metric(name) or (_percentile(name) if _share(name) else None)
+        return super().metric(name) or (_percentile(name) if share_of(name) else None)
 
     def implied(self) -> dict[str, Bound]:
         return {"invalid": NONE}

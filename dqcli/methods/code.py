@@ -2,7 +2,7 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 from dqcli.aggregates.base import Aggregate
-from dqcli.aggregates.statistics import MOST_FREQUENCIES, AllFrequencies, Distinct, Entropy
+from dqcli.aggregates.statistics import AllFrequencies, Distinct, Entropy
 from dqcli.aggregates.tallies import Unlisted
 from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import (
@@ -17,7 +17,7 @@ from dqcli.methods.metrics import (
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.kinds import Kind
-from dqcli.model.states import Frequencies
+from dqcli.model.states import MOST_FREQUENCIES, Frequencies
 from dqcli.model.values import parse_number, text_of
 from dqcli.sql.columns import Reading
 

@@ -1,11 +1,23 @@
+from math import sqrt
 from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.pairs import Pearson
 from dqcli.methods.base import OnColumn, Subject, rows_and_nulls
-from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, same
+from dqcli.methods.metrics import ROWS_AND_NULLS, Metric
 from dqcli.model.keys import doc
+from dqcli.model.states import Comoments
 from dqcli.sql.columns import Reading
+
+
+def _pearson(pairs: Comoments) -> float | None:
+    """None where a column is constant."""
+    first, second = pairs.first.squared_deviations, pairs.second.squared_deviations
+    if not (first and second):
+        return None
+    found = pairs.products / sqrt(first) / sqrt(second)
+    # Rounding can take a perfect correlation just past 1.
+    return found / abs(found) if abs(found) > 1 else found
 
 
 class Correlation(OnColumn, frozen=True):
@@ -16,7 +28,7 @@ class Correlation(OnColumn, frozen=True):
     name = "correlation"
     metrics = {
         **ROWS_AND_NULLS,
-        "correlation": Metric("Pearson's, over the rows with both numbers", ("pearson",), same),
+        "correlation": Metric("Pearson's, over the rows with both numbers", ("pearson",), _pearson),
     }
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:

@@ -18,8 +18,9 @@ class Schema(Method, frozen=True):
     """Checks a table's columns and their types."""
 
     columns: Annotated[
-        dict[str, Literal[TypeName, "any"] | None], doc("Each column's name and type.")
-    ]
+        dict[str, Literal[TypeName, "any"] | None],
+        doc("Each column's name and type; without it, those of the last run."),
+    ] = {}
 
     name = "schema"
     is_incremental = False

@@ -12,11 +12,14 @@ DEFAULT_WITHIN_SECONDS = 12 * 3600.0
 
 
 class Agreement(Struct, frozen=True):
-    """`alerts` pairs a percentage with a level. With no `within_seconds`, any age will do."""
+    """`alerts` pairs a percentage with a level. With no `within_seconds`, any age will do.
+
+    `expect` pairs a metric with a relation, or a distance with its upper limit.
+    """
 
     tests: tuple[str, ...]
     tags: tuple[str, str]
-    expect: tuple[tuple[str, Relation], ...]
+    expect: tuple[tuple[str, Relation | float], ...]
     alerts: tuple[tuple[float, Level], ...] = ((0.0, "error"),)
     within_seconds: float | None = DEFAULT_WITHIN_SECONDS
     position: str = ""

@@ -7,18 +7,24 @@ from typing import Any
 
 import msgspec
 
-from dqcli.model.states import Count, Extremes, Frequencies, Moments, State, Total
+from dqcli.model import states
+from dqcli.model.states import State
 from dqcli.model.values import text_of
 
 _plain = msgspec.json.Encoder(decimal_format="number", enc_hook=text_of)
 
 # These tags are part of the store's format.
 _STATES: dict[str, type[State]] = {
-    "$count": Count,
-    "$extremes": Extremes,
-    "$total": Total,
-    "$moments": Moments,
-    "$frequencies": Frequencies,
+    "$count": states.Count,
+    "$extremes": states.Extremes,
+    "$total": states.Total,
+    "$moments": states.Moments,
+    "$comoments": states.Comoments,
+    "$frequencies": states.Frequencies,
+    "$leaders": states.Leaders,
+    "$ranks": states.Ranks,
+    "$hashes": states.Hashes,
+    "$columns": states.Columns,
 }
 _STATE_TAGS = {state: tag for tag, state in _STATES.items()}
 _SCALARS: dict[str, Any] = {

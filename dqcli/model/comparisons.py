@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from dqcli.model.agreements import Relation
 from dqcli.model.results import Segment, Status, Verdict
 from dqcli.model.wording import printable, show, show_metric, show_segment
 
@@ -17,16 +16,18 @@ class Comparison(Struct, frozen=True, kw_only=True):
     """One metric of one test on both sides. With no `expect`, nothing was agreed on it.
 
     `discrepancy` is a percentage: 0 where the relation holds, and None where it has no size.
+    A `distance` is of both sides at once, and so has no `before` or `after`.
     """
 
     suite: str
     id: str
     segment: Segment = None
     metric: str
-    expect: Relation | None = None
+    expect: str | None = None
     before: Any = None
     after: Any = None
     discrepancy: float | None = None
+    distance: float | None = None
     status: Status = Status.SKIP
     error: str | None = None
     note: str | None = None
@@ -41,6 +42,9 @@ class Comparison(Struct, frozen=True, kw_only=True):
     def __str__(self) -> str:
         if self.error:
             return printable(f"{self.title}: {self.error}")
+        if self.distance is not None:
+            found = f"{self.metric} is {show(self.distance)}"
+            return printable(f"{self.title}: {found} ({self.note}), expected {self.expect}")
         before, after = (
             show_metric(self.metric, v, in_full=True) for v in (self.before, self.after)
         )
@@ -49,7 +53,9 @@ class Comparison(Struct, frozen=True, kw_only=True):
         return f"{self.title}: {change}, expected {self.expect}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*_PUBLIC, "note", "suite", "batch")}
+        return {
+            name: getattr(self, name) for name in (*_PUBLIC, "distance", "note", "suite", "batch")
+        }
 
 
 class CompareReport(Verdict, kw_only=True):

@@ -16,6 +16,9 @@ class Definition(NamedTuple):
     # The table and the condition, which may well differ from batch to batch.
     scope: str = ""
 
+    def merges_with(self, other: "Definition") -> bool:
+        return (self.measure, self.rules) == (other.measure, other.rules)
+
     @classmethod
     def of(cls, *, measure: object, rules: object, scope: object) -> "Definition":
         parts = (measure, rules, scope)

@@ -56,7 +56,7 @@ _RANKS = {status: rank for rank, status in enumerate(Status)}
 
 
 class Finding(Struct, frozen=True):
-    """A metric that broke an expectation. `columns` names what a schema test counted."""
+    """A metric that broke an expectation. `columns` names what was counted, or what moved."""
 
     metric: str
     value: Any
@@ -132,6 +132,23 @@ class Result(Struct, kw_only=True):
 
 def titled(test_id: str, tag: str) -> str:
     return test_id if tag == DEFAULT_TAG else f"{test_id} [{tag}]"
+
+
+class Merged(Result, kw_only=True):
+    """Several results as one. `parts` counts them by status, and `left_out` the other runs.
+
+    It `is_doubtful` where rows of the span may be missing from it, or counted twice.
+    """
+
+    since: datetime
+    parts: dict[Status, int] = {}
+    left_out: int = 0
+    is_doubtful: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        merged = {"results": sum(self.parts.values()), "left_out": self.left_out}
+        merged_of = {"statuses": self.parts, "since": text_of(self.since)}
+        return super().to_dict() | {"merged": merged | merged_of}
 
 
 def segment_key(segment: Segment) -> str | None:

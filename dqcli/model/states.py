@@ -1,18 +1,28 @@
 """What an aggregate knows of some rows, in a form that merges with what it knows of others."""
 
+from base64 import b64decode, b64encode
 from collections import Counter
-from collections.abc import Iterable
-from datetime import date
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from itertools import chain
 from typing import Any, Self
 
 from msgspec import Struct
 
 from dqcli.model.values import Number, add, utc
 
+MOST_FREQUENCIES = 100_000
+# Enough that ten billion different values lose under 1% to equal hashes.
+HASH_BITS = 40
+# The hash of one of these names a family of hashes.
+NUMBER_PROBE, TEXT_PROBE = 1.5, "dq"
+
+_MERGED_LEADERS = 1000
+
 
 class State(Struct, frozen=True):
     def merge(self, other: Self) -> Self:
-        """The state of both sets of rows together."""
+        """The state of both sets of rows together. Sketches are merged by `dq history` alone."""
         raise NotImplementedError
 
 
@@ -57,7 +67,7 @@ class Moments(State, frozen=True):
         if not (self.count and other.count):
             return self if self.count else other
         count = self.count + other.count
-        gap = float(add(other.origin, self.origin, -1)) + other.offset - self.offset
+        gap = self.gap_to(other)
         between = gap * gap * self.count * other.count / count
         return type(self)(
             count,
@@ -65,6 +75,10 @@ class Moments(State, frozen=True):
             self.offset + gap * other.count / count,
             self.squared_deviations + other.squared_deviations + between,
         )
+
+    def gap_to(self, other: "Moments") -> float:
+        """How much higher the other's mean is."""
+        return float(add(other.origin, self.origin, -1)) + other.offset - self.offset
 
 
 class Frequencies(State, frozen=True):
@@ -78,6 +92,75 @@ class Frequencies(State, frozen=True):
 
     def merge(self, other: Self) -> Self:
         counts: Counter[Any] = Counter()
-        for value, count in (*self.pairs, *other.pairs):
+        for value, count in chain(*alike(self.pairs, other.pairs)):
             counts[value] += count
         return self.of(counts.items())
+
+
+class Leaders(State, frozen=True):
+    """The commonest values, ordered as in `Frequencies`. If not `is_whole`, there are others."""
+
+    pairs: list[list[Any]]
+    is_whole: bool
+
+    def merge(self, other: Self) -> Self:
+        """A count is too low where its value led in only one of the two."""
+        pairs = Frequencies(self.pairs).merge(Frequencies(other.pairs)).pairs
+        is_whole = self.is_whole and other.is_whole and len(pairs) <= MOST_FREQUENCIES
+        return type(self)(pairs if is_whole else pairs[:_MERGED_LEADERS], is_whole)
+
+
+class Ranks(State, frozen=True):
+    """The middle value of each of some equal slices of `count` sorted numbers."""
+
+    count: int
+    values: list[float]
+
+
+class Hashes(State, frozen=True):
+    """The lowest hashes of `distinct` values. Only those of one `family` can be compared."""
+
+    family: str
+    distinct: int
+    packed: str
+
+    @classmethod
+    def of(cls, family: str, distinct: int, hashes: Iterable[int]) -> Self:
+        packed = b"".join(each.to_bytes(HASH_BITS // 8) for each in sorted(set(hashes)))
+        return cls(family, distinct, b64encode(packed).decode())
+
+    def lowest(self) -> list[int]:
+        packed, size = b64decode(self.packed), HASH_BITS // 8
+        return [int.from_bytes(packed[at : at + size]) for at in range(0, len(packed), size)]
+
+
+class Comoments(State, frozen=True):
+    """Of pairs of numbers: each side's spread, and the sum of their deviations' products."""
+
+    first: Moments = Moments()
+    second: Moments = Moments()
+    products: float = 0.0
+
+    def merge(self, other: Self) -> Self:
+        own, its = self.first.count, other.first.count
+        if not (own and its):
+            return self if own else other
+        gaps = self.first.gap_to(other.first) * self.second.gap_to(other.second)
+        products = self.products + other.products + gaps * own * its / (own + its)
+        return type(self)(self.first.merge(other.first), self.second.merge(other.second), products)
+
+
+class Columns(State, frozen=True):
+    """A table's columns in order, each a pair of its name and its type."""
+
+    pairs: list[list[Any]]
+
+
+def alike(*tables: Sequence[Sequence[Any]]) -> list[list[tuple[Any, Any]]]:
+    """Pairs of a value and a count, with the values of all tables in one type.
+
+    A file's column may be decimals or dates one day, and floats or times the next.
+    """
+    types = {type(value) for table in tables for value, _ in table}
+    convert: Any = float if float in types else utc if datetime in types else None
+    return [[(convert(v) if convert else v, count) for v, count in table] for table in tables]

@@ -69,6 +69,8 @@ def _side(found: Comparison, value: object, *, in_full: bool) -> str:
 
 def change_text(found: Comparison) -> str:
     before, after = found.before, found.after
+    if found.distance is not None:
+        return show(found.distance)
     if before == after or (found.expect == "equal" and found.discrepancy == 0):
         return ""
     if not (is_number(before) and is_number(after)):

@@ -35,6 +35,7 @@ class Options(Struct, frozen=True, kw_only=True):
     records: bool = True
     notifies: bool = True
     due: bool = False
+    accept: bool = False
     dry_run: bool = False
     failures: Path | None = None
     settings: Settings = Settings()

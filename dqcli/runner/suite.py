@@ -84,16 +84,27 @@ class Suite:
             report.statements += rehearse(ready, lambda job: verdicts[job].is_discreet)
         else:
             measure(ready, self._advancer(len(ready)))
+        measured = [job for job in due if job.error or not options.dry_run]
+        judged = self._over_time({job: verdicts[job].results() for job in measured})
         for job, verdict in verdicts.items():
             if job in not_due:
                 self.results.append(verdict.skipped(f"not due: it runs {job.check.frequency}"))
             elif options.dry_run and job.error is None:
                 self.results.append(verdict.skipped("dry run"))
             else:
-                results = verdict.results()
-                self.results += results
-                self._keep(job, results, recording)
+                self.results += judged[job]
+                self._keep(job, judged[job], recording)
                 self._write_failures(verdict, report, taken)
+
+    def _over_time(self, found: dict[Job, list[Result]]) -> dict[Job, list[Result]]:
+        watched = [job for job in sound(found) if job.check.watches]
+        if not watched:
+            return found
+        from dqcli.drift.judge import judged_by_history
+
+        tests = [(found[job], job.check.watches) for job in watched]
+        judged = judged_by_history(tests, self.store, accepts=self._options.accept)
+        return found | dict(zip(watched, judged, strict=True))
 
     def _expanded(
         self, checks: Sequence[Check], sources: Sources, recording: Recording

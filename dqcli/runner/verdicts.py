@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dqcli.aggregates.sketches import worth_keeping
 from dqcli.aggregates.tallies import EXAMPLES, Repeated, Tally
 from dqcli.checks import judge
 from dqcli.checks.masks import Mask, masked_columns
@@ -22,7 +23,7 @@ from dqcli.model.lazy import lazy
 from dqcli.model.loads import Coverage
 from dqcli.model.results import MASK, Finding, Result, Segment, Status
 from dqcli.model.secrets import Secrets
-from dqcli.model.states import Count, State
+from dqcli.model.states import Count
 from dqcli.model.tables import find_column
 from dqcli.runner.options import Options
 
@@ -92,7 +93,7 @@ class Verdicts:
             metrics=values,
             note=note,
             bounds=check.expect,
-            states={role: state for role, state in states.items() if isinstance(state, State)},
+            states=worth_keeping(states),
             coverage=self._coverage,
             examples=self._offending_values(key, values, broken) if broken else {},
         )

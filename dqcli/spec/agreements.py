@@ -1,12 +1,14 @@
 """The `comparisons` of a task file."""
 
-from typing import Annotated, Literal
+from decimal import Decimal
+from typing import Annotated, Literal, Self
 
 from msgspec import Struct, field
 
 from dqcli.checks.selection import may_pick
 from dqcli.methods import METHODS
 from dqcli.model.agreements import DEFAULT_WITHIN_SECONDS, Agreement, Relation
+from dqcli.model.drift import DISTANCES, Margin
 from dqcli.model.errors import suggestion
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.results import Level
@@ -22,13 +24,31 @@ class Threshold(Struct, frozen=True):
     alert: Annotated[Level, doc("The alert's level.")] = "error"
 
 
+class Farthest(float):
+    """The upper limit of a distance."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            return cls(Margin.parse(text).of(Decimal(1)))
+        except ValueError:
+            raise ValueError("A distance takes a limit, like 0.1.") from None
+
+
+class Near(Struct, frozen=True):
+    """How far apart the two sides may be."""
+
+    at_most: Annotated[Farthest, doc("The greatest distance allowed.")]
+
+
 class Comparison(Struct, frozen=True, kw_only=True):
     """An agreement between two tags."""
 
     tests: Annotated[tuple[str, ...], doc("An id, a pattern or a list.")] = field(name="testId")
     tags: Annotated[tuple[str, ...], doc("[BEFORE, AFTER]")]
     expect: Annotated[
-        tuple[dict[str, Relation], ...], doc("How AFTER relates to BEFORE, by metric.")
+        tuple[dict[str, Relation | Farthest | Near], ...],
+        doc("How AFTER relates to BEFORE, by metric."),
     ]
     alerts: Annotated[tuple[Threshold, ...], doc("Without them, any break is an error.")] = ()
     within: Annotated[
@@ -44,6 +64,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
         if not any(self.expect):
             raise InvalidKey("expect", "Agree on at least one metric, as in {count: equal}.")
         known = {metric for method in METHODS.values() for metric in method.metrics}
+        known.update(DISTANCES)
         for metric in (metric for pairs in self.expect for metric in pairs if metric not in known):
             raise InvalidKey(
                 "expect", f"There is no metric '{metric}'.{suggestion(metric, sorted(known))}"
@@ -64,8 +85,24 @@ def _agreement(node: Node, reader: Reader, task_ids: list[str]) -> Agreement:
     return Agreement(
         found.tests,
         (found.tags[0], found.tags[1]),
-        tuple(pair for pairs in found.expect for pair in pairs.items()),
+        tuple(
+            (metric, _agreed(metric, given, node.get("expect") or node))
+            for pairs in found.expect
+            for metric, given in pairs.items()
+        ),
         tuple((step.threshold, step.alert) for step in found.alerts or [Threshold()]),
         None if within == "any" else within.total_seconds(),
         str(node.position),
     )
+
+
+def _agreed(metric: str, given: Relation | Farthest | Near, node: Node) -> Relation | float:
+    limit = given.at_most if isinstance(given, Near) else given
+    if metric not in DISTANCES:
+        if isinstance(limit, float):
+            remedy = "Write 'equal' or the like, and allow a margin under 'alerts'."
+            raise node.mistake(f"'{metric}' takes a relation. {remedy}")
+        return limit
+    if not isinstance(limit, float) or (metric == "drift" and limit > 1):
+        raise node.mistake(f"'{metric}' takes a limit, like {{at_most: 0.1}}, up to 1 for 'drift'.")
+    return float(limit)

@@ -10,7 +10,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.checks import Check, Frequency
-from dqcli.checks.implied import with_implied
 from dqcli.checks.masks import Mask
 from dqcli.checks.selection import Selection
 from dqcli.methods.base import Method
@@ -21,7 +20,8 @@ from dqcli.model.loads import Load
 from dqcli.model.results import DEFAULT_TAG, Level
 from dqcli.model.tables import FileOptions, Table, names_a_file
 from dqcli.spec.agreements import Comparison, read_agreements
-from dqcli.spec.definitions import Limits, is_offered, read_expectations, read_methods
+from dqcli.spec.definitions import is_offered, read_methods
+from dqcli.spec.drift import LimitsOverTime, read_over_time
 from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node
 from dqcli.spec.project import Head, Location, Project
@@ -63,7 +63,9 @@ class Task(Struct, frozen=True, kw_only=True):
     description: Annotated[str | None, doc("What the test is for.")] = None
     definition: Annotated[Node, doc("What is measured.")]
     execution: Annotated[tuple[Execution, ...], doc("When and on which rows it runs.")] = ()
-    expect: Annotated[dict[str, tuple[str | Limits, ...]] | None, doc("Bounds, by metric.")] = None
+    expect: Annotated[
+        dict[str, tuple[str | LimitsOverTime, ...]] | None, doc("Bounds, by metric.")
+    ] = None
     alert: Annotated[Level, doc("The level of bounds that name none.")] = "error"
 
 
@@ -223,13 +225,16 @@ class TaskFile(Project):
         execution = reader.part(entry.execution, Execution, "An execution")
         level = entry.task.get("alert")
         alert: Level = reader.read(level, Level, "'alert'") if level else "error"
-        stated = read_expectations(entry.task.get("expect"), reader, method, alert)
+        expect, watches = read_over_time(entry.task.get("expect"), reader, method, alert)
+        if watches and execution.reporting == "log":
+            raise entry.execution.mistake("This test needs its history. Remove 'reporting: log'.")
         table = self.table(scope, entry.definition, self._given)
         check = Check(
             id=entry.id,
             method=method,
             table=table,
-            expect=with_implied(method, stated, alert),
+            expect=expect,
+            watches=watches,
             suite=self.suite,
             tag=tag,
             parent=self.parent(method.parent(), scope, entry.definition, self._given),

@@ -8,6 +8,7 @@ import duckdb
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
+from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialect import Dialect, quoted_table
 from dqcli.sql.duckdb_driver import Connection
@@ -107,6 +108,15 @@ class DuckDB(Dialect):
 
     def searches(self, text: Expr, pattern: Expr) -> Expr:
         return sa.func.regexp_matches(text, pattern)
+
+    def hashed(self, value: Expr, kind: Kind) -> Expr:
+        return sa.func.hash(value).op(">>")(verbatim(64 - HASH_BITS))
+
+    def gathered(self, text: Expr) -> Expr:
+        return sa.func.string_agg(text, quoted(","))
+
+    def lowest(self, number: Expr, size: int) -> Expr:
+        return sa.func.min(number, verbatim(size))
 
     def cast_number(self, text: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.INTEGER:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
+from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, Values
 from dqcli.sql.dialect import Dialect
 from dqcli.sql.elements import Expr, Named, quoted, verbatim
@@ -134,6 +135,16 @@ class PostgreSQL(Dialect):
             return None
         value, is_text = key[0].value, key[0].type.kind is Kind.TEXT
         return sa.func.hashtextextended(value, verbatim(0)) if is_text else value
+
+    def hashed(self, value: Expr, kind: Kind) -> Expr:
+        if kind.is_number:
+            digest = sa.func.hashfloat8extended(value, verbatim(0))
+        else:
+            digest = sa.func.hashtextextended(self.cast_text(value).collate("C"), verbatim(0))
+        return digest.op("&")(verbatim(2**HASH_BITS - 1))
+
+    def gathered(self, text: Expr) -> Expr:
+        return sa.func.string_agg(text, quoted(","))
 
     def widened(self, number: Expr, type: ColumnType) -> Expr:
         return sa.cast(number, Named("NUMERIC")) if type.kind is Kind.INTEGER else number

@@ -116,6 +116,12 @@ class SQLite(Dialect):
     def double(self, number: Expr) -> Expr:
         return sa.cast(number, sa.REAL)
 
+    def hashed(self, value: Expr, kind: Kind) -> Expr:
+        return sa.func.dq_hash(value)
+
+    def gathered(self, text: Expr) -> Expr:
+        return sa.func.group_concat(text, quoted(","))
+
     def parse_number(self, text: Expr, type: ColumnType) -> Expr:
         return sa.func.dq_float(text) if type.kind is Kind.FLOAT else sa.func.dq_exact_number(text)
 

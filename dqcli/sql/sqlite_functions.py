@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from dqcli.model import notation
+from dqcli.model.states import HASH_BITS
 from dqcli.model.values import EXACT, parse_time, text_of, utc
 from dqcli.sql.expressions import REAL_TIME
 
@@ -44,6 +45,11 @@ def _exact_number(text: str) -> int | float | None:
     return float(number)
 
 
+def _hash(value: Any) -> int:
+    text = value if isinstance(value, str) else text_of(value)
+    return int.from_bytes(hashlib.blake2s(text.encode(), digest_size=HASH_BITS // 8).digest())
+
+
 def _float(text: str) -> float | None:
     return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
 
@@ -69,6 +75,7 @@ def register(connection: sqlite3.Connection) -> None:
     unary: dict[str, Any] = {
         "dq_exact_number": _exact_number,
         "dq_float": _float,
+        "dq_hash": _hash,
         "dq_text": text_of,
         "dq_time": _time,
         "md5": lambda text: hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(),

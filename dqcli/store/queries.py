@@ -15,23 +15,28 @@ from dqcli.model.errors import SpecError, StoreError, suggestion
 from dqcli.model.results import Result
 from dqcli.model.values import instant_of, is_day, utc
 from dqcli.store import Store, tables
-from dqcli.store.rows import Series, result_of, stored_time
+from dqcli.store.rows import Series, result_of, series_of, stored_time
 from dqcli.store.tables import key_of
 
 Moment = date | timedelta
 
+_ROWS_A_FETCH = 100
 _OUTCOME = tables.outcomes.c
 _WITHOUT_STATES = [column for column in _OUTCOME if column is not _OUTCOME.states]
 _NEWEST_FIRST = (_OUTCOME.measured_at.desc(), _OUTCOME.run_id.desc())
 
 
 class Window(msgspec.Struct, frozen=True):
-    """Which of a series' results are wanted. `since` is included, and `until` is not."""
+    """Which of a series' results are wanted. `since` is included, and `until` is not.
+
+    With `within`, they must also lie in one of those spans.
+    """
 
     since: datetime | None = None
     until: datetime | None = None
     batch: str | None = None
     last: int | None = None
+    within: tuple[tuple[datetime, datetime], ...] = ()
 
     @classmethod
     def between(
@@ -81,6 +86,27 @@ class Archive:
 
     def history(self, series: Series, window: Window, *, with_states: bool = False) -> list[Result]:
         """Oldest first. `window.last` counts runs, each with all its segments."""
+        return self._results(self._query(series, window, with_states), {})
+
+    def each(
+        self, series: Series, window: Window, *, with_states: bool = False
+    ) -> Iterator[Result]:
+        """The same, without holding them all."""
+        query = self._query(series, window, with_states)
+        query = query.order_by(_OUTCOME.measured_at, _OUTCOME.run_id)
+        with self._connection.execute(query.execution_options(yield_per=_ROWS_A_FETCH)) as rows:
+            yield from map(result_of, rows)
+
+    def whole_run(self, result: Result) -> list[Result]:
+        """All segments of the result's run, with their states."""
+        query = sa.select(*_OUTCOME).where(
+            _OUTCOME.series_key == series_of(result).key,
+            _OUTCOME.measured_at == stored_time(result.measured_at),
+            _OUTCOME.run_id == result.run_id,
+        )
+        return self._results(query, {})
+
+    def _query(self, series: Series, window: Window, with_states: bool) -> sa.Select[Any]:
         wanted = [_OUTCOME.series_key == series.key]
         if window.batch is not None:
             wanted.append(_OUTCOME.batch_key == key_of(window.batch))
@@ -88,14 +114,16 @@ class Archive:
             wanted.append(_OUTCOME.measured_at >= stored_time(window.since))
         if window.until is not None:
             wanted.append(_OUTCOME.measured_at < stored_time(window.until))
+        if window.within:
+            spans = [(stored_time(start), stored_time(end)) for start, end in window.within]
+            wanted.append(sa.or_(*(_OUTCOME.measured_at.between(*span) for span in spans)))
         if window.last is not None:
             runs = sa.select(_OUTCOME.measured_at, _OUTCOME.run_id).where(*wanted).distinct()
             runs = runs.order_by(*_NEWEST_FIRST).offset(window.last).limit(1)
             for time, run_id in self._connection.execute(runs):
                 is_later = (_OUTCOME.measured_at > time) | (_OUTCOME.run_id > run_id)
                 wanted += [_OUTCOME.measured_at >= time, is_later]
-        query = sa.select(*_OUTCOME if with_states else _WITHOUT_STATES).where(*wanted)
-        return self._results(query, {})
+        return sa.select(*_OUTCOME if with_states else _WITHOUT_STATES).where(*wanted)
 
     def _results(self, query: sa.Select[Any], parameters: dict[str, str]) -> list[Result]:
         rows = self._connection.execute(query, parameters)

@@ -23,6 +23,7 @@ Examples:
 @click.option(
     "--failures", type=click.Path(file_okay=False), help="Write offending rows to this folder."
 )
+@click.option("--accept", is_flag=True, help="Take what has drifted as the new normal.")
 @click.option("--dry-run", is_flag=True, help="Print the SQL; measure and write nothing.")
 @options.store
 @options.now

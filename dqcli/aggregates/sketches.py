@@ -1,0 +1,188 @@
+"""Small summaries from which distinct counts, top tens and percentiles of batches can be merged.
+
+They ride on the frequency table or the sorted array that those metrics need in any case.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import sqlalchemy as sa
+
+from dqcli.aggregates.base import Aggregate, Answer, Listing, OfField
+from dqcli.aggregates.rows import Rows
+from dqcli.aggregates.standalone import ColumnCheck, ColumnTypes
+from dqcli.aggregates.statistics import (
+    AllFrequencies,
+    Commonest,
+    Distinct,
+    Entropy,
+    Neighbours,
+    running_count,
+)
+from dqcli.model.kinds import Kind
+from dqcli.model.states import HASH_BITS, NUMBER_PROBE, TEXT_PROBE, Hashes, Leaders, Ranks, State
+from dqcli.sql.elements import Expr, quoted, verbatim
+
+if TYPE_CHECKING:
+    from dqcli.arrays import Array
+
+_LEADERS_OF_MANY = 32
+_MOST_CHARACTERS = 32_000
+# Asking for the hashes below a threshold gives a number of them that varies by chance.
+_MARGIN = 1.25
+
+
+class Sizes(NamedTuple):
+    values: int
+    hashes: int
+    ranks: int
+
+
+WHOLE = Sizes(values=256, hashes=2048, ranks=256)
+SEGMENT = Sizes(values=32, hashes=256, ranks=64)
+
+
+def sketches_for(measured: Collection[Aggregate], sizes: Sizes) -> dict[str, Aggregate]:
+    """By role, what later results need to know that the aggregates' own states do not tell."""
+    if any(isinstance(each, ColumnCheck) for each in measured):
+        return {"columns": ColumnTypes(())}
+    fields = {type(each): each.field for each in measured if isinstance(each, OfField)}
+    sketches: dict[str, Aggregate] = {}
+    for kind, field in fields.items():
+        if kind in (Distinct, Commonest, Entropy, Neighbours) and AllFrequencies not in fields:
+            sketches["leaders"] = Leading(field, sizes.values)
+        if kind is Distinct:
+            sketches["hashes"] = LowestHashes(field, sizes.hashes)
+        if kind is Neighbours:
+            sketches["ranks"] = EvenRanks(field, sizes.ranks)
+    return sketches
+
+
+def worth_keeping(states: Mapping[str, Any]) -> dict[str, State]:
+    """Those that can be stored, without ranks that a whole table of values gives too."""
+    is_listed = "leaders" in states and states["leaders"].is_whole
+    return {
+        role: state
+        for role, state in states.items()
+        if isinstance(state, State) and not (is_listed and role == "ranks")
+    }
+
+
+class Leading(OfField, frozen=True):
+    """All values where there are up to `size`, and otherwise the commonest few."""
+
+    size: int
+
+    needs_groups = True
+
+    def listing(self) -> Listing:
+        return Listing(self.size + 1)
+
+    def state(self, answer: Answer, rows: Rows) -> Leaders:
+        pairs = [(value, count) for (value,), count in answer.commonest[: self.size + 1]]
+        return _leaders(pairs, len(pairs) <= self.size)
+
+    def array_state(self, values: "Array") -> Leaders:
+        is_whole = values.distinct() <= self.size
+        return _leaders(values.commonest(self.size if is_whole else _LEADERS_OF_MANY), is_whole)
+
+
+def _leaders(pairs: Sequence[tuple[Any, int]], is_whole: bool) -> Leaders:
+    kept: list[list[Any]] = []
+    room = _MOST_CHARACTERS
+    for value, count in pairs if is_whole else pairs[:_LEADERS_OF_MANY]:
+        if (room := room - (len(value) if isinstance(value, str) else 0)) < 0:
+            return Leaders(kept, False)
+        kept.append([value, count])
+    return Leaders(kept, is_whole)
+
+
+class LowestHashes(OfField, frozen=True):
+    """By the engine's own hash, which is far cheaper than one that all engines share.
+
+    The hash of a fixed value names the function, so no two functions' hashes are ever mixed.
+    """
+
+    size: int
+
+    needs_groups = True
+
+    def select(self, rows: Rows) -> list[Expr]:
+        dialect, value, kind = rows.dialect, rows.value(self.field), rows.type(self.field).kind
+        probe = quoted(TEXT_PROBE)
+        if kind.is_number:
+            # As floats, 2 and 2.0 are one value, whatever type each batch gave the column.
+            value, probe = dialect.double(value), dialect.double(verbatim(str(NUMBER_PROBE)))
+        if (digest := dialect.hashed(value, kind)) is None:
+            return []
+        digest = sa.case((value.is_not(None), digest))
+        if (lowest := dialect.lowest(digest, self.size)) is None:
+            lowest = dialect.gathered(self._among_lowest(digest, rows))
+        family = sa.func.min(dialect.hashed(probe, kind if kind.is_number else Kind.TEXT))
+        return [] if lowest is None else [lowest, sa.func.count(value), family]
+
+    def _among_lowest(self, digest: Expr, rows: Rows) -> Expr:
+        values = rows.over(sa.func.count(rows.value(self.field)))
+        distinct = rows.dialect.double(rows.computed((self.field, "distinct"), lambda: values, 1))
+        is_low = digest * distinct < verbatim(int(_MARGIN * self.size) << HASH_BITS)
+        return sa.case((is_low, rows.dialect.cast_text(digest)))
+
+    def state(self, answer: Answer, rows: Rows) -> Hashes | None:
+        if not answer.columns:
+            return None
+        lowest, distinct, probe = answer.columns
+        hashes = lowest if isinstance(lowest, list) else map(int, _parted(lowest))
+        return self._hashes(rows.type(self.field).kind, probe, int(distinct or 0), hashes)
+
+    def array_state(self, values: "Array") -> Hashes | None:
+        kind, probe, hashes = values.lowest_hashes(self.size)
+        return self._hashes(kind, probe, values.distinct(), hashes)
+
+    def _hashes(self, kind: Kind, probe: Any, distinct: int, found: Iterable[int]) -> Hashes | None:
+        """None where many values share hashes, as do integers too long for a float."""
+        hashes = sorted(set(found))[: self.size]
+        estimate = (len(hashes) << HASH_BITS) // (max(hashes, default=0) + 1)
+        if estimate < distinct * (1 - 5 / self.size**0.5):
+            return None
+        return Hashes.of(f"{kind.family} {probe}", distinct, hashes)
+
+
+class EvenRanks(OfField, frozen=True):
+    size: int
+
+    needs_groups = True
+
+    def select(self, rows: Rows) -> list[Expr]:
+        dialect, field = rows.dialect, self.field
+        value, upto = rows.value(field), running_count(rows, field)
+
+        def slices(count: Expr) -> Expr:
+            """How many slices have their middle among so many of the lowest values."""
+            return sa.func.round(count * verbatim(self.size) / rows.value_count(field))
+
+        parts = [dialect.cast_text(part) for part in (slices(upto), dialect.double(value))]
+        is_a_middle = slices(upto) > slices(upto - rows.value_weight(field))
+        middles = dialect.gathered(sa.case((is_a_middle, dialect.joined(parts, " "))))
+        return [] if middles is None else [middles, rows.count(value.is_not(None))]
+
+    def state(self, answer: Answer, rows: Rows) -> Ranks | None:
+        if not answer.columns:
+            return None
+        middles, count = answer.columns
+        values: list[float] = []
+        for upto, value in sorted(tuple(map(float, m.split())) for m in _parted(middles)):
+            values += [value] * (int(upto) - len(values))
+        return Ranks(int(count or 0), values)
+
+    def array_state(self, values: "Array") -> Ranks:
+        return even_ranks(values, self.size)
+
+
+def even_ranks(values: "Array", size: int) -> Ranks:
+    count = len(values)
+    ranks = [(2 * at + 1) * count // (2 * size) for at in range(size if count else 0)]
+    return Ranks(count, [float(str(values.ranked(rank))) for rank in ranks])
+
+
+def _parted(gathered: str | None) -> list[str]:
+    return gathered.split(",") if gathered else []

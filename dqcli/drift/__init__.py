@@ -1,0 +1,1 @@
+"""Judges a result by its test's earlier results."""

@@ -1,0 +1,145 @@
+"""How far apart two results' values or columns are, from their states alone."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from math import log
+from typing import Any, NamedTuple
+
+from dqcli.model.states import Columns, Frequencies, Leaders, Ranks, State, alike
+from dqcli.model.values import is_number
+from dqcli.model.wording import show
+
+_PSI_BINS = 10
+# Stands in for a share of 0, whose logarithm has no value.
+_RAREST = 1e-4
+_MOST_MOVERS = 3
+
+States = Mapping[str, State]
+Shares = dict[Any, float]
+
+
+class Distance(NamedTuple):
+    """`value` is None where a side has no values. `movers` say in words what changed most."""
+
+    value: float | None
+    movers: list[str] = []
+    is_exact: bool = True
+
+
+class Profile(NamedTuple):
+    """Each value with its weight."""
+
+    pairs: Sequence[Sequence[Any]]
+    is_ordered: bool
+    is_exact: bool = True
+
+
+def distance(metric: str, before: States, after: States) -> Distance | None:
+    """None where the states of one side do not tell."""
+    if metric == "changed":
+        old, new = before.get("columns"), after.get("columns")
+        if not (isinstance(old, Columns) and isinstance(new, Columns)):
+            return None
+        changes = _column_changes(old, new)
+        return Distance(len(changes), changes)
+    first, second = _profile(before), _profile(after)
+    if first is None or second is None:
+        return None
+    if not (first.pairs and second.pairs):
+        return Distance(None)
+    return _between(metric, first, second) if first.is_ordered == second.is_ordered else None
+
+
+def _profile(states: States) -> Profile | None:
+    if isinstance(codes := states.get("frequencies"), Frequencies):
+        return Profile(codes.pairs, is_ordered=False)
+    if isinstance(ranks := states.get("ranks"), Ranks):
+        return Profile(list(Counter(ranks.values).items()), is_ordered=True, is_exact=False)
+    if isinstance(leaders := states.get("leaders"), Leaders) and leaders.is_whole:
+        return Profile(leaders.pairs, all(is_number(value) for value, _ in leaders.pairs))
+    return None
+
+
+def _between(metric: str, before: Profile, after: Profile) -> Distance:
+    old, new = map(_shares, alike(before.pairs, after.pairs))
+    is_exact = before.is_exact and after.is_exact
+    if not before.is_ordered:
+        value = _total_variation(old, new) if metric == "drift" else _stability(old, new)
+        return Distance(_tidy(value), _movers(old, new), is_exact)
+    gap, movers = _widest_gap(old, new)
+    if metric == "psi":
+        edges = _deciles(old)
+        # Otherwise no fall could show from a lowest value that fills a bin, such as a constant.
+        floor = edges[0] if edges[0] == min(old) else None
+        gap = _stability(_binned(old, edges, floor), _binned(new, edges, floor))
+    return Distance(_tidy(gap), movers, is_exact)
+
+
+def _shares(pairs: Sequence[tuple[Any, int]]) -> Shares:
+    total, shares = sum(count for _, count in pairs), Counter[Any]()
+    for value, count in pairs:
+        shares[value] += count
+    return {value: count / total for value, count in shares.items()}
+
+
+def _both(old: Shares, new: Shares) -> list[tuple[Any, float, float]]:
+    return [(value, old.get(value, 0.0), new.get(value, 0.0)) for value in sorted(old | new)]
+
+
+def _total_variation(old: Shares, new: Shares) -> float:
+    return sum(abs(now - was) for _, was, now in _both(old, new)) / 2
+
+
+def _stability(old: Shares, new: Shares) -> float:
+    floored = ((max(was, _RAREST), max(now, _RAREST)) for _, was, now in _both(old, new))
+    return sum((now - was) * log(now / was) for was, now in floored)
+
+
+def _widest_gap(old: Shares, new: Shares) -> tuple[float, list[str]]:
+    """The Kolmogorov-Smirnov statistic."""
+    values, *shares = zip(*_both(old, new), strict=True)
+    upto = zip(values, *map(accumulate, shares), strict=True)
+    value, was, now = max(upto, key=lambda row: abs(row[2] - row[1]))
+    return abs(now - was), [_moved(f"values up to {show(value)}", was, now)]
+
+
+def _deciles(shares: Shares) -> list[Any]:
+    """The upper ends of all bins but the last."""
+    values = sorted(shares)
+    upto = [_tidy(share) for share in accumulate(shares[value] for value in values)]
+    return sorted({values[bisect_left(upto, at / _PSI_BINS)] for at in range(1, _PSI_BINS)})
+
+
+def _binned(shares: Shares, edges: list[Any], floor: Any) -> Shares:
+    bins: Shares = {}
+    for value, share in shares.items():
+        at = -1 if floor is not None and value < floor else bisect_left(edges, value)
+        bins[at] = bins.get(at, 0.0) + share
+    return bins
+
+
+def _movers(old: Shares, new: Shares) -> list[str]:
+    moved = sorted(_both(old, new), key=lambda row: -abs(row[2] - row[1]))[:_MOST_MOVERS]
+    return [_moved(show(value), was, now) for value, was, now in moved if was != now]
+
+
+def _moved(what: str, was: float, now: float) -> str:
+    return f"{what} went from {was:.1%} to {now:.1%}"
+
+
+def _tidy(value: float) -> float:
+    """Without the rounding of a sum, which could take a distance just past its limit."""
+    return round(value, 10)
+
+
+def _column_changes(before: Columns, after: Columns) -> list[str]:
+    """A file's empty column has no type, and so has not changed it."""
+    old, new = dict(before.pairs), dict(after.pairs)
+    retyped = [n for n in new if n in old and old[n] != new[n] and "any" not in (old[n], new[n])]
+    return [
+        *(f"{name} dropped" for name in old if name not in new),
+        *(f"{name} added" for name in new if name not in old),
+        *(f"{name} from {old[name]} to {new[name]}" for name in retyped),
+    ]

@@ -1,0 +1,111 @@
+"""Turns an expectation over time into a plain bound, from earlier results."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from math import ceil, floor, isfinite, log10
+from typing import Any, NamedTuple
+
+from dqcli.drift.band import Point, usual_band
+from dqcli.drift.past import Past, time_of
+from dqcli.model.drift import Change, Usual, Watch
+from dqcli.model.expectations import Bound
+from dqcli.model.results import Result
+from dqcli.model.values import Number, add, is_number
+from dqcli.model.wording import show
+
+_USUAL = "usual"
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_SECONDS_A_DAY = 86_400
+# Past this, differences and sums of a few values would be no floats.
+_LARGEST = 1e300
+
+
+class TooLittleHistory(Exception):
+    def __init__(self, has: int = 0, needs: int = 1) -> None:
+        super().__init__(f"too little history: {has} of {needs} earlier runs")
+
+
+class Limit(NamedTuple):
+    bound: Bound
+    centre: float | None = None
+
+
+def has_failed(result: Result, *metrics: str) -> bool:
+    return any(found.metric in metrics and found.alert == "error" for found in result.findings)
+
+
+def from_last_run(watch: Watch, change: Change, earlier: Sequence[Result]) -> Limit:
+    """A value that failed is no baseline, or else a mere retry would pass."""
+    values = [r.metrics.get(watch.metric) for r in earlier if not has_failed(r, watch.metric)]
+    if not (numbers := list(filter(is_number, values))):
+        raise TooLittleHistory
+    last = Decimal(str(numbers[-1]))
+    sizes = [f"{sign}{size}" for sign, size in (("-", change.down), ("+", change.up)) if size]
+    return Limit(
+        Bound(
+            at_least=change.down and add(last, change.down.of(last), -1),
+            at_most=change.up and add(last, change.up.of(last)),
+            alert=watch.alert,
+            basis=f"{' to '.join(sizes)} from {show(numbers[-1])}, its last good value",
+        )
+    )
+
+
+def from_band(watch: Watch, usual: Usual, result: Result, past: Past) -> Limit:
+    """A test that runs many times a day is judged by the same time on other days, once it can."""
+    points = _points(watch.metric, past.at_this_time_of_day(result))
+    if len(points) < usual.min_runs:
+        points = _points(watch.metric, past.of(result))[-usual.runs :]
+    if len(points) < usual.min_runs:
+        raise TooLittleHistory(len(points), usual.min_runs)
+    band = usual_band(points, _day_of(result), usual)
+    is_whole = all(point.value.is_integer() for point in points)
+    low, high = _rounded(band.low, band.high, is_whole)
+    when = f" for a {_WEEKDAYS[time_of(result).weekday()]}" if band.by_weekday else ""
+    bound = Bound(
+        at_least=None if usual.side == "high" else low,
+        at_most=None if usual.side == "low" else high,
+        alert=watch.alert,
+        basis=f"{_USUAL}{when}, by {len(points)} earlier runs",
+    )
+    return Limit(bound, band.centre)
+
+
+def _points(metric: str, earlier: Sequence[Result]) -> list[Point]:
+    """Without outliers, and moved to the level that was last accepted."""
+    points: list[Point] = []
+    for result in earlier:
+        value: Any = result.metrics.get(metric)
+        if not is_number(value) or abs(value) > _LARGEST or has_failed(result, metric):
+            continue
+        if metric in result.accepted:
+            points = _moved(points, result.accepted[metric], float(value))
+        elif not all(b.holds(value) for b in result.bounds.get(metric, ()) if _is_band(b)):
+            continue
+        points.append(Point(_day_of(result), float(value)))
+    return points
+
+
+def _is_band(bound: Bound) -> bool:
+    return bound.basis.startswith(_USUAL)
+
+
+def _moved(points: list[Point], old: float | None, new: float) -> list[Point]:
+    if old is None:
+        return []
+    if old > 0 and new > 0 and isfinite(new / old):
+        return [Point(day, value * (new / old)) for day, value in points]
+    return [Point(day, value - old + new) for day, value in points]
+
+
+def _day_of(result: Result) -> float:
+    return time_of(result).timestamp() / _SECONDS_A_DAY
+
+
+def _rounded(low: float, high: float, is_whole: bool) -> tuple[Number, Number]:
+    """Outward, to no more digits than the band's width makes worth reading."""
+    if low == high:
+        return low, high
+    digits = min(0 if is_whole else 300, 2 - floor(log10(high - low)))
+    unit = Decimal(1).scaleb(-max(0, digits))
+    return add(floor(Decimal(low) / unit) * unit, 0), add(ceil(Decimal(high) / unit) * unit, 0)

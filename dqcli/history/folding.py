@@ -1,0 +1,147 @@
+"""Folds the results of one test and segment into the metrics of all their rows."""
+
+from collections import Counter, defaultdict
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from dqcli.aggregates.sketches import WHOLE, even_ranks
+from dqcli.aggregates.statistics import Commonest, Distinct, Entropy, Neighbours
+from dqcli.arrays.counted import CountedArray
+from dqcli.checks.judge import finish
+from dqcli.history.sketches import DistinctCount, Quantiles
+from dqcli.methods import METHODS
+from dqcli.methods.amount import share_of
+from dqcli.model.errors import MeasureError
+from dqcli.model.results import Result
+from dqcli.model.states import Columns, Frequencies, Hashes, Leaders, Ranks, State
+from dqcli.sql.columns import Field
+
+_VALUES = Field("")
+_FROM_A_TABLE = {
+    "distinct": Distinct(_VALUES),
+    "topten": Commonest(_VALUES, 10),
+    "entropy": Entropy(_VALUES),
+}
+_SHARES = ("completeness", "compliance")
+
+
+class Found(NamedTuple):
+    """A merged metric. One that could not be merged is neither exact nor has it a value."""
+
+    value: Any = None
+    is_exact: bool = False
+
+
+class Fold:
+    """Its size does not grow with the number of results."""
+
+    def __init__(self) -> None:
+        self.parts = 0
+        self._first: dict[str, Any] = {}
+        self._states: dict[str, State] = {}
+        # How many parts had each role's state, and each metric.
+        self._with_role = Counter[str]()
+        self._with_metric = Counter[str]()
+        self._distinct = DistinctCount()
+        self._quantiles = Quantiles()
+        self._bins: dict[str, int] = defaultdict(int)
+        self._passing = Counter[str]()
+        self._judged = Counter[str]()
+
+    def add(self, part: Result) -> None:
+        self.parts += 1
+        self._first = self._first or part.metrics
+        self._with_metric.update(part.metrics.keys())
+        for role, state in _with_derived(part).items():
+            self._with_role[role] += 1
+            self._add_state(role, state)
+        for label, count in part.metrics.get("histogram") or ():
+            self._bins[label] += count
+        for name in _SHARES:
+            if part.metrics.get(name) is not None:
+                rows = _rows_judged(name, part.states)
+                self._passing[name] += round(part.metrics[name] * rows)
+                self._judged[name] += rows
+
+    def metric(self, name: str, method: str, now: datetime) -> Found:
+        if self.parts == 1:
+            return Found(self._first.get(name), name in self._first)
+        if share := share_of(name):
+            return self._percentile(share)
+        if name in _FROM_A_TABLE or name == "frequencies":
+            return self._of_values(name)
+        if name in (*_SHARES, "histogram"):
+            return self._added_up(name)
+        return self._finished(name, method, now)
+
+    def _add_state(self, role: str, state: State) -> None:
+        match state:
+            case Hashes():
+                self._distinct.add(state)
+            case Ranks():
+                self._quantiles.add(state)
+            case Columns():
+                pass
+            case _:
+                known = self._states.get(role)
+                self._states[role] = state if known is None else known.merge(state)
+
+    def _has(self, role: str) -> bool:
+        return self._with_role[role] == self.parts
+
+    def _leaders(self) -> Leaders | None:
+        leaders = self._states.get("leaders")
+        return leaders if isinstance(leaders, Leaders) and self._has("leaders") else None
+
+    def _of_values(self, name: str) -> Found:
+        leaders = self._leaders()
+        if leaders and name == "frequencies":
+            return Found(leaders.pairs, True) if leaders.is_whole else Found()
+        if leaders and (leaders.is_whole or name == "topten"):
+            value = _FROM_A_TABLE[name].array_state(CountedArray(leaders.pairs))
+            return Found(value, leaders.is_whole)
+        return Found(
+            self._distinct.estimate() if name == "distinct" and self._has("hashes") else None
+        )
+
+    def _percentile(self, share: tuple[int, int]) -> Found:
+        if (leaders := self._leaders()) and leaders.is_whole:
+            found = Neighbours(_VALUES, (share,)).array_state(CountedArray(leaders.pairs))
+            return Found(found[share], True)
+        return Found(self._quantiles.at(share[0] / share[1]) if self._has("ranks") else None)
+
+    def _added_up(self, name: str) -> Found:
+        """Metrics that depend on a method's keys, which the store does not have."""
+        if self._with_metric[name] < self.parts:
+            return Found()
+        if name == "histogram":
+            return Found([list(pair) for pair in self._bins.items()], True)
+        return Found(self._passing[name] / self._judged[name] if self._judged[name] else None, True)
+
+    def _finished(self, name: str, method: str, now: datetime) -> Found:
+        metric = METHODS[method].metrics.get(name) if method in METHODS else None
+        states = {role: state for role, state in self._states.items() if self._has(role)}
+        given = {**states, "now": now}
+        if metric is None or not given.keys() >= set(metric.needs):
+            return Found()
+        try:
+            return Found(finish({name: metric}, given)[0].get(name), True)
+        except MeasureError:
+            return Found()
+
+
+def _with_derived(part: Result) -> dict[str, State]:
+    """A whole table of values stands in for the leaders and the ranks."""
+    states = dict(part.states)
+    if isinstance(table := states.get("frequencies"), Frequencies):
+        del states["frequencies"]
+        states["leaders"] = Leaders(table.pairs, True)
+    leaders = states.get("leaders")
+    if isinstance(leaders, Leaders) and leaders.is_whole and any(map(share_of, part.metrics)):
+        states["ranks"] = even_ranks(CountedArray(leaders.pairs), WHOLE.ranks)
+    return states
+
+
+def _rows_judged(share: str, states: dict[str, Any]) -> int:
+    unjudged = states["nulls"].rows if share == "compliance" and "nulls" in states else 0
+    return int(states["rows"].rows - unjudged)

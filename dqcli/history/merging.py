@@ -1,0 +1,99 @@
+"""`dq history --merge`: one result for each test, tag and segment, from stored states."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from dqcli.history import Search
+from dqcli.history.folding import Fold
+from dqcli.history.overlaps import Choice
+from dqcli.model.results import Merged, Result, Segment, Status, segment_key
+from dqcli.store.queries import Archive, Window, archive_at
+from dqcli.store.rows import Series
+
+_SHARED = ("run_id", "suite", "id", "tag", "measured_at", "subject", "method", "definition")
+
+
+def merge(search: Search, window: Window) -> list[Merged]:
+    with archive_at(search.location()) as archive:
+        chosen = search.series_in(archive)
+        return [found for series in chosen for found in _merged(archive, series, window)]
+
+
+class _Segment:
+    def __init__(self) -> None:
+        self.label: Segment = None
+        self.fold = Fold()
+        self.statuses = Counter[Status]()
+        self.metrics: dict[str, None] = {}
+
+    def add(self, part: Result) -> None:
+        self.label = part.segment
+        self.fold.add(part)
+        self.statuses[part.status] += 1
+        self.metrics |= dict.fromkeys(part.metrics)
+
+
+def _merged(archive: Archive, series: Series, window: Window) -> Iterator[Merged]:
+    """In two passes, so that only one result's states are in memory at a time."""
+    runs: dict[str, Result] = {}
+    masked: dict[str, None] = {}
+    for result in archive.each(series, window):
+        runs.setdefault(result.run_id, replace(result, metrics={}, findings=[], bounds={}))
+        masked |= dict.fromkeys(result.masked)
+    if not runs:
+        return
+    choice = Choice(list(runs.values()))
+    newest = (choice.kept or list(runs.values()))[-1]
+    blank = Merged(
+        **{name: value for name, value in asdict(newest).items() if name in _SHARED},
+        status=choice.status,
+        masked=list(masked),
+        since=(choice.kept or [newest])[0].measured_at,
+        left_out=len(runs) - len(choice.kept),
+        is_doubtful=choice.status.is_bad,
+    )
+    if not choice.kept:
+        yield replace(blank, error=newest.error, note="; ".join(choice.notes))
+    for segment in _segments(archive, series, window, choice, "segment" in masked):
+        yield _finished(blank, segment, choice)
+
+
+def _segments(
+    archive: Archive, series: Series, window: Window, choice: Choice, are_masked: bool
+) -> list[_Segment]:
+    """Masked segments are known only by their rank in one run, and so become one."""
+    kept = {run.run_id for run in choice.kept}
+    segments: dict[str | None, _Segment] = defaultdict(_Segment)
+    for part in archive.each(series, window, with_states=True):
+        if part.run_id in kept:
+            part.segment = None if are_masked else part.segment
+            segments[segment_key(part.segment)].add(part)
+    if len(segments) > 1:
+        segments.pop(None, None)  # A segmented test of no rows has one result, with no segment.
+    return [segments[key] for key in sorted(segments, key=lambda key: key or "")]
+
+
+def _finished(blank: Merged, segment: _Segment, choice: Choice) -> Merged:
+    metrics: dict[str, Any] = dict.fromkeys(segment.metrics)
+    approximate, lost = [], []
+    for name in (name for name in metrics if name not in blank.masked):
+        metrics[name], is_exact = segment.fold.metric(name, blank.method, blank.measured_at)
+        if metrics[name] is None and not is_exact:
+            lost.append(name)
+        elif metrics[name] is not None and (choice.counts_twice or not is_exact):
+            approximate.append(name)
+    notes = [*choice.notes]
+    notes += [f"{', '.join(lost)} cannot be merged from what was stored"] if lost else []
+    notes += ["masked segments are merged into one"] if "segment" in blank.masked else []
+    return replace(
+        blank,
+        segment=segment.label,
+        status=Status.gravest([blank.status, *segment.statuses]),
+        metrics=metrics,
+        approximate=approximate,
+        note="; ".join(notes) or None,
+        parts=dict(segment.statuses),
+    )

@@ -1,0 +1,127 @@
+"""Which of a series' runs can be added up, so that no row counts twice in silence."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import date
+from itertools import pairwise
+from typing import Any
+
+from dqcli.model.results import Result, Status
+from dqcli.model.values import is_number, text_of, utc
+from dqcli.model.wording import plural, printable
+
+_MOST_NAMED = 3
+
+
+class Choice:
+    """Of runs, oldest first and each given by one of its results, those to merge.
+
+    `notes` tell what was left out or may be counted twice, and `status` how much that matters.
+    """
+
+    def __init__(self, runs: Sequence[Result]) -> None:
+        self.kept = list(runs)
+        self.notes: list[str] = []
+        self.status = Status.PASS
+        self.counts_twice = False
+        self._without_errors()
+        if not self.kept:
+            return
+        newest = self.kept[-1]
+        self._leave_out(
+            lambda run: not run.definition.merges_with(newest.definition),
+            "the test was defined otherwise then; see them with --until",
+        )
+        if newest.coverage.load == "latest":
+            self._by_watermarks()
+        else:
+            self._by_batches()
+
+    def _without_errors(self) -> None:
+        """A later run makes up for an error, unless that was a batch's."""
+        newest = self.kept[-1]
+        errors = [run for run in self.kept if run.status is Status.ERROR]
+        self._leave_out(lambda run: run.status is Status.ERROR, "they could not be measured")
+        if any(run.batch is not None or run is newest for run in errors):
+            self.status = Status.ERROR
+
+    def _by_batches(self) -> None:
+        newest = self.kept[-1]
+        if any(run.batch is not None for run in self.kept):
+            why = "without a --batch, they may hold the batches' rows again"
+            self._leave_out(lambda run: run.batch is None, why)
+        else:
+            why = "without a --batch, each run is taken to hold the earlier ones' rows again"
+            self._leave_out(lambda run: run is not newest, why)
+        scopes = {run.definition.scope for run in self.kept}
+        if len(scopes) < len(self.kept):
+            self.notes.append("batches read the same table, which is taken to have been refilled")
+        elif len(scopes) > 1:
+            self.notes.append("batches read different tables or conditions, taken not to overlap")
+
+    def _by_watermarks(self) -> None:
+        by_scope = defaultdict(list)
+        for run in self.kept:
+            by_scope[run.definition.scope].append(run)
+        covered = {run.run_id for runs in by_scope.values() for run in _covered_again(runs)}
+        why = "a later run measured their rows again"
+        self._leave_out(lambda run: run.run_id in covered, why, Status.PASS)
+        twice = [
+            later
+            for runs in by_scope.values()
+            for earlier, later in pairwise(
+                sorted((run for run in runs if run.run_id not in covered), key=_span)
+            )
+            if later.coverage.overlaps or _span(later)[0] < _span(earlier)[1]
+        ]
+        # Each table and condition has its own watermark, which starts from the first row.
+        twice += [runs[0] for runs in list(by_scope.values())[1:] if runs[0].batch is None]
+        if twice:
+            self.counts_twice = True
+            self._note(f"rows may count twice: {_named(twice)} measured some again", Status.WARN)
+
+    def _leave_out(
+        self, is_unfit: Callable[[Result], bool], why: str, status: Status = Status.WARN
+    ) -> None:
+        if unfit := list(filter(is_unfit, self.kept)):
+            self.kept = [run for run in self.kept if not is_unfit(run)]
+            self._note(f"left out {plural(len(unfit), 'run')} ({_named(unfit)}): {why}", status)
+
+    def _note(self, note: str, status: Status) -> None:
+        self.notes.append(note)
+        self.status = Status.gravest([self.status, status])
+
+
+def _covered_again(runs: list[Result]) -> list[Result]:
+    """Those whose watermarks lie within a later run's, as after a failure or a batch's rerun."""
+    standing: list[Result] = []
+    covered = []
+    for run in sorted(runs, key=lambda run: run.run_id):
+        start, end = _span(run)
+        while standing and start <= _span(standing[-1])[0] and _span(standing[-1])[1] <= end:
+            covered.append(standing.pop())
+        standing.append(run)
+    return covered
+
+
+def _span(run: Result) -> tuple[Any, Any]:
+    """Just past each mark, but at the first one where its rows were taken again."""
+    coverage = run.coverage
+    return (_place(coverage.after), not coverage.overlaps), (_place(coverage.through), True)
+
+
+def _place(mark: Any) -> tuple[Any, ...]:
+    """Orders marks, also where a column changed its type."""
+    if mark is None:
+        return ()
+    if isinstance(mark, date):
+        return "time", utc(mark)
+    return ("number", mark) if is_number(mark) else ("text", text_of(mark))
+
+
+def _named(runs: Sequence[Result]) -> str:
+    names = [
+        f"{run.measured_at:%Y-%m-%d %H:%M}Z" if run.batch is None else f"batch {run.batch}"
+        for run in runs[:_MOST_NAMED]
+    ]
+    return printable(", ".join(names + ["..."] * (len(runs) > _MOST_NAMED)))
