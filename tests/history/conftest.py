@@ -2,8 +2,6 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.conformance.conftest import engine, engine_named, on_postgresql  # noqa: F401
-
 MONDAY = datetime(2026, 1, 5, 6)
 
 
