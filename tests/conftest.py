@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import os
 import sqlite3
 import subprocess
 import sys
@@ -114,20 +113,12 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgresql():
-    yield from _served(servers.postgresql)
+    """The URL of a server of the tests' own."""
+    with servers.required(servers.postgresql()) as url:
+        yield url
 
 
 @pytest.fixture(scope="session")
 def mariadb():
-    yield from _served(servers.mariadb)
-
-
-def _served(server):
-    """The URL of a server of the tests' own. Only outside CI may its absence be a skip."""
-    try:
-        with server() as url:
-            yield url
-    except servers.ServerUnavailable as reason:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip(str(reason))
+    with servers.required(servers.mariadb()) as url:
+        yield url

@@ -11,8 +11,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 HOST = "127.0.0.1"
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 180
 UNPRIVILEGED_USER = "nobody"
 
 
@@ -21,11 +23,23 @@ class ServerUnavailable(Exception):
 
 
 @contextmanager
+def required(server):
+    """A server for a test. Only outside CI may its absence be a skip."""
+    try:
+        with server as running:
+            yield running
+    except ServerUnavailable as reason:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(reason))
+
+
+@contextmanager
 def postgresql():
     """Start an empty PostgreSQL and yield its SQLAlchemy URL, whose user is a superuser."""
     programs = _postgresql_programs()
-    port, password = _free_port(), secrets.token_hex(12)
-    with _server_folder() as folder:
+    port, password = free_port(), secrets.token_hex(12)
+    with server_folder() as folder:
         (folder / "password").write_text(password)
         (folder / "password").chmod(0o644)
         _create_cluster(programs, folder)
@@ -34,7 +48,7 @@ def postgresql():
         server += [f"--{setting}" for setting in settings]
         probe = [programs / "pg_isready", "-h", HOST, "-p", str(port), "-U", "dq", "-d", "postgres"]
         # SIGINT is PostgreSQL's fast shutdown: it does not wait for clients to leave.
-        with _serving(server, folder, lambda: _run(probe, folder).returncode == 0, signal.SIGINT):
+        with serving(server, folder, lambda: _run(probe, folder).returncode == 0, signal.SIGINT):
             yield f"postgresql+psycopg://dq:{password}@{HOST}:{port}/postgres"
 
 
@@ -50,8 +64,8 @@ def mariadb():
             "MariaDB's server programs were not found. Install them (on Debian, "
             "`apt-get install mariadb-server-core mariadb-client-core`), or put them on PATH."
         )
-    port, password = _free_port(), secrets.token_hex(12)
-    with _server_folder() as folder:
+    port, password = free_port(), secrets.token_hex(12)
+    with server_folder() as folder:
         (folder / "init.sql").write_text(
             "CREATE DATABASE dq CHARACTER SET utf8mb4;\n"
             f"GRANT ALL ON *.* TO dq@'{HOST}' IDENTIFIED BY '{password}' WITH GRANT OPTION;\n"
@@ -61,9 +75,9 @@ def mariadb():
         _run([install, *common, "--skip-test-db"], folder).check_returncode()
         command = [server, *common, f"--bind-address={HOST}", f"--port={port}"]
         command += [f"--socket={folder}/socket", f"--init-file={folder}/init.sql"]
-        command += ["--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0"]
+        command += ["--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync"]
         log = folder / "server.log"
-        with _serving(command, folder, lambda: "ready for connections" in log.read_text()):
+        with serving(command, folder, lambda: "ready for connections" in log.read_text()):
             yield f"mariadb+pymysql://dq:{password}@{HOST}:{port}/dq"
 
 
@@ -98,7 +112,12 @@ def _create_cluster(programs, folder):
     raise RuntimeError(f"initdb failed:\n{done.stderr}")
 
 
-def _free_port():
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def free_port():
     with socket.create_server((HOST, 0)) as listener:
         return listener.getsockname()[1]
 
@@ -109,7 +128,7 @@ def _owner():
 
 
 @contextmanager
-def _server_folder():
+def server_folder():
     with tempfile.TemporaryDirectory(prefix="dq-server-") as folder:
         if owner := _owner():
             shutil.chown(folder, **owner)
@@ -121,11 +140,12 @@ def _run(command, folder):
 
 
 @contextmanager
-def _serving(command, folder, is_ready, stop_signal=signal.SIGTERM):
+def serving(command, folder, is_ready, stop_signal=signal.SIGTERM, **options):
     """Run a server as a child process, from when it is ready until the block ends."""
     log = folder / "server.log"
     with log.open("w") as output:
-        server = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output, **_owner())
+        options = _owner() | options
+        server = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output, **options)
     try:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not is_ready():

@@ -1,7 +1,7 @@
 """What every aggregate provides."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -32,10 +32,17 @@ class Aggregate(Struct, frozen=True, gc=False):
     # Whether it works only on rows that are folded by its fields.
     needs_groups: ClassVar[bool] = False
     has_array_form: ClassVar[bool] = False
+    # Which comparison of its fields' values the result depends on.
+    compares: ClassVar[Literal["equality", "order"] | None] = "equality"
 
     def reads(self) -> tuple[Field, ...] | None:
         """The fields that it depends on, or None where it needs whole rows."""
         return None
+
+    def comparisons(self, relation: Relation) -> list[tuple[Relation, Field, bool]]:
+        """The fields whose values it compares, and whether their order matters."""
+        fields = self.reads() if self.compares else ()
+        return [(relation, field, self.compares == "order") for field in fields or ()]
 
     def trial(self, relation: Relation) -> Query | None:
         """A query that runs the user's SQL in it, if it has any."""

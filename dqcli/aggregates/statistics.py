@@ -11,16 +11,17 @@ from dqcli.aggregates.rows import Rows
 from dqcli.model.kinds import Kind
 from dqcli.model.states import MOST_FREQUENCIES, Extremes, Frequencies, Moments, Total
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, divided, verbatim
 
 if TYPE_CHECKING:
     from dqcli.arrays import Array
 
 
 class Ends(OfField, frozen=True):
+    compares = "order"
+
     def select(self, rows: Rows) -> list[Expr]:
-        value = rows.value(self.field)
-        return [sa.func.min(value), sa.func.max(value)]
+        return rows.dialect.extremes(rows.value(self.field))
 
     def state(self, answer: Answer, rows: Rows) -> Extremes:
         return Extremes(*(rows.python(self.field, end) for end in answer.columns))
@@ -30,9 +31,10 @@ class Ends(OfField, frozen=True):
 
 
 class Lengths(OfField, frozen=True):
+    compares = None
+
     def select(self, rows: Rows) -> list[Expr]:
-        length = rows.dialect.length(rows.value(self.field))
-        return [sa.func.min(length), sa.func.max(length)]
+        return rows.dialect.extremes(rows.dialect.length(rows.value(self.field)))
 
     def state(self, answer: Answer, rows: Rows) -> Extremes:
         return Extremes(*answer.columns)
@@ -62,7 +64,9 @@ class Spread(OfField, frozen=True):
         dialect, field, value = rows.dialect, self.field, rows.value(self.field)
         total = sa.func.sum(rows.weighted(dialect.double(value)))
         low = rows.computed((field, "low"), lambda: rows.over(sa.func.min(value)), 1)
-        mean = rows.computed((field, "sum"), lambda: rows.over(total), 1) / rows.value_count(field)
+        mean = divided(
+            rows.computed((field, "sum"), lambda: rows.over(total), 1), rows.value_count(field)
+        )
         centre = mean - dialect.double(low)
         is_float = rows.type(field).kind is Kind.FLOAT
         above_low = value - low if is_float else dialect.widened(value, rows.type(field)) - low
@@ -155,6 +159,7 @@ class Commonest(OfField, frozen=True):
     size: int
 
     needs_groups = True
+    compares = "order"
 
     def listing(self) -> Listing:
         return Listing(self.size)
@@ -189,8 +194,8 @@ class Entropy(OfField, frozen=True):
     needs_groups = True
 
     def select(self, rows: Rows) -> list[Expr]:
-        share = rows.value_weight(self.field) / rows.value_count(self.field)
-        return [sa.func.sum(share * sa.func.ln(share))]
+        share = divided(rows.value_weight(self.field), rows.value_count(self.field))
+        return [sa.func.sum(share * rows.dialect.ln(share))]
 
     def state(self, answer: Answer, rows: Rows) -> float | None:
         (nats,) = answer.columns

@@ -67,6 +67,7 @@ class Nulls(Tally, frozen=True):
     in_all: bool = True
 
     has_array_form = True
+    compares = None
 
     def offends(self, rows: Rows) -> Expr:
         return (sa.and_ if self.in_all else sa.or_)(*map(rows.is_null, self.fields))
@@ -176,8 +177,15 @@ class Orphans(Tally, frozen=True):
     def reads(self) -> None:
         return None
 
+    def comparisons(self, relation: Relation) -> list[tuple[Relation, Field, bool]]:
+        sides = ((relation, self.fields), (self.parent, self.parent_fields))
+        return [(side, field, False) for side, fields in sides for field in fields]
+
     def offends(self, rows: Rows) -> Expr:
-        unmatched = rows.computed(self, lambda: flag(self._join(rows).is_(None))) == verbatim(1)
+        # Where a row has no match, ClickHouse gives 0 and the others NULL.
+        unmatched = rows.computed(self, lambda: flag(self._join(rows) == verbatim(1))) == verbatim(
+            0
+        )
         return sa.and_(unmatched, *(~rows.is_null(field) for field in self.fields))
 
     def _join(self, rows: Rows) -> Expr:
@@ -187,8 +195,12 @@ class Orphans(Tally, frozen=True):
             self.parent.read(field).value.label(f"{prefix}_{number}")
             for number, field in enumerate(self.parent_fields)
         ]
-        known = self.parent.select(*keys).distinct().subquery(prefix)
-        pairs = zip(self.fields, known.c, strict=True)
+        known = (
+            self.parent.select(verbatim(1).label(f"{prefix}_has"), *keys)
+            .distinct()
+            .subquery(prefix)
+        )
+        pairs = zip(self.fields, list(known.c)[1:], strict=True)
         rows.join(known, sa.and_(*(rows.relation.read(own).value == key for own, key in pairs)))
         return known.c[0]
 
@@ -249,7 +261,10 @@ class Conflicts(Tally, frozen=True):
         *key, value = self._values(rows)
         order = [rows.frequency(self.fields).desc(), value]
         window = rows.over(
-            sa.func.first_value(value), [*key, flag(value.is_(None))], order_by=order
+            sa.func.first_value(value),
+            [*key, flag(value.is_(None))],
+            order_by=order,
+            rows=(None, 0),
         )
         commonest = rows.computed(self, lambda: window, 2)
         return sa.and_(value != commonest, *(part.is_not(None) for part in key))

@@ -131,6 +131,11 @@ def _choose_aggregates(job: Job, parent: Relation | None) -> None:
     check = job.check
     job.aggregates = check.aggregates(job.relation, parent)
     job.by = tuple(job.relation.field(name) for name in check.by)
+    compared = {(job.relation, field, False) for field in job.by}
+    for aggregate in job.aggregates.values():
+        compared.update(aggregate.comparisons(job.relation))
+    for relation, field, ordered in compared:
+        relation.require_code_points(field, ordered=ordered)
 
 
 def _try_sql(job: Job) -> None:

@@ -42,7 +42,10 @@ def apply_load(relation: Relation, load: Load, start: Mark | None, now: datetime
 
 
 def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending: bool) -> Relation:
-    values = [relation.read(relation.natural(column)).value for column in sort_key]
+    fields = [relation.natural(column) for column in sort_key]
+    for field in fields:
+        relation.require_code_points(field, ordered=True)
+    values = [relation.read(field).value for field in fields]
     order = [
         term
         for value in values
@@ -58,7 +61,7 @@ def sample(relation: Relation, share: Decimal, key: Sequence[str]) -> Relation:
     digest = dialect.md5(dialect.joined(parts, "|"))
     bound = f"{int(share * 16**_HASH_DIGITS):0{_HASH_DIGITS}x}"
     return relation.where(
-        sa.func.substr(digest, verbatim(1), verbatim(_HASH_DIGITS)) < parameter(bound)
+        dialect.part(digest, verbatim(1), verbatim(_HASH_DIGITS)) < parameter(bound)
     )
 
 

@@ -9,9 +9,9 @@ from dqcli.engine.jobs import Job, failing
 from dqcli.engine.planner import Scan, plan
 from dqcli.engine.repeats import run_on_server
 from dqcli.engine.scans import Statement, queries, run_standalone
-from dqcli.engine.session import Session, Unreachable
+from dqcli.engine.session import Session
 from dqcli.engine.sources import Sources
-from dqcli.model.errors import MeasureError, contained
+from dqcli.model.errors import MeasureError, Unreachable, contained
 from dqcli.model.results import titled
 from dqcli.model.wording import printable
 from dqcli.sql.elements import readable

@@ -15,6 +15,7 @@ from dqcli.arrays import Comparison
 from dqcli.engine.jobs import Job
 from dqcli.engine.scans import sort_key
 from dqcli.model import notation
+from dqcli.model.errors import MeasureError
 from dqcli.model.expectations import Bound
 from dqcli.model.results import MASK
 from dqcli.sql.elements import Expr, flag, quoted
@@ -98,7 +99,11 @@ def offending_rows(
 
 
 def _as_text(relation: Relation, name: str) -> Expr:
-    return relation.dialect.text(relation.cell(name), relation.column(name).type)
+    try:
+        return relation.dialect.text(relation.cell(name), relation.column(name).type)
+    except MeasureError:
+        # These are for people to read, so an engine's own spelling will do where ours fails.
+        return relation.dialect.cast_text(relation.cell(name))
 
 
 def _natural_order(values: Segment) -> Any:

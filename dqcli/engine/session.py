@@ -1,6 +1,7 @@
 """One source for the length of a command: a few read-only connections on one snapshot."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -8,25 +9,27 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from dqcli.model.errors import MeasureError
+from dqcli.model.errors import MeasureError, Unreachable
 from dqcli.model.settings import Settings
 from dqcli.model.values import span
 from dqcli.sql.connect import engine_said, query_error
 from dqcli.sql.dialect import Dialect
 from dqcli.sql.elements import Query
+from dqcli.sql.proofs import on_trial
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-BATCH_ROWS = 10_000
+# Long enough in all for a server to restart, or a standby to take over.
+RECONNECTION_WAITS = (0.2, 1.0, 4.0)
 
 
 class Cancelled(BaseException):
     """The command was stopped. No test should turn this into its own error."""
 
 
-class Unreachable(MeasureError):
-    """A fault that a smaller query would meet as well."""
+class Dropped(Unreachable):
+    """The connection was lost during a query."""
 
 
 class Session:
@@ -41,7 +44,7 @@ class Session:
         statements: list[str],
     ) -> None:
         self.name = name
-        self.dialect = dialect
+        self.dialect = on_trial(dialect, self.fetch)
         self.engine = engine
         self.settings = settings
         self.statements = statements
@@ -51,17 +54,26 @@ class Session:
         self._running: set[Any] = set()
         self._snapshot: str | None = None
         self._refusal: str | None = None
+        self._has_connected = False
         self._is_cancelled = False
+        if engine.dialect.name not in ("sqlite", "duckdb"):
+            sa.event.listen(engine, "before_cursor_execute", self._labelled, retval=True)
 
     def fetch(self, query: Query) -> Sequence[Sequence[Any]]:
+        return self.with_connection(lambda connection: self.execute(connection, query).fetchall())
+
+    def with_connection(self, read: Callable[[sa.Connection], T]) -> T:
+        """Read something, and once more on a new connection if the first is dropped."""
+        with suppress(Dropped), self.connection() as connection:
+            return read(connection)
         with self.connection() as connection:
-            return self.execute(connection, query).fetchall()
+            return read(connection)
 
     def stream(self, query: Query) -> Iterator[Sequence[Sequence[Any]]]:
         """The query's rows in batches, never all in memory."""
-        query = query.execution_options(yield_per=BATCH_ROWS)
-        with self.connection() as connection, self.execute(connection, query) as found:
-            yield from found.partitions(BATCH_ROWS)
+        with self.connection() as connection:
+            self.statements.append(str(query.compile(connection)))
+            yield from self.dialect.batches(connection, query)
 
     def execute(self, connection: sa.Connection, query: Query) -> sa.CursorResult[Any]:
         try:
@@ -87,8 +99,12 @@ class Session:
             try:
                 with self.watching(connection.connection.driver_connection):
                     yield connection
-            except MeasureError:
+            except MeasureError as error:
+                is_dropped = connection.invalidated
                 self._recover(connection)
+                if is_dropped:
+                    message = f"The connection to the source '{self.name}' was lost"
+                    raise Dropped(f"{message}: {error}", discreet=f"{message}.") from None
                 raise
             finally:
                 if not connection.invalidated and not connection.closed:
@@ -129,10 +145,16 @@ class Session:
             self._cancel(driver_connection)
 
     def close(self) -> None:
-        while self._idle:
-            with suppress(sa.exc.SQLAlchemyError):
-                self._idle.pop().close()
+        self._close_idle()
         self.engine.dispose()
+
+    def _close_idle(self) -> None:
+        while self._idle:
+            with suppress(Exception):
+                self._idle.pop().close()
+
+    def _labelled(self, _: Any, __: Any, statement: str, values: Any, *___: Any) -> tuple[str, Any]:
+        return f"/* {self.settings.label} */ {statement}", values
 
     def _borrow(self) -> sa.Connection:
         with self._lock:
@@ -141,9 +163,7 @@ class Session:
                 return self._idle.pop()
             if self._refusal is None:
                 try:
-                    connection = self.engine.connect()
-                    self._snapshot = self.dialect.begin(connection, self.settings, self._snapshot)
-                    return connection
+                    return self._connect_patiently()
                 except Exception as error:
                     # Remembered, so that each test does not wait for the same silent server.
                     self._refusal = (
@@ -152,6 +172,26 @@ class Session:
                     )
             raise Unreachable(self._refusal)
 
+    def _connect_patiently(self) -> sa.Connection:
+        """A server that has answered before is given time to come back."""
+        for wait in RECONNECTION_WAITS if self._has_connected else ():
+            with suppress(Exception):
+                return self._new_connection()
+            self._snapshot = None  # It ends with the connection that took it.
+            time.sleep(wait)
+            self._stop_if_cancelled()
+        return self._new_connection()
+
+    def _new_connection(self) -> sa.Connection:
+        connection = self.engine.connect()
+        try:
+            self._snapshot = self.dialect.begin(connection, self.settings, self._snapshot)
+        except BaseException:
+            connection.invalidate()
+            raise
+        self._has_connected = True
+        return connection
+
     def _recover(self, connection: sa.Connection) -> None:
         try:
             if not connection.invalidated:
@@ -159,11 +199,14 @@ class Session:
         except sa.exc.SQLAlchemyError:
             connection.invalidate()
         if connection.invalidated:
-            self._snapshot = None
+            with self._lock:
+                # The others were most likely dropped too, and hold a snapshot that none can join.
+                self._snapshot = None
+                self._close_idle()
 
     def _cancel(self, driver_connection: Any) -> None:
         with suppress(Exception):
-            self.dialect.cancel(driver_connection)
+            self.dialect.cancel(driver_connection, self.engine)
 
     def _stop_if_cancelled(self) -> None:
         if self._is_cancelled:

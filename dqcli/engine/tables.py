@@ -1,6 +1,7 @@
 """A table that has been found, and whose columns are known."""
 
 from collections.abc import Collection
+from functools import partial
 
 from dqcli.engine.session import Session
 from dqcli.model.errors import MeasureError, suggestion
@@ -40,8 +41,9 @@ class DatabaseTable(OpenTable):
 
     def _describe(self, table: str, schema: str | None) -> dict[str, ColumnType]:
         self._table = self.session.dialect.table(table, schema)
-        with self.session.connection() as connection:
-            return self.session.dialect.describe(connection, self._table)
+        return self.session.with_connection(
+            partial(self.session.dialect.describe, table=self._table)
+        )
 
     def _find(self, table: Table) -> dict[str, ColumnType]:
         """The table as SQL would find it: in another case, or written as `schema.table`."""
@@ -59,7 +61,8 @@ class DatabaseTable(OpenTable):
 
     def _table_names(self, schema: str | None) -> list[str]:
         try:
-            with self.session.connection() as connection:
-                return self.session.dialect.table_names(connection, schema)
+            return self.session.with_connection(
+                partial(self.session.dialect.table_names, schema=schema)
+            )
         except MeasureError:
             return []  # Some engines raise on a schema that they do not have.

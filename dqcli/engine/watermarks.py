@@ -18,6 +18,7 @@ def latest(relation: Relation, column: str, start: Mark | None, now: datetime) -
     """Counts come before the scan, so a row that arrives between is seen twice, and never not."""
     start = start or Mark(None, 0)
     field = _field(relation, column, start.value)
+    relation.require_code_points(field, ordered=True)
     cell, near = relation.cell(column), relation
     unmarked = _count(relation, cell.is_(None))
     if start.value is not None:

@@ -39,6 +39,10 @@ class MeasureError(DqError):
         self.discreet = discreet or message
 
 
+class Unreachable(MeasureError):
+    """A fault that a smaller query would meet as well."""
+
+
 class StoreError(DqError):
     """The metrics store could not be read or written."""
 
@@ -76,6 +80,11 @@ def contained() -> Iterator[None]:
         raise
     except Exception as error:
         raise MeasureError(unexpected(error)) from None
+
+
+def inexact(what: str, remedy: str) -> MeasureError:
+    """An engine cannot do something as the others do."""
+    return MeasureError(f"This engine cannot {what} exactly. {remedy}")
 
 
 def suggestion(word: str, known: Iterable[str], *, most: int = 20) -> str:

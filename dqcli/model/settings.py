@@ -2,11 +2,13 @@
 
 import re
 from datetime import timedelta
+from math import ceil
 from typing import Self
 
 from msgspec import Struct
 
 _SMALLEST_BUDGET = 200 * 10**6
+_LONGEST_TIMEOUT = 2**31 // 1000
 
 
 class Size(int):
@@ -25,5 +27,13 @@ class Size(int):
 
 
 class Settings(Struct, frozen=True):
+    """`label` marks each query, so that a server's administrator can tell whose it is."""
+
     memory: int | None = None
     timeout: timedelta | None = None
+    label: str = "dq"
+
+    @property
+    def server_timeout(self) -> int:
+        """Seconds after which a server ends a query itself, in case `dq` is gone and cannot."""
+        return min(ceil(self.timeout.total_seconds()) + 1, _LONGEST_TIMEOUT) if self.timeout else 0

@@ -41,7 +41,7 @@ class Suite:
         self.results: list[Result] = []
         self._options = options
         self._declaration = file.declaration(options.tag)
-        self._settings = file.settings(options.settings)
+        self._settings = replace(file.settings(options.settings), label=f"dq run {options.run_id}")
         tables = [table for check in self.checks for table in (check.table, check.parent) if table]
         self._urls = {t.source: file.source_url(t.source) for t in tables if t.source is not None}
 

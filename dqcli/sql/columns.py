@@ -1,6 +1,7 @@
 """A column as an engine stores it, and its values as a test reads them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 
 from msgspec import Struct
@@ -16,8 +17,22 @@ class ColumnType(Struct, frozen=True, gc=False):
     scale: int | None = None
     single_precision: bool = False
     zoned: bool = False
+    is_binary: bool = False
+    is_collated: bool = False
     # What text stands for, where an engine keeps times as text.
     declared: Kind | None = None
+
+
+def types_by_spelling(patterns: Mapping[str, ColumnType]) -> Callable[[str], ColumnType]:
+    """What finds a type by an engine's name for it. All engines spell decimals alike."""
+
+    def column_type(spelling: str) -> ColumnType:
+        if decimal := re.fullmatch(r"decimal\((\d+), ?(\d+)\)", spelling, re.IGNORECASE):
+            return ColumnType(Kind.DECIMAL, int(decimal[1]), int(decimal[2]))
+        found = (type for pattern, type in patterns.items() if re.fullmatch(pattern, spelling))
+        return next(found, ColumnType(Kind.OTHER))
+
+    return column_type
 
 
 class Column:

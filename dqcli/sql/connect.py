@@ -17,6 +17,11 @@ _BARE_AT_SIGN = re.compile(r"://[^:/]*:[^@]*@(?:[^=]*|[^?]*)@")
 _ABOUT_THE_SQL = re.compile(
     r"(Binder|Parser|Catalog) Error|no such \w+:|near \".*\": syntax error|syntax error at"
     r"|(column|function|operator|relation) .*does not exist|permission denied"
+    r"|Unknown (column|expression|function|table)|You have an error in your SQL|Syntax error"
+    r"|\[(UNRESOLVED_\w+|PARSE_SYNTAX_ERROR)"
+)
+_ECHO = re.compile(
+    r"\n\s*(?:LINE \d+:|Candidate (?:bindings|functions)|== SQL|\tat )|,? [Ii]n scope | SQLSTATE: "
 )
 
 
@@ -64,8 +69,15 @@ def create_engine(url: sa.URL, *, read_only: bool) -> sa.Engine:
 
 def engine_said(error: BaseException) -> str:
     """A driver's message on one line, without its echo of the statement."""
-    text = str(getattr(error, "orig", None) or error)
-    text = re.split(r"\n\s*(?:LINE \d+:|Candidate (?:bindings|functions))", text)[0]
+    error = getattr(error, "orig", None) or error
+    match error.args:
+        case (int(), str(text)):
+            pass
+        case (response,) if hasattr(response, "status"):  # Thrift's, with a stack trace.
+            text = str(response.status.errorMessage).rpartition("Exception: ")[2]
+        case _:
+            text = str(error).rpartition("DB::Exception: ")[2]
+    text = _ECHO.split(text)[0]
     return " ".join(text.split())[:500] or type(error).__name__
 
 

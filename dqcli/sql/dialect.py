@@ -1,5 +1,7 @@
 """How to connect to an engine and behave there. The base relies on SQLAlchemy alone."""
 
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -7,30 +9,43 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import name
+from dqcli.sql.elements import Query, name, verbatim
 from dqcli.sql.expressions import Expressions
 
 LOCK_WAIT_SECONDS = 30
+BATCH_ROWS = 10_000
+CONNECT_SECONDS = 10
 
 _KINDS: list[tuple[type[Any], Kind]] = [
     (sa.Boolean, Kind.BOOLEAN),
-    (sa.Integer, Kind.INTEGER),
     (sa.Float, Kind.FLOAT),
     (sa.Numeric, Kind.DECIMAL),
+    (sa.Integer, Kind.INTEGER),
     (sa.DateTime, Kind.TIMESTAMP),
     (sa.Date, Kind.DATE),
     (sa.String, Kind.TEXT),
     (sa.Uuid, Kind.TEXT),
 ]
+_NO_SINGLE_FLOAT = 2**24 + 1
 
 
 class Dialect(Expressions):
+    # Whether the conformance suite runs on the engine. Any other must prove itself as it is used.
+    is_proven = False
     # How many queries may run at once.
     connections = 1
     # How many tests one scan may serve before its select list grows too long.
     tests_per_scan = 100
     # What to `pip install` where the driver is missing.
     driver_package: str | None = None
+    failure_ends_transaction = True
+    # What makes a session read-only and in UTC. `{seconds}` is the time-out, where there is one.
+    manners: Sequence[str] = (
+        "SET TIME ZONE 'UTC'",
+        "SET time_zone = '+00:00'",
+        "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY",
+        "SET SESSION TRANSACTION READ ONLY",
+    )
 
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
         return sa.create_engine(url, poolclass=sa.NullPool)
@@ -39,21 +54,40 @@ class Dialect(Expressions):
         self, connection: sa.Connection, settings: Settings, snapshot: str | None
     ) -> str | None:
         """Make a new connection read-only and in UTC; return the snapshot that others can join."""
+        for statement in self.opening(settings):
+            try:
+                connection.commit()
+                connection.exec_driver_sql(statement)
+            except sa.exc.DBAPIError:
+                connection.rollback()
         return None
 
     def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
         """Make this transaction give up on a lock, where the engine would wait for ever."""
 
-    def recover(self, connection: sa.Connection) -> None:
-        """Make the connection usable after a failed query."""
-        connection.rollback()
+    def opening(self, settings: Settings) -> list[str]:
+        return [
+            statement.format(seconds=settings.server_timeout, label=settings.label)
+            for statement in self.manners
+            if settings.timeout or "{seconds}" not in statement
+        ]
 
-    def cancel(self, driver_connection: Any) -> None:
+    def recover(self, connection: sa.Connection) -> None:
+        """Make the connection usable after a failed query, and keep its snapshot if it can be."""
+        if self.failure_ends_transaction:
+            connection.rollback()
+
+    def cancel(self, driver_connection: Any, engine: sa.Engine) -> None:
         """Stop the running query. Called from another thread."""
         for method in ("interrupt", "cancel"):
             if hasattr(driver_connection, method):
                 getattr(driver_connection, method)()
                 return
+
+    def batches(self, connection: sa.Connection, query: Query) -> Iterator[Sequence[Sequence[Any]]]:
+        """The query's rows, never all in memory."""
+        with connection.execute(query.execution_options(yield_per=BATCH_ROWS)) as found:
+            yield from found.partitions(BATCH_ROWS)
 
     def table(self, table: str, schema: str | None) -> sa.TableClause:
         return sa.table(table, schema=schema)
@@ -64,7 +98,24 @@ class Dialect(Expressions):
             columns = sa.inspect(connection).get_columns(table.name, table.schema)
         except sa.exc.NoSuchTableError:
             return {}
-        return {column["name"]: _column_type(column["type"]) for column in columns}
+        # SQLAlchemy lowers the names of engines that keep them in capitals.
+        driver = connection.dialect
+        as_stored = driver.denormalize_name if driver.requires_name_normalize else str
+        return {str(as_stored(c["name"])): self.column_type(c["type"], connection) for c in columns}
+
+    def column_type(self, type: Any, connection: sa.Connection) -> ColumnType:
+        type = getattr(type, "impl_instance", type)
+        kind = next((kind for family, kind in _KINDS if isinstance(type, family)), Kind.OTHER)
+        if kind is Kind.DECIMAL:
+            return ColumnType(kind, type.precision, type.scale)
+        if kind is Kind.FLOAT and not isinstance(type, sa.Double):
+            # REAL and FLOAT have 32 bits on some engines, and 64 on others.
+            kept = self.cast(sa.cast(verbatim(_NO_SINGLE_FLOAT), type), self.spellings.double_type)
+            is_single = connection.scalar(sa.select(kept)) != _NO_SINGLE_FLOAT
+            return ColumnType(kind, single_precision=is_single)
+        if re.search("^TIMESTAMP_?L?TZ$|^DATETIMEOFFSET$", type.__class__.__name__):
+            return ColumnType(Kind.TIMESTAMP, zoned=True)
+        return ColumnType(kind, zoned=kind is Kind.TIMESTAMP and bool(type.timezone))
 
     def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:
         inspector = sa.inspect(connection)
@@ -73,10 +124,3 @@ class Dialect(Expressions):
 
 def quoted_table(table: str, schema: str | None) -> sa.TableClause:
     return sa.table(name(table), schema=name(schema) if schema else None)
-
-
-def _column_type(type: Any) -> ColumnType:
-    kind = next((kind for family, kind in _KINDS if isinstance(type, family)), Kind.OTHER)
-    if kind is Kind.DECIMAL:
-        return ColumnType(kind, type.precision, type.scale)
-    return ColumnType(kind, zoned=kind is Kind.TIMESTAMP and bool(type.timezone))

@@ -1,45 +1,36 @@
 """DuckDB, for its own databases and for files."""
 
 import os
-import re
 from collections.abc import Callable
 
 import duckdb
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
+from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
-from dqcli.sql.columns import ColumnType
+from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import Dialect, quoted_table
 from dqcli.sql.duckdb_driver import Connection
 from dqcli.sql.elements import STAR, Expr, Named, quoted, verbatim
 from dqcli.sql.patterns import RE2
+from dqcli.sql.spellings import Spellings
 
 INT64_DIGITS = 18
 
-_TYPES = {
-    **dict.fromkeys(
-        ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"),
-        ColumnType(Kind.INTEGER, INT64_DIGITS, 0),
-    ),
-    **dict.fromkeys(("UBIGINT", "HUGEINT", "UHUGEINT", "BIGNUM"), ColumnType(Kind.INTEGER, 39, 0)),
-    **dict.fromkeys(("VARCHAR", "UUID", "ENUM"), ColumnType(Kind.TEXT)),
-    "FLOAT": ColumnType(Kind.FLOAT, single_precision=True),
-    "DOUBLE": ColumnType(Kind.FLOAT),
-    "BOOLEAN": ColumnType(Kind.BOOLEAN),
-    "DATE": ColumnType(Kind.DATE),
-}
-
-
-def column_type(spelling: str) -> ColumnType:
-    """The type that DuckDB spells so, such as `DECIMAL(10,2)`."""
-    if spelling.endswith("]"):
-        return ColumnType(Kind.OTHER)
-    if decimal := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", spelling):
-        return ColumnType(Kind.DECIMAL, int(decimal[1]), int(decimal[2]))
-    if spelling.startswith("TIMESTAMP"):
-        return ColumnType(Kind.TIMESTAMP, zoned="ZONE" in spelling or "TZ" in spelling)
-    return _TYPES.get(spelling.partition("(")[0], ColumnType(Kind.OTHER))
+column_type = types_by_spelling(
+    {
+        r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT": ColumnType(Kind.INTEGER, INT64_DIGITS, 0),
+        r"UBIGINT|U?HUGEINT|BIGNUM": ColumnType(Kind.INTEGER, 39, 0),
+        r"VARCHAR|UUID|ENUM(\(.*\))?": ColumnType(Kind.TEXT),
+        r"FLOAT": ColumnType(Kind.FLOAT, single_precision=True),
+        r"DOUBLE": ColumnType(Kind.FLOAT),
+        r"BOOLEAN": ColumnType(Kind.BOOLEAN),
+        r"DATE": ColumnType(Kind.DATE),
+        r"TIMESTAMP(TZ\w*| WITH TIME ZONE)": ColumnType(Kind.TIMESTAMP, zoned=True),
+        r"TIMESTAMP\w*": ColumnType(Kind.TIMESTAMP),
+    }
+)
 
 
 def open_database(path: str, *, read_only: bool) -> duckdb.DuckDBPyConnection:
@@ -51,10 +42,18 @@ def open_database(path: str, *, read_only: bool) -> duckdb.DuckDBPyConnection:
 
 
 class DuckDB(Dialect):
+    is_proven = True
     connections = min(8, os.cpu_count() or 1)
     # Scanning few columns at a time keeps memory small on wide files.
     tests_per_scan = 64
     patterns = RE2
+    spellings = Spellings(
+        length="length({})",
+        position="strpos({}, {})",
+        searches="regexp_matches({}, {})",
+        # A cast would go through the calendar library, at many times the cost.
+        in_utc="make_timestamp(epoch_us({}))",
+    )
 
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
         path = url.database or ":memory:"
@@ -69,6 +68,9 @@ class DuckDB(Dialect):
             return Connection(database, transactional=transactional)
 
         return sa.create_engine("duckdb+dqcli://", creator=connection, poolclass=sa.NullPool)
+
+    def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
+        """The database was opened read-only and in UTC."""
 
     def table(self, table: str, schema: str | None) -> sa.TableClause:
         return quoted_table(table, schema)
@@ -93,21 +95,12 @@ class DuckDB(Dialect):
     def by_code_point(self, text: Expr) -> Expr:
         return self.cast_text(text).collate("C")
 
-    def text(self, cell: Expr, type: ColumnType) -> Expr:
-        return self.cast_text(cell) if type.kind is Kind.TEXT else super().text(cell, type)
+    def timestamp_text(self, time: Expr) -> Expr:
+        return self.cast_text(time)
 
     def float_text(self, value: Expr) -> Expr:
         text = sa.func.regexp_replace(self.cast_text(value), quoted("[.]0$"), quoted(""))
         return sa.case((value == verbatim(0), quoted("0")), else_=text)
-
-    def length(self, text: Expr) -> Expr:
-        return sa.func.length(text)
-
-    def position(self, text: Expr, part: str) -> Expr:
-        return sa.func.strpos(text, quoted(part))
-
-    def searches(self, text: Expr, pattern: Expr) -> Expr:
-        return sa.func.regexp_matches(text, pattern)
 
     def hashed(self, value: Expr, kind: Kind) -> Expr:
         return sa.func.hash(value).op(">>")(verbatim(64 - HASH_BITS))
@@ -128,15 +121,8 @@ class DuckDB(Dialect):
         if kind is Kind.TIMESTAMP:
             text = sa.func.replace(text, quoted("UTC"), quoted("Z"))
             text = sa.func.regexp_replace(text, quoted(" ([Z+-])"), quoted(r"\1"))
-            zoned = sa.cast(text, Named("TIMESTAMPTZ"))
-            return self.in_utc(zoned, ColumnType(kind, zoned=True))
+            return self.zoned_to_utc(sa.cast(text, Named("TIMESTAMPTZ")))
         return super().cast_time(text, kind)
-
-    def in_utc(self, time: Expr, type: ColumnType) -> Expr:
-        if not type.zoned:
-            return time
-        # A cast would go through the calendar library, at many times the cost.
-        return sa.func.make_timestamp(sa.func.epoch_us(time))
 
     def widened(self, number: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.INTEGER:

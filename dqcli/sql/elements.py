@@ -1,12 +1,15 @@
 """Small additions to SQLAlchemy Core."""
 
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.elements import Grouping
 from sqlalchemy.types import UserDefinedType
 
 from dqcli.model.values import is_number, text_of
@@ -15,6 +18,15 @@ Expr = sa.ColumnElement[Any]
 Query = sa.Select[Any] | sa.CompoundSelect[Any]
 
 STAR: Expr = sa.literal_column("*")
+
+_STATED_TYPES: dict[type, sa.types.TypeEngine[Any]] = {
+    str: sa.Unicode(),
+    int: sa.BigInteger(),
+    float: sa.Double(),
+    Decimal: sa.Numeric(),
+    date: sa.Date(),
+    datetime: sa.DateTime(),
+}
 
 
 def verbatim(sql: str | int) -> Expr:
@@ -30,6 +42,11 @@ def quoted(text: str) -> Expr:
 def flag(condition: Expr) -> Expr:
     """1 where the condition is true, else 0."""
     return sa.case((condition, verbatim(1)), else_=verbatim(0))
+
+
+def divided(top: Expr, bottom: Expr) -> Expr:
+    """Of floats. SQLAlchemy's own `/` would cast to a decimal, which some engines round."""
+    return Written("({} / {})", Grouping(top), Grouping(bottom))
 
 
 def name(text: str) -> sa.quoted_name:
@@ -95,7 +112,8 @@ class Written(sa.ColumnElement[Any]):
 @compiles(Written)
 def _write_written(element: Written, compiler: SQLCompiler, **options: Any) -> str:
     operands = (compiler.process(operand.self_group(), **options) for operand in element.operands)
-    return element.syntax.format(*operands)
+    doubles_percents = compiler.dialect.paramstyle.endswith("format")
+    return (element.syntax.replace("%", "%%") if doubles_percents else element.syntax).format(*operands)
 
 
 class Named(UserDefinedType[Any]):
@@ -120,7 +138,13 @@ class Named(UserDefinedType[Any]):
 
 
 def parameter(value: Any) -> Expr:
-    return sa.bindparam(None, value, type_=Named())
+    """A value that goes to the driver as it is, unless the driver must be told its type."""
+    return sa.bindparam(None, value, type_=_parameter_type(_STATED_TYPES.get(type(value))))
+
+
+@cache
+def _parameter_type(stated: sa.types.TypeEngine[Any] | None) -> sa.types.TypeEngine[Any]:
+    return Named().with_variant(stated, "bigquery", "mssql", "oracle") if stated else Named()
 
 
 def readable(query: sa.ClauseElement, dialect: sa.Dialect, *, with_values: bool) -> str:

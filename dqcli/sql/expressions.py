@@ -2,9 +2,10 @@
 
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -13,54 +14,83 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
 from dqcli.sql.columns import ColumnType, Values
-from dqcli.sql.elements import Expr, Written, parameter, quoted, verbatim
-from dqcli.sql.floats import LARGEST, float_text
+from dqcli.sql.elements import Expr, Named, Written, parameter, quoted, verbatim
+from dqcli.sql.floats import float_text
 from dqcli.sql.patterns import Syntax, respell
+from dqcli.sql.spellings import Spellings, Type
+from dqcli.sql.times import REAL_TIME, without_zone
 
-_LEAP_YEAR = "([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)"
-_MONTH_AND_DAY = (
-    "((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
-)
-_CLOCK = "[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
-_ZONE = " ?(Z|UTC|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)"
-REAL_TIME = f"([0-9]{{4}}-{_MONTH_AND_DAY}|{_LEAP_YEAR}-02-29)({_CLOCK}({_ZONE})?)?"
-"""Times that exist, for engines whose casts raise on 30 February."""
+Side = Literal["trim", "trim_start", "trim_end"]
 
 
 class Expressions:
-    max_digits = 38
+    max_digits = max_scale = 38
+    # Whether the driver writes values into the SQL, where they would lose digits or their type.
+    writes_parameters_out = False
     patterns = Syntax()
+    spellings = Spellings()
+
+    @property
+    def largest_float(self) -> Expr:
+        return verbatim(self.spellings.largest_float)
 
     def user_sql(self, sql: str) -> Expr:
         """Users' SQL in parentheses. `text()` would read `:b` in a string as a parameter."""
         return verbatim(f"({sql})")
 
+    def cast(self, value: Expr, type: Type) -> Expr:
+        if isinstance(type, str):
+            return Written(f"CAST({{}} AS {type})", value)
+        # The driver's value is wanted as it is, and not as SQLAlchemy's type would convert it.
+        return sa.type_coerce(sa.cast(value, type), Named())
+
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
-        return cell
+        """To some engines NaN differs from itself. To the rest it is above 0, and so is -NaN."""
+        if type.kind not in (Kind.FLOAT, Kind.DECIMAL):
+            return cell
+        is_nan = (cell != cell) | ((cell > verbatim(0)) & (-cell > verbatim(0)))
+        return sa.case((~is_nan, cell))
 
     def finite(self, value: Expr, type: ColumnType) -> Expr:
         """A number or time, or NULL where it is infinite or NaN. Itself, where it cannot be."""
         if type.kind is not Kind.FLOAT:
             return value
-        return sa.case((value.between(-LARGEST, LARGEST), value))
+        return sa.case((sa.func.abs(value) <= self.largest_float, value))
 
     def by_code_point(self, text: Expr) -> Expr:
         """Text that compares and groups by code point, whatever its collation."""
-        return text
+        return Written(self.spellings.by_code_point, text)
 
     def cast_text(self, cell: Expr) -> Expr:
-        return sa.cast(cell, sa.String)
+        return self.cast(cell, self.spellings.text_type)
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
-        if type.kind is Kind.BOOLEAN:
-            return sa.case(
-                (cell == sa.true(), quoted("true")), (cell == sa.false(), quoted("false"))
-            )
-        if type.kind is Kind.TIMESTAMP:
-            return self.cast_text(self.in_utc(cell, type))
-        if type.kind is Kind.FLOAT:
-            return self.float_text(cell)
-        return cell if type.kind is Kind.TEXT else self.cast_text(cell)
+        match type.kind:
+            case Kind.BOOLEAN:
+                return self.truth_text(cell)
+            case Kind.TIMESTAMP:
+                return self.timestamp_text(self.in_utc(cell, type))
+            case Kind.DATE:
+                return self.date_text(cell)
+            case Kind.FLOAT:
+                return self.float_text(cell)
+        return self.cast_text(cell)
+
+    def truth_text(self, cell: Expr) -> Expr:
+        return sa.case((cell == sa.true(), quoted("true")), (cell == sa.false(), quoted("false")))
+
+    def truth_number(self, cell: Expr) -> Expr:
+        return sa.case((cell == sa.true(), verbatim(1)), (cell == sa.false(), verbatim(0)))
+
+    def date_text(self, day: Expr) -> Expr:
+        spelling = self.spellings.date_text
+        return Written(spelling, day) if spelling else self.cast_text(day)
+
+    def timestamp_text(self, time: Expr) -> Expr:
+        spelling = self.spellings.timestamp_text
+        return self.without_trailing_zeros(
+            Written(spelling, time) if spelling else self.cast_text(time)
+        )
 
     def float_text(self, value: Expr) -> Expr:
         return float_text(self, value)
@@ -76,30 +106,31 @@ class Expressions:
         return joined
 
     def part(self, text: Expr, start: Expr, length: Expr) -> Expr:
-        return sa.func.substr(text, start, length)
+        return Written(self.spellings.part, text, start, length)
 
-    def trimmed(self, text: Expr, character: str = " ", side: str = "BOTH") -> Expr:
-        return Written(f"trim({side} '{character}' FROM {{}})", text)
+    def trimmed(self, text: Expr, character: str = " ", side: Side = "trim") -> Expr:
+        return Written(getattr(self.spellings, side), text, quoted(character))
 
     def without_trailing_zeros(self, number: Expr) -> Expr:
         """The text of a number, with 1.50 as 1.5 and 2.0 as 2."""
         has_fraction = number.like(quoted("%.%")) & number.not_like(quoted("%e%"))
-        trimmed = self.trimmed(self.trimmed(number, "0", "TRAILING"), ".", "TRAILING")
+        trimmed = self.trimmed(self.trimmed(number, "0", "trim_end"), ".", "trim_end")
         return sa.case((has_fraction, trimmed), else_=number)
 
     def length(self, text: Expr) -> Expr:
-        return sa.func.char_length(text)
+        return Written(self.spellings.length, text)
 
     def position(self, text: Expr, part: str) -> Expr:
         """Where a part of the text starts, from 1, or 0 if it is absent."""
-        return Written("position({} IN {})", quoted(part), text)
+        return Written(self.spellings.position, text, quoted(part))
 
     def matches(self, text: Expr, pattern: str) -> Expr:
         """Whether the whole text matches a pattern in Python's syntax, with ASCII classes."""
         return self.searches(text, parameter(respell(pattern, self.patterns)))
 
     def searches(self, text: Expr, pattern: Expr) -> Expr:
-        return text.regexp_match(pattern)
+        spelling = self.spellings.searches
+        return Written(spelling, text, pattern) if spelling else text.regexp_match(pattern)
 
     def fingerprint(self, key: Sequence[Values]) -> Expr | None:
         """A number that is equal for equal keys, where counting those beats grouping the keys."""
@@ -122,13 +153,16 @@ class Expressions:
 
     def md5(self, text: Expr) -> Expr:
         """The digest of the text's UTF-8, in lowercase hexadecimal."""
-        return sa.func.md5(text)
+        return Written(self.spellings.md5, text)
 
     def double(self, number: Expr) -> Expr:
-        return sa.cast(number, sa.Double)
+        return self.cast(number, self.spellings.double_type)
 
     def decimal(self, value: Expr, digits: int | None, scale: int | None) -> Expr:
-        return sa.cast(value, sa.Numeric(digits, scale))
+        spelled = self.spellings.decimal_type and self.spellings.decimal_type.format(
+            digits, scale or 0
+        )
+        return self.cast(value, spelled or sa.Numeric(digits, scale))
 
     def parse_number(self, text: Expr, type: ColumnType) -> Expr:
         """Text as a number of a type that is known to hold all its digits, or else NULL."""
@@ -136,7 +170,9 @@ class Expressions:
 
     def cast_number(self, text: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.FLOAT:
-            return self.finite(self.double(text), type)
+            # Some engines make the largest float of a number that is larger still.
+            number = self.double(text)
+            return sa.case((sa.func.abs(number) < self.largest_float, number))
         return self.decimal(text, type.digits, type.scale)
 
     def parse_time(self, text: Expr, kind: Kind) -> Expr:
@@ -146,23 +182,39 @@ class Expressions:
 
     def cast_time(self, text: Expr, kind: Kind) -> Expr:
         if kind is Kind.DATE:
-            return sa.cast(text, sa.Date)
-        zoned = sa.cast(text, sa.DateTime(timezone=True))
-        return self.in_utc(zoned, ColumnType(kind, zoned=True))
+            return self.cast(text, self.spellings.date_type)
+        if not self.spellings.earlier:
+            return self.zoned_to_utc(self.cast(text, self.spellings.zoned_type))
+        time, minutes = without_zone(self, text)
+        return Written(
+            self.spellings.earlier, self.cast(time, self.spellings.timestamp_type), minutes
+        )
 
     def in_utc(self, time: Expr, type: ColumnType) -> Expr:
-        """A time without its zone. Sessions are set to UTC."""
-        return sa.cast(time, sa.DateTime) if type.zoned else time
+        """A time without its zone."""
+        return self.zoned_to_utc(time) if type.zoned else time
+
+    def zoned_to_utc(self, time: Expr) -> Expr:
+        spelling = self.spellings.in_utc
+        return (
+            Written(spelling, time) if spelling else self.cast(time, self.spellings.timestamp_type)
+        )
 
     def widened(self, number: Expr, type: ColumnType) -> Expr:
         """An integer or decimal in a type that its sums and differences will not overflow."""
-        if type.kind is Kind.FLOAT:
+        if type.kind is Kind.FLOAT or (type.kind is Kind.DECIMAL and type.scale is None):
             return number
         return self.decimal(number, self.max_digits, type.scale or 0)
 
     def for_arithmetic(self, value: Expr, type: ColumnType) -> Expr:
         """A value read from text, in a type that leaves room for users' sums and products."""
         return value
+
+    def extremes(self, value: Expr) -> list[Expr]:
+        return [sa.func.min(value), sa.func.max(value)]
+
+    def ln(self, number: Expr) -> Expr:
+        return Written(self.spellings.ln, number)
 
     def sum_parts(self, number: Expr, weight: Expr | None, type: ColumnType) -> list[Expr]:
         """Aggregates from which `join_sum` gets the sum of `number * weight`."""
@@ -189,12 +241,24 @@ class Expressions:
             value = utc(value).replace(tzinfo=None)
         elif is_number(value) and type.kind is Kind.FLOAT:
             value = as_float(value, type)
+        return self._spelled_out(value) if self.writes_parameters_out else parameter(value)
+
+    def _spelled_out(self, value: Any) -> Expr:
+        if isinstance(value, date):
+            time = utc(value).replace(tzinfo=None).isoformat(" ")
+            return self.cast(parameter(time), self.spellings.timestamp_type)
+        if isinstance(value, float):
+            return self.double(parameter(repr(value)))
+        if is_number(value) and not (isinstance(value, int) and abs(value) < 2**63):
+            whole, _, fraction = text_of(value).lstrip("-").partition(".")
+            return self.decimal(parameter(text_of(value)), len(whole + fraction), len(fraction))
         return parameter(value)
 
     def from_driver(self, value: Any, type: ColumnType) -> Any:
         """A value as the driver returned it, in the one Python type that its kind has."""
         if isinstance(value, str) and type.kind.is_time:
-            value = parse_time(value)
+            with suppress(ValueError):  # Some engines store dates such as 0000-00-00.
+                value = parse_time(value)
         if isinstance(value, date):
             return utc(value) if isinstance(value, datetime) else value
         if value is None or isinstance(value, str):
@@ -212,7 +276,7 @@ class Expressions:
 
     def number_type(self, whole: int, scale: int, has_exponent: bool) -> ColumnType:
         """The type for text numbers with up to so many digits before and after the point."""
-        if has_exponent or (scale and whole + scale > self.max_digits):
+        if has_exponent or scale > self.max_scale or (scale and whole + scale > self.max_digits):
             return ColumnType(Kind.FLOAT)
         if whole > self.max_digits:
             raise MeasureError(

@@ -9,8 +9,6 @@ from dqcli.sql.elements import Expr, quoted, verbatim
 if TYPE_CHECKING:
     from dqcli.sql.expressions import Expressions
 
-LARGEST = verbatim("1.7976931348623157e308")
-
 _ZERO, _ONE = verbatim(0), verbatim(1)
 
 
@@ -24,7 +22,7 @@ def float_text(dialect: "Expressions", value: Expr) -> Expr:
     unsigned = sa.case(
         (size == _ZERO, quoted("0")),
         (is_plain, dialect.without_trailing_zeros(plain)),
-        (size > LARGEST, quoted("inf")),
+        (size > dialect.largest_float, quoted("inf")),
         (has_exponent, _respelled(dialect, text)),
         else_=_with_exponent(dialect, dialect.without_trailing_zeros(text), size < _ONE),
     )
@@ -38,7 +36,7 @@ def _respelled(dialect: "Expressions", text: Expr) -> Expr:
 
 
 def _with_exponent(dialect: "Expressions", text: Expr, is_small: Expr) -> Expr:
-    digits = dialect.trimmed(sa.func.replace(text, quoted("."), quoted("")), "0", "LEADING")
+    digits = dialect.trimmed(sa.func.replace(text, quoted("."), quoted("")), "0", "trim_start")
     exponent = sa.case(
         (is_small, dialect.length(digits) - dialect.length(text) + _ONE),
         else_=dialect.length(text) - _ONE,

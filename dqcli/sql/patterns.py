@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from dqcli.model.errors import MeasureError
+from dqcli.model.errors import MeasureError, inexact
 
 _parser = import_module("re._parser")
 
@@ -139,9 +139,7 @@ _FEATURES: Mapping[str, str] = {
 
 
 def _refusal(feature: str) -> MeasureError:
-    return MeasureError(
-        f"This engine cannot match {feature} exactly. Write the pattern without, or use a 'rule'."
-    )
+    return inexact(f"match {feature}", "Write the pattern without, or use a 'rule'.")
 
 
 def _escaped(code: int, special: str) -> str:

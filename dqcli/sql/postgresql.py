@@ -9,10 +9,10 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, Values
-from dqcli.sql.dialect import Dialect
+from dqcli.sql.dialect import CONNECT_SECONDS, Dialect, quoted_table
 from dqcli.sql.elements import Expr, Named, quoted, verbatim
-from dqcli.sql.floats import LARGEST
 from dqcli.sql.patterns import Syntax
+from dqcli.sql.spellings import Spellings
 
 _TYPES = {
     **dict.fromkeys(("int2", "int4", "int8"), ColumnType(Kind.INTEGER)),
@@ -41,10 +41,26 @@ _COLUMNS = sa.text("""
 
 
 class PostgreSQL(Dialect):
+    is_proven = True
     connections = 2
-    max_digits = 1000
+    max_digits = max_scale = 1000
     patterns = Syntax(group="(?:", backtracks=True)
     driver_package = "psycopg[binary]"
+
+    spellings = Spellings(
+        text_type="TEXT",
+        by_code_point='(CAST({} AS TEXT) COLLATE "C")',
+        position="strpos({}, {})",
+        searches="({} ~ {})",
+    )
+    manners = (
+        "SET LOCAL TIME ZONE 'UTC'",
+        "SET LOCAL DateStyle = ISO",
+        "SET LOCAL extra_float_digits = 3",
+        "SET LOCAL statement_timeout = '{seconds}s'",
+        # Compiling hundreds of aggregates just in time costs more than it saves.
+        "SET LOCAL jit = off",
+    )
 
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
         if url.drivername == "postgresql":
@@ -52,7 +68,7 @@ class PostgreSQL(Dialect):
         options: dict[str, Any] = {}
         if url.get_driver_name().startswith("psycopg"):
             defaults = {
-                "connect_timeout": "10",
+                "connect_timeout": str(CONNECT_SECONDS),
                 "application_name": "dq",
                 "client_encoding": "utf8",
             }
@@ -65,17 +81,7 @@ class PostgreSQL(Dialect):
         run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         if snapshot:
             run(f"SET TRANSACTION SNAPSHOT '{snapshot}'")
-        # Compiling hundreds of aggregates just in time costs more than it saves.
-        for setting in (
-            "TIME ZONE 'UTC'",
-            "DateStyle = ISO",
-            "extra_float_digits = 3",
-            "jit = off",
-        ):
-            run(f"SET LOCAL {setting}")
-        if settings.timeout:
-            milliseconds = min(int(settings.timeout.total_seconds() * 1000) + 1000, 2**31 - 1)
-            run(f"SET LOCAL statement_timeout = {milliseconds}")
+        run("; ".join(self.opening(settings)))
         snapshot = snapshot or run("SELECT pg_export_snapshot()").scalar_one()
         run("SAVEPOINT sound")
         return str(snapshot)
@@ -85,6 +91,9 @@ class PostgreSQL(Dialect):
 
     def recover(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("ROLLBACK TO SAVEPOINT sound")
+
+    def table(self, table: str, schema: str | None) -> sa.TableClause:
+        return quoted_table(table, schema)
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
         parts = filter(None, (table.schema, table.name))
@@ -104,20 +113,8 @@ class PostgreSQL(Dialect):
             return sa.case((sa.func.abs(value) < quoted("Infinity"), value))
         return value
 
-    def by_code_point(self, text: Expr) -> Expr:
-        return sa.cast(text, sa.Text).collate("C")
-
-    def text(self, cell: Expr, type: ColumnType) -> Expr:
-        return self.cast_text(cell) if type.kind is Kind.TEXT else super().text(cell, type)
-
-    def cast_text(self, cell: Expr) -> Expr:
-        return sa.cast(cell, sa.Text)
-
-    def position(self, text: Expr, part: str) -> Expr:
-        return sa.func.strpos(text, quoted(part))
-
-    def searches(self, text: Expr, pattern: Expr) -> Expr:
-        return text.op("~", is_comparison=True)(pattern)
+    def timestamp_text(self, time: Expr) -> Expr:
+        return self.cast_text(time)
 
     def cast_number(self, text: Expr, type: ColumnType) -> Expr:
         if type.kind is not Kind.FLOAT:
@@ -127,7 +124,7 @@ class PostgreSQL(Dialect):
         return sa.case(
             (self.searches(text, quoted("[eE][+-]?0*[1-9][0-9]{4}")), sa.null()),
             (size < verbatim("5e-324"), self.double(verbatim(0))),
-            (size <= LARGEST, self.double(text)),
+            (size <= self.largest_float, self.double(text)),
         )
 
     def fingerprint(self, key: Sequence[Values]) -> Expr | None:

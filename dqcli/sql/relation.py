@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
+from dqcli.sql.collations import check_collation
 from dqcli.sql.columns import Column, ColumnType, Field, Reading, Shape, Values
 from dqcli.sql.dialect import Dialect
 from dqcli.sql.elements import STAR, Expr, Qualified, Query, flag, name, quoted, verbatim
@@ -56,6 +57,11 @@ class Relation(Shape):
             self._read[field] = self._values(self.column(field.column), field.reading)
         return self._read[field]
 
+    def require_code_points(self, field: Field, *, ordered: bool) -> None:
+        """Raise MeasureError if the field is text that the engine would not compare exactly."""
+        if not self.dialect.is_proven and (values := self.read(field)).type.kind is Kind.TEXT:
+            check_collation(self, field.column, values.value, ordered=ordered)
+
     def exposing(self, names: Collection[str], *, padded_as_text: bool = True) -> "Relation":
         """The same rows, in which users' SQL finds these columns typed, and NaN as NULL."""
         exposed = {n: self.exposed(self.columns[n], padded_as_text) for n in names}
@@ -94,7 +100,8 @@ class Relation(Shape):
         if reading is Reading.TIME:
             return self._times(column, cell)
         if reading is Reading.STORED and type.kind not in (Kind.TEXT, Kind.OTHER):
-            return Values(dialect.in_utc(cell, type), type)
+            value = dialect.double(cell) if type.single_precision else dialect.in_utc(cell, type)
+            return Values(value, type)
         text = dialect.text(cell, type)
         if reading is Reading.CODE and type.kind is Kind.DECIMAL:
             text = dialect.without_trailing_zeros(text)
@@ -103,9 +110,7 @@ class Relation(Shape):
     def _numbers(self, column: Column, cell: Expr) -> Values:
         dialect, type = self.dialect, column.type
         if type.kind is Kind.BOOLEAN:
-            value: Expr = sa.case(
-                (cell == sa.true(), verbatim(1)), (cell == sa.false(), verbatim(0))
-            )
+            value = dialect.truth_number(cell)
             return Values(value, ColumnType(Kind.INTEGER, 1, 0), cell.is_not(None))
         if type.kind.is_time:
             raise MeasureError(
@@ -155,7 +160,7 @@ class Relation(Shape):
         return Values(dialect.parse_time(text, kind), ColumnType(kind), cell.is_not(None))
 
     def _trimmed(self, text: Expr) -> Expr:
-        return self.dialect.by_code_point(sa.func.trim(text))
+        return self.dialect.by_code_point(self.dialect.trimmed(text))
 
 
 def _refuse_lookalikes(names: Iterable[str]) -> None:

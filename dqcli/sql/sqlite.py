@@ -17,6 +17,7 @@ from dqcli.sql import sqlite_functions
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialect import LOCK_WAIT_SECONDS, Dialect, quoted_table
 from dqcli.sql.elements import Expr, parameter, quoted, verbatim
+from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
 
 # The first word found in a declared type decides, much as SQLite picks an affinity.
 _TYPES = {
@@ -32,6 +33,12 @@ _TYPES = {
 
 
 class SQLite(Dialect):
+    is_proven = True
+    failure_ends_transaction = False
+    spellings = Spellings(
+        double_type="REAL", length="length({})", position="instr({}, {})", **TRIMS_AS_FUNCTIONS
+    )
+
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
         def connect() -> sqlite3.Connection:
             path, mode = Path(url.database or "").absolute(), "ro" if read_only else "rwc"
@@ -53,9 +60,6 @@ class SQLite(Dialect):
 
     def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
         connection.exec_driver_sql("PRAGMA query_only = ON")
-
-    def recover(self, connection: sa.Connection) -> None:
-        """A failed query leaves the transaction, and so the snapshot, as it was."""
 
     def table(self, table: str, schema: str | None) -> sa.TableClause:
         # Without its schema, a table named `t` would be taken for a query's own `T`.
@@ -80,6 +84,9 @@ class SQLite(Dialect):
         )
         return super().user_sql("".join(parts))
 
+    def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
+        return cell
+
     def finite(self, value: Expr, type: ColumnType) -> Expr:
         # Text and blobs sort after all numbers, so they fall outside too.
         return sa.case(((value > verbatim("-9e999")) & (value < verbatim("9e999")), value))
@@ -100,21 +107,8 @@ class SQLite(Dialect):
             return sa.func.substr(time, verbatim(1), verbatim(10))
         return self.without_trailing_zeros(time)
 
-    def trimmed(self, text: Expr, character: str = " ", side: str = "BOTH") -> Expr:
-        trim = {"BOTH": sa.func.trim, "LEADING": sa.func.ltrim, "TRAILING": sa.func.rtrim}[side]
-        return trim(text, quoted(character))
-
-    def length(self, text: Expr) -> Expr:
-        return sa.func.length(text)
-
-    def position(self, text: Expr, part: str) -> Expr:
-        return sa.func.instr(text, quoted(part))
-
     def matches(self, text: Expr, pattern: str) -> Expr:
         return sa.func.dq_matches(text, parameter(pattern)) == verbatim(1)
-
-    def double(self, number: Expr) -> Expr:
-        return sa.cast(number, sa.REAL)
 
     def hashed(self, value: Expr, kind: Kind) -> Expr:
         return sa.func.dq_hash(value)

@@ -11,7 +11,7 @@ from typing import Any
 from dqcli.model import notation
 from dqcli.model.states import HASH_BITS
 from dqcli.model.values import EXACT, parse_time, text_of, utc
-from dqcli.sql.expressions import REAL_TIME
+from dqcli.sql.times import REAL_TIME
 
 INT64 = range(-(2**63), 2**63)
 

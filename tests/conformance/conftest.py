@@ -4,11 +4,33 @@ import pytest
 
 from dqcli.engine import arrays
 from tests.conformance.engines import ENGINES
+from tests.conformance.engines.spark import UNHELPFUL_DEFAULTS
+from tests.servers import required
+from tests.spark_server import spark
 
 
 @pytest.fixture(scope="session")
 def on_postgresql(postgresql):
     with closing(ENGINES["postgresql"](postgresql)) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def on_mariadb(mariadb):
+    with closing(ENGINES["mariadb"](mariadb)) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def on_clickhouse(tmp_path_factory):
+    with closing(ENGINES["clickhouse"](tmp_path_factory.mktemp("clickhouse"))) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def on_spark(tmp_path_factory):
+    files = tmp_path_factory.mktemp("spark")
+    with required(spark(**UNHELPFUL_DEFAULTS)) as (url, _), closing(ENGINES["spark"](url, files)) as engine:
         yield engine
 
 

@@ -18,12 +18,18 @@ ON_DUCKDB = ("duckdb", "parquet", "arrays", "csv", "pandas", "polars", "arrow", 
 GAPS = [
     Gap(
         "Patterns with lookahead, lookbehind or backreferences",
-        ON_DUCKDB,
+        (*ON_DUCKDB, "clickhouse"),
         "patterns",
         ("text-lookahead", "text-backreference"),
         "cannot match",
     ),
-    Gap("A sum of more than 38 digits", ON_DUCKDB, "sum_past_38_digits", (), "Overflow"),
+    Gap(
+        "A sum of more than 38 digits",
+        (*ON_DUCKDB, "spark"),
+        "sum_past_38_digits",
+        (),
+        "Overflow|OUT_OF_RANGE",
+    ),
     Gap(
         "Text that is a number of more than 15 digits, and no 64-bit integer",
         ("sqlite",),
@@ -33,10 +39,10 @@ GAPS = [
     ),
     Gap(
         "The `stddev` of values that lie over 1e154 apart",
-        (*ON_DUCKDB, "sqlite", "postgresql"),
+        (*ON_DUCKDB, "sqlite", "postgresql", "mariadb", "clickhouse", "spark"),
         "squares_past_floats",
         (),
-        "too large|overflow",
+        "too large|overflow|out of range",
     ),
 ]
 

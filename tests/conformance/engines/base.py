@@ -33,6 +33,7 @@ def as_arrow(table):
 
 class Engine:
     name: str
+    title: str
     url = None
     # The types, and the values, that it has no way to store.
     lacks = frozenset()
@@ -67,11 +68,15 @@ class Database(Engine):
         return {"source": self.name, "table": table.name}
 
     def create(self, table, options=""):
-        columns = ", ".join(
-            f"{self.quoted(name)} {self.types.get(type, type)}"
-            for name, type in table.types.items()
+        self.run(f"CREATE TABLE {self.quoted(table.name)} ({self.columns(table)}) {options}")
+
+    def columns(self, table):
+        return ", ".join(
+            f"{self.quoted(name)} {self.declared(table, name)}" for name in table.types
         )
-        self.run(f"CREATE TABLE {self.quoted(table.name)} ({columns}) {options}")
+
+    def declared(self, table, column):
+        return self.types.get(table.types[column], table.types[column])
 
     def fill(self, table):
         raise NotImplementedError
@@ -86,15 +91,15 @@ class Database(Engine):
 class Server(Database):
     is_shared = True
 
-    def __init__(self, url):
+    def __init__(self, url, isolation_level="AUTOCOMMIT"):
         self.url = url
-        self._writer = sa.create_engine(url, isolation_level="AUTOCOMMIT")
+        self.writer = sa.create_engine(url, isolation_level=isolation_level)
 
     def close(self):
-        self._writer.dispose()
+        self.writer.dispose()
 
     def run(self, sql, *values):
-        with self._writer.connect() as connection:
+        with self.writer.connect() as connection:
             found = connection.exec_driver_sql(sql if values else sql.replace("%", "%%"), *values)
             return found.all() if found.returns_rows else None
 

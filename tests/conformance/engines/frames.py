@@ -11,6 +11,7 @@ class Arrow(Engine):
     """Asked for offending rows, and so measured in SQL."""
 
     name = "arrow_in_sql"
+    title = "Arrow in SQL"
     lacks = {"folded"}
 
     def __init__(self, _folder):
@@ -26,6 +27,7 @@ class Arrow(Engine):
 
 class ChunkedArrow(Arrow):
     name = "arrow"
+    title = "Arrow"
     lists_offenders = False
 
     def converted(self, arrow):
@@ -36,6 +38,7 @@ class Pandas(ChunkedArrow):
     """With the dtypes that pandas picks, but for integers, which it would make floats."""
 
     name = "pandas"
+    title = "pandas"
 
     def converted(self, arrow):
         nullable = {pa.int64(): pd.Int64Dtype(), pa.int16(): pd.Int16Dtype()}
@@ -44,6 +47,7 @@ class Pandas(ChunkedArrow):
 
 class Polars(ChunkedArrow):
     name = "polars"
+    title = "Polars"
 
     def converted(self, arrow):
         return pl.from_arrow(arrow)

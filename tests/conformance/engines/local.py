@@ -16,6 +16,7 @@ from tests.conformance.engines.base import ENUM_LABELS, Database, Engine, as_arr
 
 class SQLite(Database):
     name = "sqlite"
+    title = "SQLite"
     lacks = {"decimal(38,10)", "decimal(38,0)", "single"}
     types = {"folded": "TEXT COLLATE NOCASE", "zoned": "TIMESTAMP", "enum": "TEXT"}
 
@@ -42,6 +43,7 @@ class SQLite(Database):
 
 class DuckDB(Database):
     name = "duckdb"
+    title = "DuckDB"
     types = {
         "int": "BIGINT",
         "single": "FLOAT",
@@ -68,6 +70,7 @@ class DuckDB(Database):
 
 class Parquet(Engine):
     name = "parquet"
+    title = "Parquet"
     lacks = {"folded"}
 
     def __init__(self, folder):
@@ -83,10 +86,12 @@ class Arrays(Parquet):
     """Parquet, read into arrays however few its rows."""
 
     name = "arrays"
+    title = "Parquet as arrays"
 
 
 class Csv(Engine):
     name = "csv"
+    title = "CSV"
     lacks = {"folded", "single", "empty text"}
 
     def __init__(self, folder):

@@ -1,14 +1,15 @@
 """PostgreSQL, in a database whose defaults are as unhelpful as they can be."""
 
+from contextlib import closing
+
 import sqlalchemy as sa
 
 from tests.conformance.engines.base import ENUM_LABELS, LOCAL_ZONE, Server
 
-DATABASE = "conformance"
-
 
 class PostgreSQL(Server):
     name = "postgresql"
+    title = "PostgreSQL"
     most_columns = 1600
     types = {
         "int": "bigint",
@@ -18,18 +19,15 @@ class PostgreSQL(Server):
         "zoned": "timestamptz",
         "enum": "level",
     }
+    defaults = ("DateStyle = German", "extra_float_digits = 0")
 
     def __init__(self, url):
-        owner = Server(url)
-        owner.run(f"CREATE DATABASE {DATABASE}")
-        for setting in (
-            f"TimeZone = '{LOCAL_ZONE}'",
-            "DateStyle = German",
-            "extra_float_digits = 0",
-        ):
-            owner.run(f"ALTER DATABASE {DATABASE} SET {setting}")
-        owner.close()
-        super().__init__(sa.make_url(url).set(database=DATABASE).render_as_string(False))
+        database = type(self).__name__.lower()
+        with closing(Server(url)) as owner:
+            owner.run(f"CREATE DATABASE {database}")
+            for setting in (f"TimeZone = '{LOCAL_ZONE}'", *self.defaults):
+                owner.run(f"ALTER DATABASE {database} SET {setting}")
+        super().__init__(sa.make_url(url).set(database=database).render_as_string(False))
         self.run(f"CREATE TYPE level AS ENUM ({ENUM_LABELS})")
         self.run(
             "CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level1', "
@@ -38,3 +36,10 @@ class PostgreSQL(Server):
 
     def stored(self, value):
         return float(value) if isinstance(value, float) else value
+
+
+class PlainPostgreSQL(PostgreSQL):
+    """As most warehouses are: text is in the order of its code points unless declared otherwise."""
+
+    types = PostgreSQL.types | {"text": 'text COLLATE "C"'}
+    defaults = ()

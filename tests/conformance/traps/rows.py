@@ -14,7 +14,7 @@ def known(condition, *columns):
 
 SALES = Table(
     "sales",
-    region=("text", *"NNNSSSEEn", None, None, "N"),
+    region=("text", *"NNNSSSEEW", None, None, "N"),
     x=("int", 5, 7, 7, None, 1, 40, 3, 2, 9, 11, None, -4),
     price=("decimal(12,4)", *(D(n) / 4 for n in range(11))),
     share=("double", *(n / 8 for n in range(12))),

@@ -33,8 +33,10 @@ MOMENTS = [
 ]
 
 
-def times(name, type, values, *cases):
-    return Trap(Table(name, x=(type, *values, None)), FRESHNESS, MARCH, INSTANTS, *cases)
+def times(name, type, values, *cases, needs=()):
+    return Trap(
+        Table(name, x=(type, *values, None)), FRESHNESS, MARCH, INSTANTS, *cases, needs=needs
+    )
 
 
 TRAPS = [
@@ -42,7 +44,12 @@ TRAPS = [
         "dates", "date", [date(2026, 3, day) for day in (1, 8, 8, 9)] + [date(2024, 2, 29)], *TYPED
     ),
     times("today", "date", [date(2026, 3, 10)]),
-    times("far_dates", "date", [date(1000, 1, 1), date(1899, 12, 31), date(9999, 12, 30)]),
+    times(
+        "far_dates",
+        "date",
+        [date(1000, 1, 1), date(1899, 12, 31), date(9999, 12, 30)],
+        needs=["years before 1900"],
+    ),
     times("timestamps", "timestamp", MOMENTS, *TYPED),
     times("time_zones", "zoned", [moment.replace(tzinfo=UTC) for moment in MOMENTS], *TYPED),
     times(

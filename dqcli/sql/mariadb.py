@@ -1,0 +1,135 @@
+"""MariaDB and MySQL, whose default collations fold case, accents and trailing spaces."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+
+from dqcli.model.kinds import Kind
+from dqcli.model.settings import Settings
+from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.dialect import CONNECT_SECONDS, Dialect, quoted_table
+from dqcli.sql.elements import Expr, Written, verbatim
+from dqcli.sql.patterns import PERL
+from dqcli.sql.spellings import Spellings
+
+_column_type = types_by_spelling(
+    {
+        r"tinyint\(1\)": ColumnType(Kind.BOOLEAN),
+        r"bit\(1\)": ColumnType(Kind.BOOLEAN, is_binary=True),
+        r"(bit|year).*": ColumnType(Kind.INTEGER, is_binary=True),
+        r"(tiny|small|medium|big)?int.*": ColumnType(Kind.INTEGER),
+        r"float.*": ColumnType(Kind.FLOAT, single_precision=True),
+        r"double.*": ColumnType(Kind.FLOAT),
+        r"(datetime|timestamp).*": ColumnType(Kind.TIMESTAMP),
+        r"date": ColumnType(Kind.DATE),
+        r"((var)?char|\w*text|enum|set|uuid|inet).*": ColumnType(Kind.TEXT),
+        r"((var)?binary|\w*blob|geometry|\w*(point|linestring|polygon)).*": ColumnType(
+            Kind.OTHER, is_binary=True
+        ),
+    }
+)
+
+
+class _BinaryCollation(sa.ColumnElement[Any]):
+    """Only once connected is it known which of the two servers a URL leads to."""
+
+    inherit_cache = True
+
+
+@compiles(_BinaryCollation)
+def _write_collation(element: _BinaryCollation, compiler: Any, **_: Any) -> str:
+    return "utf8mb4_nopad_bin" if compiler.dialect.is_mariadb else "utf8mb4_0900_bin"
+
+
+class MariaDB(Dialect):
+    """One connection, since a snapshot cannot be shared."""
+
+    is_proven = True
+    driver_package = "pymysql"
+    max_digits = 65
+    max_scale = 30
+    patterns = PERL
+    spellings = Spellings(
+        text_type="CHAR CHARACTER SET utf8mb4",
+        double_type="DOUBLE",
+        decimal_type="DECIMAL({}, {})",
+        timestamp_type="DATETIME(6)",
+        earlier="({} - INTERVAL {} MINUTE)",
+    )
+    failure_ends_transaction = False
+    manners = (
+        "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615",
+        # Sorting looks at the first 1,024 bytes of a text unless told otherwise.
+        "SET max_sort_length = 262144, sort_buffer_size = greatest(@@sort_buffer_size, 33554432)",
+        "/*M! SET default_regex_flags = '' */",
+        "/*M! SET max_statement_time = {seconds} */",
+        "/*!80000 SET max_execution_time = {seconds} * 1000 */",
+        "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+        "START TRANSACTION WITH CONSISTENT SNAPSHOT",
+    )
+
+    def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
+        if "+" not in url.drivername:
+            url = url.set(drivername=f"{url.drivername}+pymysql")
+        defaults = {"charset": "utf8mb4", "connect_timeout": str(CONNECT_SECONDS)}
+        return super().engine(url.set(query={**defaults, **url.query}), read_only=read_only)
+
+    def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
+        for statement in self.opening(settings):
+            connection.exec_driver_sql(statement)
+
+    def cancel(self, driver_connection: Any, engine: sa.Engine) -> None:
+        with engine.connect() as other:
+            other.exec_driver_sql(f"KILL QUERY {driver_connection.thread_id():d}")
+
+    def table(self, table: str, schema: str | None) -> sa.TableClause:
+        return quoted_table(table, schema)
+
+    def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
+        columns = connection.exec_driver_sql(
+            "SELECT column_name, column_type FROM information_schema.columns WHERE table_name = %s "
+            "AND table_schema = coalesce(%s, database()) ORDER BY ordinal_position",
+            (table.name, table.schema),
+        )
+        return {
+            column: _column_type(type.removesuffix(" zerofill").removesuffix(" unsigned"))
+            for column, type in columns
+        }
+
+    def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
+        return cell + verbatim(0) if type.is_binary and type.kind is not Kind.OTHER else cell
+
+    def finite(self, value: Expr, type: ColumnType) -> Expr:
+        if not type.kind.is_time:
+            return self.without_nan(value, type)
+        is_real = (sa.func.month(value) > verbatim(0)) & (sa.func.day(value) > verbatim(0))
+        return sa.case((is_real, value))
+
+    def by_code_point(self, text: Expr) -> Expr:
+        return Written("(CONVERT({} USING utf8mb4) COLLATE {})", text, _BinaryCollation())
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.TEXT:
+            return cell
+        if type.kind is Kind.OTHER and type.is_binary:
+            return sa.func.lower(sa.func.hex(cell))
+        if type.single_precision:
+            # A FLOAT is printed with six digits, which do not always tell it from another.
+            printed = self.double(self.cast_text(cell))
+            is_exact = self.cast(printed, "FLOAT") == cell
+            return self.float_text(sa.case((is_exact, printed), else_=self.double(cell)))
+        return super().text(self.without_nan(cell, type), type)
+
+    def truth_text(self, cell: Expr) -> Expr:
+        return sa.func.coalesce(super().truth_text(cell), self.cast_text(cell))
+
+    def truth_number(self, cell: Expr) -> Expr:
+        return cell
+
+    def widened(self, number: Expr, type: ColumnType) -> Expr:
+        return self.decimal(number, 65, 0) if type.kind is Kind.INTEGER else number
+
+
+class MySQL(MariaDB):
+    is_proven = False

@@ -1,0 +1,53 @@
+"""The functions and types that engines spell differently, as the standard has them."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+Type = sa.types.TypeEngine[Any] | str
+"""SQLAlchemy's type, or an engine's name for one."""
+
+
+class Spellings(Struct, frozen=True, kw_only=True):
+    """In a function, `{}` stands for each operand in turn, and `{0}` for the first."""
+
+    text_type: Type = sa.String()
+    double_type: Type = sa.Double()
+    date_type: Type = sa.Date()
+    timestamp_type: Type = sa.DateTime()
+    zoned_type: Type = sa.DateTime(timezone=True)
+    # Of digits and a scale.
+    decimal_type: str | None = None
+    largest_float: str = "1.7976931348623157e308"
+
+    # The text, comparing by code point whatever its collation.
+    by_code_point: str = "{}"
+    length: str = "char_length({})"
+    # Of a text and a part of it: where that starts, from 1, or else 0.
+    position: str = "position({1} IN {0})"
+    part: str = "substr({}, {}, {})"
+    # Of a text and the character to take off it.
+    trim: str = "trim(BOTH {1} FROM {0})"
+    trim_start: str = "trim(LEADING {1} FROM {0})"
+    trim_end: str = "trim(TRAILING {1} FROM {0})"
+    # Of a text and a pattern: whether that is found in it. By default SQLAlchemy spells it.
+    searches: str | None = None
+    # The digest of a text's UTF-8, in lowercase hexadecimal.
+    md5: str = "md5({})"
+    ln: str = "ln({})"
+
+    # In ISO 8601 with a space before the clock, and a time in UTC without its zone. By default
+    # they are casts, in a session that is set to UTC.
+    date_text: str | None = None
+    timestamp_text: str | None = None
+    in_utc: str | None = None
+    # Of a time and a number of minutes. Only for engines that cannot cast every form of a zone.
+    earlier: str | None = None
+
+
+TRIMS_AS_FUNCTIONS: dict[str, Any] = {
+    "trim": "ltrim(rtrim({0}, {1}), {1})",
+    "trim_start": "ltrim({}, {})",
+    "trim_end": "rtrim({}, {})",
+}

@@ -1,0 +1,44 @@
+"""Times as text, for engines whose casts know neither every form nor how to refuse."""
+
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from dqcli.sql.elements import Expr, quoted, verbatim
+
+if TYPE_CHECKING:
+    from dqcli.sql.expressions import Expressions
+
+_LEAP_YEAR = "([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)"
+_MONTH_AND_DAY = (
+    "((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+)
+_CLOCK = "[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
+_ZONE = " ?(Z|UTC|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)"
+REAL_TIME = f"([0-9]{{4}}-{_MONTH_AND_DAY}|{_LEAP_YEAR}-02-29)({_CLOCK}({_ZONE})?)?"
+"""Times that exist, for engines whose casts raise on 30 February."""
+
+
+def without_zone(dialect: "Expressions", text: Expr) -> tuple[Expr, Expr]:
+    """A real time as `YYYY-MM-DD HH:MM:SS[.F]`, and its zone's minutes east of Greenwich."""
+
+    def part(whole: Expr, start: int, length: int = 99) -> Expr:
+        return dialect.part(whole, verbatim(start), verbatim(length))
+
+    def without(whole: Expr, pattern: str) -> Expr:
+        return sa.func.regexp_replace(whole, quoted(pattern), quoted(""))
+
+    rest = part(text, 12)
+    clock = without(rest, " ?(Z|UTC|[+-].*)$")
+    size = sa.func.coalesce(dialect.length(clock), verbatim(0))
+    padding = sa.case(
+        (size == verbatim(0), quoted("00:00:00")),
+        (size == verbatim(5), quoted(":00")),
+        else_=quoted(""),
+    )
+    digits = sa.func.replace(without(rest, "^[ 0-9:.A-Z]*[+-]?"), quoted(":"), quoted(""))
+    offset = dialect.joined([digits, quoted("0000")])
+    hours, minutes = (dialect.decimal(part(offset, start, 2), 2, 0) for start in (1, 3))
+    sign = sa.case((rest.like(quoted("%-%")), verbatim(-1)), else_=verbatim(1))
+    time = dialect.joined([part(text, 1, 10), quoted(" "), clock, padding])
+    return time, sign * (hours * verbatim(60) + minutes)
