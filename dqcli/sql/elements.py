@@ -113,7 +113,9 @@ class Written(sa.ColumnElement[Any]):
 def _write_written(element: Written, compiler: SQLCompiler, **options: Any) -> str:
     operands = (compiler.process(operand.self_group(), **options) for operand in element.operands)
     doubles_percents = compiler.dialect.paramstyle.endswith("format")
-    return (element.syntax.replace("%", "%%") if doubles_percents else element.syntax).format(*operands)
+    return (element.syntax.replace("%", "%%") if doubles_percents else element.syntax).format(
+        *operands
+    )
 
 
 class Named(UserDefinedType[Any]):

@@ -43,7 +43,14 @@ def _digests(dialect: Dialect) -> Samples:
 
 def _matches(dialect: Dialect) -> Samples:
     for pattern, texts in {
-        r"(a|bc){2}\d*\.?": {"abc1.": 1, "xabc": 0, "abcx": 0, "abc\n": 0, "Abc": 0, "abc\u0661": 0},
+        r"(a|bc){2}\d*\.?": {
+            "abc1.": 1,
+            "xabc": 0,
+            "abcx": 0,
+            "abc\n": 0,
+            "Abc": 0,
+            "abc\u0661": 0,
+        },
         r"[a-z-].[^x]": {"-😀\n": 1, "Bbb": 0, "ébb": 0, "a\nb": 0},
     }.items():
         for text, matches in texts.items():

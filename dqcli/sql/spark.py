@@ -45,7 +45,11 @@ class Databricks(Dialect):
         searches="({} RLIKE {})",
         earlier="timestampadd(MINUTE, -{1}, {0})",
     )
-    manners: Sequence[str] = ("SET TIME ZONE 'UTC'", "SET ANSI_MODE = true", "SET STATEMENT_TIMEOUT = {seconds}")
+    manners: Sequence[str] = (
+        "SET TIME ZONE 'UTC'",
+        "SET ANSI_MODE = true",
+        "SET STATEMENT_TIMEOUT = {seconds}",
+    )
 
     def table(self, table: str, schema: str | None) -> sa.TableClause:
         return quoted_table(table, schema)

@@ -30,7 +30,10 @@ def on_clickhouse(tmp_path_factory):
 @pytest.fixture(scope="session")
 def on_spark(tmp_path_factory):
     files = tmp_path_factory.mktemp("spark")
-    with required(spark(**UNHELPFUL_DEFAULTS)) as (url, _), closing(ENGINES["spark"](url, files)) as engine:
+    with (
+        required(spark(**UNHELPFUL_DEFAULTS)) as (url, _),
+        closing(ENGINES["spark"](url, files)) as engine,
+    ):
         yield engine
 
 
