@@ -1,0 +1,72 @@
+"""The distinct values of a column, each of which is to become a column."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.keys import doc
+from dqcli.model.values import is_number, text_of
+from dqcli.model.wording import plural
+from dqcli.prepare import readings
+from dqcli.prepare.lessons import Lesson
+from dqcli.prepare.rows import Item, Rows
+from dqcli.prepare.steps.base import Context
+from dqcli.sql.elements import Expr
+
+MOST_VALUES = 500
+
+MostValues = Annotated[int, doc("The most values that may become columns.", ge=1, le=16_000)]
+
+
+class Category(NamedTuple):
+    value: Any
+    holds: Expr
+
+
+def categories(
+    rows: Rows,
+    column: str,
+    context: Context,
+    listed: Sequence[str | None],
+    most: int,
+    *,
+    with_null: bool,
+) -> list[Category]:
+    """Those listed, or else those that the column has, or had when they were learned."""
+    key = readings.key(rows, column)
+    if not listed:
+        (listed,) = context.learn([column], lambda: [_found(rows, column, key, most)])
+        are_all = context.lessons.are_given
+    else:
+        are_all = not with_null
+    kind = (key.type or rows.column(column).type).stored_kind()
+    texts = [text for text in listed if with_null or text is not None]
+    values = dict.fromkeys(t if t is None else readings.parsed(t, kind, column) for t in texts)
+    found = [Category(value, key.value == rows.builder.literal(value)) for value in values]
+    if are_all:
+        _warn_of_others(rows, column, key.value, list(values), with_null)
+    return found
+
+
+def _found(rows: Rows, column: str, key: Item, most: int) -> Lesson:
+    found = rows.fetch(rows.select(key.value).distinct().limit(most + 1))
+    if len(found) > most:
+        raise MeasureError(
+            f"Column '{column}' has over {most:,} values, and each would be a column. "
+            "List the wanted 'values', group them with 'recode', or raise 'max_values'."
+        )
+    values = [readings.from_engine(rows, value, key) for (value,) in found]
+    values.sort(key=lambda v: (v is None, not is_number(v), v if is_number(v) else text_of(v)))
+    return [None if value is None else text_of(value) for value in values]
+
+
+def _warn_of_others(rows: Rows, column: str, key: Expr, values: list[Any], with_null: bool) -> None:
+    known = [rows.builder.literal(value) for value in values if value is not None]
+    is_other = key.not_in(known) if known else key.is_not(None)
+    if with_null and None not in values:
+        is_other |= key.is_(None)
+    ((count,),) = rows.fetch(rows.select(sa.func.count()).where(is_other))
+    if count:
+        rows.shop.warn(f"'{column}' has a value without a column in {plural(count, 'row')}")

@@ -1,0 +1,163 @@
+"""Two tables side by side on their keys: what `join` and `merge` share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.tables import folded
+from dqcli.model.wording import plural, show
+from dqcli.prepare import readings
+from dqcli.prepare.rows import Item, Rows, select_sql, selected
+from dqcli.prepare.steps.base import Context, Input, Step, Unsound
+from dqcli.sql.elements import Qualified, flag, verbatim
+
+LEFT, RIGHT = "own", "other"
+
+
+class Pairing(Step, frozen=True, kw_only=True):
+    table: Annotated[Input, doc("The other table, file or data set.")]
+    key: Annotated[
+        tuple[str, ...] | dict[str, str], doc("The columns to match, or `{here: there}`.")
+    ]
+    columns: Annotated[tuple[str, ...], doc("The other table's columns to take; all by default.")] = ()
+    prefix: Annotated[str, doc("Put before the names of the columns that are taken.")] = ""
+    suffix: Annotated[str, doc("Put after them.")] = ""
+    fan_out: Annotated[bool, doc("Let a row match several, and so be repeated.")] = False
+
+    def __post_init__(self) -> None:
+        if not self.key:
+            raise InvalidKey("key", "Name at least one column in 'key'.")
+
+    def inputs(self) -> Sequence[Input]:
+        return [self.table]
+
+    def pair(self, rows: Rows, context: Context) -> "Pair":
+        other = context.rows_of(self.table)
+        named = self.key.items() if isinstance(self.key, dict) else zip(self.key, self.key, strict=True)
+        keys = {rows.column(own).name: _column_there(other, its) for own, its in named}
+        taken = other.matching(self.columns or ["*"])
+        labels = {f"{self.prefix}{c}{self.suffix}": c for c in taken if c not in keys.values()}
+        known = set(map(folded, rows.names))
+        if clashes := [label for label in labels if folded(label) in known]:
+            raise MeasureError(
+                f"Both tables have {', '.join(map(repr, clashes[:10]))}. Give the other table's "
+                "columns a 'prefix' or 'suffix', or list the wanted ones in 'columns'."
+            )
+        pair = Pair(rows, other, keys, labels)
+        if not context.is_dry_run:
+            pair.examine(context, fan_out=self.fan_out)
+        pair.keeps_unique = not self.fan_out
+        return pair
+
+
+def _column_there(other: Rows, wanted: str) -> str:
+    try:
+        return other.column(wanted).name
+    except MeasureError as error:
+        raise MeasureError(f"In the other table: {error}", discreet=error.discreet) from None
+
+
+class Pair:
+    """`keys` maps own columns to the other's, and `taken` new names to the other's columns."""
+
+    def __init__(self, own: Rows, other: Rows, keys: dict[str, str], taken: dict[str, str]) -> None:
+        self.shop, self.keys, self.taken = own.shop, keys, taken
+        self.keeps_unique = False
+        read = [readings.alike([(own, a), (other, b)], readings.key) for a, b in keys.items()]
+        self.helpers = [f"dq_key_{number}" for number in range(len(keys))]
+        self._sides = [
+            (rows, {helper: pair[side] for helper, pair in zip(self.helpers, read, strict=True)})
+            for side, rows in enumerate((own, other))
+        ]
+        self.own, self.other = own, other
+
+    def joined(self, how: str) -> Rows:
+        own = self._side(0, self.own.names)
+        other = self._side(1, self.taken.values(), self.shop.builder.lookup_fence)
+        rows = selected(self.shop, self._items(own, other), self._origin(own, how, other))
+        rows.unique = self.own.unique if self.keeps_unique else None
+        return rows
+
+    def merged(self) -> Rows:
+        """Where the engine has no full join: a left join, and the other's rows that it left out."""
+        fence = self.shop.builder.lookup_fence
+        own, other = self._side(0, self.own.names, fence), self._side(1, self.taken.values(), fence)
+        items = dict(self._items(own, other))
+        for column, helper in zip(self.keys, self.helpers, strict=True):
+            either = sa.func.coalesce(Qualified(LEFT, helper), Qualified(RIGHT, helper))
+            items[column] = own.item(helper)._replace(value=either)
+        if self.shop.builder.has_full_join:
+            return selected(self.shop, list(items.items()), self._origin(own, "FULL", other))
+        unmatched = self._origin(own, "RIGHT", other) + f"\nWHERE {LEFT}.{self.helpers[0]} IS NULL"
+        rest = select_sql(self.shop, items.items(), unmatched)
+        origin = f"{self._origin(own, 'LEFT', other)}\nUNION ALL\n{rest}"
+        return selected(self.shop, list(items.items()), origin)
+
+    def examine(self, context: Context, *, fan_out: bool) -> None:
+        """Count what has no match, and refuse to repeat rows. Only the keys are read."""
+        tallies = self._tallies()
+        own, other = sa.column("dq_own"), sa.column("dq_other")
+        is_whole = sa.and_(*(sa.column(helper).is_not(None) for helper in self.helpers))
+        is_matched = is_whole & (own > verbatim(0)) & (other > verbatim(0))
+        is_repeated = is_matched & (other > verbatim(1))
+        totals = (
+            flag(~is_matched) * own,
+            flag(~is_matched & (own > verbatim(0))),
+            flag(~is_matched) * other,
+            flag(is_repeated),
+        )
+        (found,) = self.shop.fetch(sa.select(*map(sa.func.sum, totals)).select_from(tallies))
+        rows, keys, unused, repeated = (int(number or 0) for number in found)
+        context.note_join(rows, keys, unused)
+        if repeated and not fan_out:
+            example = sa.select(*map(sa.column, self.helpers), other).select_from(tallies)
+            ((*key, times),) = self.shop.fetch(example.where(is_repeated).limit(1))
+            raise self._fan_out(repeated, key, times)
+
+    def _tallies(self) -> sa.Subquery:
+        """Each key with its number of rows on either side."""
+        sides = []
+        for side, (rows, keys) in enumerate(self._sides):
+            counts = [sa.func.count() if side == which else verbatim(0) for which in (0, 1)]
+            query = rows.select(
+                *(item.value.label(helper) for helper, item in keys.items()),
+                *map(sa.label, ("dq_own", "dq_other"), counts),
+            )
+            sides.append(query.group_by(*(verbatim(n + 1) for n in range(len(keys)))))
+        both = sa.union_all(*sides).subquery("dq_sides")
+        helpers = [both.c[helper] for helper in self.helpers]
+        sums = (sa.func.max(both.c[side]).label(side) for side in ("dq_own", "dq_other"))
+        return sa.select(*helpers, *sums).group_by(*helpers).subquery("dq_keys")
+
+    def _fan_out(self, keys: int, example: Sequence[Any], times: int) -> Unsound:
+        problem = (
+            f"The join would repeat rows: the other table has several for {plural(keys, 'value')} "
+            f"of {', '.join(self.keys)}"
+        )
+        remedy = "Summarize it first, add to 'key', or set 'fan_out: true'."
+        shown = ", ".join(map(show, example))
+        return Unsound(
+            f"{problem}, such as {times:,} for {shown}. {remedy}", discreet=f"{problem}. {remedy}"
+        )
+
+    def _side(self, side: int, columns: Iterable[str], fence: str = "") -> Rows:
+        rows, keys = self._sides[side]
+        return rows.project([*((c, rows.item(c)) for c in columns), *keys.items()], fence)
+
+    def _items(self, own: Rows, other: Rows) -> list[tuple[str, Item]]:
+        wanted = [(c, LEFT, own, c) for c in self.own.names]
+        wanted += [(label, RIGHT, other, column) for label, column in self.taken.items()]
+        return [
+            (label, rows.item(column)._replace(value=Qualified(alias, column)))
+            for label, alias, rows, column in wanted
+        ]
+
+    def _origin(self, own: Rows, how: str, other: Rows) -> str:
+        tables = [f"{own.alias} {LEFT}", f"{other.alias} {RIGHT}"]
+        if how == "RIGHT":
+            how, tables = "LEFT", tables[::-1]
+        equal = " AND ".join(f"{LEFT}.{helper} = {RIGHT}.{helper}" for helper in self.helpers)
+        return f"{tables[0]}\n{how} JOIN {tables[1]} ON {equal}"

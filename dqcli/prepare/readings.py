@@ -1,0 +1,195 @@
+"""A column's values as keys, numbers or times that behave alike on every engine."""
+
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.model.values import is_day, parse_number, parse_time, text_of, utc
+from dqcli.model.wording import plural, show
+from dqcli.prepare.rows import FLOAT, INTEGER, TEXT, Item, Rows
+from dqcli.sql.columns import ColumnType, Field, Reading, Values
+from dqcli.sql.elements import Expr, flag
+
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def untidy(rows: Rows, columns: Iterable[str]) -> dict[str, int]:
+    """How many cells of each column are not plain values of its kind, where any are."""
+    named = dict.fromkeys(rows.column(column).name for column in columns)
+    doubtful = [c for c in named if c in rows.raw and Reading.of(rows.kind(c)) != Reading.STORED]
+    if not doubtful:
+        return {}
+    flags = (flag(rows.builder.is_untidy(rows.cell(c), rows.kind(c))) for c in doubtful)
+    (counts,) = rows.fetch(rows.select(*map(sa.func.sum, flags)))
+    found = {column: count for column, count in zip(doubtful, counts, strict=True) if count}
+    rows.raw -= set(doubtful) - found.keys()
+    return found
+
+
+def key(rows: Rows, column: str) -> Item:
+    """Values that are equal, and in order, exactly where the data is."""
+    cell, type, is_raw = rows.item(column)
+    kind = rows.kind(column)
+    if kind is Kind.TEXT:
+        return Item(rows.dialect.by_code_point(cell), TEXT)
+    if kind.is_time and untidy(rows, [column]):
+        tidied = _as_time(rows, _read(rows, column, Reading.TIME))
+        return Item(sa.func.coalesce(tidied.value, cell), tidied.type, is_raw)
+    return Item(cell, type, is_raw and kind.is_number)
+
+
+def keys(rows: Rows, patterns: Iterable[str]) -> dict[str, Item]:
+    return {column: key(rows, column) for column in rows.matching(patterns)}
+
+
+def operands(rows: Rows, columns: Sequence[str]) -> dict[str, Item]:
+    """Keys that are fit for arithmetic: text among numbers is NULL, with a warning."""
+    strays = untidy(rows, columns)
+    found = {column: key(rows, column)._replace(is_raw=False) for column in columns}
+    for column, count in strays.items():
+        if (kind := rows.kind(column)).is_number:
+            rows.shop.warn(f"'{column}' has text in {plural(count, 'row')}, which counts as NULL")
+            cell = rows.cell(column)
+            value = sa.case((~rows.builder.is_untidy(cell, kind), cell))
+            found[column] = Item(value, rows.column(column).type)
+    return found
+
+
+def numbers(rows: Rows, columns: Sequence[str]) -> dict[str, Item]:
+    """The columns as numbers. Text is read as such, and refused if any of it is none."""
+    found = operands(rows, [c for c in columns if rows.kind(c).is_number])
+    for column in columns:
+        if rows.kind(column).is_time:
+            raise MeasureError(f"Column '{column}' holds dates, and this step needs numbers.")
+        if column not in found:
+            values = _readable(rows, column, Reading.NUMBER, "number")
+            found[column] = Item(values.value, values.type)
+    return {column: found[column] for column in columns}
+
+
+def floats(rows: Rows, columns: Sequence[str]) -> dict[str, Expr]:
+    return {column: as_float(rows, item) for column, item in numbers(rows, columns).items()}
+
+
+def finite_floats(rows: Rows, columns: Sequence[str]) -> dict[str, Expr]:
+    """What a mean or a bound can be learned from."""
+    return {
+        column: rows.dialect.finite(as_float(rows, item), FLOAT)
+        if _type(item).kind is not Kind.INTEGER
+        else as_float(rows, item)
+        for column, item in numbers(rows, columns).items()
+    }
+
+
+def as_float(rows: Rows, item: Item) -> Expr:
+    return item.value if item.type == FLOAT else rows.dialect.double(item.value)
+
+
+def time(rows: Rows, column: str) -> Item:
+    """The column as dates or times. Text is read as such, and refused if any of it is none."""
+    if rows.kind(column).is_number or rows.kind(column) is Kind.BOOLEAN:
+        raise MeasureError(f"Column '{column}' holds no dates. Use 'where' for other values.")
+    if rows.kind(column).is_time and not untidy(rows, [column]):
+        return rows.item(column)
+    return _as_time(rows, _readable(rows, column, Reading.TIME, "date"))
+
+
+def alike(columns: Sequence[tuple[Rows, str]], read: Callable[[Rows, str], Item]) -> list[Item]:
+    """Columns of several tables as one kind. Text that meets numbers or dates is read as those."""
+    kinds = {rows.kind(column) for rows, column in columns} - {Kind.OTHER}
+    if len(kinds) < 2:
+        return [read(rows, column) for rows, column in columns]
+    kinds.discard(Kind.TEXT)
+    if not any(kind.is_time for kind in kinds):
+        found = [numbers(rows, [column])[column] for rows, column in columns]
+    elif all(kind.is_time for kind in kinds):
+        found = [time(rows, column) for rows, column in columns]
+    else:
+        raise MeasureError(
+            f"'{columns[0][1]}' holds dates in one table and not in another. "
+            "Convert one with 'derive', or rename it with 'select'."
+        )
+    wide = widest(map(_type, found))
+    return [_widened(rows, item, wide) for (rows, _), item in zip(columns, found, strict=True)]
+
+
+def widest(types: Iterable[ColumnType]) -> ColumnType:
+    """The type that holds the values of all these."""
+    order = (Kind.FLOAT, Kind.DECIMAL, Kind.TIMESTAMP)
+    by_kind = {type.stored_kind(): type for type in types}
+    kind = next((kind for kind in order if kind in by_kind), min(by_kind, key=list(Kind).index))
+    return ColumnType(kind) if kind.is_number else by_kind[kind]
+
+
+def parsed(text: str, kind: Kind, column: str) -> Any:
+    """What a value, as typed in YAML or as learned, means in a column of this kind."""
+    try:
+        if kind is Kind.FLOAT and text in ("inf", "-inf"):
+            return float(text)
+        if kind.is_number:
+            number = parse_number(text)
+            return float(Decimal(number)) if kind is Kind.FLOAT else number
+        if kind.is_time:
+            return utc(parse_time(text)) if kind is Kind.TIMESTAMP else parse_time(text)
+        return _TRUTHS[text.lower()] if kind is Kind.BOOLEAN else text
+    except (ValueError, KeyError):
+        raise MeasureError(f"Column '{column}' holds {kind.family}s, and '{text}' is none.") from None
+
+
+def constant(rows: Rows, value: Any, beside: ColumnType | None = None) -> Item:
+    """A value as a column. A fraction is a float, unless it stands beside decimals."""
+    literal = rows.builder.literal(value)
+    if isinstance(value, Decimal) and beside and beside.kind is Kind.DECIMAL:
+        return Item(literal, ColumnType(Kind.DECIMAL))
+    if isinstance(value, float | Decimal):
+        return Item(rows.dialect.double(literal), FLOAT)
+    if isinstance(value, int) and not isinstance(value, bool):
+        return Item(literal, INTEGER)
+    if hasattr(value, "isoformat"):
+        return Item(literal, rows.builder.type_of(Kind.DATE if is_day(value) else Kind.TIMESTAMP))
+    return Item(literal, TEXT if isinstance(value, str) else ColumnType(Kind.BOOLEAN))
+
+
+def from_engine(rows: Rows, value: Any, item: Item) -> Any:
+    """A value of the item as the driver returned it, as Python would have it from any engine."""
+    kind = _type(item).stored_kind()
+    try:
+        return rows.dialect.from_driver(value, ColumnType(kind))
+    except ValueError:
+        return value  # A stray word among dates.
+
+
+def _type(item: Item) -> ColumnType:
+    return item.type or ColumnType(Kind.OTHER)
+
+
+def _read(rows: Rows, column: str, reading: Reading) -> Values:
+    return rows.read(Field(rows.column(column).name, reading))
+
+
+def _as_time(rows: Rows, values: Values) -> Item:
+    type = rows.builder.type_of(values.type.kind)
+    is_text = type.kind is Kind.TEXT
+    return Item(rows.dialect.time_text(values.value, values.type) if is_text else values.value, type)
+
+
+def _widened(rows: Rows, item: Item, type: ColumnType) -> Item:
+    if type.declared is Kind.TIMESTAMP and _type(item).declared is Kind.DATE:
+        return Item(item.value.concat(rows.builder.literal(" 00:00:00")), type)
+    return Item(as_float(rows, item) if type == FLOAT else item.value, type)
+
+
+def _readable(rows: Rows, column: str, reading: Reading, noun: str) -> Values:
+    values, cell = _read(rows, column, reading), rows.cell(column)
+    if found := rows.fetch(rows.select(cell).where(cell.is_not(None), values.value.is_(None)).limit(1)):
+        problem = f"Column '{column}' must hold {noun}s here, and has other values"
+        remedy = "Mend them with 'recode' or 'where', or list them in a file's 'nulls'."
+        raise MeasureError(
+            f"{problem}, such as {show(text_of(found[0][0]))}. {remedy}",
+            discreet=f"{problem}. {remedy}",
+        )
+    return values

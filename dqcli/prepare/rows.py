@@ -1,0 +1,141 @@
+"""The relation that steps hand on: a named query in a workshop, and what is known of it."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from dqcli.model.kinds import Kind
+from dqcli.model.tables import column_or_none, match_columns
+from dqcli.prepare.names import check_names
+from dqcli.prepare.workshop import Workshop
+from dqcli.sql.columns import Column, ColumnType
+from dqcli.sql.elements import Expr, name
+from dqcli.sql.relation import Relation
+
+INTEGER, FLOAT, TEXT = (ColumnType(kind) for kind in (Kind.INTEGER, Kind.FLOAT, Kind.TEXT))
+
+_ROWS_TO_TYPE_BY = 10_000
+_NEW_LINE = "\n  "
+
+
+class Item(NamedTuple):
+    """A column to be. Without a `type`, the engine is asked for it.
+
+    `is_raw` marks cells as a table has them, which a loosely typed engine does not vouch for.
+    """
+
+    value: Expr
+    type: ColumnType | None = None
+    is_raw: bool = False
+
+
+class Rows(Relation):
+    """No two rows are equal in the columns `unique`, where those are known."""
+
+    def __init__(
+        self,
+        shop: Workshop,
+        alias: str,
+        columns: Iterable[Column],
+        raw: Iterable[str] = (),
+        unique: Collection[str] | None = None,
+    ) -> None:
+        super().__init__(shop.dialect, sa.table(alias), alias, columns, shop.fetch)
+        self.shop = shop
+        self.builder = shop.builder
+        self.raw = set(raw) if shop.builder.is_loosely_typed else set()
+        self.unique = unique
+        self.names = list(self.columns)
+
+    def cell(self, wanted: str) -> Expr:
+        return sa.column(name(self.column(wanted).name))
+
+    def kind(self, wanted: str) -> Kind:
+        return self.column(wanted).stored_kind()
+
+    def item(self, wanted: str) -> Item:
+        """The column, handed on as it is."""
+        column = self.column(wanted)
+        return Item(self.cell(wanted), column.type, column.name in self.raw)
+
+    def items(self, without: Collection[str] = ()) -> dict[str, Item]:
+        return {column: self.item(column) for column in self.names if column not in without}
+
+    def matching(self, patterns: Iterable[str]) -> list[str]:
+        """The columns that names and `*` patterns stand for, each once."""
+        found = (column for pattern in patterns for column in match_columns(pattern, self.names))
+        return list(dict.fromkeys(found))
+
+    def derived(self, query: sa.Select[Any], columns: Iterable[Column] | None = None) -> "Rows":
+        columns = self.columns.values() if columns is None else columns
+        return Rows(self.shop, self.shop.define(self.shop.sql(query)), columns, self.raw)
+
+    def where(self, condition: Expr) -> "Rows":
+        return self.project(self.items().items(), f"WHERE {self.shop.sql(condition)}")
+
+    def having(self, changes: Mapping[str, Item], ending: str = "") -> "Rows":
+        """These rows with some columns replaced in their places, and any others added."""
+        changes = {column_or_none(n, self.names) or n: item for n, item in changes.items()}
+        return self.project((self.items() | changes).items(), ending)
+
+    def project(self, items: Iterable[tuple[str, Item]], ending: str = "") -> "Rows":
+        """Columns computed from each of these rows."""
+        items = list(items)
+        rows = selected(self.shop, items, f"{self.alias}\n{ending}".strip())
+        kept = {label for label, item in items if _is_column(item.value, label)}
+        if self.unique is not None and kept.issuperset(self.unique):
+            rows.unique = self.unique
+        return rows
+
+    def grouped(self, keys: Mapping[str, Item], items: Iterable[tuple[str, Item]]) -> "Rows":
+        """A row for each value of the keys. It is held as soon as anything looks at it."""
+        positions = ", ".join(str(n) for n in range(1, len(keys) + 1))
+        origin = f"{self.alias}\nGROUP BY {positions}" if keys else self.alias
+        rows = selected(self.shop, [*keys.items(), *items], origin, is_costly=True)
+        rows.unique = list(keys)
+        return rows
+
+
+def selected(
+    shop: Workshop, items: Sequence[tuple[str, Item]], origin: str, *, is_costly: bool = False
+) -> Rows:
+    """The rows of `SELECT items FROM origin`."""
+    check_names([label for label, _ in items], shop.builder)
+    sql = select_sql(shop, items, origin)
+    untyped = [label for label, item in items if item.type is None]
+    described = shop.describe(sql) if untyped else []
+    alias = shop.define(sql, is_costly=is_costly)
+    types = dict(zip((label for label, _ in items), described, strict=False))
+    if untyped and not described:
+        types = _types_of_cells(shop, alias, untyped)
+    columns = [Column(label, item.type or types[label]) for label, item in items]
+    return Rows(shop, alias, columns, [label for label, item in items if item.is_raw])
+
+
+def select_sql(shop: Workshop, items: Iterable[tuple[str, Item]], origin: str) -> str:
+    """Laid out for people: a line for each computed column, and one for each run of the others."""
+    text, was_plain = "SELECT", False
+    for label, (value, *_) in items:
+        is_plain = _is_column(value, label)
+        written = shop.quote(label) if is_plain else f"{shop.sql(value)} AS {shop.quote(label)}"
+        text += f"{' ' if is_plain and was_plain else _NEW_LINE}{written},"
+        was_plain = is_plain
+    return f"{text[:-1]}\nFROM {origin}"
+
+
+def _is_column(value: Expr, label: str) -> bool:
+    return isinstance(value, sa.ColumnClause) and not value.is_literal and value.name == label
+
+
+def _types_of_cells(shop: Workshop, alias: str, labels: Sequence[str]) -> dict[str, ColumnType]:
+    """Where a formula has no type, its first values tell; or all, if those are NULL."""
+    types: dict[str, ColumnType] = {}
+    for limit in (_ROWS_TO_TYPE_BY, None):
+        cells = [sa.column(name(label)) for label in labels if label not in types]
+        if cells:
+            some = sa.select(*cells).select_from(sa.table(alias)).limit(limit).subquery()
+            (found,) = shop.fetch(sa.select(*map(shop.builder.kinds_in, some.c)))
+            kinds = zip(cells, map(shop.builder.kind_among, found), strict=True)
+            types |= {str(cell.name): ColumnType(kind) for cell, kind in kinds if kind}
+    return {label: types.get(label, ColumnType(Kind.OTHER)) for label in labels}

@@ -1,0 +1,36 @@
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from dqcli.model.keys import doc
+from dqcli.prepare.analysis import Analysis
+from dqcli.prepare.rows import FLOAT, INTEGER, TEXT
+from dqcli.prepare.steps.base import Context
+from dqcli.sql.columns import ColumnType
+
+if TYPE_CHECKING:
+    from dqcli.prepare.moments import Moments
+
+
+class Correlate(Analysis, frozen=True, kw_only=True):
+    """Gives each pair's covariance and correlation, and names the columns that add nothing."""
+
+    redundant: Annotated[
+        float, doc("The correlation with earlier columns from which one is redundant.", gt=0, le=1)
+    ] = 0.999
+
+    name = "correlate"
+
+    def layout(self) -> dict[str, ColumnType]:
+        figures = {"n": INTEGER, "covariance": FLOAT, "correlation": FLOAT, "redundant": INTEGER}
+        return {"x": TEXT, "y": TEXT, **figures}
+
+    def results(self, columns: list[str], moments: "Moments", context: Context) -> Iterator[Sequence[Any]]:
+        from dqcli.prepare.moments import correlations, redundant
+
+        needless, found = redundant(moments, 1 - self.redundant**2), correlations(moments)
+        for column in needless:
+            context.note(f"'{columns[column]}' is redundant: constant, or explained by earlier columns")
+        for i, x in enumerate(columns):
+            for j, y in enumerate(columns):
+                covariance = moments.comoments[i, j] / (moments.n - 1) if moments.n > 1 else None
+                yield x, y, moments.n, covariance, found[i, j], int(i in needless)

@@ -1,0 +1,39 @@
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from dqcli.model.keys import doc
+from dqcli.prepare.analysis import Analysis
+from dqcli.prepare.rows import FLOAT, INTEGER, TEXT
+from dqcli.prepare.steps.base import Context
+from dqcli.sql.columns import ColumnType
+
+if TYPE_CHECKING:
+    from dqcli.prepare.moments import Moments
+
+
+class Pca(Analysis, frozen=True, kw_only=True):
+    """Gives the principal components: a row for each column's loading on each."""
+
+    components: Annotated[int | None, doc("How many to give; all by default.", ge=1)] = None
+    standardize: Annotated[bool, doc("Work on correlations rather than covariances.")] = False
+
+    name = "pca"
+
+    def layout(self) -> dict[str, ColumnType]:
+        figures = dict.fromkeys(("loading", "variance", "share"), FLOAT)
+        return {"component": INTEGER, "term": TEXT, **figures}
+
+    def results(self, columns: list[str], moments: "Moments", context: Context) -> Iterator[Sequence[Any]]:
+        import numpy as np
+
+        from dqcli.prepare.moments import correlations
+
+        covariances = moments.comoments / max(1, moments.n - 1)
+        matrix = np.nan_to_num(correlations(moments) if self.standardize else covariances)
+        variances, vectors = np.linalg.eigh(matrix)
+        variances, total = variances.clip(0), matrix.trace()
+        for number, at in enumerate(np.argsort(-variances, kind="stable")[: self.components], 1):
+            # A direction has no sign of its own; scikit-learn too makes the largest loading positive.
+            loadings = vectors[:, at] * np.sign(max(vectors[:, at], key=abs))
+            for term, loading in zip(columns, loadings, strict=True):
+                yield number, term, loading, variances[at], variances[at] / total if total else None

@@ -1,0 +1,85 @@
+import re
+from typing import Annotated, Any, Literal
+
+import sqlalchemy as sa
+from msgspec import field
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.kinds import Kind
+from dqcli.prepare import readings
+from dqcli.prepare.rows import TEXT, Item, Rows
+from dqcli.prepare.steps.base import Context, Step, named
+from dqcli.spec.nodes import Node
+from dqcli.sql.columns import Field, Reading
+from dqcli.sql.elements import Expr, verbatim
+
+# 007 is a code, and stays text.
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
+
+
+class Recode(Step, frozen=True, kw_only=True):
+    """Replaces listed values by others."""
+
+    column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
+    values: Annotated[dict[str, str | None], doc("`{old: new}`. An empty new value is NULL.")]
+    rest: Annotated[str | None, doc("What unlisted values become.")] = field(default=None, name="else")
+    only: Annotated[bool, doc("Unlisted values become NULL; `else: null` says the same.")] = False
+    into: Annotated[str | None, doc("A new column for the result.")] = field(default=None, name="as")
+    type: Annotated[Literal["text"] | None, doc("Keep new values such as 1 as text.")] = None
+
+    name = "recode"
+
+    @classmethod
+    def in_full(cls, node: Node) -> Node:
+        keys = node.mapping("The step 'recode'")
+        if len(keys) == 1 and (column := next(iter(keys))) not in ("column", "values"):
+            return Node({"column": Node(column, node.position), "values": keys[column]}, node.position)
+        is_null = "else" in keys and keys["else"].value is None
+        return node.having(only=Node("true", node.position)) if is_null else node
+
+    def __post_init__(self) -> None:
+        if not self.values:
+            raise InvalidKey("values", "List at least one value, as {old: new}.")
+
+    def apply(self, rows: Rows, context: Context) -> Rows:
+        return rows.having(named(self.into, {c: self._of(rows, c) for c in rows.matching(self.column)}))
+
+    def _of(self, rows: Rows, column: str) -> Item:
+        key, kind = readings.key(rows, column), rows.kind(column)
+        olds = [rows.builder.literal(readings.parsed(old, kind, column)) for old in self.values]
+        texts = [new for new in (*self.values.values(), self.rest) if new is not None]
+        is_closed = self.only or self.rest is not None
+        new_kind = self._kind_of(texts, kind)
+        if new_kind.is_number and not kind.is_number and not is_closed:
+            _refuse_unlisted(rows, column, key.value.not_in(olds))
+            is_closed = True
+        news = {t: readings.constant(rows, readings.parsed(t, new_kind, column)) for t in texts}
+        kept = key
+        if new_kind is Kind.TEXT and kind is not Kind.TEXT:
+            kept = Item(rows.read(Field(column, Reading.CODE)).value, TEXT)
+
+        def new(text: str | None) -> Any:
+            return sa.null() if text is None else news[text].value
+
+        cases = [(key.value == old, new(n)) for old, n in zip(olds, self.values.values(), strict=True)]
+        # NULL is no unlisted value: it stays.
+        rest = sa.case((key.value.is_not(None), new(self.rest))) if is_closed else kept.value
+        outcomes = [*news.values(), *([] if is_closed and news else [kept])]
+        type = readings.widest(outcome.type for outcome in outcomes if outcome.type)
+        return Item(sa.case(*cases, else_=rest), type, key.is_raw and not is_closed)
+
+    def _kind_of(self, texts: list[str], kind: Kind) -> Kind:
+        if self.type:
+            return Kind.TEXT
+        if not texts or (kind.is_time and all(re.match(r"\d{4}-\d\d-", text) for text in texts)):
+            return kind
+        return Kind.DECIMAL if all(map(_NUMBER.fullmatch, texts)) else Kind.TEXT
+
+
+def _refuse_unlisted(rows: Rows, column: str, is_unlisted: Expr) -> None:
+    if rows.fetch(rows.select(verbatim(1)).where(is_unlisted).limit(1)):
+        raise MeasureError(
+            f"The new values are numbers, and '{column}' has others that are not listed. "
+            "List them, say what they become with 'else', or set 'type: text'."
+        )

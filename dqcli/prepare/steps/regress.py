@@ -1,0 +1,56 @@
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from dqcli.model.keys import doc
+from dqcli.model.tables import find_column
+from dqcli.prepare.analysis import Analysis
+from dqcli.prepare.rows import FLOAT, INTEGER, TEXT
+from dqcli.prepare.steps.base import Context
+from dqcli.sql.columns import ColumnType
+
+if TYPE_CHECKING:
+    from dqcli.prepare.moments import Moments
+
+
+INTERCEPT = "(intercept)"
+
+
+class Regress(Analysis, frozen=True, kw_only=True):
+    """Fits a linear model by least squares, and gives a row for each of its terms."""
+
+    target: Annotated[str, doc("The column to predict from the others.")]
+
+    name = "regress"
+    short = "target"
+
+    def wanted(self) -> Sequence[str]:
+        return (*self.columns, self.target) if self.columns else ()
+
+    def layout(self) -> dict[str, ColumnType]:
+        return {"term": TEXT, "coefficient": FLOAT, "std_error": FLOAT, "n": INTEGER, "r2": FLOAT}
+
+    def results(self, columns: list[str], moments: "Moments", context: Context) -> Iterator[Sequence[Any]]:
+        import numpy as np
+
+        from dqcli.prepare.moments import redundant
+
+        y = columns.index(find_column(self.target, columns))
+        terms = [at for at in range(len(columns)) if at != y]
+        needless = [terms[at] for at in redundant(moments.of(terms))]
+        used = [at for at in terms if at not in needless]
+        _, n, means, comoments = moments.of(used)
+        # On the scale of correlations, columns of very different sizes lose no digits.
+        scales = np.outer(*[np.sqrt(comoments.diagonal())] * 2)
+        inverse = np.linalg.inv(comoments / scales) / scales
+        slopes = inverse @ moments.comoments[used, y]
+        total = moments.comoments[y, y]
+        residual = max(0.0, total - slopes @ moments.comoments[used, y])
+        noise = residual / (n - len(used) - 1) if n > len(used) + 1 else np.nan
+        fit = n, 1 - residual / total if total else None
+        intercept = moments.means[y] - slopes @ means
+        yield INTERCEPT, intercept, np.sqrt(noise * (1 / n + means @ inverse @ means)), *fit
+        for at, slope, spread in zip(used, slopes, inverse.diagonal(), strict=True):
+            yield columns[at], slope, np.sqrt(noise * spread), *fit
+        for at in needless:
+            context.note(f"'{columns[at]}' is redundant, and gets the coefficient 0")
+            yield columns[at], 0.0, None, *fit

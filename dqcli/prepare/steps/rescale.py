@@ -1,0 +1,79 @@
+from typing import Annotated, Literal
+
+import sqlalchemy as sa
+from msgspec import field
+
+from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.wording import plural
+from dqcli.prepare import readings, summaries
+from dqcli.prepare.lessons import Lesson
+from dqcli.prepare.rows import FLOAT, Item, Rows
+from dqcli.prepare.steps.base import Context, Step, named
+from dqcli.spec.nodes import Node
+from dqcli.sql.elements import Expr, verbatim
+
+Method = Literal["zscore", "minmax", "log", "log1p"]
+
+_SPELLINGS = {"z-score": "zscore", "z_score": "zscore", "min-max": "minmax", "min_max": "minmax"}
+
+
+class Rescale(Step, frozen=True, kw_only=True):
+    """Puts numbers on another scale."""
+
+    column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
+    method: Annotated[Method, doc("The scale. Logarithms are natural.")] = "zscore"
+    ddof: Annotated[int, doc("zscore: 1 for the sample's deviation, 0 for the population's.", ge=0, le=1)] = 1
+    range: Annotated[tuple[float, ...], doc("minmax: the new lowest and highest value.")] = (0.0, 1.0)
+    into: Annotated[str | None, doc("A new column for the result.")] = field(default=None, name="as")
+
+    name = "rescale"
+    short = "column"
+
+    @classmethod
+    def in_full(cls, node: Node) -> Node:
+        node = super().in_full(node)
+        if (method := node.get("method")) and (plain := _SPELLINGS.get(str(method.value).lower())):
+            return node.having(method=Node(plain, method.position))
+        return node
+
+    def __post_init__(self) -> None:
+        if len(self.range) != 2 or self.range[0] >= self.range[1]:
+            raise InvalidKey("range", "Write the range as [low, high].")
+
+    def apply(self, rows: Rows, context: Context) -> Rows:
+        values = readings.floats(rows, rows.matching(self.column))
+        if self.method in ("log", "log1p"):
+            scaled = [self._logarithm(rows, *pair) for pair in values.items()]
+        else:
+            topics = [f"{column} {self.method}" for column in values]
+            lessons = context.learn(topics, lambda: self._learn(rows, list(values)))
+            scaled = [
+                self._linear(rows, values[column], *summaries.figures_in(lesson, column)[:2])
+                for column, lesson in zip(values, lessons, strict=True)
+            ]
+        items = {column: Item(x, FLOAT) for column, x in zip(values, scaled, strict=True)}
+        return rows.having(named(self.into, items))
+
+    def _learn(self, rows: Rows, columns: list[str]) -> list[Lesson]:
+        values = list(readings.finite_floats(rows, columns).values())
+        if self.method == "minmax":
+            return list(map(summaries.as_lesson, summaries.extremes(rows, values)))
+        return list(map(summaries.as_lesson, summaries.means_and_deviations(rows, values, self.ddof)))
+
+    def _linear(self, rows: Rows, x: Expr, origin: float | None = None, second: float | None = None) -> Expr:
+        """A column that does not vary is only shifted, as scikit-learn has it."""
+        literal = rows.builder.literal
+        if origin is None or second is None:
+            return x + sa.null()
+        if self.method == "zscore":
+            return (x - literal(origin)).self_group().op("/")(literal(second or 1.0))
+        share = (x - literal(origin)).self_group().op("/")(literal(second - origin or 1.0))
+        low, high = self.range
+        return share if (low, high) == (0, 1) else share * literal(high - low) + literal(low)
+
+    def _logarithm(self, rows: Rows, column: str, x: Expr) -> Expr:
+        x = x + verbatim(1) if self.method == "log1p" else x
+        ((count,),) = rows.fetch(rows.select(sa.func.count()).where(x <= verbatim(0)))
+        if count:
+            rows.shop.warn(f"'{column}' has no logarithm in {plural(count, 'row')}, which get NULL")
+        return sa.case((x > verbatim(0), sa.func.ln(x)))

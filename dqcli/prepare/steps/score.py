@@ -1,0 +1,62 @@
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from msgspec import field
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.keys import InvalidKey, doc
+from dqcli.prepare import models, readings
+from dqcli.prepare.models import Line, Point
+from dqcli.prepare.rows import Rows
+from dqcli.prepare.steps.base import Context, Input, Step
+from dqcli.prepare.steps.regress import INTERCEPT
+
+
+class Score(Step, frozen=True, kw_only=True):
+    """Applies a linear or logistic model, or finds the nearest centroid, in one scan."""
+
+    model: Annotated[Literal["linear", "logistic", "kmeans"] | None, doc("The kind of model.")] = None
+    coefficients: Annotated[Point, doc("`{column: weight}`.")] = {}
+    intercept: Annotated[float, doc("The constant term.")] = 0.0
+    classes: Annotated[dict[str, Line], doc("logistic: a line for each of several classes.")] = {}
+    centroids: Annotated[dict[str, Point] | tuple[Point, ...], doc("Points, listed or by name.")] = ()
+    table: Annotated[Input | None, doc("Coefficients in a table, as `regress` gives them.")] = None
+    into: Annotated[str | None, doc("The result's name.")] = field(default=None, name="as")
+
+    name = "score"
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.coefficients, self.classes, self.centroids, self.table))) != 1:
+            raise InvalidKey("model", "Give one of 'coefficients', 'classes', 'centroids' or 'table'.")
+        needed = "kmeans" if self.centroids else "logistic" if self.classes else None
+        if self.model and self.model != (needed or self.model.replace("kmeans", "")):
+            raise InvalidKey("model", f"These keys are not those of a '{self.model}' model.")
+        points = list(self._centroids().values())
+        if not all(point and point.keys() == points[0].keys() for point in points):
+            raise InvalidKey("centroids", "Give every centroid the same columns.")
+
+    def inputs(self) -> Sequence[Input]:
+        return [self.table] if self.table else []
+
+    def apply(self, rows: Rows, context: Context) -> Rows:
+        if self.centroids:
+            return models.nearest(rows, self._centroids(), self.into or "cluster")
+        if self.classes:
+            return models.multinomial(rows, self.classes, self.into or "score")
+        line = _read(context.rows_of(self.table)) if self.table else Line(self.coefficients, self.intercept)
+        scored = models.logistic if self.model == "logistic" else models.linear
+        return scored(rows, line, self.into or "score")
+
+    def _centroids(self) -> dict[str | int, Point]:
+        points = self.centroids
+        return {**points} if isinstance(points, dict) else dict(enumerate(points))
+
+
+def _read(model: Rows) -> Line:
+    weight = readings.floats(model, ["coefficient"])["coefficient"]
+    found = model.fetch(model.select(model.cell("term"), weight).limit(model.builder.max_columns + 2))
+    weights = {str(term): weight for term, weight in found if weight is not None}
+    if not found or len(weights) < len(found):
+        raise MeasureError("The model needs each 'term' once, with its 'coefficient'. Pick one model.")
+    intercept = weights.pop(INTERCEPT, 0.0)
+    return Line(weights, intercept)

@@ -1,0 +1,34 @@
+from collections.abc import Sequence
+from typing import Annotated
+
+import sqlalchemy as sa
+
+from dqcli.model.keys import InvalidKey, doc
+from dqcli.prepare import readings
+from dqcli.prepare.rows import Rows
+from dqcli.prepare.stacking import stacked
+from dqcli.prepare.steps.base import Context, Input, Step
+
+
+class Universe(Step, frozen=True):
+    """Gives each key that these rows or other tables have, once, for the rest to be joined to."""
+
+    key: Annotated[tuple[str, ...], doc("The key's columns, which every table has.")]
+    tables: Annotated[tuple[Input, ...], doc("The other tables, files or data sets.")] = ()
+
+    name = "universe"
+
+    def __post_init__(self) -> None:
+        if not self.key:
+            raise InvalidKey("key", "Name at least one column in 'key'.")
+
+    def inputs(self) -> Sequence[Input]:
+        return self.tables
+
+    def apply(self, rows: Rows, context: Context) -> Rows:
+        key = rows.matching(self.key)
+        parts = [rows, *map(context.rows_of, self.tables)]
+        # A key with a NULL in it matches nothing.
+        whole = [p.where(sa.and_(*(p.cell(column).is_not(None) for column in key))) for p in parts]
+        keys = stacked(whole, key, readings.key)
+        return keys.grouped(readings.keys(keys, key), [])

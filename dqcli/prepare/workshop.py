@@ -1,0 +1,156 @@
+"""One engine's part of a preparation: the queries that steps have defined, and interim tables."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
+from itertools import count
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from dqcli.engine.session import Session
+from dqcli.model.errors import MeasureError
+from dqcli.publish.tables import Target
+from dqcli.sql.builders import builder_for
+from dqcli.sql.columns import ColumnType
+from dqcli.sql.elements import STAR, Enclosed, Query, name, verbatim
+
+# MariaDB takes 64 queries in one WITH.
+_LONGEST_CHAIN = 24
+_NAME = re.compile(r"dq_\d+_\w+")
+
+
+class _Definition(NamedTuple):
+    sql: str
+    reads: frozenset[str]
+    is_costly: bool
+
+
+class Workshop:
+    """A step's rows are a named query. Those that a statement needs go in front of it, in a WITH.
+
+    A held query has a temporary table of its own name, which then takes its place.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.dialect = session.dialect
+        self.builder = builder_for(session.engine.dialect.name)
+        self.label = "rows"
+        self.warn: Callable[[str], None] = lambda _: None
+        self._numbers = count(1)
+        self._definitions: dict[str, _Definition] = {}
+        self._tables: set[str] = set()
+        self._stored: dict[str, str] = {}
+        # The local session has several connections, and vanishes as a whole.
+        self._table_kind = "TEMPORARY TABLE" if isinstance(session, Target) else "TABLE"
+        for statement in self.builder.opening:
+            self.run(statement)
+        # Statements are sent whole, so a per cent sign in them must not be doubled.
+        self._plain = copy(session.engine.dialect)
+        self._plain.paramstyle, self._plain.positional = "named", False
+        self._plain.identifier_preparer = self._plain.preparer(self._plain)  # type: ignore[attr-defined]
+
+    def sql(self, element: sa.ClauseElement) -> str:
+        return str(element.compile(dialect=self._plain, compile_kwargs={"literal_binds": True}))
+
+    def quote(self, identifier: str) -> str:
+        return self._plain.identifier_preparer.quote(name(identifier))
+
+    def define(self, sql: str, *, is_costly: bool = False) -> str:
+        """Name a query. A costly one is held before anything looks at its rows."""
+        reads = self._read_by(sql)
+        if len(self._needed(reads)) >= _LONGEST_CHAIN:
+            for earlier in sorted(reads):
+                self.hold(earlier)
+        defined = self._new_name()
+        self._definitions[defined] = _Definition(sql, reads, is_costly)
+        return defined
+
+    def statement(self, sql: str, *, for_view: bool = False) -> str:
+        """The query behind the definitions that it needs. A view can rely on no interim table."""
+        needed = self._needed(self._read_by(sql), for_view=for_view)
+        bodies = {n: self._definitions[n].sql for n in needed} | ({} if for_view else self._stored)
+        listed = ",\n".join(f"{n} AS (\n{bodies[n]}\n)" for n in needed)
+        return f"WITH {listed}\n{sql}" if needed else sql
+
+    def query(self, defined: str, *, for_view: bool = False) -> sa.Select[Any]:
+        """All rows of a definition, as a query that stands on its own."""
+        sql = self.statement(f"SELECT * FROM {defined}", for_view=for_view)
+        return sa.select(STAR).select_from(Enclosed(verbatim(f"({sql})"), "dq_rows"))
+
+    def fetch(self, query: Query | str) -> Sequence[Sequence[Any]]:
+        sql = query if isinstance(query, str) else self.sql(query)
+        for needed in self._needed(self._read_by(sql)):
+            if self._definitions[needed].is_costly:
+                self.hold(needed)
+        with self._executing(self.statement(sql)) as found:
+            return found.fetchall()
+
+    def describe(self, sql: str) -> list[ColumnType]:
+        """Have the engine check a query, and say its columns' types where it knows them."""
+        with self._executing(self.statement(f"SELECT * FROM ({sql}) dq_rows LIMIT 0")) as found:
+            if self.builder.is_loosely_typed:
+                return []
+            return list(map(self.builder.described, found.cursor.description))
+
+    def run(self, sql: str) -> None:
+        with self._executing(sql):
+            pass
+
+    def hold(self, defined: str) -> None:
+        """Compute a definition now, so that it is never computed again."""
+        if defined not in self._tables and defined not in self._stored:
+            query = self.statement(self._definitions[defined].sql)
+            self.run(f"CREATE {self._table_kind} {defined} AS\n{query}")
+            self._tables.add(defined)
+            for statement in self.builder.after_holding:
+                self.run(statement.format(defined))
+
+    def store(self, defined: str, table: sa.TableClause) -> None:
+        """Note that a table now has the definition's rows."""
+        if defined not in self._tables:
+            self._stored[defined] = self.sql(sa.select(STAR).select_from(table))
+
+    def create(self, types: Mapping[str, ColumnType]) -> str:
+        """An empty interim table, for rows that come from elsewhere."""
+        table = self._new_name()
+        columns = (f"{self.quote(n)} {self.builder.declared(t).spelling}" for n, t in types.items())
+        self.run(f"CREATE {self._table_kind} {table} ({', '.join(columns)})")
+        self._tables.add(table)
+        return table
+
+    def _new_name(self) -> str:
+        label = re.sub("[^a-z0-9]+", "_", self.label.lower())
+        return f"dq_{next(self._numbers)}_{label[-40:]}"
+
+    def _read_by(self, sql: str) -> frozenset[str]:
+        named = _NAME.findall(sql)
+        return frozenset(n for n in named if n in self._definitions or n in self._tables)
+
+    def _needed(self, reads: frozenset[str], *, for_view: bool = False) -> list[str]:
+        """The definitions behind these names, each after those that it reads."""
+        pending = set(reads)
+        needed = []
+        for defined in reversed(self._definitions):
+            if defined in pending and (for_view or defined not in self._tables):
+                needed.append(defined)
+                if for_view or defined not in self._stored:
+                    pending |= self._definitions[defined].reads
+        if for_view and not pending <= self._definitions.keys():
+            raise MeasureError(
+                "A view cannot read a file, another source or the result of 'statistics' and "
+                "its kin. Make the output a table."
+            )
+        return needed[::-1]
+
+    @contextmanager
+    def _executing(self, sql: str) -> Iterator[sa.CursorResult[Any]]:
+        self.session.statements.append(sql)
+        whole = {"no_parameters": True}
+        with (
+            self.session.connection() as connection,
+            connection.exec_driver_sql(sql, execution_options=whole) as found,
+        ):
+            yield found

@@ -1,0 +1,195 @@
+"""Where each engine departs from the standard in building a table."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+from math import isinf
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.sql.building import Builder, plain_time
+from dqcli.sql.columns import ColumnType
+from dqcli.sql.elements import Expr, quoted
+
+_EVERY_ROW = "LIMIT 9223372036854775807"
+_COMMON_AGGREGATES = ("avg", "mean", "count", "min", "max", "sum", "group_concat")
+# In falling order, both engines that need this put NULL last.
+_MEDIAN = (
+    "CASE WHEN 2 * row_number() OVER ({group} ORDER BY {x} DESC) - count({x}) OVER ({group}) "
+    "BETWEEN 0 AND 2 THEN {x} END",
+    "avg({x})",
+)
+_DEVIATION = "{x} - avg({x}) OVER ({group})"
+_VARIANCE = "(sum({x} * {x}) / nullif(count({x}) - 1, 0))"
+
+
+def _spliced(string: str, nul: str) -> str:
+    """No statement can hold a NUL, and SQLAlchemy takes `%(` for the start of a parameter."""
+    joined = string.replace("%(", "%' || '(").replace("\0", f"' || {nul} || '")
+    return string if joined == string else f"({joined})"
+
+
+class SQLiteBuilder(Builder):
+    max_columns = 2000
+    max_name_bytes = 10_000
+    has_full_join = False
+    name_mark = "`"
+    is_loosely_typed = True
+    loose_aggregates = (*_COMMON_AGGREGATES, "total", "string_agg", "json_group_array")
+    fence = lookup_fence = f"{_EVERY_ROW} OFFSET 0"
+    calls = {"mean": "avg({})", "greatest": "max({})", "least": "min({})"}
+    windowed = {
+        "median": _MEDIAN,
+        **dict.fromkeys(("variance", "var_samp"), (_DEVIATION, _VARIANCE)),
+        **dict.fromkeys(("stddev", "stddev_samp"), (_DEVIATION, f"sqrt{_VARIANCE}")),
+    }
+    type_names = {**Builder.type_names, Kind.INTEGER: "INTEGER", Kind.FLOAT: "REAL", Kind.OTHER: ""}
+    _KINDS = {
+        "integer": Kind.INTEGER,
+        "real": Kind.FLOAT,
+        "integer,real": Kind.FLOAT,
+        "text": Kind.TEXT,
+    }
+
+    def type_of(self, kind: Kind) -> ColumnType:
+        return ColumnType(Kind.TEXT, declared=kind) if kind.is_time else ColumnType(kind)
+
+    def is_untidy(self, cell: Expr, kind: Kind) -> Expr:
+        if not kind.is_time:
+            return sa.func.typeof(cell).in_([quoted("text"), quoted("blob")])
+        # Moving a time turns 30 February into a day in March.
+        rewritten = sa.func.date if kind is Kind.DATE else sa.func.datetime
+        return cell.is_distinct_from(rewritten(cell, quoted("+0 days")))
+
+    def kinds_in(self, cell: Expr) -> Expr:
+        return sa.func.group_concat(sa.distinct(sa.func.typeof(cell)))
+
+    def kind_among(self, kinds: Any) -> Kind | None:
+        found = ",".join(sorted(set((kinds or "null").split(",")) - {"null"}))
+        return self._KINDS.get(found, Kind.OTHER) if found else None
+
+    def fraction(self, number: float) -> str:
+        return repr(number).replace("inf", "9e999") if isinf(number) else super().fraction(number)
+
+    def string(self, text: str) -> str:
+        return _spliced(super().string(text), "char(0)")
+
+    def time(self, time: date) -> str:
+        return self.string(plain_time(time))
+
+
+class DuckDBBuilder(Builder):
+    max_columns = 16_384
+    max_name_bytes = 10_000
+    calls = {**Builder.calls, "median": "median(CAST({} AS DOUBLE))"}
+
+    def described(self, column: Sequence[Any]) -> ColumnType:
+        from dqcli.sql.duckdb import column_type
+
+        return column_type(str(column[1]))
+
+    def string(self, text: str) -> str:
+        return _spliced(super().string(text), "chr(0)")
+
+
+class PostgreSQLBuilder(Builder):
+    opening = ("SET jit = off", "SET standard_conforming_strings = on")
+    after_holding = ("ANALYZE {}",)
+    fence = "OFFSET 0"
+    calls = {
+        **Builder.calls,
+        "median": "percentile_cont(0.5) WITHIN GROUP (ORDER BY {})",
+        "round": "round(CAST({} AS NUMERIC))",
+        # By code point, only ASCII has a case.
+        **{name: name + '(({}) COLLATE "default")' for name in ("upper", "lower", "initcap")},
+    }
+    _ORDERING = frozenset(("<", ">", "between", "min", "max", "least", "greatest", "order"))
+    _KINDS = {
+        16: Kind.BOOLEAN,
+        **dict.fromkeys((20, 21, 23), Kind.INTEGER),
+        **dict.fromkeys((19, 25, 1042, 1043, 2950), Kind.TEXT),
+        **dict.fromkeys((700, 701), Kind.FLOAT),
+        1082: Kind.DATE,
+        **dict.fromkeys((1114, 1184), Kind.TIMESTAMP),
+        1700: Kind.DECIMAL,
+    }
+
+    def described(self, column: Sequence[Any]) -> ColumnType:
+        kind = self._KINDS.get(column[1], Kind.OTHER)
+        return ColumnType(kind, single_precision=column[1] == 700, zoned=column[1] == 1184)
+
+    def needs_code_points(self, words: Collection[str]) -> bool:
+        """Equality is by code point as it stands, and can then use an index."""
+        return not self._ORDERING.isdisjoint(words) and "ilike" not in words and "~" not in words
+
+    def null(self, type: ColumnType) -> Expr:
+        """Two bare NULLs at the head of a union would make its column text."""
+        is_plain = type.kind not in (Kind.TEXT, Kind.OTHER)
+        return sa.cast(sa.null(), self.declared(type)) if is_plain else sa.null()
+
+
+class MariaDBBuilder(Builder):
+    max_columns = 1000
+    has_full_join = False
+    name_mark = "`"
+    loose_aggregates = (
+        *_COMMON_AGGREGATES,
+        *("std", "stddev", "stddev_pop", "stddev_samp", "variance", "var_pop", "var_samp"),
+        *("bit_and", "bit_or", "bit_xor", "json_arrayagg", "json_objectagg"),
+    )
+    opening = (
+        "SET sql_mode = 'STRICT_ALL_TABLES,PIPES_AS_CONCAT', group_concat_max_len = 1073741824",
+        "SET max_sort_length = 262144, sort_buffer_size = greatest(@@sort_buffer_size, 33554432)",
+        # Joins by hash, where a key is too long for an index.
+        "/*M! SET join_cache_level = 4, join_buffer_size = 134217728, "
+        "join_buffer_space_limit = 268435456 */",
+    )
+    lookup_fence = _EVERY_ROW
+    # Averages and deviations of exact numbers would keep four decimals.
+    calls = {
+        **dict.fromkeys(("avg", "mean"), "avg(CAST({} AS DOUBLE))"),
+        **dict.fromkeys(("stddev", "stddev_samp"), "stddev_samp(CAST({} AS DOUBLE))"),
+        **dict.fromkeys(("variance", "var_samp"), "var_samp(CAST({} AS DOUBLE))"),
+        "length": "char_length({})",
+    }
+    windowed = {"median": _MEDIAN}
+    type_names = {
+        **Builder.type_names,
+        **dict.fromkeys((Kind.TEXT, Kind.OTHER), "LONGTEXT CHARACTER SET utf8mb4"),
+        Kind.DECIMAL: "DECIMAL(65, 30)",
+        Kind.FLOAT: "DOUBLE",
+        Kind.TIMESTAMP: "DATETIME(6)",
+    }
+    _KINDS = {
+        **dict.fromkeys((1, 2, 3, 8, 9, 13), Kind.INTEGER),
+        **dict.fromkeys((0, 246), Kind.DECIMAL),
+        **dict.fromkeys((4, 5), Kind.FLOAT),
+        **dict.fromkeys((7, 12), Kind.TIMESTAMP),
+        **dict.fromkeys((10, 14), Kind.DATE),
+        **dict.fromkeys((15, 247, 249, 250, 251, 252, 253, 254), Kind.TEXT),
+    }
+
+    def described(self, column: Sequence[Any]) -> ColumnType:
+        return ColumnType(self._KINDS.get(column[1], Kind.OTHER))
+
+    def string(self, text: str) -> str:
+        return super().string(text.replace("\\", "\\\\").replace("\0", "\\0"))
+
+
+_BUILDERS: dict[str, type[Builder]] = {
+    "sqlite": SQLiteBuilder,
+    "duckdb": DuckDBBuilder,
+    "postgresql": PostgreSQLBuilder,
+    "mariadb": MariaDBBuilder,
+    "mysql": MariaDBBuilder,
+}
+
+
+def builder_for(engine: str) -> Builder:
+    if engine not in _BUILDERS:
+        raise MeasureError(
+            f"dq cannot build tables on '{engine}'. Use SQLite, DuckDB, PostgreSQL or MariaDB."
+        )
+    return _BUILDERS[engine]()
