@@ -69,4 +69,4 @@ def _warn_of_others(rows: Rows, column: str, key: Expr, values: list[Any], with_
         is_other |= key.is_(None)
     ((count,),) = rows.fetch(rows.select(sa.func.count()).where(is_other))
     if count:
-        rows.shop.warn(f"'{column}' has a value without a column in {plural(count, 'row')}")
+        rows.shop.warnings.append(f"'{column}' has a value without a column in {plural(count, 'row')}")

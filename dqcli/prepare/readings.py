@@ -52,7 +52,7 @@ def operands(rows: Rows, columns: Sequence[str]) -> dict[str, Item]:
     found = {column: key(rows, column)._replace(is_raw=False) for column in columns}
     for column, count in strays.items():
         if (kind := rows.kind(column)).is_number:
-            rows.shop.warn(f"'{column}' has text in {plural(count, 'row')}, which counts as NULL")
+            rows.shop.warnings.append(f"'{column}' has text in {plural(count, 'row')}, which counts as NULL")
             cell = rows.cell(column)
             value = sa.case((~rows.builder.is_untidy(cell, kind), cell))
             found[column] = Item(value, rows.column(column).type)

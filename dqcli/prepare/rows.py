@@ -62,6 +62,14 @@ class Rows(Relation):
     def items(self, without: Collection[str] = ()) -> dict[str, Item]:
         return {column: self.item(column) for column in self.names if column not in without}
 
+    def types(self) -> dict[str, ColumnType]:
+        return {name: column.type for name, column in self.columns.items()}
+
+    def standalone(self, columns: Collection[str]) -> Relation:
+        """The same rows, for queries that are run outside the workshop."""
+        rows, chosen = self.shop.enclosed(self.alias), [self.columns[name] for name in columns]
+        return Relation(self.dialect, rows, self.alias, chosen, self.shop.session.fetch)
+
     def matching(self, patterns: Iterable[str]) -> list[str]:
         """The columns that names and `*` patterns stand for, each once."""
         found = (column for pattern in patterns for column in match_columns(pattern, self.names))

@@ -1,7 +1,7 @@
 """One engine's part of a preparation: the queries that steps have defined, and interim tables."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from itertools import count
@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dqcli.engine.session import Session
-from dqcli.model.errors import MeasureError
 from dqcli.publish.tables import Target
 from dqcli.sql.builders import builder_for
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import STAR, Enclosed, Query, name, verbatim
+from dqcli.sql.writing import Place, writer_for
 
 # MariaDB takes 64 queries in one WITH.
 _LONGEST_CHAIN = 24
@@ -37,14 +37,15 @@ class Workshop:
         self.session = session
         self.dialect = session.dialect
         self.builder = builder_for(session.engine.dialect.name)
-        self.label = "rows"
-        self.warn: Callable[[str], None] = lambda _: None
+        self._label = "rows"
+        self.warnings: list[str] = []
         self._numbers = count(1)
         self._definitions: dict[str, _Definition] = {}
         self._tables: set[str] = set()
         self._stored: dict[str, str] = {}
         # The local session has several connections, and vanishes as a whole.
-        self._table_kind = "TEMPORARY TABLE" if isinstance(session, Target) else "TABLE"
+        self.is_local = not isinstance(session, Target)
+        self._table_kind = "TABLE" if self.is_local else "TEMPORARY TABLE"
         for statement in self.builder.opening:
             self.run(statement)
         # Statements are sent whole, so a per cent sign in them must not be doubled.
@@ -58,6 +59,15 @@ class Workshop:
     def quote(self, identifier: str) -> str:
         return self._plain.identifier_preparer.quote(name(identifier))
 
+    @contextmanager
+    def labelled(self, label: str) -> Iterator[None]:
+        """Name what the block defines after this, for those who read the SQL."""
+        former, self._label = self._label, label
+        try:
+            yield
+        finally:
+            self._label = former
+
     def define(self, sql: str, *, is_costly: bool = False) -> str:
         """Name a query. A costly one is held before anything looks at its rows."""
         reads = self._read_by(sql)
@@ -68,24 +78,33 @@ class Workshop:
         self._definitions[defined] = _Definition(sql, reads, is_costly)
         return defined
 
-    def statement(self, sql: str, *, for_view: bool = False) -> str:
-        """The query behind the definitions that it needs. A view can rely on no interim table."""
-        needed = self._needed(self._read_by(sql), for_view=for_view)
-        bodies = {n: self._definitions[n].sql for n in needed} | ({} if for_view else self._stored)
+    def statement(self, sql: str, *, afresh: bool = False) -> str:
+        """The query behind the definitions that it needs; `afresh`, as if none were held."""
+        needed = self._needed(self._read_by(sql), afresh=afresh)
+        bodies = {n: self._definitions[n].sql for n in needed} | ({} if afresh else self._stored)
         listed = ",\n".join(f"{n} AS (\n{bodies[n]}\n)" for n in needed)
         return f"WITH {listed}\n{sql}" if needed else sql
 
-    def query(self, defined: str, *, for_view: bool = False) -> sa.Select[Any]:
-        """All rows of a definition, as a query that stands on its own."""
-        sql = self.statement(f"SELECT * FROM {defined}", for_view=for_view)
-        return sa.select(STAR).select_from(Enclosed(verbatim(f"({sql})"), "dq_rows"))
+    def enclosed(self, defined: str, *, afresh: bool = False) -> Enclosed:
+        """A definition's rows under its name, for a query that knows nothing of the workshop."""
+        sql = self.statement(f"SELECT * FROM {defined}", afresh=afresh)
+        return Enclosed(verbatim(f"({sql})"), defined)
+
+    def is_self_contained(self, defined: str) -> bool:
+        """Whether it reads nothing that was brought here for this run alone."""
+        needed = self._needed(frozenset([defined]), afresh=True)
+        reads = {defined}.union(*(self._definitions[name].reads for name in needed))
+        return reads <= self._definitions.keys()
 
     def fetch(self, query: Query | str) -> Sequence[Sequence[Any]]:
         sql = query if isinstance(query, str) else self.sql(query)
         for needed in self._needed(self._read_by(sql)):
             if self._definitions[needed].is_costly:
                 self.hold(needed)
-        with self._executing(self.statement(sql)) as found:
+        return self.ask(self.statement(sql))
+
+    def ask(self, statement: str) -> Sequence[Sequence[Any]]:
+        with self._executing(statement) as found:
             return found.fetchall()
 
     def describe(self, sql: str) -> list[ColumnType]:
@@ -95,9 +114,10 @@ class Workshop:
                 return []
             return list(map(self.builder.described, found.cursor.description))
 
-    def run(self, sql: str) -> None:
-        with self._executing(sql):
-            pass
+    def run(self, sql: str) -> int:
+        """The number of rows that it wrote, or -1 where the engine does not say."""
+        with self._executing(sql) as done:
+            return done.rowcount
 
     def hold(self, defined: str) -> None:
         """Compute a definition now, so that it is never computed again."""
@@ -105,8 +125,12 @@ class Workshop:
             query = self.statement(self._definitions[defined].sql)
             self.run(f"CREATE {self._table_kind} {defined} AS\n{query}")
             self._tables.add(defined)
-            for statement in self.builder.after_holding:
-                self.run(statement.format(defined))
+            self.settle(defined)
+
+    def settle(self, table: str) -> None:
+        """Ready a table that has just been filled for the queries that will read it."""
+        for statement in self.builder.after_holding:
+            self.run(statement.format(table))
 
     def store(self, defined: str, table: sa.TableClause) -> None:
         """Note that a table now has the definition's rows."""
@@ -116,33 +140,44 @@ class Workshop:
     def create(self, types: Mapping[str, ColumnType]) -> str:
         """An empty interim table, for rows that come from elsewhere."""
         table = self._new_name()
-        columns = (f"{self.quote(n)} {self.builder.declared(t).spelling}" for n, t in types.items())
-        self.run(f"CREATE {self._table_kind} {table} ({', '.join(columns)})")
+        self.run(f"CREATE {self._table_kind} {table} ({self.declared(types)})")
         self._tables.add(table)
         return table
 
+    def declared(self, types: Mapping[str, ColumnType]) -> str:
+        """The list of columns in a CREATE TABLE."""
+        return ", ".join(f"{self.quote(n)} {self.builder.declared(t)}".strip() for n, t in types.items())
+
+    def insert(self, table: str, rows: Any) -> None:
+        """Add the rows of an Arrow table."""
+        with self.session.connection() as connection:
+            writer_for(connection).insert(Place(table), rows)
+
+    def arrow_batches(self, sql: str, size: int) -> Iterator[Any]:
+        """A query's rows as Arrow tables. Only DuckDB gives them."""
+        import pyarrow as pa
+
+        with self._executing(sql) as found:
+            for batch in found.cursor.to_arrow_reader(size):
+                yield pa.Table.from_batches([batch])
+
     def _new_name(self) -> str:
-        label = re.sub("[^a-z0-9]+", "_", self.label.lower())
+        label = re.sub("[^a-z0-9]+", "_", self._label.lower())
         return f"dq_{next(self._numbers)}_{label[-40:]}"
 
     def _read_by(self, sql: str) -> frozenset[str]:
         named = _NAME.findall(sql)
         return frozenset(n for n in named if n in self._definitions or n in self._tables)
 
-    def _needed(self, reads: frozenset[str], *, for_view: bool = False) -> list[str]:
+    def _needed(self, reads: frozenset[str], *, afresh: bool = False) -> list[str]:
         """The definitions behind these names, each after those that it reads."""
         pending = set(reads)
         needed = []
         for defined in reversed(self._definitions):
-            if defined in pending and (for_view or defined not in self._tables):
+            if defined in pending and (afresh or defined not in self._tables):
                 needed.append(defined)
-                if for_view or defined not in self._stored:
+                if afresh or defined not in self._stored:
                     pending |= self._definitions[defined].reads
-        if for_view and not pending <= self._definitions.keys():
-            raise MeasureError(
-                "A view cannot read a file, another source or the result of 'statistics' and "
-                "its kin. Make the output a table."
-            )
         return needed[::-1]
 
     @contextmanager

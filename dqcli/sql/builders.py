@@ -11,7 +11,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.building import Builder, plain_time
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, quoted
+from dqcli.sql.elements import Expr, Named, quoted
 
 _EVERY_ROW = "LIMIT 9223372036854775807"
 _COMMON_AGGREGATES = ("avg", "mean", "count", "min", "max", "sum", "group_concat")
@@ -82,8 +82,10 @@ class SQLiteBuilder(Builder):
 
 class DuckDBBuilder(Builder):
     max_columns = 16_384
+    writes_files = True
     max_name_bytes = 10_000
     calls = {**Builder.calls, "median": "median(CAST({} AS DOUBLE))"}
+    type_names = {**Builder.type_names, Kind.DECIMAL: "DECIMAL(38, 12)"}
 
     def described(self, column: Sequence[Any]) -> ColumnType:
         from dqcli.sql.duckdb import column_type
@@ -127,7 +129,7 @@ class PostgreSQLBuilder(Builder):
     def null(self, type: ColumnType) -> Expr:
         """Two bare NULLs at the head of a union would make its column text."""
         is_plain = type.kind not in (Kind.TEXT, Kind.OTHER)
-        return sa.cast(sa.null(), self.declared(type)) if is_plain else sa.null()
+        return sa.cast(sa.null(), Named(self.declared(type))) if is_plain else sa.null()
 
 
 class MariaDBBuilder(Builder):

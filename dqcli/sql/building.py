@@ -11,13 +11,14 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.model.values import is_day, is_number, text_of, utc
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, Named, verbatim
+from dqcli.sql.elements import Expr, verbatim
 
 
 class Builder:
     max_columns = 1600
     max_name_bytes = 63
     has_full_join = True
+    writes_files = False
     name_mark = '"'
     # Whether a cell may hold another type than its column's, and a formula has no type of its own.
     is_loosely_typed = False
@@ -54,14 +55,14 @@ class Builder:
         """How the engine keeps values of a kind."""
         return ColumnType(kind)
 
-    def declared(self, type: ColumnType) -> Named:
+    def declared(self, type: ColumnType) -> str:
         """The type to give a new table's column."""
         spelling = self.type_names[type.stored_kind()]
         if type.kind is Kind.INTEGER and (type.digits or 0) > 18:
             spelling = "NUMERIC(38, 0)"
         elif type.kind is Kind.DECIMAL and type.scale is not None:
             spelling = f"NUMERIC({max(38, type.digits or 0)}, {type.scale})"
-        return Named(spelling)
+        return spelling
 
     def described(self, column: Sequence[Any]) -> ColumnType:
         """The type of a column in a cursor's description."""

@@ -49,6 +49,8 @@ class Step(Struct, frozen=True, kw_only=True):
     short: ClassVar[str | None] = None
     # Whether it is always written so, since the keys of its mapping are columns' names.
     is_always_short: ClassVar[bool] = False
+    # The JSON Schema of any other forms that `in_full` takes.
+    other_forms: ClassVar[Sequence[Mapping[str, Any]]] = ()
 
     @classmethod
     def in_full(cls, node: Node) -> Node:

@@ -75,5 +75,5 @@ class Rescale(Step, frozen=True, kw_only=True):
         x = x + verbatim(1) if self.method == "log1p" else x
         ((count,),) = rows.fetch(rows.select(sa.func.count()).where(x <= verbatim(0)))
         if count:
-            rows.shop.warn(f"'{column}' has no logarithm in {plural(count, 'row')}, which get NULL")
+            rows.shop.warnings.append(f"'{column}' has no logarithm in {plural(count, 'row')}, which get NULL")
         return sa.case((x > verbatim(0), sa.func.ln(x)))

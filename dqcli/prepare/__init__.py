@@ -1,0 +1,52 @@
+"""`dq prepare`: build tables where the data lives, test them, and publish them if they are sound."""
+
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dqcli.model.results import Status
+from dqcli.prepare.job import Job
+from dqcli.prepare.options import Options
+from dqcli.prepare.results import Preparation
+from dqcli.prepare.spec import PreparationFile
+from dqcli.runner import log_run, record_all
+from dqcli.runner.suite import Suite
+from dqcli.spec.variables import Variables
+
+__all__ = ["Options", "Preparation", "prepare"]
+
+
+def prepare(path: Path, options: Options) -> Preparation:
+    """Raises SpecError for a mistake. Any other trouble is in the report."""
+    started = time.monotonic()
+    variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
+    file = PreparationFile(path, variables)
+    wanted = file.plan(options.select, has_lessons=options.apply is not None)
+    suite = Suite(file, replace(options, select=(), progress=None))
+    job = Job(file, wanted, suite, options)
+    job.run()
+    report = job.report
+    report.statements = [variables.secrets.hide(sql) for sql in report.statements]
+    if not any(dataset.output for dataset in file.planned.values()):
+        report.notes.append("Nothing is stored, as no data set here has an 'output'.")
+    if not options.dry_run:
+        if report.results:
+            job.recording.declarations.append(file.declaration(options.tag))
+            record_all({suite.store: job.recording}, report)
+        _notify(report, suite)
+    report.seconds = time.monotonic() - started
+    if options.records and not options.dry_run:
+        log_run(report, options, [suite])
+    return report
+
+
+def _notify(report: Preparation, suite: Suite) -> None:
+    if not any(suite.recipients.values()):
+        return
+    from dqcli.alerts import Audience, deliver
+    from dqcli.alerts.events import events_of_results
+
+    stopped = [str(o) for o in report.datasets if o.status in (Status.FAIL, Status.ERROR)]
+    audience = Audience(report.suite, suite.store, suite.recipients, events_of_results(report.results))
+    report.problems += deliver("dq prepare", [audience], [*stopped, *report.problems])

@@ -1,0 +1,14 @@
+"""What the caller asks of a preparation."""
+
+from pathlib import Path
+
+from dqcli.runner.options import Options as RunOptions
+
+
+class Options(RunOptions, frozen=True, kw_only=True):
+    """`select` picks data sets. What steps learn is written to `save`, or taken from `apply`."""
+
+    replace: bool = False
+    strict: bool = False
+    save: Path | None = None
+    apply: Path | None = None

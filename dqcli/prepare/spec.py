@@ -1,0 +1,182 @@
+"""A preparation file: its data sets, and their tests as tasks."""
+
+from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from glob import escape
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dqcli.checks import Check
+from dqcli.checks.selection import Selection
+from dqcli.model.errors import suggestion
+from dqcli.model.tables import Table, folded, names_a_file
+from dqcli.prepare.datasets import Dataset, Origin, Output, Placed, chosen, in_order, path_of
+from dqcli.prepare.keys import DatasetKeys, FileKeys, OutputKeys, read_step
+from dqcli.prepare.steps.base import Input
+from dqcli.spec.hints import keys_of
+from dqcli.spec.nodes import Node
+from dqcli.spec.project import Location
+from dqcli.spec.reader import check_keys
+from dqcli.spec.tasks import Task, TaskFile
+from dqcli.spec.variables import UnsetVariable, Variables
+
+
+class PreparationFile(TaskFile):
+    """To its tests, each data set is a table that is given by name."""
+
+    body = FileKeys
+
+    def __init__(self, path: Path, variables: Variables) -> None:
+        self._nodes: dict[str, Node] = {}
+        self._tested: dict[str, str] = {}
+        self.planned: dict[str, Dataset] = {}
+        super().__init__(path, variables, self._nodes)
+
+    def plan(self, patterns: tuple[str, ...], *, has_lessons: bool) -> list[str]:
+        """Choose data sets, and fill `planned` with them and those they need, in building order."""
+        read, unset = {}, {}
+        for name, node in self._nodes.items():
+            try:
+                read[name] = self._dataset(name, node)
+            except UnsetVariable as error:
+                unset[name] = error
+        datasets = self._linked(read)
+        needs: dict[str, list[str]] = {name: [] for name in unset}
+        for name, dataset in datasets.items():
+            teacher = [dataset.like] if dataset.like and not has_lessons else []
+            needs[name] = [*dataset.needs(), *teacher, *self._referenced_by(name)]
+        wanted = chosen(list(self._nodes), patterns)
+        for name in in_order(needs, wanted, {n: node.position for n, node in self._nodes.items()}):
+            if name in unset:
+                raise unset[name]
+            self.planned[name] = datasets[name]
+        return wanted
+
+    def tasks(self) -> list[Node]:
+        self._find_datasets()
+        return [task for name in self._nodes for task in self._tasks_of(name)]
+
+    def checks(self, tag: str | None, selection: Selection) -> list[Check]:
+        """Those of the planned data sets."""
+        ids = [escape(id) for id, name in self._tested.items() if name in self.planned]
+        checks = super().checks(tag, Selection(tuple(ids))) if ids else []
+        return [check for check in checks if check.table.name in self.planned]
+
+    def _find_datasets(self) -> None:
+        listed = self.root.get("datasets")
+        if listed is None or not listed.items():
+            raise self.root.mistake("The file has no 'datasets'. List at least one there.")
+        for node in listed.items():
+            check_keys(node, keys_of(DatasetKeys), "A data set")
+            if (named := node.get("name")) is None:
+                raise node.mistake("A data set needs the key 'name'.")
+            name = self.reader.read(named, str, "'name'")
+            if name in self._nodes:
+                line = self._nodes[name].position.line
+                raise named.mistake(f"The name '{name}' is repeated from line {line}. Rename one.")
+            self._nodes[name] = node
+
+    def _tests_of(self, name: str) -> list[Node]:
+        return tests.items() if (tests := self._nodes[name].get("tests")) else []
+
+    def _tasks_of(self, name: str) -> Iterator[Node]:
+        """A test is a task, or a definition with the task's other keys among its own."""
+        ids: Counter[str] = Counter()
+        for test in self._tests_of(name):
+            keys = test.mapping("A test")
+            task = {k: v for k, v in keys.items() if k in keys_of(Task) or "definition" in keys}
+            own = {key: value for key, value in keys.items() if key not in task}
+            definition = task.get("definition") or Node(own, test.position)
+            if other := definition.get("table") or test.get("execution"):
+                raise other.mistake("A data set's test measures all its rows. Remove this key.")
+            id = _id_of(name, definition)
+            ids[id] += 1
+            numbered = Node(id if ids[id] == 1 else f"{id}-{ids[id]}", test.position)
+            task["id"] = test.get("id") or numbered
+            task["definition"] = definition.having(table=Node(name, test.position))
+            self._tested[self.reader.read(task["id"], str, "'id'")] = name
+            yield Node(task, test.position)
+
+    def _referenced_by(self, name: str) -> list[str]:
+        """The other data sets that its `reference` tests look values up in."""
+        definitions = (test.get("definition") or test for test in self._tests_of(name))
+        parents = filter(None, (definition.get("references") for definition in definitions))
+        tables = (str(table.value) for parent in parents if (table := parent.get("table")))
+        return [table for table in tables if table in self._nodes and table != name]
+
+    def _dataset(self, name: str, node: Node) -> Dataset:
+        keys = self.reader.part(node, DatasetKeys, "A data set")
+        origins = {keys.start: self._origin(keys.start, keys, node.get("from") or node)}
+        steps = []
+        for written in keys.steps.items() if keys.steps else ():
+            step = read_step(written, self.reader)
+            origins |= {table: self._origin(table, keys, written) for table in step.inputs()}
+            steps.append(Placed(step, written.position))
+        if keys.like is not None and keys.like not in self._nodes:
+            remedy = suggestion(keys.like, self._nodes)
+            raise (node.get("like") or node).mistake(f"There is no data set '{keys.like}'.{remedy}")
+        output = self._output(keys, node.get("output") or node)
+        return Dataset(name, keys.start, steps, origins, output, keys.like, node.position)
+
+    def _origin(self, table: Input, keys: DatasetKeys, node: Node) -> Origin:
+        location = Location(table=table) if isinstance(table, str) else table
+        if location.table in self._nodes and location == Location(table=location.table):
+            return location.table
+        source, database = location.source or keys.source, location.database or keys.database
+        return self.table(replace(location, source=source, database=database), node)
+
+    def _output(self, keys: DatasetKeys, node: Node) -> Output | None:
+        if keys.output is None:
+            return None
+        given = OutputKeys(table=keys.output) if isinstance(keys.output, str) else keys.output
+        name, database = given.table or given.view or given.file or "", given.database or keys.database
+        is_file = names_a_file(name)
+        if (is_file and given.view) or (given.file and not is_file) or name.lower().endswith(".xlsx"):
+            raise node.mistake("A file is a 'table' that ends in .csv, .tsv, .json, .jsonl or .parquet.")
+        if not is_file and not given.database and "." in name:
+            database, _, name = name.partition(".")
+        location = Location(table=name, source=given.source or keys.source, database=database)
+        return Output(self.table(location, node), bool(given.view))
+
+    def _linked(self, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
+        """To read a data set's output is to read the data set."""
+        makers: dict[str, Table] = {}
+        for name, dataset in datasets.items():
+            if dataset.output and (first := _maker(dataset.output.table, makers)):
+                raise self._nodes[name].mistake(f"'{first}' has the same output. Change one.")
+            if dataset.output:
+                makers[name] = dataset.output.table
+        for name, dataset in datasets.items():
+            for table, origin in dataset.origins.items():
+                if isinstance(origin, Table):
+                    dataset.origins[table] = _maker(origin, makers) or origin
+                    _refuse_glob_over_outputs(origin, makers, self._nodes[name])
+        return datasets
+
+
+def _id_of(dataset: str, definition: Node) -> str:
+    """Such as `features.unique.customer_id`. A list or pattern of columns adds its own."""
+    column, method = definition.get("column"), definition.get("method")
+    key = [str(part.value) for part in node.items()] if (node := definition.get("key")) else []
+    is_single = column and isinstance(column.value, str) and "*" not in column.value
+    columns = [str(column.value)] if column and is_single else key
+    return ".".join([dataset, str(method and method.value), *columns])
+
+
+def _maker(table: Table, makers: dict[str, Table]) -> str | None:
+    def identity(table: Table) -> object:
+        return (table.source, folded(str(table))) if table.source else path_of(table)
+
+    return next((name for name, made in makers.items() if identity(made) == identity(table)), None)
+
+
+def _refuse_glob_over_outputs(table: Table, makers: dict[str, Table], node: Node) -> None:
+    """Each run would read what the one before it wrote."""
+    if table.source is None and "*" in table.name:
+        pattern = path_of(table)
+        for made in (made for made in makers.values() if made.source is None):
+            is_deep = "**" in table.name and fnmatchcase(str(path_of(made)), str(pattern).replace("**/", "*"))
+            if is_deep or path_of(made).match(str(pattern)):
+                raise node.mistake(f"'{table}' matches the output '{made}'. Write it elsewhere.")

@@ -1,0 +1,65 @@
+"""A preparation as people read it: each data set, its tests, and what was published."""
+
+from collections.abc import Iterator
+
+from dqcli.model.results import Status
+from dqcli.model.wording import plural
+from dqcli.prepare.results import Join, Outcome, Preparation
+from dqcli.report.junit import Case, run_cases
+from dqcli.report.run import dry_run_lines, run_lines
+from dqcli.report.text import Line, badge, bold, dim
+
+_INDENT = " " * 7
+
+
+def prepare_lines(report: Preparation, *, verbose: bool, only_bad: bool) -> Iterator[Line]:
+    if report.is_dry_run:
+        yield from dry_run_lines(report)
+        yield from (["-- ", badge(o.status), " ", str(o)] for o in report.datasets if o.status.is_bad)
+        return
+    for outcome in report.datasets:
+        if outcome.status.is_bad or not only_bad:
+            yield [badge(outcome.status), "  ", bold(outcome.name), "  ", _about(outcome)]
+            yield from ([_INDENT, text] for text in _troubles(outcome))
+            yield from ([_INDENT, dim(text)] for text in _remarks(outcome))
+    yield []
+    if report.results:
+        *lines, _tally = run_lines(report, verbose=verbose, only_bad=only_bad)
+        yield from lines
+    yield [_conclusion(report), dim(f" in {report.seconds:.2f}s")]
+
+
+def prepare_cases(report: Preparation) -> Iterator[Case]:
+    for outcome in report.datasets:
+        yield Case(report.suite, outcome.name, outcome.status, _troubles(outcome) + _remarks(outcome))
+    yield from run_cases(report)
+
+
+def _about(outcome: Outcome) -> str:
+    if not outcome.columns:
+        return "not built"
+    rows = "" if outcome.rows is None else f"{plural(outcome.rows, 'row')}, "
+    stored = f" -> {outcome.kind} {outcome.output}" if outcome.published else ""
+    return f"{rows}{plural(len(outcome.columns), 'column')}{stored}"
+
+
+def _troubles(outcome: Outcome) -> list[str]:
+    return [*filter(None, [outcome.error]), *outcome.warnings]
+
+
+def _remarks(outcome: Outcome) -> list[str]:
+    return [*(_join(j) for j in outcome.joins if j.unmatched or j.unused), *outcome.notes]
+
+
+def _join(join: Join) -> str:
+    return (
+        f"unmatched in step {join.step}: {plural(join.unmatched, 'row')} here "
+        f"({plural(join.unmatched_keys, 'key')}), {plural(join.unused, 'row')} of {join.table}"
+    )
+
+
+def _conclusion(report: Preparation) -> str:
+    if published := sum(outcome.published for outcome in report.datasets):
+        return f"{plural(published, 'output')} published"
+    is_stopped = report.status is Status.ERROR or any(o.error for o in report.datasets)
+    return "Stopped, and published nothing," if is_stopped else "Done"
