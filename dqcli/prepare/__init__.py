@@ -1,4 +1,4 @@
-"""`dq prepare`: build tables where the data lives, test them, and publish them if they are sound."""
+"""`dq prepare`: build tables where the data lives, test them, and publish them if sound."""
 
 import time
 from pathlib import Path
@@ -48,5 +48,7 @@ def _notify(report: Preparation, suite: Suite) -> None:
     from dqcli.alerts.events import events_of_results
 
     stopped = [str(o) for o in report.datasets if o.status in (Status.FAIL, Status.ERROR)]
-    audience = Audience(report.suite, suite.store, suite.recipients, events_of_results(report.results))
+    audience = Audience(
+        report.suite, suite.store, suite.recipients, events_of_results(report.results)
+    )
     report.problems += deliver("dq prepare", [audience], [*stopped, *report.problems])

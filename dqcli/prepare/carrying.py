@@ -14,7 +14,7 @@ from dqcli.prepare.rows import TEXT, Item, Rows, selected
 from dqcli.prepare.workshop import Workshop
 from dqcli.sql.building import plain_time
 from dqcli.sql.columns import Column, ColumnType, Field, Reading
-from dqcli.sql.elements import name
+from dqcli.sql.elements import Expr, name
 
 if TYPE_CHECKING:
     from dqcli.engine.local import LocalSession
@@ -30,18 +30,24 @@ def opened(table: OpenTable, shop: Workshop) -> Rows:
         if column.is_loose_text:
             kind = column.natural_kind()
             value = base.exposed(column, padded_as_text=True)
-            items.append((column.name, Item(value, ColumnType(kind) if kind is Kind.OTHER else None)))
+            items.append(
+                (column.name, Item(value, ColumnType(kind) if kind is Kind.OTHER else None))
+            )
             continue
-        cell = sa.column(name(column.cell))
+        cell: Expr = sa.column(name(column.cell))
         is_untyped = shop.builder.is_loosely_typed and column.type.kind is Kind.OTHER
-        item = Item(shop.dialect.without_nan(cell, column.type), None if is_untyped else column.type, True)
+        item = Item(
+            shop.dialect.without_nan(cell, column.type), None if is_untyped else column.type, True
+        )
         items.append((column.name, item))
     is_text = any(column.is_loose_text for column in base.columns.values())
     origin = shop.sql(base.select(sa.null())).partition("FROM ")[2]
     return selected(shop, items, origin, is_costly=is_text)
 
 
-def computed(shop: Workshop, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> Rows:
+def computed(
+    shop: Workshop, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]
+) -> Rows:
     import pyarrow as pa
 
     table = _created(shop, types)
@@ -83,7 +89,9 @@ def sent(rows: Rows, shop: Workshop) -> Rows:
         types[column] = type if kind.is_number else kept
         as_text = kept.kind is Kind.TEXT
         value = rows.cell(column)
-        values.append(rows.dialect.text(value, type) if as_text else rows.dialect.in_utc(value, type))
+        values.append(
+            rows.dialect.text(value, type) if as_text else rows.dialect.in_utc(value, type)
+        )
     table = _created(shop, types)
     sql = rows.shop.statement(rows.shop.sql(rows.select(*values)))
     for batch in rows.shop.arrow_batches(sql, _BATCH_ROWS):

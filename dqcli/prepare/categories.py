@@ -41,9 +41,8 @@ def categories(
         are_all = context.lessons.are_given
     else:
         are_all = not with_null
-    kind = (key.type or rows.column(column).type).stored_kind()
     texts = [text for text in listed if with_null or text is not None]
-    values = dict.fromkeys(t if t is None else readings.parsed(t, kind, column) for t in texts)
+    values = dict.fromkeys(t if t is None else readings.parsed(t, key.kind, column) for t in texts)
     found = [Category(value, key.value == rows.builder.literal(value)) for value in values]
     if are_all:
         _warn_of_others(rows, column, key.value, list(values), with_null)
@@ -64,9 +63,11 @@ def _found(rows: Rows, column: str, key: Item, most: int) -> Lesson:
 
 def _warn_of_others(rows: Rows, column: str, key: Expr, values: list[Any], with_null: bool) -> None:
     known = [rows.builder.literal(value) for value in values if value is not None]
-    is_other = key.not_in(known) if known else key.is_not(None)
+    is_other: Expr = key.not_in(known) if known else key.is_not(None)
     if with_null and None not in values:
         is_other |= key.is_(None)
     ((count,),) = rows.fetch(rows.select(sa.func.count()).where(is_other))
     if count:
-        rows.shop.warnings.append(f"'{column}' has a value without a column in {plural(count, 'row')}")
+        rows.shop.warnings.append(
+            f"'{column}' has a value without a column in {plural(count, 'row')}"
+        )

@@ -86,7 +86,7 @@ class Desk(Sources):
 
     def _connect(self, source: str, text: str) -> Session:
         if source not in self._created:
-            self.require_file(source, text)
+            self._existing_file(source, text)
         options = {"replace": self._replace, "read_only": text not in self._written}
         target = Target(source, text, self._settings, self.statements, **options)
         return self._targets.enter_context(target)

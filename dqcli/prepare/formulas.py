@@ -15,11 +15,11 @@ from dqcli.sql.elements import Expr, verbatim
 
 _OPENERS = {"(": ")", "[": "]", "case": "end"}
 # The words after which a value can stand.
-_BEFORE_VALUES = frozenset(
-    "and or not case when then else by distinct all from like ilike in between select where "
-    "having on for interval both leading trailing div mod xor regexp rlike glob to is".split()
+_BEFORE_VALUES = re.compile(
+    "and|or|not|case|when|then|else|by|distinct|all|from|like|ilike|in|between|select|where|having"
+    "|on|for|interval|both|leading|trailing|div|mod|xor|regexp|rlike|glob|to|is"
 )
-_NEVER_COLUMNS = frozenset("case when distinct not null true false select".split())
+_NEVER_COLUMNS = frozenset(["case", "when", "distinct", "not", "null", "true", "false", "select"])
 # Functions whose first argument is a unit of time, whatever the columns are named.
 _TAKE_UNITS = ("extract", "timestampdiff", "timestampadd")
 _AFTER_CALLS = ("filter", "over", "within", "group", "precision")
@@ -49,7 +49,7 @@ class Formula:
         """As a column. One that only picks another's value has that one's type."""
         is_pick = len(self.texts) == 1 or (len(self.texts) == 4 and self.word(0) in ("min", "max"))
         picked = [self._operands[column].type for column in self.columns.values() if is_pick]
-        return Item(self.value(), *picked)
+        return Item(self.value(), picked[0] if picked else None)
 
     def value(self) -> Expr:
         return verbatim(self.sql() if len(self.texts) == 1 else f"({self.sql()})")
@@ -89,7 +89,7 @@ class Formula:
             return None
         if kind == "name":
             return column_or_none(unquoted(self.texts[at]), self.rows.names)
-        is_operand = not before or before in _BEFORE_VALUES or self.kinds[at - 1] == "mark"
+        is_operand = not before or _BEFORE_VALUES.fullmatch(before) or self.kinds[at - 1] == "mark"
         is_unit = before == "(" and self.word(at - 2) in _TAKE_UNITS
         is_other = self.words[at] in _NEVER_COLUMNS or self.words[at][0].isdigit()
         if kind != "word" or not is_operand or is_unit or is_other or before == ")":

@@ -32,7 +32,10 @@ class Job:
     ) -> None:
         self.recording = Recording(now=options.now, batch=options.batch)
         self.report = Preparation(
-            run_id=options.run_id, suite=file.suite, results=suite.results, is_dry_run=options.dry_run
+            run_id=options.run_id,
+            suite=file.suite,
+            results=suite.results,
+            is_dry_run=options.dry_run,
         )
         self._file, self._suite, self._options = file, suite, options
         self._datasets, self._masks = file.planned, file.masks()
@@ -139,13 +142,17 @@ class Job:
     def _test(self, dataset: Dataset, outcome: Outcome) -> None:
         results, before = self._suite.results, len(self._suite.results)
         if checks := self._checks(dataset):
-            self._suite.measure_in(self._desk, checks, self.report, self.recording, self._masks, set())
+            self._suite.measure_in(
+                self._desk, checks, self.report, self.recording, self._masks, set()
+            )
         statuses = [result.status for result in results[before:]]
         outcome.status = Status.gravest([outcome.status, *statuses])
         stopping = (Status.ERROR, Status.FAIL, *([Status.WARN] if self._options.strict else []))
         if outcome.status in stopping:
             is_warned = outcome.status is Status.WARN
-            outcome.error = "With --strict, a warning stops it." if is_warned else "Its tests did not pass."
+            outcome.error = (
+                "With --strict, a warning stops it." if is_warned else "Its tests did not pass."
+            )
 
     def _publish(self) -> None:
         """Every swap is made before any is committed, as a swap is what may be refused."""
@@ -166,4 +173,6 @@ class Job:
             outcome.published = outcome.output is not None
 
     def _explained(self, error: MeasureError) -> str:
-        return self._file.reader.variables.secrets.hide(error.discreet if self._masks else str(error))
+        return self._file.reader.variables.secrets.hide(
+            error.discreet if self._masks else str(error)
+        )

@@ -34,7 +34,7 @@ class Making:
         with self._blaming(f"{dataset.position}: '{dataset.name}'"):
             self._shop = self._choose_shop()
             rows = self.rows_of(dataset.start)
-        for self._number, (self._step, position) in enumerate(dataset.steps, 1):  # noqa: B020
+        for self._number, (self._step, position) in enumerate(dataset.steps, 1):
             where = f"{position}: step {self._number} ({self._step.name}) of '{dataset.name}'"
             with self._blaming(where, rows.names), self._shop.labelled(self._step.name):
                 rows = self._step.apply(rows, self)
@@ -62,7 +62,9 @@ class Making:
 
     def _choose_shop(self) -> Workshop:
         shops = [
-            self._desk.shop(origin.source) if isinstance(origin, Table) else self._found(origin).shop
+            self._desk.shop(origin.source)
+            if isinstance(origin, Table)
+            else self._found(origin).shop
             for origin in self._dataset.inputs()
         ]
         return next((shop for shop in shops if not shop.is_local), shops[0])
@@ -74,6 +76,6 @@ class Making:
         except MeasureError as error:
             said = str(error)
             if unknown := UNKNOWN_COLUMN.search(said):
-                column = next(filter(None, unknown.groups()))
+                column = unknown[unknown.lastindex or 0]
                 said = f"There is no column '{column}'.{suggestion(column, columns)}"
             raise type(error)(f"{where}: {said}", discreet=f"{where}: {error.discreet}") from None

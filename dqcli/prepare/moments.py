@@ -140,7 +140,10 @@ def _aggregated(
 def _read(rows: Rows, patterns: Sequence[str]) -> Summary:
     """From the table that `statistics` makes, whose other columns are its groups."""
     keys = {column: readings.key(rows, column) for column in rows.names if column not in LAYOUT}
-    wanted = [*(k.value for k in keys.values()), *map(rows.cell, ("x", "y", "n", "mean_x", "comoment"))]
+    wanted = [
+        *(k.value for k in keys.values()),
+        *map(rows.cell, ("x", "y", "n", "mean_x", "comoment")),
+    ]
     cells: dict[tuple[Any, ...], dict[tuple[str, str], Sequence[Any]]] = defaultdict(dict)
     for row in rows.fetch(rows.select(*wanted)):
         x, y, *numbers = row[len(keys) :]

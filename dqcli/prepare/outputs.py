@@ -72,13 +72,18 @@ def _creation(rows: Rows, table: str) -> list[str]:
     query = rows.shop.statement(f"SELECT * FROM {rows.alias}")
     if not rows.builder.is_loosely_typed:
         return [f"CREATE TABLE {table} AS\n{query}"]
-    return [f"CREATE TABLE {table} ({rows.shop.declared(rows.types())})", f"INSERT INTO {table}\n{query}"]
+    return [
+        f"CREATE TABLE {table} ({rows.shop.declared(rows.types())})",
+        f"INSERT INTO {table}\n{query}",
+    ]
 
 
 def _copying(rows: Rows, path: Path, name: str) -> str:
     """Groups are sorted, since they come in another order in each run."""
     is_packed = name.lower().endswith(".gz")
-    options = _FORMATS[Path(name.lower().removesuffix(".gz")).suffix] + ", COMPRESSION gzip" * is_packed
+    options = (
+        _FORMATS[Path(name.lower().removesuffix(".gz")).suffix] + ", COMPRESSION gzip" * is_packed
+    )
     order = [readings.key(rows, column).value for column in rows.unique or ()]
     query = rows.shop.statement(rows.shop.sql(rows.select().order_by(*order)))
     to = str(path).replace("'", "''")

@@ -22,7 +22,9 @@ class Pairing(Step, frozen=True, kw_only=True):
     key: Annotated[
         tuple[str, ...] | dict[str, str], doc("The columns to match, or `{here: there}`.")
     ]
-    columns: Annotated[tuple[str, ...], doc("The other table's columns to take; all by default.")] = ()
+    columns: Annotated[
+        tuple[str, ...], doc("The other table's columns to take; all by default.")
+    ] = ()
     prefix: Annotated[str, doc("Put before the names of the columns that are taken.")] = ""
     suffix: Annotated[str, doc("Put after them.")] = ""
     fan_out: Annotated[bool, doc("Let a row match several, and so be repeated.")] = False
@@ -36,7 +38,9 @@ class Pairing(Step, frozen=True, kw_only=True):
 
     def pair(self, rows: Rows, context: Context) -> "Pair":
         other = context.rows_of(self.table)
-        named = self.key.items() if isinstance(self.key, dict) else zip(self.key, self.key, strict=True)
+        named = (
+            self.key.items() if isinstance(self.key, dict) else zip(self.key, self.key, strict=True)
+        )
         keys = {rows.column(own).name: _column_there(other, its) for own, its in named}
         taken = other.matching(self.columns or ["*"])
         labels = {f"{self.prefix}{c}{self.suffix}": c for c in taken if c not in keys.values()}
@@ -99,8 +103,8 @@ class Pair:
     def examine(self, context: Context, *, fan_out: bool) -> None:
         """Count what has no match, and refuse to repeat rows. Only the keys are read."""
         tallies = self._tallies()
-        own, other = sa.column("dq_own"), sa.column("dq_other")
-        is_whole = sa.and_(*(sa.column(helper).is_not(None) for helper in self.helpers))
+        own, other = tallies.c.dq_own, tallies.c.dq_other
+        is_whole = sa.and_(*(tallies.c[helper].is_not(None) for helper in self.helpers))
         is_matched = is_whole & (own > verbatim(0)) & (other > verbatim(0))
         is_repeated = is_matched & (other > verbatim(1))
         totals = (
@@ -113,7 +117,7 @@ class Pair:
         rows, keys, unused, repeated = (int(number or 0) for number in found)
         context.note_join(rows, keys, unused)
         if repeated and not fan_out:
-            example = sa.select(*map(sa.column, self.helpers), other).select_from(tallies)
+            example = sa.select(*tallies.c[tuple(self.helpers)], other)
             ((*key, times),) = self.shop.fetch(example.where(is_repeated).limit(1))
             raise self._fan_out(repeated, key, times)
 

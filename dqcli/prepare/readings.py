@@ -52,7 +52,9 @@ def operands(rows: Rows, columns: Sequence[str]) -> dict[str, Item]:
     found = {column: key(rows, column)._replace(is_raw=False) for column in columns}
     for column, count in strays.items():
         if (kind := rows.kind(column)).is_number:
-            rows.shop.warnings.append(f"'{column}' has text in {plural(count, 'row')}, which counts as NULL")
+            rows.shop.warnings.append(
+                f"'{column}' has text in {plural(count, 'row')}, which counts as NULL"
+            )
             cell = rows.cell(column)
             value = sa.case((~rows.builder.is_untidy(cell, kind), cell))
             found[column] = Item(value, rows.column(column).type)
@@ -79,7 +81,7 @@ def finite_floats(rows: Rows, columns: Sequence[str]) -> dict[str, Expr]:
     """What a mean or a bound can be learned from."""
     return {
         column: rows.dialect.finite(as_float(rows, item), FLOAT)
-        if _type(item).kind is not Kind.INTEGER
+        if item.kind is not Kind.INTEGER
         else as_float(rows, item)
         for column, item in numbers(rows, columns).items()
     }
@@ -120,7 +122,7 @@ def alike(columns: Sequence[tuple[Rows, str]], read: Callable[[Rows, str], Item]
 def widest(types: Iterable[ColumnType]) -> ColumnType:
     """The type that holds the values of all these."""
     order = (Kind.FLOAT, Kind.DECIMAL, Kind.TIMESTAMP)
-    by_kind = {type.stored_kind(): type for type in types}
+    by_kind = {type.declared or type.kind: type for type in types}
     kind = next((kind for kind in order if kind in by_kind), min(by_kind, key=list(Kind).index))
     return ColumnType(kind) if kind.is_number else by_kind[kind]
 
@@ -137,7 +139,9 @@ def parsed(text: str, kind: Kind, column: str) -> Any:
             return utc(parse_time(text)) if kind is Kind.TIMESTAMP else parse_time(text)
         return _TRUTHS[text.lower()] if kind is Kind.BOOLEAN else text
     except (ValueError, KeyError):
-        raise MeasureError(f"Column '{column}' holds {kind.family}s, and '{text}' is none.") from None
+        raise MeasureError(
+            f"Column '{column}' holds {kind.family}s, and '{text}' is none."
+        ) from None
 
 
 def constant(rows: Rows, value: Any, beside: ColumnType | None = None) -> Item:
@@ -156,7 +160,7 @@ def constant(rows: Rows, value: Any, beside: ColumnType | None = None) -> Item:
 
 def from_engine(rows: Rows, value: Any, item: Item) -> Any:
     """A value of the item as the driver returned it, as Python would have it from any engine."""
-    kind = _type(item).stored_kind()
+    kind = item.kind
     try:
         return rows.dialect.from_driver(value, ColumnType(kind))
     except ValueError:
@@ -174,7 +178,9 @@ def _read(rows: Rows, column: str, reading: Reading) -> Values:
 def _as_time(rows: Rows, values: Values) -> Item:
     type = rows.builder.type_of(values.type.kind)
     is_text = type.kind is Kind.TEXT
-    return Item(rows.dialect.time_text(values.value, values.type) if is_text else values.value, type)
+    return Item(
+        rows.dialect.time_text(values.value, values.type) if is_text else values.value, type
+    )
 
 
 def _widened(rows: Rows, item: Item, type: ColumnType) -> Item:
@@ -185,7 +191,9 @@ def _widened(rows: Rows, item: Item, type: ColumnType) -> Item:
 
 def _readable(rows: Rows, column: str, reading: Reading, noun: str) -> Values:
     values, cell = _read(rows, column, reading), rows.cell(column)
-    if found := rows.fetch(rows.select(cell).where(cell.is_not(None), values.value.is_(None)).limit(1)):
+    if found := rows.fetch(
+        rows.select(cell).where(cell.is_not(None), values.value.is_(None)).limit(1)
+    ):
         problem = f"Column '{column}' must hold {noun}s here, and has other values"
         remedy = "Mend them with 'recode' or 'where', or list them in a file's 'nulls'."
         raise MeasureError(

@@ -29,6 +29,10 @@ class Item(NamedTuple):
     type: ColumnType | None = None
     is_raw: bool = False
 
+    @property
+    def kind(self) -> Kind:
+        return (self.type.declared or self.type.kind) if self.type else Kind.OTHER
+
 
 class Rows(Relation):
     """No two rows are equal in the columns `unique`, where those are known."""
@@ -140,7 +144,7 @@ def _types_of_cells(shop: Workshop, alias: str, labels: Sequence[str]) -> dict[s
     """Where a formula has no type, its first values tell; or all, if those are NULL."""
     types: dict[str, ColumnType] = {}
     for limit in (_ROWS_TO_TYPE_BY, None):
-        cells = [sa.column(name(label)) for label in labels if label not in types]
+        cells: list[sa.ColumnClause[Any]] = [sa.column(name(label)) for label in labels if label not in types]
         if cells:
             some = sa.select(*cells).select_from(sa.table(alias)).limit(limit).subquery()
             (found,) = shop.fetch(sa.select(*map(shop.builder.kinds_in, some.c)))

@@ -131,10 +131,19 @@ class PreparationFile(TaskFile):
         if keys.output is None:
             return None
         given = OutputKeys(table=keys.output) if isinstance(keys.output, str) else keys.output
-        name, database = given.table or given.view or given.file or "", given.database or keys.database
+        name, database = (
+            given.table or given.view or given.file or "",
+            given.database or keys.database,
+        )
         is_file = names_a_file(name)
-        if (is_file and given.view) or (given.file and not is_file) or name.lower().endswith(".xlsx"):
-            raise node.mistake("A file is a 'table' that ends in .csv, .tsv, .json, .jsonl or .parquet.")
+        if (
+            (is_file and given.view)
+            or (given.file and not is_file)
+            or name.lower().endswith(".xlsx")
+        ):
+            raise node.mistake(
+                "A file is a 'table' that ends in .csv, .tsv, .json, .jsonl or .parquet."
+            )
         if not is_file and not given.database and "." in name:
             database, _, name = name.partition(".")
         location = Location(table=name, source=given.source or keys.source, database=database)
@@ -177,6 +186,8 @@ def _refuse_glob_over_outputs(table: Table, makers: dict[str, Table], node: Node
     if table.source is None and "*" in table.name:
         pattern = path_of(table)
         for made in (made for made in makers.values() if made.source is None):
-            is_deep = "**" in table.name and fnmatchcase(str(path_of(made)), str(pattern).replace("**/", "*"))
+            is_deep = "**" in table.name and fnmatchcase(
+                str(path_of(made)), str(pattern).replace("**/", "*")
+            )
             if is_deep or path_of(made).match(str(pattern)):
                 raise node.mistake(f"'{table}' matches the output '{made}'. Write it elsewhere.")

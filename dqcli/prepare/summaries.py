@@ -37,7 +37,9 @@ def means_and_deviations(rows: Rows, values: Sequence[Expr], ddof: int) -> list[
     firsts = [rows.fetch(rows.select(x).where(x.is_not(None)).limit(1)) for x in values]
     origins = [float(first[0][0]) if first else 0.0 for first in firsts]
     shifted = [x - rows.builder.literal(origin) for x, origin in zip(values, origins, strict=True)]
-    sums = _per_value(rows, [[sa.func.count(d), sa.func.sum(d), sa.func.sum(d * d)] for d in shifted])
+    sums = _per_value(
+        rows, [[sa.func.count(d), sa.func.sum(d), sa.func.sum(d * d)] for d in shifted]
+    )
     found: list[Figures] = []
     for origin, (n, total, squares) in zip(origins, sums, strict=True):
         if not n or total is None or squares is None:
@@ -54,7 +56,7 @@ def quantiles(rows: Rows, value: Expr, shares: Sequence[float | None]) -> Figure
     ordered = rows.select(value).where(value.is_not(None)).order_by(verbatim(1))
 
     def quantile(share: float) -> float:
-        rank = share * (count - 1)
+        rank = share * (int(count) - 1)
         found = [float(x) for (x,) in rows.fetch(ordered.limit(2).offset(floor(rank)))]
         return found[0] + (found[-1] - found[0]) * (rank - floor(rank))
 

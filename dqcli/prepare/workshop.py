@@ -51,7 +51,7 @@ class Workshop:
         # Statements are sent whole, so a per cent sign in them must not be doubled.
         self._plain = copy(session.engine.dialect)
         self._plain.paramstyle, self._plain.positional = "named", False
-        self._plain.identifier_preparer = self._plain.preparer(self._plain)  # type: ignore[attr-defined]
+        self._plain.identifier_preparer = self._plain.preparer(self._plain)
 
     def sql(self, element: sa.ClauseElement) -> str:
         return str(element.compile(dialect=self._plain, compile_kwargs={"literal_binds": True}))
@@ -146,7 +146,9 @@ class Workshop:
 
     def declared(self, types: Mapping[str, ColumnType]) -> str:
         """The list of columns in a CREATE TABLE."""
-        return ", ".join(f"{self.quote(n)} {self.builder.declared(t)}".strip() for n, t in types.items())
+        return ", ".join(
+            f"{self.quote(n)} {self.builder.declared(t)}".strip() for n, t in types.items()
+        )
 
     def insert(self, table: str, rows: Any) -> None:
         """Add the rows of an Arrow table."""

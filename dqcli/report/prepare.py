@@ -15,13 +15,14 @@ _INDENT = " " * 7
 def prepare_lines(report: Preparation, *, verbose: bool, only_bad: bool) -> Iterator[Line]:
     if report.is_dry_run:
         yield from dry_run_lines(report)
-        yield from (["-- ", badge(o.status), " ", str(o)] for o in report.datasets if o.status.is_bad)
+        for outcome in (outcome for outcome in report.datasets if outcome.status.is_bad):
+            yield ["-- ", badge(outcome.status), " ", str(outcome)]
         return
     for outcome in report.datasets:
         if outcome.status.is_bad or not only_bad:
             yield [badge(outcome.status), "  ", bold(outcome.name), "  ", _about(outcome)]
             yield from ([_INDENT, text] for text in _troubles(outcome))
-            yield from ([_INDENT, dim(text)] for text in _remarks(outcome))
+            yield from ((_INDENT, dim(text)) for text in _remarks(outcome))
     yield []
     if report.results:
         *lines, _tally = run_lines(report, verbose=verbose, only_bad=only_bad)
@@ -31,7 +32,9 @@ def prepare_lines(report: Preparation, *, verbose: bool, only_bad: bool) -> Iter
 
 def prepare_cases(report: Preparation) -> Iterator[Case]:
     for outcome in report.datasets:
-        yield Case(report.suite, outcome.name, outcome.status, _troubles(outcome) + _remarks(outcome))
+        yield Case(
+            report.suite, outcome.name, outcome.status, _troubles(outcome) + _remarks(outcome)
+        )
     yield from run_cases(report)
 
 

@@ -57,7 +57,7 @@ class Builder:
 
     def declared(self, type: ColumnType) -> str:
         """The type to give a new table's column."""
-        spelling = self.type_names[type.stored_kind()]
+        spelling = self.type_names[type.declared or type.kind]
         if type.kind is Kind.INTEGER and (type.digits or 0) > 18:
             spelling = "NUMERIC(38, 0)"
         elif type.kind is Kind.DECIMAL and type.scale is not None:

@@ -17,7 +17,9 @@ Examples:
 @click.command("prepare", epilog=_EXAMPLES, short_help="Build analysis tables inside the database.")
 @click.argument("file", type=click.Path(), default="prepare.yaml")
 @click.option("--select", metavar="PATTERN", multiple=True, help="Only the data sets so named.")
-@click.option("--save", type=click.Path(dir_okay=False), help="Write what steps learn to this file.")
+@click.option(
+    "--save", type=click.Path(dir_okay=False), help="Write what steps learn to this file."
+)
 @click.option("--apply", type=click.Path(dir_okay=False), help="Use what was saved; learn nothing.")
 @click.option("--replace", is_flag=True, help="Overwrite a table that dq did not build.")
 @click.option("--dry-run", is_flag=True, help="Print the SQL; publish and record nothing.")

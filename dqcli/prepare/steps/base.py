@@ -42,7 +42,7 @@ class Context(Protocol):
 
 
 class Step(Struct, frozen=True, kw_only=True):
-    """Its fields are its keys in YAML, and its docstring's first line describes it in the schema."""
+    """Its fields are its keys in YAML, and its docstring describes it in the schema."""
 
     name: ClassVar[str]
     # The key that a step which is written without its keys gives the value of.

@@ -21,7 +21,9 @@ class Clip(Step, frozen=True, kw_only=True):
     min: Annotated[Decimal | None, doc("The low bound alone.")] = None
     max: Annotated[Decimal | None, doc("The high bound alone.")] = None
     percentiles: Annotated[Bounds, doc("Bounds found in the data, such as `[1, 99]`.")] = ()
-    into: Annotated[str | None, doc("A new column for the result.")] = field(default=None, name="as")
+    into: Annotated[str | None, doc("A new column for the result.")] = field(
+        default=None, name="as"
+    )
 
     name = "clip"
 
@@ -42,7 +44,9 @@ class Clip(Step, frozen=True, kw_only=True):
         if self.percentiles:
             lessons = context.learn(list(items), lambda: self._learn(rows, list(items)))
             bounds = list(map(summaries.figures_in, lessons, items))
-        clipped = {c: _clipped(rows, items[c], *pair[:2]) for c, pair in zip(items, bounds, strict=True)}
+        clipped = {
+            c: _clipped(rows, items[c], *pair[:2]) for c, pair in zip(items, bounds, strict=True)
+        }
         return rows.having(named(self.into, clipped))
 
     def _bounds(self) -> Bounds:

@@ -24,12 +24,16 @@ class Correlate(Analysis, frozen=True, kw_only=True):
         figures = {"n": INTEGER, "covariance": FLOAT, "correlation": FLOAT, "redundant": INTEGER}
         return {"x": TEXT, "y": TEXT, **figures}
 
-    def results(self, columns: list[str], moments: "Moments", context: Context) -> Iterator[Sequence[Any]]:
+    def results(
+        self, columns: list[str], moments: "Moments", context: Context
+    ) -> Iterator[Sequence[Any]]:
         from dqcli.prepare.moments import correlations, redundant
 
         needless, found = redundant(moments, 1 - self.redundant**2), correlations(moments)
         for column in needless:
-            context.note(f"'{columns[column]}' is redundant: constant, or explained by earlier columns")
+            context.note(
+                f"'{columns[column]}' is redundant: constant, or explained by earlier columns"
+            )
         for i, x in enumerate(columns):
             for j, y in enumerate(columns):
                 covariance = moments.comoments[i, j] / (moments.n - 1) if moments.n > 1 else None

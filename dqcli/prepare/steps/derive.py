@@ -57,9 +57,7 @@ def _case(branches: Sequence[Branch], columns: Sequence[str]) -> str:
     """YAML drops the quotes of 'high', so words are text where every outcome is text."""
     outcomes = [sql for branch in branches for sql in (branch.then, branch.rest) if sql]
     words = {
-        sql: f"'{sql}'"
-        for sql in outcomes
-        if _WORDS.fullmatch(sql) and not mentioned(sql, columns)
+        sql: f"'{sql}'" for sql in outcomes if _WORDS.fullmatch(sql) and not mentioned(sql, columns)
     }
     if not all(sql in words or re.fullmatch("'[^']*'", sql) for sql in outcomes):
         words = {}

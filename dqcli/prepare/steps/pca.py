@@ -23,7 +23,9 @@ class Pca(Analysis, frozen=True, kw_only=True):
         figures = dict.fromkeys(("loading", "variance", "share"), FLOAT)
         return {"component": INTEGER, "term": TEXT, **figures}
 
-    def results(self, columns: list[str], moments: "Moments", context: Context) -> Iterator[Sequence[Any]]:
+    def results(
+        self, columns: list[str], moments: "Moments", context: Context
+    ) -> Iterator[Sequence[Any]]:
         import numpy as np
 
         from dqcli.prepare.moments import correlations
@@ -33,7 +35,7 @@ class Pca(Analysis, frozen=True, kw_only=True):
         variances, vectors = np.linalg.eigh(matrix)
         variances, total = variances.clip(0), matrix.trace()
         for number, at in enumerate(np.argsort(-variances, kind="stable")[: self.components], 1):
-            # A direction has no sign of its own; scikit-learn too makes the largest loading positive.
+            # A direction has no sign; as in scikit-learn, the largest loading is made positive.
             loadings = vectors[:, at] * np.sign(max(vectors[:, at], key=abs))
             for term, loading in zip(columns, loadings, strict=True):
                 yield number, term, loading, variances[at], variances[at] / total if total else None

@@ -23,19 +23,27 @@ class Recode(Step, frozen=True, kw_only=True):
 
     column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
     values: Annotated[dict[str, str | None], doc("`{old: new}`. An empty new value is NULL.")]
-    rest: Annotated[str | None, doc("What unlisted values become.")] = field(default=None, name="else")
+    rest: Annotated[str | None, doc("What unlisted values become.")] = field(
+        default=None, name="else"
+    )
     only: Annotated[bool, doc("Unlisted values become NULL; `else: null` says the same.")] = False
-    into: Annotated[str | None, doc("A new column for the result.")] = field(default=None, name="as")
+    into: Annotated[str | None, doc("A new column for the result.")] = field(
+        default=None, name="as"
+    )
     type: Annotated[Literal["text"] | None, doc("Keep new values such as 1 as text.")] = None
 
     name = "recode"
-    other_forms = ({"type": "object", "maxProperties": 1, "additionalProperties": {"type": "object"}},)
+    other_forms = (
+        {"type": "object", "maxProperties": 1, "additionalProperties": {"type": "object"}},
+    )
 
     @classmethod
     def in_full(cls, node: Node) -> Node:
         keys = node.mapping("The step 'recode'")
         if len(keys) == 1 and (column := next(iter(keys))) not in ("column", "values"):
-            return Node({"column": Node(column, node.position), "values": keys[column]}, node.position)
+            return Node(
+                {"column": Node(column, node.position), "values": keys[column]}, node.position
+            )
         is_null = "else" in keys and keys["else"].value is None
         return node.having(only=Node("true", node.position)) if is_null else node
 
@@ -44,7 +52,9 @@ class Recode(Step, frozen=True, kw_only=True):
             raise InvalidKey("values", "List at least one value, as {old: new}.")
 
     def apply(self, rows: Rows, context: Context) -> Rows:
-        return rows.having(named(self.into, {c: self._of(rows, c) for c in rows.matching(self.column)}))
+        return rows.having(
+            named(self.into, {c: self._of(rows, c) for c in rows.matching(self.column)})
+        )
 
     def _of(self, rows: Rows, column: str) -> Item:
         key, kind = readings.key(rows, column), rows.kind(column)
@@ -63,7 +73,9 @@ class Recode(Step, frozen=True, kw_only=True):
         def new(text: str | None) -> Any:
             return sa.null() if text is None else news[text].value
 
-        cases = [(key.value == old, new(n)) for old, n in zip(olds, self.values.values(), strict=True)]
+        cases = [
+            (key.value == old, new(n)) for old, n in zip(olds, self.values.values(), strict=True)
+        ]
         # NULL is no unlisted value: it stays.
         rest = sa.case((key.value.is_not(None), new(self.rest))) if is_closed else kept.value
         outcomes = [*news.values(), *([] if is_closed and news else [kept])]

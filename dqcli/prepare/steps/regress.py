@@ -29,7 +29,9 @@ class Regress(Analysis, frozen=True, kw_only=True):
     def layout(self) -> dict[str, ColumnType]:
         return {"term": TEXT, "coefficient": FLOAT, "std_error": FLOAT, "n": INTEGER, "r2": FLOAT}
 
-    def results(self, columns: list[str], moments: "Moments", context: Context) -> Iterator[Sequence[Any]]:
+    def results(
+        self, columns: list[str], moments: "Moments", context: Context
+    ) -> Iterator[Sequence[Any]]:
         import numpy as np
 
         from dqcli.prepare.moments import redundant

@@ -22,9 +22,16 @@ class Rescale(Step, frozen=True, kw_only=True):
 
     column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
     method: Annotated[Method, doc("The scale. Logarithms are natural.")] = "zscore"
-    ddof: Annotated[int, doc("zscore: 1 for the sample's deviation, 0 for the population's.", ge=0, le=1)] = 1
-    range: Annotated[tuple[float, ...], doc("minmax: the new lowest and highest value.")] = (0.0, 1.0)
-    into: Annotated[str | None, doc("A new column for the result.")] = field(default=None, name="as")
+    ddof: Annotated[
+        int, doc("zscore: 1 for the sample's deviation, 0 for the population's.", ge=0, le=1)
+    ] = 1
+    range: Annotated[tuple[float, ...], doc("minmax: the new lowest and highest value.")] = (
+        0.0,
+        1.0,
+    )
+    into: Annotated[str | None, doc("A new column for the result.")] = field(
+        default=None, name="as"
+    )
 
     name = "rescale"
     short = "column"
@@ -58,9 +65,13 @@ class Rescale(Step, frozen=True, kw_only=True):
         values = list(readings.finite_floats(rows, columns).values())
         if self.method == "minmax":
             return list(map(summaries.as_lesson, summaries.extremes(rows, values)))
-        return list(map(summaries.as_lesson, summaries.means_and_deviations(rows, values, self.ddof)))
+        return list(
+            map(summaries.as_lesson, summaries.means_and_deviations(rows, values, self.ddof))
+        )
 
-    def _linear(self, rows: Rows, x: Expr, origin: float | None = None, second: float | None = None) -> Expr:
+    def _linear(
+        self, rows: Rows, x: Expr, origin: float | None = None, second: float | None = None
+    ) -> Expr:
         """A column that does not vary is only shifted, as scikit-learn has it."""
         literal = rows.builder.literal
         if origin is None or second is None:
@@ -75,5 +86,7 @@ class Rescale(Step, frozen=True, kw_only=True):
         x = x + verbatim(1) if self.method == "log1p" else x
         ((count,),) = rows.fetch(rows.select(sa.func.count()).where(x <= verbatim(0)))
         if count:
-            rows.shop.warnings.append(f"'{column}' has no logarithm in {plural(count, 'row')}, which get NULL")
+            rows.shop.warnings.append(
+                f"'{column}' has no logarithm in {plural(count, 'row')}, which get NULL"
+            )
         return sa.case((x > verbatim(0), sa.func.ln(x)))

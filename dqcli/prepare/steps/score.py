@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import field
 
@@ -15,11 +15,15 @@ from dqcli.prepare.steps.regress import INTERCEPT
 class Score(Step, frozen=True, kw_only=True):
     """Applies a linear or logistic model, or finds the nearest centroid, in one scan."""
 
-    model: Annotated[Literal["linear", "logistic", "kmeans"] | None, doc("The kind of model.")] = None
+    model: Annotated[Literal["linear", "logistic", "kmeans"] | None, doc("The kind of model.")] = (
+        None
+    )
     coefficients: Annotated[Point, doc("`{column: weight}`.")] = {}
     intercept: Annotated[float, doc("The constant term.")] = 0.0
     classes: Annotated[dict[str, Line], doc("logistic: a line for each of several classes.")] = {}
-    centroids: Annotated[dict[str, Point] | tuple[Point, ...], doc("Points, listed or by name.")] = ()
+    centroids: Annotated[
+        dict[str, Point] | tuple[Point, ...], doc("Points, listed or by name.")
+    ] = ()
     table: Annotated[Input | None, doc("Coefficients in a table, as `regress` gives them.")] = None
     into: Annotated[str | None, doc("The result's name.")] = field(default=None, name="as")
 
@@ -27,7 +31,9 @@ class Score(Step, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.coefficients, self.classes, self.centroids, self.table))) != 1:
-            raise InvalidKey("model", "Give one of 'coefficients', 'classes', 'centroids' or 'table'.")
+            raise InvalidKey(
+                "model", "Give one of 'coefficients', 'classes', 'centroids' or 'table'."
+            )
         needed = "kmeans" if self.centroids else "logistic" if self.classes else None
         if self.model and self.model != (needed or self.model.replace("kmeans", "")):
             raise InvalidKey("model", f"These keys are not those of a '{self.model}' model.")
@@ -43,20 +49,28 @@ class Score(Step, frozen=True, kw_only=True):
             return models.nearest(rows, self._centroids(), self.into or "cluster")
         if self.classes:
             return models.multinomial(rows, self.classes, self.into or "score")
-        line = _read(context.rows_of(self.table)) if self.table else Line(self.coefficients, self.intercept)
+        line = (
+            _read(context.rows_of(self.table))
+            if self.table
+            else Line(self.coefficients, self.intercept)
+        )
         scored = models.logistic if self.model == "logistic" else models.linear
         return scored(rows, line, self.into or "score")
 
-    def _centroids(self) -> dict[str | int, Point]:
+    def _centroids(self) -> dict[Any, Point]:
         points = self.centroids
         return {**points} if isinstance(points, dict) else dict(enumerate(points))
 
 
 def _read(model: Rows) -> Line:
     weight = readings.floats(model, ["coefficient"])["coefficient"]
-    found = model.fetch(model.select(model.cell("term"), weight).limit(model.builder.max_columns + 2))
+    found = model.fetch(
+        model.select(model.cell("term"), weight).limit(model.builder.max_columns + 2)
+    )
     weights = {str(term): weight for term, weight in found if weight is not None}
     if not found or len(weights) < len(found):
-        raise MeasureError("The model needs each 'term' once, with its 'coefficient'. Pick one model.")
+        raise MeasureError(
+            "The model needs each 'term' once, with its 'coefficient'. Pick one model."
+        )
     intercept = weights.pop(INTERCEPT, 0.0)
     return Line(weights, intercept)

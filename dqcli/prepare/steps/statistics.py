@@ -1,9 +1,7 @@
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from dqcli.model.keys import doc
 from dqcli.prepare.analysis import Analysis
-from dqcli.prepare.rows import FLOAT, INTEGER, TEXT
 from dqcli.prepare.steps.base import Context
 from dqcli.sql.columns import ColumnType
 
@@ -21,7 +19,9 @@ class Statistics(Analysis, frozen=True, kw_only=True):
 
         return LAYOUT
 
-    def results(self, columns: list[str], moments: "Moments", context: Context) -> Iterator[Sequence[Any]]:
+    def results(
+        self, columns: list[str], moments: "Moments", context: Context
+    ) -> Iterator[Sequence[Any]]:
         n, means = moments.n, moments.means.tolist()
         for x, mean_x, comoments in zip(columns, means, moments.comoments.tolist(), strict=True):
             for y, mean_y, comoment in zip(columns, means, comoments, strict=True):

@@ -18,7 +18,9 @@ class Window(Step, frozen=True):
     column: Annotated[str, doc("A column of dates or times.")]
     start: Annotated[date | None, doc("The first date or time.")] = field(default=None, name="from")
     until: Annotated[date | None, doc("The first date or time that is left out.")] = None
-    last: Annotated[Duration | None, doc("Instead of `from`: so long before `until`, or now.")] = None
+    last: Annotated[Duration | None, doc("Instead of `from`: so long before `until`, or now.")] = (
+        None
+    )
 
     name = "window"
 
@@ -34,7 +36,7 @@ class Window(Step, frozen=True):
         until = self.until or (context.now if self.last else None)
         start = utc(until) - self.last if until and self.last else self.start
         time = readings.time(rows, self.column)
-        of_days = time.type is not None and time.type.stored_kind() is Kind.DATE
+        of_days = time.kind is Kind.DATE
 
         def bound(limit: date) -> sa.ColumnElement[date]:
             return rows.builder.literal(_next_midnight(utc(limit)) if of_days else utc(limit))
