@@ -1,6 +1,7 @@
 """A column's values as keys, numbers or times that behave alike on every engine."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -160,11 +161,10 @@ def constant(rows: Rows, value: Any, beside: ColumnType | None = None) -> Item:
 
 def from_engine(rows: Rows, value: Any, item: Item) -> Any:
     """A value of the item as the driver returned it, as Python would have it from any engine."""
-    kind = item.kind
-    try:
-        return rows.dialect.from_driver(value, ColumnType(kind))
-    except ValueError:
-        return value  # A stray word among dates.
+    if isinstance(value, str) and item.kind.is_time:
+        with suppress(ValueError):
+            return parse_time(value)
+    return value if isinstance(value, str) else rows.dialect.from_driver(value, _type(item))
 
 
 def _type(item: Item) -> ColumnType:

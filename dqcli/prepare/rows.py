@@ -144,7 +144,9 @@ def _types_of_cells(shop: Workshop, alias: str, labels: Sequence[str]) -> dict[s
     """Where a formula has no type, its first values tell; or all, if those are NULL."""
     types: dict[str, ColumnType] = {}
     for limit in (_ROWS_TO_TYPE_BY, None):
-        cells: list[sa.ColumnClause[Any]] = [sa.column(name(label)) for label in labels if label not in types]
+        cells: list[sa.ColumnClause[Any]] = [
+            sa.column(name(label)) for label in labels if label not in types
+        ]
         if cells:
             some = sa.select(*cells).select_from(sa.table(alias)).limit(limit).subquery()
             (found,) = shop.fetch(sa.select(*map(shop.builder.kinds_in, some.c)))

@@ -103,7 +103,9 @@ class Database:
     def _cell(self, value):
         value = value.to_pydatetime() if isinstance(value, pd.Timestamp) else value
         value = value.item() if isinstance(value, np.generic) else value
-        return str(value) if self.engine == "sqlite" and isinstance(value, date | Decimal) else value
+        return (
+            str(value) if self.engine == "sqlite" and isinstance(value, date | Decimal) else value
+        )
 
 
 def plain(value):
@@ -121,12 +123,17 @@ def same():
 
     def rows(frame):
         cells = [[plain(value) for value in row] for row in frame.to_numpy(dtype=object)]
-        return sorted(cells, key=lambda r: [f"{v + 0.0:.6g}" if isinstance(v, float) else repr(v) for v in r])
+        return sorted(
+            cells, key=lambda r: [f"{v + 0.0:.6g}" if isinstance(v, float) else repr(v) for v in r]
+        )
 
     def check(found, expected, rel=1e-9):
+        def near(value):
+            return pytest.approx(value, rel, 1e-11) if isinstance(value, float) else value
+
         expected = pd.DataFrame(expected, dtype=object)
         assert list(found.columns) == list(expected.columns)
-        assert rows(found) == [pytest.approx(row, rel=rel, abs=1e-11) for row in rows(expected)]
+        assert rows(found) == [list(map(near, row)) for row in rows(expected)]
 
     return check
 
@@ -145,7 +152,9 @@ def db(request, folder, own_databases):
     if engine not in own_databases:
         server = sa.make_url(request.getfixturevalue(engine))
         name = f"prepare_{secrets.token_hex(4)}"
-        with sa.create_engine(server, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as admin:
+        with sa.create_engine(
+            server, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
+        ).connect() as admin:
             admin.exec_driver_sql(f"CREATE DATABASE {name}")
         own_databases[engine] = server.set(database=name)
     url = own_databases[engine]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 HOSTILE = [
-    "a\"; DROP TABLE t; --",
+    'a"; DROP TABLE t; --',
     "it's",
     "back\\",
     "`tick`",

@@ -77,7 +77,9 @@ class Recode(Step, frozen=True, kw_only=True):
             (key.value == old, new(n)) for old, n in zip(olds, self.values.values(), strict=True)
         ]
         # NULL is no unlisted value: it stays.
-        rest = sa.case((key.value.is_not(None), new(self.rest))) if is_closed else kept.value
+        if self.rest is not None:
+            cases.append((key.value.is_not(None), new(self.rest)))
+        rest = None if is_closed else kept.value
         outcomes = [*news.values(), *([] if is_closed and news else [kept])]
         type = readings.widest(outcome.type for outcome in outcomes if outcome.type)
         return Item(sa.case(*cases, else_=rest), type, key.is_raw and not is_closed)
