@@ -1,6 +1,6 @@
 """Users' aggregates over groups of rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from dqcli.model.errors import MeasureError
 from dqcli.prepare import readings
@@ -9,18 +9,23 @@ from dqcli.prepare.rows import FLOAT, Item, Rows
 from dqcli.sql.elements import verbatim
 
 
-def summarized(rows: Rows, by: Sequence[str], aggregates: Mapping[str, str]) -> Rows:
-    """A row for each group, with a column for each aggregate."""
+def summarized(
+    rows: Rows,
+    by: Sequence[str],
+    aggregates: Mapping[str, str],
+    more: Iterable[tuple[str, Item]] = (),
+) -> Rows:
+    """A row for each group, with a column for each of the user's aggregates and of `more`."""
     formulas = {name: Formula(sql, rows) for name, sql in aggregates.items()}
     keys = readings.keys(rows, by)
     for name, formula in formulas.items():
-        check_aggregated(name, formula, list(keys))
+        _check_aggregated(name, formula, list(keys))
     if windows := _windows(rows, keys, list(formulas.values())):
         rows = rows.having(windows)
-    return rows.grouped(keys, [(name, formula.item()) for name, formula in formulas.items()])
+    return rows.grouped(keys, [*((name, each.item()) for name, each in formulas.items()), *more])
 
 
-def check_aggregated(name: str, formula: Formula, by: Sequence[str]) -> None:
+def _check_aggregated(name: str, formula: Formula, by: Sequence[str]) -> None:
     """Refuse what some engines would answer with the value of any row that they like."""
     builder = formula.rows.builder
     if not builder.loose_aggregates:

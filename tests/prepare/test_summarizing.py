@@ -80,10 +80,11 @@ def test_pivot_finds_the_values(db, sales, same, value, oracle):
 
 
 def test_pivot_takes_listed_values_and_counts(db, sales, same):
-    step = "pivot: {by: month, column: region, values: [west, east, moon], prefix: n_}"
+    step = "pivot: {by: month, column: region, values: [west, east, moon], prefix: n_, totals: {m: median(id)}}"
     counts = {f"n_{name}": sales.region == name for name in ("west", "east", "moon")}
-    expected = pd.DataFrame(counts).groupby(sales.month, dropna=False).sum().reset_index()
-    same(db.prepared(step, t=sales), expected)
+    expected = pd.DataFrame(counts).groupby(sales.month, dropna=False).sum()
+    expected.insert(0, "m", sales.groupby("month", dropna=False).id.median())
+    same(db.prepared(step, t=sales), expected.reset_index())
 
 
 def test_pivot_names_values_of_every_kind_alike(db):

@@ -5,7 +5,6 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.keys import Sql, doc
-from dqcli.prepare import readings
 from dqcli.prepare.categories import MOST_VALUES, MostValues, categories
 from dqcli.prepare.formulas import Formula
 from dqcli.prepare.grouping import summarized
@@ -28,6 +27,7 @@ class Pivot(Step, frozen=True, kw_only=True):
     values: Annotated[tuple[str | None, ...], doc("The values; by default, all that occur.")] = ()
     prefix: Annotated[str | None, doc("Put before each value; `COLUMN_` by default.")] = None
     suffix: Annotated[str, doc("Put after each value.")] = ""
+    totals: Annotated[dict[str, Sql], doc("Aggregates of each whole group, in the same scan.")] = {}
     max_values: MostValues = MOST_VALUES
 
     name = "pivot"
@@ -37,13 +37,18 @@ class Pivot(Step, frozen=True, kw_only=True):
         if column in by:
             raise MeasureError(f"'{column}' is what is pivoted. Leave it out of 'by'.")
         if (cell := _filtered(Formula(self.value, rows))) is None:
+            if self.totals:
+                raise MeasureError(
+                    f"'totals' needs a 'value' that is one of {', '.join(_SKIP_NULLS)}. "
+                    "Use 'summarize' in another data set, and join it."
+                )
             rows = summarized(rows, [*by, column], {"dq_value": self.value})
             cell = _picked(rows.item("dq_value"))
         found = categories(rows, column, context, self.values, self.max_values, with_null=True)
         prefix = f"{column}_" if self.prefix is None else self.prefix
         names = names_for(prefix, (category.value for category in found), self.suffix)
         cells = [cell(category.holds) for category in found]
-        return rows.grouped(readings.keys(rows, by), zip(names, cells, strict=True))
+        return summarized(rows, by, self.totals, zip(names, cells, strict=True))
 
 
 def _filtered(formula: Formula) -> Cell | None:

@@ -28,29 +28,13 @@ COLUMNS = {
     "tenure": "round(normal(i, 'tenure'), 4)",
 }
 
-TOTALS = {"by": "customer", "columns": {"orders": "count(*)", "largest": "max(amount)"}}
-MONTHS = {"by": "customer", "column": "month", "value": "sum(amount)"}
-DATASETS = {
-    "pivot": [
-        {"name": "paid", "from": "sales", "steps": [{"where": "amount > 0"}]},
-        {"name": "months", "from": "paid", "steps": [{"pivot": MONTHS}]},
-        {
-            "name": "customers",
-            "from": "paid",
-            "steps": [{"summarize": TOTALS}, {"join": {"table": "months", "key": "customer"}}],
-            "output": "by_dq",
-        },
-    ],
+PIVOT = {"by": "customer", "column": "month", "value": "sum(amount)"}
+TOTALS = {"orders": "count(*)", "largest": "max(amount)"}
+STEPS = {
+    "pivot": [{"where": "amount > 0"}, {"pivot": PIVOT | {"totals": TOTALS}}],
     "score": [
-        {
-            "name": "scored",
-            "from": "sales",
-            "steps": [
-                {"score": {"model": "logistic", "coefficients": WEIGHTS}},
-                {"select": ["id", "score"]},
-            ],
-            "output": "by_dq",
-        }
+        {"score": {"model": "logistic", "coefficients": WEIGHTS}},
+        {"select": ["id", "score"]},
     ],
 }
 
@@ -74,7 +58,7 @@ def on_duckdb(bench):
     with duckdb.connect(path) as database:
         data = generate("sales.parquet", COLUMNS, rows)
         database.read_parquet(str(data.file)).create("sales")
-    for job in DATASETS:
+    for job in STEPS:
         yield _against_sql(bench, f"duckdb:///{path}", job, f"{rows:,} rows in DuckDB")
 
 
@@ -93,7 +77,7 @@ def score_on_postgresql(bench):
 @workload("prepare-pandas")
 def against_pandas(bench):
     with _served(rows := bench.rows(2_000_000)) as url:
-        for job in DATASETS:
+        for job in STEPS:
             agrees = _verifier(url, job)
             command = [sys.executable, SCRIPTS / "run_pandas.py", url, job, json.dumps(WEIGHTS)]
             rival = Contender("pandas", command, verify=agrees("by_pandas"))
@@ -118,7 +102,10 @@ def _against_sql(bench, url, job, where):
 
 def _dq(bench, url, job, agrees):
     path = bench.folder / f"{job}.yaml"
-    path.write_text(yaml.safe_dump({"sources": {"db": url}, "datasets": DATASETS[job]}, sort_keys=False))
+    dataset = {"name": job, "from": "sales", "steps": STEPS[job], "output": "by_dq"}
+    path.write_text(
+        yaml.safe_dump({"sources": {"db": url}, "datasets": [dataset]}, sort_keys=False)
+    )
     return Contender("dq", [DQ, "prepare", path], verify=agrees("by_dq"))
 
 

@@ -10,7 +10,9 @@ import sqlalchemy
 url, job, weights = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
 with sqlalchemy.create_engine(url).begin() as connection:
     if job == "pivot":
-        sales = pd.read_sql("select customer, month, amount from sales where amount > 0", connection)
+        sales = pd.read_sql(
+            "select customer, month, amount from sales where amount > 0", connection
+        )
         months = sales.pivot_table("amount", "customer", "month", "sum").add_prefix("month_")
         totals = sales.groupby("customer").amount.agg(orders="size", largest="max")
         result = totals.join(months).reset_index()
