@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from dqcli.model.results import Status
 from dqcli.prepare.job import Job
 from dqcli.prepare.options import Options
-from dqcli.prepare.results import Preparation
+from dqcli.model.preparations import Preparation
 from dqcli.prepare.spec import PreparationFile
 from dqcli.runner import log_run, record_all
 from dqcli.runner.suite import Suite
 from dqcli.spec.variables import Variables
 
-__all__ = ["Options", "Preparation", "prepare"]
+__all__ = ["Options", "prepare"]
 
 
 def prepare(path: Path, options: Options) -> Preparation:

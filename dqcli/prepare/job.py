@@ -14,7 +14,7 @@ from dqcli.prepare.desk import Desk
 from dqcli.prepare.lessons import Learned, Lessons, learned_json, read_learned
 from dqcli.prepare.making import Making
 from dqcli.prepare.options import Options
-from dqcli.prepare.results import Outcome, Preparation
+from dqcli.model.preparations import Outcome, Preparation
 from dqcli.prepare.rows import Rows
 from dqcli.prepare.spec import PreparationFile
 from dqcli.prepare.steps.base import Unsound

@@ -12,7 +12,7 @@ from dqcli.prepare.datasets import Dataset, Origin
 from dqcli.prepare.desk import Desk
 from dqcli.prepare.lessons import Lesson, Lessons
 from dqcli.prepare.options import Options
-from dqcli.prepare.results import Join, Outcome
+from dqcli.model.preparations import Join, Outcome
 from dqcli.prepare.rows import Rows
 from dqcli.prepare.steps.base import Input
 from dqcli.prepare.workshop import Workshop
