@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dqcli.api import clean, compare, run
+    from dqcli.api import clean, compare, prepare, run
     from dqcli.assertions import Assertion
     from dqcli.model.errors import DataQualityError, DataQualityWarning, DqError, SpecError
     from dqcli.model.results import Report
@@ -20,6 +20,7 @@ __all__ = [
     "SpecError",
     "clean",
     "compare",
+    "prepare",
     "run",
 ]
 

@@ -12,7 +12,7 @@ from dqcli.compare import compare as compare_tags
 from dqcli.model.errors import SpecError
 from dqcli.model.settings import Settings, Size
 from dqcli.model.values import Duration, current_time, parse_instant, utc
-from dqcli.report.library import CleaningsReport, RunReport, TagsReport
+from dqcli.report.library import CleaningsReport, DatasetsReport, RunReport, TagsReport
 from dqcli.runner.options import Options
 
 FilePath = str | PathLike[str]
@@ -139,6 +139,49 @@ def clean(
         settings=_settings(memory, timeout),
     )
     return CleaningsReport.of(job.clean(Path(file), options))
+
+
+def prepare(
+    file: FilePath = "prepare.yaml",
+    *,
+    select: str | Sequence[str] = (),
+    save: FilePath | None = None,
+    apply: FilePath | None = None,
+    replace: bool = False,
+    strict: bool = False,
+    dry_run: bool = False,
+    tag: str | None = None,
+    batch: str | None = None,
+    variables: Mapping[str, str] | None = None,
+    now: datetime | str | None = None,
+    store: FilePath | None = None,
+    timeout: str | None = None,
+    memory: str | None = None,
+) -> DatasetsReport:
+    """Build, test and publish a file's data sets, as `dq prepare` does.
+
+    Results are recorded, and alerts sent, only when a `store` is given. A mistake in the file
+    raises SpecError; a data set that cannot be built, or fails a test, is in the report.
+    """
+    from dqcli.prepare import Options, prepare
+
+    options = Options(
+        select=_patterns(select),
+        save=None if save is None else Path(save),
+        apply=None if apply is None else Path(apply),
+        replace=replace,
+        strict=strict,
+        dry_run=dry_run,
+        tag=tag,
+        batch=batch,
+        variables=dict(variables or {}),
+        now=_instant(now),
+        store=None if store is None else fspath(store),
+        records=store is not None,
+        notifies=store is not None,
+        settings=_settings(memory, timeout),
+    )
+    return DatasetsReport.of(prepare(Path(file), options))
 
 
 def _patterns(select: str | Sequence[str]) -> tuple[str, ...]:

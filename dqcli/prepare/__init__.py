@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dqcli.model.preparations import Preparation
 from dqcli.model.results import Status
 from dqcli.prepare.job import Job
 from dqcli.prepare.options import Options
-from dqcli.model.preparations import Preparation
 from dqcli.prepare.spec import PreparationFile
 from dqcli.runner import log_run, record_all
 from dqcli.runner.suite import Suite

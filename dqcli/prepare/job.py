@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dqcli.checks import Check
 from dqcli.model.errors import MeasureError
+from dqcli.model.preparations import Outcome, Preparation
 from dqcli.model.results import Status
 from dqcli.model.tables import Table
 from dqcli.model.wording import printable
@@ -14,7 +15,6 @@ from dqcli.prepare.desk import Desk
 from dqcli.prepare.lessons import Learned, Lessons, learned_json, read_learned
 from dqcli.prepare.making import Making
 from dqcli.prepare.options import Options
-from dqcli.model.preparations import Outcome, Preparation
 from dqcli.prepare.rows import Rows
 from dqcli.prepare.spec import PreparationFile
 from dqcli.prepare.steps.base import Unsound

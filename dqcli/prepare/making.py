@@ -6,13 +6,13 @@ from typing import Any
 
 from dqcli.engine.jobs import UNKNOWN_COLUMN
 from dqcli.model.errors import MeasureError, suggestion
+from dqcli.model.preparations import Join, Outcome
 from dqcli.model.tables import Table
 from dqcli.prepare import carrying
 from dqcli.prepare.datasets import Dataset, Origin
 from dqcli.prepare.desk import Desk
 from dqcli.prepare.lessons import Lesson, Lessons
 from dqcli.prepare.options import Options
-from dqcli.model.preparations import Join, Outcome
 from dqcli.prepare.rows import Rows
 from dqcli.prepare.steps.base import Input
 from dqcli.prepare.workshop import Workshop

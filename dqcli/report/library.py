@@ -8,10 +8,12 @@ from msgspec.structs import asdict
 
 from dqcli.model.cleanings import CleanReport
 from dqcli.model.comparisons import CompareReport
+from dqcli.model.preparations import Preparation
 from dqcli.model.results import Report, Verdict
 from dqcli.model.wording import printable
 from dqcli.report.clean import clean_lines
 from dqcli.report.compare import compare_lines
+from dqcli.report.prepare import prepare_lines
 from dqcli.report.run import run_lines
 from dqcli.report.text import Line, Span, render
 
@@ -94,6 +96,15 @@ class CleaningsReport(Shown, CleanReport):
     def records(self) -> list[dict[str, Any]]:
         """A row for each quality term of each input."""
         return [{"input": c.input, **asdict(term)} for c in self.cleanings for term in c.terms]
+
+
+class DatasetsReport(Shown, Preparation):
+    def lines(self) -> Iterable[Line]:
+        return prepare_lines(self, verbose=False, only_bad=False)
+
+    def records(self) -> list[dict[str, Any]]:
+        """A row for each data set."""
+        return [asdict(outcome) | {"status": outcome.status.value} for outcome in self.datasets]
 
 
 def _column(values: list[Any]) -> Any:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from dqcli.model.preparations import Join, Outcome, Preparation
 from dqcli.model.results import Status
 from dqcli.model.wording import plural
-from dqcli.model.preparations import Join, Outcome, Preparation
 from dqcli.report.junit import Case, run_cases
 from dqcli.report.run import dry_run_lines, run_lines
 from dqcli.report.text import Line, badge, bold, dim
