@@ -25,6 +25,7 @@ TESTED = """
 - {name: known, from: t, steps: [where: x < 4]}
 """
 EVERY_KIND = {
+    "id": [1, 2],
     "n": [2**62 + 1, None],
     "f": [0.1 + 0.2, None],
     "m": [Decimal("12.50"), None],
