@@ -1,12 +1,13 @@
 """What people may need to hear of: the state of one test, or of its agreements."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import accumulate, takewhile
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dqcli.model.results import Level, Result, Status, titled
 from dqcli.store.tables import key_of
@@ -24,6 +25,7 @@ class Event(Struct, frozen=True):
     content: str
     results: str
     measured_at: datetime
+    recovery: str | None = None
 
     @property
     def level(self) -> Level | None:
@@ -48,12 +50,33 @@ def content_key(found: Any, batch: str | None, measured_at: datetime) -> str:
     return key_of(found, batch, None if batch else measured_at.date())
 
 
-def events_of_results(results: Iterable[Result]) -> list[Event]:
-    by_test: dict[tuple[str, str], list[Result]] = defaultdict(list)
+def expanded(tasks: Iterable[str], events: Mapping[str, Event]) -> Iterator[tuple[str, Event]]:
+    """The tasks whose column patterns gave tests, each with one of those tests' events."""
+    for task in tasks:
+        own = (event for test, event in events.items() if test.startswith(f"{task}."))
+        if task not in events and (event := next(own, None)):
+            yield task, event
+
+
+def measured_again(column: Event, subject: str, title: str) -> Event:
+    """A pattern whose table is missing alerts under its task's id, which no later result has."""
+    recovery = "finds its columns again"
+    return replace(column, subject=subject, title=title, status=Status.PASS, recovery=recovery)
+
+
+def events_of_results(results: Iterable[Result], open_tests: Collection[str] = ()) -> list[Event]:
+    """`open_tests` are the tasks that have a column pattern."""
+    by_tag: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         if result.status is not Status.SKIP:
-            by_test[result.id, result.tag].append(result)
-    return [_event(segments) for segments in by_test.values()]
+            by_tag[result.tag][result.id].append(result)
+    events: list[Event] = []
+    for tag, by_test in by_tag.items():
+        own = {test: _event(segments) for test, segments in by_test.items()}
+        events += own.values()
+        for task, event in expanded(open_tests, own):
+            events.append(measured_again(event, key_of("run", task, tag), titled(task, tag)))
+    return events
 
 
 def _event(segments: list[Result]) -> Event:

@@ -49,7 +49,7 @@ def _raise(outbox: Outbox, channel_key: str, event: Event, past: list[Any]) -> N
 
 
 def _add(outbox: Outbox, key: str, event: Event, *, is_recovery: bool) -> None:
-    state = "passes again" if event.status is Status.PASS else "now only warns"
+    state = event.recovery or ("passes again" if event.status is Status.PASS else "now only warns")
     outbox.add(
         key,
         line=f"{event.title} recovered: it {state}." if is_recovery else event.line,

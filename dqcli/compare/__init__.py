@@ -48,7 +48,7 @@ def compare(before: str, after: str, options: Options) -> CompareReport:
     if not report.comparisons:
         known = {series.tag for series in recorded}
         report.mistake = _no_agreement(report.tags, declarations, known, options.select)
-    elif options.notifies and any(declaration.notifies for declaration in declarations):
+    elif options.notifies:
         from dqcli.compare.notify import notify
 
         notify(report, declarations, location, variables, options.now)

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from dqcli.alerts import Audience, deliver
-from dqcli.alerts.events import Event, content_key, summary
+from dqcli.alerts.events import Event, content_key, expanded, measured_again, summary
 from dqcli.model.agreements import Declaration
 from dqcli.model.comparisons import CompareReport, Comparison
 from dqcli.model.errors import SpecError
@@ -25,18 +25,25 @@ def notify(
 ) -> None:
     """Recipients are read from each suite's file, since their URLs are secrets and never stored."""
     audiences = []
-    for declaration in (found for found in declarations if found.notifies):
+    for declaration in declarations:
         by_test = defaultdict(list)
         for comparison in report.comparisons:
             if comparison.suite == declaration.suite:
                 by_test[comparison.id].append(comparison)
         events = [_event(found, report.tags, now) for found in by_test.values()]
+        events += [
+            measured_again(event, _subject(task, report.tags), _title(task, report.tags))
+            for task, event in expanded(
+                declaration.open_tests, dict(zip(by_test, events, strict=True))
+            )
+        ]
         try:
             recipients = Project(Path(declaration.path), variables).recipients()
         except SpecError as error:
             is_needed = any(event.level for event in events)
             message = f"No alert can be sent: {error} Or name the task file with --tasks."
-            (report.problems if is_needed else report.notes).append(message)
+            if declaration.notifies:
+                (report.problems if is_needed else report.notes).append(message)
             continue
         audiences.append(Audience(declaration.suite, store, recipients, events))
     report.problems += deliver(f"dq compare {' '.join(report.tags)}", audiences)
@@ -50,11 +57,19 @@ def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) 
     found = [(c.segment, c.metric, c.expect, c.before, c.after, c.distance, c.status) for c in bad]
     measured_at = first.measured_at or datetime.fromtimestamp(0, now.tzinfo)
     return Event(
-        key_of("compare", first.id, tags),
-        f"{first.id} [{' to '.join(tags)}]",
+        _subject(first.id, tags),
+        _title(first.id, tags),
         status,
         summary(list(dict.fromkeys(map(str, bad))), first.batch),
         content_key(found, first.batch, measured_at),
         key_of(first.run_ids),
         measured_at,
     )
+
+
+def _subject(test: str, tags: tuple[str, str]) -> str:
+    return key_of("compare", test, tags)
+
+
+def _title(test: str, tags: tuple[str, str]) -> str:
+    return f"{test} [{' to '.join(tags)}]"

@@ -1,12 +1,15 @@
 """Finds the two results that an agreement is about, or says why there are none to trust."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec import Struct
 
+from dqcli.compare.segments import Matched, matched
 from dqcli.model.agreements import Declaration
-from dqcli.model.results import Result, segment_key
+from dqcli.model.results import Result
+from dqcli.model.tables import folded
 from dqcli.model.values import span
 from dqcli.store.queries import Archive
 from dqcli.store.rows import Series
@@ -19,13 +22,8 @@ class Pair(Struct, frozen=True):
     after: list[Result]
     fault: str | None = None
 
-    def segments(self) -> list[tuple[Result | None, Result | None]]:
-        before, after = (
-            {segment_key(r.segment): r for r in side} for side in (self.before, self.after)
-        )
-        keys = list(before | after)
-        # A segmented test of an empty table has one result, with no segment.
-        return [(before.get(key), after.get(key)) for key in keys if key or len(keys) == 1]
+    def segments(self) -> list[Matched]:
+        return matched(self.before, self.after)
 
 
 class Pairing:
@@ -44,62 +42,89 @@ class Pairing:
         self._archive = archive
         self._batch = batch
         self._now = now
+        self._expansions = archive.expansions(declaration.suite) if declaration.open_tests else ()
         # Columns that a pattern matched once under a tag, but not when it last ran.
         self._dropped: set[tuple[str, str]] = set()
+        # BEFORE's id for a column that the two sides spell differently, by AFTER's.
+        self._spellings: dict[str, str] = {}
         self._pairs: dict[tuple[str, float | None], Pair] = {}
 
     def tests(self, recorded: Sequence[Series]) -> list[str]:
         """The declared tests, and those that column patterns gave when they last ran."""
         declared = self.declaration
-        ids = [s.test_id for s in recorded if s.suite == declared.suite and s.tag in self.tags]
+        ran = [series for series in recorded if series.suite == declared.suite]
         tests = list(declared.tests)
         for task in declared.open_tests:
-            own = [id for id in dict.fromkeys(ids) if id == task or id.startswith(f"{task}.")]
-            tests += self._current([id for id in own if id not in declared.tests]) or [task]
+            own = [series for series in ran if f"{series.test_id}.".startswith(f"{task}.")]
+            ids = self._united(*([s.test_id for s in own if s.tag == tag] for tag in self.tags))
+            tests += self._current([id for id in ids if id not in declared.tests])
+            if not any(f"{test}.".startswith(f"{task}.") for test in tests):
+                tests.append(task)
         return list(dict.fromkeys(tests))
 
     def pair(self, test: str, within: float | None) -> Pair:
         """`within` is in seconds; without it, batches and ages do not matter."""
         if (test, within) not in self._pairs:
             after = self._newest(test, self.tags[1])
-            series = Series(self.declaration.suite, test, self.tags[0])
+            series = self._series(test, self.tags[0])
             if within is None or not (after or self._batch):
                 before = self._archive.newest(series)
             else:
                 before = self._archive.newest_of_batch(
                     series, after[0].batch if after else self._batch
                 )
-            self._pairs[test, within] = Pair(before, after, self._fault(before, after, within))
+            fault = self._fault(test, before, after, within)
+            self._pairs[test, within] = Pair(before, after, fault)
         return self._pairs[test, within]
 
     def with_states(self, pair: Pair) -> Pair:
         sides = (side and self._archive.whole_run(side[0]) for side in (pair.before, pair.after))
         return Pair(next(sides), next(sides), pair.fault)
 
+    def _united(self, before: list[str], after: list[str]) -> list[str]:
+        """Both sides' ids. As anywhere, a column's name may differ in case if just one fits."""
+        alike = defaultdict(list)
+        for id in set(before) ^ set(after):
+            alike[folded(id)].append(id)
+        for ids in alike.values():
+            old = [id for id in ids if id in before]
+            if len(old) == 1 and len(ids) == 2:
+                self._spellings |= {id: old[0] for id in ids if id not in old}
+        return sorted({*before, *after} - set(self._spellings.values()))
+
+    def _series(self, test: str, tag: str) -> Series:
+        id = self._spellings.get(test, test) if tag == self.tags[0] else test
+        return Series(self.declaration.suite, id, tag)
+
     def _newest(self, test: str, tag: str) -> list[Result]:
-        series = Series(self.declaration.suite, test, tag)
+        series = self._series(test, tag)
         if self._batch is None:
             return self._archive.newest(series)
         return self._archive.newest_of_batch(series, self._batch)
 
     def _current(self, tests: list[str]) -> list[str]:
-        """Those in either tag's newest run. A column that both sides have dropped is forgotten."""
+        """Those that either tag's newest run found. A column that both dropped is forgotten."""
         current = set()
         for tag in self.tags:
             newest = {test: self._newest(test, tag) for test in tests}
             runs = {test: (r[0].measured_at, r[0].run_id) for test, r in newest.items() if r}
             last = max(runs.values(), default=None)
-            current |= {test for test, run in runs.items() if run == last}
-            self._dropped |= {(test, tag) for test, run in runs.items() if run != last}
+            # `--due` and `--select` leave out columns that are still there.
+            found = {id for each in self._expansions if each.tag == tag for id in each.tests}
+            kept = {t for t, run in runs.items() if run == last or newest[t][0].id in found}
+            current |= kept
+            self._dropped |= {(test, tag) for test in runs.keys() - kept}
         return [test for test in tests if test in current]
 
-    def _fault(self, before: list[Result], after: list[Result], within: float | None) -> str | None:
+    def _fault(
+        self, test: str, before: list[Result], after: list[Result], within: float | None
+    ) -> str | None:
         batch = after[0].batch if after and within is not None else self._batch
         for tag, side in ((self.tags[1], after), (self.tags[0], before)):
             if not side:
-                return _absence(tag, batch, needs_no_batch=bool(after) and within is not None)
+                return _absence(tag, batch, has_others=bool(self._newest(test, tag)))
             is_paired_by_batch = side is before and within is not None and batch is not None
-            if (side[0].id, tag) in self._dropped and not is_paired_by_batch:
+            if (test, tag) in self._dropped and not is_paired_by_batch:
                 return f"The newest run of '{tag}' did not find this column, or its table."
             if errors := [result.error for result in side if result.error]:
                 return f"'{tag}' could not be measured: {errors[0]}"
@@ -122,8 +147,9 @@ class Pairing:
         return None
 
 
-def _absence(tag: str, batch: str | None, *, needs_no_batch: bool) -> str:
+def _absence(tag: str, batch: str | None, *, has_others: bool) -> str:
     if batch is not None:
         return f"'{tag}' has no result for batch '{batch}'. Record one with dq run --batch."
-    which = " without a batch" if needs_no_batch else ""
-    return f"'{tag}' has no result{which}. Record one with dq run --tag."
+    if has_others:
+        return f"'{tag}' has no result without a batch. Run both sides with one --batch."
+    return f"'{tag}' has no result. Record one with dq run --tag."

@@ -25,6 +25,14 @@ class Agreement(Struct, frozen=True):
     position: str = ""
 
 
+class Expansion(Struct, frozen=True):
+    """The tests that a task's column patterns gave when they last ran under a tag."""
+
+    task: str
+    tag: str
+    tests: tuple[str, ...]
+
+
 class Declaration(Struct, frozen=True):
     """What a task file said when it last ran, so that comparing needs only the store.
 
@@ -37,3 +45,4 @@ class Declaration(Struct, frozen=True):
     open_tests: tuple[str, ...] = ()
     agreements: tuple[Agreement, ...] = ()
     notifies: bool = False
+    expansions: tuple[Expansion, ...] = ()

@@ -1,5 +1,6 @@
 """A comparison as a table: the two sides next to each other, with what broke on top."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def _is_telling(row: Comparison) -> bool:
 
 
 def _row(found: Comparison, with_suite: bool) -> Line:
-    title = f"{Path(found.suite).name}: {found.title}" if with_suite else found.title
+    title = f"{_short(found.suite)}: {found.title}" if with_suite else found.title
     change = change_text(found)
     return [
         badge(found.status) if found.expect else "",
@@ -54,6 +55,11 @@ def _row(found: Comparison, with_suite: bool) -> Line:
         coloured(change, found.status) if found.status.is_bad else change,
         "; ".join(filter(None, (found.expect, found.note))),
     ]
+
+
+def _short(suite: str) -> str:
+    """A name as it is, and a path from the working directory, where it lies below that."""
+    return suite.removeprefix(f"{Path.cwd()}{os.sep}")
 
 
 def sides_text(found: Comparison) -> list[str]:

@@ -89,10 +89,11 @@ def _notify(suites: list[Suite], report: Report) -> None:
     from dqcli.alerts import Audience, deliver
     from dqcli.alerts.events import events_of_results
 
-    audiences = [
-        Audience(suite.file.suite, suite.store, suite.recipients, events_of_results(suite.results))
-        for suite in suites
-    ]
+    audiences = []
+    for suite in suites:
+        open_tests = {check.id for check in suite.checks if check.open_pattern}
+        events = events_of_results(suite.results, open_tests)
+        audiences.append(Audience(suite.file.suite, suite.store, suite.recipients, events))
     report.problems += deliver("dq run", audiences, report.problems)
 
 

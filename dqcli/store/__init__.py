@@ -19,10 +19,14 @@ from dqcli.store import tables
 _CREATION_TRIES = 5
 
 _REMEDIES = {
-    "locked|lock (wait )?timeout|conflicting lock": "Another program holds it. Close that program, and run again.",
+    "locked|lock (wait )?timeout|conflicting lock": (
+        "Another program holds it. Close that program, and run again."
+    ),
     "readonly|read-only|permission|unable to open": "Make it writable, or use --store.",
     "full|no space|disk i/o": "Free some disk space, or prune it: dq history --prune-before.",
-    "not a database|malformed": "Point --store at a store of dq, or at a new file.",
+    "not a database|malformed|no column|no such column|file exists|not a directory": (
+        "Point --store at a store of dq, or at a new file."
+    ),
     "": "Check its URL, and that its server is up.",
 }
 

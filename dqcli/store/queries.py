@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from dqcli.model.agreements import Declaration
+from dqcli.model.agreements import Declaration, Expansion
 from dqcli.model.errors import SpecError, StoreError, suggestion
 from dqcli.model.results import Result
 from dqcli.model.values import instant_of, is_day, utc
@@ -61,6 +61,10 @@ class Archive:
         stored = self._connection.scalars(sa.select(tables.suites.c.declared))
         found = [msgspec.json.decode(declared, type=Declaration) for declared in stored]
         return sorted(found, key=lambda declaration: declaration.suite)
+
+    def expansions(self, suite: str) -> tuple[Expansion, ...]:
+        own = (found.expansions for found in self.declarations() if found.suite == suite)
+        return next(own, ())
 
     def series(self) -> list[Series]:
         columns = tables.series.c

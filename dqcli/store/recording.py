@@ -7,8 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct
+from msgspec.structs import replace
 
-from dqcli.model.agreements import Declaration
+from dqcli.model.agreements import Declaration, Expansion
 from dqcli.model.codec import plain_json, typed_json
 from dqcli.model.loads import Mark
 from dqcli.model.results import Result
@@ -50,7 +51,8 @@ def record(store: Store, recording: Recording) -> None:
         _note_series(connection, recording)
         marks = {key: {"mark": typed_json(mark)} for key, mark in recording.marks.items()}
         _put(connection, tables.marks, marks)
-        suites = {key_of(d.suite): {"declared": plain_json(d)} for d in recording.declarations}
+        declared = [_with_expansions(connection, d, recording) for d in recording.declarations]
+        suites = {key_of(d.suite): {"declared": plain_json(d)} for d in declared}
         _put(connection, tables.suites, suites)
 
 
@@ -66,6 +68,19 @@ def delete_results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> 
         for table in (tables.metrics, tables.outcomes):
             connection.execute(table.delete().where(table.c.result_id.in_(chunk)))
     return len(ids)
+
+
+def _with_expansions(
+    connection: sa.Connection, declared: Declaration, recording: Recording
+) -> Declaration:
+    """This run's, and the earlier ones of the tasks and tags that it did not run."""
+    if not declared.open_tests:
+        return declared
+    found = {(e.task, e.tag): e for e in Archive(connection).expansions(declared.suite)}
+    for (suite, task, tag), tests in recording.patterns.items():
+        if suite == declared.suite:
+            found[task, tag] = Expansion(task, tag, tuple(sorted(tests)))
+    return replace(declared, expansions=tuple(found.values()))
 
 
 def _dropped_columns(connection: sa.Connection, recording: Recording) -> Iterator[Series]:

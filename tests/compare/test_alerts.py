@@ -178,3 +178,29 @@ def test_mail(pipeline):
         "dq compare raw refined: 1 error",
     )
     assert b"count went from 2 to 1" in letter.get_payload(decode=True)
+
+
+@pytest.mark.parametrize("command", [["run"], ["compare", "raw", "refined"]])
+def test_a_pattern_whose_table_came_back_recovers_and_can_relapse(pipeline, folder, inbox, command):
+    star = "column: '*'"
+    pipeline.declare(method="complete", raw=star, refined=star, head=inbox.notify(error=["pager"]))
+
+    def heard():
+        folder.dq("run", *NOW, exit=None)
+        folder.dq("compare", "raw", "refined", *NOW, exit=None)
+        return [title for _, title, _ in inbox.take() if title.startswith(f"dq {command[0]}")]
+
+    assert "error" in heard()[0]
+    pipeline.fill([1], [1])
+    assert heard()[0].endswith("recovered")
+    for name in ("raw.csv", "refined.csv"):
+        (folder.path / name).unlink()
+    assert "error" in heard()[0]
+
+
+def test_recipients_that_were_added_after_the_run_are_told(pipeline, inbox):
+    pipeline.declare()
+    pipeline.run([1, 2], [1])
+    pipeline.declare(head=inbox.notify(error=["pager"]))
+    pipeline.compare(exit=1)
+    assert len(inbox.take()) == 1

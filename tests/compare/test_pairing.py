@@ -1,5 +1,6 @@
 """Which results are paired, and why some cannot be trusted."""
 
+import duckdb
 import pytest
 
 import dqcli
@@ -129,3 +130,53 @@ def test_the_store_is_enough_and_a_given_file_overrules_it(pipeline, folder):
         "other.yaml", "comparisons: [{testId: A, tags: [raw, refined], expect: {min: equal}}]"
     )
     assert [c["metric"] for c in pipeline.compare("--tasks", "other.yaml", exit=0)] == ["min"]
+
+
+def test_columns_that_a_run_left_out_are_not_taken_for_lost(pipeline):
+    daily = "column: '*', frequency: daily"
+    pipeline.declare(method="complete", raw=daily, refined=daily)
+    for cells in ([""], [1]):
+        pipeline.run(cells, cells, "--due", "--now", NOON)
+    pipeline.run([1], [1], "--tag", "raw", "--select", "A.v", "--now", NOON)
+    assert [c["id"] for c in pipeline.compare("--now", NOON, exit=0)] == ["A.id", "A.v"]
+
+
+def test_a_patterns_columns_pair_whatever_their_case(pipeline, folder):
+    pipeline.declare(method="complete", raw="column: '*'", refined="column: '*'")
+    pipeline.fill([1], [1])
+    folder.write("raw.csv", "ID,V\n1,1\n")
+    folder.dq("run")
+    assert [c["id"] for c in pipeline.compare(exit=0)] == ["A.id", "A.v"]
+
+
+def test_listed_columns_pair_where_each_stage_sets_only_its_own_variable(pipeline, folder):
+    stages = "[{tag: raw, table: '${RAW}'}, {tag: refined, table: '${REFINED}'}]"
+    folder.tasks(
+        "comparisons: [{testId: A, tags: [raw, refined], expect: {count: equal}}]",
+        A=f"column: [id, v], method: complete | execution: {stages}",
+    )
+    pipeline.run([1], [1], "--tag", "raw", "--var", "RAW=raw.csv")
+    pipeline.run([1], [1], "--tag", "refined", "--var", "REFINED=refined.csv")
+    assert [c["id"] for c in pipeline.compare(exit=0)] == ["A.id", "A.v"]
+
+
+@pytest.mark.parametrize(
+    "cells, stored, exit",
+    [
+        (["1.50", "2.00"], ["1.5", "2"], 0),
+        (["2026-01-01 10:00:00"], ["TIMESTAMP '2026-01-01 10:00:00'"], 0),
+        (["2026-01-01"], ["TIMESTAMP '2026-01-01 00:00:00'"], 0),
+        (["True"], ["true"], 0),
+        (["1.10"], ["'1.1'"], 1),
+        (["007"], ["7"], 1),
+        (["1", "1.0"], ["1"], 1),
+    ],
+)
+def test_a_files_segments_meet_a_databases(pipeline, folder, cells, stored, exit):
+    with duckdb.connect(str(folder.path / "c.duckdb")) as database:
+        database.execute(f"CREATE TABLE t AS FROM (VALUES ({'), ('.join(stored)})) AS rows(v)")
+    source = "sources: {db: 'duckdb:///c.duckdb'}"
+    pipeline.declare(method="complete, by: v", refined="table: t", head=source)
+    pipeline.run(cells, [])
+    found = pipeline.compare(exit=exit)
+    assert any(c["note"] for c in found) == bool(exit)
