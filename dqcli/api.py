@@ -103,6 +103,7 @@ def _frames(tables: Mapping[str, Any] | None) -> dict[str, Any]:
 def clean(
     file: FilePath = "clean.yaml",
     *,
+    tables: Mapping[str, Any] | None = None,
     apply: FilePath | None = None,
     in_place: bool = False,
     undo: bool = False,
@@ -118,12 +119,14 @@ def clean(
 ) -> CleaningsReport:
     """Repair a spec's input and write the cleaned table, as `dq clean` does.
 
+    Where the input is one of `tables`, the report's `table` is its cleaned copy.
     Results are recorded, and alerts sent, only when a `store` is given. A mistake in the spec
     raises SpecError; a guard that stops the output, or an unreadable input, is in the report.
     """
     from dqcli.clean import job
 
     options = job.Options(
+        frames=_frames(tables),
         apply=None if apply is None else Path(apply),
         in_place=in_place,
         undo=undo,

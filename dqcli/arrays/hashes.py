@@ -26,7 +26,8 @@ def hashes_of_rows(columns: Sequence[Any]) -> NDArray[np.uint64]:
     import pyarrow as pa
 
     names = [f"c{number}" for number in range(len(columns))]
-    with _database(os.getpid()).cursor() as database:
+    shared = _database(os.getpid())
+    with shared.cursor() as database:
         database.execute("SET enable_progress_bar = false")
         rows = database.from_arrow(pa.table(list(columns), names=names))
         (hashes,) = rows.select(f"hash({', '.join(names)})").fetchnumpy().values()

@@ -29,7 +29,7 @@ def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-_OPTIONAL = {
+SHARES_OF_KEYS = {
     name: Metric(description, needs, finish, stands_for=("duplicates",))
     for name, description, needs, finish in (
         ("distinct", "the number of different keys", _OF_DISTINCT, _distinct),
@@ -68,7 +68,7 @@ class Unique(OnKey, frozen=True):
         }
 
     def optional(self) -> dict[str, Metric]:
-        return _OPTIONAL
+        return SHARES_OF_KEYS
 
     def implied(self) -> dict[str, Bound]:
         return {"duplicates": NONE, **SOME_VALUES}

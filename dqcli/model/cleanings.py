@@ -66,13 +66,17 @@ class Cleaning(Struct, kw_only=True):
 
 
 class CleanReport(Verdict, kw_only=True):
-    """One cleaning, or in a drop folder one for each new file. Its figures are their sums."""
+    """One cleaning, or in a drop folder one for each new file. Its figures are their sums.
+
+    `table` is the cleaned copy of an input that was a frame, unless a guard stopped it.
+    """
 
     run_id: str
     cleanings: list[Cleaning] = []
     is_drop_folder: bool = False
     is_dry_run: bool = False
     undone: str | None = None
+    table: Any = None
     seconds: float = 0.0
     statements: list[str] = []
 

@@ -23,7 +23,7 @@ def run(paths: Sequence[Path], options: Options) -> Report:
     suites = _suites(paths, options, variables)
     masks = [mask for suite in suites for mask in suite.file.masks()]
     report = Report(run_id=options.run_id, results=[], is_dry_run=options.dry_run)
-    report.notes += _unused_frames(options, suites)
+    report.notes += unused_frames(options, [suite.file for suite in suites])
     recordings = {suite.store: Recording(now=options.now, batch=options.batch) for suite in suites}
     taken: set[Path] = set()
     for suite in suites:
@@ -60,11 +60,11 @@ def _suites(paths: Sequence[Path], options: Options, variables: Variables) -> li
     return suites
 
 
-def _unused_frames(options: Options, suites: list[Suite]) -> list[str]:
+def unused_frames(options: Options, files: Sequence[Project]) -> list[str]:
     """A misspelt name would leave its frame untested, and a database's table tested instead."""
-    named = sorted({name for suite in suites for name in suite.file.tables_named})
+    named = sorted({name for file in files for name in file.tables_named})
     unused = [
-        f"No test is on the table '{name}'.{suggestion(name, named)}"
+        f"Nothing reads the table '{name}'.{suggestion(name, named)}"
         for name in options.frames
         if name not in named
     ]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from msgspec import Struct, field
 
 from dqcli.checks.selection import may_pick
-from dqcli.methods import METHODS
+from dqcli.methods import METRIC_NAMES, is_metric
 from dqcli.model.agreements import DEFAULT_WITHIN_SECONDS, Agreement, Relation
 from dqcli.model.drift import DISTANCES, Margin
 from dqcli.model.errors import suggestion
@@ -63,9 +63,9 @@ class Comparison(Struct, frozen=True, kw_only=True):
             raise InvalidKey("testId", "Name at least one test.")
         if not any(self.expect):
             raise InvalidKey("expect", "Agree on at least one metric, as in {count: equal}.")
-        known = {metric for method in METHODS.values() for metric in method.metrics}
-        known.update(DISTANCES)
-        for metric in (metric for pairs in self.expect for metric in pairs if metric not in known):
+        known = METRIC_NAMES.union(DISTANCES)
+        named = (metric for pairs in self.expect for metric in pairs)
+        for metric in (name for name in named if name not in known and not is_metric(name)):
             raise InvalidKey(
                 "expect", f"There is no metric '{metric}'.{suggestion(metric, sorted(known))}"
             )

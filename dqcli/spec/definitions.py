@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from dqcli.checks.implied import implied_bounds
-from dqcli.methods import METHODS
+from dqcli.methods import METHODS, is_metric
 from dqcli.methods.base import Method, OnKey
 from dqcli.methods.metrics import Scale
 from dqcli.model.errors import suggestion
@@ -100,7 +100,7 @@ def is_offered(metric: str, node: Node, method: Method) -> bool:
     """Whether the method gives the metric. It is a mistake if not, except in a default."""
     if method.metric(metric):
         return True
-    if node.is_default and any(metric in each.metrics for each in METHODS.values()):
+    if node.is_default and is_metric(metric):
         return False
     if metric in method.metrics:
         raise node.mistake(f"'{metric}' counts {method.metrics[metric].description}. Add that key.")

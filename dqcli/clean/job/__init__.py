@@ -18,7 +18,7 @@ from dqcli.clean.spec.plans import read_plan
 from dqcli.model.cleanings import Cleaning, CleanReport
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.results import Report, Status
-from dqcli.runner import record_all
+from dqcli.runner import record_all, unused_frames
 from dqcli.runner.log import append_to_log
 from dqcli.runner.options import new_run_id
 from dqcli.spec.project import find_store
@@ -55,7 +55,7 @@ class _Run:
         self._options = options
         variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
         self._hide = variables.secrets.hide
-        self._spec = spec = CleanSpec(path, variables)
+        self._spec = spec = CleanSpec(path, variables, options.frames)
         self.places = places_of(spec, in_place=options.in_place, replayed=options.apply)
         for table in spec.tables():
             if table.source:
@@ -67,6 +67,7 @@ class _Run:
             run_id=options.run_id,
             is_dry_run=options.dry_run,
             is_drop_folder=self.places.is_drop_folder,
+            notes=unused_frames(options, [spec]),
         )
 
     def clean(self, places: Places, options: Options, mark: Path | None = None) -> None:
@@ -81,6 +82,7 @@ class _Run:
                 self.report.statements += map(self._hide, desk.statements)
                 if cleaning.written:
                     desk.commit(mark, cleaning.input)
+                self.report.table = cleaner.frame
         except MeasureError as error:
             said = self._hide(error.discreet if self._spec.masks else str(error))
             failed = summary.result(cleaning, self._spec, options, status=Status.ERROR, error=said)

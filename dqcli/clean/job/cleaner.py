@@ -24,7 +24,7 @@ from dqcli.clean.job.roles import Roles
 from dqcli.clean.job.sql_replay import replay_in_database
 from dqcli.clean.search.task import Progress
 from dqcli.clean.spec.file import CleanSpec
-from dqcli.clean.spec.places import Places, path_of
+from dqcli.clean.spec.places import IN_MEMORY, Places, path_of
 from dqcli.clean.spec.plans import SavedPlan
 from dqcli.engine.file_tables import OpenFile
 from dqcli.methods import METHODS
@@ -48,6 +48,11 @@ class Cleaner:
         self._replay = plan and Replay(plan, self._roles, self._table.names)
         self._inspector = Inspector(spec, desk, options)
         self.notes: list[str] = []
+
+    @property
+    def frame(self) -> object:
+        """The cleaned table, where the input is a frame and has passed."""
+        return self._outputs.frame
 
     def clean(self, cleaning: Cleaning) -> None:
         """Fill in the cleaning, and stage its outputs unless it fails."""
@@ -99,7 +104,7 @@ class Cleaner:
         output, table = self._places.output, self._table
         if "quarantine" in self._places.reports:
             return True
-        if self._copy or self._options.dry_run:
+        if self._copy or self._options.dry_run or output == IN_MEMORY:
             return False
         if output.source or not isinstance(table, OpenFile):
             return True

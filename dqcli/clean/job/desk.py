@@ -24,7 +24,7 @@ class Desk(Sources):
     target: Target | None = None
 
     def __init__(self, spec: CleanSpec, options: Options) -> None:
-        super().__init__(spec.source_url, spec.settings(options.settings))
+        super().__init__(spec.source_url, spec.settings(options.settings), options.frames)
         self._spec = spec
 
     def holds(self, table: Table) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from dqcli.clean.job.roles import Roles
 from dqcli.clean.job.undo import FileHistory, TableHistory
 from dqcli.clean.repairs import Change, Repair
 from dqcli.clean.spec.file import CleanSpec
-from dqcli.clean.spec.places import Places, path_of
+from dqcli.clean.spec.places import IN_MEMORY, Places, path_of
 from dqcli.clean.spec.plans import Origin
 from dqcli.engine.files.paths import find_paths
 from dqcli.model.errors import MeasureError
@@ -33,9 +33,10 @@ class Outputs:
     def __init__(self, spec: CleanSpec, places: Places, options: Options, desk: Desk) -> None:
         self._spec, self._places, self._desk = spec, places, desk
         self._in_place = options.in_place
-        paths = [] if places.input.source else find_paths(places.input)
+        paths = [] if places.input.source or spec.is_of_frame else find_paths(places.input)
         self._stamps = {path: stamp(path) for path in paths}
         self.copy: WorkingCopy | None = None
+        self.frame: Any = None
         if desk.target and desk.holds(places.input):
             if options.in_place:
                 self._history = TableHistory(desk.target, places.input, spec.keys.key)
@@ -66,7 +67,12 @@ class Outputs:
                 else:
                     origin = Origin(input.count, input.fingerprint(roles.identifying))
                     reports.write_plan(saved(plan, origin, roles), draft, path)
-        is_needless = self._in_place and not revision.changes and len(revision.rows) == input.count
+        if self._spec.is_of_frame:
+            from dqcli.clean.data.frames import revised_frame
+
+            self.frame = revised_frame(self._desk.frames[self._spec.input], revision)
+        is_unchanged = not revision.changes and len(revision.rows) == input.count
+        is_needless = (self._in_place and is_unchanged) or self._places.output == IN_MEMORY
         if not is_needless:
             (self._stage_table if self._desk.target else self._stage_file)(revision)
         self._check_unchanged()

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 from dqcli.clean.operators.base import Operator
@@ -18,13 +19,17 @@ DEFAULT_SPEC = Path("clean.yaml")
 
 
 class CleanSpec(Project):
-    def __init__(self, path: Path, variables: Variables) -> None:
+    """`given` are the names of tables that the caller holds, which are read and never written."""
+
+    def __init__(self, path: Path, variables: Variables, given: Collection[str] = ()) -> None:
         super().__init__(path, variables, CleanKeys)
+        self._given = given
         # The keys of `Head` are read only when they are needed.
         unread = dict.fromkeys(keys_of(Head), Node(None, self.root.position))
         self.keys = keys = self.reader.part(self.root.having(**unread), CleanKeys, "The file")
         self.input = self.table(keys.input, self.node("input"))
-        self.output = self.table(keys.output, self.node("output")) if keys.output else None
+        self.is_of_frame = keys.input.table in given
+        self.output = super().table(keys.output, self.node("output")) if keys.output else None
         self._check_output_form()
         self.examples = self._examples()
         self._find_modules_beside()
@@ -35,6 +40,9 @@ class CleanSpec(Project):
             self.operators = [read_operator(node, self.reader) for node in keys.operators.items()]
         if self.input.source and not keys.key:
             raise self.mistake("input", "A table needs 'key': the columns that identify its rows.")
+
+    def table(self, location: Location, node: Node, given: Collection[str] = ()) -> Table:
+        return super().table(location, node, self._given)
 
     def node(self, key: str) -> Node:
         return self.root.get(key) or self.root

@@ -11,6 +11,7 @@ from dqcli.clean.spec.file import CleanSpec
 from dqcli.model.tables import Table, folded
 
 NAME = "{name}"
+IN_MEMORY = Table("a new frame")
 _REPORTS = ("changes", "quarantine", "plan")
 
 
@@ -23,7 +24,8 @@ class Places(Struct, frozen=True):
 
     def files(self) -> dict[str, Path]:
         """Every file that is written, by its key in the spec."""
-        return self.reports | ({} if self.output.source else {"output": path_of(self.output)})
+        is_file = not self.output.source and self.output != IN_MEMORY
+        return self.reports | ({"output": path_of(self.output)} if is_file else {})
 
     def for_file(self, path: Path) -> "Places":
         """The places for one file of the input, whose name stands in for `{name}`."""
@@ -58,7 +60,8 @@ def places_of(spec: CleanSpec, *, in_place: bool, replayed: Path | None) -> Plac
     """The spec's places, once sure that nothing which it reads would be overwritten."""
     if in_place:
         _check_in_place(spec)
-    if (output := spec.input if in_place else spec.output) is None:
+    output = spec.input if in_place else spec.output or (IN_MEMORY if spec.is_of_frame else None)
+    if output is None:
         raise spec.root.mistake("The file needs the key 'output': where the cleaned table goes.")
     named = {key: getattr(spec.keys, key) for key in _REPORTS if key != "plan" or not replayed}
     places = Places(spec.input, output, {k: spec.folder / n for k, n in named.items() if n})
@@ -115,6 +118,8 @@ def _table_name(table: Table) -> list[str]:
 
 
 def _check_in_place(spec: CleanSpec) -> None:
+    if spec.is_of_frame:
+        raise spec.mistake("input", "A frame is never changed in place. Use the report's 'table'.")
     if spec.input.source is None:
         if is_glob(spec.input) or path_of(spec.input).is_dir():
             raise spec.mistake("input", "--in-place takes one file. Name it, or give an 'output'.")

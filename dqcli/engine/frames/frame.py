@@ -17,6 +17,9 @@ from dqcli.sql.columns import Column, Shape
 class Frame:
     """`read` gives the column at a position, as whatever its library has."""
 
+    # The caller's own table.
+    source: Any = None
+
     def __init__(self, labels: Sequence[Any], rows: int, read: Callable[[int], Any]) -> None:
         self.names = column_names([name_of(label) for label in labels])
         self.rows = rows
@@ -52,13 +55,19 @@ def frame_of(data: Any) -> Frame:
     """Raises SpecError for what is no table."""
     if isinstance(data, Frame):
         return data
-    if _is(data, "pandas", "DataFrame"):
+    frame = _frame_of(data)
+    frame.source = data if frame.source is None else frame.source
+    return frame
+
+
+def _frame_of(data: Any) -> Frame:
+    if is_instance(data, "pandas", "DataFrame"):
         return _from_pandas(data)
-    if _is(data, "pandas", "Series") or _is(data, "polars", "Series"):
+    if is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series"):
         return frame_of(data.to_frame())
-    if _is(data, "polars", "DataFrame"):
+    if is_instance(data, "polars", "DataFrame"):
         return Frame(data.columns, data.height, data.to_series)
-    if _is(data, "polars", "LazyFrame"):
+    if is_instance(data, "polars", "LazyFrame"):
         return frame_of(data.collect())
     if isinstance(data, pa.Table | pa.RecordBatch):
         return Frame(data.schema.names, data.num_rows, data.column)
@@ -80,7 +89,9 @@ def is_matrix(data: Any) -> bool:
         return not (data and isinstance(data[0], Mapping))
     if isinstance(data, np.ndarray):
         return not data.dtype.names
-    return _is(data, "scipy.sparse", "sparray") or _is(data, "scipy.sparse", "spmatrix")
+    return is_instance(data, "scipy.sparse", "sparray") or is_instance(
+        data, "scipy.sparse", "spmatrix"
+    )
 
 
 def from_matrix(data: Any, label: Callable[[int], Sequence[Any]] = range) -> Frame:
@@ -99,7 +110,7 @@ def from_matrix(data: Any, label: Callable[[int], Sequence[Any]] = range) -> Fra
     return Frame(label(matrix.shape[1]), len(matrix), lambda at: matrix[:, at].reshape(-1))
 
 
-def _is(data: Any, module: str, name: str) -> bool:
+def is_instance(data: Any, module: str, name: str) -> bool:
     """Without importing a library that the caller does not use."""
     return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
@@ -131,34 +142,38 @@ def _from_columns(data: Mapping[Any, Any]) -> Frame:
 def _cells(column: Any) -> Any:
     if isinstance(column, np.ndarray):
         return from_numpy(np.asarray(column).ravel() if isinstance(column, np.matrix) else column)
-    if _is(column, "pandas", "Series") or _is(column, "pandas", "Index"):
+    if is_instance(column, "pandas", "Series") or is_instance(column, "pandas", "Index"):
         return _pandas_cells(column.array)
-    if _is(column, "pandas.api.extensions", "ExtensionArray"):
+    if is_instance(column, "pandas.api.extensions", "ExtensionArray"):
         return _pandas_cells(column)
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return from_arrow(column)
-    if _is(column, "polars", "Series"):
+    if is_instance(column, "polars", "Series"):
         return _polars_cells(column)
     return from_objects(np.fromiter(column, object, len(column)))
 
 
 def _pandas_cells(array: Any) -> Any:
     dtype = array.dtype
-    if isinstance(dtype, np.dtype) or _is(array, "pandas.arrays", "NumpyExtensionArray"):
+    if isinstance(dtype, np.dtype) or is_instance(array, "pandas.arrays", "NumpyExtensionArray"):
         return from_numpy(np.asarray(array))
-    if _is(dtype, "pandas", "CategoricalDtype"):
+    if is_instance(dtype, "pandas", "CategoricalDtype"):
         return without_views(_cells(dtype.categories)).take(
             pa.array(array.codes, mask=array.codes < 0)
         )
-    if _is(dtype, "pandas", "SparseDtype"):
+    if is_instance(dtype, "pandas", "SparseDtype"):
         return from_numpy(array.to_dense())
     # Periods and intervals would reach Arrow as bare numbers.
-    if dtype.kind != "O" or _is(dtype, "pandas", "StringDtype") or hasattr(dtype, "pyarrow_dtype"):
+    if (
+        dtype.kind != "O"
+        or is_instance(dtype, "pandas", "StringDtype")
+        or hasattr(dtype, "pyarrow_dtype")
+    ):
         return from_arrow(pa.array(array))
     return from_objects(array.to_numpy(object))
 
 
 def _polars_cells(column: Any) -> Any:
-    if column.dtype.is_object() or str(column.dtype).endswith("Int128"):
+    if str(column.dtype) in ("Object", "Int128", "UInt128"):
         return _cells(column.to_list())
     return from_arrow(pa.chunked_array(column))

@@ -1,0 +1,20 @@
+"""Gives a frame back with its repairs."""
+
+from typing import Any
+
+from dqcli.clean.arrays import ints
+from dqcli.clean.data.revision import Revision, by_column, new_texts
+from dqcli.clean.data.values import fitted
+from dqcli.engine.frames.frame import Frame
+from dqcli.engine.frames.revising import Edit, revised
+
+
+def revised_frame(frame: Frame, revision: Revision) -> Any:
+    edits = {
+        name: Edit(
+            ints([change.row for change in changes]),
+            fitted(new_texts(changes), frame.cells(name).type, name),
+        )
+        for name, changes in by_column(revision.changes).items()
+    }
+    return revised(frame, edits, revision.rows)
