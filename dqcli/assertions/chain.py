@@ -1,5 +1,6 @@
 """An immutable chain of constraints: how it grows, and how it is run."""
 
+import re
 import sys
 import warnings
 from collections.abc import Collection, Iterable, Sequence
@@ -28,6 +29,7 @@ from dqcli.runner.options import Options
 
 FilePath = str | PathLike[str]
 
+_NUMBERED = re.compile(r" #\d+$")
 _DATA = Table("data")
 _LEVELS: dict[str, Level] = {"error": "error", "warning": "warning"}
 
@@ -216,7 +218,7 @@ def _callers_depth() -> int:
 def _filtered(check: Check, condition: str) -> Check:
     before = check.load.condition
     load = Load(condition=f"({before}) AND ({condition})" if before else condition)
-    id = f"{check.id.partition(' #')[0]} {'and' if before else 'where'} {condition}"
+    id = f"{_NUMBERED.sub('', check.id)} {'and' if before else 'where'} {condition}"
     return _may_be_empty(replace(check, id=id, load=load))
 
 
