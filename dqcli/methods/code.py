@@ -1,4 +1,5 @@
 from contextlib import suppress
+from functools import lru_cache
 from typing import Annotated, Any
 
 from dqcli.aggregates.base import Aggregate
@@ -49,13 +50,12 @@ class Code(OnColumn, frozen=True):
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         field = subject.shape.field(self.column, Reading.CODE)
         kind = subject.shape.column(self.column).type.kind
-        allowed = {form for code in self.values or () for form in (code, _as_stored(code, kind))}
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
             "frequencies": AllFrequencies(field),
             "entropy": Entropy(field),
-            "invalid": Unlisted((field,), tuple(sorted(allowed))),
+            "invalid": Unlisted((field,), _allowed(self.values or (), kind)),
         }
 
     def offered(self) -> dict[str, Metric]:
@@ -66,6 +66,12 @@ class Code(OnColumn, frozen=True):
 
     def implied(self) -> dict[str, Bound]:
         return {} if self.values is None else {"invalid": NONE, **SOME_VALUES}
+
+
+@lru_cache(256)
+def _allowed(codes: tuple[str, ...], kind: Kind) -> tuple[str, ...]:
+    """Remembered, since an assertion asks again for every batch."""
+    return tuple(sorted({form for code in codes for form in (code, _as_stored(code, kind))}))
 
 
 def _as_stored(code: str, kind: Kind) -> str:
