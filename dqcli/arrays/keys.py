@@ -61,7 +61,9 @@ class KeyArray(Array):
 
     @lazy
     def _suspects(self) -> Array:
-        return KeyArray(self._parts.filter(may_repeat(hashes_of_rows(self._parts.columns))).columns)
+        return KeyArray(
+            self._parts.filter(pa.array(may_repeat(hashes_of_rows(self._parts.columns)))).columns
+        )
 
     @lazy
     def _frequencies(self) -> Any:

@@ -176,4 +176,7 @@ def _pandas_cells(array: Any) -> Any:
 def _polars_cells(column: Any) -> Any:
     if str(column.dtype) in ("Object", "Int128", "UInt128"):
         return _cells(column.to_list())
-    return from_arrow(pa.chunked_array(column))
+    # Only a stream hands text over without a copy, but older ones garble other types.
+    return from_arrow(
+        pa.chunked_array(column) if str(column.dtype) == "String" else column.clone().to_arrow()
+    )
