@@ -80,8 +80,11 @@ class _Forecast:
         error = fmean(misses[: len(misses) - int(_IGNORED * len(misses))]) / _TRIMMED_MEAN
         # As in Student's t: an error that is judged from few misses may be too small.
         reach = error * deviations * (1 + deviations / len(misses))
-        centre = self._from(self._groups[self._season(day)], day)
-        ends = [centre - reach, centre, centre + reach]
+        like = self._groups[self._season(day)]
+        centre = self._from(like, day)
+        # A line fits any two weeks, so until there is a third the trend may be none.
+        likely = [centre, *(point.value for point in like if len(like) < 3)]
+        ends = [min(likely) - reach, centre, max(likely) + reach]
         if self.style.is_relative:
             ends = [exp(min(end, _LARGEST_LOGARITHM)) for end in ends]
         return Band(ends[0], ends[1], ends[2], self.style.by_weekday)

@@ -44,7 +44,7 @@ def _judged(
         return results
     if refusal := _refusal(results, watches):
         return _as_errors(results, refusal)
-    past = Past(archive, results[0], watches)
+    past = Past(archive, results, watches)
     judged = [_Trial(result, past, accepts).under(watches) for result in results]
     on_count = [watch for watch in watches if watch.metric == "count"]
     emptied = (_Trial(gone, past, accepts).under(on_count) for gone in _vanished(results, past))
@@ -118,16 +118,18 @@ class _Trial:
         result, metric = self._result, watch.metric
         if metric in DISTANCES and metric not in self._distances:
             self._measure_distance(metric)
+        if result.metrics.get(metric) is not None:
+            self._hold(watch, self._limit(watch))
+        # Whether no rows will do is for the bounds on `count` to say.
+        elif result.metrics.get("count") != 0:
+            result.findings.append(Finding(metric, None, "a value to judge", watch.alert))
+
+    def _hold(self, watch: Watch, limit: Limit) -> None:
+        result, metric, bound = self._result, watch.metric, limit.bound
         value = result.metrics.get(metric)
-        if value is None:
-            # Whether no rows will do is for the bounds on `count` to say.
-            if result.metrics.get("count") != 0:
-                result.findings.append(Finding(metric, None, "a value to judge", watch.alert))
-            return
-        bound, centre = self._limit(watch)
         result.bounds[metric] = (*result.bounds.get(metric, ()), bound)
-        if not bound.holds(value):
-            self._broken(watch, value, bound.wording(metric), centre)
+        if value is None or not bound.holds(value):
+            self._broken(watch, value, bound.wording(metric), limit.centre)
 
     def _limit(self, watch: Watch) -> Limit:
         match watch.rule:
@@ -166,15 +168,12 @@ class _Trial:
 
     def _unjudged(self, watch: Watch, lack: TooLittleHistory) -> None:
         """Failing for so long that no good run is in reach does not end in a pass."""
-        metric, value = watch.metric, self._result.metrics.get(watch.metric)
-        if self._earlier and self._failed_by_history(self._earlier[-1], metric):
-            self._broken(watch, value, f"as before it began to fail ({lack})", None)
+        metric = watch.metric
+        if self._earlier and (bound := limits.still_broken(watch, self._earlier[-1])):
+            self._hold(watch, Limit(bound))
         elif watch.warmup == "note":
-            self._notes.append(f"{metric} is not judged yet: {lack}")
+            self._notes.append(f"{metric} is not judged yet ({lack})")
         else:
-            expected = f"history to judge it by ({lack})"
+            expected = f"earlier runs to judge it by ({lack})"
+            value = self._result.metrics.get(metric)
             self._result.findings.append(Finding(metric, value, expected, "warning"))
-
-    @staticmethod
-    def _failed_by_history(last: Result, metric: str) -> bool:
-        return has_failed(last, metric) and _REMEDY in (last.note or "")

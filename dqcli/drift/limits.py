@@ -22,7 +22,7 @@ _LARGEST = 1e300
 
 class TooLittleHistory(Exception):
     def __init__(self, has: int = 0, needs: int = 1) -> None:
-        super().__init__(f"too little history: {has} of {needs} earlier runs")
+        super().__init__(f"too little history: {has} of {needs}")
 
 
 class Limit(NamedTuple):
@@ -32,6 +32,16 @@ class Limit(NamedTuple):
 
 def has_failed(result: Result, *metrics: str) -> bool:
     return any(found.metric in metrics and found.alert == "error" for found in result.findings)
+
+
+def still_broken(watch: Watch, last: Result) -> Bound | None:
+    """The bound by which this watch failed the last result, if it did."""
+    value = last.metrics.get(watch.metric)
+    for bound in last.bounds.get(watch.metric, ()) if has_failed(last, watch.metric) else ():
+        kind = Usual if _is_band(bound) else Change if bound.basis else Bound
+        if isinstance(watch.rule, kind) and (value is None or not bound.holds(value)):
+            return bound
+    return None
 
 
 def from_last_run(watch: Watch, change: Change, earlier: Sequence[Result]) -> Limit:

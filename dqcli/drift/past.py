@@ -33,20 +33,20 @@ def time_of(result: Result) -> datetime:
 
 
 class Past:
-    """Those before a result, by segment and oldest first.
+    """Those before a run's `results`, by segment and oldest first.
 
-    Left out are errors, the result's own batch, and what the test found when it meant
+    Left out are errors, the run's own batch, and what the test found when it meant
     something else.
     """
 
-    def __init__(self, archive: Archive | None, present: Result, watches: Sequence[Watch]) -> None:
+    def __init__(self, archive: Archive | None, results: Sequence[Result], watches: Sequence[Watch]) -> None:
         self._archive = archive
-        self._present = present
+        self._present = results[0]
         self._states: dict[str, dict[str | None, dict[str, State]]] = {}
         self._at_this_time: BySegment | None = None
         self._runs = max((w.rule.runs for w in watches if isinstance(w.rule, Usual)), default=0)
         self.recent = self._last(self._runs or _FEW_RUNS)
-        if self._runs < _MANY_RUNS and self._wants_more():
+        if self._runs < _MANY_RUNS and self._wants_more(results):
             self.recent = self._last(_MANY_RUNS)
 
     def of(self, result: Result) -> list[Result]:
@@ -78,12 +78,11 @@ class Past:
             self._states[earlier.run_id] = {segment_key(r.segment): r.states for r in run}
         return self._states[earlier.run_id][segment_key(earlier.segment)]
 
-    def _wants_more(self) -> bool:
-        """Whether the last sound result may lie further back."""
-        newest = [results[-1] for results in self.recent.values()]
-        return not newest or any(
-            r.status is Status.FAIL or not r.metrics.get("count", 1) for r in newest
-        )
+    def _wants_more(self, results: Sequence[Result]) -> bool:
+        """Whether a segment's last sound result may lie further back."""
+        newest = [earlier[-1] for earlier in self.recent.values()]
+        is_unsound = any(r.status is Status.FAIL or r.metrics.get("count") == 0 for r in newest)
+        return is_unsound or not all(map(self.of, results))
 
     def _last(self, runs: int) -> BySegment:
         """One more is read, as it may be the batch that is about to be replaced."""

@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from dqcli.history import Search
 from dqcli.history.folding import Fold
 from dqcli.history.overlaps import Choice
+from dqcli.model.drift import DISTANCES
 from dqcli.model.results import Merged, Result, Segment, Status, segment_key
 from dqcli.store.queries import Archive, Window, archive_at
 from dqcli.store.rows import Series
@@ -25,15 +26,25 @@ def merge(search: Search, window: Window) -> list[Merged]:
 class _Segment:
     def __init__(self) -> None:
         self.label: Segment = None
-        self.fold = Fold()
+        self._fold = Fold()
+        self._empty: Result | None = None
         self.statuses = Counter[Status]()
         self.metrics: dict[str, None] = {}
 
     def add(self, part: Result) -> None:
         self.label = part.segment
-        self.fold.add(part)
+        if part.metrics.get("count") == 0:
+            self._empty = part
+        else:
+            self._fold.add(part)
         self.statuses[part.status] += 1
-        self.metrics |= dict.fromkeys(part.metrics)
+        self.metrics |= dict.fromkeys(name for name in part.metrics if name not in DISTANCES)
+
+    def fold(self) -> Fold:
+        """A part with no rows has nothing to add, and need not have every state."""
+        if self._empty and not self._fold.parts:
+            self._fold.add(self._empty)
+        return self._fold
 
 
 def _merged(archive: Archive, series: Series, window: Window) -> Iterator[Merged]:
@@ -80,7 +91,7 @@ def _finished(blank: Merged, segment: _Segment, choice: Choice) -> Merged:
     metrics: dict[str, Any] = dict.fromkeys(segment.metrics)
     approximate, lost = [], []
     for name in (name for name in metrics if name not in blank.masked):
-        metrics[name], is_exact = segment.fold.metric(name, blank.method, blank.measured_at)
+        metrics[name], is_exact = segment.fold().metric(name, blank.method, blank.measured_at)
         if metrics[name] is None and not is_exact:
             lost.append(name)
         elif metrics[name] is not None and (choice.counts_twice or not is_exact):

@@ -59,8 +59,9 @@ def test_a_metric_that_one_batch_lacks_is_not_made_up(days, folder):
 def test_an_empty_batch_adds_nothing(days, folder):
     folder.tasks(A="table: t.csv, column: v, method: amount")
     days.rows(0, "--batch", "a", exit=1)
-    days.rows(301, "--batch", "b")
+    days.rows(300, "--batch", "b")
+    days.run([300], "--batch", "c")
     found = days.merged()
     assert (found["count"], found["distinct"], found["mean"]) == (301, 301, 150)
-    assert (found["status"], found["merged"]["statuses"]) == ("fail", {"fail": 1, "pass": 1})
+    assert (found["status"], found["merged"]["statuses"]) == ("fail", {"fail": 1, "pass": 2})
     assert "~301" in folder.dq("history", "--merge").out
