@@ -21,7 +21,7 @@ from dqcli.aggregates.statistics import (
 )
 from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS, NUMBER_PROBE, TEXT_PROBE, Hashes, Leaders, Ranks, State
-from dqcli.sql.elements import Expr, quoted, verbatim
+from dqcli.sql.elements import Expr, Written, quoted, verbatim
 
 if TYPE_CHECKING:
     from dqcli.arrays import Array
@@ -108,18 +108,21 @@ class LowestHashes(OfField, frozen=True):
     needs_groups = True
 
     def select(self, rows: Rows) -> list[Expr]:
-        dialect, value, kind = rows.dialect, rows.value(self.field), rows.type(self.field).kind
-        probe = quoted(TEXT_PROBE)
-        if kind.is_number:
+        dialect, spellings = rows.dialect, rows.dialect.spellings
+        value, probe, hashed = rows.value(self.field), quoted(TEXT_PROBE), spellings.hashed
+        if rows.type(self.field).kind.is_number:
             # As floats, 2 and 2.0 are one value, whatever type each batch gave the column.
             value, probe = dialect.double(value), dialect.double(verbatim(str(NUMBER_PROBE)))
-        if (digest := dialect.hashed(value, kind)) is None:
+            hashed = spellings.hashed_double or hashed
+        if not (hashed and spellings.gathered):
             return []
-        digest = sa.case((value.is_not(None), digest))
-        if (lowest := dialect.lowest(digest, self.size)) is None:
-            lowest = dialect.gathered(self._among_lowest(digest, rows))
-        family = sa.func.min(dialect.hashed(probe, kind if kind.is_number else Kind.TEXT))
-        return [] if lowest is None else [lowest, sa.func.count(value), family]
+        digest = sa.case((value.is_not(None), Written(hashed, value)))
+        lowest = (
+            Written(spellings.lowest, digest, verbatim(self.size))
+            if spellings.lowest
+            else Written(spellings.gathered, self._among_lowest(digest, rows))
+        )
+        return [lowest, sa.func.count(value), Written(hashed, probe)]
 
     def _among_lowest(self, digest: Expr, rows: Rows) -> Expr:
         values = rows.over(sa.func.count(rows.value(self.field)))
@@ -154,6 +157,8 @@ class EvenRanks(OfField, frozen=True):
 
     def select(self, rows: Rows) -> list[Expr]:
         dialect, field = rows.dialect, self.field
+        if not (gathered := dialect.spellings.gathered):
+            return []
         value, upto = rows.value(field), running_count(rows, field)
 
         def slices(count: Expr) -> Expr:
@@ -162,8 +167,8 @@ class EvenRanks(OfField, frozen=True):
 
         parts = [dialect.cast_text(part) for part in (slices(upto), dialect.double(value))]
         is_a_middle = slices(upto) > slices(upto - rows.value_weight(field))
-        middles = dialect.gathered(sa.case((is_a_middle, dialect.joined(parts, " "))))
-        return [] if middles is None else [middles, rows.count(value.is_not(None))]
+        middles = Written(gathered, sa.case((is_a_middle, dialect.joined(parts, " "))))
+        return [middles, rows.count(value.is_not(None))]
 
     def state(self, answer: Answer, rows: Rows) -> Ranks | None:
         if not answer.columns:
@@ -172,7 +177,7 @@ class EvenRanks(OfField, frozen=True):
         values: list[float] = []
         for upto, value in sorted(tuple(map(float, m.split())) for m in _parted(middles)):
             values += [value] * (int(upto) - len(values))
-        return Ranks(int(count or 0), values)
+        return Ranks(int(count or 0), values) if len(values) == self.size or not count else None
 
     def array_state(self, values: "Array") -> Ranks:
         return even_ranks(values, self.size)

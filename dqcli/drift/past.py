@@ -39,7 +39,9 @@ class Past:
     something else.
     """
 
-    def __init__(self, archive: Archive | None, results: Sequence[Result], watches: Sequence[Watch]) -> None:
+    def __init__(
+        self, archive: Archive | None, results: Sequence[Result], watches: Sequence[Watch]
+    ) -> None:
         self._archive = archive
         self._present = results[0]
         self._states: dict[str, dict[str | None, dict[str, State]]] = {}

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
+from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import Dialect, quoted_table
 from dqcli.sql.elements import Expr, Query, Written, verbatim
@@ -43,6 +44,8 @@ class ClickHouse(Dialect):
         position="toInt64(positionUTF8({}, {}))",
         searches="match({}, {})",
         md5="lower(hex(MD5({})))",
+        hashed=f"bitShiftRight(sipHash64({{}}), {64 - HASH_BITS})",
+        gathered="arrayStringConcat(groupArray({}), ',')",
         earlier="subtractMinutes({}, toInt32({}))",
     )
 

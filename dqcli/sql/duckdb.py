@@ -51,6 +51,9 @@ class DuckDB(Dialect):
         length="length({})",
         position="strpos({}, {})",
         searches="regexp_matches({}, {})",
+        hashed=f"(hash({{}}) >> {64 - HASH_BITS})",
+        gathered="string_agg({}, ',')",
+        lowest="min({}, {})",
         # A cast would go through the calendar library, at many times the cost.
         in_utc="make_timestamp(epoch_us({}))",
     )
@@ -101,15 +104,6 @@ class DuckDB(Dialect):
     def float_text(self, value: Expr) -> Expr:
         text = sa.func.regexp_replace(self.cast_text(value), quoted("[.]0$"), quoted(""))
         return sa.case((value == verbatim(0), quoted("0")), else_=text)
-
-    def hashed(self, value: Expr, kind: Kind) -> Expr:
-        return sa.func.hash(value).op(">>")(verbatim(64 - HASH_BITS))
-
-    def gathered(self, text: Expr) -> Expr:
-        return sa.func.string_agg(text, quoted(","))
-
-    def lowest(self, number: Expr, size: int) -> Expr:
-        return sa.func.min(number, verbatim(size))
 
     def cast_number(self, text: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.INTEGER:

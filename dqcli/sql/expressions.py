@@ -136,21 +136,6 @@ class Expressions:
         """A number that is equal for equal keys, where counting those beats grouping the keys."""
         return None
 
-    def hashed(self, value: Expr, kind: Kind) -> Expr | None:
-        """A well-mixed whole number of `HASH_BITS` bits. A number comes as a double.
-
-        Without this and `gathered`, only small tables of values can be merged.
-        """
-        return None
-
-    def gathered(self, text: Expr) -> Expr | None:
-        """An aggregate: the texts that are not NULL, parted by commas, in any order."""
-        return None
-
-    def lowest(self, number: Expr, size: int) -> Expr | None:
-        """An aggregate: a list of the lowest numbers, where the engine has a quick way to it."""
-        return None
-
     def md5(self, text: Expr) -> Expr:
         """The digest of the text's UTF-8, in lowercase hexadecimal."""
         return Written(self.spellings.md5, text)

@@ -7,6 +7,7 @@ from sqlalchemy.ext.compiler import compiles
 
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
+from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import CONNECT_SECONDS, Dialect, quoted_table
 from dqcli.sql.elements import Expr, Written, verbatim
@@ -55,6 +56,8 @@ class MariaDB(Dialect):
         double_type="DOUBLE",
         decimal_type="DECIMAL({}, {})",
         timestamp_type="DATETIME(6)",
+        hashed=f"CAST(conv(left(md5({{}}), {HASH_BITS // 4}), 16, 10) AS UNSIGNED)",
+        gathered="group_concat({} SEPARATOR ',')",
         earlier="({} - INTERVAL {} MINUTE)",
     )
     failure_ends_transaction = False
@@ -62,6 +65,7 @@ class MariaDB(Dialect):
         "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615",
         # Sorting looks at the first 1,024 bytes of a text unless told otherwise.
         "SET max_sort_length = 262144, sort_buffer_size = greatest(@@sort_buffer_size, 33554432)",
+        "SET group_concat_max_len = 1048576",
         "/*M! SET default_regex_flags = '' */",
         "/*M! SET max_statement_time = {seconds} */",
         "/*!80000 SET max_execution_time = {seconds} * 1000 */",

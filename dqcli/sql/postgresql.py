@@ -52,6 +52,9 @@ class PostgreSQL(Dialect):
         by_code_point='(CAST({} AS TEXT) COLLATE "C")',
         position="strpos({}, {})",
         searches="({} ~ {})",
+        hashed=f'(hashtextextended(CAST({{}} AS TEXT) COLLATE "C", 0) & {2**HASH_BITS - 1})',
+        hashed_double=f"(hashfloat8extended({{}}, 0) & {2**HASH_BITS - 1})",
+        gathered="string_agg({}, ',')",
     )
     manners = (
         "SET LOCAL TIME ZONE 'UTC'",
@@ -132,16 +135,6 @@ class PostgreSQL(Dialect):
             return None
         value, is_text = key[0].value, key[0].type.kind is Kind.TEXT
         return sa.func.hashtextextended(value, verbatim(0)) if is_text else value
-
-    def hashed(self, value: Expr, kind: Kind) -> Expr:
-        if kind.is_number:
-            digest = sa.func.hashfloat8extended(value, verbatim(0))
-        else:
-            digest = sa.func.hashtextextended(self.cast_text(value).collate("C"), verbatim(0))
-        return digest.op("&")(verbatim(2**HASH_BITS - 1))
-
-    def gathered(self, text: Expr) -> Expr:
-        return sa.func.string_agg(text, quoted(","))
 
     def widened(self, number: Expr, type: ColumnType) -> Expr:
         return sa.cast(number, Named("NUMERIC")) if type.kind is Kind.INTEGER else number

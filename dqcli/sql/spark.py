@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.sql.compiler import IdentifierPreparer, SQLCompiler
 
 from dqcli.model.kinds import Kind
+from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import Dialect, quoted_table
 from dqcli.sql.elements import Expr
@@ -43,6 +44,8 @@ class Databricks(Dialect):
         timestamp_type="TIMESTAMP",
         zoned_type="TIMESTAMP",
         searches="({} RLIKE {})",
+        hashed=f"shiftrightunsigned(xxhash64({{}}), {64 - HASH_BITS})",
+        gathered="array_join(collect_list({}), ',')",
         earlier="timestampadd(MINUTE, -{1}, {0})",
     )
     manners: Sequence[str] = (

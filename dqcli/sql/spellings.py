@@ -37,6 +37,16 @@ class Spellings(Struct, frozen=True, kw_only=True):
     md5: str = "md5({})"
     ln: str = "ln({})"
 
+    # For sketches. Without these, only small tables of values can be merged.
+    # A well-mixed whole number of `HASH_BITS` bits from a text or a time, and from a double where
+    # that takes another function.
+    hashed: str | None = None
+    hashed_double: str | None = None
+    # An aggregate: the texts that are not NULL, parted by commas, in any order.
+    gathered: str | None = None
+    # An aggregate of a number and a size: a list of so many of the lowest. Only a shortcut.
+    lowest: str | None = None
+
     # In ISO 8601 with a space before the clock, and a time in UTC without its zone. By default
     # they are casts, in a session that is set to UTC.
     date_text: str | None = None

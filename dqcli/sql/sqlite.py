@@ -36,7 +36,12 @@ class SQLite(Dialect):
     is_proven = True
     failure_ends_transaction = False
     spellings = Spellings(
-        double_type="REAL", length="length({})", position="instr({}, {})", **TRIMS_AS_FUNCTIONS
+        double_type="REAL",
+        length="length({})",
+        position="instr({}, {})",
+        hashed="dq_hash({})",
+        gathered="group_concat({}, ',')",
+        **TRIMS_AS_FUNCTIONS,
     )
 
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
@@ -109,12 +114,6 @@ class SQLite(Dialect):
 
     def matches(self, text: Expr, pattern: str) -> Expr:
         return sa.func.dq_matches(text, parameter(pattern)) == verbatim(1)
-
-    def hashed(self, value: Expr, kind: Kind) -> Expr:
-        return sa.func.dq_hash(value)
-
-    def gathered(self, text: Expr) -> Expr:
-        return sa.func.group_concat(text, quoted(","))
 
     def parse_number(self, text: Expr, type: ColumnType) -> Expr:
         return sa.func.dq_float(text) if type.kind is Kind.FLOAT else sa.func.dq_exact_number(text)

@@ -60,7 +60,14 @@ CODE = "column: v, method: code"
     [
         (CODE, "{drift: 0.25}", "aabb", "aaab", "pass", 0.25),
         (CODE, "{drift: {at_most: 10%}}", "aabb", "aaab", "fail", 0.25),
-        (CODE, "{drift: 0}, alerts: [{threshold: 30}, {alert: warning}]", "ab", "aaab", "warn", 0.25),
+        (
+            CODE,
+            "{drift: 0}, alerts: [{threshold: 30}, {alert: warning}]",
+            "ab",
+            "aaab",
+            "warn",
+            0.25,
+        ),
         (CODE, "{psi: 0.1}", "ab", "", "fail", None),
         (CODE, "{psi: 0.1}", "", "", "pass", None),
         (f"{CODE}, mask: true", "{drift: 0.1}", "ab", "ab", "error", None),

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 import dqcli
+from dqcli.model.results import Result
 from dqcli.store import Store, tables
 from dqcli.store.recording import Recording, record
 from dqcli.store.rows import series_of
@@ -35,12 +36,10 @@ COMMANDS = {
 @workload("store")
 def million_results(bench):
     """Hourly runs of 100 tests, for over a year."""
-    (bench.folder / "t.csv").write_text(f"{','.join(COLUMNS)}\n{','.join('1' * len(COLUMNS))}\n")
-    (bench.folder / "tasks.yaml").write_text(PIPELINE)
+    write_pipeline(bench.folder)
     runs = bench.rows(1_000_000 // RESULTS_A_RUN)
     stores = {f"{runs * RESULTS_A_RUN:,} results": "large.sqlite", "one run": "small.sqlite"}
-    filled = cached(f"store_{runs}.sqlite", _layout(), lambda path: _fill(path, bench.folder, runs))
-    shutil.copy(filled, bench.folder / "large.sqlite")
+    shutil.copy(filled(bench.folder, runs), bench.folder / "large.sqlite")
     for title, arguments in COMMANDS.items():
         contenders = [
             Contender(f"dq with {size}", [DQ, *arguments, "--store", store])
@@ -49,12 +48,22 @@ def million_results(bench):
         yield Race(title, contenders, time_within(1.5))
 
 
+def write_pipeline(folder):
+    (folder / "t.csv").write_text(f"{','.join(COLUMNS)}\n{','.join('1' * len(COLUMNS))}\n")
+    (folder / "tasks.yaml").write_text(PIPELINE)
+
+
+def filled(folder, runs):
+    return cached(f"store_{runs}.sqlite", _layout(), lambda path: _fill(path, folder, runs))
+
+
 def _layout():
-    return PIPELINE + repr([list(table.c) for table in tables.schema.sorted_tables])
+    columns = [list(table.c) for table in tables.schema.sorted_tables]
+    return PIPELINE + repr([columns, Result.__struct_fields__])
 
 
 def _fill(path, folder, runs):
-    results = dqcli.run(folder / "tasks.yaml").results
+    results = dqcli.run(folder / "tasks.yaml", store=folder / "first.sqlite").results
     with Store(str(path)) as store:
         for first in range(0, runs, 100):
             recording = Recording(now=START, passed=dict.fromkeys(map(series_of, results), True))
