@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from string import ascii_lowercase, ascii_uppercase, digits
 
 from dqcli.clean.arrays import Flags
 from dqcli.clean.table import Column
@@ -12,6 +13,7 @@ _MISSING = re.compile(
     r"|not[ _](available|applicable|known|given|provided|specified|recorded))[\s)>\]!.]*",
     re.IGNORECASE,
 )
+_CLASSES = str.maketrans(digits + ascii_lowercase + ascii_uppercase, "0" * 10 + "a" * 26 + "A" * 26)
 
 
 def means_missing(text: str) -> bool:
@@ -31,8 +33,8 @@ def folded(text: str) -> str:
     return squeezed(text).casefold()
 
 
-def quoted(cell: str | None) -> str:
-    return "empty" if cell is None else f"'{cell}'"
+def shape_of(text: str) -> str:
+    return text.translate(_CLASSES)
 
 
 def listed(names: Sequence[str]) -> str:

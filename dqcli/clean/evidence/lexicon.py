@@ -11,18 +11,20 @@ from numpy.typing import ArrayLike
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
-from dqcli.clean.arrays import Floats, Ints, hashed, ints, marked, numbered, places
+from dqcli.clean.arrays import Flags, Floats, Ints, hashed, ints, marked, numbered, places
 from dqcli.clean.evidence.spelling import Spelling
 from dqcli.clean.quality.dependency import DependencyTerm
 from dqcli.clean.quality.function import Quality
 from dqcli.clean.quality.votes import at
 from dqcli.clean.words import folded
 
-_LEARNED_TEXTS = 20_000
+_LEARNED_TEXTS = 10_000
+_COMMONEST = 50
+_FAR_RARER = 20
 _PROBES = 200
 _COMPARED = 5_000
 _FARTHEST = 3
-_DIGITS = re.compile(r"\d")
+_DIGITS = re.compile(r"\d+")
 
 
 class Likeness(NamedTuple):
@@ -34,7 +36,7 @@ class Likeness(NamedTuple):
     @classmethod
     def of(cls, one: str, other: str) -> "Likeness":
         distance = min(OSA.distance(folded(one), folded(other)), _FARTHEST)
-        return cls(distance, bool(distance) and _DIGITS.sub("", one) == _DIGITS.sub("", other))
+        return cls(distance, bool(distance) and _DIGITS.sub("0", one) == _DIGITS.sub("0", other))
 
     def log_neighbours(self, length: int) -> float:
         """Of how many texts differ from one of that length in this way."""
@@ -97,21 +99,37 @@ class Lexicon:
     @cached_property
     def _spelling(self) -> tuple[Ints, Spelling]:
         learned = self._sample(self.known, _LEARNED_TEXTS)
+        learned = learned[~self._echo_the_commonest(learned)]
         return learned, Spelling([self.texts[code] for code in learned.tolist()])
+
+    def _echo_the_commonest(self, codes: Ints) -> Flags:
+        """Rare values near a very common one: in bulk, they would teach what slips look like."""
+        common = np.argsort(-self.rows, kind="stable")[:_COMMONEST]
+        common = common[(self.rows[common] >= _FAR_RARER) & self.sound[common]]
+        code, other = self._near(codes, common)
+        is_echo = _FAR_RARER * self.rows[codes[code]] <= self.rows[common[other]]
+        return marked(code[is_echo], len(codes))
+
+    def _near(self, codes: Ints, others: Ints) -> tuple[Ints, Ints]:
+        """The places of each pair that is spelled nearly alike."""
+        own, its = (
+            [folded(self.texts[code]) for code in side.tolist()] for side in (codes, others)
+        )
+        distances = cdist(own, its, scorer=OSA.distance, score_cutoff=_FARTHEST)
+        code, other = np.nonzero(
+            distances <= np.clip(ints([*map(len, own)])[:, None] // 2, 1, _FARTHEST)
+        )
+        return code, other
 
     @cached_property
     def crowding(self) -> Crowding:
         """From a sample. A value near a far commoner one is a suspect, and says nothing of this."""
         probes = self._sample(self.known, _PROBES)
         others = self._sample(self.known, _COMPARED)
-        texts = [
-            [folded(self.texts[code]) for code in codes.tolist()] for codes in (probes, others)
-        ]
-        distances = cdist(texts[0], texts[1], scorer=OSA.distance, score_cutoff=_FARTHEST)
-        length = ints([*map(len, texts[0])])[:, None]
-        probe, other = np.nonzero(distances <= np.clip(length // 2, 1, _FARTHEST))
+        probe, other = self._near(probes, others)
         ratio = self.rows[others[other]] / self.rows[probes[probe]]
-        is_suspect = marked(probe[(ratio > 4) & (self.holders[probes[probe]] <= 3)], len(probes))
+        is_echo = ratio > np.where(self.holders[probes[probe]] <= 3, 4, _FAR_RARER)
+        is_suspect = marked(probe[is_echo], len(probes))
         pairs = np.flatnonzero((ratio <= 4) & (ratio >= 0.25) & (probes[probe] != others[other]))
         pairs = pairs[~is_suspect[probe[pairs]]]
         counted = self._sample(pairs, _COMPARED // 5)

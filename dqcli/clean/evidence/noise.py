@@ -10,7 +10,9 @@ from dqcli.clean.arrays import Floats, Ints
 from dqcli.clean.evidence.slips import Keystroke, Slip, Stroke, slip_between
 from dqcli.clean.table import Column
 
-ALPHABET = 40
+_ALPHABET = 40
+_PRIOR_STROKES = 8
+_DOUBLED = 0.15
 _SHOWN = 2
 """How many confirmed repairs show that a kind of slip occurs."""
 _SAMPLE = 2000
@@ -18,7 +20,7 @@ _PRIOR_ROWS = 200
 _LEAST_RATE = 1e-3
 _FURTHER_STROKE = 0.2
 _SAME_STROKE_AGAIN = 0.5
-_KEY_SWAP_SHARE = 1 / 30
+_KEY_SWAP_SHARE = 0.01
 """A user who says that a key determines a column trusts the key, until repairs show otherwise."""
 
 
@@ -74,8 +76,7 @@ class Noise:
         chance = (self.strokes[stroke] + 1) / (self.strokes.total() + len(Stroke))
         if stroke not in (Stroke.REPLACED, Stroke.ADDED):
             return chance
-        # A doubled character is typed as "": it is likelier than any one other character.
-        prior = 1 / ALPHABET if typed else 0.2
-        anywhere = (self.typed[typed] + 10 * prior) / (self.typed.total() + 10)
+        anywhere = (self.typed[typed] + 1) / (self.typed.total() + _ALPHABET)
         here = self.typed_for[meant]
-        return chance * (here[typed] + 5 * anywhere) / (here.total() + 5)
+        this_one = (here[typed] + _PRIOR_STROKES * anywhere) / (here.total() + _PRIOR_STROKES)
+        return chance * max(this_one, _DOUBLED * (typed == meant))

@@ -25,7 +25,7 @@ from dqcli.clean.table import NULL
 _LOG_SHARE = {Slip.SPACES: log(0.3), Slip.CASE: log(0.5), Slip.EXTRA: log(0.01)}
 _NOVEL_REPLACEMENTS = 0.1
 # Rows copy one another's mistakes, so each further row with the same one costs only so much.
-_REPEAT = (3.0, 8.0)
+_REPEAT = (3.5, 8.0)
 _MOST_REPEATS_IF_INVALID = 8.0
 _RULE_IS_RIGHT = 4.0
 """The odds, in nats, that a value which breaks a declared rule is wrong after all."""
@@ -77,7 +77,7 @@ class Evidence:
         return self._lexicons[name]
 
     def price(self, moves: Moves) -> Prices:
-        price, doubt, unshown = np.zeros((3, moves.count))
+        price, doubt, shown, unshown = np.zeros((4, moves.count))
         for name in moves.edited_columns():
             edits = self._edits(moves, name)
             slips = self._slips(name, edits)
@@ -89,8 +89,10 @@ class Evidence:
                 own, odds = np.where(edits.is_backed, own, alone), odds * ~edits.is_backed
             price += sums(edits.move, own, moves.count) + self._dissent_ended(moves, name)
             doubt += sums(edits.move, odds, moves.count)
-            unshown += sums(edits.move, ~self._shown(name)[slips.kind], moves.count)
-        return Prices(price, doubt, unshown == 0)
+            is_shown, is_alone = self._shown(name)[slips.kind], ~edits.is_backed
+            shown += sums(edits.move, is_alone & is_shown, moves.count)
+            unshown += sums(edits.move, is_alone & ~is_shown, moves.count)
+        return Prices(price, doubt, (shown > 0) & (unshown == 0))
 
     @cached_property
     def _watched(self) -> dict[str, float]:
@@ -162,7 +164,7 @@ class Evidence:
             chance = self.noise.log_chance(strokes, len(right or "")) if strokes else 0.0
             options = 1
             for stroke in strokes:
-                if stroke.meant.isdigit():
+                if stroke.meant.isdigit() and stroke.stroke is not Stroke.ADDED:
                     options *= 30 if stroke.stroke is Stroke.DROPPED else 10
             found.append((slip, _LOG_SHARE.get(slip, chance), log(options)))
         kinds, chances, options_ = np.array(found).reshape(-1, 3)[pair].T
@@ -204,11 +206,13 @@ class Evidence:
         as_right = np.logaddexp(as_right, safe_log(staying.astype(float)))
 
         again = (edits.rows - 1) * np.clip(np.log(edits.rows) - 1 - slipped, 0, _REPEAT[1])
+        again = np.maximum(again - np.log(edits.rows), 0)
         price = (
             as_right - slipped + np.where(is_sound, again, again.clip(0, _MOST_REPEATS_IF_INVALID))
         )
 
-        others = safe_log(np.expm1(slips.log_options)) + unseen + twin - np.logaddexp(seen, unseen)
+        others = np.minimum(safe_log(np.expm1(slips.log_options)) + unseen, log(rare))
+        others += twin - np.logaddexp(seen, unseen)
         genuine = np.where(is_sound, -np.inf, price - _RULE_IS_RIGHT)
         doubt = np.exp(np.minimum(others, 50)) * (not lexicon.is_closed)
         doubt += np.exp(np.minimum(genuine, 50))

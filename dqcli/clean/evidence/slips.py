@@ -27,6 +27,8 @@ class Stroke(IntEnum):
 
 
 class Keystroke(NamedTuple):
+    """For an added character, `meant` is the one beside it."""
+
     stroke: Stroke
     meant: str
     typed: str
@@ -45,7 +47,8 @@ def slip_between(right: Cell, seen: Cell) -> tuple[Slip, list[Keystroke]]:
     if len(seen) > len(right) + 2 and right in seen:
         return Slip.EXTRA, []
     strokes = _keystrokes(right, seen)
-    if is_near(len(strokes), len(right)):
+    # One faulty key or encoding repeats its stroke, and that is still one slip.
+    if is_near(len(set(strokes)), len(right)) and len(strokes) <= max(2 * len(right) // 3, 1):
         return Slip.TYPO, strokes
     return Slip.OTHER, []
 
@@ -80,5 +83,5 @@ def _keystroke(tag: str, meant: str, seen: str, at: int) -> Keystroke:
         return Keystroke(Stroke.DROPPED, meant, "")
     if tag == "replace":
         return Keystroke(Stroke.REPLACED, meant, seen[at])
-    is_doubled = seen[at] in seen[max(at - 1, 0) : at] + seen[at + 1 : at + 2]
-    return Keystroke(Stroke.ADDED, "", "" if is_doubled else seen[at])
+    beside = seen[at] if seen[at + 1 : at + 2] == seen[at] else seen[max(at - 1, 0) : at]
+    return Keystroke(Stroke.ADDED, beside, seen[at])

@@ -16,7 +16,7 @@ class Spelling:
     """A character model. Its counts stand in hash tables, so that it is all array arithmetic."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.bits = min(20, sum(map(len, texts)).bit_length() + 6)
+        self.bits = min(18, sum(map(len, texts)).bit_length() + 5)
         size = 1 << self.bits
         self.counts = [
             (np.bincount(before, minlength=size), np.bincount(run, minlength=size))

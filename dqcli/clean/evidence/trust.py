@@ -13,6 +13,7 @@ CERTAIN = 10_000.0
 """The weight of a preferred or verified row, which outvotes all the others."""
 
 _LEAST, _MOST = 0.1, 3.0
+_IF_MENDED = 0.4
 _PRIOR_REPORTS = 2
 _REFINEMENTS = 3
 
@@ -37,6 +38,9 @@ def learn_trust(
         for name, (right, reports) in records.items():
             accuracy = _accuracy(right, reports, prior=overall)
             weights[name] = np.clip(np.log(accuracy / (1 - accuracy)) + 1, _LEAST, _MOST)[reporter]
+    for name, weight in weights.items():
+        # A cell that has to be mended or filled first is not what the reporter's record is of.
+        weight[~quality.validity[name].sound()[quality.table[name].codes]] *= _IF_MENDED
     return {name: np.where(certain, CERTAIN, weight) for name, weight in weights.items()}
 
 

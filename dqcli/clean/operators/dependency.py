@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from dqcli.clean.arrays import Flags, Ints, joined, marked, matches, sums
+from dqcli.clean.evidence.trust import CERTAIN
 from dqcli.clean.operators.base import Batch, Operator, View
 from dqcli.clean.operators.keys import Family
 from dqcli.clean.operators.neighbours import are_alike
@@ -18,7 +19,6 @@ from dqcli.model.keys import doc
 _CONTENDER = 0.5
 """A value with this share of the winner's support is proposed too, and the evidence decides."""
 _MOST_CONTENDERS = 4
-_ONE_REPORTER = 1.0
 _ESTABLISHED_ROWS = 3
 _ESTABLISHED_SHARE = 0.25
 _WIDESPREAD_DISSENT = 0.2
@@ -54,8 +54,7 @@ def _votes(view: View, term: DependencyTerm, least: float) -> Batch:
     is_close = (support >= _CONTENDER * leading) & (place < _MOST_CONTENDERS)
     can_win = ~term.validity[term.name].invalid()[tally.value] & (tally.value != NULL)
     if term.has_trust:
-        # Reporters who are mostly wrong do not become right by copying one another.
-        can_win &= support >= _ONE_REPORTER
+        can_win &= _is_vouched_for(term)
     targets = np.flatnonzero(is_open & is_close & can_win)
 
     family = next(f for f in view.quality.keyed_by(term.key[0]) if f[0].key == term.key)
@@ -73,6 +72,14 @@ def _votes(view: View, term: DependencyTerm, least: float) -> Batch:
 
     values = {term.name: term.column.cells(tally.sample[target])}
     return Batch(tally.sample[source], values, reason, where=term.key)
+
+
+def _is_vouched_for(term: DependencyTerm) -> Flags:
+    """Poor reporters copy one another, so a value needs a good one, or much weight behind it."""
+    best = term.trust[term.trust < CERTAIN].max(initial=0)
+    good = np.flatnonzero(term.trust > best / 2)
+    entries = term.tally.find(term.keys()[good], term.column.codes[good])
+    return marked(entries[entries >= 0], len(term.tally.rows)) | (term.tally.support > best)
 
 
 def _is_exception(term: DependencyTerm) -> Flags:

@@ -25,10 +25,12 @@ from dqcli.clean.operators.neighbours import are_alike, distances
 from dqcli.clean.quality.dependency import DependencyTerm
 from dqcli.clean.quality.votes import at
 from dqcli.clean.table import Column
-from dqcli.clean.words import listed
+from dqcli.clean.words import listed, shape_of
 
 _LOOKED_AT = 40
 _PROPOSED = 3
+_DWARFED = 30
+_KEYS_PER_SHAPE = 10
 _TELLING = 3
 """A value that at most this many keys hold points to them by itself."""
 
@@ -71,12 +73,16 @@ class Family:
         """For each suspect row, the few keys that fit it best; its other values follow the key."""
         rows, is_troubled = self._suspects(view, column, with_ties)
         suspect, target = self._candidates(rows)
+        is_alien = self._is_alien(column, rows)
         row, sample = rows[suspect], self.tally.sample[self.tally.starts[target]]
         fits = column.codes[row] != column.codes[sample]
         for name in set(self.key) - {column.name}:
             fits &= self.table[name].codes[row] == self.table[name].codes[sample]
         agrees, differs = (flags.sum(axis=0) for flags in self._compare(row, target))
-        fits &= (agrees >= np.maximum(differs, 1)) & (is_troubled[suspect] | (differs == 0))
+        fits &= (agrees >= np.maximum(differs, 1)) & (
+            is_troubled[suspect] | (differs == 0) | is_alien[suspect]
+        )
+        fits &= self._is_better_home(rows, suspect, target, agrees)
         suspect, target, row, sample, agrees = (
             each[fits] for each in (suspect, target, row, sample, agrees)
         )
@@ -89,6 +95,35 @@ class Family:
         kept = np.flatnonzero(is_troubled[suspect] | is_empty | (is_near & is_larger))
         kept = kept[ranks(suspect[kept], fit[kept]) < _PROPOSED]
         return self._batch(view, column, row[kept], target[kept], sample[kept])
+
+    def _is_alien(self, column: Column, rows: Ints) -> Flags:
+        """Keys of a shape that no attested key has, where those have few shapes."""
+        shapes = column.vocabulary.derive(
+            "shape", lambda texts: [hash(shape_of(t)) for t in texts], 0
+        )
+        attested = self.tally.sample[self.tally.starts[self.tally.sizes > 2]]
+        usual = distinct(shapes[column.codes[attested]])
+        is_regular = _KEYS_PER_SHAPE * len(usual) <= len(attested)
+        return np.asarray(is_regular & ~np.isin(shapes[column.codes[rows]], usual))
+
+    @cached_property
+    def largest_twin(self) -> Ints:
+        """For each key, the rows of the commonest key with the same profile."""
+        _, profile = numbered(hashed(self.profiles))
+        largest = np.zeros(len(profile), dtype=np.int64)
+        np.maximum.at(largest, profile, self.tally.sizes)
+        return largest[profile]
+
+    def _is_better_home(self, rows: Ints, suspect: Ints, target: Ints, agrees: Ints) -> Flags:
+        """A row leaves only for a key that more of its values fit, or that more rows bear out."""
+        group = self.group[rows]
+        own = self._compare(rows, group)[0].sum(axis=0)
+        size = self.tally.sizes[target]
+        is_tied = np.any([at(t.tally.leads, group, 1) == 0 for t in self.terms], axis=0)
+        rival = np.where(is_tied, at(self.tally.sizes, group) // 2 - 1, at(self.tally.sizes, group))
+        return np.asarray(
+            (agrees > own[suspect]) | ((agrees == own[suspect]) & (size > rival[suspect]))
+        )
 
     def _batch(self, view: View, column: Column, row: Ints, target: Ints, sample: Ints) -> Batch:
         values = {column.name: column.cells(sample)}
@@ -117,10 +152,7 @@ class Family:
             is_troubled[tally.sample[is_odd & term.validity[term.name].sound()[tally.value]]] = True
         is_suspect = is_troubled | (self.group < 0)
         if any(view.noise.has_shown(slip) for slip in (Slip.TYPO, Slip.CASE, Slip.SPACES)):
-            _, profile = numbered(hashed(self.profiles))
-            largest = np.zeros(len(profile), dtype=np.int64)
-            np.maximum.at(largest, profile, self.tally.sizes)
-            is_small = (self.tally.sizes <= 2) | (2 * self.tally.sizes <= largest[profile])
+            is_small = (self.tally.sizes <= 2) | (2 * self.tally.sizes <= self.largest_twin)
             is_suspect[self.tally.sample[is_small[self.tally.group]]] = True
         rows = np.flatnonzero(is_suspect)
         names = [*self.key, *(term.name for term in self.terms)]
@@ -131,6 +163,8 @@ class Family:
     def _candidates(self, rows: Ints) -> tuple[Ints, Ints]:
         """Pairs of a row's place and a key with its whole profile, or with a telling value."""
         by_size = np.argsort(-self.tally.sizes, kind="stable")
+        # A key that is dwarfed by its twin is more likely a slip itself than anyone's home.
+        by_size = by_size[(_DWARFED * self.tally.sizes > self.largest_twin)[by_size]]
         values = [term.column.codes[rows] for term in self.terms]
         row, key = matches(hashed(values), hashed(self.profiles)[by_size], most=_LOOKED_AT)
         pairs = [row * RADIX + by_size[key]]
@@ -148,7 +182,8 @@ class Family:
         agrees, differs = [], []
         for term, profile in zip(self.terms, self.profiles, strict=True):
             value, hollow = term.column.codes[rows], term.validity[term.name].hollow()
-            is_given = ~hollow[value] & ~hollow[profile[group]]
-            agrees.append(is_given & (value == profile[group]))
-            differs.append(is_given & (value != profile[group]))
+            usual = at(profile, group)
+            is_given = ~hollow[value] & ~hollow[usual]
+            agrees.append(is_given & (value == usual))
+            differs.append(is_given & (value != usual))
         return np.array(agrees), np.array(differs)

@@ -5,9 +5,16 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from dqcli.clean.arrays import Flags, Floats, Ints, run_starts, sums
+from dqcli.clean.arrays import Flags, Floats, Ints, run_starts
 from dqcli.clean.operators.base import Batch, Operator, View, always
-from dqcli.clean.quality.autoregression import each_series, running_median, spread, windows
+from dqcli.clean.quality.autoregression import (
+    bridged,
+    each_series,
+    running_median,
+    spread,
+    stuck,
+    windows,
+)
 from dqcli.clean.quality.series import SmoothTerm
 from dqcli.clean.table import Column
 from dqcli.model.keys import doc
@@ -17,7 +24,6 @@ Detector = Literal["gaussian", "histogram", "pca"]
 _PRICE = 9.0
 _PRICE_IF_STUCK = 1.0
 _BINS = 40
-_NEIGHBOURING_VALUES = 11
 _EMBEDDING = 9
 _COMPONENTS = 3
 
@@ -48,19 +54,18 @@ class Outliers(Operator, frozen=True):
 
     def _repairs(self, term: SmoothTerm, sigmas: float) -> Iterator[Batch]:
         values, series = term.values, term.series
-        calm = running_median(values, series, self.window | 1)
+        is_stuck = stuck(values) & ("histogram" in self.detectors)
+        calm = running_median(bridged(values, is_stuck), series, self.window | 1)
         detect: dict[Detector, Callable[[], Flags]] = {
             "gaussian": lambda: _beyond(values - calm, values, series, sigmas),
-            "histogram": lambda: _isolated(values, series) | _stuck(values),
+            "histogram": lambda: _isolated(values, series) | is_stuck,
             "pca": lambda: _beyond(_off_components(values, calm, series), values, series, sigmas),
         }
         found = {name: detect[name]() for name in self.detectors}
-        price = np.full(len(values), _PRICE)
-        if "histogram" in found:
-            price[_stuck(values)] = _PRICE_IF_STUCK
+        price = np.where(is_stuck, _PRICE_IF_STUCK, _PRICE)
         for name, flags in found.items():
             points = np.flatnonzero(flags)
-            filled = term.column.write_numbers(term.model.fill(values, flags, calm)[points])
+            filled = term.column.write_numbers(term.model.fill(values, flags | is_stuck)[points])
             runs = np.cumsum(run_starts(points - np.arange(len(points)))) - 1
             reason = f"out of line by the {name} detector; the value that its neighbours predict"
             yield Batch(
@@ -90,17 +95,6 @@ def _isolated(values: Floats, series: Ints) -> Flags:
         floor = below[above <= low].max(initial=-np.inf)
         flags.append((part <= floor) | (part >= above[below >= high].min(initial=np.inf)))
     return np.concatenate(flags)
-
-
-def _stuck(values: Floats) -> Flags:
-    """Values far commoner than those next to them, mostly reached by a jump: a sensor's default."""
-    distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    usual = np.median(windows(counts.astype(float), _NEIGHBOURING_VALUES), axis=1)
-    steps = np.abs(np.diff(values))
-    jumps = steps > 3 * np.median(steps[steps > 0]) if steps.any() else steps > 0
-    ends = np.concatenate([which[:-1], which[1:]])
-    edges, jumped = (sums(ends, np.tile(f, 2), len(distinct)) for f in (steps > 0, jumps))
-    return np.asarray((counts >= 4 + 3 * usual) & (2 * jumped > edges))[which]
 
 
 def _off_components(values: Floats, calm: Floats, series: Ints) -> Floats:

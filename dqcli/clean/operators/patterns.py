@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from itertools import islice
+from itertools import accumulate, islice
 from string import digits
 
 from rapidfuzz.distance import Levenshtein
@@ -24,6 +24,7 @@ _SLOTS = _DIGIT + _UPPER + _LOWER
 _NUMERALS = str.maketrans(dict.fromkeys(digits, _DIGIT))
 _TOKEN = re.compile(r"[^\W_]+|\S")
 _MARK = re.compile(r"[\W_]")
+_SHAPE_MARK = re.compile(rf"[^\w{_SLOTS}]|_")
 
 Script = list[tuple[str, int, str]]
 """Edits from the last to the first: what to do, where, and the shape's character there."""
@@ -83,7 +84,7 @@ class Shapes:
         bare = _MARK.sub("", text)
         own, forms = self.of(bare), []
         for shape in self.common:
-            if re.sub(rf"[^\w{_SLOTS}]|_", "", shape) == own:
+            if _SHAPE_MARK.sub("", shape) == own and _same_groups(self.of(text), shape):
                 rest = iter(bare)
                 forms.append(
                     "".join(next(rest) if c.isalnum() or c in _SLOTS else c for c in shape)
@@ -102,6 +103,14 @@ class Shapes:
         forms += [form for form in swapped if self.of(form) in self.common]
         open_forms = [form for form in edited if forms and form.count(_DIGIT) == 1]
         return forms + [form.replace(_DIGIT, digit) for form in open_forms for digit in digits]
+
+
+def _same_groups(shape: str, other: str) -> bool:
+    """Marks may come and go, but 19/11/2023 is not 1911-20-23."""
+    cuts, its = (
+        set(accumulate(map(len, filter(None, _SHAPE_MARK.split(each))))) for each in (shape, other)
+    )
+    return cuts <= its or its <= cuts
 
 
 def _scripts(shapes: list[str], own: str) -> list[Script]:

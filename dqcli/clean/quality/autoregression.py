@@ -10,6 +10,8 @@ _RECENT = (1, 2, 3)
 _LONGEST_PERIOD = 200
 _FREEDOM = 6
 _SPREAD_WINDOW = 49
+_NEIGHBOURING_VALUES = 11
+_SOLVER_STEPS = 40
 _SIGMAS_PER_MAD = 1.4826
 
 
@@ -32,6 +34,12 @@ def running_median(values: Floats, series: Ints, width: int) -> Floats:
     return np.concatenate([values[:0], *parts])
 
 
+def bridged(values: Floats, unknown: Flags) -> Floats:
+    """The values, with straight lines across the unknown ones."""
+    known = np.flatnonzero(~unknown)
+    return np.interp(np.arange(len(values)), known, values[known]) if len(known) else values.copy()
+
+
 def spread(errors: Floats, series: Ints) -> Floats:
     """The typical size of the errors at each point: of its series, or nearby if that is larger."""
     sizes = np.abs(errors)
@@ -42,6 +50,17 @@ def spread(errors: Floats, series: Ints) -> Floats:
     ]
     nearby = running_median(sizes, series, _SPREAD_WINDOW) * _SIGMAS_PER_MAD
     return np.asarray(np.maximum(np.concatenate([sizes[:0], *whole]), nearby))
+
+
+def stuck(values: Floats) -> Flags:
+    """Values far commoner than those next to them, mostly reached by a jump: a sensor's default."""
+    distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    usual = np.median(windows(counts.astype(float), _NEIGHBOURING_VALUES), axis=1)
+    steps = np.abs(np.diff(values))
+    jumps = steps > 3 * np.median(steps[steps > 0]) if steps.any() else steps > 0
+    ends = np.concatenate([which[:-1], which[1:]])
+    edges, jumped = (sums(ends, np.tile(f, 2), len(distinct)) for f in (steps > 0, jumps))
+    return np.asarray((counts >= 4 + 3 * usual) & (2 * jumped > edges))[which]
 
 
 class Autoregression(Struct, frozen=True):
@@ -63,7 +82,8 @@ class Autoregression(Struct, frozen=True):
         calm = running_median(values, series, 5)
         centre = (sums(series, calm, 0) / np.bincount(series))[series]
         is_wild = np.abs(values - calm) > 5 * spread(np.diff(values, prepend=values[:1]), series)
-        tame = np.where(is_wild, calm, values) - centre
+        is_wild |= stuck(values)
+        tame = bridged(values, is_wild) - centre
         lags = ints([0, *_RECENT, *_seasonal_lags(tame, series)])
         sources = _sources(series, lags)
         weights = _regress(tame[sources], is_wild[sources].sum(axis=0) == 0)
@@ -83,15 +103,23 @@ class Autoregression(Struct, frozen=True):
         owner, which = np.nonzero(reads)
         return owner, point[reads], self.weights[lag[which]] / self.scale[point[reads]]
 
-    def fill(self, values: Floats, unknown: Flags, guess: Floats) -> Floats:
-        """The values, with the unknown ones set so that the squared errors are least."""
-        filled = np.where(unknown, guess, values)
-        positions = np.flatnonzero(unknown)
+    def fill(self, values: Floats, unknown: Flags) -> Floats:
+        """The values, with the unknown ones set for least squared error by conjugate gradients."""
+        filled, positions = bridged(values, unknown), np.flatnonzero(unknown)
         owner, point, slope = self.influence(positions)
-        stiffness = np.maximum(sums(owner, slope**2, len(positions)), 1e-300)
-        for _ in range(30):
-            pull = sums(owner, slope * self.errors(filled)[point], len(positions))
-            filled[positions] -= 0.5 * pull / stiffness
+        downhill = -sums(owner, slope * self.errors(filled)[point], len(positions))
+        heading, steepness = downhill, float(downhill @ downhill)
+        for _ in range(_SOLVER_STEPS):
+            shift = sums(point, slope * heading[owner], len(values))
+            if not shift.any():
+                break
+            step = steepness / float(shift @ shift)
+            filled[positions] += step * heading
+            downhill = downhill - step * sums(owner, slope * shift[point], len(positions))
+            steepness, before = float(downhill @ downhill), steepness
+            if steepness < 1e-12:
+                break
+            heading = downhill + steepness / before * heading
         return filled
 
 

@@ -89,7 +89,8 @@ class Tally:
 
     @cached_property
     def wins_outright(self) -> Flags:
-        return np.asarray(self.wins & (self.leads > 0)[self.group])
+        """Winners with more than twice the merit of the next."""
+        return np.asarray(self.wins & (2 * self.leads[self.group] > self.merit))
 
     @cached_property
     def _index(self) -> tuple[Ints, Ints]:

@@ -12,14 +12,27 @@ from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 
-from dqcli.clean.arrays import RADIX, Flags, Floats, Ints, hashed, joined, numbered, ranks, sums
+from dqcli.clean.arrays import (
+    RADIX,
+    Flags,
+    Floats,
+    Ints,
+    hashed,
+    ints,
+    joined,
+    numbered,
+    ranks,
+    sums,
+)
 from dqcli.clean.moves import Moves
 from dqcli.clean.quality.term import Locks, Scorer
-from dqcli.clean.search.locks import leading, touching
+from dqcli.clean.search.locks import held_by, leading, touching
 
 _MEMBERS = 14
 _FACTOR = 8
+_PASSES = 3
 _CLOSE = 5.0
 _NEGLIGIBLE = 0.01
 _SLOTS = 1 << np.arange(_MEMBERS)
@@ -28,12 +41,13 @@ _SLOTS = 1 << np.arange(_MEMBERS)
 class Block(Struct, frozen=True):
     """Moves that touch no others, with all that is needed to score any plan of them.
 
-    `gain` is each move's alone. `fixed` is the part of it that is the same in any plan; the rest
-    comes from the scorers, each with its weight in nats.
+    `gain` is each move's alone, after its `price`. `fixed` is the part of it that is the same in
+    any plan; the rest comes from the scorers, each with its weight in nats.
     """
 
     moves: Moves
     gain: Floats
+    price: Floats
     fixed: Floats
     doubt: Floats
     locks: Locks
@@ -52,6 +66,11 @@ class Verdict(Struct, frozen=True):
     probability: Floats
     mattered: Ints
 
+    @classmethod
+    def join(cls, verdicts: Sequence["Verdict"]) -> "Verdict":
+        none = (ints([]), ints([]), np.zeros(0), np.zeros(0), ints([]))
+        return cls(*map(np.concatenate, zip(none, *map(astuple, verdicts), strict=True)))
+
 
 class Plans(Struct, frozen=True):
     """`members` and `growth` are sets of slots, as bits: those in the plan, and worth trying."""
@@ -68,7 +87,19 @@ class Plans(Struct, frozen=True):
 
 
 def search_block(block: Block) -> Verdict:
-    contests = Contests(block)
+    """Moves that were out of reach behind a leader get contests of their own in a further pass."""
+    rank = ranks(np.zeros(len(block.gain), dtype=np.int64), block.gain)
+    is_waiting = block.gain > 0
+    verdicts = []
+    while is_waiting.any() and len(verdicts) < _PASSES:
+        locks = held_by(block.locks, np.where(is_waiting, np.arange(len(rank)), -1))
+        contests = Contests(block, rank, np.flatnonzero(leading(locks, rank) & is_waiting))
+        verdicts.append(_best_first(contests))
+        is_waiting[contests.slots[contests.is_heard]] = False
+    return Verdict.join(verdicts)
+
+
+def _best_first(contests: "Contests") -> Verdict:
     frontier = contests.first_plans()
     found = [frontier]
     best = np.zeros(len(contests.slots))
@@ -77,17 +108,14 @@ def search_block(block: Block) -> Verdict:
         is_promising = _FACTOR * frontier.gain >= best[frontier.contest]
         frontier = contests.grown(frontier.take(is_promising))
         found.append(frontier)
-    parts = zip(*((p.contest, p.members, p.growth, p.gain) for p in found), strict=True)
-    return contests.judge(Plans(*map(np.concatenate, parts)))
+    return contests.judge(Plans(*map(np.concatenate, zip(*map(astuple, found), strict=True))))
 
 
 class Contests:
     """`slots` holds each contest's members, the leader first, and -1 where there are no more."""
 
-    def __init__(self, block: Block) -> None:
-        self.block = block
-        self.rank = ranks(np.zeros(len(block.gain), dtype=np.int64), block.gain)
-        self.leaders = np.flatnonzero(leading(block.locks, self.rank) & (block.gain > 0))
+    def __init__(self, block: Block, rank: Ints, leaders: Ints) -> None:
+        self.block, self.rank, self.leaders = block, rank, leaders
         self.slots = np.full((len(self.leaders), _MEMBERS), -1)
         self.is_heard = np.zeros(self.slots.shape, dtype=bool)
         """Whether a member's close rivals are all members too, so that it can be judged here."""
@@ -136,7 +164,11 @@ class Contests:
             plans.contest[parent] * RADIX + (plans.members[parent] | _SLOTS[slot])
         )
         gain = self._gain(*np.divmod(children, RADIX))[child]
-        improves = gain > plans.gain[parent] + _NEGLIGIBLE
+        added = self.slots[plans.contest[parent], slot]
+        step, price = gain - plans.gain[parent], self.block.price[added]
+        # A move's price holds only while it still clears something that it would clear alone.
+        is_needed = step + price >= np.minimum(self.block.gain[added] + price, 1) - _NEGLIGIBLE
+        improves = (step > _NEGLIGIBLE) & is_needed
         helpful = sums(parent, _SLOTS[slot] * improves, len(plans.gain)).astype(np.int64)
         chosen = np.flatnonzero(improves & (ranks(parent, gain) == 0))
         chosen = chosen[ranks(child[chosen], gain[chosen]) == 0]

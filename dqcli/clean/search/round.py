@@ -132,13 +132,7 @@ class Round:
             kept = marked(joined([verdict.mattered for verdict in verdicts]), len(block))
             is_worth = self.screen(np.flatnonzero(is_early), kept)
             verdicts += self._wave(np.flatnonzero(~is_early & is_worth), block)
-        return Verdict(
-            joined([verdict.move for verdict in verdicts]),
-            joined([verdict.leader for verdict in verdicts]),
-            np.concatenate([np.zeros(0), *(verdict.gain for verdict in verdicts)]),
-            np.concatenate([np.zeros(0), *(verdict.probability for verdict in verdicts)]),
-            joined([verdict.mattered for verdict in verdicts]),
-        )
+        return Verdict.join(verdicts)
 
     def screen(self, finished: Ints, kept: Flags) -> Flags:
         return worth_trying(self.pool, self.cleared, finished, kept)
@@ -195,7 +189,7 @@ class Round:
             if len(locks.move) and s.reads(moves)
         ]
         fixed = gain - VIOLATION * self.interacting[own]
-        return own, Block(moves, gain, fixed, doubt[kept], locks, scorers)
+        return own, Block(moves, gain, self.price[own], fixed, doubt[kept], locks, scorers)
 
 
 def _renumbered(future: Future[Verdict], own: Ints) -> Verdict:

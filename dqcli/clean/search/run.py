@@ -25,7 +25,7 @@ from dqcli.clean.search.workshop import Workshop
 _FIRST_CONFIDENCE = 0.99
 """The first round knows nothing yet of the table's slips, so it makes only the plainest repairs."""
 _LEAST_GUESS = 0.55
-_MISTAKES_PER_REPAIR = 0.005
+_MISTAKES_PER_REPAIR = 0.006
 _MOST_EDITS_OF_A_CELL = 3
 _MOST_PATIENCE = 60
 
@@ -61,7 +61,7 @@ class Search:
             wrong = seen.codes != right.codes
             self.noise.learn(seen, right.codes[wrong], seen.codes[wrong])
         self.made: Counter[tuple[str, str]] = Counter()
-        self.cells = 0
+        self.spare_mistakes = 0.0
         self.edit_cost = 0.0
         self.condemned = float(len(self.plan))
         """The cells that broke no term and were wrong all the same."""
@@ -93,7 +93,7 @@ class Search:
             users = self._round(workshop.users_offers(self.quality.table), executor)
             changed = self._make(users.confident(confidence))
             if not changed and is_fresh and not workshop.has_looser_settings:
-                self._make(own.guesses(_LEAST_GUESS, _MISTAKES_PER_REPAIR * self.cells))
+                self._make(own.guesses(_LEAST_GUESS, self.spare_mistakes))
                 yield
                 return
 
@@ -111,7 +111,9 @@ class Search:
         repairs = [*choice.pool.repairs(step=self.plan[-1].step + 1 if self.plan else 1)]
         self.plan += repairs
         self.made.update((repair.operator, repair.column) for repair in repairs)
-        self.cells += len(moves.row)
+        self.spare_mistakes += float(
+            (_MISTAKES_PER_REPAIR - 1 + choice.probability) @ moves.sizes()
+        )
         self.edit_cost += float(np.maximum(choice.price, 0).sum()) / VIOLATION
         self.condemned += float(moves.sizes()[choice.cleared <= 0].sum())
         for name in moves.edited_columns():

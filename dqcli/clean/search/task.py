@@ -30,7 +30,7 @@ class Settings(Struct, frozen=True):
     block: Annotated[tuple[str, ...], doc("Columns whose values cut the rows into blocks.")] = ()
     confidence: Annotated[
         float, doc("How probable a repair must be beside its rivals.", gt=0.5, lt=1)
-    ] = 0.9
+    ] = 0.95
     operator_seconds: Annotated[
         float | None, doc("How long one operator may take; by default half of `seconds`.", gt=0)
     ] = None
