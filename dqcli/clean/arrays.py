@@ -68,7 +68,14 @@ def places(ordered: Ints, wanted: Ints) -> Ints:
     """Where each wanted value stands in a sorted array, or -1."""
     if not len(ordered):
         return np.full(len(wanted), -1)
-    found = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
+    if ordered[0] >= 0 and ordered[-1] < len(wanted):
+        lookup = np.full(ordered[-1] + 2, -1)
+        lookup[ordered] = np.arange(len(ordered))
+        return lookup[np.clip(wanted, -1, len(lookup) - 1)]
+    # In rising order the searches stay in the cache.
+    order = np.argsort(wanted)
+    found = np.empty_like(order)
+    found[order] = np.minimum(np.searchsorted(ordered, wanted[order]), len(ordered) - 1)
     return np.where(ordered[found] == wanted, found, -1)
 
 
@@ -80,7 +87,10 @@ def spans(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
 
 def matches(left: Ints, right: Ints, most: int | None = None) -> tuple[Ints, Ints]:
     """The pairs of positions that hold equal values; for each left one, the first `most`."""
-    order = np.argsort(right, kind="stable")
+    # Of a long right side, most is ruled out by its low bits, and need not be sorted.
+    mask = (1 << (len(left).bit_length() + 3)) - 1
+    order = np.flatnonzero(marked(left & mask, mask + 1)[right & mask])
+    order = order[np.argsort(right[order], kind="stable")]
     ordered = right[order]
     starts = np.searchsorted(ordered, left)
     lengths = np.searchsorted(ordered, left, side="right") - starts

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dqcli.clean.arrays import Floats, Ints, ints
+from dqcli.clean.arrays import Floats, Ints, firsts, ints
 from dqcli.clean.notation import Notation
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import find_column
@@ -117,7 +117,10 @@ class Column:
 
     def counts(self) -> Ints:
         """The number of rows that hold each code."""
-        return np.bincount(self.codes, minlength=len(self.vocabulary))
+        return np.pad(self._counts, (0, len(self.vocabulary) - len(self._counts)))
+
+    def first_rows(self, codes: Ints) -> Ints:
+        return self._first_rows[codes] if len(codes) else codes
 
     def numbers(self) -> Floats:
         """The number that each code stands for, or NaN."""
@@ -133,6 +136,14 @@ class Column:
         own = filter(None, map(self.notation.plain_number, self.vocabulary.texts[1:1000]))
         places = min(max((len(digits.partition(".")[2]) for digits in own), default=0), 12)
         return [self.notation.write_number(f"{number:z.{places}f}") for number in numbers]
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return np.bincount(self.codes)
+
+    @cached_property
+    def _first_rows(self) -> Ints:
+        return firsts(self.codes, len(self._counts))
 
     def _read(self, name: str, read: Callable[[str], float | None]) -> Floats:
         return self.vocabulary.derive(name, lambda texts: [read(text) for text in texts], np.nan)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.arrays import Flags, Ints, firsts, ints
+from dqcli.clean.arrays import Flags, Ints, ints
 from dqcli.clean.evidence.noise import Noise
 from dqcli.clean.quality.function import Quality
 from dqcli.clean.repairs import Bound
@@ -81,7 +81,8 @@ def always(reason: str) -> Callable[[int], str]:
 def present(column: Column, flags: Flags) -> dict[int, str]:
     """The codes and texts among those flagged that some row holds."""
     codes = np.flatnonzero(flags & (column.counts() > 0))
-    return {code: column.vocabulary.texts[code] for code in codes.tolist() if code}
+    texts = column.vocabulary.texts
+    return {code: texts[code] for code in codes.tolist() if code}
 
 
 def rewrites(
@@ -93,8 +94,6 @@ def rewrites(
 ) -> Batch:
     """Proposals to replace a value, given by its code, wherever it stands."""
     pairs = list(changes)
-    rows = ints([code for code, _ in pairs])
-    if pairs:
-        rows = firsts(column.codes, len(column.vocabulary))[rows]
+    rows = column.first_rows(ints([code for code, _ in pairs]))
     values = {column.name: [new for _, new in pairs]}
     return Batch(rows, values, always(reason), price=price, bound=bound)

@@ -15,7 +15,6 @@ from dqcli.clean.arrays import (
     marked,
     matches,
     numbered,
-    places,
     ranks,
 )
 from dqcli.clean.evidence.lexicon import profiles
@@ -43,15 +42,15 @@ class Family:
         self.table, self.key, self.tally = terms[0].table, terms[0].key, terms[0].tally
         self.profiles = profiles(terms)
 
-    @cached_property
+    @property
     def group(self) -> Ints:
-        return places(self.tally.keys, self.terms[0].keys())
+        return self.terms[0].group
 
     def strangers(self, term: DependencyTerm) -> Flags:
         """The term's entries for rows that seem to be of a key which has no other row.
 
-        Nearly all such a row's values are unlike its key's, and one is found under no key. To
-        overwrite them would lose a record.
+        Several of such a row's values are unlike its key's and found under no key. To overwrite
+        them, or the key's own with them, would lose a record.
         """
         tally = term.tally
         if len(self.terms) < 2 or term.has_trust:
@@ -59,15 +58,16 @@ class Family:
         entries = np.flatnonzero(~tally.wins)
         rows, group = tally.sample[entries], tally.group[entries]
         differs = self._compare(rows, group)[1]
-        needed = max(2, 2 * len(self.terms) / 3)
-        kept = np.flatnonzero(differs.sum(axis=0) >= needed)
+        kept = np.flatnonzero(differs.sum(axis=0) >= 2)
         unlike, novel = np.zeros((2, len(kept)))
         for each, profile, own in zip(self.terms, self.profiles, differs[:, kept], strict=True):
             value = each.column.codes[rows[kept]]
             is_unlike = own & ~are_alike(each.column, value, profile[group[kept]])
             unlike += is_unlike
             novel += is_unlike & ~np.isin(value, profile)
-        return marked(entries[kept[(unlike >= needed) & (novel > 0)]], len(tally.rows))
+        is_mostly_unlike = unlike >= max(2, 2 * len(self.terms) / 3)
+        entries = entries[kept[novel >= np.where(is_mostly_unlike, 1, 2)]]
+        return marked(joined([entries, tally.winner[entries]]), len(tally.rows))
 
     def key_repairs(self, view: View, column: Column, *, with_ties: bool) -> Batch:
         """For each suspect row, the few keys that fit it best; its other values follow the key."""
@@ -130,7 +130,8 @@ class Family:
         differs = self._compare(row, target)[1]
         for term, profile, own in zip(self.terms, self.profiles, differs, strict=True):
             if term.name in view.editable and own.any():
-                codes = np.where(own, profile[target], term.column.codes[row])
+                is_sure = term.tally.wins_outright[term.tally.starts][target]
+                codes = np.where(own & is_sure, profile[target], term.column.codes[row])
                 values[term.name] = term.column.with_codes(codes).cells()
         names = [term.name for term in self.terms]
 
@@ -152,7 +153,7 @@ class Family:
             is_troubled[tally.sample[is_odd & term.validity[term.name].sound()[tally.value]]] = True
         is_suspect = is_troubled | (self.group < 0)
         if any(view.noise.has_shown(slip) for slip in (Slip.TYPO, Slip.CASE, Slip.SPACES)):
-            is_small = (self.tally.sizes <= 2) | (2 * self.tally.sizes <= self.largest_twin)
+            is_small = (self.tally.sizes <= 2) | (10 * self.tally.sizes <= self.largest_twin)
             is_suspect[self.tally.sample[is_small[self.tally.group]]] = True
         rows = np.flatnonzero(is_suspect)
         names = [*self.key, *(term.name for term in self.terms)]

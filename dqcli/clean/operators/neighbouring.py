@@ -29,10 +29,10 @@ class Split(Operator, frozen=True):
 
     def _splits(self, view: View, column: Column, other: Column, splittable: Flags) -> Batch:
         own, its = view.quality.validity[column.name], view.quality.validity[other.name]
-        is_empty = its.hollow()[other.codes]
-        rows = np.flatnonzero(is_empty)
+        rows = np.flatnonzero(its.hollow()[other.codes])
         # A value that also stands beside a filled cell is whole as it is.
-        is_whole = np.bincount(column.codes[~is_empty], minlength=len(splittable)) * own.sound() > 0
+        beside_empty = np.bincount(column.codes[rows], minlength=len(splittable))
+        is_whole = (column.counts() > beside_empty) & own.sound()
         rows = rows[(splittable & ~is_whole & ~own.hollow())[column.codes[rows]]]
         kinds, kind = numbered(column.codes[rows] * len(other.vocabulary) + other.codes[rows])
         is_known, is_invalid = (other.counts() > 0) & its.sound(), own.invalid()

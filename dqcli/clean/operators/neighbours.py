@@ -1,18 +1,20 @@
 """Finds texts that are spelled nearly alike, without comparing every pair of many."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist, cpdist
 
-from dqcli.clean.arrays import RADIX, Flags, Ints, distinct, ints, matches
+from dqcli.clean.arrays import RADIX, Flags, Ints, distinct, hashed, ints, joined, matches, spans
 from dqcli.clean.table import Column
 from dqcli.clean.words import folded
 
 _FEW_PAIRS = 1_000_000
 _MOST_PER_FRAGMENT = 10
-_LONGEST_INDEXED = 24
+_ENDS = (5, 11)
+_BASE = np.uint64(0x9E3779B97F4A7C15)
+_INVERSE = np.uint64(pow(int(_BASE), -1, 1 << 64))
 
 
 def distances(column: Column, codes: Ints, others: Ints) -> Ints:
@@ -56,17 +58,25 @@ def _between(texts: Sequence[str], others: Sequence[str]) -> Ints:
 
 
 def _index(texts: Sequence[str], most: int) -> tuple[Ints, Ints]:
-    fragments = [[*map(hash, _fragments(text, most))] for text in texts]
-    owner = np.repeat(np.arange(len(texts)), [*map(len, fragments)])
-    return owner, ints([fragment for own in fragments for fragment in own])
+    """Hashes of each text's fragments, after the text's place.
 
-
-def _fragments(text: str, most: int) -> Iterator[str]:
-    """Two texts one edit apart share one of these; those further apart mostly share an end."""
-    yield text
-    if len(text) <= _LONGEST_INDEXED:
-        yield from (text[:at] + text[at + 1 :] for at in range(len(text)))
-    if most > 1 or len(text) >= _LONGEST_INDEXED:
-        for length in (5, 11):
-            if len(text) > length + 2:
-                yield from (f"^{text[:length]}", f"{text[-length:]}$")
+    Texts one edit apart share the whole, or the whole less a character. Those further apart mostly
+    share an end. A polynomial hash gives all of these from running sums.
+    """
+    characters = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), dtype=np.uint32)
+    lengths = ints([*map(len, texts)])
+    owner, offset = spans(np.zeros_like(lengths), lengths)
+    powers = np.cumprod(np.full(lengths.max(initial=0) + 1, _BASE))
+    running = np.append(np.uint64(0), np.cumsum(characters * powers[offset]))
+    end = np.cumsum(lengths)
+    first, last = running[end - lengths], running[end]
+    shortened = running[:-1] - first[owner] + (last[owner] - running[1:]) * _INVERSE
+    owners, hashes = [np.arange(len(texts)), owner], [last - first, shortened]
+    inverses = np.cumprod(np.full(len(powers), _INVERSE))
+    for size in _ENDS if most > 1 else ():
+        long = np.flatnonzero(lengths > size + 2)
+        head = running[(end - lengths)[long] + size] - first[long]
+        tail = (last[long] - running[end[long] - size]) * inverses[lengths[long] - size]
+        owners += [long, long]
+        hashes += [~head, tail]
+    return joined(owners), hashed([np.concatenate(hashes).view(np.int64)])

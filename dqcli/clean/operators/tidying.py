@@ -7,6 +7,7 @@ import numpy as np
 
 from dqcli.clean.evidence.slips import Slip
 from dqcli.clean.operators.base import ASKED, LOSSLESS, Batch, Operator, View, present, rewrites
+from dqcli.clean.quality.validity import Validity
 from dqcli.clean.table import Column
 from dqcli.clean.words import folded, squeezed
 from dqcli.model.keys import doc
@@ -22,9 +23,7 @@ class CaseAndSpaces(Operator, frozen=True):
     def propose(self, view: View, column: Column, setting: None) -> Iterator[Batch]:
         validity = view.quality.validity[column.name]
         if invalid := present(column, validity.invalid()):
-            counts = column.counts()
-            known = sorted(present(column, validity.sound()).items(), key=lambda v: counts[v[0]])
-            usual = {folded(text): text for text in (*validity.listed, *dict(known).values())}
+            usual = _usual_forms(validity, [*invalid])
             changes = []
             for code, text in invalid.items():
                 plain = squeezed(text)
@@ -39,6 +38,15 @@ class CaseAndSpaces(Operator, frozen=True):
             spaced = present(column, loose & validity.sound())
             changes = [(code, squeezed(text)) for code, text in spaced.items()]
             yield rewrites(column, changes, "stray spaces, as in other cells of this table")
+
+
+def _usual_forms(validity: Validity, codes: list[int]) -> dict[str, str]:
+    """By folded text: the commonest valid way of writing those values."""
+    column = validity.column
+    folds = column.vocabulary.derive("folds", lambda texts: [hash(folded(t)) for t in texts], 0)
+    alike = np.flatnonzero(np.isin(folds, folds[codes]) & validity.sound())
+    by_count = alike[np.argsort(column.counts()[alike], kind="stable")].tolist()
+    return {folded(text): text for text in (column.vocabulary.texts[code] for code in by_count)}
 
 
 class Missing(Operator, frozen=True):

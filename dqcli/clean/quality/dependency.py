@@ -59,6 +59,11 @@ class DependencyTerm(Term):
         weight = self.trust * self.validity[self.name].credit()[self.column.codes]
         return Tally.count(self.keys(), self.column.codes, merit_of(weight))
 
+    @cached_property
+    def group(self) -> Ints:
+        """Each row's place among the tally's keys, or -1."""
+        return places(self.tally.keys, self.keys())
+
     def offenders(self) -> Ints:
         parts = [self.table[name].codes for name in self.key]
         present = [np.arange(len(self.table[name].vocabulary)) != NULL for name in self.key]

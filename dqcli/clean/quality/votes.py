@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from dqcli.clean.arrays import (
+    RADIX,
     Flags,
     Floats,
     Ints,
@@ -64,10 +65,14 @@ class Tally:
     def count(cls, key: Ints, value: Ints, merit: Ints) -> "Tally":
         rows = np.flatnonzero(key != NO_KEY)
         key, value = key[rows], value[rows]
-        pairs, entry = numbered(numbered(key)[1] * (int(value.max(initial=0)) + 1) + value)
-        total = np.zeros(len(pairs), dtype=np.int64)
+        keys, entry = numbered(key)
+        # Most rows hold the same value as their key's first row, so only the others are sorted.
+        others = np.flatnonzero(value != value[firsts(entry, len(keys))][entry])
+        pairs, pair = numbered(entry[others] * RADIX + value[others])
+        entry[others] = len(keys) + pair
+        total = np.zeros(len(keys) + len(pairs), dtype=np.int64)
         np.add.at(total, entry, merit[rows])
-        first = firsts(entry, len(pairs))
+        first = firsts(entry, len(total))
         order = np.lexsort((-total, key[first]))
         first = first[order]
         return cls(key[first], value[first], total[order], rows[first])

@@ -46,7 +46,10 @@ class Search:
     def __init__(self, task: Task) -> None:
         self.task, settings = task, task.settings
         self.deadline = time.monotonic() + settings.seconds
-        plain = Quality(task.table, task.quality)
+        for validity in (plain := Quality(task.table, task.quality)).validity.values():
+            # Allowed values that no row holds yet are among those that a cell may have meant.
+            for text in validity.listed:
+                validity.column.vocabulary.add(text)
         self.givens = Givens(task, plain)
         self.notes = self.givens.notes
         self.first = self._weighed(plain)
