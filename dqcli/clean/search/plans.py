@@ -22,6 +22,7 @@ from dqcli.clean.arrays import (
     hashed,
     ints,
     joined,
+    marked,
     numbered,
     ranks,
     sums,
@@ -33,6 +34,8 @@ from dqcli.clean.search.locks import held_by, leading, touching
 _MEMBERS = 14
 _FACTOR = 8
 _PASSES = 3
+_BULKY = 50
+"""A move of more edits than this is not dragged into every contest near it."""
 _CLOSE = 5.0
 _NEGLIGIBLE = 0.01
 _SLOTS = 1 << np.arange(_MEMBERS)
@@ -95,7 +98,9 @@ def search_block(block: Block) -> Verdict:
         locks = held_by(block.locks, np.where(is_waiting, np.arange(len(rank)), -1))
         contests = Contests(block, rank, np.flatnonzero(leading(locks, rank) & is_waiting))
         verdicts.append(_best_first(contests))
-        is_waiting[contests.slots[contests.is_heard]] = False
+        is_done = marked(contests.slots[contests.is_heard], len(rank))
+        is_in_the_way = marked(contests.leaders, len(rank)) | (is_done & contests.is_bulky)
+        is_waiting &= ~is_done & leading(block.locks, ints(~is_in_the_way))
     return Verdict.join(verdicts)
 
 
@@ -119,6 +124,7 @@ class Contests:
         self.slots = np.full((len(self.leaders), _MEMBERS), -1)
         self.is_heard = np.zeros(self.slots.shape, dtype=bool)
         """Whether a member's close rivals are all members too, so that it can be judged here."""
+        self.is_bulky = block.moves.sizes() > _BULKY
         self._seat()
 
     def _seat(self) -> None:
@@ -136,15 +142,15 @@ class Contests:
         hops[pair[size : size + len(near)]], hops[pair[:size]] = 1, 0
         own, move = np.divmod(pairs, RADIX)
         slot = ranks(own, -(hops * RADIX + self.rank[move]))
-        is_left_out = slot[pair[size + len(near) :]] >= _MEMBERS
+        seated = (slot < _MEMBERS) & ~((hops == 2) & self.is_bulky[move])
+        is_left_out = ~seated[pair[size + len(near) :]]
         is_heard = hops < 2
         is_heard[pair[size + via[is_left_out & (gain[far] > gain[near[via]] - _CLOSE)]]] = False
-        seated = slot < _MEMBERS
         self.slots[own[seated], slot[seated]] = move[seated]
         self.is_heard[own[seated], slot[seated]] = is_heard[seated]
 
         # Members that edit the same cell cannot be in one plan.
-        own, slot = np.nonzero((self.slots >= 0) & (self.slots[:, 1:2] >= 0))
+        own, slot = np.nonzero((self.slots >= 0) & (self.slots[:, 1:] >= 0).any(axis=1)[:, None])
         edits = self.block.moves.take(self.slots[own, slot])
         cells, cell = numbered(hashed([own[edits.move], edits.cells()]))
         editors = sums(cell, _SLOTS[slot[edits.move]], len(cells)).astype(np.int64)
