@@ -12,7 +12,9 @@ NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 def beside(rng, character):
     for line, keys in enumerate(KEYBOARD):
         if (at := keys.find(character.lower())) >= 0:
-            near = "".join(k[max(at - 1, 0) : at + 2] for k in KEYBOARD[max(line - 1, 0) : line + 2])
+            near = "".join(
+                k[max(at - 1, 0) : at + 2] for k in KEYBOARD[max(line - 1, 0) : line + 2]
+            )
             typed = rng.choice(near.replace(character.lower(), ""))
             return typed.upper() if character.isupper() else typed
     return rng.choice(KEYBOARD[3])

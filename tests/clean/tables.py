@@ -9,7 +9,28 @@ from datetime import date, datetime, timedelta
 from itertools import accumulate
 from typing import NamedTuple
 
-STARTS = "Al Ash Bar Bel Bran Car Clay Dan El Fair Glen Ham Hart King Lan Mar Mil New Oak Red".split()  # noqa: SIM905
+STARTS = [
+    "Al",
+    "Ash",
+    "Bar",
+    "Bel",
+    "Bran",
+    "Car",
+    "Clay",
+    "Dan",
+    "El",
+    "Fair",
+    "Glen",
+    "Ham",
+    "Hart",
+    "King",
+    "Lan",
+    "Mar",
+    "Mil",
+    "New",
+    "Oak",
+    "Red",
+]
 MIDDLES = ["", "", "", "a", "en", "er", "ing", "i", "low", "s"]
 ENDS = "ton ville field ford wood burg ley mont port dale by ham more side".split()  # noqa: SIM905
 STATES = "AL AK AR AZ CA CO CT GA IA ID IL IN MA MD ME MI MN MO MS MT NC ND NE NH NY OH".split()  # noqa: SIM905
@@ -140,8 +161,16 @@ def census(rng, rows):
     countries = ["United-States", "Mexico", "Iran", "Iraq", "Austria", "Australia", "Niger"]
     countries += ["Nigeria", "Slovakia", "Slovenia", "Gambia", "Zambia", "Ireland", "Iceland"]
     data = [
-        (school, str(schools.index(school) + 5), rng.choice(JOBS), rng.choice(["Male", "Female"]), land)
-        for school, land in zip(draw(rng, schools, rows, 2), draw(rng, countries, rows, 6), strict=True)
+        (
+            school,
+            str(schools.index(school) + 5),
+            rng.choice(JOBS),
+            rng.choice(["Male", "Female"]),
+            land,
+        )
+        for school, land in zip(
+            draw(rng, schools, rows, 2), draw(rng, countries, rows, 6), strict=True
+        )
     ]
     quality = [
         dependency("education", "years"),
@@ -216,7 +245,9 @@ def readings(rows, seed=0, sites=("north", "south")):
             value = level + 10 * math.sin(hour * math.tau / 24) + weather + rng.gauss(0, 0.5)
             data.append((site, str(datetime(2024, 1, 1) + timedelta(hours=hour)), f"{value:.1f}"))
             spike = value + rng.choice([-1, 1, 1]) * rng.uniform(15, 120)
-            dirty.append(f"{rng.choice([spike, spike, 0, 100]) if rng.random() < 0.02 else value:.1f}")
+            dirty.append(
+                f"{rng.choice([spike, spike, 0, 100]) if rng.random() < 0.02 else value:.1f}"
+            )
     truth = as_columns("site at level", data)
     return truth, truth | {"level": dirty}
 

@@ -26,8 +26,8 @@ _LOG_SHARE = {Slip.SPACES: log(0.3), Slip.CASE: log(0.5), Slip.EXTRA: log(0.01)}
 _NOVEL_REPLACEMENTS = 0.1
 # Rows copy one another's mistakes, so each further row with the same one costs only so much.
 _REPEAT = (3.5, 8.0)
-_MOST_REPEATS_IF_INVALID = 8.0
-_RULE_IS_RIGHT = 4.0
+_MOST_REPEATS_IF_INVALID = 12.0
+_RULE_IS_RIGHT = 7.0
 """The odds, in nats, that a value which breaks a declared rule is wrong after all."""
 _ENOUGH_SUSPECTS = 5
 

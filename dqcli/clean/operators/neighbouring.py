@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dqcli.clean.arrays import Flags, firsts, ints, numbered
-from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, always
+from dqcli.clean.arrays import Flags, firsts, ints, marked, matches, numbered
+from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, always, present
 from dqcli.clean.table import Column
 
 _SEPARATOR = re.compile(r"\s*[,;:|/-]\s*|\s+")
@@ -67,14 +67,11 @@ class Swap(Operator, frozen=True):
     name = "swap"
 
     def propose(self, view: View, column: Column, setting: None) -> Iterator[Batch]:
-        table = view.quality.table
-        odd = _odd(view, column)
-        for name in view.editable[view.editable.index(column.name) + 1 :] if odd.any() else ():
-            other = table[name]
-            rows = np.flatnonzero(odd[column.codes])
-            rows = rows[_odd(view, other)[other.codes[rows]]]
-            rows = rows[_belong(view, column.cells(rows), other)]
-            rows = rows[_belong(view, other.cells(rows), column)]
+        for name in view.editable[view.editable.index(column.name) + 1 :]:
+            other = view.quality.table[name]
+            rows = np.flatnonzero(_at_home_in(view, column, other)[column.codes])
+            if len(rows):
+                rows = rows[_at_home_in(view, other, column)[other.codes[rows]]]
             values = {column.name: other.cells(rows), name: column.cells(rows)}
             reason = f"{column.name} and {name} held each other's values"
             yield Batch(rows, values, always(reason), price=LOSSLESS)
@@ -85,20 +82,18 @@ def _holds(column: Column, flags: Flags, text: str) -> bool:
     return code > 0 and bool(flags[code])
 
 
-def _odd(view: View, column: Column) -> Flags:
-    """Codes that are invalid, or stand against the winner of a key."""
-    validity = view.quality.validity[column.name]
-    odd = validity.invalid()
-    for term in view.quality.determining(column.name):
-        losers = np.bincount(term.tally.value, ~term.tally.wins, len(odd)) > 0
-        odd |= losers & (np.bincount(term.tally.value, term.tally.wins, len(odd)) == 0)
-    return odd & ~validity.hollow()
-
-
-def _belong(view: View, cells: list[str | None], column: Column) -> Flags:
-    """Whether each text passes the column's tests or, if it has none, is a value of it."""
-    validity = view.quality.validity[column.name]
-    if validity.tests or not cells:
-        return np.array([validity.accepts(cell or "") for cell in cells], dtype=bool)
-    usual = ~_odd(view, column) & (column.counts() > 0)
-    return np.array([_holds(column, usual, cell or "") for cell in cells], dtype=bool)
+def _at_home_in(view: View, column: Column, other: Column) -> Flags:
+    """Which codes of a column are far commoner in the other, or valid only there."""
+    own, its = view.quality.validity[column.name], view.quality.validity[other.name]
+    hashes, their_hashes = (
+        each.vocabulary.derive("hash", lambda texts: [*map(hash, texts)], 0)
+        for each in (column, other)
+    )
+    code, theirs = matches(hashes, their_hashes)
+    is_commoner = (other.counts() * its.sound())[theirs] > 2 * column.counts()[code]
+    flags = marked(code[is_commoner], len(hashes))
+    for invalid, text in (
+        present(column, own.invalid() & ~own.hollow()).items() if its.tests else ()
+    ):
+        flags[invalid] = its.accepts(text)
+    return flags

@@ -22,6 +22,8 @@ def surprise(errors: Floats) -> Floats:
 
 def windows(values: Floats, width: int) -> Floats:
     """The points around each one, mirrored at the ends."""
+    if not len(values):
+        return np.zeros((0, width))
     return sliding_window_view(np.pad(values, width // 2, mode="reflect"), width)
 
 
@@ -80,7 +82,7 @@ class Autoregression(Struct, frozen=True):
     @classmethod
     def fit(cls, values: Floats, series: Ints) -> "Autoregression":
         calm = running_median(values, series, 5)
-        centre = (sums(series, calm, 0) / np.bincount(series))[series]
+        centre = (sums(series, calm, 0) / np.maximum(np.bincount(series), 1))[series]
         is_wild = np.abs(values - calm) > 5 * spread(np.diff(values, prepend=values[:1]), series)
         is_wild |= stuck(values)
         tame = bridged(values, is_wild) - centre

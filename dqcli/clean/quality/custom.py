@@ -31,32 +31,50 @@ class CustomTerm(Term):
         ]
         return named or self.table.names
 
-    def typed(self, table: TextTable) -> Any:
+    def typed(self, table: TextTable, kinds: dict[str, Kind]) -> Any:
         """An Arrow table in which the columns of numbers and times have those types."""
         arrays = {}
         for name in self.columns:
             column = table[name]
-            values = _typed_values(column, self.kinds[name])
+            values = _typed_values(column, kinds[name])
             arrays[name] = values.take(pa.array(column.codes, mask=column.codes == NULL))
         return pa.table(arrays)
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
-        return {name: _kind(self.table[name]) for name in self.columns}
+        """What the columns' cells mostly are, unless the SQL runs only on their own types."""
+        usual = {name: _kind(self.table[name]) for name in self.columns}
+        try:
+            if self.sql is not None:
+                self._query(self.table.take(np.arange(min(len(self.table), 1))), usual)
+        except MeasureError:
+            return {name: self.table[name].kind for name in self.columns}
+        return usual
 
-    def query(self, sql: str, table: TextTable) -> Any:
+    @property
+    def sql(self) -> str | None:
+        return self.criterion.method.user_sql()
+
+    def query(self, table: TextTable) -> Any:
+        return self._query(table, self.kinds)
+
+    def _query(self, table: TextTable, kinds: dict[str, Kind]) -> Any:
         import duckdb
 
         try:
-            return _database().cursor().register("T", self.typed(table)).execute(sql).fetchall()
+            cursor = _database().cursor().register("T", self.typed(table, kinds))
+            return cursor.execute(self.sql).fetchall()
         except duckdb.Error as error:
             raise MeasureError(f"The SQL of '{self.label}' failed: {error}") from None
 
 
 class RuleTerm(CustomTerm):
+    @property
+    def sql(self) -> str:
+        return f"SELECT coalesce(NOT ({super().sql}\n), false) FROM T"
+
     def broken(self, table: TextTable) -> Flags:
-        sql = f"SELECT coalesce(NOT ({self.criterion.method.user_sql()}\n), false) FROM T"
-        return np.array(self.query(sql, table), dtype=bool).reshape(-1)
+        return np.array(self.query(table), dtype=bool).reshape(-1)
 
     @cached_property
     def broken_now(self) -> Flags:
@@ -82,7 +100,7 @@ class WholeTableTerm(CustomTerm):
         method = self.criterion.method
         if isinstance(method, Python):
             return self._number(self._call(method, table))
-        rows = self.query(method.user_sql() or "", table)
+        rows = self.query(table)
         return self._number(rows[0][0] if len(rows) == 1 and len(rows[0]) == 1 else rows)
 
     @cached_property
@@ -110,7 +128,7 @@ class WholeTableTerm(CustomTerm):
     def _call(self, method: Python, table: TextTable) -> object:
         function = load(method.function)
         try:
-            return function(self.typed(table).to_pandas())
+            return function(self.typed(table, self.kinds).to_pandas())
         except Exception as error:
             raise MeasureError(f"The function '{method.function}' failed: {error!r}") from error
 

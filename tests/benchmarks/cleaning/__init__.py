@@ -1,0 +1,1 @@
+"""Benchmarks of `dq clean`: `python -m tests.benchmarks.cleaning --help`."""

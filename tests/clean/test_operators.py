@@ -1,0 +1,122 @@
+"""What each operator mends, and what it leaves alone."""
+
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from dqcli.clean.notation import Notation
+from dqcli.clean.operators.neighbours import near_pairs
+from dqcli.clean.operators.outliers import Outliers
+from dqcli.clean.operators.requests import Clip, Impute, Map, Nullify
+from dqcli.clean.operators.spellings import Dictionary
+from dqcli.clean.operators.tidying import Missing
+from dqcli.clean.operators.units import Units
+from dqcli.clean.table import Column, TextTable
+from dqcli.methods.base import Parent
+from tests.clean.tables import SMOOTH, code, dependency, pattern, readings
+from tests.clean.tasks import cleaned
+
+AMOUNT = {"method": "amount", "column": "v"}
+COMPLETE = {"method": "complete", "column": "v"}
+RANGE = {"method": "range", "column": "v", "range": [0, 10]}
+DAYS = {"method": "range", "column": "v", "range": ["2000-01-01", None]}
+ISO = pattern("v", r"\d{4}-\d\d-\d\d")
+NUMBERS = ["3", "5", "8", "12", "20", "9"]
+COLOURS = code("v", ["Green", "Orange", "Purple"])
+PARENT = {"references": Parent("p", ("x",)), "parent": {"x": ["Lisbon", "Madrid"]}}
+
+# The term, the column's right cells, and other cells with what becomes of each.
+CASES = {
+    "one unit": (AMOUNT, NUMBERS, {"4 kg": "4", "7.5kg": "7.5", "6 Kilograms": "6"}),
+    "two units": (AMOUNT, NUMBERS, {"4 kg": "4 kg", "7 lb": "7 lb"}),
+    "a unit off the scale": (AMOUNT, NUMBERS, {"4000 ml": "4000 ml", "9000 ml": "9000 ml"}),
+    "a multiplier": (AMOUNT, NUMBERS, {"4k": "4k", "5k": "5k", "$2 million": "$2 million"}),
+    "a stray letter": (AMOUNT, NUMBERS, {"1q": "1q"}),
+    "a span": (AMOUNT, NUMBERS, {"5-7": "5-7", "<5": "<5", "5 ft 7 in": "5 ft 7 in"}),
+    "money": (AMOUNT, ["900", "1500", "80", "2000", "35"], {"$1,200.50": "1200.50", "-$5": "-5"}),
+    "percent of one": (AMOUNT, ["0.1", "0.2", "0.35", "0.4", "0.5"], {"25%": "0.25"}),
+    "missing": (AMOUNT, NUMBERS, {"N/A": "", "-": "", "unknown": ""}),
+    "an allowed word": (code("v", ["NA", "EU"]), ["EU"], {"NA": "NA"}),
+    "case": (COLOURS, ["Green"], {"GREEN": "Green", " purple": "Purple"}),
+    "a list": (COLOURS, ["Green"] * 5, {"Oragne": "Orange", "Purpel": "Purple", "Blue": "Blue"}),
+    "between two codes": (code("v", ["CA", "GA"]), ["CA", "GA"] * 9, {"XA": "XA"}),
+    "a parent": (
+        {"method": "reference", "column": "v", **PARENT},
+        ["Madrid"],
+        {"Lisbom": "Lisbon"},
+    ),
+    "dates": (ISO, ["2026-01-31"], {"Mar 4, 2026": "2026-03-04", "20260305": "2026-03-05"}),
+    "day first": (DAYS, ["2026-01-31"], {"13/02/2026": "2026-02-13", "03/04/2026": "2026-04-03"}),
+    "day or month": (ISO, ["2026-01-31"], {"03/04/2026": "03/04/2026"}),
+    "clocks": (pattern("v", r"\d\d:\d\d"), ["13:05"], {"7:15 pm": "19:15", "12:01AM": "00:01"}),
+    "marks": (pattern("v", r"\d{3}-\d{4}"), ["555-0100"], {"(555) 0199": "555-0199"}),
+    "zeros": (pattern("v", r"\d{5}"), ["00501", "10001"], {"2134": "02134"}),
+    "a decimal": (pattern("v", r"\d+"), ["125", "40"], {"12.5": "12.5", "-40": "-40"}),
+    "a fixed word": (pattern("v", r"\d+ beds"), ["4 beds", "9 beds"] * 3, {"7 bdes": "7 beds"}),
+    "a lost digit": (pattern("v", r"\d{5}"), ["10001", "94110", "60614"], {"73x01": "73x01"}),
+}
+REQUESTS = {
+    "map": (Map(values={"1": "2", "2": "3"}), AMOUNT, ["1", "2", "5"], ["2", "3", "5"]),
+    "clip": (Clip(), RANGE, ["-4", "5", "11.5"], ["0", "5", "10"]),
+    "nullify": (Nullify(), RANGE, ["-4", "5", "x"], ["", "5", ""]),
+    "words": (Missing(words=("-999",)), AMOUNT, ["-999", "5"], ["", "5"]),
+    "median": (Impute(statistic="median"), COMPLETE, ["1", "", "2", "9"], ["1", "2", "2", "9"]),
+    "tied mode": (Impute(statistic="mode"), COMPLETE, ["a", "", "b"], ["a", "", "b"]),
+    "dictionary": (Dictionary(values=("Leeds",)), COMPLETE, ["Leds", "York"], ["Leeds", "York"]),
+    "factors": (
+        Units(unit="kg", factors={"g": Decimal("0.001")}),
+        AMOUNT,
+        ["2 kg", "500 g", "3 lb"],
+        ["2", "0.5", "3 lb"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("term", "right", "others"), CASES.values(), ids=CASES)
+def test_default_operators(term, right, others):
+    assert cleaned({"v": [*right, *others]}, [term])["v"] == [*right, *others.values()]
+
+
+@pytest.mark.parametrize(("operator", "term", "cells", "expected"), REQUESTS.values(), ids=REQUESTS)
+def test_what_is_only_done_when_asked(operator, term, cells, expected):
+    assert cleaned({"v": cells}, [term], operators=[operator])["v"] == expected
+    assert cleaned({"v": cells}, [term])["v"] == cells
+
+
+def test_a_column_keeps_its_own_notation():
+    cells = ["1.200,5", "3,25", "7,5 kg", "2 kg"]
+    column = Column.from_cells("v", cells, notation=Notation(",", "."))
+    assert cleaned(TextTable([column]), [AMOUNT])["v"] == ["1.200,5", "3,25", "7,5", "2"]
+    cells = ["03/04/2026", "25/12/2026", "Jan 5, 2026"]
+    column = Column.from_cells("v", cells, notation=Notation(dates=("%d/%m/%Y",)))
+    assert cleaned(TextTable([column]), [DAYS])["v"] == [*cells[:2], "05/01/2026"]
+
+
+def test_values_return_to_their_own_columns():
+    right = {"zip": ["1", "2"] * 5, "city": ["Reno", "Waco"] * 5, "state": ["NV", "TX"] * 5}
+    dirty = {name: list(cells) for name, cells in right.items()}
+    dirty["zip"][0], dirty["city"][0] = "Reno", "1"
+    dirty["city"][1], dirty["state"][1] = "Waco, TX", ""
+    assert cleaned(dirty, [dependency("zip", "city state"), pattern("zip", r"\d")]) == right
+
+
+def test_the_index_finds_every_pair_one_edit_apart():
+    rng = np.random.default_rng(0)
+    words = sorted({"".join(rng.choice([*"abcdefgh"], 9)) for _ in range(1500)})
+    edits = [lambda w: w[:3] + w[4:], lambda w: w + "x", lambda w: w[1] + w[0] + w[2:]]
+    typos = [edits[at % 3](word) for at, word in enumerate(words)]
+    typo, word, _ = near_pairs(typos, words, 1)
+    assert set(typo[typo == word].tolist()) == set(range(len(words)))
+
+
+@pytest.mark.parametrize("detectors", [None, "gaussian", "histogram", "pca"])
+def test_spikes_come_back_and_sound_values_stay(detectors):
+    truth, dirty = readings(3000)
+    operators = detectors and [Outliers(detectors=(detectors,))]
+    true, was, now = (
+        np.array(table["level"], dtype=float)
+        for table in (truth, dirty, cleaned(dirty, SMOOTH, operators=operators))
+    )
+    assert (abs(now - true) < 4)[was != true].mean() >= (0.5 if detectors else 0.95)
+    assert (now != true)[was == true].mean() < 0.001
