@@ -78,6 +78,13 @@ def always(reason: str) -> Callable[[int], str]:
     return lambda _: reason
 
 
+def alters_a_measure(column: Column, old: str, new: str) -> bool:
+    """Whether a number with a sign or decimals would become another: 12.5 is no typo for 125."""
+    if old.isalnum() or (number := column.notation.number(old)) is None:
+        return False
+    return column.notation.number(new) not in (None, number)
+
+
 def present(column: Column, flags: Flags) -> dict[int, str]:
     """The codes and texts among those flagged that some row holds."""
     codes = np.flatnonzero(flags & (column.counts() > 0))

@@ -79,7 +79,8 @@ def _is_vouched_for(term: DependencyTerm) -> Flags:
     best = term.trust[term.trust < CERTAIN].max(initial=0)
     good = np.flatnonzero(term.trust > best / 2)
     entries = term.tally.find(term.keys()[good], term.column.codes[good])
-    return marked(entries[entries >= 0], len(term.tally.rows)) | (term.tally.support > best)
+    is_weighty = term.tally.support > float(best)
+    return marked(entries[entries >= 0], len(is_weighty)) | is_weighty
 
 
 def _is_exception(term: DependencyTerm) -> Flags:

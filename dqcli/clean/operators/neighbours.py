@@ -33,7 +33,7 @@ def are_alike(column: Column, codes: Ints, others: Ints, least: float = 0.7) -> 
 def near_pairs(texts: Sequence[str], targets: Sequence[str], most: int) -> tuple[Ints, Ints, Ints]:
     """The places of a text and a target at most `most` edits apart, and that distance.
 
-    Case and spaces do not count, and half of the target must be left. Among very many texts only
+    Case and spaces do not count, and half of the longer must be left. Among very many texts only
     pairs that share a fragment are compared, and the earlier targets are preferred.
     """
     texts, targets = [*map(folded, texts)], [*map(folded, targets)]
@@ -48,8 +48,8 @@ def near_pairs(texts: Sequence[str], targets: Sequence[str], most: int) -> tuple
         distance = _between(
             [texts[t] for t in text.tolist()], [targets[t] for t in target.tolist()]
         )
-    length = ints([*map(len, targets)])[target]
-    is_near = distance <= np.clip(length // 2, 1, most)
+    length = np.maximum(ints([*map(len, texts)])[text], ints([*map(len, targets)])[target])
+    is_near = distance <= np.minimum(length // 2, most)
     return text[is_near], target[is_near], distance[is_near]
 
 

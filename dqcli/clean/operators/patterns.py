@@ -10,7 +10,15 @@ from string import digits
 from rapidfuzz.distance import Levenshtein
 
 from dqcli.clean.evidence.slips import Stroke, edits_between, is_near
-from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, present, rewrites
+from dqcli.clean.operators.base import (
+    LOSSLESS,
+    Batch,
+    Operator,
+    View,
+    alters_a_measure,
+    present,
+    rewrites,
+)
 from dqcli.clean.quality.validity import Validity
 from dqcli.clean.table import Column
 from dqcli.methods.text import Text
@@ -147,11 +155,5 @@ def _parts(text: str, validity: Validity) -> list[str]:
 
 
 def _valid(forms: list[str], text: str, validity: Validity) -> list[str]:
-    """Those that the terms accept, and that do not turn one number into another."""
-    read = validity.column.notation.number
-    is_measure = not text.isdigit() and read(text) is not None and "e" not in text.lower()
-    return [
-        form
-        for form in dict.fromkeys(forms)
-        if validity.accepts(form) and not (is_measure and read(form) not in (None, read(text)))
-    ]
+    forms = [form for form in dict.fromkeys(forms) if validity.accepts(form)]
+    return [form for form in forms if not alters_a_measure(validity.column, text, form)]

@@ -8,7 +8,15 @@ import numpy as np
 from dqcli.clean.arrays import Flags, ints, ranks
 from dqcli.clean.evidence.lexicon import Likeness
 from dqcli.clean.evidence.slips import Slip
-from dqcli.clean.operators.base import ASKED, Batch, Operator, View, present, rewrites
+from dqcli.clean.operators.base import (
+    ASKED,
+    Batch,
+    Operator,
+    View,
+    alters_a_measure,
+    present,
+    rewrites,
+)
 from dqcli.clean.operators.neighbours import near_pairs
 from dqcli.clean.quality.keyed import SingletonsTerm
 from dqcli.clean.table import Column
@@ -58,6 +66,7 @@ class Similar(Operator, frozen=True):
             (code, texts[target])
             for code, target in zip(old[kept].tolist(), new[kept].tolist(), strict=True)
             if not (sound[code] and Likeness.of(texts[code], texts[target]).in_digits)
+            and not alters_a_measure(column, texts[code], texts[target])
         ]
         yield rewrites(column, changes, "the likeliest value in the column with a near spelling")
 

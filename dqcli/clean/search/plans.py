@@ -93,7 +93,7 @@ def search_block(block: Block) -> Verdict:
     """Moves that were out of reach behind a leader get contests of their own in a further pass."""
     rank = ranks(np.zeros(len(block.gain), dtype=np.int64), block.gain)
     is_waiting = block.gain > 0
-    verdicts = []
+    verdicts: list[Verdict] = []
     while is_waiting.any() and len(verdicts) < _PASSES:
         locks = held_by(block.locks, np.where(is_waiting, np.arange(len(rank)), -1))
         contests = Contests(block, rank, np.flatnonzero(leading(locks, rank) & is_waiting))
@@ -150,7 +150,9 @@ class Contests:
         self.is_heard[own[seated], slot[seated]] = is_heard[seated]
 
         # Members that edit the same cell cannot be in one plan.
-        own, slot = np.nonzero((self.slots >= 0) & (self.slots[:, 1:] >= 0).any(axis=1)[:, None])
+        own, slot = np.nonzero(
+            (self.slots >= 0) & (self.slots[:, 1:].max(axis=1, keepdims=True) >= 0)
+        )
         edits = self.block.moves.take(self.slots[own, slot])
         cells, cell = numbered(hashed([own[edits.move], edits.cells()]))
         editors = sums(cell, _SLOTS[slot[edits.move]], len(cells)).astype(np.int64)
