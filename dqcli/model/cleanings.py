@@ -19,11 +19,12 @@ class Quality(Struct, frozen=True):
 
 
 class TermFigure(Struct, frozen=True):
-    """One quality term, before its weight."""
+    """One quality term, before its weight. `changed` counts the cells of its own column."""
 
     id: str
     before: float
     after: float
+    changed: int = 0
     quarantined: int = 0
 
 

@@ -10,22 +10,26 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
 from dqcli.publish import PATIENCE_SECONDS, PublishError
 
-Stamp = tuple[int, int, int] | None
+
+class Stamp(NamedTuple):
+    inode: int
+    size: int
+    changed_ns: int
 
 
-def stamp(path: Path) -> Stamp:
+def stamp(path: Path) -> Stamp | None:
     """What tells one state of a file from the next; None where there is no file."""
     try:
         found = path.stat()
     except FileNotFoundError:
         return None
-    return found.st_ino, found.st_size, found.st_mtime_ns
+    return Stamp(found.st_ino, found.st_size, found.st_mtime_ns)
 
 
 class _Slot:

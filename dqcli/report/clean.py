@@ -35,17 +35,15 @@ def clean_cases(report: CleanReport) -> Iterable[Case]:
 
 def _terms(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
     """Terms that held from the start are only counted."""
-    shown = [term for term in cleaning.terms if in_full or term.before or term.after]
-    quarantines = any(term.quarantined for term in shown)
-    rows: list[Line] = [[*map(dim, ("Term", "before", "after", "quarantined" * quarantines))]]
+    shown = [t for t in cleaning.terms if in_full or t.before or t.after or t.changed]
+    titles = ("Term", "before", "after", "changed", "quarantined" * bool(cleaning.quarantined))
+    rows: list[Line] = [[*map(dim, titles)]]
     for term in shown:
-        quarantined = f"{term.quarantined:,}" if term.quarantined else ""
-        rows.append([term.id, show(float(term.before)), show(float(term.after)), quarantined])
-    quality = cleaning.quality
-    rows.append(
-        [bold("Quality"), *(bold(show(float(q))) for q in (quality.before, quality.after)), ""]
-    )
-    yield from aligned(rows, right=(1, 2, 3))
+        counts = (f"{count:,}" if count else "" for count in (term.changed, term.quarantined))
+        rows.append([term.id, show(float(term.before)), show(float(term.after)), *counts])
+    totals = (bold(show(float(q))) for q in (cleaning.quality.before, cleaning.quality.after))
+    rows.append([bold("Quality"), *totals, "", ""])
+    yield from aligned(rows, right=(1, 2, 3, 4))
     if held := len(cleaning.terms) - len(shown):
         yield [dim(f"{plural(held, 'term')} held from the start.")]
     yield []

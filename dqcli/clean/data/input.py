@@ -1,26 +1,36 @@
 """A table's cells as text, in one fixed order of rows."""
 
+import re
 from collections.abc import Collection, Iterable
 from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import sqlalchemy as sa
 
 from dqcli.clean.notation import Notation
-from dqcli.clean.table import PLAIN, Column, TextTable
+from dqcli.clean.table import Column, TextTable
 from dqcli.engine.file_tables import OpenFile
+from dqcli.engine.files.numbers import NUMBER_LIKE, NumberNotation
+from dqcli.engine.files.times import TIME_LIKE
 from dqcli.engine.session import Session
 from dqcli.engine.tables import OpenTable
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.model.tables import find_column
+from dqcli.model.notation import TIME
+from dqcli.model.tables import FileOptions, find_column
 from dqcli.sql.columns import Reading
 from dqcli.sql.elements import Expr, Query, readable
 from dqcli.sql.relation import Relation
 
 Texts = Any
 """An Arrow array of text."""
+
+_SAMPLE = 1000
+_SPELLED_TIME = re.compile(f"(?! *{TIME} *$)({TIME_LIKE})")
+_MARKED_NUMBER = re.compile(f"(?=.*[0-9][^0-9]+[0-9]|.*,){NUMBER_LIKE}")
+_MAY_BE_A_VALUE = re.compile(f"{NUMBER_LIKE}|{TIME_LIKE}|(?i: *(true|false) *)")
 
 
 class Input:
@@ -64,23 +74,45 @@ class Input:
         return digest.hexdigest()[:32]
 
     def _column(self, name: str, is_strict: bool) -> Column:
+        """A look at the first values saves the reader's questions, which each scan the column."""
+        column = Column.from_arrow(name, self.texts[name])
+        stated = self.file.options if self.file else FileOptions()
+        sample = column.vocabulary.texts[1:_SAMPLE]
+        is_stated = stated.types or stated.dates or self.stored_kind(name)
+        if is_stated or all(map(_MAY_BE_A_VALUE.fullmatch, sample)):
+            column.kind = self._kind(name)
+        if isinstance(self.table, OpenFile) and self.stored_kind(name) in (None, Kind.TEXT):
+            try:
+                column.notation = _notation(self.table, column, sample, is_strict)
+            except MeasureError:
+                if is_strict:
+                    raise
+                column.kind = Kind.TEXT
+        return column
+
+    def _kind(self, name: str) -> Kind:
         column = self.relation.column(name)
         kind = column.natural_kind()
-        if kind is Kind.OTHER or column.is_padded():
-            kind = Kind.TEXT
-        return Column.from_arrow(name, self.texts[name], kind, self._notation(name, is_strict))
+        return Kind.TEXT if kind is Kind.OTHER or column.is_padded() else kind
 
-    def _notation(self, name: str, is_strict: bool) -> Notation:
-        if not isinstance(self.table, OpenFile) or self.stored_kind(name) not in (None, Kind.TEXT):
-            return PLAIN
-        file = self.table.file
-        try:
-            numbers = self.table.ask(file.number_notation, name)
-            return Notation(*numbers, self.table.ask(file.date_formats, name))
-        except MeasureError:
-            if is_strict:
-                raise
-            return PLAIN
+
+def _notation(table: OpenFile, column: Column, sample: list[str], is_strict: bool) -> Notation:
+    file, name, kind = table.file, column.name, column.kind
+    is_numeric = is_strict or kind.is_number or file.options.decimal
+    has_marks = is_numeric or any(map(_MARKED_NUMBER.fullmatch, sample))
+    has_dates = kind.is_time or file.options.dates or any(map(_SPELLED_TIME.fullmatch, sample))
+    numbers = table.ask(file.number_notation, name) if has_marks else NumberNotation()
+    return Notation(*numbers, table.ask(file.date_formats, name) if has_dates else ())
+
+
+def check_size(table: OpenTable, columns: Collection[str], most_cells: int) -> None:
+    relation = table.relation(columns)
+    ((rows,),) = table.session.fetch(relation.select(sa.func.count()))
+    if rows * len(relation.columns) > most_cells:
+        raise MeasureError(
+            f"Cleaning would hold {rows:,} rows of {len(relation.columns):,} columns in memory, "
+            f"where about {most_cells:,} cells fit. Raise --memory, or clean the table in parts."
+        )
 
 
 def text_of(relation: Relation, name: str) -> Expr:

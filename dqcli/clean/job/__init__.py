@@ -1,5 +1,6 @@
 """`dq clean`: all that surrounds the search, from the spec to the store and the alerts."""
 
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,10 +14,10 @@ from dqcli.clean.job.drop_folder import DropFolder
 from dqcli.clean.job.options import Options
 from dqcli.clean.job.undo import FileHistory, TableHistory
 from dqcli.clean.spec.file import CleanSpec
-from dqcli.clean.spec.places import Places, check_overlap, path_of, places_of
+from dqcli.clean.spec.places import Places, check_overlap, path_of, places_of, writes_elsewhere
 from dqcli.clean.spec.plans import read_plan
 from dqcli.model.cleanings import Cleaning, CleanReport
-from dqcli.model.errors import MeasureError, SpecError
+from dqcli.model.errors import MeasureError, SpecError, contained
 from dqcli.model.results import Report, Status
 from dqcli.runner import record_all, unused_frames
 from dqcli.runner.log import append_to_log
@@ -69,16 +70,18 @@ class _Run:
             is_drop_folder=self.places.is_drop_folder,
             notes=unused_frames(options, [spec]),
         )
+        if options.in_place and not options.undo and writes_elsewhere(spec):
+            self.report.notes.append(f"With --in-place, {spec.output} is not written.")
 
     def clean(self, places: Places, options: Options, mark: Path | None = None) -> None:
         cleaning = Cleaning(input=str(places.input), output=str(places.output))
         try:
-            with open_desk(self._spec, places, options, [mark] if mark else []) as desk:
+            with contained(), open_desk(self._spec, places, options, mark) as desk:
                 if mark and mark.exists():
                     return  # Another run cleaned it while this one waited.
                 cleaner = Cleaner(self._spec, places, options, desk, self._plan)
                 cleaner.clean(cleaning)
-                self.report.notes += map(self._hide, cleaner.notes)
+                self.report.notes += map(self._discreet, cleaner.notes)
                 self.report.statements += map(self._hide, desk.statements)
                 if cleaning.written:
                     desk.commit(mark, cleaning.input)
@@ -103,6 +106,12 @@ class _Run:
                 self.report.mistake = str(mistake)
                 break
         self.report.notes += folder.notes
+
+    def _discreet(self, note: str) -> str:
+        """What a user's own operator raised may hold masked values."""
+        if self._spec.masks:
+            note = re.sub(r"(?s)( raised \w+): .*(\. [^.]+\.)$", r"\1\2", note)
+        return self._hide(note)
 
     def undo(self) -> None:
         input = self.places.input

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dqcli.clean.arrays import ints
 from dqcli.clean.data.formats import keeps_form
 from dqcli.clean.data.held import HeldTable
-from dqcli.clean.data.input import Input
+from dqcli.clean.data.input import Input, check_size
 from dqcli.clean.data.revision import Revision
 from dqcli.clean.job import summary
 from dqcli.clean.job.dedupe import deduped
@@ -79,6 +79,7 @@ class Cleaner:
 
     def _read(self, columns: Collection[str]) -> Revision:
         order = self._copy.row if self._copy else None
+        self._desk.stoppable(partial(check_size, self._table, columns, self._desk.most_cells()))
         input = self._desk.stoppable(partial(Input, self._table, columns, order))
         return Revision(input, np.arange(input.count), [])
 

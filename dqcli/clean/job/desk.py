@@ -1,7 +1,7 @@
 """All that one cleaning holds open: its locked outputs, and its sources."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -16,6 +16,9 @@ from dqcli.model.tables import Table
 from dqcli.publish.files import Files
 from dqcli.publish.tables import Target
 
+# At the peak of a cleaning, measured on a table of short cells.
+_BYTES_A_CELL = 60
+
 
 class Desk(Sources):
     """The output's own database is read through `target`, which would otherwise lock it out."""
@@ -27,6 +30,10 @@ class Desk(Sources):
         super().__init__(spec.source_url, spec.settings(options.settings), options.frames)
         self._spec = spec
 
+    def most_cells(self) -> int:
+        """As many as fit in the memory that was granted, or else in all that there is."""
+        return (self._settings.memory or 2 * self.local().budget) // _BYTES_A_CELL
+
     def holds(self, table: Table) -> bool:
         """Whether the table is in the output's database."""
         url = self._spec.source_url
@@ -35,6 +42,11 @@ class Desk(Sources):
     def session(self, source: str) -> Session:
         is_target = self.holds(Table("", source))
         return self.target if self.target and is_target else super().session(source)
+
+    def check_exists(self, table: Table) -> None:
+        """Opening its database for writing would create a file that is missing."""
+        if table.source:
+            self._existing_file(table.source, self._spec.source_url(table.source))
 
     def stand_in(self, table: Table, other: OpenTable) -> None:
         """From now on, what is measured on the table is measured on the other."""
@@ -50,10 +62,10 @@ class Desk(Sources):
 
 @contextmanager
 def open_desk(
-    spec: CleanSpec, places: Places, options: Options, more: Iterable[Path] = ()
+    spec: CleanSpec, places: Places, options: Options, mark: Path | None = None
 ) -> Iterator[Desk]:
     """Outputs are locked before the input is read, so that overlapping runs take turns."""
-    paths = [] if options.dry_run else [*places.files().values(), *more]
+    paths = [] if options.dry_run else [*places.files().values(), *filter(None, [mark])]
     source = None if options.dry_run else places.output.source
     with ExitStack() as held:
         desk = held.enter_context(Desk(spec, options))
@@ -61,6 +73,7 @@ def open_desk(
             Files(paths, lambda _: options.tell("Reading", "once another run is done"))
         )
         if source is not None:
+            desk.check_exists(places.input)
             url, settings = spec.source_url(source), spec.settings(options.settings)
             target = Target(source, url, settings, desk.statements, replace=options.replace)
             desk.target = held.enter_context(target)

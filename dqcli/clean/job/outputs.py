@@ -66,7 +66,7 @@ class Outputs:
                     reports.write_quarantine(revision, roles, rejects, draft, path)
                 else:
                     origin = Origin(input.count, input.fingerprint(roles.identifying))
-                    reports.write_plan(saved(plan, origin, roles), draft, path)
+                    reports.write_plan(saved(plan, origin, roles), draft)
         if self._spec.is_of_frame:
             from dqcli.clean.data.frames import revised_frame
 

@@ -7,7 +7,6 @@ from typing import BinaryIO
 from dqcli.clean.arrays import ints
 from dqcli.clean.data.fresh import Contents, Form, is_delimited, write_fresh
 from dqcli.clean.data.revision import Revision
-from dqcli.clean.data.text import as_text
 from dqcli.clean.data.values import arrow_cells, arrow_ints
 from dqcli.clean.job.roles import Roles
 from dqcli.clean.job.summary import shown
@@ -48,9 +47,8 @@ def write_quarantine(
     _write(columns, draft, path)
 
 
-def write_plan(plan: SavedPlan, draft: BinaryIO, path: Path) -> None:
-    with as_text(draft, path) as out:
-        out.writelines(plan_lines(plan))
+def write_plan(plan: SavedPlan, draft: BinaryIO) -> None:
+    draft.writelines(line.encode() for line in plan_lines(plan))
 
 
 def _labels(revision: Revision, roles: Roles, rows: Sequence[int]) -> list[Cell]:

@@ -46,7 +46,13 @@ def fill_in(
     cleaning.columns = {name: by_column[name] for name in revision.input.names if by_column[name]}
     cleaning.repairs = _commonest(revision.changes, roles)
     cleaning.terms = [
-        TermFigure(term.check.id, figure.before, figure.after, by_term[term.check.id])
+        TermFigure(
+            term.check.id,
+            figure.before,
+            figure.after,
+            sum(by_column[name] for name in term.subjects_in(revision.input.names)),
+            by_term[term.check.id],
+        )
         for term, figure in zip(roles.terms, repaired.terms, strict=True)
     ]
 

@@ -16,6 +16,7 @@ from dqcli.clean.quality.term import Figure, Term
 from dqcli.clean.table import NULL, Column, TextTable
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
+from dqcli.sql.connect import query_error
 
 
 class CustomTerm(Term):
@@ -65,7 +66,10 @@ class CustomTerm(Term):
             cursor = _database().cursor().register("T", self.typed(table, kinds))
             return cursor.execute(self.sql).fetchall()
         except duckdb.Error as error:
-            raise MeasureError(f"The SQL of '{self.label}' failed: {error}") from None
+            failed, cause = f"The SQL of '{self.label}' failed", query_error(error)
+            raise MeasureError(
+                f"{failed}: {cause}", discreet=f"{failed}: {cause.discreet}"
+            ) from None
 
 
 class RuleTerm(CustomTerm):
@@ -130,7 +134,8 @@ class WholeTableTerm(CustomTerm):
         try:
             return function(self.typed(table, self.kinds).to_pandas())
         except Exception as error:
-            raise MeasureError(f"The function '{method.function}' failed: {error!r}") from error
+            failed = f"The function '{method.function}' failed"
+            raise MeasureError(f"{failed}: {error!r}", discreet=f"{failed}.") from error
 
     def _number(self, found: Any) -> float:
         try:

@@ -27,13 +27,15 @@ class CleanSpec(Project):
         # The keys of `Head` are read only when they are needed.
         unread = dict.fromkeys(keys_of(Head), Node(None, self.root.position))
         self.keys = keys = self.reader.part(self.root.having(**unread), CleanKeys, "The file")
-        self.input = self.table(keys.input, self.node("input"))
-        self.is_of_frame = keys.input.table in given
-        self.output = super().table(keys.output, self.node("output")) if keys.output else None
+        self.input = self._table("input")
+        self.is_of_frame = self._location("input").table in given
+        self.output: Table | None = None
+        if keys.output:
+            self.output = super().table(self._location("output"), self.node("output"))
         self._check_output_form()
         self.examples = self._examples()
         self._find_modules_beside()
-        self.terms = read_terms(self, keys.input, self.input)
+        self.terms = read_terms(self, self._location("input"), self.input)
         self.masks = [term.mask for term in self.terms if term.mask]
         self.operators: list[Operator] | None = None
         if keys.operators is not None:
@@ -56,7 +58,7 @@ class CleanSpec(Project):
         return [table for table in (self.input, self.output, self.examples, *parents) if table]
 
     def _check_output_form(self) -> None:
-        form = self.keys.output.file if self.keys.output else FileOptions()
+        form = self._location("output").file if self.keys.output else FileOptions()
         if FileOptions(delimiter=form.delimiter, encoding=form.encoding, sheet=form.sheet) != form:
             problem = "takes only delimiter, encoding and sheet: cells stay as they were typed"
         elif not re.fullmatch(r'[^"\r\n]|tab|\\t', form.delimiter or ","):
@@ -70,12 +72,19 @@ class CleanSpec(Project):
         raise self.mistake("output", f"The output's 'file' {problem}.")
 
     def _examples(self) -> Table | None:
-        if (examples := self.keys.examples) is None:
+        if self.keys.examples is None:
             return None
         if not self.keys.key:
             raise self.mistake("examples", "Examples are matched by 'key'. Add that key.")
-        location = Location(table=examples) if isinstance(examples, str) else examples
-        return self.table(location, self.node("examples"))
+        return self._table("examples")
+
+    def _location(self, key: str) -> Location:
+        """A table's name alone is short for `{table: name}`."""
+        given: str | Location = getattr(self.keys, key)
+        return Location(table=given) if isinstance(given, str) else given
+
+    def _table(self, key: str) -> Table:
+        return self.table(self._location(key), self.node(key))
 
     def _find_modules_beside(self) -> None:
         """A module that the spec names may lie in its folder. Installed ones come first."""

@@ -50,8 +50,8 @@ class TermKeys(Struct, frozen=True):
 class CleanKeys(Head, frozen=True, kw_only=True):
     """A spec for `dq clean`."""
 
-    input: Annotated[Location, doc("The table to clean.")]
-    output: Annotated[Location | None, doc("Where the cleaned table goes.")] = None
+    input: Annotated[str | Location, doc("The table to clean.")]
+    output: Annotated[str | Location | None, doc("Where the cleaned table goes.")] = None
     key: Annotated[Columns, doc("The columns that identify a row. They never change.")] = ()
     protect: Annotated[Columns, doc("Columns, or patterns with *, that never change.")] = ()
     quality: Annotated[Node, doc("What good data looks like: definitions as in a task file.")]

@@ -93,6 +93,10 @@ def check_overlap(
         read[f"'{key}'"] = table
 
 
+def writes_elsewhere(spec: CleanSpec) -> bool:
+    return spec.output is not None and not _overlaps(spec, spec.input, spec.output)
+
+
 def _own(spec: CleanSpec, replayed: Path | None) -> dict[str, Path]:
     return {"spec": spec.path} | ({"plan": replayed} if replayed else {})
 

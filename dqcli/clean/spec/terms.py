@@ -18,7 +18,7 @@ from dqcli.clean.spec.keys import TermKeys
 from dqcli.methods.base import Method
 from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.fragments import mentioned
-from dqcli.model.tables import Table, column_or_none, match_columns
+from dqcli.model.tables import Table, column_or_none, find_column, match_columns
 from dqcli.spec.definitions import read_expectations, read_methods
 from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node
@@ -39,6 +39,11 @@ class Term(Struct, frozen=True):
 
     def columns_in(self, names: Sequence[str]) -> list[str]:
         return [*self.method.columns_in(names), *mentioned(self.method.user_sql() or "", names)]
+
+    def subjects_in(self, names: Sequence[str]) -> list[str]:
+        """The columns that it is about: its `column` if it has one, and else all that it reads."""
+        own = getattr(self.method, "column", None)
+        return [find_column(own, names)] if own else list(dict.fromkeys(self.columns_in(names)))
 
     def spread_over(self, names: Sequence[str]) -> list["Term"]:
         """A term for each column that a pattern stands for, other than the term's own keys."""
