@@ -147,6 +147,7 @@ def clean(
 def prepare(
     file: FilePath = "prepare.yaml",
     *,
+    tables: Mapping[str, Any] | None = None,
     select: str | Sequence[str] = (),
     save: FilePath | None = None,
     apply: FilePath | None = None,
@@ -163,6 +164,7 @@ def prepare(
 ) -> DatasetsReport:
     """Build, test and publish a file's data sets, as `dq prepare` does.
 
+    `tables` are frames that data sets may be made from.
     Results are recorded, and alerts sent, only when a `store` is given. A mistake in the file
     raises SpecError; a data set that cannot be built, or fails a test, is in the report.
     """
@@ -170,6 +172,7 @@ def prepare(
 
     options = Options(
         select=_patterns(select),
+        frames=_frames(tables),
         save=None if save is None else Path(save),
         apply=None if apply is None else Path(apply),
         replace=replace,

@@ -10,7 +10,7 @@ from dqcli.model.results import Status
 from dqcli.prepare.job import Job
 from dqcli.prepare.options import Options
 from dqcli.prepare.spec import PreparationFile
-from dqcli.runner import log_run, record_all
+from dqcli.runner import log_run, record_all, unused_frames
 from dqcli.runner.suite import Suite
 from dqcli.spec.variables import Variables
 
@@ -21,10 +21,11 @@ def prepare(path: Path, options: Options) -> Preparation:
     """Raises SpecError for a mistake. Any other trouble is in the report."""
     started = time.monotonic()
     variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
-    file = PreparationFile(path, variables)
+    file = PreparationFile(path, variables, options.frames)
     wanted = file.plan(options.select, has_lessons=options.apply is not None)
     suite = Suite(file, replace(options, select=(), progress=None))
     job = Job(file, wanted, suite, options)
+    job.report.notes += unused_frames(options, [file])
     job.run()
     report = job.report
     report.statements = [variables.secrets.hide(sql) for sql in report.statements]

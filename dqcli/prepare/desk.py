@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
+from typing import Any
 
 from dqcli.engine.session import Session
 from dqcli.engine.sources import Sources
@@ -29,8 +30,9 @@ class Desk(Sources):
         created: Collection[str],
         *,
         replace: bool,
+        frames: Mapping[str, Any],
     ) -> None:
-        super().__init__(urls.__getitem__, settings)
+        super().__init__(urls.__getitem__, settings, frames)
         self.built: dict[str, Rows] = {}
         self._written = {urls[source] for source in written}
         self._created = created

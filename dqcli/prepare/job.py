@@ -68,7 +68,14 @@ class Job:
         read, written = {table.source for table in inputs if table.source}, set(self._places())
         urls = {source: self._file.source_url(source) for source in read | written}
         settings = self._file.settings(self._options.settings)
-        return Desk(urls, settings, written, written - read, replace=self._options.replace)
+        return Desk(
+            urls,
+            settings,
+            written,
+            written - read,
+            replace=self._options.replace,
+            frames=self._options.frames,
+        )
 
     def _places(self) -> dict[str, list[Place]]:
         """By source, in an order in which no two runs can wait for each other."""

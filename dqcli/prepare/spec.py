@@ -1,10 +1,11 @@
 """A preparation file: its data sets, and their tests as tasks."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import ChainMap, Counter
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from glob import escape
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -28,11 +29,12 @@ class PreparationFile(TaskFile):
 
     body = FileKeys
 
-    def __init__(self, path: Path, variables: Variables) -> None:
+    def __init__(self, path: Path, variables: Variables, frames: Mapping[str, Any]) -> None:
+        self._frames = dict(frames)
         self._nodes: dict[str, Node] = {}
         self._tested: dict[str, str] = {}
         self.planned: dict[str, Dataset] = {}
-        super().__init__(path, variables, self._nodes)
+        super().__init__(path, variables, ChainMap(self._nodes, self._frames))
 
     def plan(self, patterns: tuple[str, ...], *, has_lessons: bool) -> list[str]:
         """Choose data sets, and fill `planned` with them and those they need, in building order."""
@@ -125,7 +127,7 @@ class PreparationFile(TaskFile):
         if location.table in self._nodes and location == Location(table=location.table):
             return location.table
         source, database = location.source or keys.source, location.database or keys.database
-        return self.table(replace(location, source=source, database=database), node)
+        return self.table(replace(location, source=source, database=database), node, self._frames)
 
     def _output(self, keys: DatasetKeys, node: Node) -> Output | None:
         if keys.output is None:

@@ -126,7 +126,7 @@ class Project:
             raise node.mistake(
                 f"'{location.table}' does not end like a file (.csv, .parquet, ...), and there is "
                 "no database to find it in. Add one under 'sources'."
-                + (f" Or give it in 'tables'.{suggestion(location.table, given)}" if given else "")
+                + suggestion(location.table, given)
             )
         if source is None:
             raise node.mistake(f"Say which source has this table.{suggestion('', self._sources)}")

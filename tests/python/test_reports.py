@@ -120,3 +120,25 @@ def test_a_guard_leaves_no_table_and_a_frame_is_never_changed_in_place(folder):
     assert (report.status, report.table) == ("fail", None)
     with pytest.raises(dqcli.SpecError, match="never changed in place"):
         dqcli.clean(tables={"shops": shops()}, in_place=True)
+
+
+def test_data_sets_are_prepared_from_frames(folder):
+    folder.write(
+        "prepare.yaml",
+        """
+        datasets:
+          - name: totals
+            from: sales
+            steps:
+              - summarize: {by: [shop], columns: {total: sum(amount)}}
+              - join: {table: shops, key: [shop]}
+            tests: [{method: reference, column: shop, references: {table: shops, column: shop}}]
+            output: totals.csv
+        """,
+    )
+    sales = pd.DataFrame({"shop": pd.Categorical(["a", "a", "a"]), "amount": [1.5, None, 2]})
+    report = dqcli.prepare(
+        tables={"sales": sales, "shops": pl.DataFrame({"shop": ["a"], "town": ["Nice"]})}
+    )
+    assert folder.rows("totals.csv") == [{"shop": "a", "total": "3.5", "town": "Nice"}]
+    assert report.to_pandas().rows.tolist() == [1] and "totals.csv" in report._repr_html_()
