@@ -57,7 +57,8 @@ class Binder:
 
     def _find_columns(self, job: Job) -> None:
         check, table = job.check, self._table(job.check.table)
-        job.session, job.names = table.session, table.names
+        job.session = job.home = table.session
+        job.names = table.names
         named = [
             find_column(name, job.names) for name in (*check.method.named_columns(), *check.by)
         ]

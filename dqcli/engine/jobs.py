@@ -28,6 +28,8 @@ class Job:
     """A check on its way to a result: either `error` or `segments` is filled in."""
 
     session: Session
+    # Its table's own session, also after the rows were copied to meet another source's.
+    home: Session
     loaded: Loaded
     by: tuple[Field, ...]
     aggregates: dict[str, Aggregate]

@@ -7,7 +7,7 @@ from dqcli.sql.relation import Relation
 
 
 class Loaded(NamedTuple):
-    """`unmarked` counts the rows that a `latest` load can never reach.
+    """`unmarked` counts the rows that a `latest` load can never reach: the `unmarked_rows`.
 
     All the rows of a frame that is measured directly have no `relation`.
     """
@@ -17,3 +17,4 @@ class Loaded(NamedTuple):
     mark: Mark | None = None
     is_nothing_new: bool = False
     unmarked: int = 0
+    unmarked_rows: Relation | None = None

@@ -75,7 +75,7 @@ def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, l
 def offending_rows(
     job: Job, tallies: dict[Tally, set[Segment]], masked: Collection[str]
 ) -> Iterator[Sequence[str | None]]:
-    """The header, then as text every row that offends a tally in one of its segments."""
+    """As text, every row that offends a tally in one of its segments."""
     relation = job.relation
     rows = Rows(relation, job.by, grouped=False)
     flags = [flag(tally.offends(rows)) for tally in tallies]
@@ -87,7 +87,6 @@ def offending_rows(
         column.label(f"dq_out_{at}") for at, column in enumerate([*rows.segments, *flags, *cells])
     ]
     offends = sa.or_(*(tally.offends(rows) for tally in tallies))
-    yield list(relation.columns)
     width = len(job.by)
     for batch in job.session.stream(sa.select(*columns).select_from(rows.top()).where(offends)):
         for row in batch:
@@ -96,6 +95,15 @@ def offending_rows(
                 row[width + at] and segment in where for at, where in enumerate(tallies.values())
             ):
                 yield row[width + len(flags) :]
+
+
+def unmarked_rows(job: Job, masked: Collection[str]) -> Iterator[Sequence[str | None]]:
+    """As text, the rows that a `latest` load can never reach."""
+    if (rows := job.loaded.unmarked_rows) is not None:
+        cells = [quoted(MASK) if name in masked else _as_text(rows, name) for name in rows.columns]
+        labelled = (cell.label(f"dq_out_{at}") for at, cell in enumerate(cells))
+        for batch in job.home.stream(rows.select(*labelled)):
+            yield from batch
 
 
 def _as_text(relation: Relation, name: str) -> Expr:

@@ -51,6 +51,7 @@ def latest(relation: Relation, column: str, start: Mark | None, now: datetime) -
         end,
         is_nothing_new=not (past or has_late_rows),
         unmarked=unmarked + unreadable,
+        unmarked_rows=relation.where(relation.read(field).value.is_(None)),
     )
 
 

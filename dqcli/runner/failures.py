@@ -3,10 +3,10 @@
 import csv
 import re
 from hashlib import sha256
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
-from dqcli.engine.offenders import offending_rows
+from dqcli.engine.offenders import offending_rows, unmarked_rows
 from dqcli.model.files import inert, written_whole
 from dqcli.runner.verdicts import Verdicts
 
@@ -30,17 +30,20 @@ def write_failures(verdicts: Verdicts, folder: Path, taken: set[Path]) -> Path |
 
     `taken` are the files of this run, which a test of the same id in another suite must spare.
     """
-    check = verdicts.job.check
+    job, check = verdicts.job, verdicts.job.check
     path = folder / file_name(check.id, check.tag)
     for number in count(2):
         if path not in taken:
             break
         path = folder / file_name(check.id, f"{check.tag}.{number}")
     taken.add(path)
-    if not verdicts.offended:
+    parts = [offending_rows(job, verdicts.offended, verdicts.masked)] if verdicts.offended else []
+    if job.error is None and job.loaded.unmarked:
+        parts.append(unmarked_rows(job, verdicts.masked))
+    if not parts:
         path.unlink(missing_ok=True)
         return None
     with written_whole(path) as file:
-        rows = offending_rows(verdicts.job, verdicts.offended, verdicts.masked)
+        rows = chain([list(job.relation.columns)], *parts)
         csv.writer(file).writerows(map(inert, row) for row in rows)
     return path

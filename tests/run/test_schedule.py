@@ -112,8 +112,10 @@ def test_a_null_watermark_is_a_finding_even_with_no_new_rows(growing, folder):
     table.add(1)
     table.run()
     table.add(None)
-    (finding,) = folder.run(exit=1)["A"]["findings"]
+    (finding,) = folder.run("--failures", "out", exit=1)["A"]["findings"]
     assert (finding["metric"], finding["value"]) == ("watermark_nulls", 1)
+    (row,) = folder.rows("out/A.default.csv")
+    assert sorted(row.values()) == ["", "1"]
 
 
 def test_no_row_is_ever_missed(growing):
