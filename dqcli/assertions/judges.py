@@ -4,17 +4,20 @@ import ast
 import linecache
 import re
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+from decimal import Decimal
 from functools import lru_cache
-from numbers import Number
+from numbers import Real
 from types import CodeType
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec.structs import asdict
 
 from dqcli.model.errors import MeasureError, suggestion
 from dqcli.model.expectations import Bound
 from dqcli.model.results import Level
-from dqcli.model.values import text_of
+from dqcli.model.values import text_of, utc
 
 Judge = Callable[[Any], Any] | float | Mapping[str, float]
 
@@ -62,12 +65,12 @@ class Histogram(Mapping[str, Bin]):
 
 
 def code_of(value: Any) -> str:
-    return text_of(plain(value))
-
-
-def plain(value: Any) -> Any:
-    """NumPy's scalars as Python's."""
-    return value.item() if hasattr(value, "dtype") else value
+    """A value as the method `code` spells it."""
+    if isinstance(value, np.generic):
+        value = float(str(value)) if isinstance(value, np.floating) else value.item()
+    if isinstance(value, datetime):
+        return utc(value).strftime("%Y-%m-%d %H:%M:%S.%f").rstrip("0").removesuffix(".")
+    return text_of(value)
 
 
 class Stated(Bound, frozen=True, kw_only=True):
@@ -99,11 +102,15 @@ def bound_of(judge: Judge, level: Level) -> Bound:
     limits: Any = judge if isinstance(judge, Mapping) else {"equals": judge}
     if unknown := [str(key) for key in limits if key not in _LIMITS]:
         raise ValueError(f"A bound has no key '{unknown[0]}'.{suggestion(unknown[0], _LIMITS)}")
-    if not limits or not all(isinstance(limit, Number) for limit in limits.values()):
+    if not limits or not all(map(_is_limit, limits.values())):
         raise ValueError(
             f'{judge!r} cannot judge. Give a function, a number, or bounds like {{"at_most": 5}}.'
         )
-    return Bound(**{test: plain(limit) for test, limit in limits.items()}, alert=level)
+    return Bound(**{test: Decimal(str(limit)) for test, limit in limits.items()}, alert=level)
+
+
+def _is_limit(limit: object) -> bool:
+    return isinstance(limit, Real | Decimal) and not isinstance(limit, bool) and limit == limit
 
 
 def as_data(bound: Bound) -> Bound:
@@ -128,7 +135,7 @@ def _source(code: CodeType) -> str:
     except (SyntaxError, ValueError):
         return "a lambda"
     starts = {(line, column) for line, _, column, _ in code.co_positions()}
-    found = (
+    found = [
         node
         for node in ast.walk(tree)
         if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno
@@ -137,5 +144,6 @@ def _source(code: CodeType) -> str:
             for part in ast.walk(node.body)
             if isinstance(part, ast.expr)
         )
-    )
-    return next(map(ast.unparse, found), "a lambda")
+    ]
+    # Of lambdas inside each other, the innermost comes last.
+    return ast.unparse(found[-1]) if found else "a lambda"

@@ -3,6 +3,7 @@ import pickle
 import re
 import warnings
 from datetime import date, timedelta
+from decimal import Decimal
 from math import log2
 
 import numpy as np
@@ -107,6 +108,7 @@ def test_the_judge_is_asked_once_about_the_right_value(name, arguments, expected
         ("has_dependency", ("id", "zone"), ("zone", "id")),
         ("is_greater_than_or_equal_to", ("fare", "id"), ("id", "fare")),
         ("has_size", (5,), (4,)),
+        ("is_contained_in", ("day", TRIPS.day), ("day", TRIPS.day[1:])),
         ("has_mean", ("fare", {"above": 15, "below": 16}), ("fare", {"at_most": 15})),
     ],
 )
@@ -149,6 +151,10 @@ def test_a_histogram_too_long_to_list_fails():
 def test_nothing_passes_for_want_of_usable_values(values):
     for assertion in (Assertion().is_positive("v"), Assertion().has_max("v", lambda v: v < 9)):
         assert assertion.evaluate({"v": values}).status == "fail"
+
+
+def test_a_limit_means_its_digits_as_typed():
+    assert Assertion().has_max("v", 0.1).check({"v": [Decimal("0.1")]}).status == "pass"
 
 
 def test_emptiness_can_be_allowed():

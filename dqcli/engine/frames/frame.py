@@ -88,7 +88,7 @@ def is_matrix(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return not (data and isinstance(data[0], Mapping))
     if isinstance(data, np.ndarray):
-        return not data.dtype.names
+        return data.ndim > 0 and not data.dtype.names
     return is_instance(data, "scipy.sparse", "sparray") or is_instance(
         data, "scipy.sparse", "spmatrix"
     )
