@@ -15,13 +15,13 @@ CHUNK = 1 << 16
 # Below this many rows, Arrow counts every value as quickly.
 FEWEST_HASHED = 100_000
 
-_SIEVE_BITS = 20
+_SIEVE_BITS = 21
 # An odd number near 2**64 over the golden ratio spreads any pattern into the high bits.
 _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
 
 
-def hashes_of_rows(columns: Sequence[Any]) -> NDArray[np.uint64]:
+def hashes_of_rows(columns: Sequence[Any], *, halved: bool = False) -> NDArray[Any]:
     """Of Arrow columns, which neither Arrow nor NumPy has a function to hash."""
     import pyarrow as pa
 
@@ -30,7 +30,8 @@ def hashes_of_rows(columns: Sequence[Any]) -> NDArray[np.uint64]:
     with shared.cursor() as database:
         database.execute("SET enable_progress_bar = false")
         rows = database.from_arrow(pa.table(list(columns), names=names))
-        (hashes,) = rows.select(f"hash({', '.join(names)})").fetchnumpy().values()
+        sql = f"hash({', '.join(names)})"
+        (hashes,) = rows.select(f"({sql} >> 32)::UINTEGER" if halved else sql).fetchnumpy().values()
     return np.asarray(hashes)
 
 
@@ -60,21 +61,22 @@ def lowest(chunks: Iterable[NDArray[np.uint64]], distinct: int, size: int) -> li
 
 
 def may_repeat(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """True for each 64-bit integer that occurs again, and for a few others.
+    """True for each 64-bit integer, or halved hash, that occurs again, and for a few others.
 
     Half-width digests sort in under half the time, and equal values have equal digests.
     """
     starts = range(0, len(values), CHUNK)
 
-    def digests(start: int) -> NDArray[np.uint64]:
-        return values[start : start + CHUNK].view(np.uint64) * _SCRAMBLER
+    def top_bits(start: int, bits: int) -> NDArray[Any]:
+        part = values[start : start + CHUNK]
+        if part.dtype == np.uint32:
+            return part >> (32 - bits)
+        return (part.view(np.uint64) * _SCRAMBLER >> (64 - bits)).view(np.int64)
 
     short = np.empty(len(values), np.uint32)
     for start in starts:
-        short[start : start + CHUNK] = digests(start) >> 32
+        short[start : start + CHUNK] = top_bits(start, 32)
     short.sort()
     is_suspect = np.zeros(1 << _SIEVE_BITS, np.bool_)
     is_suspect[short[1:][short[1:] == short[:-1]] >> (32 - _SIEVE_BITS)] = True
-    return np.concatenate(
-        [is_suspect.take((digests(at) >> (64 - _SIEVE_BITS)).view(np.int64)) for at in starts]
-    )
+    return np.concatenate([is_suspect.take(top_bits(at, _SIEVE_BITS)) for at in starts])

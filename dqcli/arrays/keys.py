@@ -61,9 +61,8 @@ class KeyArray(Array):
 
     @lazy
     def _suspects(self) -> Array:
-        return KeyArray(
-            self._parts.filter(pa.array(may_repeat(hashes_of_rows(self._parts.columns)))).columns
-        )
+        mask = may_repeat(hashes_of_rows(self._parts.columns, halved=True))
+        return KeyArray(self._parts.filter(pa.array(mask)).columns)
 
     @lazy
     def _frequencies(self) -> Any:

@@ -146,7 +146,9 @@ class NumberArray(Array):
     def _ends(self) -> tuple[Any, Any]:
         if self._repeats is not None:
             return self._values[0], self._values[-1]
-        self._known_ends = self._known_ends or (self._values.min(), self._values.max())
+        if self._known_ends is None:
+            low = np.minimum.reduce(self._values)
+            self._known_ends = low, np.maximum.reduce(self._values) if low == low else low
         return self._known_ends
 
     def _held(self, comparison: Comparison, limit: Number) -> Number:

@@ -113,7 +113,7 @@ class ValueArray(Array):
     def _suspects(self) -> Array:
         if self._has_few_values:
             return self
-        mask = pa.array(may_repeat(hashes_of_rows([self._given])))
+        mask = pa.array(may_repeat(hashes_of_rows([self._given], halved=True)))
         if pa.types.is_string_view(self._given.type):
             return ValueArray(_filtered_views(self._given, mask))
         return self._where(mask)

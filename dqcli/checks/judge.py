@@ -18,7 +18,7 @@ def finish(
     values, note = {}, None
     for name, metric in metrics.items():
         try:
-            values[name] = value = metric.finish(*(states[role] for role in metric.needs))
+            values[name] = value = metric.finish(*map(states.__getitem__, metric.needs))
         except NotMeasured as reason:
             note = str(reason)
             continue

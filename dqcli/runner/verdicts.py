@@ -56,6 +56,8 @@ class Verdicts:
             raise job.error
         if job.loaded.is_nothing_new:
             return [self._with_findings(self.skipped("no new rows"), [])]
+        if not job.by:
+            return [self._judged((), None)]
         keys = sorted(job.segments, key=sort_key)
         labels = self._labels(keys)
         return [self._judged(key, label) for key, label in zip(keys, labels, strict=True)]

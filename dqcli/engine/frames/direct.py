@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.standalone import ColumnCheck
-from dqcli.aggregates.tallies import Tally
+from dqcli.aggregates.tallies import Nulls, Tally
 from dqcli.engine.frames.frame import Frame
 from dqcli.engine.frames.readings import Arrays
 from dqcli.engine.jobs import Job
@@ -58,7 +58,9 @@ def _planned(jobs: Sequence[Job], frames: Mapping[Table, Frame]) -> list[_Work]:
             continue
         job.names = frame.names
         try:
-            columns = tuple(check.method.columns_in(frame.names))
+            columns = check.method.named_columns()
+            if not (columns and all(map(frame.has, columns))):
+                columns = tuple(check.method.columns_in(frame.names))
             if (item := work.get((frame, columns))) is None:
                 item = work[frame, columns] = _Work(frame, frame.shape(columns), [])
             job.aggregates = check.aggregates(item.shape)
@@ -93,8 +95,7 @@ def _state(aggregate: Aggregate, shape: Shape, arrays: Arrays) -> Any:
 
 def offending_values(frame: Frame, tally: Tally, masked: Collection[str], most: int) -> list[Any]:
     """The values of the first rows that offend."""
-    telling = tally.telling(frame.shape([field.column for field in tally.fields]))
-    if len(telling) != 1 or telling[0].column in masked:
+    if isinstance(tally, Nulls) or len(tally.fields) != 1 or tally.fields[0].column in masked:
         return []
     try:
         return tally.array_offenders(Arrays(frame).of(tally.fields)).first(most)

@@ -13,6 +13,8 @@ from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.tables import column_names
 from dqcli.sql.columns import Column, Shape
 
+_STREAMED = ("String", "Float64", "Int64")
+
 
 class Frame:
     """`read` gives the column at a position, as whatever its library has."""
@@ -32,10 +34,13 @@ class Frame:
         if name not in self._cells:
             try:
                 self._cells[name] = _cells(self._read(self._positions[name]))
-            except (pa.ArrowException, TypeError, ValueError) as error:
+            except Exception as error:
                 message = f"Column '{name}' cannot be read. Convert it to numbers, times or text."
                 raise MeasureError(f"{message} {error}", discreet=message) from None
         return self._cells[name]
+
+    def has(self, name: str) -> bool:
+        return name in self._positions
 
     def shape(self, names: Sequence[str]) -> Shape:
         return Shape(
@@ -176,7 +181,7 @@ def _pandas_cells(array: Any) -> Any:
 def _polars_cells(column: Any) -> Any:
     if str(column.dtype) in ("Object", "Int128", "UInt128"):
         return _cells(column.to_list())
-    # Only a stream hands text over without a copy, but older ones garble other types.
+    # A stream hands these over without a copy, but older ones garble other types.
     return from_arrow(
-        pa.chunked_array(column) if str(column.dtype) == "String" else column.clone().to_arrow()
+        pa.chunked_array(column) if str(column.dtype) in _STREAMED else column.clone().to_arrow()
     )
