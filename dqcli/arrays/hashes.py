@@ -71,7 +71,7 @@ def may_repeat(values: NDArray[Any]) -> NDArray[np.bool_]:
         part = values[start : start + CHUNK]
         if part.dtype == np.uint32:
             return part >> (32 - bits)
-        return (part.view(np.uint64) * _SCRAMBLER >> (64 - bits)).view(np.int64)
+        return np.asarray(part.view(np.uint64) * _SCRAMBLER >> (64 - bits)).view(np.int64)
 
     short = np.empty(len(values), np.uint32)
     for start in starts:

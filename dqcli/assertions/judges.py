@@ -106,7 +106,8 @@ def bound_of(judge: Judge, level: Level) -> Bound:
         raise ValueError(
             f'{judge!r} cannot judge. Give a function, a number, or bounds like {{"at_most": 5}}.'
         )
-    return Bound(**{test: Decimal(str(limit)) for test, limit in limits.items()}, alert=level)
+    typed: dict[str, Any] = {test: Decimal(str(limit)) for test, limit in limits.items()}
+    return Bound(**typed, alert=level)
 
 
 def _is_limit(limit: object) -> bool:
