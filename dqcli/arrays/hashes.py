@@ -67,11 +67,11 @@ def may_repeat(values: NDArray[Any]) -> NDArray[np.bool_]:
     """
     starts = range(0, len(values), CHUNK)
 
-    def top_bits(start: int, bits: int) -> NDArray[Any]:
+    def top_bits(start: int, bits: int) -> Any:
         part = values[start : start + CHUNK]
         if part.dtype == np.uint32:
             return part >> (32 - bits)
-        return np.asarray(part.view(np.uint64) * _SCRAMBLER >> (64 - bits)).view(np.int64)
+        return (part.view(np.uint64) * _SCRAMBLER >> (64 - bits)).view(np.int64)
 
     short = np.empty(len(values), np.uint32)
     for start in starts:
