@@ -33,7 +33,7 @@ class Table(NamedTuple):
 def workbench():
     """A DuckDB connection that spills to a temp folder rather than crowd the machine."""
     with tempfile.TemporaryDirectory(prefix="dq-bench-") as spill:
-        settings = {"memory_limit": "4GB", "temp_directory": spill}
+        settings = {"memory_limit": "12GB", "temp_directory": spill}
         with duckdb.connect(config=settings) as db:
             db.execute("set enable_progress_bar = false")
             yield db

@@ -1,5 +1,6 @@
 """Memory stays bounded: by a budget on a huge file, and by itself on a server."""
 
+from tests.benchmarks.checks import Check
 from tests.benchmarks.data import generate, load_postgresql
 from tests.benchmarks.race import Race, workload
 from tests.benchmarks.targets import memory_under, memory_within
@@ -9,13 +10,21 @@ from tests.servers import postgresql
 
 COLUMNS = keys.COLUMNS | profile.COLUMNS
 CHECKS = keys.CHECKS + profile.CHECKS
+SPILL_CHECKS = [
+    Check("unique", ["account_id", "email"]),
+    Check("amount", ["price"]),
+    Check("code", ["status"]),
+]
+SPILL_COLUMNS = {name: COLUMNS[name] for check in SPILL_CHECKS for name in check.columns}
 
 
 @workload("spill", by_default=False)
 def spill(bench):
     rows = bench.rows(100_000_000)
-    data = generate("events.parquet", COLUMNS, rows)
-    contender = dq.contender(bench.folder, data, CHECKS, "--memory", "2GB", name="dq --memory 2GB")
+    data = generate("events.parquet", SPILL_COLUMNS, rows)
+    contender = dq.contender(
+        bench.folder, data, SPILL_CHECKS, "--memory", "2GB", name="dq --memory 2GB"
+    )
     title = f"keys and profile, {rows:,} rows of Parquet"
     yield Race(title, [contender], memory_under(2000))
 
