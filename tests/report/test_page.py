@@ -165,3 +165,25 @@ def test_agreements_are_shown_as_they_stood(folder, view):
         first = tab.locator(".group tbody tr").first.text_content()
         assert first.split() == ["failA", "count", "4", "3", "-1", "(25%)", "equal"]
     assert "Side by side" in tab.text_content("main")
+
+
+def test_a_cleaning_shows_its_repairs(folder, view):
+    towns = ["1,Leeds,Ann"] * 9 + ["1,Lee<s,Ann"] + ["2,York,Zelda"] * 9 + ["2,York,Zelxa"]
+    folder.write("t.csv", "\n".join(["zip,town,who", *towns, ""]))
+    folder.write(
+        "clean.yaml",
+        """
+        input: {table: t.csv}
+        output: {table: out.csv}
+        quality:
+          - {method: dependency, key: [zip], column: town}
+          - {method: dependency, key: [zip], column: who, mask: true}
+        """,
+    )
+    folder.dq("clean", "--html", "page.html")
+    tab = view()
+    assert tab.locator(".totals dd").all_text_contents()[:2] == ["20", "2"]
+    assert "town Lee<s Leeds 1" in tab.text_content("main")
+    assert "Zel" not in folder.read("page.html")
+    folder.dq("report", "--html", "page.html")
+    assert "changed 2" in view().text_content("main")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from dqcli.methods import METHODS
 from dqcli.model.codec import plain_json
 from dqcli.model.results import MASK, Finding, Result, Status, segment_key
 from dqcli.model.values import is_number
@@ -46,7 +47,9 @@ class Entry:
     @property
     def said(self) -> str:
         result = self.result
-        return _trouble(result) if result.status.is_bad else summary_text(result, verbose=False)
+        if result.status.is_bad:
+            return _trouble(result)
+        return summary_text(result, verbose=result.method not in METHODS)
 
     @property
     def examples(self) -> dict[str, str]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dqcli.compare import Options, compare
 from dqcli.history import Search
+from dqcli.methods import METHODS
 from dqcli.model.agreements import Declaration
 from dqcli.model.comparisons import CompareReport
 from dqcli.model.errors import SpecError, StoreError
@@ -55,11 +56,12 @@ def report_page(results: Sequence[Result], search: Search, window: Window) -> Pa
     """The tests that task files still have, and how their tags compare."""
     with archive_at(search.location()) as archive:
         declared = {found.suite: found for found in archive.declarations()}
-    tests = dict.fromkeys((result.suite, result.id) for result in results)
+    # A cleaning may record under a task file's name, and is declared nowhere.
+    tests = {(result.suite, result.id) for result in results if result.method in METHODS}
     listed = {(found.suite, test) for found in declared.values() for test in found.tests}
     retired = {
         (suite, test)
-        for suite, test in tests.keys() - listed
+        for suite, test in tests - listed
         if not search.select and suite in declared and _is_retired(test, declared[suite])
     }
     page = results_page("Report", [r for r in results if (r.suite, r.id) not in retired])

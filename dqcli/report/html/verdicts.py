@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from dqcli.model.cleanings import CleanReport
 from dqcli.model.comparisons import CompareReport
 from dqcli.model.results import Report, Verdict
+from dqcli.report.html.cleanings import cleaning_page
 from dqcli.report.html.grids import case_grids, comparison_grids
 from dqcli.report.html.page import Page
 from dqcli.report.html.recorded import results_page, with_earlier
@@ -20,6 +22,8 @@ def verdict_page(verdict: Verdict, cases: Iterable[Case], stores: Iterable[str])
         case CompareReport():
             page = Page(title="Comparison", grids=list(comparison_grids(verdict)))
             page.suites = sorted({found.suite for found in verdict.comparisons})
+        case CleanReport():
+            page = cleaning_page(verdict)
         case _:
             page = Page(title="Data quality", grids=list(case_grids(cases)))
     page.problems += filter(None, [*verdict.problems, verdict.mistake])

@@ -1,0 +1,43 @@
+from typing import Any
+
+import click
+
+from dqcli.cli import options
+
+_EXAMPLES = """\b
+Examples:
+  dq suggest claims.csv > tasks.yaml
+  dq suggest orders.csv customers.csv           with the references between them
+  dq suggest claims --source sqlite:///shop.db
+  dq suggest --source warehouse --database sales    a schema, by a source in tasks.yaml
+  dq suggest vendor.csv --clean > clean.yaml
+"""
+
+
+@click.command("suggest", epilog=_EXAMPLES, short_help="Draft a task file from the data.")
+@click.argument("data", nargs=-1)
+@click.option("--source", metavar="URL|NAME", help="A database, or a source in tasks.yaml.")
+@click.option("--database", metavar="SCHEMA", help="The schema that holds the tables.")
+@click.option("--file", metavar="YAML", help="How files are written: '{encoding: cp1252}'.")
+@click.option("--clean", "cleans", is_flag=True, help="Draft a cleaning spec instead.")
+@options.variables
+@options.limits
+def command(**given: Any) -> None:
+    """Profile DATA and print a task file that it passes.
+
+    DATA are files, globs, tables or patterns with *. Without any, all the source's tables.
+    """
+    import sys
+
+    from dqcli.cli.exits import Exit
+    from dqcli.cli.output import complain, say
+    from dqcli.cli.progress import progress_bar
+    from dqcli.model.settings import Settings
+    from dqcli.suggest import Request, suggest
+
+    settings = Settings(given.pop("memory"), given.pop("timeout"))
+    with progress_bar("Profiling") as progress:
+        text, problems = suggest(Request(**given, settings=settings, progress=progress))
+    say(text, is_json=True)
+    complain(*(f"Error: {problem}" for problem in problems))
+    sys.exit(Exit.BROKEN if problems else Exit.PASSED)

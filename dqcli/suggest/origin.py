@@ -1,0 +1,111 @@
+"""Which tables are meant, and how a YAML file names them."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dqcli.engine.sources import Sources
+from dqcli.model.errors import Position, SpecError, suggestion
+from dqcli.model.keys import Url
+from dqcli.model.secrets import with_secrets_as_variables
+from dqcli.model.settings import Settings
+from dqcli.model.tables import FileOptions, Table, folded, matches, names_a_file
+from dqcli.spec.nodes import Node, parse_yaml
+from dqcli.spec.project import DEFAULT_TASKS, Project, anchored
+from dqcli.spec.reader import Reader
+from dqcli.spec.variables import Variables
+from dqcli.store.tables import schema as store_schema
+from dqcli.suggest.writing import Verbatim
+
+_STORES_OWN = {*store_schema.tables, "dq_results"}
+
+
+class Request(msgspec.Struct, frozen=True, kw_only=True):
+    """`data` are files, tables or patterns; with none, every table. `file` is YAML."""
+
+    data: tuple[str, ...] = ()
+    source: str | None = None
+    database: str | None = None
+    file: str | None = None
+    cleans: bool = False
+    variables: Mapping[str, str] = {}
+    settings: Settings = Settings()
+    progress: Callable[[int, int], None] = lambda done, total: None
+
+
+class Origin:
+    """`url` is the one to connect with, and is empty where all the data is in files."""
+
+    def __init__(self, request: Request, variables: Variables) -> None:
+        self._database = request.database
+        self._wanted = [name for name in request.data if "://" not in name] or ["*"]
+        self._file = _file_options(request.file, Reader(variables))
+        self._name = self._typed = self.url = ""
+        if not all(map(names_a_file, self._wanted)):
+            source = request.source or next((d for d in request.data if "://" in d), None)
+            self._name, node = _source(source, self._wanted, variables)
+            self._typed = str(node.value)
+            self.url = anchored(Reader(variables).read(node, Url, "The source"), Path.cwd())
+
+    def sources(self) -> dict[str, Verbatim]:
+        return {self._name: Verbatim(with_secrets_as_variables(self._typed))} if self.url else {}
+
+    def tables(self, sources: Sources) -> list[Table]:
+        found = []
+        for name in self._wanted:
+            if names_a_file(name):
+                found.append(Table(name, folder=str(Path.cwd()), file=self._file))
+            else:
+                names = self._matching(name, sources) if "*" in name else [name]
+                found += [Table(each, self._name, self._database) for each in names]
+        return list(dict.fromkeys(found))
+
+    def _matching(self, pattern: str, sources: Sources) -> list[str]:
+        session = sources.session(self._name)
+        with session.connection() as connection:
+            names = session.dialect.table_names(connection, self._database)
+        names = sorted(set(names) - _STORES_OWN)
+        if found := [name for name in names if matches(folded(pattern), folded(name))]:
+            return found
+        remedy = suggestion(pattern, names) or " Name its schema with --database."
+        raise SpecError(f"The source has no table that matches '{pattern}'.{remedy}")
+
+
+def location(table: Table) -> dict[str, Any]:
+    """The keys that name the table in a definition."""
+    plain = FileOptions()
+    options = msgspec.structs.asdict(table.file)
+    file = {key: value for key, value in options.items() if value != getattr(plain, key)}
+    keys = {"table": table.name, "database": table.database, "file": file}
+    return {key: value for key, value in keys.items() if value}
+
+
+def _file_options(text: str | None, reader: Reader) -> FileOptions:
+    if text is None:
+        return FileOptions()
+    return reader.struct(parse_yaml(text.encode(), "--file"), FileOptions, "--file")
+
+
+def _source(source: str | None, wanted: list[str], variables: Variables) -> tuple[str, Node]:
+    """Its name, and its URL as typed."""
+    if source and "://" in source:
+        return "db", Node(source, Position("--source", 1))
+    listed = (
+        Project(DEFAULT_TASKS, variables).root.get("sources") if DEFAULT_TASKS.exists() else None
+    )
+    known = listed.mapping("'sources'") if listed else {}
+    name = source or (next(iter(known)) if len(known) == 1 else None)
+    if name in known and known[name].value:
+        return name, known[name]
+    if source is not None:
+        # What was typed is not repeated: it may be a mistyped URL, password and all.
+        problem = f"--source is neither a URL nor a source in {DEFAULT_TASKS}."
+    elif wanted == ["*"]:
+        problem = "Name a file, or a database with --source."
+    else:
+        table = next(name for name in wanted if not names_a_file(name))
+        problem = f"'{table}' does not end like a file (.csv, .parquet, ...), so it needs --source."
+    remedy = suggestion("", known) or " A URL is written like sqlite:///data.db."
+    raise SpecError(problem + remedy)

@@ -1,0 +1,146 @@
+"""A table's profile. Its first rows prompt guesses, and the engine measures each on all rows."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from msgspec import Struct
+
+from dqcli.methods.amount import Amount
+from dqcli.methods.base import Method
+from dqcli.methods.code import Code
+from dqcli.methods.complete import Complete
+from dqcli.methods.freshness import Freshness
+from dqcli.methods.range import Range
+from dqcli.methods.size import Size
+from dqcli.methods.text import Text
+from dqcli.methods.unique import Unique
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.model.tables import Table
+from dqcli.sql.columns import Field, Reading
+from dqcli.sql.relation import Relation
+from dqcli.suggest import keys, names
+from dqcli.suggest.columns import MOST_CODES, Column
+from dqcli.suggest.probe import Probe, Question, first_rows
+from dqcli.suggest.shapes import DOMINANT, pattern_of
+
+_SAMPLED_CELLS = 500_000
+_SAMPLED_ROWS = (500, 5_000)
+
+
+class Profile(Struct, eq=False):
+    table: Table
+    columns: list[Column]
+    rows: int = 0
+    compound_key: tuple[str, ...] = ()
+
+    @property
+    def measured(self) -> list[Column]:
+        return [column for column in self.columns if column.error is None]
+
+    @property
+    def keys(self) -> list[Column]:
+        """The columns in which no value, or hardly any, repeats."""
+        return [
+            column
+            for column in self.measured
+            if (found := column.answer("key"))
+            and found["duplicates"] <= keys.MOST_REPEATS * column.present
+        ]
+
+    def problems(self) -> Iterator[str]:
+        for column in self.columns:
+            if column.error:
+                yield f"'{column.name}' of {self.table} has no tests. {column.error.discreet}"
+
+
+def profile(table: Table, probe: Probe) -> Profile:
+    found = Profile(table, _sampled(probe.relation(table)))
+    size, has_key = Question(table, Size(), "count"), False
+    for column in found.measured:
+        asked = _guesses(column, is_first=not has_key)
+        column.questions = {topic: Question(table, *pair) for topic, pair in asked.items()}
+        has_key |= "key" in asked
+    probe.ask([size, *(q for column in found.measured for q in column.questions.values())])
+    if size.error:
+        raise size.error
+    found.rows = size.answer["count"]
+    for column in found.measured:
+        column.error = column.questions["basics"].error
+    _loosen_patterns(found, probe)
+    if not found.keys:
+        found.compound_key = _compound_key(found, probe)
+    return found
+
+
+def _sampled(relation: Relation) -> list[Column]:
+    columns = [Column(name) for name in relation.columns]
+    fields = {}
+    for column in columns:
+        try:
+            column.kind = relation.columns[column.name].natural_kind()
+            column.is_padded = relation.columns[column.name].is_padded()
+            if column.kind is not Kind.OTHER:
+                fields[column] = _readable_field(relation, column)
+        except MeasureError as error:
+            column.error = error
+    fewest, most = _SAMPLED_ROWS
+    size = min(most, max(fewest, _SAMPLED_CELLS // max(1, len(fields))))
+    for column, values in zip(fields, first_rows(relation, [*fields.values()], size), strict=True):
+        column.sample = values
+    return columns
+
+
+def _readable_field(relation: Relation, column: Column) -> Field:
+    """Raises where a file's notation is ambiguous."""
+    field = relation.field(column.name, Reading.TEXT if column.is_text else Reading.of(column.kind))
+    relation.read(field)
+    return field
+
+
+def _guesses(column: Column, *, is_first: bool) -> dict[str, tuple[Method, str]]:
+    """By topic, a method that may suit the column, and the metrics that would tell."""
+    name, pattern = column.name, None
+    asked: dict[str, tuple[Method, str]] = {"basics": (Complete(column=name), "nulls")}
+    if column.is_amount:
+        asked["basics"] = Amount(column=name), "nulls min p25 p50 p75 max invalid"
+    elif column.kind.is_time:
+        asked["basics"] = Freshness(column=name), "nulls oldest newest"
+        asked["dates"] = Range(column=name, range=(date.min, None)), "invalid"
+    is_text = column.is_text and not column.is_amount
+    if (is_text or column.is_whole) and len(column.seen) <= MOST_CODES:
+        asked["codes"] = Code(column=name), "frequencies"
+    if is_text or (column.is_whole and names.is_label(name)):
+        pattern = pattern_of(column.texts, is_masked=column.looks_personal)
+    if pattern:
+        asked["pattern"] = Text(column=name, pattern=pattern), "invalid"
+    if keys.may_be_key(column, pattern, is_first=is_first):
+        asked["key"] = Unique(column=name), "duplicates"
+    return asked
+
+
+def _loosen_patterns(found: Profile, probe: Probe) -> None:
+    """The first rows of a sorted table may be more alike than the rest."""
+
+    def fails(question: Question, column: Column) -> bool:
+        return not question.answer or question.answer["invalid"] > (1 - DOMINANT) * column.present
+
+    looser = {}
+    for column in found.measured:
+        if "pattern" in column.questions and fails(column.questions["pattern"], column):
+            del column.questions["pattern"]
+            pattern = pattern_of(column.texts, is_masked=True, is_loose=True)
+            method = Text(column=column.name, pattern=pattern)
+            looser[column] = Question(found.table, method, "invalid")
+    probe.ask(looser.values())
+    for column, question in looser.items():
+        if not fails(question, column):
+            column.questions["pattern"] = question
+
+
+def _compound_key(found: Profile, probe: Probe) -> tuple[str, ...]:
+    for key in keys.compound_keys([column for column in found.measured if not column.nulls]):
+        probe.ask([question := Question(found.table, Unique(key=key), "duplicates")])
+        if question.answer.get("duplicates") == 0:
+            return key
+    return ()
