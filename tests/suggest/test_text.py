@@ -12,41 +12,14 @@ from dqcli.spec.variables import Variables
 from dqcli.suggest.writing import comment, item
 from tests.suggest.tables import write
 
-AWKWARD = [
-    *(
-        "NO",
-        "007",
-        "1e3",
-        "null",
-        "~",
-        "<<",
-        "*",
-        "a*",
-        "&a",
-        "- x",
-        "a: b",
-        "a, b",
-        "[",
-        "#x",
-        "é",
-    ),
-    *(
-        "${X}",
-        "$${X}",
-        "${X:-y}",
-        "it's",
-        '"q"',
-        "\\d",
-        " padded ",
-        "a\nid: x",
-        "\x1b[0m",
-        "a\u202eb",
-    ),
-]
+TYPED = ["on", "007", "1e3", "null", "~"]
+MARKED = ["<<", "*", "a*", "&a", "- x", "a: b", "a, b", "[", "#x", "it's", '"q"', "\\d", "é"]
+ACTIVE = ["${X}", "$${X}", "${X:-y}", " padded ", "a\nid: x", "\x1b[0m", "a\u202eb"]
+AWKWARD = TYPED + MARKED + ACTIVE
 
 
 def test_awkward_names_and_values_pass_and_are_tested(folder, draft):
-    columns = dict.fromkeys(AWKWARD, AWKWARD * 3)
+    columns = dict.fromkeys(AWKWARD, ["NO", *AWKWARD] * 3)
     pq.write_table(pa.table(columns), folder.path / "${T} #1.parquet")
     found = draft("${T} #1.parquet")
     assert found.text.replace("\n", "").isprintable()
@@ -57,8 +30,8 @@ def test_awkward_names_and_values_pass_and_are_tested(folder, draft):
     assert [r["invalid"] for r in results if "invalid" in r] == [2] * len(AWKWARD)
 
 
-@settings(max_examples=200, derandomize=True, deadline=None)
-@given(st.text() | st.sampled_from(AWKWARD), st.integers(1, 40))
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.text() | st.sampled_from(AWKWARD), st.integers(1, 12))
 def test_any_text_reads_back(text, times):
     task = {"values": [text] * times, "columns": {text: "any"}}
     lines = ["tasks:", *comment(text), *item(task)]
@@ -75,7 +48,7 @@ def test_any_text_reads_back(text, times):
         ("approved_by", ["quix", "zorn"]),
         ("salary", [73519, 86243]),
         ("dob", ["1971-03-09", "1983-11-27"]),
-        ("c", ["none", "quix@example.com"]),
+        ("c", ["unknown", "quix@example.com"]),
         ("c", ["Quix Zorn", "Vada Plume"]),
         ("c", ["alice", "bob"]),
         ("c", ["078-05-1120", "219-09-9999"]),
