@@ -38,6 +38,10 @@ def prepare_cases(report: Preparation) -> Iterator[Case]:
     yield from run_cases(report)
 
 
+def outcome_text(outcome: Outcome) -> str:
+    return "; ".join([_about(outcome), *_troubles(outcome), *_remarks(outcome)])
+
+
 def _about(outcome: Outcome) -> str:
     if not outcome.columns:
         return "not built"

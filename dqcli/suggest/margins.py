@@ -62,7 +62,7 @@ def _reach(tail: Decimal, body: Decimal, least: Decimal, values: int) -> Decimal
     A bell curve's tail is about five times its body, and the next batch's extreme is close by.
     A skewed column's is many times longer, and its next extreme may be several times further.
     """
-    length = float(min(tail / body, 100)) if body > 0 else 100 * bool(tail)
+    length = min(float(tail / body), 100) if body > 0 else 100 * bool(tail)
     doubt = 1 + 15 / sqrt(values)
     stretch = min(_MOST_STRETCH, doubt * max(0.5, (length / 4) ** 1.5))
     return max(tail, least / 2) * Decimal(stretch)

@@ -107,3 +107,18 @@ def test_a_chart_keeps_any_numbers_in_order_and_in_view(values, last, limit):
 def test_huge_close_integers_are_drawn_apart():
     drawn = chart([Point(10**30 + step) for step in (0, 1, 2)])
     assert re.findall(r"\d+", drawn.line)[1::2] == ["95", "52", "9"]
+
+
+def test_a_data_set_that_was_not_built_heads_the_page(folder):
+    folder.sqlite("d.db", "CREATE TABLE t (v INTEGER); INSERT INTO t VALUES (1)")
+    folder.write(
+        "prepare.yaml",
+        """
+        sources: {db: "sqlite:///d.db"}
+        datasets: [{name: broken, from: t, output: {table: u}, steps: [{where: absent > 0}]}]
+        """,
+    )
+    folder.dq("prepare", "--html", "page.html", exit=3)
+    page = folder.read("page.html")
+    assert "<h1>1 not measured" in page
+    assert "absent" in page

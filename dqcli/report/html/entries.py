@@ -151,7 +151,7 @@ def _masked_like(newest: Result, result: Result) -> Result:
         masked=newest.masked,
         metrics={name: None if name in hidden else v for name, v in result.metrics.items()},
         findings=[
-            replace(f, value=MASK, expected="otherwise") if f.metric in hidden else f
+            Finding(f.metric, MASK, "otherwise", f.alert) if f.metric in hidden or f.columns else f
             for f in result.findings
         ],
     )

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from dqcli.model.comparisons import CompareReport, Comparison
+from dqcli.model.preparations import Preparation
 from dqcli.model.values import is_number
 from dqcli.report.compare import change_text, sides_text
 from dqcli.report.html.page import Grid, Row
 from dqcli.report.junit import Case
+from dqcli.report.prepare import outcome_text
 
 
 def comparison_grids(report: CompareReport) -> Iterator[Grid]:
@@ -21,6 +23,12 @@ def comparison_grids(report: CompareReport) -> Iterator[Grid]:
     if rows := [_comparison(found, with_suite) for found in report.unagreed]:
         title = f"Side by side, {title}"
         yield Grid(title, (*header, ""), rows, numbers=(2, 3, 4), is_open=not judged)
+
+
+def dataset_grid(report: Preparation) -> Grid:
+    ordered = sorted(report.datasets, key=lambda outcome: outcome.status.rank)
+    rows = [Row((outcome.name, outcome_text(outcome)), outcome.status) for outcome in ordered]
+    return Grid("Data sets", ("Data set", "Outcome"), rows)
 
 
 def case_grids(cases: Iterable[Case]) -> Iterator[Grid]:

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from dqcli.model.cleanings import CleanReport
 from dqcli.model.comparisons import CompareReport
+from dqcli.model.preparations import Preparation
 from dqcli.model.results import Report, Verdict
 from dqcli.report.html.cleanings import cleaning_page
-from dqcli.report.html.grids import case_grids, comparison_grids
+from dqcli.report.html.grids import case_grids, comparison_grids, dataset_grid
 from dqcli.report.html.page import Page
 from dqcli.report.html.recorded import results_page, with_earlier
 from dqcli.report.junit import Case
@@ -15,6 +16,9 @@ from dqcli.report.junit import Case
 def verdict_page(verdict: Verdict, cases: Iterable[Case], stores: Iterable[str]) -> Page:
     """`stores` hold the earlier results that a run's charts show."""
     match verdict:
+        case Preparation():
+            page = results_page("Preparation", verdict.results)
+            page.suites, page.grids = [verdict.suite], [dataset_grid(verdict)]
         case Report():
             results, notes = with_earlier(verdict.results, stores)
             page = results_page("Run", results)
