@@ -48,16 +48,20 @@ class Noise:
     def has_shown(self, slip: Slip) -> bool:
         return sum(counts[slip] for counts in self.slips.values()) >= _SHOWN
 
-    def rates(self, column: str, watched: Mapping[str, float], *, is_key: bool) -> Floats:
+    def rates(
+        self, column: str, watched: Mapping[str, float], rows: int, *, is_key: bool
+    ) -> Floats:
         """Each slip's chance in a cell of this column, drawn towards that in the whole table.
 
         `watched` gives for each column the number of cells in which a rule would catch a slip.
         """
-        caught = sum((self.slips[name] for name, rows in watched.items() if rows), 0.5)
+        caught = sum((self.slips[name] for name in watched if watched[name]), 0.5)
         overall = np.zeros(len(Slip)) + caught / (sum(watched.values()) + _PRIOR_ROWS / 2)
         overall = np.maximum(overall, _LEAST_RATE)
         overall[Slip.OTHER] *= _KEY_SWAP_SHARE if is_key else 1
         own = (self.slips[column] + _PRIOR_ROWS * overall) / (watched[column] + _PRIOR_ROWS)
+        if not watched[column]:
+            own = np.maximum(overall, self.slips[column] / rows)
         return np.clip(own, overall / 10, 0.3)
 
     def log_chance(self, strokes: list[Keystroke], length: int) -> float:

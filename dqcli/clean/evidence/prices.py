@@ -14,7 +14,7 @@ from dqcli.clean.arrays import Flags, Floats, Ints, firsts, hashed, numbered, su
 from dqcli.clean.evidence.lexicon import Lexicon, Likeness, safe_log
 from dqcli.clean.evidence.noise import Noise
 from dqcli.clean.evidence.slips import Slip, Stroke, slip_between
-from dqcli.clean.evidence.trust import CERTAIN
+from dqcli.clean.evidence.trust import MOST_LEARNED
 from dqcli.clean.moves import Moves
 from dqcli.clean.quality.function import Quality
 from dqcli.clean.quality.keyed import SingletonsTerm
@@ -29,6 +29,7 @@ _REPEAT = (3.5, 8.0)
 _MOST_REPEATS_IF_INVALID = 12.0
 _RULE_IS_RIGHT = 7.0
 """The odds, in nats, that a value which breaks a declared rule is wrong after all."""
+_SPACES_MEANT = 11.0
 _ENOUGH_SUSPECTS = 5
 
 
@@ -104,7 +105,9 @@ class Evidence:
         return watched
 
     def _rates(self, name: str) -> Floats:
-        rates = self.noise.rates(name, self._watched, is_key=not self.quality.determining(name))
+        rates = self.noise.rates(
+            name, self._watched, len(self.quality.table), is_key=not self.quality.determining(name)
+        )
         rates[Slip.TYPO] = max(rates[Slip.TYPO], self._suspect_rate(name))
         return rates
 
@@ -128,18 +131,21 @@ class Evidence:
     def _edits(self, moves: Moves, name: str) -> Edits:
         touches = moves.touches({name: self.quality.table[name].codes})
         (old,), (new,) = touches.before, touches.after
-        is_backed, wins = np.zeros((2, len(old)), dtype=bool)
+        is_backed, leads, wins = np.zeros((3, len(old)), dtype=bool)
         for term in self.quality.determining(name):
             whole = moves.touches({n: self.quality.table[n].codes for n in (*term.key, name)})
             own = whole.before[-1] != whole.after[-1]
             key = keys_of([part[own] for part in whole.after[:-1]], term.usable())
             is_backed |= term.tally.find(key, new) >= 0
-            wins |= at(term.tally.wins_outright.astype(np.int64), term.tally.find(key, old)) > 0
+            entry = term.tally.find(key, old)
+            leads |= np.append(term.tally.wins, False)[entry]
+            wins |= np.append(term.tally.wins_outright, False)[entry]
         weight = np.ones(len(old))
         if name in self.quality.trust:
-            weight = np.where(
-                self.lexicon(name).sound[old], self.quality.trust[name][touches.row], 1
-            )
+            trust = self.quality.trust[name][touches.row]
+            # Once it is outvoted, a preferred report costs no more to mend than any good one.
+            trust = np.where(leads, trust, np.minimum(trust, MOST_LEARNED))
+            weight = np.where(self.lexicon(name).sound[old], trust, 1)
         entries, entry = numbered(hashed([touches.move, old, new]))
         first, size = firsts(entry, len(entries)), len(entries)
         return Edits(
@@ -181,8 +187,7 @@ class Evidence:
         lexicon = self.lexicon(name)
         as_right = lexicon.log_chance(edits.old, edits.wins) * (slips.kind > Slip.WORD)
         again = np.clip(-slips.log_chance, *_REPEAT)
-        price = as_right - slips.log_chance + again * (edits.weight - 1)
-        return np.where(edits.weight >= CERTAIN, CERTAIN, price)
+        return as_right - slips.log_chance + again * (edits.weight - 1)
 
     def _against_the_column(self, name: str, edits: Edits, slips: Slips) -> tuple[Floats, Floats]:
         """How many cells like the old one would be right, against how many slips would make."""
@@ -202,6 +207,9 @@ class Evidence:
             np.logaddexp(lexicon.log_spelling(edits.old) + twin, self._as_peer(lexicon, edits)),
             np.where(slips.kind > Slip.WORD, lexicon.log_spelling(edits.old), 0) + twin,
         )
+        # Stray spaces are hardly ever meant, whatever the model of spelling makes of them.
+        at_most = np.where(slips.kind == Slip.SPACES, unseen - _SPACES_MEANT, np.inf)
+        as_right = np.minimum(as_right, at_most)
         staying = (lexicon.rows[edits.old] - edits.rows) * is_sound
         as_right = np.logaddexp(as_right, safe_log(staying.astype(float)))
 
@@ -216,7 +224,7 @@ class Evidence:
         genuine = np.where(is_sound, -np.inf, price - _RULE_IS_RIGHT)
         doubt = np.exp(np.minimum(others, 50)) * (not lexicon.is_closed)
         doubt += np.exp(np.minimum(genuine, 50))
-        return np.where(edits.weight >= CERTAIN, CERTAIN, price), doubt
+        return price, doubt
 
     def _as_peer(self, lexicon: Lexicon, edits: Edits) -> Floats:
         """The chance that a new right value is this very neighbour of the proposed one."""

@@ -41,21 +41,24 @@ def slip_between(right: Cell, seen: Cell) -> tuple[Slip, list[Keystroke]]:
     if right is None:
         return Slip.WORD, []
     if folded(right) == folded(seen):
-        return (Slip.SPACES if squeezed(right) == squeezed(seen) else Slip.CASE), []
+        if squeezed(right) != squeezed(seen):
+            return Slip.CASE, []
+        return (Slip.SPACES if len(seen) >= len(right) else Slip.OTHER), []
     if means_missing(seen):
         return Slip.WORD, []
     if len(seen) > len(right) + 2 and right in seen:
         return Slip.EXTRA, []
     strokes = _keystrokes(right, seen)
     # One faulty key or encoding repeats its stroke, and that is still one slip.
-    if is_near(len(set(strokes)), len(right)) and len(strokes) <= max(2 * len(right) // 3, 1):
+    length = max(len(right), len(seen))
+    if is_near(len(set(strokes)), length) and 3 * len(strokes) <= 2 * length:
         return Slip.TYPO, strokes
     return Slip.OTHER, []
 
 
 def is_near(distance: int, length: int) -> bool:
     """Whether enough of a text is left after that many edits to tell it from another."""
-    return 2 * distance <= length + (distance == 1)
+    return 2 * distance <= length
 
 
 def edits_between(text: str, other: str) -> list[tuple[str, int, int]]:

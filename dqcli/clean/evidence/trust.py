@@ -11,8 +11,11 @@ from dqcli.clean.quality.votes import NO_KEY, Tally, at, merit_of
 
 CERTAIN = 10_000.0
 """The weight of a preferred or verified row, which outvotes all the others."""
+MOST_LEARNED = 3.0
 
-_LEAST, _MOST = 0.1, 3.0
+_LEAST = 0.1
+_NEARLY_ALWAYS = 0.9
+_AMONG_THE_RELIABLE = 30.0
 _IF_MENDED = 0.4
 _PRIOR_REPORTS = 2
 _REFINEMENTS = 3
@@ -35,13 +38,18 @@ def learn_trust(
         }
         right, reports = sum(map(np.array, records.values()), np.zeros((2, 1)))
         overall = _accuracy(right, reports, prior=0.5)
+        right_overall = right.sum() / max(reports.sum(), 1)
         for name, (right, reports) in records.items():
             accuracy = _accuracy(right, reports, prior=overall)
-            weights[name] = np.clip(np.log(accuracy / (1 - accuracy)) + 1, _LEAST, _MOST)[reporter]
+            weights[name] = np.clip(np.log(accuracy / (1 - accuracy)) + 1, _LEAST, MOST_LEARNED)[
+                reporter
+            ]
     for name, weight in weights.items():
         # A cell that has to be mended or filled first is not what the reporter's record is of.
         weight[~quality.validity[name].sound()[quality.table[name].codes]] *= _IF_MENDED
-    return {name: np.where(certain, CERTAIN, weight) for name, weight in weights.items()}
+    # Where reporters hardly ever err, a preferred one that stands alone against ten has slipped.
+    given = _AMONG_THE_RELIABLE if right_overall > _NEARLY_ALWAYS else CERTAIN
+    return {name: np.where(certain, given, weight) for name, weight in weights.items()}
 
 
 def _record(

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from dqcli.clean.arrays import Flags, Ints, joined, marked, matches, sums
-from dqcli.clean.evidence.trust import CERTAIN
+from dqcli.clean.evidence.trust import MOST_LEARNED
 from dqcli.clean.operators.base import Batch, Operator, View
 from dqcli.clean.operators.keys import Family
 from dqcli.clean.operators.neighbours import are_alike
@@ -76,7 +76,7 @@ def _votes(view: View, term: DependencyTerm, least: float) -> Batch:
 
 def _is_vouched_for(term: DependencyTerm) -> Flags:
     """Poor reporters copy one another, so a value needs a good one, or much weight behind it."""
-    best = term.trust[term.trust < CERTAIN].max(initial=0)
+    best = term.trust[term.trust <= MOST_LEARNED].max(initial=0)
     good = np.flatnonzero(term.trust > best / 2)
     entries = term.tally.find(term.keys()[good], term.column.codes[good])
     is_weighty = term.tally.support > float(best)

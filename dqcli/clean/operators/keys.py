@@ -66,7 +66,7 @@ class Family:
             unlike += is_unlike
             novel += is_unlike & ~np.isin(value, profile)
         is_mostly_unlike = unlike >= max(2, 2 * len(self.terms) / 3)
-        entries = entries[kept[novel >= np.where(is_mostly_unlike, 1, 2)]]
+        entries = entries[kept[novel >= np.where(is_mostly_unlike, unlike < 3, 2)]]
         return marked(joined([entries, tally.winner[entries]]), len(tally.rows))
 
     def key_repairs(self, view: View, column: Column, *, with_ties: bool) -> Batch:
@@ -82,7 +82,7 @@ class Family:
         fits &= (agrees >= np.maximum(differs, 1)) & (
             is_troubled[suspect] | (differs == 0) | is_alien[suspect]
         )
-        fits &= self._is_better_home(rows, suspect, target, agrees)
+        fits &= self._is_better_home(rows, suspect, target, agrees) | is_alien[suspect]
         suspect, target, row, sample, agrees = (
             each[fits] for each in (suspect, target, row, sample, agrees)
         )
@@ -92,7 +92,9 @@ class Family:
         is_empty = self.terms[0].validity[column.name].hollow()[old]
         is_larger = size > at(self.tally.sizes, self.group[row])
         fit = 100 * agrees - np.minimum(distances(column, old, new), 4) * 10 + np.log(size)
-        kept = np.flatnonzero(is_troubled[suspect] | is_empty | (is_near & is_larger))
+        kept = np.flatnonzero(
+            is_troubled[suspect] | is_empty | (is_near & (is_larger | is_alien[suspect]))
+        )
         kept = kept[ranks(suspect[kept], fit[kept]) < _PROPOSED]
         return self._batch(view, column, row[kept], target[kept], sample[kept])
 
@@ -127,10 +129,11 @@ class Family:
 
     def _batch(self, view: View, column: Column, row: Ints, target: Ints, sample: Ints) -> Batch:
         values = {column.name: column.cells(sample)}
-        differs = self._compare(row, target)[1]
+        differs = ~self._compare(row, target)[0]
         for term, profile, own in zip(self.terms, self.profiles, differs, strict=True):
             if term.name in view.editable and own.any():
                 is_sure = term.tally.wins_outright[term.tally.starts][target]
+                is_sure &= term.validity[term.name].sound()[profile[target]]
                 codes = np.where(own & is_sure, profile[target], term.column.codes[row])
                 values[term.name] = term.column.with_codes(codes).cells()
         names = [term.name for term in self.terms]

@@ -126,7 +126,9 @@ def _scripts(shapes: list[str], own: str) -> list[Script]:
     least = min(distance.values(), default=0)
     scripts = []
     for shape in shapes:
-        if 0 < distance[shape] == least <= _MOST_EDITS and is_near(least, len(shape)):
+        if 0 < distance[shape] == least <= _MOST_EDITS and is_near(
+            least, max(len(shape), len(own))
+        ):
             edits = edits_between(own, shape)
             if [tag for tag, _, _ in edits] == ["delete"]:
                 # Any character of a run may be the one too many.

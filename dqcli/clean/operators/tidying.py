@@ -1,6 +1,7 @@
 """Case, spaces, and words for missing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from string import capwords
 from typing import Annotated
 
 import numpy as np
@@ -12,11 +13,12 @@ from dqcli.clean.table import Column
 from dqcli.clean.words import folded, squeezed
 from dqcli.model.keys import doc
 
+_FEW = 0.05
 _CASES = (str.upper, str.lower, str.title, str.capitalize)
 
 
 class CaseAndSpaces(Operator, frozen=True):
-    """Mends the case and spacing of a value that is invalid without that."""
+    """Mends the case and spacing of a value that is invalid, or unlike its column, without that."""
 
     name = "case"
 
@@ -31,13 +33,29 @@ class CaseAndSpaces(Operator, frozen=True):
                 if new := next(filter(validity.accepts, forms), None):
                     changes.append((code, new))
             yield rewrites(column, changes, "the same text in valid case and spacing", LOSSLESS)
-        if view.noise.has_shown(Slip.SPACES):
-            loose = column.vocabulary.derive(
-                "loose", lambda texts: [squeezed(text) != text for text in texts], False
-            )
-            spaced = present(column, loose & validity.sound())
-            changes = [(code, squeezed(text)) for code, text in spaced.items()]
-            yield rewrites(column, changes, "stray spaces, as in other cells of this table")
+        for slip, usual_form in _HABITS.items():
+            if view.noise.has_shown(slip):
+                yield _unusual(validity, slip, usual_form)
+
+
+def _titled(text: str) -> str:
+    return capwords(text, " ") if text.isupper() or text.islower() else text
+
+
+_HABITS = {Slip.SPACES: squeezed, Slip.CASE: _titled}
+
+
+def _unusual(validity: Validity, slip: Slip, usual_form: Callable[[str], str]) -> Batch:
+    """The few valid values that break a habit of their column. The evidence decides on each."""
+    column = validity.column
+    breaks = column.vocabulary.derive(
+        slip, lambda texts: [usual_form(t) != t for t in texts], False
+    )
+    counts = column.counts()
+    is_habit = counts[breaks].sum() <= _FEW * counts.sum()
+    odd = present(column, breaks & validity.sound() & is_habit)
+    changes = [(code, usual_form(text)) for code, text in odd.items()]
+    return rewrites(column, changes, f"stray {slip.name.lower()}, as in other cells of this table")
 
 
 def _usual_forms(validity: Validity, codes: list[int]) -> dict[str, str]:
