@@ -5,8 +5,8 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+from dqcli.clean.neighbours import near_pairs
 from dqcli.clean.notation import Notation
-from dqcli.clean.operators.neighbours import near_pairs
 from dqcli.clean.operators.outliers import Outliers
 from dqcli.clean.operators.requests import Clip, Impute, Map, Nullify
 from dqcli.clean.operators.spellings import Dictionary

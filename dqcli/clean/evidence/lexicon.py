@@ -11,11 +11,9 @@ from numpy.typing import ArrayLike
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
-from dqcli.clean.arrays import Flags, Floats, Ints, hashed, ints, marked, numbered, places
+from dqcli.clean.arrays import Flags, Floats, Ints, ints, marked, numbered
 from dqcli.clean.evidence.spelling import Spelling
-from dqcli.clean.quality.dependency import DependencyTerm
 from dqcli.clean.quality.function import Quality
-from dqcli.clean.quality.votes import at
 from dqcli.clean.words import folded
 
 _LEARNED_TEXTS = 10_000
@@ -96,6 +94,23 @@ class Lexicon:
         novel = log(self.novelty) + self.log_spelling(codes)
         return np.logaddexp(safe_log((1 - self.novelty) * others), novel)
 
+    def log_expected(self, codes: Ints) -> tuple[Floats, Floats]:
+        """How many cells should hold each value: as one that is known, and as a new one."""
+        held = self.rows * self.sound if self.families else (1 - self.novelty) * self.holders
+        return safe_log(held[codes] + 0.5 * self.is_closed), self.log_rare + self.log_spelling(
+            codes
+        )
+
+    @property
+    def log_rare(self) -> float:
+        """Of how many right values are held only once. A list of values leaves hardly any."""
+        return log(0.1 if self.is_closed else self.crowding.rare)
+
+    @property
+    def log_twin(self) -> float:
+        """Of the chance that a new key has the dependents of one given key; 0 if this is no key."""
+        return log(self.twin_rate / max(len(self.known), 1)) if self.families else 0.0
+
     @cached_property
     def _spelling(self) -> tuple[Ints, Spelling]:
         learned = self._sample(self.known, _LEARNED_TEXTS)
@@ -148,7 +163,7 @@ class Lexicon:
     @cached_property
     def twin_rate(self) -> float:
         """For a key column: the chance that a right key has the same dependents as another."""
-        return min((_twin_rate(family) for family in self.families), default=1.0)
+        return min((family.twin_rate for family in self.families), default=1.0)
 
     def _sample(self, codes: Ints, size: int) -> Ints:
         if len(codes) <= size:
@@ -159,20 +174,3 @@ class Lexicon:
 def safe_log(values: ArrayLike) -> Floats:
     with np.errstate(divide="ignore"):
         return np.asarray(np.log(values), dtype=float)
-
-
-def profiles(family: list[DependencyTerm]) -> list[Ints]:
-    """For each dependency on one key, the winning value of each of the first one's keys."""
-    keys = family[0].tally.keys
-    return [at(t.tally.value[t.tally.starts], places(t.tally.keys, keys)) for t in family]
-
-
-def _twin_rate(family: list[DependencyTerm]) -> float:
-    """Among keys that are too common to be slips for their twin."""
-    sizes = family[0].tally.sizes
-    _, profile = numbered(hashed(profiles(family)))
-    largest = np.zeros(len(sizes), dtype=np.int64)
-    np.maximum.at(largest, profile, sizes)
-    attested = profile[(sizes > 1) & (8 * sizes > largest[profile])]
-    twins = (np.bincount(attested)[attested] > 1).sum()
-    return float(twins + 0.5) / (len(attested) + 1)

@@ -48,6 +48,9 @@ class Noise:
     def has_shown(self, slip: Slip) -> bool:
         return sum(counts[slip] for counts in self.slips.values()) >= _SHOWN
 
+    def has_shown_misspellings(self) -> bool:
+        return any(map(self.has_shown, (Slip.TYPO, Slip.CASE, Slip.SPACES)))
+
     def rates(
         self, column: str, watched: Mapping[str, float], rows: int, *, is_key: bool
     ) -> Floats:

@@ -10,16 +10,13 @@ from math import log
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.arrays import Flags, Floats, Ints, firsts, hashed, numbered, sums
+from dqcli.clean.arrays import Flags, Floats, Ints, numbered, sums
+from dqcli.clean.evidence.edits import Edits, edits_of, entries_left_behind
 from dqcli.clean.evidence.lexicon import Lexicon, Likeness, safe_log
 from dqcli.clean.evidence.noise import Noise
 from dqcli.clean.evidence.slips import Slip, Stroke, slip_between
-from dqcli.clean.evidence.trust import MOST_LEARNED
 from dqcli.clean.moves import Moves
 from dqcli.clean.quality.function import Quality
-from dqcli.clean.quality.keyed import SingletonsTerm
-from dqcli.clean.quality.votes import at, keys_of
-from dqcli.clean.table import NULL
 
 # The chance of one outcome among all those of a slip.
 _LOG_SHARE = {Slip.SPACES: log(0.3), Slip.CASE: log(0.5), Slip.EXTRA: log(0.01)}
@@ -30,6 +27,7 @@ _MOST_REPEATS_IF_INVALID = 12.0
 _RULE_IS_RIGHT = 7.0
 """The odds, in nats, that a value which breaks a declared rule is wrong after all."""
 _SPACES_MEANT = 11.0
+_BEYOND_DOUBT = 50.0
 _ENOUGH_SUSPECTS = 5
 
 
@@ -42,20 +40,6 @@ class Prices(Struct, frozen=True):
     price: Floats
     doubt: Floats
     is_shown: Flags
-
-
-class Edits(Struct, frozen=True):
-    """One entry for each move's change of one value into another, in one column."""
-
-    move: Ints
-    old: Ints
-    new: Ints
-    rows: Ints
-    weight: Floats
-    is_backed: Flags
-    """Whether other rows of the same key already hold the new value."""
-    wins: Ints
-    """1 where the old value is the winner of its key."""
 
 
 class Slips(Struct, frozen=True):
@@ -80,7 +64,7 @@ class Evidence:
     def price(self, moves: Moves) -> Prices:
         price, doubt, shown, unshown = np.zeros((4, moves.count))
         for name in moves.edited_columns():
-            edits = self._edits(moves, name)
+            edits = edits_of(moves, self.quality, name)
             slips = self._slips(name, edits)
             own, odds = np.zeros((2, len(edits.move)))
             if edits.is_backed.any():
@@ -119,44 +103,13 @@ class Evidence:
 
     def _suspect_rate(self, name: str) -> float:
         """Under `singletons`, rare values near common ones show slips if chance cannot."""
-        terms = self.quality.guiding
-        if not any(isinstance(term, SingletonsTerm) and name in term.columns for term in terms):
+        if not self.quality.counts_singletons(name):
             return 0.0
         crowding = self.lexicon(name).crowding
         by_chance = crowding.rare * sum(crowding.peers.values())
         if crowding.suspects < _ENOUGH_SUSPECTS * (1 + by_chance):
             return 0.0
         return crowding.suspects / float(self.lexicon(name).holders.sum())
-
-    def _edits(self, moves: Moves, name: str) -> Edits:
-        touches = moves.touches({name: self.quality.table[name].codes})
-        (old,), (new,) = touches.before, touches.after
-        is_backed, leads, wins = np.zeros((3, len(old)), dtype=bool)
-        for term in self.quality.determining(name):
-            whole = moves.touches({n: self.quality.table[n].codes for n in (*term.key, name)})
-            own = whole.before[-1] != whole.after[-1]
-            key = keys_of([part[own] for part in whole.after[:-1]], term.usable())
-            is_backed |= term.tally.find(key, new) >= 0
-            entry = term.tally.find(key, old)
-            leads |= np.append(term.tally.wins, False)[entry]
-            wins |= np.append(term.tally.wins_outright, False)[entry]
-        weight = np.ones(len(old))
-        if name in self.quality.trust:
-            trust = self.quality.trust[name][touches.row]
-            # Once it is outvoted, a preferred report costs no more to mend than any good one.
-            trust = np.where(leads, trust, np.minimum(trust, MOST_LEARNED))
-            weight = np.where(self.lexicon(name).sound[old], trust, 1)
-        entries, entry = numbered(hashed([touches.move, old, new]))
-        first, size = firsts(entry, len(entries)), len(entries)
-        return Edits(
-            touches.move[first],
-            old[first],
-            new[first],
-            np.bincount(entry),
-            sums(entry, weight, size),
-            sums(entry, ~is_backed, size) == 0,
-            wins[first].astype(np.int64),
-        )
 
     def _slips(self, name: str, edits: Edits) -> Slips:
         vocabulary, lexicon = self.quality.table[name].vocabulary, self.lexicon(name)
@@ -192,39 +145,31 @@ class Evidence:
     def _against_the_column(self, name: str, edits: Edits, slips: Slips) -> tuple[Floats, Floats]:
         """How many cells like the old one would be right, against how many slips would make."""
         lexicon = self.lexicon(name)
-        held = lexicon.rows * lexicon.sound if lexicon.families else lexicon.holders
-        reuse = 1 - (lexicon.novelty if not lexicon.families else 0)
-        rare = 0.1 if lexicon.is_closed else lexicon.crowding.rare
-        # For a key, being right also means having the new key's dependents by chance.
-        twin = log(lexicon.twin_rate / max(len(lexicon.known), 1)) if lexicon.families else 0.0
-
-        unseen = log(rare) + lexicon.log_spelling(edits.new)
-        seen = safe_log(reuse * held[edits.new] + 0.5 * lexicon.is_closed)
-        slipped = np.logaddexp(seen, unseen) + slips.log_chance
+        seen, unseen = lexicon.log_expected(edits.new)
+        meant = np.logaddexp(seen, unseen)
+        slipped = meant + slips.log_chance
         is_sound = lexicon.sound[edits.old]
-        as_right = log(rare) + np.where(
-            is_sound,
-            np.logaddexp(lexicon.log_spelling(edits.old) + twin, self._as_peer(lexicon, edits)),
-            np.where(slips.kind > Slip.WORD, lexicon.log_spelling(edits.old), 0) + twin,
-        )
-        # Stray spaces are hardly ever meant, whatever the model of spelling makes of them.
-        at_most = np.where(slips.kind == Slip.SPACES, unseen - _SPACES_MEANT, np.inf)
-        as_right = np.minimum(as_right, at_most)
         staying = (lexicon.rows[edits.old] - edits.rows) * is_sound
-        as_right = np.logaddexp(as_right, safe_log(staying.astype(float)))
+        as_right = np.logaddexp(self._as_a_new_value(lexicon, edits, slips), safe_log(staying))
 
-        again = (edits.rows - 1) * np.clip(np.log(edits.rows) - 1 - slipped, 0, _REPEAT[1])
-        again = np.maximum(again - np.log(edits.rows), 0)
-        price = (
-            as_right - slipped + np.where(is_sound, again, again.clip(0, _MOST_REPEATS_IF_INVALID))
-        )
+        # Slips fall as a Poisson count, whereas a right value may well recur.
+        each = np.clip(np.log(edits.rows) - 1 - slipped, 0, _REPEAT[1])
+        again = np.maximum((edits.rows - 1) * each - np.log(edits.rows), 0)
+        again = np.where(is_sound, again, np.minimum(again, _MOST_REPEATS_IF_INVALID))
+        price = as_right - slipped + np.where(staying > 0, (edits.rows - 1) * _REPEAT[1], again)
 
-        others = np.minimum(safe_log(np.expm1(slips.log_options)) + unseen, log(rare))
-        others += twin - np.logaddexp(seen, unseen)
+        others = np.minimum(safe_log(np.expm1(slips.log_options)) + unseen, lexicon.log_rare)
+        others += -np.inf if lexicon.is_closed else lexicon.log_twin - meant
         genuine = np.where(is_sound, -np.inf, price - _RULE_IS_RIGHT)
-        doubt = np.exp(np.minimum(others, 50)) * (not lexicon.is_closed)
-        doubt += np.exp(np.minimum(genuine, 50))
-        return price, doubt
+        return price, np.exp(np.minimum(np.logaddexp(others, genuine), _BEYOND_DOUBT))
+
+    def _as_a_new_value(self, lexicon: Lexicon, edits: Edits, slips: Slips) -> Floats:
+        """How many right values, held nowhere else, would look just like the old one."""
+        spelled = np.where(slips.kind > Slip.WORD, lexicon.log_spelling(edits.old), 0)
+        chance = np.logaddexp(spelled + lexicon.log_twin, self._as_peer(lexicon, edits))
+        # Stray spaces are hardly ever meant, whatever the model of spelling makes of them.
+        if_spaces = np.minimum(chance, lexicon.log_spelling(edits.new) - _SPACES_MEANT)
+        return np.where(slips.kind == Slip.SPACES, if_spaces, chance) + lexicon.log_rare
 
     def _as_peer(self, lexicon: Lexicon, edits: Edits) -> Floats:
         """The chance that a new right value is this very neighbour of the proposed one."""
@@ -241,23 +186,8 @@ class Evidence:
     def _dissent_ended(self, moves: Moves, name: str) -> Floats:
         """A new key explains the values that a row alone held under its old one."""
         saved = np.zeros(moves.count)
-        table = self.quality.table
-        for term in (term for family in self.quality.keyed_by(name) for term in family):
-            touches = moves.touches({n: table[n].codes for n in (*term.key, term.name)})
-            first = firsts(touches.move, moves.count)
-            move, first = np.flatnonzero(first >= 0), first[first >= 0]
-            before, after = (
-                [part[first] for part in side] for side in (touches.before, touches.after)
-            )
-            tally, value = term.tally, before[-1]
-            left = tally.find(keys_of(before[:-1], term.usable()), value)
-            joined = tally.find(keys_of(after[:-1], term.usable()), value)
-            rows = at(tally.rows, left)
-            ends = (rows == np.bincount(touches.move)[move]) & (
-                rows < at(tally.sizes[tally.group], left)
-            )
-            ends &= (joined >= 0) & (value == after[-1]) & (value != NULL)
-            ends &= before[term.key.index(name)] != after[term.key.index(name)]
-            own = tally.wins_outright[left[ends]].astype(np.int64)
-            saved[move[ends]] += self.lexicon(term.name).log_chance(value[ends], own)
+        for term in (term for family in self.quality.keyed_by(name) for term in family.terms):
+            move, entry = entries_left_behind(moves, term, name)
+            own = term.tally.wins_outright[entry].astype(np.int64)
+            saved[move] += self.lexicon(term.name).log_chance(term.tally.value[entry], own)
         return saved

@@ -2,7 +2,7 @@
 
 from dqcli.clean.operators.base import Operator
 from dqcli.clean.operators.dependency import DependencyRepair
-from dqcli.clean.operators.neighbouring import Split, Swap
+from dqcli.clean.operators.misplaced import Split, Swap
 from dqcli.clean.operators.outliers import Outliers
 from dqcli.clean.operators.patterns import Pattern
 from dqcli.clean.operators.requests import Clip, Impute, Map, Nullify

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import numpy as np
 
-from dqcli.clean.arrays import Flags, Ints, joined, marked, matches, sums
+from dqcli.clean.arrays import Flags, Ints, ints, joined, marked, matches
 from dqcli.clean.evidence.trust import MOST_LEARNED
+from dqcli.clean.neighbours import are_alike
 from dqcli.clean.operators.base import Batch, Operator, View
-from dqcli.clean.operators.keys import Family
-from dqcli.clean.operators.neighbours import are_alike
+from dqcli.clean.operators.keys import KeyRepairs
 from dqcli.clean.quality.dependency import DependencyTerm
 from dqcli.clean.table import NULL, Column
 from dqcli.clean.words import listed
@@ -41,15 +41,14 @@ class DependencyRepair(Operator, frozen=True):
         for term in view.quality.determining(column.name):
             if not term.tally.wins.all():
                 yield _votes(view, term, setting)
-        for terms in view.quality.keyed_by(column.name):
-            yield Family(terms).key_repairs(view, column, with_ties=setting <= 0.5)
+        for family in view.quality.keyed_by(column.name):
+            yield KeyRepairs(view, family, column, setting).batch()
 
 
 def _votes(view: View, term: DependencyTerm, least: float) -> Batch:
     tally, support = term.tally, term.tally.support
     leading = support[tally.winner]
-    is_clear = leading >= least * sums(tally.group, support, 0)[tally.group]
-    is_open = is_clear & (tally.widths > 1)[tally.group]
+    is_open = tally.is_clear(least) & (tally.widths > 1)[tally.group]
     place = np.arange(len(support)) - tally.winner
     is_close = (support >= _CONTENDER * leading) & (place < _MOST_CONTENDERS)
     can_win = ~term.validity[term.name].invalid()[tally.value] & (tally.value != NULL)
@@ -57,8 +56,7 @@ def _votes(view: View, term: DependencyTerm, least: float) -> Batch:
         can_win &= _is_vouched_for(term)
     targets = np.flatnonzero(is_open & is_close & can_win)
 
-    family = next(f for f in view.quality.keyed_by(term.key[0]) if f[0].key == term.key)
-    is_spared = _is_exception(term) | _is_optional(term) | Family(family).strangers(term)
+    is_spared = _is_exception(term) | _is_optional(term) | _is_of_a_stranger(view, term)
     sources = np.flatnonzero(is_open & ~is_spared)
     source, target = matches(tally.group[sources], tally.group[targets])
     source, target = sources[source], targets[target]
@@ -81,6 +79,15 @@ def _is_vouched_for(term: DependencyTerm) -> Flags:
     entries = term.tally.find(term.keys()[good], term.column.codes[good])
     is_weighty = term.tally.support > float(best)
     return marked(entries[entries >= 0], len(is_weighty)) | is_weighty
+
+
+def _is_of_a_stranger(view: View, term: DependencyTerm) -> Flags:
+    """A stranger's value, and the one that it stands against: either may be the stranger."""
+    tally, family = term.tally, view.quality.families[term.key]
+    rows = ints([]) if term.has_trust else family.strangers
+    entries = tally.find(tally.keys[family.group[rows]], term.column.codes[rows])
+    entries = entries[~tally.wins[entries]]
+    return marked(joined([entries, tally.winner[entries]]), len(tally.rows))
 
 
 def _is_exception(term: DependencyTerm) -> Flags:

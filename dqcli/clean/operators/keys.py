@@ -1,6 +1,6 @@
-"""Finds the key that a row's dependent values point to."""
+"""Finds the rows whose key is wrong, and the keys that their other values point to."""
 
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,182 +12,128 @@ from dqcli.clean.arrays import (
     firsts,
     hashed,
     joined,
-    marked,
     matches,
     numbered,
     ranks,
 )
-from dqcli.clean.evidence.lexicon import profiles
-from dqcli.clean.evidence.slips import Slip
+from dqcli.clean.neighbours import are_alike, distances
 from dqcli.clean.operators.base import Batch, View
-from dqcli.clean.operators.neighbours import are_alike, distances
-from dqcli.clean.quality.dependency import DependencyTerm
+from dqcli.clean.quality.family import Family
 from dqcli.clean.quality.votes import at
 from dqcli.clean.table import Column
 from dqcli.clean.words import listed, shape_of
 
 _LOOKED_AT = 40
 _PROPOSED = 3
+_SUSPICIOUSLY_RARER = 10
 _DWARFED = 30
 _KEYS_PER_SHAPE = 10
 _TELLING = 3
 """A value that at most this many keys hold points to them by itself."""
 
 
-class Family:
-    """The dependencies on one key. A key's profile is its winning value under each of them."""
+class KeyRepairs:
+    """For each suspect row, the few keys that fit it best. `column` is the part to change."""
 
-    def __init__(self, terms: list[DependencyTerm]) -> None:
-        self.terms = terms
-        self.table, self.key, self.tally = terms[0].table, terms[0].key, terms[0].tally
-        self.profiles = profiles(terms)
+    def __init__(self, view: View, family: Family, column: Column, least_support: float) -> None:
+        self.view, self.family, self.column = view, family, column
+        self.validity = view.quality.validity[column.name]
+        self.rows, self.is_troubled = self._suspects(least_support)
+        self.is_alien = self._have_alien_shapes()
 
-    @property
-    def group(self) -> Ints:
-        return self.terms[0].group
+    def batch(self) -> Batch:
+        family, column = self.family, self.column
+        suspect, target, agrees = self._fitting(*self._candidates())
+        rows, size = self.rows[suspect], family.sizes[target]
+        old, new = column.codes[rows], column.codes[family.samples[target]]
+        # A key that breaks no rule changes only if it is missing, or misspells a commoner one.
+        is_commoner = self.is_alien[suspect] | (size > at(family.sizes, family.group[rows]))
+        is_misspelled = is_commoner & are_alike(column, old, new, least=0.5)
+        kept = self.is_troubled[suspect] | self.validity.hollow()[old] | is_misspelled
+        fit = 100 * agrees - 10 * np.minimum(distances(column, old, new), 4) + np.log(size)
+        kept &= ranks(suspect, np.where(kept, fit, -np.inf)) < _PROPOSED
+        return self._proposals(rows[kept], target[kept])
 
-    def strangers(self, term: DependencyTerm) -> Flags:
-        """The term's entries for rows that seem to be of a key which has no other row.
-
-        Several of such a row's values are unlike its key's and found under no key. To overwrite
-        them, or the key's own with them, would lose a record.
-        """
-        tally = term.tally
-        if len(self.terms) < 2 or term.has_trust:
-            return np.zeros(len(tally.rows), dtype=bool)
-        entries = np.flatnonzero(~tally.wins)
-        rows, group = tally.sample[entries], tally.group[entries]
-        differs = self._compare(rows, group)[1]
-        kept = np.flatnonzero(differs.sum(axis=0) >= 2)
-        unlike, novel = np.zeros((2, len(kept)))
-        for each, profile, own in zip(self.terms, self.profiles, differs[:, kept], strict=True):
-            value = each.column.codes[rows[kept]]
-            is_unlike = own & ~are_alike(each.column, value, profile[group[kept]])
-            unlike += is_unlike
-            novel += is_unlike & ~np.isin(value, profile)
-        is_mostly_unlike = unlike >= max(2, 2 * len(self.terms) / 3)
-        entries = entries[kept[novel >= np.where(is_mostly_unlike, unlike < 3, 2)]]
-        return marked(joined([entries, tally.winner[entries]]), len(tally.rows))
-
-    def key_repairs(self, view: View, column: Column, *, with_ties: bool) -> Batch:
-        """For each suspect row, the few keys that fit it best; its other values follow the key."""
-        rows, is_troubled = self._suspects(view, column, with_ties)
-        suspect, target = self._candidates(rows)
-        is_alien = self._is_alien(column, rows)
-        row, sample = rows[suspect], self.tally.sample[self.tally.starts[target]]
-        fits = column.codes[row] != column.codes[sample]
-        for name in set(self.key) - {column.name}:
-            fits &= self.table[name].codes[row] == self.table[name].codes[sample]
-        agrees, differs = (flags.sum(axis=0) for flags in self._compare(row, target))
-        fits &= (agrees >= np.maximum(differs, 1)) & (
-            is_troubled[suspect] | (differs == 0) | is_alien[suspect]
-        )
-        fits &= self._is_better_home(rows, suspect, target, agrees) | is_alien[suspect]
-        suspect, target, row, sample, agrees = (
-            each[fits] for each in (suspect, target, row, sample, agrees)
-        )
-
-        old, new, size = column.codes[row], column.codes[sample], self.tally.sizes[target]
-        is_near = are_alike(column, old, new, least=0.5)
-        is_empty = self.terms[0].validity[column.name].hollow()[old]
-        is_larger = size > at(self.tally.sizes, self.group[row])
-        fit = 100 * agrees - np.minimum(distances(column, old, new), 4) * 10 + np.log(size)
-        kept = np.flatnonzero(
-            is_troubled[suspect] | is_empty | (is_near & (is_larger | is_alien[suspect]))
-        )
-        kept = kept[ranks(suspect[kept], fit[kept]) < _PROPOSED]
-        return self._batch(view, column, row[kept], target[kept], sample[kept])
-
-    def _is_alien(self, column: Column, rows: Ints) -> Flags:
-        """Keys of a shape that no attested key has, where those have few shapes."""
-        shapes = column.vocabulary.derive(
-            "shape", lambda texts: [hash(shape_of(t)) for t in texts], 0
-        )
-        attested = self.tally.sample[self.tally.starts[self.tally.sizes > 2]]
-        usual = distinct(shapes[column.codes[attested]])
-        is_regular = _KEYS_PER_SHAPE * len(usual) <= len(attested)
-        return np.asarray(is_regular & ~np.isin(shapes[column.codes[rows]], usual))
-
-    @cached_property
-    def largest_twin(self) -> Ints:
-        """For each key, the rows of the commonest key with the same profile."""
-        _, profile = numbered(hashed(self.profiles))
-        largest = np.zeros(len(profile), dtype=np.int64)
-        np.maximum.at(largest, profile, self.tally.sizes)
-        return largest[profile]
-
-    def _is_better_home(self, rows: Ints, suspect: Ints, target: Ints, agrees: Ints) -> Flags:
-        """A row leaves only for a key that more of its values fit, or that more rows bear out."""
-        group = self.group[rows]
-        own = self._compare(rows, group)[0].sum(axis=0)
-        size = self.tally.sizes[target]
-        is_tied = np.any([at(t.tally.leads, group, 1) == 0 for t in self.terms], axis=0)
-        rival = np.where(is_tied, at(self.tally.sizes, group) // 2 - 1, at(self.tally.sizes, group))
-        return np.asarray(
-            (agrees > own[suspect]) | ((agrees == own[suspect]) & (size > rival[suspect]))
-        )
-
-    def _batch(self, view: View, column: Column, row: Ints, target: Ints, sample: Ints) -> Batch:
-        values = {column.name: column.cells(sample)}
-        differs = ~self._compare(row, target)[0]
-        for term, profile, own in zip(self.terms, self.profiles, differs, strict=True):
-            if term.name in view.editable and own.any():
-                is_sure = term.tally.wins_outright[term.tally.starts][target]
-                is_sure &= term.validity[term.name].sound()[profile[target]]
-                codes = np.where(own & is_sure, profile[target], term.column.codes[row])
-                values[term.name] = term.column.with_codes(codes).cells()
-        names = [term.name for term in self.terms]
-
-        def reason(index: int) -> str:
-            agreeing = [name for name, own in zip(names, differs, strict=True) if not own[index]]
-            rows = self.tally.sizes[target[index]]
-            return f"{listed(agreeing)} identify the {listed(self.key)} of {rows} other rows"
-
-        where = tuple(name for name in (*self.key, *names) if name not in values)
-        return Batch(row, values, reason, where)
-
-    def _suspects(self, view: View, column: Column, with_ties: bool) -> tuple[Ints, Flags]:
+    def _suspects(self, least_support: float) -> tuple[Ints, Flags]:
         """One row of each kind whose key may be wrong, and whether it breaks a term."""
-        is_troubled = self.terms[0].validity[column.name].invalid()[column.codes]
-        for term in self.terms:
+        family = self.family
+        is_troubled = self.validity.invalid()[self.column.codes]
+        for term in family.terms:
             tally = term.tally
             # In a tie, the winner is as much in question as the others.
-            is_odd = np.where((tally.leads == 0)[tally.group], with_ties, ~tally.wins)
+            is_odd = (~tally.wins | (tally.leads == 0)[tally.group]) & tally.is_clear(least_support)
             is_troubled[tally.sample[is_odd & term.validity[term.name].sound()[tally.value]]] = True
-        is_suspect = is_troubled | (self.group < 0)
-        if any(view.noise.has_shown(slip) for slip in (Slip.TYPO, Slip.CASE, Slip.SPACES)):
-            is_small = (self.tally.sizes <= 2) | (10 * self.tally.sizes <= self.largest_twin)
-            is_suspect[self.tally.sample[is_small[self.tally.group]]] = True
+        is_suspect = is_troubled | (family.group < 0)
+        if self.view.noise.has_shown_misspellings():
+            sizes, tally = family.sizes, family.terms[0].tally
+            is_rare = (sizes <= 2) | (_SUSPICIOUSLY_RARER * sizes <= family.largest_twin)
+            is_suspect[tally.sample[is_rare[tally.group]]] = True
         rows = np.flatnonzero(is_suspect)
-        names = [*self.key, *(term.name for term in self.terms)]
-        kinds, kind = numbered(hashed([self.table[name].codes[rows] for name in names]))
+        kinds, kind = numbered(hashed(self._codes([*family.key, *family.names], rows)))
         rows = np.sort(rows[firsts(kind, len(kinds))])
         return rows, is_troubled[rows]
 
-    def _candidates(self, rows: Ints) -> tuple[Ints, Ints]:
-        """Pairs of a row's place and a key with its whole profile, or with a telling value."""
-        by_size = np.argsort(-self.tally.sizes, kind="stable")
+    def _have_alien_shapes(self) -> Flags:
+        """Keys of a shape that no attested key has, where those have few shapes."""
+        vocabulary, codes = self.column.vocabulary, self.column.codes
+        shapes = vocabulary.derive("shape", lambda texts: [hash(shape_of(t)) for t in texts], 0)
+        attested = self.family.samples[self.family.sizes > 2]
+        usual = distinct(shapes[codes[attested]])
+        is_regular = 0 < _KEYS_PER_SHAPE * len(usual) <= len(attested)
+        return np.asarray(is_regular & ~np.isin(shapes[codes[self.rows]], usual))
+
+    def _candidates(self) -> tuple[Ints, Ints]:
+        """Pairs of a suspect and a key that has its whole profile, or a telling value of it."""
+        family, values = self.family, self.family.values(self.rows)
+        keys = np.argsort(-family.sizes, kind="stable")
         # A key that is dwarfed by its twin is more likely a slip itself than anyone's home.
-        by_size = by_size[(_DWARFED * self.tally.sizes > self.largest_twin)[by_size]]
-        values = [term.column.codes[rows] for term in self.terms]
-        row, key = matches(hashed(values), hashed(self.profiles)[by_size], most=_LOOKED_AT)
-        pairs = [row * RADIX + by_size[key]]
-        for value, profile in zip(values, self.profiles, strict=True):
-            attested = np.bincount(
-                profile[self.tally.sizes > 1], minlength=value.max(initial=0) + 1
-            )
-            telling = np.flatnonzero((attested[value] <= _TELLING) & (value > 0))
-            row, key = matches(value[telling], profile[by_size], most=_TELLING)
-            pairs.append(telling[row] * RADIX + by_size[key])
+        keys = keys[(_DWARFED * family.sizes > family.largest_twin)[keys]]
+        suspect, key = matches(hashed(values), family.prints[keys], most=_LOOKED_AT)
+        pairs = [suspect * RADIX + keys[key]]
+        for value, profile in zip(values, family.profiles, strict=True):
+            holders = np.bincount(profile[family.sizes > 1], minlength=value.max(initial=0) + 1)
+            telling = np.flatnonzero((holders[value] <= _TELLING) & (value > 0))
+            suspect, key = matches(value[telling], profile[keys], most=_TELLING)
+            pairs.append(telling[suspect] * RADIX + keys[key])
         return np.divmod(distinct(joined(pairs)), RADIX)
 
-    def _compare(self, rows: Ints, group: Ints) -> tuple[Flags, Flags]:
-        """For each dependency and row: whether its value agrees with that key's, or differs."""
-        agrees, differs = [], []
-        for term, profile in zip(self.terms, self.profiles, strict=True):
-            value, hollow = term.column.codes[rows], term.validity[term.name].hollow()
-            usual = at(profile, group)
-            is_given = ~hollow[value] & ~hollow[usual]
-            agrees.append(is_given & (value == usual))
-            differs.append(is_given & (value != usual))
-        return np.array(agrees), np.array(differs)
+    def _fitting(self, suspect: Ints, target: Ints) -> tuple[Ints, Ints, Ints]:
+        """The pairs in which the key suits the row better than its own, and the values agreeing."""
+        family, rows = self.family, self.rows[suspect]
+        own_key, its_key = (
+            self._codes(family.key, each) for each in (rows, family.samples[target])
+        )
+        is_this_part = np.array([[name == self.column.name] for name in family.key])
+        fits = (np.not_equal(own_key, its_key) == is_this_part).all(axis=0)
+
+        agrees, differs = (flags.sum(axis=0) for flags in family.compare(rows, target))
+        group = family.group[rows]
+        at_home = family.compare(rows, group)[0].sum(axis=0)
+        is_tied = np.any([at(term.tally.leads, group, 1) == 0 for term in family.terms], axis=0)
+        is_commoner = is_tied | (family.sizes[target] > at(family.sizes, group))
+        is_better = (agrees > at_home) | ((agrees == at_home) & (differs == 0) & is_commoner)
+        fits &= (agrees >= np.maximum(differs, 1)) & (is_better | self.is_alien[suspect])
+        return suspect[fits], target[fits], agrees[fits]
+
+    def _proposals(self, rows: Ints, target: Ints) -> Batch:
+        """The row's other values follow the key, where the key's own are beyond doubt."""
+        family = self.family
+        values = {self.column.name: self.column.cells(family.samples[target])}
+        agrees = family.compare(rows, target)[0]
+        for term, profile, is_same in zip(family.terms, family.profiles, agrees, strict=True):
+            follows = ~is_same & term.tally.wins_outright[term.tally.starts][target]
+            follows &= term.validity[term.name].sound()[profile[target]]
+            if term.name in self.view.editable and follows.any():
+                codes = np.where(follows, profile[target], term.column.codes[rows])
+                values[term.name] = term.column.with_codes(codes).cells()
+
+        def reason(index: int) -> str:
+            names = [name for name, same in zip(family.names, agrees, strict=True) if same[index]]
+            others = family.sizes[target[index]]
+            return f"the {listed(family.key)} of {others} other rows with this {listed(names)}"
+
+        where = tuple(name for name in (*family.key, *family.names) if name not in values)
+        return Batch(rows, values, reason, where)
+
+    def _codes(self, names: Sequence[str], rows: Ints) -> list[Ints]:
+        return [self.family.table[name].codes[rows] for name in names]

@@ -7,7 +7,7 @@ import numpy as np
 
 from dqcli.clean.arrays import Flags, ints, ranks
 from dqcli.clean.evidence.lexicon import Likeness
-from dqcli.clean.evidence.slips import Slip
+from dqcli.clean.neighbours import near_pairs
 from dqcli.clean.operators.base import (
     ASKED,
     Batch,
@@ -17,8 +17,6 @@ from dqcli.clean.operators.base import (
     present,
     rewrites,
 )
-from dqcli.clean.operators.neighbours import near_pairs
-from dqcli.clean.quality.keyed import SingletonsTerm
 from dqcli.clean.table import Column
 from dqcli.methods.amount import Amount
 from dqcli.methods.range import Range
@@ -108,10 +106,7 @@ def _may_be_misspelled(view: View, column: Column) -> bool:
     """Whether valid values are worth a look. A key's are left to its dependents to identify."""
     if view.quality.keyed_by(column.name) and not view.quality.determining(column.name):
         return False
-    terms = view.quality.guiding
-    return any(view.noise.has_shown(slip) for slip in (Slip.TYPO, Slip.CASE, Slip.SPACES)) or any(
-        isinstance(term, SingletonsTerm) and column.name in term.columns for term in terms
-    )
+    return view.noise.has_shown_misspellings() or view.quality.counts_singletons(column.name)
 
 
 def _voted(view: View, column: Column) -> Flags:

@@ -38,7 +38,7 @@ class DependencyTerm(Term):
     ) -> None:
         super().__init__(criterion, table)
         *key, self.name = self.columns
-        self.key = tuple(dict.fromkeys(name for name in key if name != self.name))
+        self.key = tuple(dict.fromkeys(key))
         self.column = table[self.name]
         self.validity = {name: validity[name] for name in self.columns}
         self.has_trust = trust is not None
@@ -47,6 +47,11 @@ class DependencyTerm(Term):
     @property
     def label(self) -> str:
         return f"dependency {self.name} on {listed(self.key)}"
+
+    @property
+    def always_holds(self) -> bool:
+        """A pattern such as `*` also names the key's own columns."""
+        return self.name in self.key
 
     def usable(self) -> list[Flags]:
         return [self.validity[name].sound() for name in self.key]
@@ -58,11 +63,6 @@ class DependencyTerm(Term):
     def tally(self) -> Tally:
         weight = self.trust * self.validity[self.name].credit()[self.column.codes]
         return Tally.count(self.keys(), self.column.codes, merit_of(weight))
-
-    @cached_property
-    def group(self) -> Ints:
-        """Each row's place among the tally's keys, or -1."""
-        return places(self.tally.keys, self.keys())
 
     def offenders(self) -> Ints:
         parts = [self.table[name].codes for name in self.key]

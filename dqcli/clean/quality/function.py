@@ -9,6 +9,7 @@ from dqcli.clean.quality.cells import CellTerm
 from dqcli.clean.quality.criteria import Criterion, Python, Singletons, Smooth
 from dqcli.clean.quality.custom import RuleTerm, WholeTableTerm
 from dqcli.clean.quality.dependency import DependencyTerm
+from dqcli.clean.quality.family import Family
 from dqcli.clean.quality.keyed import CompositeReferenceTerm, SingletonsTerm, UniqueTerm
 from dqcli.clean.quality.series import SmoothTerm
 from dqcli.clean.quality.term import Term
@@ -60,8 +61,8 @@ class Quality:
 
     @cached_property
     def guiding(self) -> list[Term]:
-        terms = enumerate(self.terms)
-        return [term for place, term in terms if term.weight and place not in self.ignored]
+        terms = (pair for pair in enumerate(self.terms) if pair[0] not in self.ignored)
+        return [term for _, term in terms if term.weight and not term.always_holds]
 
     @cached_property
     def dependencies(self) -> list[DependencyTerm]:
@@ -70,13 +71,18 @@ class Quality:
     def determining(self, column: str) -> list[DependencyTerm]:
         return [term for term in self.dependencies if term.name == column]
 
-    def keyed_by(self, column: str) -> list[list[DependencyTerm]]:
-        """For each key that the column is part of, the dependencies on that key."""
-        families: dict[tuple[str, ...], dict[str, DependencyTerm]] = defaultdict(dict)
+    @cached_property
+    def families(self) -> dict[tuple[str, ...], Family]:
+        by_key: dict[tuple[str, ...], dict[str, DependencyTerm]] = defaultdict(dict)
         for term in self.dependencies:
-            if column in term.key:
-                families[term.key][term.name] = term
-        return [list(family.values()) for family in families.values()]
+            by_key[term.key][term.name] = term
+        return {key: Family([*terms.values()]) for key, terms in by_key.items()}
+
+    def keyed_by(self, column: str) -> list[Family]:
+        return [family for key, family in self.families.items() if column in key]
+
+    def counts_singletons(self, column: str) -> bool:
+        return any(isinstance(t, SingletonsTerm) and column in t.columns for t in self.guiding)
 
     def cost(self) -> float:
         return sum(term.weight * term.cost() for term in self.guiding)

@@ -74,6 +74,10 @@ class Term:
     def codes(self) -> Codes:
         return {name: self.table[name].codes for name in self.columns}
 
+    @property
+    def always_holds(self) -> bool:
+        return False
+
     def offenders(self) -> Ints:
         return ints([])
 

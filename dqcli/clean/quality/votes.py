@@ -77,7 +77,7 @@ class Tally:
         first = first[order]
         return cls(key[first], value[first], total[order], rows[first])
 
-    @property
+    @cached_property
     def support(self) -> Floats:
         return np.asarray(self.merit // _ROWS / _GRAIN)
 
@@ -102,6 +102,11 @@ class Tally:
         pairs = hashed([self.key, self.value])
         order = np.argsort(pairs)
         return pairs[order], np.append(order, -1)
+
+    def is_clear(self, least: float) -> Flags:
+        """For each entry, whether its key's winner has at least that share of the support."""
+        total = sums(self.group, self.support, 0)[self.group]
+        return np.asarray(self.support[self.winner] >= least * total)
 
     def find(self, key: Ints, value: Ints) -> Ints:
         """The entry of each pair, or -1."""

@@ -41,8 +41,6 @@ def assess(task: Task) -> Assessment:
 class Search:
     """After every round, `plan` is a valid answer and `quality` is on the table that it gives."""
 
-    round_type = Round
-
     def __init__(self, task: Task) -> None:
         self.task, settings = task, task.settings
         self.deadline = time.monotonic() + settings.seconds
@@ -105,7 +103,7 @@ class Search:
         is_fixed = {name: edits >= _MOST_EDITS_OF_A_CELL for name, edits in self.edits.items()}
         pool = Pool.gather(self.quality.table, offers, is_fixed)
         evidence = Evidence(self.quality, self.noise, settings.seed)
-        return self.round_type(pool, evidence, settings, executor, self.deadline)
+        return Round(pool, evidence, settings, executor, self.deadline)
 
     def _make(self, choice: Choice) -> bool:
         moves, table = choice.pool.moves, self.quality.table

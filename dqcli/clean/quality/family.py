@@ -1,0 +1,86 @@
+"""The dependencies on one key, taken together."""
+
+from functools import cached_property
+
+import numpy as np
+
+from dqcli.clean.arrays import Flags, Ints, distinct, hashed, ints, joined, numbered, places
+from dqcli.clean.neighbours import are_alike
+from dqcli.clean.quality.dependency import DependencyTerm
+from dqcli.clean.quality.votes import at
+
+_DWARFED = 8
+
+
+class Family:
+    """A key's profile is its winning value under each dependency. Twins have the same profile.
+
+    All the terms' tallies hold the same keys in the same order, so a `group` is a place in any.
+    """
+
+    def __init__(self, terms: list[DependencyTerm]) -> None:
+        self.terms = terms
+        self.table, self.key = terms[0].table, terms[0].key
+        self.names = [term.name for term in terms]
+        tally = terms[0].tally
+        self.sizes, self.samples = tally.sizes, tally.sample[tally.starts]
+        self.profiles = [term.tally.value[term.tally.starts] for term in terms]
+
+    @cached_property
+    def group(self) -> Ints:
+        """Each row's key, or -1."""
+        return places(self.terms[0].tally.keys, self.terms[0].keys())
+
+    @cached_property
+    def prints(self) -> Ints:
+        return hashed(self.profiles)
+
+    @cached_property
+    def largest_twin(self) -> Ints:
+        """For each key, the rows of the commonest key with its profile."""
+        _, profile = numbered(self.prints)
+        largest = np.zeros(len(profile), dtype=np.int64)
+        np.maximum.at(largest, profile, self.sizes)
+        return largest[profile]
+
+    @cached_property
+    def twin_rate(self) -> float:
+        """The chance that a right key has a twin, among keys too common to be slips for theirs."""
+        attested = self.prints[(self.sizes > 1) & (_DWARFED * self.sizes > self.largest_twin)]
+        _, profile = numbered(attested)
+        return float((np.bincount(profile)[profile] > 1).sum() + 0.5) / (len(attested) + 1)
+
+    @cached_property
+    def strangers(self) -> Ints:
+        """Rows that differ from their key in several values, and seem to be another key's.
+
+        That key may have no other row. To overwrite such a row's values would lose a record.
+        """
+        rows = distinct(joined([term.tally.sample[~term.tally.wins] for term in self.terms]))
+        differs = self.compare(rows, self.group[rows])[1]
+        is_odd = differs.sum(axis=0) >= 2
+        rows, differs = rows[is_odd], differs[:, is_odd]
+        unlike, novel = np.zeros((2, len(rows)))
+        values = self.values(rows)
+        for term, value, profile, own in zip(
+            self.terms, values, self.profiles, differs, strict=True
+        ):
+            is_unlike = own & ~are_alike(term.column, value, profile[self.group[rows]])
+            unlike += is_unlike
+            novel += is_unlike & ~np.isin(value, profile)
+        is_mostly_unlike = unlike >= max(2, 2 * len(self.terms) / 3)
+        is_stranger = (novel >= 2) | (is_mostly_unlike & (unlike + novel >= 3))
+        return ints(rows[is_stranger | np.isin(hashed(values), self.prints)])
+
+    def values(self, rows: Ints) -> list[Ints]:
+        return [term.column.codes[rows] for term in self.terms]
+
+    def compare(self, rows: Ints, group: Ints) -> tuple[Flags, Flags]:
+        """For each dependency and row: whether its value agrees with that key's, or differs."""
+        agrees, differs = [], []
+        for term, value, profile in zip(self.terms, self.values(rows), self.profiles, strict=True):
+            hollow, usual = term.validity[term.name].hollow(), at(profile, group)
+            is_given = ~hollow[value] & ~hollow[usual]
+            agrees.append(is_given & (value == usual))
+            differs.append(is_given & (value != usual))
+        return np.array(agrees), np.array(differs)
