@@ -58,6 +58,11 @@ def test_what_is_no_evidence(rows):
     assert cleaned(table, [*RULE, {"method": "singletons", "column": "v"}]) == table
 
 
+def test_with_one_dependent_the_key_is_trusted():
+    right = pairs(STEADY * 20)
+    assert cleaned(spoil(right, {"v": ("other_row",)}, 0.03), RULE) == right
+
+
 def test_confirmed_typos_are_evidence_where_no_rule_is_broken():
     towns = ["Springfield", "Manchester", "Wellington"]
     right = [(f"{town[0]}{n}", town) for town in towns for n in range(6) for _ in range(4)]

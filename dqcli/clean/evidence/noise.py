@@ -20,7 +20,7 @@ _PRIOR_ROWS = 200
 _LEAST_RATE = 1e-3
 _FURTHER_STROKE = 0.2
 _SAME_STROKE_AGAIN = 0.5
-_KEY_SWAP_SHARE = 0.01
+_KEY_SWAP_SHARE = 0.001
 """A user who says that a key determines a column trusts the key, until repairs show otherwise."""
 
 

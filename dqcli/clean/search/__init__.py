@@ -14,5 +14,9 @@ whether the search converged, and notes for the user. `outcome.cleaned` and `out
 what `clean.repairs.apply_plan(task.table, outcome.plan)` gives; that also replays a plan.
 `search.run.assess(task)` gives each term's figure and offending rows without a search.
 
+A round of the search (`run`) collects the operators' proposals (`workshop`) as moves (`pool`),
+scores them and cuts them into blocks (`round`, `locks`, `pruning`), searches each block's plans
+(`plans`, `executors`), and makes the repairs that clearly win.
+
 A column that does not exist, or SQL that does not run, raises a `DqError`.
 """

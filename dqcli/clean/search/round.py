@@ -85,14 +85,18 @@ class Round:
         return self._merge(sure)
 
     def guesses(self, least: float, mistakes: float) -> Choice:
-        """The likeliest mends of cells that are wrong for certain, within a budget of mistakes."""
+        """The likeliest mends of cells that are wrong for certain, within a budget of mistakes.
+
+        No key is guessed at, since a wrong one would file its row under something else.
+        """
         verdict, moves = self.verdict, self.pool.moves
-        is_sound = np.zeros(moves.count, dtype=bool)
+        is_barred = np.zeros(moves.count, dtype=bool)
         for name in moves.edited_columns():
             edits, validity = moves.within(name), self.evidence.quality.validity[name]
             old = validity.column.codes[moves.row[edits]]
-            is_sound[moves.move[edits][~validity.invalid()[old]]] = True
-        likely = np.flatnonzero((verdict.probability >= least) & ~is_sound[verdict.move])
+            is_key = bool(self.evidence.quality.keyed_by(name))
+            is_barred[moves.move[edits][~validity.invalid()[old] | is_key]] = True
+        likely = np.flatnonzero((verdict.probability >= least) & ~is_barred[verdict.move])
         likely = likely[np.argsort(-verdict.probability[likely], kind="stable")]
         risk = (1 - verdict.probability[likely]) * moves.sizes()[verdict.move[likely]]
         return self._merge(likely[np.cumsum(risk) <= mistakes])
