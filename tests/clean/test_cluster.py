@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
@@ -16,17 +17,21 @@ from tests.clean.tasks import task_of
 distributed = pytest.importorskip("distributed")
 
 
-class DiesOnItsSecondBlock(distributed.WorkerPlugin):
-    def __init__(self, pid):
-        self.pid, self.blocks = pid, 0
+class KillsOneWorker(distributed.WorkerPlugin):
+    """The first worker to start its second block dies, and leaves a mark so that no other does."""
+
+    def __init__(self, mark):
+        self.mark, self.blocks = mark, 0
 
     def transition(self, key, start, finish, **_):
         self.blocks += finish == "executing"
-        if os.getpid() == self.pid and self.blocks == 2:
-            os.kill(self.pid, signal.SIGKILL)
+        if self.blocks == 2:
+            with suppress(FileExistsError):
+                self.mark.touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
 
 
-def test_a_cluster_gives_the_local_plan_even_when_a_worker_is_killed(monkeypatch):
+def test_a_cluster_gives_the_local_plan_even_when_a_worker_is_killed(monkeypatch, tmp_path):
     monkeypatch.setattr(rounds, "_MOVES_PER_BLOCK", 40)
     sample = make(inspections, 1500)
     task = task_of(spoil(sample.columns, sample.spoilable, 0.04), sample.quality)
@@ -40,8 +45,7 @@ def test_a_cluster_gives_the_local_plan_even_when_a_worker_is_killed(monkeypatch
         remote = replace(task, settings=Settings(cluster=cluster.scheduler_address))
         assert search(remote).plan == local.plan
 
-        victim = min(client.run(os.getpid).values())
-        client.register_plugin(DiesOnItsSecondBlock(victim))
+        client.register_plugin(KillsOneWorker(tmp_path / "killed"))
         outcome = search(remote)
-        assert victim not in client.run(os.getpid).values()
+    assert (tmp_path / "killed").exists()
     assert (outcome.plan, outcome.converged, outcome.notes) == (local.plan, True, local.notes)

@@ -20,7 +20,7 @@ _PRIOR_ROWS = 200
 _LEAST_RATE = 1e-3
 _FURTHER_STROKE = 0.2
 _SAME_STROKE_AGAIN = 0.5
-_KEY_SWAP_SHARE = 0.001
+_KEY_SWAP_SHARE, _KEY_TYPO_SHARE = 0.001, 0.02
 """A user who says that a key determines a column trusts the key, until repairs show otherwise."""
 
 
@@ -61,7 +61,9 @@ class Noise:
         caught = sum((self.slips[name] for name in watched if watched[name]), 0.5)
         overall = np.zeros(len(Slip)) + caught / (sum(watched.values()) + _PRIOR_ROWS / 2)
         overall = np.maximum(overall, _LEAST_RATE)
-        overall[Slip.OTHER] *= _KEY_SWAP_SHARE if is_key else 1
+        if is_key:
+            overall[Slip.OTHER] *= _KEY_SWAP_SHARE
+            overall[Slip.TYPO] *= 1 if self.has_shown(Slip.TYPO) else _KEY_TYPO_SHARE
         own = (self.slips[column] + _PRIOR_ROWS * overall) / (watched[column] + _PRIOR_ROWS)
         if not watched[column]:
             own = np.maximum(overall, self.slips[column] / rows)

@@ -1,7 +1,6 @@
 """The terms that users write themselves: a SQL condition, a SQL query or a Python function."""
 
 import math
-import re
 from functools import cache, cached_property
 from typing import Any
 
@@ -15,6 +14,7 @@ from dqcli.clean.quality.criteria import Python
 from dqcli.clean.quality.term import Figure, Term
 from dqcli.clean.table import NULL, Column, TextTable
 from dqcli.model.errors import MeasureError
+from dqcli.model.fragments import mentioned
 from dqcli.model.kinds import Kind
 from dqcli.sql.connect import query_error
 
@@ -24,13 +24,7 @@ class CustomTerm(Term):
         """Of SQL, the columns whose names stand in it; failing any, all of them."""
         if (sql := self.criterion.method.user_sql()) is None:
             return super().read_columns()
-        sql = re.sub(r"'[^']*'", "", sql)
-        named = [
-            name
-            for name in self.table.names
-            if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE)
-        ]
-        return named or self.table.names
+        return mentioned(sql, self.table.names) or self.table.names
 
     def typed(self, table: TextTable, kinds: dict[str, Kind]) -> Any:
         """An Arrow table in which the columns of numbers and times have those types."""
