@@ -9,7 +9,7 @@ from dqcli.aggregates.base import Aggregate, Answer
 from dqcli.aggregates.rows import Rows
 from dqcli.model.states import Comoments, Moments
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import Expr
+from dqcli.sql.elements import Expr, divided
 
 if TYPE_CHECKING:
     from dqcli.arrays import Array
@@ -62,7 +62,7 @@ class Pearson(OfWholeRows, frozen=True):
     def _mean(self, rows: Rows, at: int, value: Expr) -> Expr:
         total = rows.over(sa.func.sum(rows.weighted(value)))
         count = rows.over(sa.func.sum(self._where_whole(rows, rows.weighted(None))))
-        return rows.computed((self, at), lambda: total / count, 1)
+        return rows.computed((self, at), lambda: divided(total, count), 1)
 
 
 class MutualInformation(OfWholeRows, frozen=True):
@@ -77,8 +77,8 @@ class MutualInformation(OfWholeRows, frozen=True):
         def total(what: str, *within: Expr) -> Expr:
             return rows.computed((self, what), lambda: rows.over(sa.func.sum(weight), within), 1)
 
-        surprise = weight * total("all") / (total("key", *key) * total("last", last))
-        return [sa.func.sum(weight / total("all") * sa.func.ln(surprise))]
+        surprise = divided(weight * total("all"), total("key", *key) * total("last", last))
+        return [sa.func.sum(divided(weight, total("all")) * rows.dialect.ln(surprise))]
 
     def state(self, answer: Answer, rows: Rows) -> float | None:
         (nats,) = answer.columns

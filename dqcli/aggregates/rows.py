@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.sql.selectable import NamedFromClause
 
+from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, Field
 from dqcli.sql.elements import Expr, flag, verbatim
 from dqcli.sql.relation import Relation
@@ -94,6 +95,27 @@ class Rows:
         total = sa.func.sum(self.value_weight(field))
         return self.computed((field, "count"), lambda: self.over(total), 1)
 
+    def value_sum(self, field: Field) -> Expr:
+        """As a float, the sum of the values in the row's segment."""
+        total = sa.func.sum(self.weighted(self.dialect.double(self.value(field))))
+        return self.computed((field, "sum"), lambda: self.over(total), 1)
+
+    def lowest(self, field: Field) -> Expr:
+        """The lowest value in the row's segment."""
+        value = self.value(field)
+        window = self.over(sa.func.min(value))
+        if self.dialect.has_slow_window_extremes:
+            order = self.dialect.nulls_last(value, descending=False)
+            window = self.over(sa.func.first_value(value), order_by=order, rows=(None, 0))
+        return self.computed((field, "low"), lambda: window, 1)
+
+    def know(self, field: Field, count: int, low: Any, total: float) -> None:
+        """Let an earlier pass's numbers stand in for the windows that would find them."""
+        for what, number in (("count", count), ("sum", total)):
+            constant = self.dialect.constant(number, ColumnType(Kind.FLOAT))
+            self._named[field, what] = self.dialect.double(constant)
+        self._named[field, "low"] = self.constant(field, low)
+
     def bottom(self, *, only_repeated: bool = False) -> sa.Select[Any]:
         """The fields that were asked for, folded where the rows are grouped."""
         read = sa.select(*self._layers[0] or [verbatim(1).label("dq_one")]).select_from(
@@ -104,6 +126,8 @@ class Rows:
         keys: list[Expr] = [sa.column(label.name) for label in self._layers[0]]
         counted = sa.select(*keys, sa.func.count().label("dq_n"))
         counted = counted.select_from(read.subquery("dq_read")).group_by(*keys)
+        types = [self.type(key) for key in self._named if isinstance(key, Field)]
+        counted = self.dialect.grouping(counted, types)
         return counted.having(sa.func.count() > verbatim(1)) if only_repeated else counted
 
     def top(self, bottom: NamedFromClause | None = None) -> sa.FromClause:

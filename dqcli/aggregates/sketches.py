@@ -21,7 +21,8 @@ from dqcli.aggregates.statistics import (
 )
 from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS, NUMBER_PROBE, TEXT_PROBE, Hashes, Leaders, Ranks, State
-from dqcli.sql.elements import Expr, Written, quoted, verbatim
+from dqcli.sql.dialect import Dialect
+from dqcli.sql.elements import Expr, Written, divided, quoted, verbatim
 
 if TYPE_CHECKING:
     from dqcli.arrays import Array
@@ -97,6 +98,21 @@ def _leaders(pairs: Sequence[tuple[Any, int]], is_whole: bool) -> Leaders:
     return Leaders(kept, is_whole)
 
 
+def hash_and_probe(dialect: Dialect, value: Expr, kind: Kind) -> tuple[Expr, Expr] | None:
+    """The value's hash, and that of a fixed value, if the engine has a hash."""
+    probe, hashed = quoted(TEXT_PROBE), dialect.spellings.hashed
+    if kind.is_number:
+        # As floats, 2 and 2.0 are one value, whatever type each batch gave the column.
+        value, probe = dialect.double(value), dialect.double(verbatim(str(NUMBER_PROBE)))
+        hashed = dialect.spellings.hashed_double or hashed
+    return (Written(hashed, value), Written(hashed, probe)) if hashed else None
+
+
+def hash_limit(size: int) -> int:
+    """Divided by the number of distinct values, it has at least `size` of their hashes below it."""
+    return int(_MARGIN * size) << HASH_BITS
+
+
 class LowestHashes(OfField, frozen=True):
     """By the engine's own hash, which is far cheaper than one that all engines share.
 
@@ -108,26 +124,22 @@ class LowestHashes(OfField, frozen=True):
     needs_groups = True
 
     def select(self, rows: Rows) -> list[Expr]:
-        dialect, spellings = rows.dialect, rows.dialect.spellings
-        value, probe, hashed = rows.value(self.field), quoted(TEXT_PROBE), spellings.hashed
-        if rows.type(self.field).kind.is_number:
-            # As floats, 2 and 2.0 are one value, whatever type each batch gave the column.
-            value, probe = dialect.double(value), dialect.double(verbatim(str(NUMBER_PROBE)))
-            hashed = spellings.hashed_double or hashed
-        if not (hashed and spellings.gathered):
+        spellings, value = rows.dialect.spellings, rows.value(self.field)
+        hashes = hash_and_probe(rows.dialect, value, rows.type(self.field).kind)
+        if not (hashes and spellings.gathered):
             return []
-        digest = sa.case((value.is_not(None), Written(hashed, value)))
+        digest = sa.case((value.is_not(None), hashes[0]))
         lowest = (
             Written(spellings.lowest, digest, verbatim(self.size))
             if spellings.lowest
             else Written(spellings.gathered, self._among_lowest(digest, rows))
         )
-        return [lowest, sa.func.count(value), Written(hashed, probe)]
+        return [lowest, sa.func.count(value), hashes[1]]
 
     def _among_lowest(self, digest: Expr, rows: Rows) -> Expr:
         values = rows.over(sa.func.count(rows.value(self.field)))
         distinct = rows.dialect.double(rows.computed((self.field, "distinct"), lambda: values, 1))
-        is_low = digest * distinct < verbatim(int(_MARGIN * self.size) << HASH_BITS)
+        is_low = digest * distinct < verbatim(hash_limit(self.size))
         return sa.case((is_low, rows.dialect.cast_text(digest)))
 
     def state(self, answer: Answer, rows: Rows) -> Hashes | None:
@@ -163,7 +175,7 @@ class EvenRanks(OfField, frozen=True):
 
         def slices(count: Expr) -> Expr:
             """How many slices have their middle among so many of the lowest values."""
-            return sa.func.round(count * verbatim(self.size) / rows.value_count(field))
+            return sa.func.round(divided(count * verbatim(self.size), rows.value_count(field)))
 
         parts = [dialect.cast_text(part) for part in (slices(upto), dialect.double(value))]
         is_a_middle = slices(upto) > slices(upto - rows.value_weight(field))

@@ -62,11 +62,7 @@ class Spread(OfField, frozen=True):
 
     def select(self, rows: Rows) -> list[Expr]:
         dialect, field, value = rows.dialect, self.field, rows.value(self.field)
-        total = sa.func.sum(rows.weighted(dialect.double(value)))
-        low = rows.computed((field, "low"), lambda: rows.over(sa.func.min(value)), 1)
-        mean = divided(
-            rows.computed((field, "sum"), lambda: rows.over(total), 1), rows.value_count(field)
-        )
+        low, mean = rows.lowest(field), divided(rows.value_sum(field), rows.value_count(field))
         centre = mean - dialect.double(low)
         is_float = rows.type(field).kind is Kind.FLOAT
         above_low = value - low if is_float else dialect.widened(value, rows.type(field)) - low

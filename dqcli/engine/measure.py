@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from dqcli.engine.jobs import Job, failing
+from dqcli.engine.passes import run_in_passes
 from dqcli.engine.planner import Scan, plan
 from dqcli.engine.repeats import run_on_server
 from dqcli.engine.scans import Statement, queries, run_standalone
@@ -92,7 +93,7 @@ def _in_sql(scan: Scan) -> None:
             if scan.is_standalone:
                 scan.deliver(run_standalone(scan))
             else:
-                scan.deliver(run_on_server(scan) or Statement(scan).run())
+                scan.deliver(run_on_server(scan) or run_in_passes(scan) or Statement(scan).run())
     except MeasureError as error:
         if len(scan.jobs) == 1 or isinstance(error, Unreachable):
             for job in scan.jobs:

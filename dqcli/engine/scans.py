@@ -85,7 +85,7 @@ class Statement:
         segments = self._rows.segments
         aggregates = [column for selected in self._selected.values() for column in selected]
         columns = [*segments, *[sa.null()] * (1 + len(self._keys)), *aggregates]
-        query = sa.select(*_numbered(columns)).select_from(source).group_by(*segments)
+        query = sa.select(*numbered(columns)).select_from(source).group_by(*segments)
         return query.limit(MOST_SEGMENTS + 1) if segments else query
 
     def _with_listing(self, frequencies: NamedFromClause, listing: Listing) -> Query:
@@ -109,16 +109,16 @@ class Statement:
         else:
             listed = listed.order_by(*order).limit(listing.size)
         padding = [sa.null()] * (len(summary.c) - len(columns))
-        listed = sa.select(*_numbered([*columns, *padding])).select_from(
+        listed = sa.select(*numbered([*columns, *padding])).select_from(
             listed.subquery("dq_listed")
         )
         # Only in the outermost select list does a NULL take the type of the other branch.
         gap = range(len(rows.segments), len(columns))
         summed = [sa.null() if at in gap else column for at, column in enumerate(summary.c)]
-        return sa.union_all(sa.select(*_numbered(summed)), listed)
+        return sa.union_all(sa.select(*numbered(summed)), listed)
 
 
-def _numbered(columns: Sequence[Expr]) -> list[Expr]:
+def numbered(columns: Sequence[Expr]) -> list[Expr]:
     return [column.label(f"dq_out_{number}") for number, column in enumerate(columns)]
 
 
@@ -153,7 +153,7 @@ def _split(scan: Scan) -> dict[tuple[Any, ...], Relation]:
     if not scan.by:
         return {(): relation}
     fields = [relation.read(field) for field in scan.by]
-    values = _numbered([field.value for field in fields])
+    values = numbered([field.value for field in fields])
     found = relation.fetch(relation.select(*values).distinct().limit(MOST_SEGMENTS + 1))
     check_segments(len(found))
     parts = {}

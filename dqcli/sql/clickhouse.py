@@ -11,7 +11,7 @@ from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import Dialect, quoted_table
-from dqcli.sql.elements import Expr, Query, Written, verbatim
+from dqcli.sql.elements import Expr, Query, Written, quoted, verbatim
 from dqcli.sql.patterns import RE2
 from dqcli.sql.spellings import Spellings
 
@@ -31,6 +31,7 @@ _column_type = types_by_spelling(
 
 class ClickHouse(Dialect):
     is_proven = True
+    measures_in_passes = True
     driver_package = "clickhouse-connect"
     # A query may be 256 KiB long.
     tests_per_scan = 50
@@ -114,6 +115,14 @@ class ClickHouse(Dialect):
         if type.kind is Kind.INTEGER and (type.digits or 0) <= 20:
             return sa.func.toInt128(number)
         return super().widened(number, type)
+
+    def count_distinct(self, value: Expr, type: ColumnType) -> Expr:
+        return sa.func.uniqExact(value)
+
+    def at_shares(self, value: Expr, shares: Sequence[float]) -> Expr | None:
+        if len(shares) > 16:
+            return None  # Each takes a pass of its own through the values.
+        return Written(f"quantilesExact({', '.join(map(repr, shares))})({{}})", value)
 
     def extremes(self, value: Expr) -> list[Expr]:
         return [sa.func.minOrNull(value), sa.func.maxOrNull(value)]

@@ -36,6 +36,9 @@ class Dialect(Expressions):
     connections = 1
     # How many tests one scan may serve before its select list grows too long.
     tests_per_scan = 100
+    # Whether several plain queries on a column with many values cost less than one with windows.
+    measures_in_passes = False
+    has_slow_window_extremes = False
     # What to `pip install` where the driver is missing.
     driver_package: str | None = None
     failure_ends_transaction = True

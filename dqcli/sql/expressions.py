@@ -198,6 +198,17 @@ class Expressions:
     def extremes(self, value: Expr) -> list[Expr]:
         return [sa.func.min(value), sa.func.max(value)]
 
+    def count_distinct(self, value: Expr, type: ColumnType) -> Expr:
+        return sa.func.count(value.distinct())
+
+    def at_shares(self, value: Expr, shares: Sequence[float]) -> Expr | None:
+        """An aggregate: a list of the values that lie so far through the sorted ones."""
+        return None
+
+    def grouping(self, query: sa.Select[Any], keys: Sequence[ColumnType]) -> sa.Select[Any]:
+        """A GROUP BY, with any hint that the engine needs to be quick on keys of these types."""
+        return query
+
     def ln(self, number: Expr) -> Expr:
         return Written(self.spellings.ln, number)
 

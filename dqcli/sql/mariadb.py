@@ -1,5 +1,6 @@
 """MariaDB and MySQL, whose default collations fold case, accents and trailing spaces."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -47,6 +48,9 @@ class MariaDB(Dialect):
     """One connection, since a snapshot cannot be shared."""
 
     is_proven = True
+    measures_in_passes = True
+    # They take time by the square of the rows.
+    has_slow_window_extremes = True
     driver_package = "pymysql"
     max_digits = 65
     max_scale = 30
@@ -82,6 +86,12 @@ class MariaDB(Dialect):
     def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
         for statement in self.opening(settings):
             connection.exec_driver_sql(statement)
+
+    def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
+        wait = max(1, round(seconds))
+        connection.exec_driver_sql(
+            f"SET lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}"
+        )
 
     def cancel(self, driver_connection: Any, engine: sa.Engine) -> None:
         with engine.connect() as other:
@@ -130,6 +140,16 @@ class MariaDB(Dialect):
 
     def truth_number(self, cell: Expr) -> Expr:
         return cell
+
+    def count_distinct(self, value: Expr, type: ColumnType) -> Expr:
+        return super().count_distinct(
+            self.cast(value, "BINARY") if type.kind is Kind.TEXT else value, type
+        )
+
+    def grouping(self, query: sa.Select[Any], keys: Sequence[ColumnType]) -> sa.Select[Any]:
+        # Text is sorted many times faster than it goes into a temporary table.
+        has_text = any(key.kind is Kind.TEXT for key in keys)
+        return query.prefix_with("SQL_BIG_RESULT") if has_text else query
 
     def widened(self, number: Expr, type: ColumnType) -> Expr:
         return self.decimal(number, 65, 0) if type.kind is Kind.INTEGER else number

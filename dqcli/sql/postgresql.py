@@ -10,7 +10,7 @@ from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, Values
 from dqcli.sql.dialect import CONNECT_SECONDS, Dialect, quoted_table
-from dqcli.sql.elements import Expr, Named, quoted, verbatim
+from dqcli.sql.elements import Expr, Named, Written, quoted, verbatim
 from dqcli.sql.patterns import Syntax
 from dqcli.sql.spellings import Spellings
 
@@ -42,6 +42,7 @@ _COLUMNS = sa.text("""
 
 class PostgreSQL(Dialect):
     is_proven = True
+    measures_in_passes = True
     connections = 2
     max_digits = max_scale = 1000
     patterns = Syntax(group="(?:", backtracks=True)
@@ -135,6 +136,10 @@ class PostgreSQL(Dialect):
             return None
         value, is_text = key[0].value, key[0].type.kind is Kind.TEXT
         return sa.func.hashtextextended(value, verbatim(0)) if is_text else value
+
+    def at_shares(self, value: Expr, shares: Sequence[float]) -> Expr:
+        listed = verbatim(f"CAST(ARRAY{list(shares)} AS float8[])")
+        return Written("percentile_disc({}) WITHIN GROUP (ORDER BY {})", listed, value)
 
     def widened(self, number: Expr, type: ColumnType) -> Expr:
         return sa.cast(number, Named("NUMERIC")) if type.kind is Kind.INTEGER else number

@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import Dialect, quoted_table
-from dqcli.sql.elements import Expr
+from dqcli.sql.elements import Expr, quoted, verbatim
 from dqcli.sql.patterns import PERL
 from dqcli.sql.spellings import Spellings
 
@@ -75,7 +75,7 @@ class Databricks(Dialect):
         if type.is_binary:
             return sa.func.lower(sa.func.hex(cell))
         if type.is_collated:
-            return sa.func.collate(cell, sa.literal_column("'UTF8_BINARY'"))
+            return sa.func.collate(cell, quoted("UTF8_BINARY"))
         return super().text(cell, type)
 
     def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
