@@ -14,7 +14,7 @@ THRIFT_SERVER = "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2"
 
 @contextmanager
 def spark(workers=0, **settings):
-    """Yield the server's SQLAlchemy URL, and the folder that holds each process's own."""
+    """Start a server with these settings, and yield its SQLAlchemy URL."""
     package = find_spec("pyspark")
     if not (package and shutil.which("java")):
         raise ServerUnavailable("Spark needs Java 17 or later, and `pip install pyspark`.")
@@ -34,7 +34,7 @@ def spark(workers=0, **settings):
         options = [f"--conf={name}={value}" for name, value in settings.items()]
         options += ["--master", master, "--class", THRIFT_SERVER, "spark-internal"]
         processes.start("driver", port, "spark-submit", *options)
-        yield f"hive://dq@{HOST}:{port}/default", Path(folder)
+        yield f"hive://dq@{HOST}:{port}/default"
 
 
 def _cluster(processes, workers):

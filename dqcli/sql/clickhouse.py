@@ -11,7 +11,7 @@ from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import Dialect, quoted_table
-from dqcli.sql.elements import Expr, Query, Written, quoted, verbatim
+from dqcli.sql.elements import Expr, Query, Written, verbatim
 from dqcli.sql.patterns import RE2
 from dqcli.sql.spellings import Spellings
 

@@ -60,6 +60,7 @@ def create_engine(url: sa.URL, *, read_only: bool) -> sa.Engine:
         return dialect.engine(url, read_only=read_only)
     except (ImportError, sa.exc.NoSuchModuleError) as error:
         missing = getattr(error, "name", None)
+        missing = {"MySQLdb": "mysqlclient"}.get(missing or "", missing)
         package = missing if "+" in url.drivername and missing else None
         if dialect.driver_package and (package is None or f"{package}[" in dialect.driver_package):
             package = dialect.driver_package

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
@@ -16,6 +16,7 @@ from dqcli.model.values import is_number, text_of
 
 Expr = sa.ColumnElement[Any]
 Query = sa.Select[Any] | sa.CompoundSelect[Any]
+AnySelect = TypeVar("AnySelect", bound="sa.Select[*tuple[Any, ...]]")
 
 STAR: Expr = sa.literal_column("*")
 

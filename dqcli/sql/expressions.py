@@ -14,7 +14,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
 from dqcli.sql.columns import ColumnType, Values
-from dqcli.sql.elements import Expr, Named, Written, parameter, quoted, verbatim
+from dqcli.sql.elements import AnySelect, Expr, Named, Written, parameter, quoted, verbatim
 from dqcli.sql.floats import float_text
 from dqcli.sql.patterns import Syntax, respell
 from dqcli.sql.spellings import Spellings, Type
@@ -205,7 +205,7 @@ class Expressions:
         """An aggregate: a list of the values that lie so far through the sorted ones."""
         return None
 
-    def grouping(self, query: sa.Select[Any], keys: Sequence[ColumnType]) -> sa.Select[Any]:
+    def grouping(self, query: AnySelect, keys: Sequence[ColumnType]) -> AnySelect:
         """A GROUP BY, with any hint that the engine needs to be quick on keys of these types."""
         return query
 

@@ -11,7 +11,7 @@ from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import CONNECT_SECONDS, Dialect, quoted_table
-from dqcli.sql.elements import Expr, Written, verbatim
+from dqcli.sql.elements import AnySelect, Expr, Written, verbatim
 from dqcli.sql.patterns import PERL
 from dqcli.sql.spellings import Spellings
 
@@ -81,7 +81,10 @@ class MariaDB(Dialect):
         if "+" not in url.drivername:
             url = url.set(drivername=f"{url.drivername}+pymysql")
         defaults = {"charset": "utf8mb4", "connect_timeout": str(CONNECT_SECONDS)}
-        return super().engine(url.set(query={**defaults, **url.query}), read_only=read_only)
+        url = url.set(query={**defaults, **url.query})
+        # A writer that waited for a lock must see what was committed meanwhile.
+        level = None if read_only else "READ COMMITTED"
+        return sa.create_engine(url, poolclass=sa.NullPool, isolation_level=level)
 
     def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
         for statement in self.opening(settings):
@@ -146,7 +149,7 @@ class MariaDB(Dialect):
             self.cast(value, "BINARY") if type.kind is Kind.TEXT else value, type
         )
 
-    def grouping(self, query: sa.Select[Any], keys: Sequence[ColumnType]) -> sa.Select[Any]:
+    def grouping(self, query: AnySelect, keys: Sequence[ColumnType]) -> AnySelect:
         # Text is sorted many times faster than it goes into a temporary table.
         has_text = any(key.kind is Kind.TEXT for key in keys)
         return query.prefix_with("SQL_BIG_RESULT") if has_text else query

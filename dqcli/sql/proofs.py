@@ -137,7 +137,7 @@ class _Proof(NamedTuple):
 
 
 # By the dialect's method that each is about.
-_PROOFS = {
+PROOFS = {
     "length": _Proof("count characters", _lengths),
     "md5": _Proof("hash a sample's key", _digests),
     "matches": _Proof("match patterns", _matches),
@@ -164,13 +164,13 @@ class _Trial:
         self._fetch = fetch
         self._plain, self.guarded = copy(dialect), copy(dialect)
         self._verdicts: dict[tuple[Any, ...], bool] = {}
-        for method in _PROOFS:
+        for method in PROOFS:
             setattr(self.guarded, method, partial(self._call, method))
 
     def _call(self, method: str, *arguments: Any) -> Any:
         # The pieces that it is made of are proven first.
         built = getattr(type(self.guarded), method)(self.guarded, *arguments)
-        proof = _PROOFS[method]
+        proof = PROOFS[method]
         claim = (proof, arguments[-1:] if proof.is_by_type else ())
         if claim not in self._verdicts:
             self._verdicts[claim] = self._holds(*claim)

@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import Dialect, quoted_table
-from dqcli.sql.elements import Expr, quoted, verbatim
+from dqcli.sql.elements import Expr, quoted
 from dqcli.sql.patterns import PERL
 from dqcli.sql.spellings import Spellings
 

@@ -4,6 +4,7 @@ from hashlib import sha256
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
 
 from dqcli.model.codec import typed_json
 
@@ -14,6 +15,25 @@ schema = sa.MetaData()
 _KEY = sa.String(64)
 
 
+class _Text(sa.Text):
+    pass
+
+
+class _Time(sa.DateTime):
+    pass
+
+
+@compiles(_Text, "mariadb", "mysql")
+def _long_text(*_: Any, **__: Any) -> str:
+    """There TEXT ends at 64 KB, and has the database's character set and collation."""
+    return "LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+
+
+@compiles(_Time, "mariadb", "mysql")
+def _fine_time(*_: Any, **__: Any) -> str:
+    return "DATETIME(6)"
+
+
 def key_of(*parts: object) -> str:
     """A short key that any database can index, and compares exactly whatever its collation."""
     return sha256(typed_json(parts).encode()).hexdigest()[:32]
@@ -22,12 +42,12 @@ def key_of(*parts: object) -> str:
 def _identity() -> list[sa.Column[Any]]:
     return [
         sa.Column("run_id", _KEY, nullable=False),
-        sa.Column("suite", sa.Text, nullable=False),
-        sa.Column("test_id", sa.Text, nullable=False),
-        sa.Column("tag", sa.Text, nullable=False),
-        sa.Column("batch", sa.Text),
-        sa.Column("segment", sa.Text),
-        sa.Column("measured_at", sa.DateTime, nullable=False),
+        sa.Column("suite", _Text, nullable=False),
+        sa.Column("test_id", _Text, nullable=False),
+        sa.Column("tag", _Text, nullable=False),
+        sa.Column("batch", _Text),
+        sa.Column("segment", _Text),
+        sa.Column("measured_at", _Time, nullable=False),
         sa.Column("status", sa.String(8), nullable=False),
     ]
 
@@ -41,7 +61,7 @@ suites = sa.Table(
     "dq_suites",
     schema,
     sa.Column("suite_key", _KEY, primary_key=True),
-    sa.Column("declared", sa.Text, nullable=False),
+    sa.Column("declared", _Text, nullable=False),
 )
 
 # One test under one tag. Every search starts here, so that none grows with the history.
@@ -49,10 +69,10 @@ series = sa.Table(
     "dq_series",
     schema,
     sa.Column("series_key", _KEY, primary_key=True),
-    sa.Column("suite", sa.Text, nullable=False),
-    sa.Column("test_id", sa.Text, nullable=False),
-    sa.Column("tag", sa.Text, nullable=False),
-    sa.Column("passed_at", sa.DateTime),
+    sa.Column("suite", _Text, nullable=False),
+    sa.Column("test_id", _Text, nullable=False),
+    sa.Column("tag", _Text, nullable=False),
+    sa.Column("passed_at", _Time),
 )
 
 outcomes = sa.Table(
@@ -62,9 +82,9 @@ outcomes = sa.Table(
     sa.Column("series_key", _KEY, nullable=False),
     sa.Column("batch_key", _KEY, nullable=False),
     *_identity(),
-    sa.Column("error", sa.Text),
-    sa.Column("detail", sa.Text, nullable=False),
-    sa.Column("states", sa.Text, nullable=False),
+    sa.Column("error", _Text),
+    sa.Column("detail", _Text, nullable=False),
+    sa.Column("states", _Text, nullable=False),
     sa.Index("dq_outcomes_by_time", "series_key", "measured_at", "run_id"),
     sa.Index("dq_outcomes_by_batch", "series_key", "batch_key", "measured_at", "run_id"),
 )
@@ -75,7 +95,7 @@ metrics = sa.Table(
     *_identity(),
     sa.Column("metric", _KEY, nullable=False),
     sa.Column("value", sa.Double),
-    sa.Column("exact", sa.Text),
+    sa.Column("exact", _Text),
     sa.Column("result_id", _KEY, nullable=False),
     sa.PrimaryKeyConstraint("result_id", "metric"),
 )
@@ -85,7 +105,7 @@ marks = sa.Table(
     "dq_watermarks",
     schema,
     sa.Column("mark_key", _KEY, primary_key=True),
-    sa.Column("mark", sa.Text, nullable=False),
+    sa.Column("mark", _Text, nullable=False),
 )
 
 alerts = sa.Table(
@@ -96,12 +116,12 @@ alerts = sa.Table(
     sa.Column("channel_key", _KEY, nullable=False),
     sa.Column("subject_key", _KEY, nullable=False),
     sa.Column("results_key", _KEY, nullable=False),
-    sa.Column("measured_at", sa.DateTime, nullable=False),
-    sa.Column("line", sa.Text, nullable=False),
+    sa.Column("measured_at", _Time, nullable=False),
+    sa.Column("line", _Text, nullable=False),
     sa.Column("is_recovery", sa.Boolean, nullable=False),
     sa.Column("is_open", sa.Boolean, nullable=False),
     sa.Column("is_sent", sa.Boolean, nullable=False),
-    sa.Column("claimed_at", sa.DateTime),
+    sa.Column("claimed_at", _Time),
     sa.Index("dq_alerts_open", "channel_key", "is_open"),
     sa.Index("dq_alerts_unsent", "channel_key", "is_sent"),
 )

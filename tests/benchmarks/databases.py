@@ -72,7 +72,7 @@ def clickhouse(folder):
 
 @contextmanager
 def spark(_folder):
-    with spark_server(**{"spark.driver.memory": "4g"}) as (url, _):
+    with spark_server(**{"spark.driver.memory": "4g"}) as url:
         yield lambda name, *table: load_spark(url, name, generate(f"{name}.parquet", *table))
 
 

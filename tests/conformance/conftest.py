@@ -31,7 +31,7 @@ def on_clickhouse(tmp_path_factory):
 def on_spark(tmp_path_factory):
     files = tmp_path_factory.mktemp("spark")
     with (
-        required(spark(**UNHELPFUL_DEFAULTS)) as (url, _),
+        required(spark(**UNHELPFUL_DEFAULTS)) as url,
         closing(ENGINES["spark"](url, files)) as engine,
     ):
         yield engine

@@ -78,10 +78,10 @@ class Run:
             return sorted(int(row[ROW_NUMBER]) for row in csv.DictReader(file))
 
 
-def write_tasks(folder, tasks, *engines):
+def write_tasks(folder, tasks, *engines, **more):
     sources = {engine.name: engine.url for engine in engines if engine.url}
     path = folder / "tasks.yaml"
-    document = _plain({"sources": sources or None, "tasks": tasks})
+    document = _plain({"sources": sources or None, "tasks": tasks, **more})
     path.write_text(yaml.safe_dump(document, allow_unicode=True), encoding="utf-8")
     return path
 

@@ -27,12 +27,12 @@ def tasks(folder):
     folder.tasks("name: claims", A=AMOUNT)
 
 
-@pytest.fixture(params=["sqlite", "postgresql", "duckdb"])
+@pytest.fixture(params=["sqlite", "postgresql", "mariadb", "duckdb"])
 def store(request, folder):
     """The URL of a store that does not exist yet."""
-    if request.param != "postgresql":
+    if request.param in ("sqlite", "duckdb"):
         return f"{request.param}:///{folder.path}/store.{request.param}"
-    url, name = sa.make_url(request.getfixturevalue("postgresql")), f"store_{uuid.uuid4().hex}"
+    url, name = sa.make_url(request.getfixturevalue(request.param)), f"store_{uuid.uuid4().hex}"
     with sa.create_engine(
         url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
     ).connect() as server:
@@ -42,6 +42,7 @@ def store(request, folder):
 
 def query(store, sql):
     with Store(store) as opened, opened.reading() as connection:
+        sql = sql.replace('"', connection.dialect.identifier_preparer.initial_quote)
         return [tuple(row) for row in connection.exec_driver_sql(sql)]
 
 
@@ -104,7 +105,7 @@ def test_reading_creates_no_store(folder, command):
     assert not (folder.path / ".dq").exists()
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgresql"], indirect=True)
+@pytest.mark.parametrize("store", ["sqlite", "postgresql", "mariadb"], indirect=True)
 def test_32_first_runs_at_once_lose_nothing(folder, store):
     runs = [
         folder.start("run", "--store", store, "--tag", f"t{n % 16}", "--quiet") for n in range(32)

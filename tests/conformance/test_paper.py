@@ -1,0 +1,82 @@
+"""Each query for an engine on paper must parse, and call only functions that the engine has."""
+
+from copy import copy
+
+import pytest
+import sqlalchemy as sa
+
+from dqcli.engine import sources
+from dqcli.engine.session import Session
+from dqcli.model.kinds import Kind
+from dqcli.sql import dialect_named, proofs
+from dqcli.sql.columns import ColumnType
+from tests.conformance.engines.base import Engine
+from tests.conformance.engines.paper import PAPER
+from tests.conformance.traps import TRAPS
+from tests.conformance.verify import Run
+
+TYPES = {
+    "int": ColumnType(Kind.INTEGER),
+    "decimal(12,4)": ColumnType(Kind.DECIMAL, 12, 4),
+    "double": ColumnType(Kind.FLOAT),
+    "text": ColumnType(Kind.TEXT),
+    "bool": ColumnType(Kind.BOOLEAN),
+    "date": ColumnType(Kind.DATE),
+    "zoned": ColumnType(Kind.TIMESTAMP, zoned=True),
+}
+COVERING = (
+    "segments",
+    "limit_load",
+    "loads_and_sql",
+    "floats",
+    "time_zones",
+    "numbers_as_text",
+    "times_as_text",
+)
+
+
+class Described(Engine):
+    """It has its tables' columns, and no rows."""
+
+    name, url = "paper", "paper://"
+
+    def __init__(self):
+        self.columns = {}
+
+    def put(self, table):
+        self.columns[table.name] = {name: TYPES[type] for name, type in table.types.items()}
+        return {"source": self.name, "table": table.name}
+
+
+class Recorder(Session):
+    """Notes each query. A scan finds nothing, and any other query a row of ones."""
+
+    def fetch(self, query):
+        self.queries.append(query)
+        width = len(query.selected_columns)
+        return [] if "dq_out_0" in query.selected_columns else [(1,) * width]
+
+    def with_connection(self, read):
+        return read(None)
+
+
+@pytest.mark.parametrize("backend", PAPER)
+def test_its_sql_parses(backend, tmp_path, monkeypatch):
+    engine, dialect, queries = Described(), copy(dialect_named(backend)), []
+    dialect.describe = lambda connection, table: engine.columns[table.name]
+    dialect.is_proven = True
+
+    def connect(self, source, url):
+        session = Recorder(source, dialect, sa.create_engine("sqlite://"), self._settings, [])
+        session.queries = queries
+        return session
+
+    monkeypatch.setattr(sources.Sources, "_connect", connect)
+    for trap in COVERING:
+        report = Run(engine, TRAPS[trap], tmp_path, failures=False).report
+        assert {result.error for result in report.results} == {None}
+    for proof in proofs.PROOFS.values():
+        for about in [[type] for type in TYPES.values()] if proof.is_by_type else [[]]:
+            queries += [sa.select(sample) for sample, *_ in proof.samples(dialect, *about)]
+    assert len(queries) > len(COVERING)
+    assert set().union(*map(PAPER[backend].faults, queries)) == set()
