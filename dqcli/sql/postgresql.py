@@ -117,6 +117,16 @@ class PostgreSQL(Dialect):
             return sa.case((sa.func.abs(value) < quoted("Infinity"), value))
         return value
 
+    def float_text(self, value: Expr) -> Expr:
+        """Its own spelling differs from the common one in three places, and is far shorter SQL."""
+        size, text = sa.func.abs(value), self.cast_text(value)
+        has_16_digits = (size >= verbatim("1e15")) & (size < verbatim("1e16"))
+        return sa.case(
+            (size == verbatim(0), quoted("0")),
+            (has_16_digits, self.cast_text(self.cast(text, "NUMERIC"))),
+            else_=sa.func.replace(text, quoted("Infinity"), quoted("inf")),
+        )
+
     def timestamp_text(self, time: Expr) -> Expr:
         return self.cast_text(time)
 

@@ -27,11 +27,10 @@ TYPES = {
 COVERING = (
     "segments",
     "limit_load",
-    "loads_and_sql",
-    "floats",
+    "sample_load",
     "time_zones",
-    "numbers_as_text",
-    "times_as_text",
+    "no_numbers",
+    "far_dates_as_text",
 )
 
 

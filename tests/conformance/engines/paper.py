@@ -47,9 +47,14 @@ PAPER = {
     "bigquery": Paper("BigQuery", "bigquery", _backticked),
     "databricks": Paper("Databricks", "databricks", _backticked),
     "mysql": Paper("MySQL 8", "mysql", mysql.base.MySQLDialect),
-    "oracle": Paper("Oracle", "oracle", oracle.base.OracleDialect),
+    "oracle": Paper(
+        "Oracle",
+        "oracle",
+        oracle.base.OracleDialect,
+        ("numtodsinterval", "rawtohex", "sys_extract_utc"),
+    ),
     "redshift": Paper("Redshift", "redshift", postgresql.base.PGDialect),
     "snowflake": Paper("Snowflake", "snowflake"),
-    "mssql": Paper("SQL Server", "tsql", _sql_server),
+    "mssql": Paper("SQL Server", "tsql", _sql_server, ("switchoffset",)),
     "trino": Paper("Trino", "trino"),
 }
