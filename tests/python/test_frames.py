@@ -179,6 +179,14 @@ def test_repeats_among_many_rows_are_exact(run, library):
     assert report.statements == []
 
 
+@pytest.mark.parametrize("part", [np.s_[:, :], np.s_[:, ::-3], np.s_[5:, 1:], np.s_[::-1, :]])
+def test_each_column_of_a_matrix_stored_by_rows_is_its_own(run, part):
+    matrix = np.random.default_rng(0).integers(0, 99, (1100, 70))[part]
+    for table in (matrix, pd.DataFrame(matrix, copy=False)):
+        found = metrics(run(table, "column: '*', method: amount, metrics: [sum]"))
+        assert [each["sum"] for each in found] == matrix.sum(axis=0).tolist()
+
+
 def test_a_pattern_on_many_rows_of_few_values(run):
     table = {"v": np.array(["ab", "x", None, "ab"] * 5000, object)}
     (result,) = run(table, "column: v, method: text, pattern: 'a.'").results

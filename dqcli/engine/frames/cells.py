@@ -4,6 +4,7 @@ Nothing is copied where the column already has such a layout.
 """
 
 import sys
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -91,6 +92,11 @@ def from_numpy(values: NDArray[Any]) -> Any:
 
 def from_objects(values: Any) -> Any:
     """Objects of one family keep their type. A mixture is text, as it would be in a file."""
+    if len(values) and isinstance(values[0], str):
+        # Nearly always all are text, which Arrow finds out in a third of the time.
+        with suppress(pa.ArrowException, ValueError, TypeError):
+            if types.is_string((texts := pa.array(values, from_pandas=True)).type):
+                return texts
     missing = _is_missing(values)
     present = values[~missing] if missing.any() else values
     families = {_family(each) for each in set(map(type, present))}

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dqcli.arrays.values import without_views
 from dqcli.engine.frames.cells import column_type, from_arrow, from_numpy, from_objects
+from dqcli.engine.frames.strides import Gatherer
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.tables import column_names
 from dqcli.sql.columns import Column, Shape
@@ -28,12 +29,16 @@ class Frame:
         self._read = read
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._cells: dict[str, Any] = {}
+        self._gatherer = Gatherer()
 
     def cells(self, name: str) -> Any:
         """The column in Arrow. A float's NaN is still in it."""
         if name not in self._cells:
             try:
-                self._cells[name] = _cells(self._read(self._positions[name]))
+                column = self._read(self._positions[name])
+                if isinstance(column, np.ndarray):
+                    column = self._gatherer.gathered(column)
+                self._cells[name] = _cells(column)
             except Exception as error:
                 message = f"Column '{name}' cannot be read. Convert it to numbers, times or text."
                 raise MeasureError(f"{message} {error}", discreet=message) from None
