@@ -1,5 +1,6 @@
 """Which tests `--select`, or an agreement's `testId`, means."""
 
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
@@ -7,10 +8,15 @@ from msgspec import Struct
 from dqcli.checks import Check
 
 
-def picks(pattern: str, test_id: str) -> bool:
-    """Whether a pattern fits the id, or the task that an `ID.COLUMN` came from."""
-    tasks = [test_id[:end] for end, mark in enumerate(test_id) if mark == "."]
-    return any(name == pattern or fnmatchcase(name, pattern) for name in (test_id, *tasks))
+def picks(pattern: str, test_id: str, task_ids: Collection[str] = ()) -> bool:
+    """Whether a pattern fits the id, or the task that an `ID.COLUMN` came from.
+
+    With `task_ids`, a task named `1.10` is not taken for a column of the task `1`.
+    """
+    names = [test_id, *(test_id[:at] for at in reversed(range(len(test_id))) if test_id[at] == ".")]
+    if task := next((name for name in names if name in task_ids), None):
+        names = [test_id, task]
+    return any(name == pattern or fnmatchcase(name, pattern) for name in names)
 
 
 def may_pick(pattern: str, task_id: str) -> bool:
@@ -23,9 +29,12 @@ def may_pick(pattern: str, task_id: str) -> bool:
 
 class Selection(Struct, frozen=True):
     patterns: tuple[str, ...] = ()
+    task_ids: Collection[str] = ()
 
     def takes(self, check: Check) -> bool:
-        return not self.patterns or any(picks(pattern, check.id) for pattern in self.patterns)
+        return not self.patterns or any(
+            picks(pattern, check.id, self.task_ids) for pattern in self.patterns
+        )
 
     def may_take(self, task_id: str) -> bool:
         return not self.patterns or any(may_pick(pattern, task_id) for pattern in self.patterns)

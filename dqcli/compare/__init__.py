@@ -84,8 +84,8 @@ def _declarations(archive: Archive, file: TaskFile | None, suite: str | None) ->
 def _compare_suite(
     report: CompareReport, pairing: Pairing, tests: list[str], select: Sequence[str]
 ) -> None:
-    suite = pairing.declaration.suite
-    chosen = [test for test in tests if not select or any(picks(p, test) for p in select)]
+    suite, tasks = pairing.declaration.suite, set(pairing.declaration.tasks)
+    chosen = [test for test in tests if not select or any(picks(p, test, tasks) for p in select)]
     agreed = set()
     for agreement in pairing.declaration.agreements:
         if agreement.tags != report.tags:
@@ -104,9 +104,9 @@ def _compare_suite(
 def _named(agreement: Agreement, tests: list[str], declaration: Declaration) -> set[str]:
     """A task whose pattern could not be expanded stands for all its columns."""
     unexpanded = [test for test in tests if test in declaration.open_tests]
-    named = set()
+    named, tasks = set(), set(declaration.tasks)
     for pattern in agreement.tests:
-        found = {test for test in tests if picks(pattern, test)}
+        found = {test for test in tests if picks(pattern, test, tasks)}
         found |= {test for test in unexpanded if may_pick(pattern, test)}
         if not found:
             remedy = suggestion(pattern, tests)

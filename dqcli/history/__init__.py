@@ -34,9 +34,10 @@ class Search(Struct, frozen=True, kw_only=True):
             suite = archive.suite_named(self.suite)
             found = [series for series in found if series.suite == suite]
         tests, tags = ({series[part]: None for series in found} for part in (1, 2))
+        tasks = {task for suite in archive.declarations() for task in suite.tasks}
         picked = set() if self.select else set(tests)
         for pattern in self.select:
-            if not (matched := {test for test in tests if picks(pattern, test)}):
+            if not (matched := {test for test in tests if picks(pattern, test, tasks)}):
                 raise SpecError(
                     f"No recorded test matches '{pattern}'.{suggestion(pattern, tests)}"
                 )

@@ -45,4 +45,5 @@ class Declaration(Struct, frozen=True):
     open_tests: tuple[str, ...] = ()
     agreements: tuple[Agreement, ...] = ()
     notifies: bool = False
+    tasks: tuple[str, ...] = ()
     expansions: tuple[Expansion, ...] = ()

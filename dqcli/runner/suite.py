@@ -33,7 +33,8 @@ class Suite:
 
     def __init__(self, file: TaskFile, options: Options) -> None:
         self.file, variables = file, file.reader.variables
-        self.checks = file.checks(options.tag, Selection(options.select))
+        self._selection = Selection(options.select, file.task_ids)
+        self.checks = file.checks(options.tag, self._selection)
         self.store = find_store(options.store, file, variables) if options.records else None
         if self.store is not None:
             self.checks = [replace(check, has_history=check.is_recorded) for check in self.checks]
@@ -111,7 +112,6 @@ class Suite:
     ) -> list[Job]:
         """A job for each check, and for each column of a pattern."""
         jobs: list[Job] = []
-        selection = Selection(self._options.select)
         for check in checks:
             job = Job(check)
             if check.open_pattern:
@@ -120,7 +120,7 @@ class Suite:
                     columns = match_columns(check.open_pattern, sources.names(check.table))
                     tests = [check.on_column(column) for column in columns]
                     current.update(test.id for test in tests)
-                    jobs += map(Job, filter(selection.takes, tests))
+                    jobs += map(Job, filter(self._selection.takes, tests))
             if job.error or not check.open_pattern:
                 jobs.append(job)
         return _without_repeats(jobs)

@@ -104,14 +104,14 @@ class TaskFile(Project):
         self._given = given
         self._read: dict[tuple[str, str | None, str], list[Check]] = {}
         self._entries = list(self._read_entries())
+        self.task_ids = dict.fromkeys(entry.id for entry in self._entries)
 
     def tasks(self) -> list[Node]:
         """The tasks as they are written. Another kind of file may keep them elsewhere."""
         return tasks.items() if (tasks := self.root.get("tasks")) else []
 
     def agreements(self) -> list[Agreement]:
-        ids = list(dict.fromkeys(entry.id for entry in self._entries))
-        return read_agreements(self.root.get("comparisons"), self.reader, ids)
+        return read_agreements(self.root.get("comparisons"), self.reader, list(self.task_ids))
 
     def declaration(self, tag: str | None = None) -> Declaration:
         tests, open_tests = [], []
@@ -129,6 +129,7 @@ class TaskFile(Project):
             tuple(dict.fromkeys(tests)),
             tuple(dict.fromkeys(open_tests)),
             tuple(self.agreements()),
+            tasks=tuple(self.task_ids),
             notifies=self.root.get("notify") is not None,
         )
 

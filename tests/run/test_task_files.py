@@ -154,6 +154,15 @@ def test_select_sees_the_tests_of_lists_and_patterns(folder, pattern, ids):
     assert list(folder.run("--select", pattern)) == ids
 
 
+def test_a_task_with_a_dot_in_its_id_is_no_column_of_another(folder):
+    agreed = "comparisons: [{testId: 1, tags: [a, b], expect: {count: equal}}]"
+    folder.tasks(agreed, **{"1": COMPLETE, "1.10": "table: t.csv, column: [v], method: text"})
+    assert list(folder.run("--select", "1", "--tag", "a")) == ["1"]
+    folder.dq("run", "--tag", "b")
+    assert [found["id"] for found in folder.json("compare", "a", "b")["comparisons"]] == ["1"]
+    assert {found["id"] for found in folder.json("history", "1")["results"]} == {"1"}
+
+
 def test_a_pattern_that_matches_nothing_is_no_pass(folder):
     folder.tasks(P="table: t.csv, column: '*_id', method: complete")
     assert "No column matches '*_id'" in folder.run(exit=3)["P"]["error"]
