@@ -12,6 +12,7 @@ from dqcli.clean.words import folded
 
 _FEW_PAIRS = 1_000_000
 _MOST_PER_FRAGMENT = 10
+_BATCH = 10_000
 _ENDS = (5, 11)
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 _INVERSE = np.uint64(pow(int(_BASE), -1, 1 << 64))
@@ -58,6 +59,13 @@ def _between(texts: Sequence[str], others: Sequence[str]) -> Ints:
 
 
 def _index(texts: Sequence[str], most: int) -> tuple[Ints, Ints]:
+    starts = range(0, len(texts), _BATCH)
+    parts = [_fragments(texts[start : start + _BATCH], most) for start in starts]
+    owners = [owner + start for (owner, _), start in zip(parts, starts, strict=True)]
+    return joined(owners), joined([hashes for _, hashes in parts])
+
+
+def _fragments(texts: Sequence[str], most: int) -> tuple[Ints, Ints]:
     """Hashes of each text's fragments, after the text's place.
 
     Texts one edit apart share the whole, or the whole less a character. Those further apart mostly

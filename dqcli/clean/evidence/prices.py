@@ -89,9 +89,8 @@ class Evidence:
         return watched
 
     def _rates(self, name: str) -> Floats:
-        rates = self.noise.rates(
-            name, self._watched, len(self.quality.table), is_key=not self.quality.determining(name)
-        )
+        is_key = bool(self.quality.keyed_by(name)) and not self.quality.determining(name)
+        rates = self.noise.rates(name, self._watched, len(self.quality.table), is_key=is_key)
         rates[Slip.TYPO] = max(rates[Slip.TYPO], self._suspect_rate(name))
         return rates
 

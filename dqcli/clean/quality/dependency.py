@@ -42,7 +42,7 @@ class DependencyTerm(Term):
         self.column = table[self.name]
         self.validity = {name: validity[name] for name in self.columns}
         self.has_trust = trust is not None
-        self.trust = np.ones(len(table)) if trust is None else trust
+        self.trust = np.broadcast_to(1.0, len(table)) if trust is None else trust
 
     @property
     def label(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 
 import numpy as np
+from msgspec.structs import replace
 
 from dqcli.clean.evidence.noise import Noise
 from dqcli.clean.evidence.prices import Evidence
@@ -50,8 +51,9 @@ class Search:
                 validity.column.vocabulary.add(text)
         self.givens = Givens(task, plain)
         self.notes = self.givens.notes
-        self.first = self._weighed(plain)
-        self.quality = self.first.on(self.givens.verified)
+        weighed = self._weighed(plain)
+        self.before = _assessment(weighed)
+        self.quality = weighed.on(self.givens.verified)
         self.plan: list[Repair] = [*self.givens.repairs]
         self.edits = {
             name: is_fixed * np.int8(_MOST_EDITS_OF_A_CELL)
@@ -82,6 +84,7 @@ class Search:
         workshop, confidence = self.workshop, self.task.settings.confidence
         number = 0
         while True:
+            own = None  # The last round's tables are freed before the next one's are built.
             workshop.start_users(self.quality.table)
             view = View(self.quality, [*self.edits], self.noise, self.made)
             own = self._round(workshop.built_in_offers(view, number), executor)
@@ -152,7 +155,7 @@ class Search:
         if not converged:
             notes.append("The search ran out of time. Raise 'search.seconds' to let it finish.")
         cleaned, changes = apply_plan(self.task.table, self.plan)
-        before = _assessment(self.first, self.condemned)
+        before = replace(self.before, total=self.before.total + self.condemned)
         after = _assessment(self.quality, self.edit_cost)
         return Outcome(self.plan, cleaned, changes, before, after, converged, notes)
 

@@ -98,7 +98,7 @@ class Workshop:
         operator, table = self.operators[place], view.quality.table
         names = [name for name in view.editable if name in (self.columns[place] or view.editable)]
         batches = (b for name in names for b in operator.propose(view, table[name], setting))
-        return [_first(batch, self.capacity) for batch in batches]
+        return [_first(batch, self.capacity) for batch in batches if len(batch.rows)]
 
     def _ask(self, place: int, setting: Any, table: TextTable) -> list[Repair]:
         names = [name for name in table.names if name in self.columns[place]]
