@@ -1,31 +1,22 @@
-# One row for each policy, ready for a model of its claims' cost:
+# One row for each policy, and a model of its claims' cost:
 #   dq prepare tasks/prepare.yaml
 name: policy-features
 
 datasets:
-  - name: claims
+  - name: by_policy
     from: ../sample_data/refined_claims.csv
     steps:
       - window: {column: reported_date, from: 2025-01-01, until: 2025-04-01}
       - fill: {cost_of_repair: median}
-
-  - name: totals
-    from: claims
-    steps:
-      - summarize: {by: policy_id, columns: {claims: count(*), cost: sum(cost_of_repair)}}
-
-  - name: by_type
-    from: claims
-    steps:
-      - pivot: {by: policy_id, column: claim_type, value: count(*), prefix: n_}
+      - derive: {kind: lower(claim_type)}
+      - pivot: {by: policy_id, column: kind, prefix: n_, totals: {cost: sum(cost_of_repair)}}
 
   - name: features
     from: ../sample_data/policies.csv
     steps:
       - select: [policy_id, region, premium]
-      - join: {table: totals, key: policy_id}
-      - join: {table: by_type, key: policy_id}
-      - fill: {claims: 0, cost: 0, "n_*": 0}
+      - join: {table: by_policy, key: policy_id}
+      - fill: {cost: 0, "n_*": 0}
       - derive:
           loss_ratio: cost / premium
           risk: {if: loss_ratio > 3, then: high, else: low}
