@@ -19,8 +19,6 @@ from dqcli.sql.elements import Expr, name
 if TYPE_CHECKING:
     from dqcli.engine.local import LocalSession
 
-_BATCH_ROWS = 100_000
-
 
 def opened(table: OpenTable, shop: Workshop) -> Rows:
     """A table's rows with NaN as NULL, and a file's with the types that `dq run` gives them."""
@@ -94,7 +92,7 @@ def sent(rows: Rows, shop: Workshop) -> Rows:
         )
     table = _created(shop, types)
     sql = rows.shop.statement(rows.shop.sql(rows.select(*values)))
-    for batch in rows.shop.arrow_batches(sql, _BATCH_ROWS):
+    for batch in rows.shop.arrow_batches(sql):
         shop.insert(table.alias, batch)
     shop.settle(table.alias)
     return table

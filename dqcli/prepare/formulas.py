@@ -143,7 +143,7 @@ class Formula:
         while self.word((last := self.closers.get(last, last)) + 1) not in (",", ")"):
             last += 1
         self.replace(at, at + 1, opening)
-        self.texts[last] += closing.removesuffix(")")
+        self.texts[last + 1] = closing.removesuffix(")") + self.texts[last + 1]
 
     def _divide_exactly(self, first: int) -> None:
         """7 / 2 is 3.5, and a division by zero is NULL."""

@@ -12,8 +12,8 @@ from dqcli.sql.building import Builder
 
 _LONGEST_BYTES = 63
 _DIGEST_DIGITS = 8
-# What MariaDB has in no name, or at no end of one, and what drivers take for a parameter.
-_UNFIT = re.compile(r"[\U00010000-\U0010ffff]|^\s|\s$|%(?=\()|(?<=__)\[")
+# What MariaDB allows in no name, SQLAlchemy takes for a parameter or a spreadsheet would run.
+_UNFIT = re.compile(r"[\U00010000-\U0010ffff]|^[\s=+@]|\s$|%(?=\()|(?<=__)\[")
 
 
 def names_for(prefix: str, values: Iterable[Any], suffix: str = "") -> list[str]:

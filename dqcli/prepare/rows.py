@@ -15,7 +15,6 @@ from dqcli.sql.relation import Relation
 
 INTEGER, FLOAT, TEXT = (ColumnType(kind) for kind in (Kind.INTEGER, Kind.FLOAT, Kind.TEXT))
 
-_ROWS_TO_TYPE_BY = 10_000
 _NEW_LINE = "\n  "
 
 
@@ -141,15 +140,8 @@ def _is_column(value: Expr, label: str) -> bool:
 
 
 def _types_of_cells(shop: Workshop, alias: str, labels: Sequence[str]) -> dict[str, ColumnType]:
-    """Where a formula has no type, its first values tell; or all, if those are NULL."""
-    types: dict[str, ColumnType] = {}
-    for limit in (_ROWS_TO_TYPE_BY, None):
-        cells: list[sa.ColumnClause[Any]] = [
-            sa.column(name(label)) for label in labels if label not in types
-        ]
-        if cells:
-            some = sa.select(*cells).select_from(sa.table(alias)).limit(limit).subquery()
-            (found,) = shop.fetch(sa.select(*map(shop.builder.kinds_in, some.c)))
-            kinds = zip(cells, map(shop.builder.kind_among, found), strict=True)
-            types |= {str(cell.name): ColumnType(kind) for cell, kind in kinds if kind}
-    return {label: types.get(label, ColumnType(Kind.OTHER)) for label in labels}
+    """Where a formula has no type, its values tell."""
+    builder = shop.builder
+    kinds = (builder.kinds_in(sa.column(name(label))) for label in labels)
+    (found,) = shop.fetch(sa.select(*kinds).select_from(sa.table(alias)))
+    return dict(zip(labels, map(ColumnType, map(builder.kind_among, found)), strict=True))

@@ -18,6 +18,8 @@ from dqcli.sql.writing import Place, writer_for
 
 # MariaDB takes 64 queries in one WITH.
 _LONGEST_CHAIN = 24
+# What would be another value each time that it is read.
+_BY_CHANCE = re.compile(r"\b(rand(om)?|nextval|\w*uuid\w*) ?\(", re.IGNORECASE)
 _NAME = re.compile(r"dq_\d+_\w+")
 
 
@@ -76,6 +78,8 @@ class Workshop:
                 self.hold(earlier)
         defined = self._new_name()
         self._definitions[defined] = _Definition(sql, reads, is_costly)
+        if _BY_CHANCE.search(sql):
+            self.hold(defined)
         return defined
 
     def statement(self, sql: str, *, afresh: bool = False) -> str:
@@ -155,12 +159,13 @@ class Workshop:
         with self.session.connection() as connection:
             writer_for(connection).insert(Place(table), rows)
 
-    def arrow_batches(self, sql: str, size: int) -> Iterator[Any]:
+    def arrow_batches(self, sql: str) -> Iterator[Any]:
         """A query's rows as Arrow tables. Only DuckDB gives them."""
         import pyarrow as pa
 
-        with self._executing(sql) as found:
-            for batch in found.cursor.to_arrow_reader(size):
+        with self.session.connection() as connection:
+            database: Any = connection.connection.driver_connection
+            for batch in pa.RecordBatchReader.from_stream(database.sql(sql)):
                 yield pa.Table.from_batches([batch])
 
     def _new_name(self) -> str:

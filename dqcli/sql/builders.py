@@ -66,9 +66,9 @@ class SQLiteBuilder(Builder):
     def kinds_in(self, cell: Expr) -> Expr:
         return sa.func.group_concat(sa.distinct(sa.func.typeof(cell)))
 
-    def kind_among(self, kinds: Any) -> Kind | None:
+    def kind_among(self, kinds: Any) -> Kind:
         found = ",".join(sorted(set((kinds or "null").split(",")) - {"null"}))
-        return self._KINDS.get(found, Kind.OTHER) if found else None
+        return self._KINDS.get(found, Kind.OTHER)
 
     def fraction(self, number: float) -> str:
         return repr(number).replace("inf", "9e999") if isinf(number) else super().fraction(number)

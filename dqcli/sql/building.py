@@ -80,7 +80,7 @@ class Builder:
         """An aggregate from which `kind_among` tells what a loosely typed column holds."""
         raise NotImplementedError
 
-    def kind_among(self, kinds: Any) -> Kind | None:
+    def kind_among(self, kinds: Any) -> Kind:
         raise NotImplementedError
 
     def literal(self, value: Any) -> Expr:

@@ -152,3 +152,14 @@ def test_a_data_set_can_use_what_another_learned(db, same):
     db.write(LEARNING + "- {name: score, from: later, like: train, steps: *steps, output: scored}")
     db.folder.dq("prepare", "--select", "score")
     same(db.read("scored"), SCORED)
+
+
+def test_random_values_are_drawn_once(db):
+    draw = "rand()" if db.engine == "mariadb" else "random()"
+    found = db.prepared(
+        f"derive: {{r: {draw}, again: r}}",
+        "rescale: {column: r, method: minmax, as: share}",
+        t={"k": range(9)},
+    )
+    assert list(found.r) == list(found.again)
+    assert (found.share.min(), found.share.max()) == (0, 1)
