@@ -7,14 +7,16 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.kinds import Kind
 from dqcli.model.tables import folded
 from dqcli.model.wording import plural, show
 from dqcli.prepare import readings
-from dqcli.prepare.rows import Item, Rows, select_sql, selected
+from dqcli.prepare.rows import INTEGER, Item, Rows, select_sql, selected
 from dqcli.prepare.steps.base import Context, Input, Step, Unsound
 from dqcli.sql.elements import Qualified, flag, verbatim
 
 LEFT, RIGHT = "own", "other"
+_HELPER = "dq_key_"
 
 
 class Pairing(Step, frozen=True, kw_only=True):
@@ -53,7 +55,6 @@ class Pairing(Step, frozen=True, kw_only=True):
         pair = Pair(rows, other, keys, labels)
         if not context.is_dry_run:
             pair.examine(context, fan_out=self.fan_out)
-        pair.keeps_unique = not self.fan_out
         return pair
 
 
@@ -69,20 +70,19 @@ class Pair:
 
     def __init__(self, own: Rows, other: Rows, keys: dict[str, str], taken: dict[str, str]) -> None:
         self.shop, self.keys, self.taken = own.shop, keys, taken
-        self.keeps_unique = False
         read = [readings.alike([(own, a), (other, b)], readings.key) for a, b in keys.items()]
-        self.helpers = [f"dq_key_{number}" for number in range(len(keys))]
+        self.helpers = [f"{_HELPER}{number}" for number in range(len(keys))]
         self._sides = [
             (rows, {helper: pair[side] for helper, pair in zip(self.helpers, read, strict=True)})
             for side, rows in enumerate((own, other))
         ]
         self.own, self.other = own, other
 
-    def joined(self, how: str) -> Rows:
+    def joined(self, how: str, *, fan_out: bool) -> Rows:
         own = self._side(0, self.own.names)
         other = self._side(1, self.taken.values(), self.shop.builder.lookup_fence)
         rows = selected(self.shop, self._items(own, other), self._origin(own, how, other))
-        rows.unique = self.own.unique if self.keeps_unique else None
+        rows.unique = None if fan_out else self.own.unique
         return rows
 
     def merged(self) -> Rows:
@@ -149,7 +149,14 @@ class Pair:
 
     def _side(self, side: int, columns: Iterable[str], fence: str = "") -> Rows:
         rows, keys = self._sides[side]
-        return rows.project([*((c, rows.item(c)) for c in columns), *keys.items()], fence)
+        items = [*((column, rows.item(column)) for column in columns), *keys.items()]
+        for helper, key in keys.items():
+            if (
+                key.kind is Kind.TEXT
+                and (digest := rows.builder.lookup_digest(key.value)) is not None
+            ):
+                items.append((f"{helper}_digest", Item(digest, INTEGER)))
+        return rows.project(items, fence)
 
     def _items(self, own: Rows, other: Rows) -> list[tuple[str, Item]]:
         wanted = [(c, LEFT, own, c) for c in self.own.names]
@@ -163,5 +170,6 @@ class Pair:
         tables = [f"{own.alias} {LEFT}", f"{other.alias} {RIGHT}"]
         if how == "RIGHT":
             how, tables = "LEFT", tables[::-1]
-        equal = " AND ".join(f"{LEFT}.{helper} = {RIGHT}.{helper}" for helper in self.helpers)
+        shared = [name for name in own.names if name.startswith(_HELPER) and name in other.names]
+        equal = " AND ".join(f"{LEFT}.{helper} = {RIGHT}.{helper}" for helper in shared)
         return f"{tables[0]}\n{how} JOIN {tables[1]} ON {equal}"

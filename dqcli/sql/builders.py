@@ -176,6 +176,9 @@ class MariaDBBuilder(Builder):
     def described(self, column: Sequence[Any]) -> ColumnType:
         return ColumnType(self._KINDS.get(column[1], Kind.OTHER))
 
+    def lookup_digest(self, text: Expr) -> Expr:
+        return sa.func.crc32(text)
+
     def string(self, text: str) -> str:
         return super().string(text.replace("\\", "\\\\").replace("\0", "\\0"))
 

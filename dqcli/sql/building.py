@@ -72,6 +72,10 @@ class Builder:
         """Whether SQL made of these words and marks must be told to compare text by code point."""
         return True
 
+    def lookup_digest(self, text: Expr) -> Expr | None:
+        """What a join also matches a text by, where the engine cannot look long texts up."""
+        return None
+
     def is_untidy(self, cell: Expr, kind: Kind) -> Expr:
         """Whether a loosely typed cell is anything but NULL or a plain value of its kind."""
         return sa.false()

@@ -14,4 +14,4 @@ class Join(Pairing, frozen=True, kw_only=True):
     name = "join"
 
     def apply(self, rows: Rows, context: Context) -> Rows:
-        return self.pair(rows, context).joined(self.type.upper())
+        return self.pair(rows, context).joined(self.type.upper(), fan_out=self.fan_out)

@@ -66,7 +66,7 @@ def _filtered(formula: Formula) -> Cell | None:
 
     def cell(holds: Expr) -> Item:
         chosen = f"CASE WHEN {formula.rows.shop.sql(holds)} THEN {argument} END"
-        return Item(verbatim(f"{opening}{' ' * (first == 3)}{chosen}{closing}"), type)
+        return Item(verbatim(f"{opening} {chosen} {closing}"), type)
 
     return cell
 
