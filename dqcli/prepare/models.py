@@ -32,8 +32,10 @@ def linear(rows: Rows, line: Line, name: str) -> Rows:
 
 
 def logistic(rows: Rows, line: Line, name: str) -> Rows:
-    staged, (z,) = _staged(rows, [_value(rows, line)])
-    probability = verbatim("1e0").op("/")((verbatim(1) + _exp(-z)).self_group())
+    staged = rows.having({"dq_term": Item(-_value(rows, line), FLOAT)})
+    probability = verbatim("1e0").op("/")(
+        (verbatim(1) + _exp(rows, staged.cell("dq_term"))).self_group()
+    )
     return _adding(rows, staged, [(name, Item(probability, FLOAT))])
 
 
@@ -42,7 +44,7 @@ def multinomial(rows: Rows, classes: Mapping[str, Line], name: str) -> Rows:
     staged, scores = _staged(rows, [-_value(rows, line) for line in classes.values()])
     best = _at_lowest(scores, [rows.builder.literal(label) for label in classes])
     staged, (lowest,) = _staged(staged, [_at_lowest(scores, scores)])
-    staged, odds = _staged(staged, [_exp(lowest - score) for score in scores])
+    staged, odds = _staged(staged, [_exp(rows, lowest - score) for score in scores])
     staged, (total,) = _staged(staged, [reduce(add, odds)])
     shares = [Item(each.op("/")(total), FLOAT) for each in odds]
     names = names_for(f"{name}_", classes)
@@ -68,9 +70,9 @@ def _value(rows: Rows, line: Line) -> Expr:
     return reduce(add, terms, rows.dialect.double(literal(line.intercept)))
 
 
-def _exp(power: Expr) -> Expr:
+def _exp(rows: Rows, power: Expr) -> Expr:
     most = verbatim(_LARGEST_POWER)
-    return sa.func.exp(sa.case((power > most, most), (power < -most, -most), else_=power))
+    return sa.func.exp(rows.builder.clamped(power, -most, most))
 
 
 def _at_lowest(scores: Sequence[Expr], outcomes: Sequence[Expr]) -> Expr:

@@ -126,6 +126,9 @@ class PostgreSQLBuilder(Builder):
         """Equality is by code point as it stands, and can then use an index."""
         return not self._ORDERING.isdisjoint(words) and "ilike" not in words and "~" not in words
 
+    def clamped(self, number: Expr, low: Expr, high: Expr) -> Expr:
+        return sa.func.float8smaller(sa.func.float8larger(number, low), high)
+
     def null(self, type: ColumnType) -> Expr:
         """Two bare NULLs at the head of a union would make its column text."""
         is_plain = type.kind not in (Kind.TEXT, Kind.OTHER)

@@ -72,6 +72,10 @@ class Builder:
         """Whether SQL made of these words and marks must be told to compare text by code point."""
         return True
 
+    def clamped(self, number: Expr, low: Expr, high: Expr) -> Expr:
+        """A float moved between two bounds. NULL stays NULL."""
+        return sa.case((number < low, low), (number > high, high), else_=number)
+
     def lookup_digest(self, text: Expr) -> Expr | None:
         """What a join also matches a text by, where the engine cannot look long texts up."""
         return None

@@ -28,10 +28,11 @@ COLUMNS = {
     "tenure": "round(normal(i, 'tenure'), 4)",
 }
 
-PIVOT = {"by": "customer", "column": "month", "value": "sum(amount)"}
+PAID = {"where": "amount > 0"}
 TOTALS = {"orders": "count(*)", "largest": "max(amount)"}
+PIVOT = {"by": "customer", "column": "month", "value": "sum(amount)", "totals": TOTALS}
 STEPS = {
-    "pivot": [{"where": "amount > 0"}, {"pivot": PIVOT | {"totals": TOTALS}}],
+    "pivot": [PAID, {"pivot": PIVOT}],
     "score": [
         {"score": {"model": "logistic", "coefficients": WEIGHTS}},
         {"select": ["id", "score"]},
@@ -65,7 +66,10 @@ def on_duckdb(bench):
 @workload("prepare-pivot-postgresql")
 def pivot_on_postgresql(bench):
     with _served(rows := bench.rows(10_000_000)) as url:
-        yield _against_sql(bench, url, "pivot", f"{rows:,} rows in PostgreSQL")
+        where = f"{rows:,} rows in PostgreSQL"
+        yield _against_sql(bench, url, "pivot", where)
+        listed = [PAID, {"pivot": PIVOT | {"values": list(range(1, 13))}}]
+        yield _against_sql(bench, url, "pivot", f"months listed, {where}", listed)
 
 
 @workload("prepare-score-postgresql")
@@ -92,17 +96,18 @@ def _served(rows):
         yield url
 
 
-def _against_sql(bench, url, job, where):
+def _against_sql(bench, url, job, where, steps=None):
     agrees = _verifier(url, job)
     sql = f"drop table if exists by_hand; create table by_hand as {BY_HAND[job]}"
     command = [sys.executable, SCRIPTS / "run_sql.py", url, sql]
     rival = Contender("hand-written SQL", command, verify=agrees("by_hand"))
-    return Race(f"prepare: {job}, {where}", [_dq(bench, url, job, agrees), rival], time_within(1.2))
+    contenders = [_dq(bench, url, job, agrees, steps), rival]
+    return Race(f"prepare: {job}, {where}", contenders, time_within(1.2))
 
 
-def _dq(bench, url, job, agrees):
+def _dq(bench, url, job, agrees, steps=None):
     path = bench.folder / f"{job}.yaml"
-    dataset = {"name": job, "from": "sales", "steps": STEPS[job], "output": "by_dq"}
+    dataset = {"name": job, "from": "sales", "steps": steps or STEPS[job], "output": "by_dq"}
     path.write_text(
         yaml.safe_dump({"sources": {"db": url}, "datasets": [dataset]}, sort_keys=False)
     )
