@@ -22,6 +22,7 @@ _BEFORE_VALUES = re.compile(
 _NEVER_COLUMNS = frozenset(["case", "when", "distinct", "not", "null", "true", "false", "select"])
 # Functions whose first argument is a unit of time, whatever the columns are named.
 _TAKE_UNITS = ("extract", "timestampdiff", "timestampadd")
+_CHOICES = frozenset(("case", "coalesce", "ifnull", "if", "greatest", "least", "lag", "lead"))
 _AFTER_CALLS = ("filter", "over", "within", "group", "precision")
 
 
@@ -115,6 +116,10 @@ class Formula:
     def _write_columns(self) -> None:
         rows = self.rows
         self._operands = readings.operands(rows, list(dict.fromkeys(self.columns.values())))
+        if not _CHOICES.isdisjoint(self.words):
+            typed = max(map(len, re.findall(r"\.(\d+)", self.sql())), default=0)
+            scaled = readings.on_one_scale(rows, list(self._operands.values()), typed)
+            self._operands = dict(zip(self._operands, scaled, strict=True))
         is_exact = rows.builder.needs_code_points(self.words)
         for at, column in self.columns.items():
             is_kept = rows.kind(column) is Kind.TEXT and not is_exact

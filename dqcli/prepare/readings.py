@@ -104,8 +104,9 @@ def time(rows: Rows, column: str) -> Item:
 def alike(columns: Sequence[tuple[Rows, str]], read: Callable[[Rows, str], Item]) -> list[Item]:
     """Columns of several tables as one kind. Text that meets numbers or dates is read as those."""
     kinds = {rows.kind(column) for rows, column in columns} - {Kind.OTHER}
+    first = columns[0][0]
     if len(kinds) < 2:
-        return [read(rows, column) for rows, column in columns]
+        return on_one_scale(first, [read(rows, column) for rows, column in columns])
     kinds.discard(Kind.TEXT)
     if not any(kind.is_time for kind in kinds):
         found = [numbers(rows, [column])[column] for rows, column in columns]
@@ -117,7 +118,22 @@ def alike(columns: Sequence[tuple[Rows, str]], read: Callable[[Rows, str], Item]
             "Convert one with 'derive', or rename it with 'select'."
         )
     wide = widest(map(_type, found))
-    return [_widened(rows, item, wide) for (rows, _), item in zip(columns, found, strict=True)]
+    return on_one_scale(first, [_widened(first, item, wide) for item in found])
+
+
+def on_one_scale(rows: Rows, items: Sequence[Item], least: int = 0) -> list[Item]:
+    """Values that are to share a column, without rounding any decimal among them."""
+    scales = [_type(item).scale for item in items if item.kind is Kind.DECIMAL]
+    if None in scales:
+        return list(items)
+    scale = max(least, 0, *filter(None, scales))
+    type = ColumnType(Kind.DECIMAL, scale=scale)
+    return [
+        Item(rows.builder.on_scale(item.value, scale), type, item.is_raw)
+        if item.kind is Kind.DECIMAL
+        else item
+        for item in items
+    ]
 
 
 def widest(types: Iterable[ColumnType]) -> ColumnType:
@@ -125,7 +141,7 @@ def widest(types: Iterable[ColumnType]) -> ColumnType:
     order = (Kind.FLOAT, Kind.DECIMAL, Kind.TIMESTAMP)
     by_kind = {type.declared or type.kind: type for type in types}
     kind = next((kind for kind in order if kind in by_kind), min(by_kind, key=list(Kind).index))
-    return ColumnType(kind) if kind.is_number else by_kind[kind]
+    return ColumnType(kind) if kind in (Kind.INTEGER, Kind.FLOAT) else by_kind[kind]
 
 
 def parsed(text: str, kind: Kind, column: str) -> Any:
@@ -149,7 +165,10 @@ def constant(rows: Rows, value: Any, beside: ColumnType | None = None) -> Item:
     """A value as a column. A fraction is a float, unless it stands beside decimals."""
     literal = rows.builder.literal(value)
     if isinstance(value, Decimal) and beside and beside.kind is Kind.DECIMAL:
-        return Item(literal, ColumnType(Kind.DECIMAL))
+        places = len(text_of(value).partition(".")[2])
+        return Item(
+            literal, ColumnType(Kind.DECIMAL, scale=None if beside.scale is None else places)
+        )
     if isinstance(value, float | Decimal):
         return Item(rows.dialect.double(literal), FLOAT)
     if isinstance(value, int) and not isinstance(value, bool):
@@ -186,6 +205,8 @@ def _as_time(rows: Rows, values: Values) -> Item:
 def _widened(rows: Rows, item: Item, type: ColumnType) -> Item:
     if type.declared is Kind.TIMESTAMP and _type(item).declared is Kind.DATE:
         return Item(item.value.concat(rows.builder.literal(" 00:00:00")), type)
+    if type.kind is Kind.DECIMAL:
+        return item
     return Item(as_float(rows, item) if type == FLOAT else item.value, type)
 
 

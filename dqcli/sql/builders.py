@@ -92,6 +92,12 @@ class DuckDBBuilder(Builder):
 
         return column_type(str(column[1]))
 
+    def on_scale(self, decimal: Expr, scale: int) -> Expr:
+        """Beside one of the full 38 digits, such as a sum, DuckDB drops another's last places."""
+        return sa.cast(
+            decimal, Named(f"DECIMAL({24 + scale}, {scale})" if scale <= 12 else "DOUBLE")
+        )
+
     def string(self, text: str) -> str:
         return _spliced(super().string(text), "chr(0)")
 

@@ -72,6 +72,10 @@ class Builder:
         """Whether SQL made of these words and marks must be told to compare text by code point."""
         return True
 
+    def on_scale(self, decimal: Expr, scale: int) -> Expr:
+        """A decimal that can share a column with others of up to so many places, and round none."""
+        return decimal
+
     def clamped(self, number: Expr, low: Expr, high: Expr) -> Expr:
         """A float moved between two bounds. NULL stays NULL."""
         return sa.case((number < low, low), (number > high, high), else_=number)

@@ -163,3 +163,19 @@ def test_random_values_are_drawn_once(db):
     )
     assert list(found.r) == list(found.again)
     assert (found.share.min(), found.share.max()) == (0, 1)
+
+
+def test_decimals_of_different_scales_are_not_rounded(db, same):
+    db.folder.write("t.csv", "k,x,rate\n1,1.5,0.25\n2,,0.5\n3,9.5,0.5\n")
+    db.folder.write("more.csv", "k,x\n4,0.0625\n")
+    derived = "derive: {a: 'coalesce(x, 0.125)', b: {if: k = 1, then: x * rate, else: x}}"
+    steps = [derived, "fill: {x: 0.75}", "clip: {column: x, max: 2.125}", "union: more.csv"]
+    expected = {
+        "x": [1.5, 0.75, 2.125, 0.0625],
+        "a": [1.5, 0.125, 9.5, None],
+        "b": [0.375, None, 9.5, None],
+    }
+    same(db.prepared(*steps, "select: [x, a, b]", start="t.csv"), expected)
+    db.load(t={"k": [1, 2], "x": [Decimal("1.50"), None]})
+    found = db.prepared("summarize: {by: k, columns: {x: sum(x)}}", "fill: {x: 0.125}")
+    same(found, {"k": [1, 2], "x": [1.5, 0.125]})

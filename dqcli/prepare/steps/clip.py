@@ -1,4 +1,5 @@
 from decimal import Decimal
+from operator import gt, lt
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -59,12 +60,14 @@ class Clip(Step, frozen=True, kw_only=True):
 
 
 def _clipped(rows: Rows, item: Item, low: Any = None, high: Any = None) -> Item:
-    cases, types = [], [item.type]
-    for bound, is_past in ((low, item.value.__lt__), (high, item.value.__gt__)):
-        if bound is not None:
-            limit = readings.constant(rows, bound, item.type)
-            cases.append((is_past(limit.value), limit.value))
-            types.append(limit.type)
-    if not cases:
+    bounds = {lt: low, gt: high}
+    limits = {
+        test: readings.constant(rows, x, item.type) for test, x in bounds.items() if x is not None
+    }
+    if not limits:
         return item
-    return Item(sa.case(*cases, else_=item.value), readings.widest(filter(None, types)))
+    item, *scaled = outcomes = readings.on_one_scale(rows, [item, *limits.values()])
+    cases = [(test(item.value, x.value), x.value) for test, x in zip(limits, scaled, strict=True)]
+    return Item(
+        sa.case(*cases, else_=item.value), readings.widest(x.type for x in outcomes if x.type)
+    )

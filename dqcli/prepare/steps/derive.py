@@ -38,7 +38,7 @@ class Derive(Step, frozen=True):
 
     def __post_init__(self) -> None:
         for name, branches in self.columns.items():
-            if not isinstance(branches, str) and not (
+            if isinstance(branches, tuple) and not (
                 branches and branches[0].test and not any(b.rest for b in branches[:-1])
             ):
                 raise InvalidKey("columns", f"'{name}' needs an 'if' first, and any 'else' last.")
@@ -46,7 +46,7 @@ class Derive(Step, frozen=True):
     def apply(self, rows: Rows, context: Context) -> Rows:
         pending: dict[str, Item] = {}
         for name, given in self.columns.items():
-            sql = given if isinstance(given, str) else _case(given, [*rows.names, *pending])
+            sql = _case(given, [*rows.names, *pending]) if isinstance(given, tuple) else given
             if mentioned(sql, pending):
                 rows, pending = rows.having(pending), {}
             pending[name] = Formula(sql, rows).item()

@@ -73,6 +73,6 @@ def _kind(rows: Rows, column: str, text: str) -> Kind:
 def _filled(rows: Rows, item: Item, value: Any) -> Item:
     if value is None:
         return item
-    filler = readings.constant(rows, value, item.type)
+    item, filler = readings.on_one_scale(rows, [item, readings.constant(rows, value, item.type)])
     type = readings.widest(each.type for each in (item, filler) if each.type)
     return Item(sa.func.coalesce(item.value, filler.value), type, item.is_raw)

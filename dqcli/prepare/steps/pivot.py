@@ -45,6 +45,8 @@ class Pivot(Step, frozen=True, kw_only=True):
             rows = summarized(rows, [*by, column], {"dq_value": self.value})
             cell = _picked(rows.item("dq_value"))
         found = categories(rows, column, context, self.values, self.max_values, with_null=True)
+        if not (found or by or self.totals):
+            raise MeasureError("There are no rows, and so no values. List them in 'values'.")
         prefix = f"{column}_" if self.prefix is None else self.prefix
         names = names_for(prefix, (category.value for category in found), self.suffix)
         cells = [cell(category.holds) for category in found]
