@@ -37,10 +37,16 @@ def cleaning_spec(profile: Profile, sources: Mapping[str, str], probe: Probe) ->
     head |= {"input": location(profile.table), **_outputs(profile.table)}
     if key := _key(profile):
         head["key"] = key
-    head["max_changes"] = "20%"
     mined = dependencies(profile, probe)
-    terms = [*_dependency_terms(mined), *_null_terms(profile, mined)]
-    terms += [term for column in profile.measured if (term := _format_term(column))]
+    linked = {name for found in mined for name in (found.key, found.column)}
+    formats = {c.name: term for c in profile.measured if (term := _format_term(c, linked))}
+    terms = [*_dependency_terms(mined), *_null_terms(profile, mined), *formats.values()]
+    # Any term opens its columns to repairs, even one that is there for another reason.
+    watching, watched = _watching_term(profile, is_needed=not terms)
+    if untouched := [name for name in watched if name not in linked and name not in formats]:
+        head["protect"] = untouched
+    head["max_changes"] = "20%"
+    terms += watching
     quality = [[*comment(reason, 2), *item(term)] for reason, term in terms]
     quality[0].insert(0, "quality:")
     return document([comment(_PREFACE), list(entries(head)), *quality])
@@ -75,33 +81,30 @@ def _dependency_terms(mined: Sequence[Mined]) -> Iterator[Term]:
 
 
 def _null_terms(profile: Profile, mined: Sequence[Mined]) -> Iterator[Term]:
-    """Every masked column is named here or by another term, since a mask needs a term."""
-    determined = {found.column for found in mined}
-    plain, masked = [], []
-    for column in profile.measured:
-        can_be_filled = column.name in determined and column.nulls <= _MOST_FILLED * profile.rows
-        if column.is_masked:
-            masked.append(column.name)
-        elif not column.nulls or can_be_filled:
-            plain.append(column.name)
-    if plain or not masked:
-        reason = "Never NULL, or so seldom that a dependency may fill the gaps."
-        yield reason, {"method": "complete", "column": plain or [profile.measured[0].name]}
-    if masked:
-        term = {"method": "text", "column": masked, "mask": True}
-        yield (
-            "These look personal. The term asks nothing of them, and keeps them out of reports.",
-            term,
-        )
+    determined, most = {found.column for found in mined}, _MOST_FILLED * profile.rows
+    if names := [c.name for c in profile.measured if c.name in determined and 0 < c.nulls <= most]:
+        yield "A few NULLs, which a dependency may fill.", {"method": "complete", "column": names}
 
 
-def _format_term(column: Column) -> Term | None:
+def _watching_term(profile: Profile, *, is_needed: bool) -> tuple[list[Term], list[str]]:
+    """A term that asks for nothing, and its columns. A mask needs a term, and so does a spec."""
+    if masked := [column.name for column in profile.measured if column.is_masked]:
+        reason = "These look personal. The term only keeps their values out of reports."
+        return [(reason, {"method": "text", "column": masked, "mask": True})], masked
+    if not is_needed:
+        return [], []
+    first = [profile.measured[0].name]
+    reason = "Nothing was found to mend. Put your own rules here, and remove 'protect'."
+    return [(reason, {"method": "text", "column": first})], first
+
+
+def _format_term(column: Column, linked: set[str]) -> Term | None:
     own = {"column": column.name}
     if slips := _slips(column):
         values = sorted(column.frequencies.keys() - slips)
         reason = f"Other spellings differ just in case or spaces: {len(slips):,} of them."
         return reason, {"method": "code", **own, "values": values}
-    if found := pattern_found(column):
+    if (found := pattern_found(column)) and (found[1] or column.name in linked):
         reason = f"It has one shape, with {plural(found[1], 'exception')}."
         return reason, {"method": "text", **own, "pattern": found[0]}
     if column.is_amount and (invalid := column.answer("basics")["invalid"]):

@@ -66,13 +66,13 @@ class Probe:
                 by_job[job].answer, _ = finish(job.check.metrics, {**job.segments[()], "now": now})
 
 
-def first_rows(relation: Relation, fields: Sequence[Field], size: int) -> list[list[Any]]:
-    """Each field's first values. They only prompt guesses, which all rows must then bear out."""
+def values_of(relation: Relation, fields: Sequence[Field]) -> list[list[Any]]:
+    """Each field's values, from a relation of few rows."""
     reads = [relation.read(field) for field in fields]
     cut = (verbatim(1), verbatim(LONGEST_SAMPLED))
     values = [sa.func.substr(r.value, *cut) if r.type.kind is Kind.TEXT else r.value for r in reads]
     labelled = [value.label(f"dq_{number}") for number, value in enumerate(values)]
-    rows = relation.fetch(relation.select(*labelled).limit(size)) if fields else []
+    rows = relation.fetch(relation.select(*labelled)) if fields else []
     return [
         [relation.dialect.from_driver(row[at], read.type) for row in rows]
         for at, read in enumerate(reads)

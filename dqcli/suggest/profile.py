@@ -5,6 +5,7 @@ from datetime import date
 
 from msgspec import Struct
 
+from dqcli.engine.loads import first
 from dqcli.methods.amount import Amount
 from dqcli.methods.base import Method
 from dqcli.methods.code import Code
@@ -21,7 +22,7 @@ from dqcli.sql.columns import Field, Reading
 from dqcli.sql.relation import Relation
 from dqcli.suggest import keys, names
 from dqcli.suggest.columns import MOST_CODES, Column
-from dqcli.suggest.probe import Probe, Question, first_rows
+from dqcli.suggest.probe import Probe, Question, values_of
 from dqcli.suggest.shapes import DOMINANT, pattern_of
 
 _SAMPLED_CELLS = 500_000
@@ -74,8 +75,10 @@ def profile(table: Table, probe: Probe) -> Profile:
 
 
 def _sampled(relation: Relation) -> list[Column]:
-    columns = [Column(name) for name in relation.columns]
-    fields = {}
+    fewest, most = _SAMPLED_ROWS
+    size = min(most, max(fewest, _SAMPLED_CELLS // max(1, len(relation.columns))))
+    relation = first(relation, size, (), descending=False)
+    columns, fields = [Column(name) for name in relation.columns], {}
     for column in columns:
         try:
             column.kind = relation.columns[column.name].natural_kind()
@@ -84,9 +87,7 @@ def _sampled(relation: Relation) -> list[Column]:
                 fields[column] = _readable_field(relation, column)
         except MeasureError as error:
             column.error = error
-    fewest, most = _SAMPLED_ROWS
-    size = min(most, max(fewest, _SAMPLED_CELLS // max(1, len(fields))))
-    for column, values in zip(fields, first_rows(relation, [*fields.values()], size), strict=True):
+    for column, values in zip(fields, values_of(relation, [*fields.values()]), strict=True):
         column.sample = values
     return columns
 

@@ -76,7 +76,7 @@ def write_page(folder):
 
 def main():
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        tab = browser.new_page(viewport={"width": 1180, "height": 900})
+        tab = browser.new_page(viewport={"width": 1180, "height": 860})
         tab.goto(write_page(Path(folder)).as_uri())
         tab.screenshot(path=PICTURE)
 

@@ -52,6 +52,13 @@ def test_a_rule_with_true_exceptions_is_not_offered(folder, cleaned):
     assert outcome["changed"] == 0
 
 
+def test_only_columns_with_something_to_mend_may_change(folder, cleaned):
+    write(folder.path / "t.csv", (row | {"surname": "Quix"} for row in visits()))
+    spec, _ = cleaned("t.csv")
+    assert spec.yaml["protect"] == ["surname"]
+    assert "minutes" not in spec.text
+
+
 def test_globs_and_tables_get_outputs_of_their_own(folder, cleaned):
     (folder.path / "in").mkdir()
     write(folder.path / "in" / "a.csv", visits(30))

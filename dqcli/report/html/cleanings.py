@@ -37,12 +37,13 @@ def _grids(cleaning: Cleaning, is_alone: bool) -> Iterator[Grid]:
         title = title if is_alone else f"{title}, {cleaning.input}"
         return Grid(title, header.split(), rows, numbers, is_open=is_alone)
 
+    worst = max((term.before for term in cleaning.terms), default=0)
     terms = [
         Row(
             (term.id, show(float(term.before)), show(float(term.after)), show(term.quarantined)),
-            sizes=sizes(term.before, term.after),
+            sizes=sizes(term.before, term.after, worst)[:2],
         )
-        for term in cleaning.terms
+        for term in sorted(cleaning.terms, key=lambda term: -term.before)
     ]
     yield grid("Quality terms", "Term Before After Quarantined", terms, 1, 2, 3)
     columns = [

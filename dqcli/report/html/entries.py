@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from dqcli.methods import METHODS
 from dqcli.model.codec import plain_json
+from dqcli.model.expectations import Bound
 from dqcli.model.results import MASK, Finding, Result, Status, segment_key
 from dqcli.model.values import is_number
 from dqcli.model.wording import show, show_metric, show_segment
@@ -113,10 +114,7 @@ class Entry:
     def _figure(self, metric: str) -> Figure:
         points = [_point(result, metric) for result in self.series]
         newest = points[-1]
-        expected = "; ".join(
-            bound.wording(metric) + (" (warning)" if bound.alert == "warning" else "")
-            for bound in newest.bounds
-        )
+        expected = "; ".join(_expected(bound, metric) for bound in newest.bounds)
         figure = Figure(metric, _shown(self.result, metric), expected, newest.status)
         values = {point.value for point in points}
         has_news = len(values) > 1 or any(point.status.is_bad for point in points)
@@ -187,9 +185,24 @@ def _rounded(finding: Finding, result: Result) -> Finding:
     value, bounds = finding.value, result.bounds.get(finding.metric)
     if not isinstance(value, float) or not bounds:
         return finding
-    short = float(show(value).replace(",", ""))
+    short = _short(value)
     is_same = all(bound.holds(short) == bound.holds(value) for bound in bounds)
     return replace(finding, value=short) if is_same else finding
+
+
+def _expected(bound: Bound, metric: str) -> str:
+    """A limit that nobody typed has more digits than are worth reading."""
+    if bound.basis:
+        limits = bound.limits().items()
+        short: dict[str, Any] = {
+            t: _short(float(v)) for t, v in limits if is_number(v) and v != int(v)
+        }
+        bound = replace(bound, **short)
+    return bound.wording(metric) + (" (warning)" if bound.alert == "warning" else "")
+
+
+def _short(value: float) -> float:
+    return float(show(value).replace(",", ""))
 
 
 def _named(result: Result) -> str:

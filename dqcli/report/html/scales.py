@@ -32,9 +32,9 @@ class Scale:
         """A few round values, each as its place and its label."""
         if not self.extent:
             return [(round(self(self.low)), _label(+self.low, are_seconds))]
-        step = _step(self.extent / 4, are_seconds)
+        step = _step(self.extent / 5, are_seconds)
         first = ceil(self.low / step)
-        rounds = (step * (first + number) for number in range(5))
+        rounds = (step * (first + number) for number in range(6))
         inside = dict.fromkeys(tick for tick in rounds if self.low <= tick <= self.high)
         return [(round(self(tick)), _label(tick, are_seconds)) for tick in inside]
 
