@@ -38,12 +38,13 @@ class _Slot:
     def __init__(self, path: Path) -> None:
         self.path = path
         stem = f".dq-{sha256(os.fsencode(path.name)).hexdigest()[:16]}"
-        self.lock, self.draft, self.former, self.journal = (
-            path.with_name(f"{stem}.{role}") for role in ("lock", "draft", "former", "journal")
+        roles = ("lock", "draft", "former", "pending", "journal")
+        self.lock, self.draft, self.former, self.pending, self.journal = (
+            path.with_name(f"{stem}.{role}") for role in roles
         )
 
     def clear(self) -> None:
-        for leftover in (self.journal, self.draft, self.former):
+        for leftover in (self.journal, self.pending, self.draft, self.former):
             leftover.unlink(missing_ok=True)
 
     def remember_former(self) -> None:
@@ -116,12 +117,15 @@ class Files:
         for slot in self._written:
             with _explained(slot.path):
                 slot.remember_former()
+        lead = next(iter(self._slots.values())) if self._written else None
+        if lead:
+            with _explained(lead.path):
+                _write_journal(lead.pending, self._written)
         with _signals_deferred():
             first()
-            if self._written:
-                lead = next(iter(self._slots.values()))
+            if lead:
                 with _explained(lead.path):
-                    _write_journal(lead.journal, self._written)
+                    lead.pending.rename(lead.journal)
                 _rename(self._written)
         self._written = []
         self._clear()

@@ -121,6 +121,12 @@ class Target(Session):
                 self.writer.insert(place, rows)
         return place
 
+    def indexed(self, place: Place, *columns: str) -> Place:
+        """Ready a draft or a temporary table for joins on these columns."""
+        with self._writing([place]):
+            self.writer.index(place, columns)
+        return place
+
     def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
         """Set columns of the place, which is `T`, from the matching row of the source, `S`."""
         with self._writing([place]):

@@ -14,6 +14,8 @@ from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Types, Writer
 class SQLiteWriter(Writer):
     """Tables have no comments, so the mark is the name of a trigger that never fires."""
 
+    exact_digits = 15
+
     def begin(self, patience: int) -> None:
         # Otherwise a rename fails on a view whose table was just dropped.
         self.run("PRAGMA legacy_alter_table = ON")
@@ -196,13 +198,21 @@ class MariaDBWriter(Writer):
         )
 
     def create(self, place: Place, columns: Types, kind: str = "") -> None:
-        super().create(place, columns, kind)
+        # The plain types would drop a time's fraction, and refuse text past 64 kB.
+        roomy: dict[type, Named] = {sa.DateTime: Named("DATETIME(6)")}
+        roomy |= {} if kind else {sa.Text: Named("LONGTEXT")}
+        super().create(place, {c: roomy.get(type(t), t) for c, t in columns.items()}, kind)
         self.run(f"ALTER TABLE {self.spell(place)} CONVERT TO CHARACTER SET utf8mb4")
 
     def row_numbers(self) -> Expr:
         """A window would shuffle the rows."""
         self.run("SET @dq_row = -1")
         return verbatim("CAST((@dq_row := @dq_row + 1) AS SIGNED)")
+
+    def index(self, place: Place, columns: Sequence[str]) -> None:
+        """An UPDATE never joins by hash. One index a column, since only those shorten long text."""
+        indexes = ", ".join(f"ADD INDEX ({self.quote(column)})" for column in columns)
+        self.run(f"ALTER TABLE {self.spell(place)} {indexes}")
 
     def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
         settings = ", ".join(f"T.{self.quote(c)} = {self._written(v)}" for c, v in values.items())

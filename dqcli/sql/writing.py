@@ -73,6 +73,9 @@ def _write_create_table(element: _CreateTableAs, compiler: SQLCompiler, **option
 class Writer:
     """The base suits an engine whose changes to tables are part of a transaction."""
 
+    # How many digits a column of decimals keeps.
+    exact_digits = 38
+
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
         # Whole statements are sent as text, where a per cent sign must not be doubled.
@@ -108,6 +111,9 @@ class Writer:
 
     def append(self, place: Place, query: Query) -> None:
         self.run(f"INSERT INTO {self.spell(place)} {self._written(query)}")
+
+    def index(self, place: Place, columns: Sequence[str]) -> None:
+        """Make joins on these columns quick, where the engine would not by itself."""
 
     def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
         """Set columns of the place, which is `T`, from the matching row of the source, `S`."""

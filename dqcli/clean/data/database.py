@@ -66,7 +66,7 @@ class WorkingCopy(OpenTable):
         rows = self.original.relation
         with target.connection():
             number = target.writer.row_numbers().label(ROW)
-        self.place = target.temporary(rows.select(number, *cells_of(rows)))
+        self.place = target.indexed(target.temporary(rows.select(number, *cells_of(rows))), ROW)
         self.row: Expr = Qualified("T", ROW)
 
     def relation(self, columns: Collection[str]) -> Relation:
@@ -84,7 +84,8 @@ class WorkingCopy(OpenTable):
     def listing(self, rows: Sequence[int]) -> Place:
         """A temporary table of row numbers."""
         numbers = self.relation(()).select(self.row.label(ROW)).where(sa.false())
-        return self.session.temporary(numbers, pa.table({ROW: arrow_ints(rows)}))
+        listed = self.session.temporary(numbers, pa.table({ROW: arrow_ints(rows)}))
+        return self.session.indexed(listed, ROW)
 
     def publish(self, place: Place, dropped: Sequence[int]) -> None:
         """Build the draft of a table with the original's types, and all rows but those dropped."""

@@ -13,7 +13,7 @@ import pyarrow as pa
 from dqcli.clean.data.input import Texts
 from dqcli.clean.data.revision import Revision
 from dqcli.clean.data.text import as_text
-from dqcli.clean.data.values import BARE_NUMBER, is_spreadsheet_number, typed
+from dqcli.clean.data.values import BARE_NUMBER, MOST_DIGITS, is_spreadsheet_number, typed
 from dqcli.clean.table import Cell
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
@@ -31,8 +31,8 @@ class Contents(NamedTuple):
         kinds = {name: revision.input.written_kind(name) for name in names}
         return cls({name: revision.texts(name) for name in names}, kinds)
 
-    def typed(self) -> Any:
-        columns = [typed(texts, self.kinds.get(name)) for name, texts in self.texts.items()]
+    def typed(self, digits: int = MOST_DIGITS) -> Any:
+        columns = [typed(texts, self.kinds.get(n), digits) for n, texts in self.texts.items()]
         return pa.Table.from_arrays(columns, list(self.texts))
 
     def rows(self) -> Iterator[tuple[Cell, ...]]:

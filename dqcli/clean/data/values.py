@@ -17,7 +17,7 @@ from dqcli.model.kinds import Kind
 BARE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 """A number as JSON writes it, and so no code such as 007."""
 
-_MOST_DIGITS = 38
+MOST_DIGITS = 38
 _SPREADSHEET_DIGITS = 15
 _TYPES = {
     Kind.FLOAT: pa.float64(),
@@ -37,9 +37,9 @@ def arrow_cells(cells: Iterable[Cell]) -> Texts:
     return Column.from_cells("", cells).to_arrow()
 
 
-def typed(texts: Texts, kind: Kind | None) -> Any:
+def typed(texts: Texts, kind: Kind | None, digits: int = MOST_DIGITS) -> Any:
     """The cells as values of this kind. They stay text unless every one of them is such a value."""
-    for type in _types(texts, kind):
+    for type in _types(texts, kind, digits):
         try:
             return _cast(texts, type)
         except pa.ArrowException:
@@ -61,13 +61,13 @@ def is_spreadsheet_number(text: str) -> bool:
     return bool(BARE_NUMBER.fullmatch(text)) and sum(map(str.isdigit, text)) <= _SPREADSHEET_DIGITS
 
 
-def _types(texts: Texts, kind: Kind | None) -> list[Any]:
+def _types(texts: Texts, kind: Kind | None, digits: int) -> list[Any]:
     types = [_TYPES[kind]] if kind in _TYPES else []
     if kind in (Kind.INTEGER, Kind.DECIMAL):
         fractions = pc.replace_substring_regex(texts, r"^[^.]*\.?", "")
         scale = pc.max(pc.utf8_length(fractions)).as_py() or 0
         types += [] if scale else [pa.int64()]
-        types += [pa.decimal128(_MOST_DIGITS, scale)] if scale <= _MOST_DIGITS else []
+        types += [pa.decimal128(digits, scale)] if scale <= digits else []
     return types
 
 

@@ -89,7 +89,7 @@ class Outputs:
         target, place = self._desk.target, place_of(self._places.output)
         assert target is not None
         if self.copy is None:
-            rows = Contents.of(revision).typed()
+            rows = Contents.of(revision).typed(target.writer.exact_digits)
             target.load(place, rows, sql_types(rows.schema))
         elif self._in_place:
             self._history.update(self.copy, revision.changes)

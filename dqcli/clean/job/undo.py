@@ -108,7 +108,7 @@ class TableHistory:
         query = sa.select(*cells_of(old), *cells).select_from(rows)
         draft = self._target.build(place, query.where(copy.row.in_(changed.select())))
         # Checked beforehand too, since on some engines the swap cannot be taken back.
-        if self._kept(draft).all_hold(new=False):
+        if self._kept(self._target.indexed(draft, *self._key)).all_hold(new=False):
             self._target.swap()
             if self._kept(place).move(forward=True):
                 return

@@ -110,6 +110,15 @@ def test_between_files_and_tables(folder, db):
     assert (last["id"], last["city"], last["paid"], last["day"].day) == (15, "Tulsa", 1.5, 31)
 
 
+def test_a_file_loses_no_digit_in_a_table(folder, db):
+    folder.write("in.csv", "id,n,at\n1,12345678901234567890.25,2026-01-31 08:00:00.123456\n")
+    input = "table: in.csv, file: {types: {n: number, at: timestamp}}"
+    db.spec("{method: complete, column: n}", input=input)
+    folder.dq("clean")
+    [row] = db.sql(f"SELECT * FROM {db.output}")
+    assert list(map(str, row)) == folder.read("in.csv").splitlines()[1].split(",")
+
+
 def test_a_reference_in_the_same_database(folder, db):
     known = f"{db.input}_known"
     db.sql(f"CREATE TABLE {known} AS SELECT DISTINCT city FROM {db.input} WHERE id < 14")
