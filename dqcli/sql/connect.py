@@ -10,6 +10,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.sql import dialect_named
 from dqcli.sql.dialect import Dialect
 
+_OTHER_NAMES = {"postgres": "postgresql", "clickhouse": "clickhousedb"}
 _FILE_URL = re.compile(r"(sqlite|duckdb)[\w+]*:///([^?]*).*", re.DOTALL)
 # SQLAlchemy would take the rest of such a password for the host, and an error would show it.
 _BARE_AT_SIGN = re.compile(r"://[^:/]*:[^@]*@(?:[^=]*|[^?]*)@")
@@ -37,7 +38,8 @@ def parse_url(text: str) -> sa.URL:
             "The URL's password has an '@'. Write it as %40, or pass the password as ${PASSWORD}."
         )
     try:
-        return sa.make_url(re.sub("^postgres(?=://)", "postgresql", text))
+        scheme, _, rest = text.partition("://")
+        return sa.make_url(f"{_OTHER_NAMES.get(scheme, scheme)}://{rest}")
     except (sa.exc.ArgumentError, ValueError):
         raise MeasureError(
             "The URL cannot be read. Write it like postgresql://user:${PASSWORD}@host:5432/database."

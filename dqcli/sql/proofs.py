@@ -35,6 +35,12 @@ def _lengths(dialect: Dialect) -> Samples:
     yield dialect.length(parameter(_WORDS)), _INTEGER, len(_WORDS)
 
 
+def _nothing(dialect: Dialect) -> Samples:
+    none = sa.select(verbatim(1).label("dq_one")).where(verbatim(1) == verbatim(0)).subquery()
+    lowest, _ = dialect.extremes(sa.column("dq_one"))
+    yield sa.select(lowest).select_from(none).scalar_subquery(), _INTEGER, None
+
+
 def _digests(dialect: Dialect) -> Samples:
     digest = hashlib.md5(f"{_WORDS}|a".encode(), usedforsecurity=False).hexdigest()
     yield dialect.md5(dialect.joined([parameter(_WORDS), parameter("a")], "|")), _TEXT, digest
@@ -139,6 +145,7 @@ class _Proof(NamedTuple):
 # By the dialect's method that each is about.
 PROOFS = {
     "length": _Proof("count characters", _lengths),
+    "extremes": _Proof("find the extremes of no values", _nothing),
     "md5": _Proof("hash a sample's key", _digests),
     "matches": _Proof("match patterns", _matches),
     "double": _Proof("compute with floats", _doubles),

@@ -15,13 +15,17 @@ BATCH_ROWS = 20_000
 @contextmanager
 def postgresql(_folder):
     with servers.postgresql() as url:
-        yield lambda name, *table: load_postgresql(url, name, generate(f"{name}.csv", *table))
+        yield lambda name, *table: load_postgresql(
+            url, name, generate(f"{_stem(name)}.csv", *table)
+        )
 
 
 @contextmanager
 def mariadb(_folder):
     with servers.mariadb() as url:
-        yield lambda name, *table: load_mariadb(url, name, generate(f"{name}.parquet", *table))
+        yield lambda name, *table: load_mariadb(
+            url, name, generate(f"{_stem(name)}.parquet", *table)
+        )
 
 
 def load_mariadb(url, name, data):
@@ -36,7 +40,7 @@ def load_mariadb(url, name, data):
 @contextmanager
 def sqlite(folder):
     def load(name, *table):
-        data, path = generate(f"{name}.parquet", *table), folder / f"{name}.sqlite"
+        data, path = generate(f"{_stem(name)}.parquet", *table), folder / f"{name}.sqlite"
         with closing(sqlite3.connect(path)) as connection:
             _insert(connection, name, data, {}, "?")
         return Table(data.file, f"sqlite:///{path}", name)
@@ -47,7 +51,7 @@ def sqlite(folder):
 @contextmanager
 def duckdb(folder):
     def load(name, *table):
-        data, path = generate(f"{name}.parquet", *table), folder / f"{name}.duckdb"
+        data, path = generate(f"{_stem(name)}.parquet", *table), folder / f"{name}.duckdb"
         with workbench() as db:
             db.execute(f"attach '{path}' as file; create table file.{name} as from '{data.file}'")
         return Table(data.file, f"duckdb:///{path}", name)
@@ -60,7 +64,7 @@ def clickhouse(folder):
     def load(name, *table):
         import clickhouse_connect
 
-        data, path = generate(f"{name}.parquet", *table), folder / "clickhouse"
+        data, path = generate(f"{_stem(name)}.parquet", *table), folder / "clickhouse"
         with clickhouse_connect.get_client(interface="chdb", path=str(path)) as client:
             client.command(
                 f"create table {name} engine = MergeTree order by () as from file('{data.file}') select *"
@@ -73,7 +77,7 @@ def clickhouse(folder):
 @contextmanager
 def spark(_folder):
     with spark_server(**{"spark.driver.memory": "4g"}) as url:
-        yield lambda name, *table: load_spark(url, name, generate(f"{name}.parquet", *table))
+        yield lambda name, *table: load_spark(url, name, generate(f"{_stem(name)}.parquet", *table))
 
 
 def load_spark(url, name, data):
@@ -94,3 +98,8 @@ def _insert(connection, name, data, types, mark):
             marks = ", ".join([mark] * len(columns))
             cursor.executemany(f"insert into `{name}` values ({marks})", rows)
     connection.commit()
+
+
+def _stem(name):
+    """Tables named `keys_table` and `keys_1000` share the generated files of `keys`."""
+    return name.partition("_")[0]

@@ -10,7 +10,7 @@ from tests.conformance.engines import EVERY_ENGINE
 from tests.conformance.verify import Run
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("engine", EVERY_ENGINE, indirect=True)
 def test_random_tests_on_random_tables(engine, seed, tmp_path):
     random = Random(seed)

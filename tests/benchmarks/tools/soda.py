@@ -26,9 +26,9 @@ AGGREGATES = {
 }
 
 
-def contender(folder, data, checks):
+def contender(folder, data, checks, respell=str):
     source, dataset = _postgresql(data) if data.url else _file(folder, data.file)
-    contract = _contract(checks, expected_answers(data.file, checks))
+    contract = _contract(checks, expected_answers(data.file, checks), respell)
     (folder / "source.yml").write_text(yaml.safe_dump({"name": "source", **source}))
     (folder / "contract.yml").write_text(yaml.safe_dump({"dataset": dataset, **contract}))
     count = sum(len(part.get("checks", [])) for part in [contract, *contract["columns"]])
@@ -47,6 +47,17 @@ def contender(folder, data, checks):
         "contract.yml",
     ]
     return Contender("Soda", command, tool="soda", verify=verify)
+
+
+def in_postgresql(folder, data, checks):
+    """PostgreSQL has no aggregate for entropy, so there Soda is spared that too."""
+
+    def respell(sql):
+        percentiles = r"percentile_cont(array\2) within group (order by \1))"
+        sql = re.sub(r"quantile_cont\((\w+), (\[.*?\])\)", "(" + percentiles, sql)
+        return "" if sql.startswith("entropy") else sql
+
+    return contender(folder, data, checks, respell)
 
 
 def _postgresql(table):
@@ -68,14 +79,14 @@ def _file(folder, file):
     return {"type": "duckdb", "connection": {"database": str(database)}}, f"source/main/{table}"
 
 
-def _contract(checks, expected):
+def _contract(checks, expected, respell):
     by_column, on_dataset = {}, []
     for method, column, options in one_by_one(checks):
         for metric, sql in metrics(method, column, options).items():
             answer = expected[column, metric]
-            if metric in OMITS or isinstance(answer, str):
+            if metric in OMITS or isinstance(answer, str) or not respell(sql):
                 continue
-            kind, keys = _check(metric, options, sql)
+            kind, keys = _check(metric, options, respell(sql))
             keys |= {"qualifier": f"{column}_{metric}", "threshold": _threshold(answer)}
             place = on_dataset if kind == "metric" else by_column.setdefault(column, [])
             place.append({kind: keys})

@@ -1,15 +1,128 @@
-"""Run hand-written SQL, as a script that replaces a table would: run_sql.py URL SQL."""
+"""Hand-written SQL for the keys and profile checks, sent by each engine's bare driver.
 
+Usage: run_sql.py BACKEND CONNECTION_JSON TABLE CHECKS_JSON. It prints [[column, metric, value]].
+Text is compared by code point, and as many connections are used as `dq` uses.
+"""
+
+import json
+import math
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
-url, sql = sys.argv[1:]
-if url.startswith("duckdb"):
-    import duckdb
+BACKEND, CONNECTION, TABLE, CHECKS = sys.argv[1:]
+PERCENTS = (5, 25, 50, 75, 95)
+SHARES = ", ".join(str(percent / 100) for percent in PERCENTS)
+DRIVERS = {
+    "clickhousedb": "clickhouse_connect.dbapi",
+    "hive": "pyhive.hive",
+    "mariadb": "pymysql",
+    "postgresql": "psycopg",
+    "sqlite": "sqlite3",
+}
+CONNECTIONS = 2 if BACKEND in ("postgresql", "hive") else 1
+EXACT = {"postgresql": '{} collate "C"', "mariadb": "{} collate utf8mb4_nopad_bin"}
+STDDEV = {"clickhousedb": "stddevSampStable({})", "sqlite": "null"}
+PERCENTILES = {
+    "clickhousedb": f"quantilesExactInclusive({SHARES})({{}})",
+    "duckdb": f"quantile_cont({{}}, [{SHARES}])",
+    "hive": f"percentile({{}}, array({SHARES}))",
+    "postgresql": f"percentile_cont(array[{SHARES}]) within group (order by {{}})",
+}
+LENGTH = {"mariadb": "char_length", "clickhousedb": "char_length"}.get(BACKEND, "length")
+SORTED = "sql_big_result" if BACKEND == "mariadb" else ""
 
-    with duckdb.connect(url.removeprefix("duckdb:///")) as database:
-        database.execute(f"begin; {sql}; commit")
-else:
-    import psycopg
 
-    with psycopg.connect(url.replace("+psycopg", "")) as connection:
-        connection.execute(sql)
+def connect():
+    return import_module(DRIVERS.get(BACKEND, BACKEND)).connect(**json.loads(CONNECTION))
+
+
+def exact(column):
+    return EXACT.get(BACKEND, "{}").format(column)
+
+
+def aggregates(ask, **named):
+    (row,) = ask(f"select {', '.join(named.values())} from {TABLE}")
+    return dict(zip(named, row, strict=True))
+
+
+def counted(ask, value, limit="", hint=""):
+    counts = f"select {hint} {value} as v, count(*) as n from {TABLE} where {value} is not null"
+    return [list(row) for row in ask(f"{counts} group by 1 order by n desc, v {limit}")]
+
+
+def unique(ask, column):
+    is_text = BACKEND in EXACT and not column.endswith("_id")
+    value = exact(column) if is_text else column
+    value = f"cast({column} as binary)" if is_text and BACKEND == "mariadb" else value
+    surplus = f"count({column}) - count(distinct {value})"
+    return aggregates(ask, nulls=f"count(*) - count({column})", duplicates=surplus)
+
+
+def common(ask, value, hint="", **more):
+    basics = {"nulls": "count(*) - count({})", "size": "count({})", "min": "min({})"}
+    basics |= {"max": "max({})", "distinct": "count(distinct {})", **more}
+    found = aggregates(ask, **{name: sql.format(value) for name, sql in basics.items()})
+    return found | {"topten": counted(ask, value, "limit 10", hint)}
+
+
+def amount(ask, column):
+    more = {"stddev": STDDEV.get(BACKEND, "stddev_samp(1e0 * {})"), "sum": "sum({})"}
+    found = common(ask, column, percentiles=PERCENTILES.get(BACKEND, "null"), **more)
+    found["mean"] = mean = float(found["sum"]) / found["size"]
+    if found["stddev"] is None:
+        squares = aggregates(ask, sum=f"sum(({column} - {mean}) * ({column} - {mean}))")
+        found["stddev"] = math.sqrt(squares["sum"] / (found["size"] - 1))
+    percentiles = found.pop("percentiles") or by_rank(ask, column, found["size"])
+    percentiles = json.loads(percentiles) if isinstance(percentiles, str) else percentiles
+    return found | {f"p{p}": value for p, value in zip(PERCENTS, percentiles, strict=True)}
+
+
+def by_rank(ask, column, size):
+    places = [divmod(percent * (size - 1), 100) for percent in PERCENTS]
+    wanted = ", ".join(str(rank + step) for rank, _ in places for step in (1, 2))
+    ranked = f"select row_number() over (order by {column}) as r, {column} from {TABLE}"
+    at = dict(ask(f"select * from ({ranked} where {column} is not null) t where r in ({wanted})"))
+    return [at[rank + 1] + (at[rank + 2] - at[rank + 1]) * part / 100 for rank, part in places]
+
+
+def code(ask, column):
+    counts = dict(ask(f"select {exact(column)}, count(*) from {TABLE} group by 1"))
+    nulls, size = counts.pop(None, 0), sum(counts.values())
+    return {
+        "nulls": nulls,
+        "distinct": len(counts),
+        "frequencies": sorted(map(list, counts.items()), key=lambda pair: (-pair[1], pair[0])),
+        "entropy": -sum(n / size * math.log2(n / size) for n in counts.values()),
+    }
+
+
+def text(ask, column):
+    lengths = {f"{end}length": f"{end}({LENGTH}({{}}))" for end in ("min", "max")}
+    return common(ask, exact(column), SORTED, **lengths)
+
+
+def measure(checks):
+    connection = connect()
+    cursor = connection.cursor()
+
+    def ask(sql):
+        cursor.execute(sql)
+        return cursor.fetchall()
+
+    answers = []
+    while checks:
+        method, column = checks.pop()
+        found = {"unique": unique, "amount": amount, "code": code, "text": text}[method](
+            ask, column
+        )
+        answers += [[column, metric, value] for metric, value in found.items()]
+    connection.close()
+    return answers
+
+
+# `unique` counts the NULLs too.
+queue = [check for check in json.loads(CHECKS) if check[0] != "complete"]
+with ThreadPoolExecutor(CONNECTIONS) as pool:
+    parts = pool.map(measure, [queue] * CONNECTIONS)
+    print(json.dumps([answer for part in parts for answer in part], default=float))
