@@ -39,7 +39,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) --editable . --group dev
+	$(INSTALL) --editable ".[postgresql]" --group dev
 	@touch $@
 
 .venv/spark: .venv/dev

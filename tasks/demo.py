@@ -40,6 +40,7 @@ def main():
     for alert in alerts:
         print("\nThe alert, as it arrived:")
         print(textwrap.indent(f"{alert['title']}\n{alert['message']}", "  | "))
+    dq("clean", TASKS / "clean.yaml")
 
 
 if __name__ == "__main__":
