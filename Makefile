@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-spark lint bench docs lock
+.PHONY: demo test test-spark lint bench bench-clean docs lock
 
 demo: .venv/demo  ## Run, compare, alert and clean on the sample pipeline.
 	@$(BIN)/python tasks/demo.py
@@ -20,6 +20,9 @@ lint: .venv/dev
 
 bench: .venv/dev  ## Time dq beside its peers. Choose with: make bench WORKLOADS="start keys-parquet"
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m tests.benchmarks $(WORKLOADS)
+
+bench-clean: .venv/dev  ## Score the repair search. Choose with: make bench-clean PART="public FOLDER"
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m tests.benchmarks.cleaning $(or $(PART),generated)
 
 docs: .venv/dev  ## Rewrite the pages that are generated from the code.
 	$(BIN)/python -m tests.docs.methods_page
