@@ -23,6 +23,7 @@ RANGE = {"method": "range", "column": "v", "range": [0, 10]}
 DAYS = {"method": "range", "column": "v", "range": ["2000-01-01", None]}
 ISO = pattern("v", r"\d{4}-\d\d-\d\d")
 NUMBERS = ["3", "5", "8", "12", "20", "9"]
+KILOS = [f"{n} kg" for n in range(1, 12)]
 COLOURS = code("v", ["Green", "Orange", "Purple"])
 PARENT = {"references": Parent("p", ("x",)), "parent": {"x": ["Lisbon", "Madrid"]}}
 
@@ -30,6 +31,8 @@ PARENT = {"references": Parent("p", ("x",)), "parent": {"x": ["Lisbon", "Madrid"
 CASES = {
     "one unit": (AMOUNT, NUMBERS, {"4 kg": "4", "7.5kg": "7.5", "6 Kilograms": "6"}),
     "two units": (AMOUNT, NUMBERS, {"4 kg": "4 kg", "7 lb": "7 lb"}),
+    "grams among kilos": (AMOUNT, NUMBERS, {c: c for c in [*KILOS, "500g"]}),
+    "an unknown second unit": (AMOUNT, NUMBERS, {c: c for c in [*KILOS, "12 stone"]}),
     "a unit off the scale": (AMOUNT, NUMBERS, {"4000 ml": "4000 ml", "9000 ml": "9000 ml"}),
     "a multiplier": (AMOUNT, NUMBERS, {"4k": "4k", "5k": "5k", "$2 million": "$2 million"}),
     "a stray letter": (AMOUNT, NUMBERS, {"1q": "1q"}),
@@ -41,6 +44,11 @@ CASES = {
     "case": (COLOURS, ["Green"], {"GREEN": "Green", " purple": "Purple"}),
     "a list": (COLOURS, ["Green"] * 5, {"Oragne": "Orange", "Purpel": "Purple", "Blue": "Blue"}),
     "between two codes": (code("v", ["CA", "GA"]), ["CA", "GA"] * 9, {"XA": "XA"}),
+    "another short code": (code("v", ["NY", "XL"]), ["NY", "XL"] * 5, {"NJ": "NJ", "XXL": "XXL"}),
+    "a prefix": (code("v", ["active"]), ["active"] * 9, {"inactive": "inactive"}),
+    "two edits": (code("v", ["Austria"]), ["Austria"] * 9, {"Australia": "Australia"}),
+    "another number": (pattern("v", r"A-\d{3}"), ["A-100"] * 9, {"A-1000": "A-1000"}),
+    "a debit": (pattern("v", r"\d+"), NUMBERS, {"(4)": "(4)"}),
     "a parent": (
         {"method": "reference", "column": "v", **PARENT},
         ["Madrid"],
@@ -99,6 +107,18 @@ def test_values_return_to_their_own_columns():
     dirty["zip"][0], dirty["city"][0] = "Reno", "1"
     dirty["city"][1], dirty["state"][1] = "Waco, TX", ""
     assert cleaned(dirty, [dependency("zip", "city state"), pattern("zip", r"\d")]) == right
+
+
+@pytest.mark.parametrize("term", [{"method": "rule", "holds": "v <= w"}, RANGE])
+def test_numbers_are_not_exchanged_to_meet_a_rule_or_range(term):
+    table = {"v": ["1"] * 6 + ["90"], "w": ["90"] * 6 + ["1"]}
+    assert cleaned(table, [term, {"method": "amount", "column": "w"}]) == table
+
+
+def test_a_spike_in_a_short_series_comes_back():
+    right = [str(n) for n in range(10, 22)]
+    dirty = {"v": [*right[:5], "500", *right[6:]]}
+    assert cleaned(dirty, [{"method": "smooth", "column": "v"}])["v"] == right
 
 
 def test_the_index_finds_every_pair_one_edit_apart():

@@ -12,7 +12,7 @@ from dqcli.clean.search.run import assess, search
 from dqcli.clean.search.task import Settings, Trust
 from tests.clean import plugins
 from tests.clean.noise import score, spoil
-from tests.clean.tables import DEVELOPED_ON, HELD_BACK, code, dependency, inspections, make
+from tests.clean.tables import DEVELOPED_ON, HELD_BACK, code, dependency, inspections, make, pattern
 from tests.clean.tasks import cleaned, lists_of, table_of, task_of
 
 RULE = [dependency("k", "v")]
@@ -69,6 +69,25 @@ def test_confirmed_typos_are_evidence_where_no_rule_is_broken():
     slips = [("S0", "Sprinfield"), ("M0", "Manchster"), ("W0", "Welington"), ("lone", "Wellingtn")]
     assert cleaned(pairs(right + slips), RULE)["v"][-1] == "Wellington"
     assert cleaned(pairs(right + slips[-1:]), RULE)["v"][-1] == "Wellingtn"
+
+
+@pytest.mark.parametrize(
+    ("term", "rare"),
+    [
+        ({"method": "complete", "column": "w"}, "northern_regiox"),
+        ({"method": "unique", "column": "w"}, "northern_regiox"),
+        (pattern("w", r"\w+"), "northern_regiok"),
+        (code("w", ["northern_region", "northern_regiox"]), "northern_regiox"),
+    ],
+    ids=["complete", "unique", "a keystroke never seen", "a listed value"],
+)
+def test_typos_elsewhere_do_not_condemn_a_valid_value(term, rare):
+    typos = [(key, town.replace("w", "x")) for key, town in STEADY[::6]]
+    table = pairs(STEADY * 5 + typos)
+    table["w"] = [rare] + ["northern_region"] * (len(table["k"]) - 1)
+    found = cleaned(table, [*RULE, term])
+    assert found["w"] == table["w"]
+    assert set(found["v"]) == {town for _, town in STEADY}
 
 
 @pytest.mark.parametrize("values", [["a", "b", "c", "d", "e"], ["yes"] * 5 + ["no"]])

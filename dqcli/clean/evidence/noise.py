@@ -48,6 +48,14 @@ class Noise:
     def has_shown(self, slip: Slip) -> bool:
         return sum(counts[slip] for counts in self.slips.values()) >= _SHOWN
 
+    def has_shown_keystrokes(self, right: str, seen: str) -> bool:
+        """Whether confirmed typos had each kind of stroke in this one, and each stray character."""
+        strokes = slip_between(right, seen)[1]
+        return bool(strokes) and all(
+            self.strokes[stroke] >= _SHOWN and (typed in ("", meant) or self.typed[typed])
+            for stroke, meant, typed in strokes
+        )
+
     def has_shown_misspellings(self) -> bool:
         return any(map(self.has_shown, (Slip.TYPO, Slip.CASE, Slip.SPACES)))
 

@@ -80,6 +80,8 @@ def always(reason: str) -> Callable[[int], str]:
 
 def alters_a_measure(column: Column, old: str, new: str) -> bool:
     """Whether a number with a sign or decimals would become another: 12.5 is no typo for 125."""
+    if old == f"({new})" and column.notation.number(new):
+        return True  # Accountants write a negative number so.
     if old.isalnum() or (number := column.notation.number(old)) is None:
         return False
     return column.notation.number(new) not in (None, number)

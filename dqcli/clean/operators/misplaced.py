@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dqcli.clean.arrays import Flags, firsts, ints, marked, matches, numbered
+from dqcli.clean.arrays import Flags, Ints, firsts, ints, marked, matches, numbered
 from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, always, present
 from dqcli.clean.table import Column
+from dqcli.methods.text import Text
 
 _SEPARATOR = re.compile(r"\s*[,;:|/-]\s*|\s+")
 _SHOWN = 2
@@ -72,9 +73,26 @@ class Swap(Operator, frozen=True):
             rows = np.flatnonzero(_at_home_in(view, column, other)[column.codes])
             if len(rows):
                 rows = rows[_at_home_in(view, other, column)[other.codes[rows]]]
+            if not (self.column or _has_own_values(view, column) or _has_own_values(view, other)):
+                rows = rows[_is_no_value(view, column, rows) | _is_no_value(view, other, rows)]
             values = {column.name: other.cells(rows), name: column.cells(rows)}
             reason = f"{column.name} and {name} held each other's values"
             yield Batch(rows, values, always(reason), price=LOSSLESS)
+
+
+def _has_own_values(view: View, column: Column) -> bool:
+    """Whether a term says which values belong here. A range or a rule only says what is amiss."""
+    quality, validity = view.quality, view.quality.validity[column.name]
+    is_dependent = quality.determining(column.name) or quality.keyed_by(column.name)
+    return bool(is_dependent or validity.listed or validity.has(Text))
+
+
+def _is_no_value(view: View, column: Column, rows: Ints) -> Flags:
+    """Which of these rows hold neither the number nor the time that a term asks for."""
+    if not len(rows):
+        return np.zeros(0, dtype=bool)
+    is_text = np.isnan(column.numbers()) & np.isnan(column.seconds())
+    return (is_text & view.quality.validity[column.name].invalid())[column.codes[rows]]
 
 
 def _holds(column: Column, flags: Flags, text: str) -> bool:

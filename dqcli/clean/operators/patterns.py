@@ -9,6 +9,7 @@ from string import digits
 
 from rapidfuzz.distance import Levenshtein
 
+from dqcli.clean.evidence.lookalikes import may_be_a_slip
 from dqcli.clean.evidence.slips import Stroke, edits_between, is_near
 from dqcli.clean.operators.base import (
     LOSSLESS,
@@ -62,7 +63,11 @@ class Pattern(Operator, frozen=True):
             if forms := _valid(shapes.remarked(text, may_pad=may_pad), text, validity):
                 marked += [(code, form) for form in forms]
             elif is_guessing:
-                forms = _valid([*shapes.mended(text), *_parts(text, validity)], text, validity)
+                mended = shapes.mended(text)
+                # All of them stand or fall together, since each is a rival of the others.
+                if not any(may_be_a_slip(view.noise, text, form) for form in mended):
+                    mended = []
+                forms = _valid([*mended, *_parts(text, validity)], text, validity)
                 guessed += [(code, form) for form in forms]
         yield rewrites(column, marked, "the same characters in the pattern's layout", LOSSLESS)
         yield rewrites(column, guessed, "the likeliest near spelling that fits the pattern")

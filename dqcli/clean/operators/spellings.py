@@ -7,6 +7,7 @@ import numpy as np
 
 from dqcli.clean.arrays import Flags, ints, ranks
 from dqcli.clean.evidence.lexicon import Likeness
+from dqcli.clean.evidence.lookalikes import may_be_a_slip
 from dqcli.clean.neighbours import near_pairs
 from dqcli.clean.operators.base import (
     ASKED,
@@ -48,7 +49,8 @@ class Similar(Operator, frozen=True):
             return
         counts, sound = column.counts(), validity.sound()
         suspect = validity.invalid() & ~validity.hollow()
-        if _may_be_misspelled(view, column):
+        is_minded = self.column or view.quality.minds_spelling(column.name)
+        if is_minded and _may_be_misspelled(view, column):
             suspect |= sound & (2 * counts <= counts.max(initial=0)) & ~_voted(view, column)
         if not (suspects := present(column, suspect)):
             return
@@ -59,12 +61,10 @@ class Similar(Operator, frozen=True):
         old, new = ints([*suspects])[own], targets[its]
         kept = np.flatnonzero(~sound[old] | (counts[new] >= 2 * counts[old]))
         kept = kept[ranks(old[kept], np.log(counts[new[kept]]) - 5 * distance[kept]) < _PROPOSED]
-        # Valid values that differ only in their digits are different numbers.
         changes = [
             (code, texts[target])
             for code, target in zip(old[kept].tolist(), new[kept].tolist(), strict=True)
-            if not (sound[code] and Likeness.of(texts[code], texts[target]).in_digits)
-            and not alters_a_measure(column, texts[code], texts[target])
+            if _may_become(view, column, texts[code], texts[target], is_valid=sound[code])
         ]
         yield rewrites(column, changes, "the likeliest value in the column with a near spelling")
 
@@ -95,6 +95,10 @@ class Dictionary(Operator, frozen=True):
         kept = ranks(own, -distance) < _PROPOSED
         if not self.values and validity.is_contradicted():
             kept &= distance == 0
+        if not self.values:
+            texts = [*suspects.values()]
+            for at in np.flatnonzero(kept):
+                kept[at] = may_be_a_slip(view.noise, texts[own[at]], words[its[at]])
         changes = zip(
             ints([*suspects])[own[kept]].tolist(), [words[i] for i in its[kept]], strict=True
         )
@@ -104,9 +108,19 @@ class Dictionary(Operator, frozen=True):
 
 def _may_be_misspelled(view: View, column: Column) -> bool:
     """Whether valid values are worth a look. A key's are left to its dependents to identify."""
+    if view.quality.validity[column.name].listed:
+        return False
     if view.quality.keyed_by(column.name) and not view.quality.determining(column.name):
         return False
     return view.noise.has_shown_misspellings() or view.quality.counts_singletons(column.name)
+
+
+def _may_become(view: View, column: Column, old: str, new: str, *, is_valid: bool) -> bool:
+    """Valid values that differ only in their digits are different numbers."""
+    if alters_a_measure(column, old, new) or (is_valid and Likeness.of(old, new).in_digits):
+        return False
+    needs_precedent = is_valid and not view.quality.counts_singletons(column.name)
+    return may_be_a_slip(view.noise, old, new, needs_precedent=needs_precedent)
 
 
 def _voted(view: View, column: Column) -> Flags:

@@ -33,6 +33,8 @@ class CaseAndSpaces(Operator, frozen=True):
                 if new := next(filter(validity.accepts, forms), None):
                     changes.append((code, new))
             yield rewrites(column, changes, "the same text in valid case and spacing", LOSSLESS)
+        if validity.listed or not (self.column or view.quality.minds_spelling(column.name)):
+            return
         for slip, usual_form in _HABITS.items():
             if view.noise.has_shown(slip):
                 yield _unusual(validity, slip, usual_form)

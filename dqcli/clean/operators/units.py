@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import OSA
 
 from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, present, rewrites
 from dqcli.clean.quality.validity import Validity
@@ -38,6 +39,7 @@ class Quantity(NamedTuple):
     code: int
     digits: str
     unit: str
+    is_spaced: bool
 
 
 class Units(Operator, frozen=True):
@@ -70,7 +72,7 @@ class Units(Operator, frozen=True):
 
 def _bare(quantities: list[Quantity], factor: Decimal, validity: Validity) -> Batch:
     changes = []
-    for code, digits, _ in quantities:
+    for code, digits, *_ in quantities:
         scaled = digits if factor == 1 else f"{(Decimal(digits) * factor).normalize():f}"
         if validity.accepts(new := validity.column.notation.write_number(scaled)):
             changes.append((code, new))
@@ -88,7 +90,8 @@ def _read(code: int, text: str, column: Column) -> Quantity | None:
     number = found["sign"] + found["number"]
     digits = column.notation.plain_number(number) or _respelled(number)
     unit = _unit(found["before"] or found["after"] or "")
-    return Quantity(code, digits, unit) if digits else None
+    is_spaced = found.start("after") > found.end("number")
+    return Quantity(code, digits, unit, is_spaced) if digits else None
 
 
 def _respelled(number: str) -> str | None:
@@ -110,11 +113,25 @@ def _only_unit(by_unit: dict[str, list[Quantity]], column: Column) -> str | None
     if not rows:
         return None
     unit, most = rows.most_common(1)[0]
-    is_plain = {u: u in _UNITS and (len(u) > 1 or not u.isalpha()) for u in rows}
-    if any(is_plain[other] for other in rows if other != unit):
+    if any(_is_another_unit(by_unit[other], unit) for other in rows if other != unit):
         return None
     recurs = len(by_unit[unit]) > 1 and most >= _NEARLY_ALL * rows.total()
-    return unit if is_plain[unit] or recurs else None
+    return unit if _is_plain(unit) or recurs else None
+
+
+def _is_plain(unit: str) -> bool:
+    return unit in _UNITS and (len(unit) > 1 or not unit.isalpha())
+
+
+def _is_another_unit(quantities: list[Quantity], unit: str) -> bool:
+    """Rather than a stray letter, or a misspelling of the column's unit."""
+    other = quantities[0].unit
+    is_spaced = any(quantity.is_spaced for quantity in quantities)
+    if other in _UNITS:
+        return _is_plain(other) or is_spaced or unit.endswith(other)
+    spellings = [unit, *(word for word, meant in _UNITS.items() if meant == unit)]
+    is_misspelled = any(OSA.distance(other, word) <= 1 for word in spellings)
+    return is_spaced and not is_misspelled
 
 
 def _scale(quantities: list[Quantity], validity: Validity) -> dict[str, Decimal]:

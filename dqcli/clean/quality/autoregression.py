@@ -12,6 +12,7 @@ _FREEDOM = 6
 _SPREAD_WINDOW = 49
 _NEIGHBOURING_VALUES = 11
 _SOLVER_STEPS = 40
+_ERRORS_OF_A_SPIKE = 4
 _SIGMAS_PER_MAD = 1.4826
 
 
@@ -45,13 +46,18 @@ def bridged(values: Floats, unknown: Flags) -> Floats:
 def spread(errors: Floats, series: Ints) -> Floats:
     """The typical size of the errors at each point: of its series, or nearby if that is larger."""
     sizes = np.abs(errors)
-    # A series that mostly stands still has a median error of 0, so a high quantile counts too.
-    whole = [
-        np.full(len(part), max(np.median(part) * _SIGMAS_PER_MAD, np.quantile(part, 0.9) / 2))
-        for part in each_series(sizes, series)
-    ]
+    whole = [np.full(len(part), _typical(part)) for part in each_series(sizes, series)]
     nearby = running_median(sizes, series, _SPREAD_WINDOW) * _SIGMAS_PER_MAD
     return np.asarray(np.maximum(np.concatenate([sizes[:0], *whole]), nearby))
+
+
+def _typical(sizes: Floats) -> float:
+    """A series that mostly stands still has a median error of 0, so a high quantile counts too.
+
+    In a short series that quantile is lowered, to stay below the errors of a single spike.
+    """
+    high = np.clip(1 - _ERRORS_OF_A_SPIKE / len(sizes), 0.5, 0.9)
+    return float(max(np.median(sizes) * _SIGMAS_PER_MAD, np.quantile(sizes, high) / 2))
 
 
 def stuck(values: Floats) -> Flags:

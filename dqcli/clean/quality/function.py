@@ -84,6 +84,11 @@ class Quality:
     def counts_singletons(self, column: str) -> bool:
         return any(isinstance(t, SingletonsTerm) and column in t.columns for t in self.guiding)
 
+    def minds_spelling(self, column: str) -> bool:
+        """Whether a term is about how its values are written, as `complete` and `unique` aren't."""
+        has_rule = self.validity[column].tests or self.determining(column) or self.keyed_by(column)
+        return bool(has_rule) or self.counts_singletons(column)
+
     def cost(self) -> float:
         return sum(term.weight * term.cost() for term in self.guiding)
 
