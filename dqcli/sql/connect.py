@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import sqlalchemy as sa
+from sqlalchemy.sql.compiler import NO_LINTING
 
 from dqcli.model.errors import MeasureError
 from dqcli.sql import dialect_named
@@ -59,7 +60,7 @@ def file_of(url: sa.URL) -> Path | None:
 def create_engine(url: sa.URL, *, read_only: bool) -> sa.Engine:
     dialect = dialect_of(url)
     try:
-        return dialect.engine(url, read_only=read_only)
+        engine = dialect.engine(url, read_only=read_only)
     except (ImportError, sa.exc.NoSuchModuleError) as error:
         missing = getattr(error, "name", None)
         missing = {"MySQLdb": "mysqlclient"}.get(missing or "", missing)
@@ -68,6 +69,9 @@ def create_engine(url: sa.URL, *, read_only: bool) -> sa.Engine:
             package = dialect.driver_package
         remedy = f'Run: pip install "{package}"' if package else "Install its SQLAlchemy dialect."
         raise MeasureError(f"No driver for '{url.drivername}' is installed. {remedy}") from None
+    # SQLAlchemy cannot see the tables in a `Qualified`, and would warn of cartesian products.
+    engine.dialect.compiler_linting = NO_LINTING
+    return engine
 
 
 def engine_said(error: BaseException) -> str:
