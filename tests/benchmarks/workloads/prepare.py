@@ -80,7 +80,7 @@ def score_on_postgresql(bench):
 
 @workload("prepare-pandas")
 def against_pandas(bench):
-    with _served(rows := bench.rows(2_000_000)) as url:
+    with _served(rows := bench.rows(10_000_000)) as url:
         for job in STEPS:
             agrees = _verifier(url, job)
             command = [sys.executable, SCRIPTS / "run_pandas.py", url, job, json.dumps(WEIGHTS)]
@@ -99,7 +99,7 @@ def _served(rows):
 def _against_sql(bench, url, job, where, steps=None):
     agrees = _verifier(url, job)
     sql = f"drop table if exists by_hand; create table by_hand as {BY_HAND[job]}"
-    command = [sys.executable, SCRIPTS / "run_sql.py", url, sql]
+    command = [sys.executable, SCRIPTS / "run_statements.py", url, sql]
     rival = Contender("hand-written SQL", command, verify=agrees("by_hand"))
     contenders = [_dq(bench, url, job, agrees, steps), rival]
     return Race(f"prepare: {job}, {where}", contenders, time_within(1.2))
