@@ -47,7 +47,16 @@ def summary(troubles: Sequence[object], batch: str | None) -> str:
 
 def content_key(found: Any, batch: str | None, measured_at: datetime) -> str:
     """Equal findings are one alert within a batch or, without batches, within a UTC day."""
-    return key_of(found, batch, None if batch else measured_at.date())
+    return key_of(_rounded(found), batch, None if batch else measured_at.date())
+
+
+def _rounded(found: Any) -> Any:
+    """The last digits of a float sum vary from run to run with the order of its threads."""
+    if isinstance(found, dict):
+        return {name: _rounded(value) for name, value in found.items()}
+    if isinstance(found, list | tuple):
+        return [_rounded(item) for item in found]
+    return f"{found:.9g}" if isinstance(found, float) else found
 
 
 def expanded(tasks: Iterable[str], events: Mapping[str, Event]) -> Iterator[tuple[str, Event]]:

@@ -100,6 +100,16 @@ def test_an_undelivered_warning_outlives_its_test_being_skipped(watched, inbox):
     assert watched(1, "--due", exit=0) == [("chat", "dq run: 1 warning")]
 
 
+def test_a_floats_last_digits_do_not_make_an_alert_new(folder, inbox):
+    folder.tasks(
+        inbox.notify(error=["chat"]), A="table: t.csv, column: v, method: amount | expect: {sum: 1}"
+    )
+    for cell in ("3e-1", "3.0000000000000004e-1", "4e-1"):
+        folder.write("t.csv", f"v\n{cell}\n")
+        folder.dq("run", *NOW, exit=1)
+    assert len(inbox.take()) == 2
+
+
 def test_a_dry_run_tells_no_one(watched):
     assert watched(2, "--dry-run") == []
 

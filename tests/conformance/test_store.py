@@ -27,4 +27,4 @@ def test_a_store_keeps_microseconds_and_long_text(server, request, folder):
     ]
     kept = folder.json("history", "--store", store)["results"]
     assert [result["measured_at"] for result in kept] == times
-    assert [(r["id"], r["metrics"]) for r in kept] == [(r["id"], r["metrics"]) for r in ran]
+    assert [(r["id"], r["metrics"]) for r in kept] == [(r["id"], r["metrics"]) for r in ran[::-1]]
