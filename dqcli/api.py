@@ -43,16 +43,11 @@ def run(
         tag=tag,
         batch=batch,
         select=_patterns(select),
-        variables=dict(variables or {}),
         frames=_frames(tables),
-        now=_instant(now),
-        store=None if store is None else fspath(store),
-        records=store is not None,
-        notifies=store is not None,
         due=due,
         accept=accept,
         failures=None if failures is None else Path(failures),
-        settings=_settings(memory, timeout),
+        **_common(variables, now, store, memory, timeout),
     )
     return RunReport.of(runner.run([Path(file) for file in files or ["tasks.yaml"]], options))
 
@@ -134,12 +129,7 @@ def clean(
         dry_run=dry_run,
         tag=tag,
         batch=batch,
-        variables=dict(variables or {}),
-        now=_instant(now),
-        store=None if store is None else fspath(store),
-        records=store is not None,
-        notifies=store is not None,
-        settings=_settings(memory, timeout),
+        **_common(variables, now, store, memory, timeout),
     )
     return CleaningsReport.of(job.clean(Path(file), options))
 
@@ -180,12 +170,7 @@ def prepare(
         dry_run=dry_run,
         tag=tag,
         batch=batch,
-        variables=dict(variables or {}),
-        now=_instant(now),
-        store=None if store is None else fspath(store),
-        records=store is not None,
-        notifies=store is not None,
-        settings=_settings(memory, timeout),
+        **_common(variables, now, store, memory, timeout),
     )
     return DatasetsReport.of(prepare(Path(file), options))
 
@@ -194,10 +179,24 @@ def _patterns(select: str | Sequence[str]) -> tuple[str, ...]:
     return (select,) if isinstance(select, str) else tuple(select)
 
 
-def _settings(memory: str | None, timeout: str | None) -> Settings:
-    return Settings(
-        Size.parse(memory) if memory else None, Duration.parse(timeout) if timeout else None
-    )
+def _common(
+    variables: Mapping[str, str] | None,
+    now: datetime | str | None,
+    store: FilePath | None,
+    memory: str | None,
+    timeout: str | None,
+) -> dict[str, Any]:
+    """Options that the commands share. Without a store, nothing is recorded or sent."""
+    return {
+        "variables": dict(variables or {}),
+        "now": _instant(now),
+        "store": None if store is None else fspath(store),
+        "records": store is not None,
+        "notifies": store is not None,
+        "settings": Settings(
+            Size.parse(memory) if memory else None, Duration.parse(timeout) if timeout else None
+        ),
+    }
 
 
 def _instant(now: datetime | str | None) -> datetime:

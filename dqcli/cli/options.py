@@ -77,6 +77,8 @@ variables = click.option(
     callback=_variables,
     help="A value for ${NAME}.",
 )
+batch = click.option("--batch", type=NAME, help="Name the data; a retry replaces its results.")
+replace = click.option("--replace", is_flag=True, help="Overwrite a table that dq did not build.")
 now = click.option("--now", type=TIME, help="The time to judge and record at.")
 format = click.option(
     "--format", type=click.Choice(["text", "json"]), default="text", help="What to print."

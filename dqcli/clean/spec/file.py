@@ -15,8 +15,6 @@ from dqcli.spec.nodes import Node
 from dqcli.spec.project import Head, Location, Project
 from dqcli.spec.variables import Variables
 
-DEFAULT_SPEC = Path("clean.yaml")
-
 
 class CleanSpec(Project):
     """`given` are the names of tables that the caller holds, which are read and never written."""

@@ -18,10 +18,10 @@ Examples:
 @click.option("--apply", metavar="PLAN", type=click.Path(), help="Replay this plan; do not search.")
 @click.option("--in-place", is_flag=True, help="Replace the input, and keep its original.")
 @click.option("--undo", is_flag=True, help="Take back the input's last --in-place run.")
-@click.option("--replace", is_flag=True, help="Overwrite a table that dq did not build.")
+@options.replace
 @click.option("--dry-run", is_flag=True, help="Show the repairs; write nothing.")
 @click.option("--tag", type=options.NAME, help="Record the results under this tag.")
-@click.option("--batch", type=options.NAME, help="Name the data; a retry replaces its results.")
+@options.batch
 @options.variables
 @options.store
 @options.now

@@ -21,10 +21,10 @@ Examples:
     "--save", type=click.Path(dir_okay=False), help="Write what steps learn to this file."
 )
 @click.option("--apply", type=click.Path(dir_okay=False), help="Use what was saved; learn nothing.")
-@click.option("--replace", is_flag=True, help="Overwrite a table that dq did not build.")
+@options.replace
 @click.option("--dry-run", is_flag=True, help="Print the SQL; publish and record nothing.")
 @click.option("--tag", type=options.NAME, help="Record the tests' results under this tag.")
-@click.option("--batch", type=options.NAME, help="Name the data; a retry replaces its results.")
+@options.batch
 @options.variables
 @options.store
 @options.now

@@ -16,7 +16,7 @@ Examples:
 @click.command("run", epilog=_EXAMPLES, short_help="Measure tests, judge them and record them.")
 @click.argument("files", nargs=-1, type=click.Path())
 @click.option("--tag", type=options.NAME, help="Run this stage's tests and the untagged ones.")
-@click.option("--batch", type=options.NAME, help="Name the data; a retry replaces its results.")
+@options.batch
 @options.select
 @options.variables
 @click.option("--due", is_flag=True, help="Skip tests that passed within their frequency.")
