@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .DELETE_ON_ERROR:
-.PHONY: demo test test-spark test-install test-lowest lint bench bench-clean docs lock
+.PHONY: demo test test-spark test-mysql test-trino test-install test-lowest lint bench bench-clean docs lock
 
 demo: .venv/demo  ## Run, compare, alert and clean on the sample pipeline.
 	@$(BIN)/python tasks/demo.py
@@ -12,6 +12,10 @@ test: .venv/dev  ## The main suite. Tests of a server that is not installed are 
 
 test-spark: .venv/spark  ## The conformance suite on Spark SQL; needs Java 17.
 	$(BIN)/pytest -m spark
+
+test-mysql test-trino: test-%: .venv/dev  ## The tests on that server, which micromamba installs.
+	$(BIN)/python -m tests.conda_servers install $*
+	$(BIN)/pytest -m $*
 
 test-install: .venv/dev  ## Install from a wheel and from a git URL, and run the example.
 	$(BIN)/pytest -m install

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 
 from dqcli import cli
-from tests import servers
+from tests import conda_servers, servers
 
 DQ = [sys.executable, "-m", "dqcli"]
 
@@ -121,4 +121,17 @@ def postgresql():
 @pytest.fixture(scope="session")
 def mariadb():
     with servers.required(servers.mariadb()) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    """A test that uses it carries the marker `mysql`; likewise for `trino`."""
+    with servers.required(conda_servers.mysql()) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def trino():
+    with servers.required(conda_servers.trino()) as url:
         yield url

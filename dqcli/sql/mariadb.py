@@ -37,7 +37,9 @@ _column_type = types_by_spelling(
 # A checksum costs a tenth of md5, and an odd factor spreads its patterns into the high bits.
 _SCRAMBLER = 0x9E3779B1
 # Long texts need it, and short keys are sorted a third sooner without.
-_MORE_SORT_MEMORY = "SET sort_buffer_size = greatest(@@sort_buffer_size, 33554432)"
+_MORE_SORT_MEMORY = (
+    "SET sort_buffer_size = CAST(greatest(@@sort_buffer_size, 33554432) AS UNSIGNED)"
+)
 _OUT_OF_SORT_MEMORY = 1038
 _KEEPALIVES = {"TCP_KEEPIDLE": PROBE_SECONDS, "TCP_KEEPINTVL": PROBE_SECONDS, "TCP_KEEPCNT": PROBES}
 
