@@ -157,9 +157,10 @@ def prepare(
     Results are recorded, and alerts sent, only when a `store` is given. A mistake in the file
     raises SpecError; a data set that cannot be built, or fails a test, is in the report.
     """
-    from dqcli.prepare import Options, prepare
+    from dqcli.prepare.command import prepare
+    from dqcli.prepare.options import PrepareOptions
 
-    options = Options(
+    options = PrepareOptions(
         select=_patterns(select),
         frames=_frames(tables),
         save=None if save is None else Path(save),

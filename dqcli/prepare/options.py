@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from dqcli.runner.options import Options as RunOptions
+from dqcli.runner.options import Options
 
 
-class Options(RunOptions, frozen=True, kw_only=True):
+class PrepareOptions(Options, frozen=True, kw_only=True):
     """`select` picks data sets. What steps learn is written to `save`, or taken from `apply`."""
 
     replace: bool = False

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.prepare import readings
-from dqcli.prepare.datasets import Output
-from dqcli.prepare.rows import INTEGER, Item, Rows
+from dqcli.prepare.config.datasets import DatasetOutput
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import INTEGER, Cte, SelectItem
 from dqcli.publish.files import Files
 from dqcli.publish.tables import Target
 from dqcli.sql.columns import ColumnType
@@ -30,38 +30,38 @@ _FORMATS = {
 }
 
 
-def draft_table(rows: Rows, output: Output, target: Target, *, is_read_again: bool) -> int:
+def draft_table(rows: Cte, output: DatasetOutput, target: Target, *, is_read_again: bool) -> int:
     """Returns the number of rows."""
-    shop, draft = rows.shop, target.writer.spell(output.place.draft)
+    ctes, draft = rows.ctes, target.writer.spell(output.place.draft)
     with target.drafting(output.place):
         if rows.builder.is_loosely_typed:  # It would not give the columns their types by itself.
-            shop.run(f"CREATE TABLE {draft} ({shop.declared(rows.types())})")
-            written = shop.fill(rows.alias, lambda query: f"INSERT INTO {draft}\n{query}")
+            ctes.run(f"CREATE TABLE {draft} ({ctes.declared(rows.types())})")
+            written = ctes.fill(rows.alias, lambda query: f"INSERT INTO {draft}\n{query}")
         else:
-            written = shop.fill(rows.alias, lambda query: f"CREATE TABLE {draft} AS\n{query}")
-    shop.store(rows.alias, output.place.draft.table())
+            written = ctes.fill(rows.alias, lambda query: f"CREATE TABLE {draft} AS\n{query}")
+    ctes.store(rows.alias, output.place.draft.table())
     if is_read_again:
-        shop.settle(draft)
+        ctes.analyze(draft)
     return written
 
 
-def draft_view(rows: Rows, output: Output, target: Target) -> None:
-    if rows.shop.session is not target or not rows.shop.is_self_contained(rows.alias):
+def draft_view(rows: Cte, output: DatasetOutput, target: Target) -> None:
+    if rows.ctes.session is not target or not rows.ctes.is_self_contained(rows.alias):
         raise MeasureError(
             "A view cannot read a file, another source, or the result of 'statistics' and its kin. "
             "Make the output a table."
         )
     private = rows.builder.private_calls
-    if private and private.search(rows.shop.statement(rows.alias, afresh=True)):
+    if private and private.search(rows.ctes.statement(rows.alias, inline=True)):
         raise MeasureError(
             "Other programs could not read this view: it samples, or reads text as numbers or "
             "dates, with functions that dq adds to the engine. Make the output a table."
         )
-    query = sa.select(STAR).select_from(rows.shop.enclosed(rows.alias, afresh=True))
+    query = sa.select(STAR).select_from(rows.ctes.enclosed(rows.alias, inline=True))
     target.define_view(output.place, query)
 
 
-def draft_file(rows: Rows, output: Output, files: Files) -> int:
+def draft_file(rows: Cte, output: DatasetOutput, files: Files) -> int:
     """DuckDB writes it, from rows that are in DuckDB. Returns their number."""
     suffix = Path(output.table.name.lower().removesuffix(".gz")).suffix
     with files.writing(output.path) as draft:
@@ -74,16 +74,16 @@ def draft_file(rows: Rows, output: Output, files: Files) -> int:
         path = draft.name.replace("'", "''")
         to = f"'{path}' ({options}, USE_TMP_FILE false)"
         with _as_os_error(draft.name):
-            return rows.shop.fill(_sorted(rows).alias, lambda query: f"COPY ({query}) TO {to}")
+            return rows.ctes.fill(_sorted(rows).alias, lambda query: f"COPY ({query}) TO {to}")
 
 
-def rehearsed(rows: Rows, output: Output | None) -> str:
+def dry_run_sql(rows: Cte, output: DatasetOutput | None) -> str:
     """The SQL that would make the output, as people would write it."""
-    shop = rows.shop
-    query = shop.statement(f"SELECT * FROM {rows.alias}", afresh=True)
+    ctes = rows.ctes
+    query = ctes.statement(f"SELECT * FROM {rows.alias}", inline=True)
     if output is None or output.kind == "file":
         return query
-    place = ".".join(map(shop.quote, filter(None, reversed(output.place))))
+    place = ".".join(map(ctes.quote, filter(None, reversed(output.place))))
     return f"CREATE {output.kind.upper()} {place} AS\n{query}"
 
 
@@ -98,13 +98,13 @@ def _as_os_error(draft: str) -> Iterator[None]:
         raise
 
 
-def _sorted(rows: Rows) -> Rows:
+def _sorted(rows: Cte) -> Cte:
     """Groups would come in another order in each run."""
-    order = [rows.shop.sql(readings.key(rows, column).value) for column in rows.unique or ()]
-    return rows.having({}, f"ORDER BY {', '.join(order)}") if order else rows
+    order = [rows.ctes.sql(casts.key(rows, column).value) for column in rows.unique or ()]
+    return rows.with_columns({}, f"ORDER BY {', '.join(order)}") if order else rows
 
 
-def _write_workbook(rows: Rows, draft: BinaryIO, name: str) -> int:
+def _write_workbook(rows: Cte, draft: BinaryIO, name: str) -> int:
     from dqcli.publish.workbook import write_workbook
 
     rows = _sorted(rows)
@@ -119,12 +119,12 @@ def _write_workbook(rows: Rows, draft: BinaryIO, name: str) -> int:
     return len(found)
 
 
-def _for_a_sheet(rows: Rows, column: str, type: ColumnType) -> Expr:
+def _for_a_sheet(rows: Cte, column: str, type: ColumnType) -> Expr:
     read = rows.dialect.text if type.kind in (Kind.TEXT, Kind.OTHER) else rows.dialect.in_utc
     return read(rows.cell(column), type)
 
 
-def _without_huge_integers(rows: Rows) -> Rows:
+def _without_huge_integers(rows: Cte) -> Cte:
     """Parquet would get DuckDB's sums of integers as floats."""
     types = zip(rows.names, rows.describe(), strict=True)
     huge = [c for c, type in types if type.kind is Kind.INTEGER and (type.digits or 0) > 18]
@@ -132,7 +132,9 @@ def _without_huge_integers(rows: Rows) -> Rows:
         return rows
     (largest,) = rows.fetch(rows.select(*(sa.func.max(sa.func.abs(rows.cell(c))) for c in huge)))
     spellings = ["BIGINT" if (size or 0) < 2**63 else "DECIMAL(38, 0)" for size in largest]
-    casts = (sa.cast(rows.cell(c), Named(s)) for c, s in zip(huge, spellings, strict=True))
-    narrowed = rows.having({c: Item(cast, INTEGER) for c, cast in zip(huge, casts, strict=True)})
+    narrow = (sa.cast(rows.cell(c), Named(s)) for c, s in zip(huge, spellings, strict=True))
+    narrowed = rows.with_columns(
+        {c: SelectItem(cast, INTEGER) for c, cast in zip(huge, narrow, strict=True)}
+    )
     narrowed.unique = rows.unique
     return narrowed

@@ -50,7 +50,7 @@ class Builder:
     # How it is told to use at most `{}` bytes, if it runs in this process.
     memory_limit: str | None = None
     # What to run on a table of interim rows, named `{}`, so that it is read well.
-    after_holding: Sequence[str] = ()
+    analyze_sql: Sequence[str] = ()
     # The end of a query that is computed first, rather than merged into the one that reads it.
     fence = ""
     # The same, for the table in which a join looks its keys up.
@@ -128,7 +128,7 @@ class Builder:
         """What a join also matches a text by, where the engine cannot look long texts up."""
         return None
 
-    def is_untidy(self, cell: Expr, kind: Kind) -> Expr:
+    def is_malformed(self, cell: Expr, kind: Kind) -> Expr:
         """Whether a loosely typed cell is anything but NULL or a plain value of its kind."""
         return sa.false()
 

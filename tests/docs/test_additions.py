@@ -59,7 +59,7 @@ def test_an_operator(folder, monkeypatch):
 
 def test_a_step(folder):
     shutil.copytree(ROOT / "dqcli", "dqcli")
-    folder.write("dqcli/prepare/steps/dropna.py", source("Dropna"))
+    folder.write("dqcli/prepare/steps/dropna.py", source("DropnaStep"))
     folder.write("t.csv", "id,price_a,note\n1,2,\n2,,x\n,3,x\n")
     steps = '[dropna: [id, "price_*"]]'
     folder.write(

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from dqcli.model.errors import MeasureError
-from dqcli.prepare.formulas.syntax import MOST_NESTING, parse
+from dqcli.prepare.formulas.parser import MOST_NESTING, parse
 
 TABLE = pd.DataFrame(
     {

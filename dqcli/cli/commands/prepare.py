@@ -37,13 +37,14 @@ def command(file: str, save: str | None, apply: str | None, **given: Any) -> Non
     from dqcli.cli.output import Output
     from dqcli.cli.progress import progress_bar
     from dqcli.model.settings import Settings
-    from dqcli.prepare import Options, prepare
+    from dqcli.prepare.command import prepare
+    from dqcli.prepare.options import PrepareOptions
     from dqcli.report.prepare import prepare_cases, prepare_lines
 
     output = Output.taken_from(given)
     given["settings"] = Settings(given.pop("memory"), given.pop("timeout"))
     given |= {"save": save and Path(save), "apply": apply and Path(apply), "strict": output.strict}
     with progress_bar("Preparing", wanted=not output.quiet) as progress:
-        report = prepare(Path(file), Options(**options.set_in(given), progress=progress))
+        report = prepare(Path(file), PrepareOptions(**options.set_in(given), progress=progress))
     lines = prepare_lines(report, verbose=output.verbose, only_bad=output.quiet)
     output.conclude(report, lines, prepare_cases(report))

@@ -11,7 +11,7 @@ Then start a task file with this line, for editors that check YAML:
 _SCHEMAS = {
     "tasks": "dqcli.spec.schema:tasks_schema",
     "clean": "dqcli.clean.spec.schema:clean_schema",
-    "prepare": "dqcli.prepare.schema:prepare_schema",
+    "prepare": "dqcli.prepare.config.json_schema:prepare_schema",
 }
 
 

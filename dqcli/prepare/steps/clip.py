@@ -6,15 +6,16 @@ import sqlalchemy as sa
 from msgspec import field
 
 from dqcli.model.keys import InvalidKey, doc
-from dqcli.prepare import readings, summaries
-from dqcli.prepare.lessons import Lesson
-from dqcli.prepare.rows import Item, Rows
-from dqcli.prepare.steps.base import Context, Step, named
+from dqcli.prepare.fitted_params import Param
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import Cte, SelectItem
+from dqcli.prepare.stats import column_stats
+from dqcli.prepare.step_base import Step, StepContext, named
 
 Bounds = tuple[Decimal | None, ...]
 
 
-class Clip(Step, frozen=True, kw_only=True):
+class ClipStep(Step, frozen=True, kw_only=True):
     """Moves numbers that lie outside two bounds onto them."""
 
     column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
@@ -37,35 +38,35 @@ class Clip(Step, frozen=True, kw_only=True):
         if self.percentiles and not 0 <= given[0] <= given[-1] <= 100:
             raise InvalidKey(key, "Percentiles go from 0 to 100.")
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
-        items = readings.numbers(rows, rows.matching(self.column))
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
+        items = casts.numbers(rows, rows.matching(self.column))
         bounds: list[Any] = [self._bounds()] * len(items)
         if self.percentiles:
-            lessons = context.learn(list(items), lambda: self._learn(rows, list(items)))
-            bounds = list(map(summaries.figures_in, lessons, items))
+            params = context.fit(list(items), lambda: self._fit(rows, list(items)))
+            bounds = list(map(column_stats.from_param, params, items))
         clipped = {
             c: _clipped(rows, items[c], *pair[:2]) for c, pair in zip(items, bounds, strict=True)
         }
-        return rows.having(named(self.into, clipped))
+        return rows.with_columns(named(self.into, clipped))
 
     def _bounds(self) -> Bounds:
         return self.range or self.percentiles or (self.min, self.max)
 
-    def _learn(self, rows: Rows, columns: list[str]) -> list[Lesson]:
+    def _fit(self, rows: Cte, columns: list[str]) -> list[Param]:
         shares = [None if bound is None else float(bound) / 100 for bound in self.percentiles]
-        values = readings.finite_floats(rows, columns).values()
-        return [summaries.as_lesson(summaries.quantiles(rows, x, shares)) for x in values]
+        values = casts.finite_floats(rows, columns).values()
+        return [column_stats.to_param(column_stats.quantiles(rows, x, shares)) for x in values]
 
 
-def _clipped(rows: Rows, item: Item, low: Any = None, high: Any = None) -> Item:
+def _clipped(rows: Cte, item: SelectItem, low: Any = None, high: Any = None) -> SelectItem:
     bounds = {lt: low, gt: high}
     limits = {
-        test: readings.constant(rows, x, item.type) for test, x in bounds.items() if x is not None
+        test: casts.constant(rows, x, item.type) for test, x in bounds.items() if x is not None
     }
     if not limits:
         return item
-    item, *scaled = outcomes = readings.on_one_scale(rows, [item, *limits.values()])
+    item, *scaled = outcomes = casts.to_common_scale(rows, [item, *limits.values()])
     cases = [(test(item.value, x.value), x.value) for test, x in zip(limits, scaled, strict=True)]
-    return Item(
-        sa.case(*cases, else_=item.value), readings.widest(x.type for x in outcomes if x.type)
+    return SelectItem(
+        sa.case(*cases, else_=item.value), casts.widest_type(x.type for x in outcomes if x.type)
     )

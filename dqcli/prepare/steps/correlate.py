@@ -2,14 +2,15 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 from dqcli.model.keys import doc
-from dqcli.prepare.analysis import Analysis
-from dqcli.prepare.moments import Moments, correlations, redundant
-from dqcli.prepare.rows import FLOAT, INTEGER, TEXT
-from dqcli.prepare.steps.base import Context
+from dqcli.prepare.query.cte import FLOAT, INTEGER, TEXT
+from dqcli.prepare.stats.analysis_step import AnalysisStep
+from dqcli.prepare.stats.covariance import correlations, redundant
+from dqcli.prepare.stats.covariance_scan import SufficientStats
+from dqcli.prepare.step_base import StepContext
 from dqcli.sql.columns import ColumnType
 
 
-class Correlate(Analysis, frozen=True, kw_only=True):
+class CorrelateStep(AnalysisStep, frozen=True, kw_only=True):
     """Gives each pair's covariance and correlation, and names the columns that add nothing."""
 
     redundant: Annotated[
@@ -21,14 +22,14 @@ class Correlate(Analysis, frozen=True, kw_only=True):
         return {"x": TEXT, "y": TEXT, **figures}
 
     def results(
-        self, columns: list[str], moments: Moments, context: Context
+        self, columns: list[str], moments: SufficientStats, context: StepContext
     ) -> Iterator[Sequence[Any]]:
-        needless, found = redundant(moments, 1 - self.redundant**2), correlations(moments)
-        for column in needless:
+        dependent, found = redundant(moments, 1 - self.redundant**2), correlations(moments)
+        for column in dependent:
             context.note(
                 f"'{columns[column]}' is redundant: constant, or explained by earlier columns"
             )
         for i, x in enumerate(columns):
             for j, y in enumerate(columns):
                 covariance = moments.comoments[i, j] / (moments.n - 1) if moments.n > 1 else None
-                yield x, y, moments.n, covariance, found[i, j], int(i in needless)
+                yield x, y, moments.n, covariance, found[i, j], int(i in dependent)

@@ -8,9 +8,9 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import mentioned
 from dqcli.model.keys import InvalidKey, Sql, doc
 from dqcli.model.kinds import Kind
-from dqcli.prepare.formulas import Formula
-from dqcli.prepare.rows import FLOAT, Item, Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.formulas.formula import Formula
+from dqcli.prepare.query.cte import FLOAT, Cte, SelectItem
+from dqcli.prepare.step_base import Step, StepContext
 
 # Outcomes that look like text, and those such as 18-25, 50+ and 007 that nobody means as numbers.
 _WORDS = re.compile(r"(?!(null|true|false|current_\w+)$)[^\W\d][\w /-]*", re.IGNORECASE)
@@ -29,7 +29,7 @@ class Branch(Struct, frozen=True):
             raise InvalidKey("then", "A branch needs 'if' and 'then', or 'else'.")
 
 
-class Derive(Step, frozen=True):
+class DeriveStep(Step, frozen=True):
     """Adds or replaces columns. Each may use those before it."""
 
     columns: Annotated[
@@ -46,8 +46,8 @@ class Derive(Step, frozen=True):
             ):
                 raise InvalidKey("columns", f"'{name}' needs an 'if' first, and any 'else' last.")
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
-        pending: dict[str, Item] = {}
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
+        pending: dict[str, SelectItem] = {}
         for name, given in self.columns.items():
             sql = _case(given, [*rows.names, *pending]) if isinstance(given, tuple) else given
             if mentioned(sql, pending):
@@ -62,17 +62,17 @@ class Derive(Step, frozen=True):
         return _with(rows, pending)
 
 
-def _with(rows: Rows, computed: dict[str, Item]) -> Rows:
+def _with(rows: Cte, computed: dict[str, SelectItem]) -> Cte:
     """A NaN, such as the root of -1, becomes NULL."""
-    rows = rows.having(computed)
+    rows = rows.with_columns(computed)
     rows.describe()
     items = {name: rows.item(name) for name in computed if rows.kind(name) is Kind.FLOAT}
-    mended = {
-        name: Item(value, item.type)
+    cleaned = {
+        name: SelectItem(value, item.type)
         for name, item in items.items()
         if (value := rows.dialect.without_nan(item.value, FLOAT)) is not item.value
     }
-    return rows.having(mended) if mended else rows
+    return rows.with_columns(cleaned) if cleaned else rows
 
 
 def _case(branches: Sequence[Branch], columns: Sequence[str]) -> str:

@@ -1,16 +1,16 @@
 from typing import Annotated
 
 from dqcli.model.keys import doc
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.step_base import Step, StepContext
 
 
-class Drop(Step, frozen=True):
+class DropStep(Step, frozen=True):
     """Leaves some columns out."""
 
     columns: Annotated[tuple[str, ...], doc("Names and patterns.")]
 
     short = "columns"
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         return rows.project(rows.items(without=rows.matching(self.columns)).items())

@@ -1,14 +1,14 @@
 from typing import Annotated, Literal
 
 from dqcli.model.keys import doc
-from dqcli.prepare.categories import MOST_VALUES, MostValues, categories
-from dqcli.prepare.names import names_for
-from dqcli.prepare.rows import INTEGER, Item, Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.operations.categories import MOST_VALUES, MostValues, categories
+from dqcli.prepare.query.column_names import names_from_values
+from dqcli.prepare.query.cte import INTEGER, Cte, SelectItem
+from dqcli.prepare.step_base import Step, StepContext
 from dqcli.sql.elements import flag
 
 
-class Encode(Step, frozen=True):
+class EncodeStep(Step, frozen=True):
     """Replaces a column of k values by k-1 columns of 0 and 1."""
 
     column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
@@ -20,14 +20,14 @@ class Encode(Step, frozen=True):
 
     short = "column"
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         columns = rows.matching(self.column)
-        rows = rows if self.values else rows.steady()
+        rows = rows if self.values else rows.snapshot()
         items = list(rows.items(without=() if self.keep else columns).items())
         for column in columns:
             found = categories(rows, column, context, self.values, self.max_values, with_null=False)
             prefix = f"{column}_" if self.prefix is None else self.prefix
-            names = names_for(prefix, (category.value for category in found))
-            flags = [Item(flag(category.holds), INTEGER) for category in found]
+            names = names_from_values(prefix, (category.value for category in found))
+            flags = [SelectItem(flag(category.holds), INTEGER) for category in found]
             items += list(zip(names, flags, strict=True))[self.drop == "first" :]
         return rows.project(items)

@@ -1,15 +1,15 @@
 from typing import Annotated, Literal
 
 from dqcli.model.keys import doc
-from dqcli.prepare.pairing import Pairing
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.steps.base import Context
+from dqcli.prepare.operations.joins import KeyedStep
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.step_base import StepContext
 
 
-class Join(Pairing, frozen=True, kw_only=True):
+class JoinStep(KeyedStep, frozen=True, kw_only=True):
     """Adds another table's columns to each row, by a key."""
 
     type: Annotated[Literal["left", "inner"], doc("`inner` drops rows without a match.")] = "left"
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         return self.pair(rows, context).joined(self.type.upper(), fan_out=self.fan_out)

@@ -1,10 +1,10 @@
-from dqcli.prepare.pairing import Pairing
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.steps.base import Context
+from dqcli.prepare.operations.joins import KeyedStep
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.step_base import StepContext
 
 
-class Merge(Pairing, frozen=True, kw_only=True):
+class MergeStep(KeyedStep, frozen=True, kw_only=True):
     """Joins another table and keeps the rows of both: a full outer join."""
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         return self.pair(rows, context).merged()

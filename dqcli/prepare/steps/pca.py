@@ -4,14 +4,15 @@ from typing import Annotated, Any
 import numpy as np
 
 from dqcli.model.keys import doc
-from dqcli.prepare.analysis import Analysis
-from dqcli.prepare.moments import Moments, correlations
-from dqcli.prepare.rows import FLOAT, INTEGER, TEXT
-from dqcli.prepare.steps.base import Context
+from dqcli.prepare.query.cte import FLOAT, INTEGER, TEXT
+from dqcli.prepare.stats.analysis_step import AnalysisStep
+from dqcli.prepare.stats.covariance import correlations
+from dqcli.prepare.stats.covariance_scan import SufficientStats
+from dqcli.prepare.step_base import StepContext
 from dqcli.sql.columns import ColumnType
 
 
-class Pca(Analysis, frozen=True, kw_only=True):
+class PcaStep(AnalysisStep, frozen=True, kw_only=True):
     """Gives the principal components: a row for each column's loading on each."""
 
     components: Annotated[int | None, doc("How many to give; all by default.", ge=1)] = None
@@ -22,7 +23,7 @@ class Pca(Analysis, frozen=True, kw_only=True):
         return {"component": INTEGER, "term": TEXT, **figures}
 
     def results(
-        self, columns: list[str], moments: Moments, context: Context
+        self, columns: list[str], moments: SufficientStats, context: StepContext
     ) -> Iterator[Sequence[Any]]:
         covariances = moments.comoments / max(1, moments.n - 1)
         matrix = np.nan_to_num(correlations(moments) if self.standardize else covariances)

@@ -7,22 +7,22 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import mentioned
 from dqcli.model.keys import Sql, doc
 from dqcli.model.kinds import Kind
-from dqcli.prepare.categories import MOST_VALUES, MostValues, categories
-from dqcli.prepare.formulas import Formula
-from dqcli.prepare.grouping import summarized
-from dqcli.prepare.names import names_for
-from dqcli.prepare.rows import Item, Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.formulas.formula import Formula
+from dqcli.prepare.operations.categories import MOST_VALUES, MostValues, categories
+from dqcli.prepare.operations.group_by import aggregate
+from dqcli.prepare.query.column_names import names_from_values
+from dqcli.prepare.query.cte import Cte, SelectItem
+from dqcli.prepare.step_base import Step, StepContext
 from dqcli.sql.elements import Expr, flag, verbatim
 
 _SKIP_NULLS = ("sum", "count", "min", "max", "avg")
 # Stands for each value's condition in turn. No SQL can hold it.
 _CONDITION = "\0"
 
-Cell = Callable[[Expr], Item]
+Cell = Callable[[Expr], SelectItem]
 
 
-class Pivot(Step, frozen=True, kw_only=True):
+class PivotStep(Step, frozen=True, kw_only=True):
     """Gives one row for each group, with an aggregate for each value of a column."""
 
     by: Annotated[tuple[str, ...], doc("The groups' columns.")] = ()
@@ -34,33 +34,33 @@ class Pivot(Step, frozen=True, kw_only=True):
     totals: Annotated[dict[str, Sql], doc("Aggregates of each whole group, in the same scan.")] = {}
     max_values: MostValues = MOST_VALUES
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         by, column = rows.matching(self.by), rows.column(self.column).name
         if column in by:
             raise MeasureError(f"'{column}' is what is pivoted. Leave it out of 'by'.")
         formula = Formula(self.value, rows, only=_CONDITION)
         if _is_filterable(formula):
-            rows, cell = self._steady(rows, [*by, column]), _filtered(rows, formula)
+            rows, cell = self._snapshot(rows, [*by, column]), _filtered(rows, formula)
         else:
             if self.totals:
                 raise MeasureError(
                     f"'totals' needs a 'value' that is made of {', '.join(_SKIP_NULLS)}. "
                     "Use 'summarize' in another data set, and join it."
                 )
-            rows = summarized(rows, [*by, column], {"dq_value": self.value})
+            rows = aggregate(rows, [*by, column], {"dq_value": self.value})
             cell = _picked(rows.item("dq_value"))
         found = categories(rows, column, context, self.values, self.max_values, with_null=True)
         if not (found or by or self.totals):
             raise MeasureError("There are no rows, and so no values. List them in 'values'.")
         prefix = f"{column}_" if self.prefix is None else self.prefix
-        names = names_for(prefix, (category.value for category in found), self.suffix)
+        names = names_from_values(prefix, (category.value for category in found), self.suffix)
         cells = [cell(category.holds) for category in found]
-        return summarized(rows, by, self.totals, zip(names, cells, strict=True))
+        return aggregate(rows, by, self.totals, zip(names, cells, strict=True))
 
-    def _steady(self, rows: Rows, keys: Sequence[str]) -> Rows:
+    def _snapshot(self, rows: Cte, keys: Sequence[str]) -> Cte:
         """Else a value that arrives after the others were found would be left out unseen."""
         used = mentioned(" ".join([self.value, *self.totals.values()]), rows.names)
-        return rows if self.values else rows.steady([*keys, *used])
+        return rows if self.values else rows.snapshot([*keys, *used])
 
 
 def _is_filterable(formula: Formula) -> bool:
@@ -68,20 +68,20 @@ def _is_filterable(formula: Formula) -> bool:
     return not formula.bare and bool(formula.aggregates) and {*formula.aggregates} <= {*_SKIP_NULLS}
 
 
-def _filtered(rows: Rows, formula: Formula) -> Cell:
-    item, write = formula.item(), rows.shop.sql
+def _filtered(rows: Cte, formula: Formula) -> Cell:
+    item, write = formula.item(), rows.ctes.sql
     return lambda holds: item._replace(
         value=verbatim(formula.sql.replace(_CONDITION, write(holds)))
     )
 
 
-def _picked(item: Item) -> Cell:
+def _picked(item: SelectItem) -> Cell:
     """PostgreSQL has no greatest of some truths."""
     is_truth = item.kind is Kind.BOOLEAN
     value = flag(item.value) if is_truth else item.value
 
-    def cell(holds: Expr) -> Item:
+    def cell(holds: Expr) -> SelectItem:
         picked = sa.func.max(sa.case((holds & item.value.is_not(None), value)))
-        return Item(picked == verbatim(1) if is_truth else picked, item.type)
+        return SelectItem(picked == verbatim(1) if is_truth else picked, item.type)
 
     return cell

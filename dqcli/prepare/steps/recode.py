@@ -7,9 +7,9 @@ from msgspec import field
 from dqcli.model.errors import MeasureError
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.kinds import Kind
-from dqcli.prepare import readings
-from dqcli.prepare.rows import Item, Rows
-from dqcli.prepare.steps.base import Context, Step, named
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import Cte, SelectItem
+from dqcli.prepare.step_base import Step, StepContext, named
 from dqcli.spec.nodes import Node
 from dqcli.sql.elements import Expr, verbatim
 
@@ -17,7 +17,7 @@ from dqcli.sql.elements import Expr, verbatim
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
 
 
-class Recode(Step, frozen=True, kw_only=True):
+class RecodeStep(Step, frozen=True, kw_only=True):
     """Replaces listed values by others."""
 
     column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
@@ -36,7 +36,7 @@ class Recode(Step, frozen=True, kw_only=True):
     )
 
     @classmethod
-    def in_full(cls, node: Node) -> Node:
+    def expand(cls, node: Node) -> Node:
         keys = node.mapping("The step 'recode'")
         if len(keys) == 1 and (column := next(iter(keys))) not in ("column", "values"):
             return Node(
@@ -49,24 +49,24 @@ class Recode(Step, frozen=True, kw_only=True):
         if not self.values:
             raise InvalidKey("values", "List at least one value, as {old: new}.")
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
-        return rows.having(
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
+        return rows.with_columns(
             named(self.into, {c: self._of(rows, c) for c in rows.matching(self.column)})
         )
 
-    def _of(self, rows: Rows, column: str) -> Item:
-        key, kind = readings.matchable(rows, column), rows.kind(column)
-        olds = [rows.builder.literal(readings.parsed(old, kind, column)) for old in self.values]
+    def _of(self, rows: Cte, column: str) -> SelectItem:
+        key, kind = casts.lookup_key(rows, column), rows.kind(column)
+        olds = [rows.builder.literal(casts.parse_value(old, kind, column)) for old in self.values]
         texts = [new for new in (*self.values.values(), self.rest) if new is not None]
         is_closed = self.only or self.rest is not None
         new_kind = self._kind_of(texts, kind)
         if new_kind.is_number and not kind.is_number and not is_closed:
             _refuse_unlisted(rows, column, key.value.not_in(olds))
             is_closed = True
-        news = {t: readings.constant(rows, readings.parsed(t, new_kind, column)) for t in texts}
+        news = {t: casts.constant(rows, casts.parse_value(t, new_kind, column)) for t in texts}
         kept = key
         if new_kind is Kind.TEXT and kind is not Kind.TEXT:
-            kept = readings.code(rows, column)
+            kept = casts.as_text(rows, column)
 
         def new(text: str | None) -> Any:
             return sa.null() if text is None else news[text].value
@@ -79,8 +79,8 @@ class Recode(Step, frozen=True, kw_only=True):
             cases.append((key.value.is_not(None), new(self.rest)))
         rest = None if is_closed else kept.value
         outcomes = [*news.values(), *([] if is_closed and news else [kept])]
-        type = readings.widest(outcome.type for outcome in outcomes if outcome.type)
-        return Item(sa.case(*cases, else_=rest), type, key.is_raw and not is_closed)
+        type = casts.widest_type(outcome.type for outcome in outcomes if outcome.type)
+        return SelectItem(sa.case(*cases, else_=rest), type, key.is_raw and not is_closed)
 
     def _kind_of(self, texts: list[str], kind: Kind) -> Kind:
         if self.type:
@@ -90,7 +90,7 @@ class Recode(Step, frozen=True, kw_only=True):
         return Kind.DECIMAL if all(map(_NUMBER.fullmatch, texts)) else Kind.TEXT
 
 
-def _refuse_unlisted(rows: Rows, column: str, is_unlisted: Expr) -> None:
+def _refuse_unlisted(rows: Cte, column: str, is_unlisted: Expr) -> None:
     if rows.fetch(rows.select(verbatim(1)).where(is_unlisted).limit(1)):
         raise MeasureError(
             f"The new values are numbers, and '{column}' has others that are not listed. "

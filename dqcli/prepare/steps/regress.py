@@ -5,15 +5,16 @@ import numpy as np
 
 from dqcli.model.keys import doc
 from dqcli.model.tables import find_column
-from dqcli.prepare.analysis import Analysis
-from dqcli.prepare.models import INTERCEPT
-from dqcli.prepare.moments import Moments, redundant
-from dqcli.prepare.rows import FLOAT, INTEGER, TEXT
-from dqcli.prepare.steps.base import Context
+from dqcli.prepare.query.cte import FLOAT, INTEGER, TEXT
+from dqcli.prepare.stats.analysis_step import AnalysisStep
+from dqcli.prepare.stats.covariance import redundant
+from dqcli.prepare.stats.covariance_scan import SufficientStats
+from dqcli.prepare.stats.scoring import INTERCEPT
+from dqcli.prepare.step_base import StepContext
 from dqcli.sql.columns import ColumnType
 
 
-class Regress(Analysis, frozen=True, kw_only=True):
+class RegressStep(AnalysisStep, frozen=True, kw_only=True):
     """Fits a linear model by least squares, and gives a row for each of its terms."""
 
     target: Annotated[str, doc("The column to predict from the others.")]
@@ -27,12 +28,12 @@ class Regress(Analysis, frozen=True, kw_only=True):
         return {"term": TEXT, "coefficient": FLOAT, "std_error": FLOAT, "n": INTEGER, "r2": FLOAT}
 
     def results(
-        self, columns: list[str], moments: Moments, context: Context
+        self, columns: list[str], moments: SufficientStats, context: StepContext
     ) -> Iterator[Sequence[Any]]:
         y = columns.index(find_column(self.target, columns))
         terms = [at for at in range(len(columns)) if at != y]
-        needless = [terms[at] for at in redundant(moments.of(terms))]
-        used = [at for at in terms if at not in needless]
+        dependent = [terms[at] for at in redundant(moments.of(terms))]
+        used = [at for at in terms if at not in dependent]
         _, n, means, comoments = moments.of(used)
         # On the scale of correlations, columns of very different sizes lose no digits.
         scales = np.outer(*[np.sqrt(comoments.diagonal())] * 2)
@@ -46,6 +47,6 @@ class Regress(Analysis, frozen=True, kw_only=True):
         yield INTERCEPT, intercept, np.sqrt(noise * (1 / n + means @ inverse @ means)), *fit
         for at, slope, spread in zip(used, slopes, inverse.diagonal(), strict=True):
             yield columns[at], slope, np.sqrt(noise * spread), *fit
-        for at in needless:
+        for at in dependent:
             context.note(f"'{columns[at]}' is redundant, and gets the coefficient 0")
             yield columns[at], 0.0, None, *fit

@@ -3,11 +3,11 @@ from typing import Annotated
 from dqcli.model.errors import MeasureError
 from dqcli.model.keys import doc
 from dqcli.model.tables import column_or_none
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.step_base import Step, StepContext
 
 
-class Rename(Step, frozen=True):
+class RenameStep(Step, frozen=True):
     """Renames some columns, and keeps the others."""
 
     columns: Annotated[dict[str, str], doc("`{new: old}`, as in `select`.")]
@@ -15,7 +15,7 @@ class Rename(Step, frozen=True):
     short = "columns"
     is_always_short = True
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         names: dict[str, str] = {}
         for new, old in self.columns.items():
             if column_or_none(new, rows.names) and not column_or_none(old, rows.names):

@@ -5,10 +5,11 @@ from msgspec import field
 
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.wording import plural
-from dqcli.prepare import readings, summaries
-from dqcli.prepare.lessons import Lesson
-from dqcli.prepare.rows import FLOAT, Item, Rows
-from dqcli.prepare.steps.base import Context, Step, named
+from dqcli.prepare.fitted_params import Param
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import FLOAT, Cte, SelectItem
+from dqcli.prepare.stats import column_stats
+from dqcli.prepare.step_base import Step, StepContext, named
 from dqcli.spec.nodes import Node
 from dqcli.sql.elements import Expr, verbatim
 
@@ -17,7 +18,7 @@ Method = Literal["zscore", "minmax", "log", "log1p"]
 _SPELLINGS = {"z-score": "zscore", "z_score": "zscore", "min-max": "minmax", "min_max": "minmax"}
 
 
-class Rescale(Step, frozen=True, kw_only=True):
+class RescaleStep(Step, frozen=True, kw_only=True):
     """Puts numbers on another scale."""
 
     column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
@@ -36,8 +37,8 @@ class Rescale(Step, frozen=True, kw_only=True):
     short = "column"
 
     @classmethod
-    def in_full(cls, node: Node) -> Node:
-        node = super().in_full(node)
+    def expand(cls, node: Node) -> Node:
+        node = super().expand(node)
         if (method := node.get("method")) and (plain := _SPELLINGS.get(str(method.value).lower())):
             return node.having(method=Node(plain, method.position))
         return node
@@ -46,30 +47,30 @@ class Rescale(Step, frozen=True, kw_only=True):
         if len(self.range) != 2 or self.range[0] >= self.range[1]:
             raise InvalidKey("range", "Write the range as [low, high].")
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
-        values = readings.floats(rows, rows.matching(self.column))
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
+        values = casts.floats(rows, rows.matching(self.column))
         if self.method in ("log", "log1p"):
             scaled = [self._logarithm(rows, *pair) for pair in values.items()]
         else:
             topics = [f"{column} {self.method}" for column in values]
-            lessons = context.learn(topics, lambda: self._learn(rows, list(values)))
+            params = context.fit(topics, lambda: self._fit(rows, list(values)))
             scaled = [
-                self._linear(rows, values[column], *summaries.figures_in(lesson, column)[:2])
-                for column, lesson in zip(values, lessons, strict=True)
+                self._linear(rows, values[column], *column_stats.from_param(param, column)[:2])
+                for column, param in zip(values, params, strict=True)
             ]
-        items = {column: Item(x, FLOAT) for column, x in zip(values, scaled, strict=True)}
-        return rows.having(named(self.into, items))
+        items = {column: SelectItem(x, FLOAT) for column, x in zip(values, scaled, strict=True)}
+        return rows.with_columns(named(self.into, items))
 
-    def _learn(self, rows: Rows, columns: list[str]) -> list[Lesson]:
-        values = list(readings.finite_floats(rows, columns).values())
+    def _fit(self, rows: Cte, columns: list[str]) -> list[Param]:
+        values = list(casts.finite_floats(rows, columns).values())
         if self.method == "minmax":
-            return list(map(summaries.as_lesson, summaries.extremes(rows, values)))
+            return list(map(column_stats.to_param, column_stats.extremes(rows, values)))
         return list(
-            map(summaries.as_lesson, summaries.means_and_deviations(rows, values, self.ddof))
+            map(column_stats.to_param, column_stats.means_and_deviations(rows, values, self.ddof))
         )
 
     def _linear(
-        self, rows: Rows, x: Expr, origin: float | None = None, second: float | None = None
+        self, rows: Cte, x: Expr, origin: float | None = None, second: float | None = None
     ) -> Expr:
         """A column that does not vary is only shifted, as scikit-learn has it."""
         literal = rows.builder.literal
@@ -81,11 +82,11 @@ class Rescale(Step, frozen=True, kw_only=True):
         low, high = self.range
         return share if (low, high) == (0, 1) else share * literal(high - low) + literal(low)
 
-    def _logarithm(self, rows: Rows, column: str, x: Expr) -> Expr:
+    def _logarithm(self, rows: Cte, column: str, x: Expr) -> Expr:
         x = x + verbatim(1) if self.method == "log1p" else x
         ((count,),) = rows.fetch(rows.select(sa.func.count()).where(x <= verbatim(0)))
         if count:
-            rows.shop.warnings.append(
+            rows.ctes.warnings.append(
                 f"'{column}' has no logarithm in {plural(count, 'row')}, which get NULL"
             )
         return sa.case((x > verbatim(0), sa.func.ln(x)))

@@ -5,13 +5,14 @@ from msgspec import field
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.keys import InvalidKey, doc
-from dqcli.prepare import models, readings
-from dqcli.prepare.models import INTERCEPT, Line, Point
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.steps.base import Context, Input, Step
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.stats import scoring
+from dqcli.prepare.stats.scoring import INTERCEPT, LinearModel, Point
+from dqcli.prepare.step_base import Input, Step, StepContext
 
 
-class Score(Step, frozen=True, kw_only=True):
+class ScoreStep(Step, frozen=True, kw_only=True):
     """Applies a linear or logistic model, or finds the nearest centroid, in one scan."""
 
     model: Annotated[Literal["linear", "logistic", "kmeans"] | None, doc("The kind of model.")] = (
@@ -19,7 +20,9 @@ class Score(Step, frozen=True, kw_only=True):
     )
     coefficients: Annotated[Point, doc("`{column: weight}`.")] = {}
     intercept: Annotated[float, doc("The constant term.")] = 0.0
-    classes: Annotated[dict[str, Line], doc("logistic: a line for each of several classes.")] = {}
+    classes: Annotated[
+        dict[str, LinearModel], doc("logistic: a line for each of several classes.")
+    ] = {}
     centroids: Annotated[
         dict[str, Point] | tuple[Point, ...], doc("Points, listed or by name.")
     ] = ()
@@ -41,17 +44,17 @@ class Score(Step, frozen=True, kw_only=True):
     def inputs(self) -> Sequence[Input]:
         return [self.table] if self.table else []
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         if self.centroids:
-            return models.nearest(rows, self._centroids(), self.into or "cluster")
+            return scoring.nearest(rows, self._centroids(), self.into or "cluster")
         if self.classes:
-            return models.multinomial(rows, self.classes, self.into or "score")
+            return scoring.multinomial(rows, self.classes, self.into or "score")
         line = (
             _read(context.rows_of(self.table))
             if self.table
-            else Line(self.coefficients, self.intercept)
+            else LinearModel(self.coefficients, self.intercept)
         )
-        scored = models.logistic if self.model == "logistic" else models.linear
+        scored = scoring.logistic if self.model == "logistic" else scoring.linear
         return scored(rows, line, self.into or "score")
 
     def _centroids(self) -> dict[Any, Point]:
@@ -59,8 +62,8 @@ class Score(Step, frozen=True, kw_only=True):
         return {**points} if isinstance(points, dict) else dict(enumerate(points))
 
 
-def _read(model: Rows) -> Line:
-    weight = readings.floats(model, ["coefficient"])["coefficient"]
+def _read(model: Cte) -> LinearModel:
+    weight = casts.floats(model, ["coefficient"])["coefficient"]
     found = model.fetch(
         model.select(model.cell("term"), weight).limit(model.builder.max_columns + 2)
     )
@@ -70,4 +73,4 @@ def _read(model: Rows) -> Line:
             "The model needs each 'term' once, with its 'coefficient'. Pick one model."
         )
     intercept = weights.pop(INTERCEPT, 0.0)
-    return Line(weights, intercept)
+    return LinearModel(weights, intercept)

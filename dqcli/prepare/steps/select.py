@@ -1,11 +1,11 @@
 from typing import Annotated
 
 from dqcli.model.keys import doc
-from dqcli.prepare.rows import Item, Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.query.cte import Cte, SelectItem
+from dqcli.prepare.step_base import Step, StepContext
 
 
-class Select(Step, frozen=True):
+class SelectStep(Step, frozen=True):
     """Keeps some columns, in the order given."""
 
     columns: Annotated[tuple[str | dict[str, str], ...], doc("Names, patterns and `{new: old}`.")]
@@ -13,8 +13,8 @@ class Select(Step, frozen=True):
     short = "columns"
     is_always_short = True
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
-        items: list[tuple[str, Item]] = []
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
+        items: list[tuple[str, SelectItem]] = []
         listed: set[str] = set()
         for entry in self.columns:
             if isinstance(entry, dict):

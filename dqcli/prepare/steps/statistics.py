@@ -1,20 +1,21 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dqcli.prepare.analysis import Analysis
-from dqcli.prepare.moments import LAYOUT, Moments
-from dqcli.prepare.steps.base import Context
+from dqcli.prepare.stats.analysis_step import AnalysisStep
+from dqcli.prepare.stats.covariance import LAYOUT
+from dqcli.prepare.stats.covariance_scan import SufficientStats
+from dqcli.prepare.step_base import StepContext
 from dqcli.sql.columns import ColumnType
 
 
-class Statistics(Analysis, frozen=True, kw_only=True):
+class StatisticsStep(AnalysisStep, frozen=True, kw_only=True):
     """Gives n, L and Q: a row for each pair of columns, with their sums and sum of products."""
 
     def layout(self) -> dict[str, ColumnType]:
         return LAYOUT
 
     def results(
-        self, columns: list[str], moments: Moments, context: Context
+        self, columns: list[str], moments: SufficientStats, context: StepContext
     ) -> Iterator[Sequence[Any]]:
         n, means = moments.n, moments.means.tolist()
         for x, mean_x, comoments in zip(columns, means, moments.comoments.tolist(), strict=True):

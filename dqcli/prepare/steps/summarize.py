@@ -1,12 +1,12 @@
 from typing import Annotated
 
 from dqcli.model.keys import InvalidKey, Sql, doc
-from dqcli.prepare.grouping import summarized
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.operations.group_by import aggregate
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.step_base import Step, StepContext
 
 
-class Summarize(Step, frozen=True):
+class SummarizeStep(Step, frozen=True):
     """Gives one row for each group."""
 
     by: Annotated[tuple[str, ...], doc("The groups' columns. Without any, all rows are one.")] = ()
@@ -16,5 +16,5 @@ class Summarize(Step, frozen=True):
         if not (self.by or self.columns):
             raise InvalidKey("columns", "Give 'by', 'columns' or both.")
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
-        return summarized(rows, self.by, self.columns)
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
+        return aggregate(rows, self.by, self.columns)

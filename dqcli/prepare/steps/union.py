@@ -4,12 +4,12 @@ from typing import Annotated
 from dqcli.model.keys import doc
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import folded
-from dqcli.prepare.rows import Item, Rows
-from dqcli.prepare.stacking import stacked
-from dqcli.prepare.steps.base import Context, Input, Step
+from dqcli.prepare.operations.unions import union_all
+from dqcli.prepare.query.cte import Cte, SelectItem
+from dqcli.prepare.step_base import Input, Step, StepContext
 
 
-class Union(Step, frozen=True):
+class UnionStep(Step, frozen=True):
     """Adds the rows of other tables. Columns are matched by name, and absent ones are NULL."""
 
     tables: Annotated[tuple[Input, ...], doc("The tables, files or data sets.")]
@@ -19,15 +19,15 @@ class Union(Step, frozen=True):
     def inputs(self) -> Sequence[Input]:
         return self.tables
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         parts = [rows, *map(context.rows_of, self.tables)]
         columns: dict[str, str] = {}
         for column in (column for part in parts for column in part.names):
             columns.setdefault(folded(column), column)
-        return stacked(parts, list(columns.values()), _uncollated)
+        return union_all(parts, list(columns.values()), _uncollated)
 
 
-def _uncollated(rows: Rows, column: str) -> Item:
+def _uncollated(rows: Cte, column: str) -> SelectItem:
     """Texts of two collations, or a text and a UUID, cannot share a column."""
     item = rows.item(column)
     is_text = rows.kind(column) is Kind.TEXT

@@ -4,13 +4,13 @@ from typing import Annotated
 import sqlalchemy as sa
 
 from dqcli.model.keys import InvalidKey, doc
-from dqcli.prepare import readings
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.stacking import stacked
-from dqcli.prepare.steps.base import Context, Input, Step
+from dqcli.prepare.operations.unions import union_all
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.step_base import Input, Step, StepContext
 
 
-class Universe(Step, frozen=True):
+class UniverseStep(Step, frozen=True):
     """Gives each key that these rows or other tables have, once, for the rest to be joined to."""
 
     key: Annotated[tuple[str, ...], doc("The key's columns, which every table has.")]
@@ -23,10 +23,10 @@ class Universe(Step, frozen=True):
     def inputs(self) -> Sequence[Input]:
         return self.tables
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         key = rows.matching(self.key)
         parts = [rows, *map(context.rows_of, self.tables)]
         # A key with a NULL in it matches nothing.
         whole = [p.where(sa.and_(*(p.cell(column).is_not(None) for column in key))) for p in parts]
-        keys = stacked(whole, key, readings.key)
-        return keys.grouped(readings.keys(keys, key), [])
+        keys = union_all(whole, key, casts.key)
+        return keys.grouped(casts.keys(keys, key), [])

@@ -1,19 +1,19 @@
 from typing import Annotated
 
 from dqcli.model.keys import Sql, doc
-from dqcli.prepare.formulas import Formula
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.formulas.formula import Formula
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.step_base import Step, StepContext
 
 
-class Where(Step, frozen=True):
+class WhereStep(Step, frozen=True):
     """Keeps the rows for which SQL conditions are true."""
 
     condition: Annotated[tuple[Sql, ...], doc("One condition, or several that must all hold.")]
 
     short = "condition"
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         for condition in self.condition:
             rows = rows.where(Formula(condition, rows).value())
             rows.describe()

@@ -7,13 +7,13 @@ from msgspec import field
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.kinds import Kind
 from dqcli.model.values import Duration, utc
-from dqcli.prepare import readings
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.step_base import Step, StepContext
 from dqcli.sql.elements import verbatim
 
 
-class Window(Step, frozen=True):
+class WindowStep(Step, frozen=True):
     """Keeps the rows of a period."""
 
     column: Annotated[str, doc("A column of dates or times.")]
@@ -31,10 +31,10 @@ class Window(Step, frozen=True):
         if self.start and self.until and utc(self.start) >= utc(self.until):
             raise InvalidKey("until", "'until' is left out, so it must come after 'from'.")
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         until = self.until or (context.now if self.last else None)
         start = utc(until) - self.last if until and self.last else self.start
-        time = readings.time(rows, self.column)
+        time = casts.time(rows, self.column)
         of_days = time.kind is Kind.DATE
 
         def bound(limit: date) -> sa.ColumnElement[date]:

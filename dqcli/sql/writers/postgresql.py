@@ -35,7 +35,7 @@ class PostgreSQLBuilder(Builder):
         "SELECT set_config('work_mem', '128MB', false) "
         "WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('128MB')",
     )
-    after_holding = ("ANALYZE {}",)
+    analyze_sql = ("ANALYZE {}",)
     fence = "OFFSET 0"
     calls = {
         **Builder.calls,

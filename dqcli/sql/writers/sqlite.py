@@ -62,7 +62,7 @@ class SQLiteBuilder(Builder):
     def at_midnight(self, day: Expr) -> Expr:
         return day.concat(quoted(" 00:00:00"))
 
-    def is_untidy(self, cell: Expr, kind: Kind) -> Expr:
+    def is_malformed(self, cell: Expr, kind: Kind) -> Expr:
         if not kind.is_time:
             return sa.func.typeof(cell).in_([quoted("text"), quoted("blob")])
         # Moving a time turns 30 February into a day in March.

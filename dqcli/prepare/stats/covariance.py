@@ -13,13 +13,11 @@ import numpy as np
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import match_columns
 from dqcli.model.wording import plural
-from dqcli.prepare import readings
-from dqcli.prepare.moments.sums import Floats, Moments, group_of, measure
-from dqcli.prepare.rows import FLOAT, INTEGER, TEXT, Item, Rows
-from dqcli.prepare.steps.base import Context
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import FLOAT, INTEGER, TEXT, Cte, SelectItem
+from dqcli.prepare.stats.covariance_scan import Floats, SufficientStats, group_of, measure
+from dqcli.prepare.step_base import StepContext
 from dqcli.sql.columns import ColumnType
-
-__all__ = ["LAYOUT", "Moments", "correlations", "redundant", "summary_of"]
 
 LAYOUT = {"x": TEXT, "y": TEXT, "n": INTEGER} | dict.fromkeys(
     ("sum_x", "sum_y", "sum_xy", "mean_x", "mean_y", "comoment"), FLOAT
@@ -28,31 +26,33 @@ MOST_COLUMNS = 900
 _ROUNDING = 1e-10
 
 
-class Summary(NamedTuple):
+class GroupedStats(NamedTuple):
     by: dict[str, ColumnType]
     columns: list[str]
-    groups: list[Moments]
+    groups: list[SufficientStats]
 
 
-def summary_of(rows: Rows, columns: Sequence[str], by: Sequence[str], context: Context) -> Summary:
+def sufficient_stats(
+    rows: Cte, columns: Sequence[str], by: Sequence[str], context: StepContext
+) -> GroupedStats:
     if LAYOUT.keys() <= rows.columns.keys():
         return _read(rows, columns)
-    keys = readings.keys(rows, by)
+    keys = casts.keys(rows, by)
     numeric = [column for column in rows.names if rows.kind(column).is_number]
     chosen = [column for column in rows.matching(columns) or numeric if column not in keys]
     if not 0 < len(chosen) <= MOST_COLUMNS:
         raise MeasureError(f"List from 1 to {MOST_COLUMNS:,} columns of numbers in 'columns'.")
-    values = {f"dq_{n}": x for n, x in enumerate(readings.finite_floats(rows, chosen).values())}
-    items = [*keys.items(), *((label, Item(value, FLOAT)) for label, value in values.items())]
+    values = {f"dq_{n}": x for n, x in enumerate(casts.finite_floats(rows, chosen).values())}
+    items = [*keys.items(), *((label, SelectItem(value, FLOAT)) for label, value in values.items())]
     groups, left_out = measure(rows.project(items), list(keys), list(values), context)
     if left_out:
         context.note(f"{plural(left_out, 'row')} with a NULL or an infinity left out")
-    return Summary({name: key.type or TEXT for name, key in keys.items()}, chosen, groups)
+    return GroupedStats({name: key.type or TEXT for name, key in keys.items()}, chosen, groups)
 
 
-def _read(rows: Rows, patterns: Sequence[str]) -> Summary:
+def _read(rows: Cte, patterns: Sequence[str]) -> GroupedStats:
     """From the table that `statistics` makes, whose other columns are its groups."""
-    keys = {column: readings.key(rows, column) for column in rows.names if column not in LAYOUT}
+    keys = {column: casts.key(rows, column) for column in rows.names if column not in LAYOUT}
     wanted = [
         *(k.value for k in keys.values()),
         *map(rows.cell, ("x", "y", "n", "mean_x", "comoment")),
@@ -68,17 +68,17 @@ def _read(rows: Rows, patterns: Sequence[str]) -> Summary:
         groups = [_from_pairs(group, pairs, columns) for group, pairs in cells.items()]
     except KeyError:
         raise MeasureError("The statistics lack a pair of columns. Keep all their rows.") from None
-    return Summary({name: key.type or TEXT for name, key in keys.items()}, columns, groups)
+    return GroupedStats({name: key.type or TEXT for name, key in keys.items()}, columns, groups)
 
 
 def _from_pairs(
     group: tuple[Any, ...], pairs: dict[tuple[str, str], Sequence[Any]], columns: list[str]
-) -> Moments:
+) -> SufficientStats:
     table = np.array([[pairs[x, y] for y in columns] for x in columns], dtype=float)
-    return Moments(group, int(table[0, 0, 0]), table[:, 0, 1], table[:, :, 2])
+    return SufficientStats(group, int(table[0, 0, 0]), table[:, 0, 1], table[:, :, 2])
 
 
-def correlations(moments: Moments) -> Floats:
+def correlations(moments: SufficientStats) -> Floats:
     """NaN for a column that does not vary."""
     spread = np.sqrt(moments.comoments.diagonal())
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -87,7 +87,7 @@ def correlations(moments: Moments) -> Floats:
     return found
 
 
-def redundant(moments: Moments, tolerance: float = 0) -> list[int]:
+def redundant(moments: SufficientStats, tolerance: float = 0) -> list[int]:
     """The columns that are constant, or a linear function of earlier ones."""
     rest = np.nan_to_num(correlations(moments))
     found = []

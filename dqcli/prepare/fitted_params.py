@@ -11,44 +11,44 @@ import msgspec
 from dqcli.model.errors import MeasureError, SpecError
 
 # Values are kept as text, which loses no digit, and read again by their column's kind.
-Lesson = list[str | None]
-Learned = dict[str, dict[str, Lesson]]
+Param = list[str | None]
+SavedParams = dict[str, dict[str, Param]]
 
 
-class Lessons:
+class FittedParams:
     """One data set's. With `given`, it learns nothing and uses those."""
 
-    def __init__(self, given: dict[str, Lesson] | None = None) -> None:
-        self.learned: dict[str, Lesson] = {}
-        self.are_given = given is not None
+    def __init__(self, given: dict[str, Param] | None = None) -> None:
+        self.fitted: dict[str, Param] = {}
+        self.are_loaded = given is not None
         self._given = given
         self._asked: Counter[str] = Counter()
 
-    def recall(self, topics: list[str], learn: Callable[[], list[Lesson]]) -> list[Lesson]:
+    def fit_or_load(self, topics: list[str], fit: Callable[[], list[Param]]) -> list[Param]:
         """A lesson on each topic. `learn` finds them all, so that one scan can serve."""
         self._asked.update(topics)
         topics = [t if self._asked[t] == 1 else f"{t} ({self._asked[t]})" for t in topics]
         if self._given is None:
-            lessons = learn()
+            params = fit()
         elif missing := [topic for topic in topics if topic not in self._given]:
             raise MeasureError(
                 f"What was learned earlier has nothing on '{missing[0]}'. "
                 "Learn it again with the same steps."
             )
         else:
-            lessons = [self._given[topic] for topic in topics]
-        self.learned |= zip(topics, lessons, strict=True)
-        return lessons
+            params = [self._given[topic] for topic in topics]
+        self.fitted |= zip(topics, params, strict=True)
+        return params
 
 
-def read_learned(path: Path) -> Learned:
+def read_params(path: Path) -> SavedParams:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Learned)
+        return msgspec.json.decode(path.read_bytes(), type=SavedParams)
     except OSError as error:
         raise SpecError(f"Cannot read {path}: {error.strerror}.") from None
     except msgspec.DecodeError as error:
         raise SpecError(f"{path} is not a file that --save wrote: {error}.") from None
 
 
-def learned_json(learned: Any) -> bytes:
-    return json.dumps(learned, indent=2).encode() + b"\n"
+def params_json(fitted: Any) -> bytes:
+    return json.dumps(fitted, indent=2).encode() + b"\n"

@@ -9,14 +9,14 @@ from dqcli.engine.sources import Sources
 from dqcli.engine.tables import OpenTable
 from dqcli.model.settings import Settings
 from dqcli.model.tables import Table
-from dqcli.prepare import carrying
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.workshop import Workshop
+from dqcli.prepare.query import transfer
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.query.cte_builder import CteBuilder
 from dqcli.publish.tables import Place, Target
 from dqcli.sql.relation import Relation
 
 
-class Desk(Sources):
+class PrepareSources(Sources):
     """Each source has one connection, which alone sees the drafts and the interim tables there.
 
     `outputs` are the places that each source gets. Those in `created` need not exist yet.
@@ -33,16 +33,16 @@ class Desk(Sources):
         frames: Mapping[str, Any],
     ) -> None:
         super().__init__(urls.__getitem__, settings, frames)
-        self.built: dict[str, Rows] = {}
+        self.built: dict[str, Cte] = {}
         self._outputs: dict[str, list[Place]] = {}
         for source, places in outputs.items():
             self._outputs.setdefault(urls[source], []).extend(places)
         self._created = created
         self._replace = replace
         self._targets = ExitStack()
-        self._shops: dict[Session, Workshop] = {}
-        self._opened: dict[Table, Rows] = {}
-        self._carried: dict[tuple[Rows, Workshop], Rows] = {}
+        self._builders: dict[Session, CteBuilder] = {}
+        self._opened: dict[Table, Cte] = {}
+        self._transferred: dict[tuple[Cte, CteBuilder], Cte] = {}
 
     def __exit__(self, *_: object) -> None:
         if not self._is_abandoned:
@@ -54,39 +54,39 @@ class Desk(Sources):
         assert isinstance(session, Target)
         return session
 
-    def shop(self, source: str | None) -> Workshop:
+    def ctes(self, source: str | None) -> CteBuilder:
         """A source's workshop, or the local one that reads files."""
         session = self.local() if source is None else self.session(source)
-        if session not in self._shops:
-            self._shops[session] = Workshop(session)
-        return self._shops[session]
+        if session not in self._builders:
+            self._builders[session] = CteBuilder(session)
+        return self._builders[session]
 
-    def shops(self) -> list[Workshop]:
-        return list(self._shops.values())
+    def cte_builders(self) -> list[CteBuilder]:
+        return list(self._builders.values())
 
-    def rows_of(self, table: Table) -> Rows:
+    def rows_of(self, table: Table) -> Cte:
         if table not in self._opened:
-            shop = self.shop(table.source)
-            with shop.labelled(table.name):
-                self._opened[table] = carrying.opened(self.table(table), shop)
+            ctes = self.ctes(table.source)
+            with ctes.labelled(table.name):
+                self._opened[table] = transfer.open_table(self.table(table), ctes)
         return self._opened[table]
 
     def check_files(self) -> None:
         for table in self._opened:
             self.table(table).check_unchanged()
 
-    def carried(self, rows: Rows, shop: Workshop) -> Rows:
+    def transferred(self, rows: Cte, ctes: CteBuilder) -> Cte:
         """The rows in this workshop. From one database to another they pass the local one."""
-        if rows.shop is shop:
+        if rows.ctes is ctes:
             return rows
-        if (rows, shop) not in self._carried:
-            local = self.shop(None)
-            self._carried[rows, shop] = (
-                carrying.fetched(rows, local, self.local())
-                if shop is local
-                else carrying.sent(self.carried(rows, local), shop)
+        if (rows, ctes) not in self._transferred:
+            local = self.ctes(None)
+            self._transferred[rows, ctes] = (
+                transfer.download(rows, local, self.local())
+                if ctes is local
+                else transfer.upload(self.transferred(rows, local), ctes)
             )
-        return self._carried[rows, shop]
+        return self._transferred[rows, ctes]
 
     def _open(self, table: Table) -> OpenTable:
         is_dataset = table == Table(table.name) and table.name in self.built
@@ -104,8 +104,8 @@ class Desk(Sources):
 class _Built(OpenTable):
     """A data set, as its tests see it."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.session, self.names, self._rows = rows.shop.session, rows.names, rows
+    def __init__(self, rows: Cte) -> None:
+        self.session, self.names, self._rows = rows.ctes.session, rows.names, rows
 
     def relation(self, columns: Collection[str]) -> Relation:
-        return self._rows.standalone([name for name in self.names if name in columns])
+        return self._rows.as_relation([name for name in self.names if name in columns])

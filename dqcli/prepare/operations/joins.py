@@ -10,16 +10,16 @@ from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import folded
 from dqcli.model.wording import plural, show
-from dqcli.prepare import readings
-from dqcli.prepare.rows import INTEGER, Item, Rows, select_sql, selected
-from dqcli.prepare.steps.base import Context, Input, Step, Unsound
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import INTEGER, Cte, SelectItem, select_from, select_sql
+from dqcli.prepare.step_base import Input, Step, StepCheckFailed, StepContext
 from dqcli.sql.elements import Expr, Qualified, flag, verbatim
 
 LEFT, RIGHT = "own", "other"
 _HELPER = "dq_key_"
 
 
-class Pairing(Step, frozen=True, kw_only=True):
+class KeyedStep(Step, frozen=True, kw_only=True):
     table: Annotated[Input, doc("The other table, file or data set.")]
     key: Annotated[
         tuple[str, ...] | dict[str, str], doc("The columns to match, or `{here: there}`.")
@@ -38,7 +38,7 @@ class Pairing(Step, frozen=True, kw_only=True):
     def inputs(self) -> Sequence[Input]:
         return [self.table]
 
-    def pair(self, rows: Rows, context: Context) -> "Pair":
+    def pair(self, rows: Cte, context: StepContext) -> "KeyJoin":
         other = context.rows_of(self.table)
         named = (
             self.key.items() if isinstance(self.key, dict) else zip(self.key, self.key, strict=True)
@@ -53,44 +53,48 @@ class Pairing(Step, frozen=True, kw_only=True):
                 "columns a 'prefix' or 'suffix', or list the wanted ones in 'columns'."
             )
         if context.is_dry_run:
-            return Pair(rows, other, keys, labels)
+            return KeyJoin(rows, other, keys, labels)
         if not self.fan_out:
-            other = other.steady([*keys.values(), *labels.values()])
-        pair = Pair(rows, other, keys, labels)
-        found = pair.examine()
+            other = other.snapshot([*keys.values(), *labels.values()])
+        pair = KeyJoin(rows, other, keys, labels)
+        found = pair.count_matches()
         # A row that arrives here could match a key that the other table repeats.
-        if found.lurking and not self.fan_out and (steady := rows.steady()) is not rows:
-            pair = Pair(steady, other, keys, labels)
-            found = pair.examine()
+        if (
+            found.repeated_unmatched
+            and not self.fan_out
+            and (snapshot := rows.snapshot()) is not rows
+        ):
+            pair = KeyJoin(snapshot, other, keys, labels)
+            found = pair.count_matches()
         context.note_join(found.unmatched, found.unmatched_keys, found.unused)
         if found.repeated and not self.fan_out:
             raise pair.fan_out(found.repeated)
         return pair
 
 
-def _column_there(other: Rows, wanted: str) -> str:
+def _column_there(other: Cte, wanted: str) -> str:
     try:
         return other.column(wanted).name
     except MeasureError as error:
         raise MeasureError(f"In the other table: {error}", discreet=error.discreet) from None
 
 
-class Matches(NamedTuple):
+class MatchCounts(NamedTuple):
     """Of the keys that the other table has several times, `repeated` match and `lurking` do not."""
 
     unmatched: int
     unmatched_keys: int
     unused: int
     repeated: int
-    lurking: int
+    repeated_unmatched: int
 
 
-class Pair:
+class KeyJoin:
     """`keys` maps own columns to the other's, and `taken` new names to the other's columns."""
 
-    def __init__(self, own: Rows, other: Rows, keys: dict[str, str], taken: dict[str, str]) -> None:
-        self.shop, self.keys, self.taken = own.shop, keys, taken
-        read = [readings.alike([(own, a), (other, b)], readings.key) for a, b in keys.items()]
+    def __init__(self, own: Cte, other: Cte, keys: dict[str, str], taken: dict[str, str]) -> None:
+        self.ctes, self.keys, self.taken = own.ctes, keys, taken
+        read = [casts.to_common_type([(own, a), (other, b)], casts.key) for a, b in keys.items()]
         self.helpers = [f"{_HELPER}{number}" for number in range(len(keys))]
         self._sides = [
             (rows, {helper: pair[side] for helper, pair in zip(self.helpers, read, strict=True)})
@@ -98,32 +102,32 @@ class Pair:
         ]
         self.own, self.other = own, other
 
-    def joined(self, how: str, *, fan_out: bool) -> Rows:
+    def joined(self, how: str, *, fan_out: bool) -> Cte:
         own = self._side(0, self.own.names)
-        other = self._side(1, self.taken.values(), self.shop.builder.lookup_fence)
-        rows = selected(self.shop, self._items(own, other), self._origin(own, how, other))
+        other = self._side(1, self.taken.values(), self.ctes.builder.lookup_fence)
+        rows = select_from(self.ctes, self._items(own, other), self._origin(own, how, other))
         rows.unique = None if fan_out else self.own.unique
         return rows
 
-    def merged(self) -> Rows:
+    def merged(self) -> Cte:
         """Where the engine has no full join: a left join, and the other's rows that it left out."""
-        fence = self.shop.builder.lookup_fence
+        fence = self.ctes.builder.lookup_fence
         own, other = self._side(0, self.own.names, fence), self._side(1, self.taken.values(), fence)
         items = dict(self._items(own, other))
         for column, helper in zip(self.keys, self.helpers, strict=True):
             either = sa.func.coalesce(Qualified(LEFT, helper), Qualified(RIGHT, helper))
             items[column] = own.item(helper)._replace(value=either)
-        if self.shop.builder.has_full_join:
-            return selected(self.shop, list(items.items()), self._origin(own, "FULL", other))
+        if self.ctes.builder.has_full_join:
+            return select_from(self.ctes, list(items.items()), self._origin(own, "FULL", other))
         unmatched = self._origin(own, "RIGHT", other) + f"\nWHERE {LEFT}.{self.helpers[0]} IS NULL"
-        rest = select_sql(self.shop, items.items(), unmatched)
+        rest = select_sql(self.ctes, items.items(), unmatched)
         origin = f"{self._origin(own, 'LEFT', other)}\nUNION ALL\n{rest}"
-        return selected(self.shop, list(items.items()), origin)
+        return select_from(self.ctes, list(items.items()), origin)
 
-    def examine(self) -> Matches:
+    def count_matches(self) -> MatchCounts:
         """Only the keys are read."""
-        tallies, is_whole = self._tallies()
-        own, other = tallies.c.dq_own, tallies.c.dq_other
+        key_counts, is_whole = self._key_counts()
+        own, other = key_counts.c.dq_own, key_counts.c.dq_other
         is_matched = is_whole & (own > verbatim(0)) & (other > verbatim(0))
         totals = (
             flag(~is_matched) * own,
@@ -132,13 +136,13 @@ class Pair:
             flag(is_matched & (other > verbatim(1))),
             flag(is_whole & ~is_matched & (other > verbatim(1))),
         )
-        (found,) = self.shop.fetch(sa.select(*map(sa.func.sum, totals)).select_from(tallies))
-        return Matches(*(int(number or 0) for number in found))
+        (found,) = self.ctes.fetch(sa.select(*map(sa.func.sum, totals)).select_from(key_counts))
+        return MatchCounts(*(int(number or 0) for number in found))
 
-    def fan_out(self, keys: int) -> Unsound:
-        tallies, is_whole = self._tallies()
-        own, other = tallies.c.dq_own, tallies.c.dq_other
-        repeated = sa.select(*tallies.c[tuple(self.helpers)], other).where(
+    def fan_out(self, keys: int) -> StepCheckFailed:
+        key_counts, is_whole = self._key_counts()
+        own, other = key_counts.c.dq_own, key_counts.c.dq_other
+        repeated = sa.select(*key_counts.c[tuple(self.helpers)], other).where(
             is_whole, own > verbatim(0), other > verbatim(1)
         )
         problem = (
@@ -147,12 +151,12 @@ class Pair:
         )
         example = "".join(
             f", such as {times:,} for {', '.join(map(show, key))}"
-            for *key, times in self.shop.fetch(repeated.limit(1))
+            for *key, times in self.ctes.fetch(repeated.limit(1))
         )
         remedy = "Summarize it first, add to 'key', or set 'fan_out: true'."
-        return Unsound(f"{problem}{example}. {remedy}", discreet=f"{problem}. {remedy}")
+        return StepCheckFailed(f"{problem}{example}. {remedy}", discreet=f"{problem}. {remedy}")
 
-    def _tallies(self) -> tuple[sa.Subquery, Expr]:
+    def _key_counts(self) -> tuple[sa.Subquery, Expr]:
         """Each key with its number of rows on either side, and whether it has no NULL."""
         sides = []
         for side, (rows, keys) in enumerate(self._sides):
@@ -165,10 +169,10 @@ class Pair:
         both = sa.union_all(*sides).subquery("dq_sides")
         helpers = [both.c[helper] for helper in self.helpers]
         sums = (sa.func.max(both.c[side]).label(side) for side in ("dq_own", "dq_other"))
-        tallies = sa.select(*helpers, *sums).group_by(*helpers).subquery("dq_keys")
-        return tallies, sa.and_(*(tallies.c[helper].is_not(None) for helper in self.helpers))
+        key_counts = sa.select(*helpers, *sums).group_by(*helpers).subquery("dq_keys")
+        return key_counts, sa.and_(*(key_counts.c[helper].is_not(None) for helper in self.helpers))
 
-    def _side(self, side: int, columns: Iterable[str], fence: str = "") -> Rows:
+    def _side(self, side: int, columns: Iterable[str], fence: str = "") -> Cte:
         rows, keys = self._sides[side]
         items = [*((column, rows.item(column)) for column in columns), *keys.items()]
         for helper, key in keys.items():
@@ -176,10 +180,10 @@ class Pair:
                 key.kind is Kind.TEXT
                 and (digest := rows.builder.lookup_digest(key.value)) is not None
             ):
-                items.append((f"{helper}_digest", Item(digest, INTEGER)))
+                items.append((f"{helper}_digest", SelectItem(digest, INTEGER)))
         return rows.project(items, fence)
 
-    def _items(self, own: Rows, other: Rows) -> list[tuple[str, Item]]:
+    def _items(self, own: Cte, other: Cte) -> list[tuple[str, SelectItem]]:
         wanted = [(c, LEFT, own, c) for c in self.own.names]
         wanted += [(label, RIGHT, other, column) for label, column in self.taken.items()]
         return [
@@ -187,7 +191,7 @@ class Pair:
             for label, alias, rows, column in wanted
         ]
 
-    def _origin(self, own: Rows, how: str, other: Rows) -> str:
+    def _origin(self, own: Cte, how: str, other: Cte) -> str:
         tables = [f"{own.alias} {LEFT}", f"{other.alias} {RIGHT}"]
         if how == "RIGHT":
             how, tables = "LEFT", tables[::-1]

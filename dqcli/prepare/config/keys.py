@@ -6,8 +6,8 @@ from msgspec import Struct, field
 
 from dqcli.model.errors import suggestion
 from dqcli.model.keys import InvalidKey, doc
-from dqcli.prepare.steps import STEPS, step_named
-from dqcli.prepare.steps.base import Input, Step
+from dqcli.prepare.step_base import Input, Step
+from dqcli.prepare.steps.registry import STEPS, step_named
 from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node
 from dqcli.spec.project import Head
@@ -82,4 +82,4 @@ def read_step(node: Node, reader: Reader) -> Step:
     if not step.is_always_short and isinstance(body.value, dict):
         renamed = {word: key for word, key in synonyms(step).items() if key not in body.value}
         body = Node({renamed.get(key, key): v for key, v in body.value.items()}, body.position)
-    return reader.struct(step.in_full(body), step, what)
+    return reader.struct(step.expand(body), step, what)

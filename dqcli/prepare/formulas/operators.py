@@ -7,12 +7,12 @@ from typing import NamedTuple
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import is_day, parse_time, utc
-from dqcli.prepare import readings
-from dqcli.prepare.rows import Item, Rows
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import Cte, SelectItem
 from dqcli.sql.elements import verbatim
 
 
-class Term(NamedTuple):
+class TypedSql(NamedTuple):
     """Part of a formula. It may be just a `column`, or a typed `string`. OTHER is any kind."""
 
     sql: str
@@ -23,56 +23,58 @@ class Term(NamedTuple):
 
 
 class Operators:
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Cte) -> None:
         self._rows, self.builder = rows, rows.builder
         # Each costs a scan of the column.
-        self._as_number = cache(lambda column: readings.numbers(rows, [column])[column])
-        self._as_time = cache(lambda column: readings.time(rows, column))
+        self._as_number = cache(lambda column: casts.numbers(rows, [column])[column])
+        self._as_time = cache(lambda column: casts.time(rows, column))
 
-    def column(self, column: str, item: Item) -> Term:
-        sql = self._rows.shop.sql(item.value)
-        return Term(sql if sql == self._rows.shop.quote(column) else f"({sql})", item.kind, column)
+    def column(self, column: str, item: SelectItem) -> TypedSql:
+        sql = self._rows.ctes.sql(item.value)
+        return TypedSql(
+            sql if sql == self._rows.ctes.quote(column) else f"({sql})", item.kind, column
+        )
 
-    def number(self, term: Term) -> Term:
+    def number(self, term: TypedSql) -> TypedSql:
         """Some engines would take any text for 0, and a date for its year."""
         if term.kind.is_time:
             raise MeasureError(
                 f"{_named(term)} is a date, where a number is needed. Put typed dates in 'quotes'."
             )
         if term.kind is Kind.BOOLEAN:
-            return Term(f"CAST({term.sql} AS INTEGER)", Kind.INTEGER)
+            return TypedSql(f"CAST({term.sql} AS INTEGER)", Kind.INTEGER)
         if term.column and term.kind is Kind.TEXT:
             return self.column(term.column, self._as_number(term.column))
         if term.column and self._rows.column(term.column).type.single_precision:
-            return Term(self._float(term), Kind.FLOAT)
+            return TypedSql(self._float(term), Kind.FLOAT)
         return term
 
-    def arithmetic(self, left: Term, operator: str, right: Term) -> Term:
+    def arithmetic(self, left: TypedSql, operator: str, right: TypedSql) -> TypedSql:
         if operator in ("+", "-") and (left.kind.is_time or right.kind.is_time):
             return self._on_times(left, operator, right)
         is_interval = left.is_interval or right.is_interval
         left, right = self.number(left), self.number(right)
         kinds = {left.kind, right.kind}
         if operator == "/":
-            return Term(f"{left.sql} / nullif({self._float(right)}, 0)", _inexact(kinds))
+            return TypedSql(f"{left.sql} / nullif({self._float(right)}, 0)", _inexact(kinds))
         if operator in ("^", "**"):
-            return Term(f"power({left.sql}, {right.sql})", Kind.FLOAT)
+            return TypedSql(f"power({left.sql}, {right.sql})", Kind.FLOAT)
         kind = Kind.INTEGER if kinds == {Kind.INTEGER} else _inexact(kinds)
         if operator == "%":
             remainder = "{} % {}" if kind is Kind.INTEGER else self.builder.remainder
-            return Term(remainder.format(left.sql, f"nullif({right.sql}, 0)"), kind)
-        return Term(f"{left.sql} {operator} {right.sql}", kind, is_interval=is_interval)
+            return TypedSql(remainder.format(left.sql, f"nullif({right.sql}, 0)"), kind)
+        return TypedSql(f"{left.sql} {operator} {right.sql}", kind, is_interval=is_interval)
 
-    def compared(self, terms: Sequence[Term]) -> list[Term]:
+    def compared(self, terms: Sequence[TypedSql]) -> list[TypedSql]:
         """Values that are held against each other, as one kind."""
         kinds = {term.kind for term in terms}
         if any(kind.is_number for kind in kinds):
             return [term if term.kind.is_number else self.number(term) for term in terms]
         if truth := next((term for term in terms if term.kind is Kind.BOOLEAN), None):
             return [term if term.string is None else self._truth(term, truth) for term in terms]
-        return self.on_one_clock(terms)
+        return self.to_common_time(terms)
 
-    def on_one_clock(self, terms: Sequence[Term]) -> list[Term]:
+    def to_common_time(self, terms: Sequence[TypedSql]) -> list[TypedSql]:
         """Beside a date, text is read as one. Beside a time, a date is its midnight."""
         if not any(term.kind.is_time for term in terms):
             return list(terms)
@@ -82,7 +84,7 @@ class Operators:
             return terms
         return [self._at_midnight(term) if term.kind is Kind.DATE else term for term in terms]
 
-    def time(self, term: Term, *, zoned: bool = False) -> Term:
+    def time(self, term: TypedSql, *, zoned: bool = False) -> TypedSql:
         if term.column and term.kind is Kind.TEXT:
             return self.column(term.column, self._as_time(term.column))
         if term.string is None:
@@ -92,10 +94,10 @@ class Operators:
         except ValueError as complaint:
             raise MeasureError(str(complaint)) from None
         if is_day(time) and not zoned:
-            return Term(self.builder.time(time), Kind.DATE)
-        return Term(self.builder.time(utc(time), zoned=zoned), Kind.TIMESTAMP)
+            return TypedSql(self.builder.time(time), Kind.DATE)
+        return TypedSql(self.builder.time(utc(time), zoned=zoned), Kind.TIMESTAMP)
 
-    def _on_times(self, left: Term, operator: str, right: Term) -> Term:
+    def _on_times(self, left: TypedSql, operator: str, right: TypedSql) -> TypedSql:
         """Dates are so many days apart."""
         builder = self.builder
         if operator == "+" and not left.kind.is_time:
@@ -103,31 +105,31 @@ class Operators:
         if operator == "-":
             left, right = self.time(left), self.time(right)
         if (left.kind, operator, right.kind) == (Kind.DATE, "-", Kind.DATE):
-            return Term(builder.days_between.format(left.sql, right.sql), Kind.INTEGER)
+            return TypedSql(builder.days_between.format(left.sql, right.sql), Kind.INTEGER)
         if (left.kind, right.kind) == (Kind.DATE, Kind.INTEGER):
             days = right.sql if operator == "+" else f"-({right.sql})"
-            return Term(builder.days_later.format(left.sql, days), Kind.DATE)
+            return TypedSql(builder.days_later.format(left.sql, days), Kind.DATE)
         if builder.instead_of_intervals and not right.is_interval:
             raise MeasureError(
                 f"Here '{operator}' works on two dates, or a date and a whole number of days. "
                 f"For times, use {builder.instead_of_intervals}."
             )
         kind = Kind.TIMESTAMP if right.is_interval else Kind.OTHER
-        return Term(f"{left.sql} {operator} {right.sql}", kind)
+        return TypedSql(f"{left.sql} {operator} {right.sql}", kind)
 
-    def _at_midnight(self, date: Term) -> Term:
+    def _at_midnight(self, date: TypedSql) -> TypedSql:
         midnight = self.builder.at_midnight(verbatim(date.sql))
-        return Term(f"({self._rows.shop.sql(midnight)})", Kind.TIMESTAMP)
+        return TypedSql(f"({self._rows.ctes.sql(midnight)})", Kind.TIMESTAMP)
 
-    def _truth(self, typed: Term, beside: Term) -> Term:
-        truth = readings.parsed(typed.string or "", Kind.BOOLEAN, beside.column or beside.sql)
-        return Term(self._rows.shop.sql(self.builder.literal(truth)), Kind.BOOLEAN)
+    def _truth(self, typed: TypedSql, beside: TypedSql) -> TypedSql:
+        truth = casts.parse_value(typed.string or "", Kind.BOOLEAN, beside.column or beside.sql)
+        return TypedSql(self._rows.ctes.sql(self.builder.literal(truth)), Kind.BOOLEAN)
 
-    def _float(self, term: Term) -> str:
+    def _float(self, term: TypedSql) -> str:
         return f"CAST({term.sql} AS {self.builder.type_names[Kind.FLOAT]})"
 
 
-def common_kind(terms: Sequence[Term]) -> Kind:
+def common_kind(terms: Sequence[TypedSql]) -> Kind:
     """The kind of a value that is any one of these."""
     kinds = {term.kind for term in terms if term.sql.lower() != "null"}
     return kinds.pop() if len(kinds) == 1 else _inexact(kinds)
@@ -137,5 +139,5 @@ def _inexact(kinds: set[Kind]) -> Kind:
     return Kind.FLOAT if kinds and all(kind.is_number for kind in kinds) else Kind.OTHER
 
 
-def _named(term: Term) -> str:
+def _named(term: TypedSql) -> str:
     return f"'{term.column}'" if term.column else "Part of this SQL"

@@ -8,31 +8,31 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
-from dqcli.prepare import readings
-from dqcli.prepare.lessons import Lesson
-from dqcli.prepare.rows import Rows
+from dqcli.prepare.fitted_params import Param
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import Cte
 from dqcli.sql.elements import Expr, verbatim
 
 Figures = list[float | None]
 
 
-def as_lesson(figures: Sequence[Any]) -> Lesson:
+def to_param(figures: Sequence[Any]) -> Param:
     return [None if figure is None else text_of(figure) for figure in figures]
 
 
-def figures_in(lesson: Lesson, column: str) -> Figures:
-    return [None if text is None else readings.parsed(text, Kind.FLOAT, column) for text in lesson]
+def from_param(param: Param, column: str) -> Figures:
+    return [None if text is None else casts.parse_value(text, Kind.FLOAT, column) for text in param]
 
 
-def extremes(rows: Rows, values: Sequence[Expr]) -> list[Figures]:
+def extremes(rows: Cte, values: Sequence[Expr]) -> list[Figures]:
     return _per_value(rows, [[sa.func.min(x), sa.func.max(x)] for x in values])
 
 
-def means(rows: Rows, values: Sequence[Expr]) -> list[Figures]:
+def means(rows: Cte, values: Sequence[Expr]) -> list[Figures]:
     return _per_value(rows, [[sa.func.avg(x)] for x in values])
 
 
-def means_and_deviations(rows: Rows, values: Sequence[Expr], ddof: int) -> list[Figures]:
+def means_and_deviations(rows: Cte, values: Sequence[Expr], ddof: int) -> list[Figures]:
     """In one scan. Sums are taken about each column's first value, which keeps them stable."""
     firsts = [rows.fetch(rows.select(x).where(x.is_not(None)).limit(1)) for x in values]
     origins = [float(first[0][0]) if first else 0.0 for first in firsts]
@@ -50,7 +50,7 @@ def means_and_deviations(rows: Rows, values: Sequence[Expr], ddof: int) -> list[
     return found
 
 
-def quantiles(rows: Rows, value: Expr, shares: Sequence[float | None]) -> Figures:
+def quantiles(rows: Cte, value: Expr, shares: Sequence[float | None]) -> Figures:
     """Exact, and interpolated as pandas does."""
     ((count,),) = rows.fetch(rows.select(sa.func.count(value)))
     ordered = rows.select(value).where(value.is_not(None)).order_by(verbatim(1))
@@ -63,15 +63,15 @@ def quantiles(rows: Rows, value: Expr, shares: Sequence[float | None]) -> Figure
     return [quantile(share) if count and share is not None else None for share in shares]
 
 
-def commonest(rows: Rows, column: str) -> Any:
+def mode(rows: Cte, column: str) -> Any:
     """Among equally common values, the lowest."""
-    key = readings.operands(rows, [column])[column]
+    key = casts.operands(rows, [column])[column]
     counted = rows.select(key.value, sa.func.count()).where(key.value.is_not(None))
     found = rows.fetch(counted.group_by(verbatim(1)).order_by(verbatim("2 DESC, 1")).limit(1))
-    return readings.from_engine(rows, found[0][0], key) if found else None
+    return casts.from_engine(rows, found[0][0], key) if found else None
 
 
-def _per_value(rows: Rows, aggregates: Sequence[Sequence[Expr]]) -> list[Figures]:
+def _per_value(rows: Cte, aggregates: Sequence[Sequence[Expr]]) -> list[Figures]:
     size = len(aggregates[0])
     at_once = rows.builder.max_columns // size
     found: Figures = []

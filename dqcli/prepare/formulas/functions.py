@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from dqcli.model.kinds import Kind
-from dqcli.prepare.formulas.syntax import Node, joined
-from dqcli.prepare.formulas.terms import Operators, Term, common_kind
+from dqcli.prepare.formulas.operators import Operators, TypedSql, common_kind
+from dqcli.prepare.formulas.parser import Node, joined
 
 # Functions that give one of their arguments, and those that give the first one's value in some row.
 CHOICES = ("coalesce", "ifnull", "nullif", "greatest", "least")
@@ -18,14 +18,14 @@ _TIMES = {"date": Kind.DATE, "timestamp": Kind.TIMESTAMP, "datetime": Kind.TIMES
 # Their first argument is a unit of time, whatever the columns are named.
 _TAKE_UNITS = ("extract", "timestampdiff", "timestampadd")
 
-Window = Callable[[str, str], str]
+WindowRewriter = Callable[[str, str], str]
 """From the name of an aggregate that the engine lacks, and its argument, to SQL in its place."""
 
 
 class Call:
     """`write` gives the term of any of its parts."""
 
-    def __init__(self, node: Node, write: Callable[[Node], Term], operators: Operators) -> None:
+    def __init__(self, node: Node, write: Callable[[Node], TypedSql], operators: Operators) -> None:
         name, brackets, *clauses = node.parts
         self.name, self._spelling, self._builder = name.word, write(name).sql, operators.builder
         arguments = brackets.arguments() if brackets.kind == "brackets" else []
@@ -41,32 +41,32 @@ class Call:
         self._conditions = [write(run).sql for run in map(_condition, clauses) if run]
         self._clauses = {each.kind: write(each).sql for each in clauses if not _condition(each)}
         if brackets.kind == "subquery":
-            self._arguments = [Term(write(brackets).sql[1:-1])]
+            self._arguments = [TypedSql(write(brackets).sql[1:-1])]
 
     def is_aggregate(self) -> bool:
         is_scalar = self.name in ("min", "max") and len(self._arguments) > 1
         return self.name in self._builder.aggregates and not (is_scalar or "over" in self._clauses)
 
-    def term(self, only: str | None = None, window: Window | None = None) -> Term:
+    def term(self, only: str | None = None, window: WindowRewriter | None = None) -> TypedSql:
         builder, arguments = self._builder, [each.sql for each in self._arguments]
         if self._cast_to:
-            return Term(builder.time_casts[self._cast_to].format(*arguments), self._cast_to)
+            return TypedSql(builder.time_casts[self._cast_to].format(*arguments), self._cast_to)
         condition = " AND ".join(f"({sql})" for sql in [*self._conditions, only] if sql)
         is_lacking = self.name in builder.windowed
         if condition and arguments and (is_lacking or not builder.has_filter):
             value = "1" if arguments[0] == "*" else arguments[0]
             arguments[0], condition = f"CASE WHEN {condition} THEN {value} END", ""
         if window and is_lacking:
-            return Term(window(self.name, self._distinct + ", ".join(arguments)), Kind.FLOAT)
+            return TypedSql(window(self.name, self._distinct + ", ".join(arguments)), Kind.FLOAT)
         clauses = self._clauses | ({"filter": f"FILTER (WHERE {condition})"} if condition else {})
         order = ("within", "filter", "ignore", "respect", "over")
         ending = "".join(f" {clauses[kind]}" for kind in order if kind in clauses)
-        return Term(self._spelled(arguments) + ending, self._kind())
+        return TypedSql(self._spelled(arguments) + ending, self._kind())
 
-    def _read(self, arguments: list[Term], operators: Operators) -> list[Term]:
+    def _read(self, arguments: list[TypedSql], operators: Operators) -> list[TypedSql]:
         if self.name in _OF_NUMBERS:
             return list(map(operators.number, arguments))
-        return operators.on_one_clock(arguments) if self.name in CHOICES else arguments
+        return operators.to_common_time(arguments) if self.name in CHOICES else arguments
 
     def _spelled(self, arguments: Sequence[str]) -> str:
         template = self._builder.calls.get(self.name) if arguments else None

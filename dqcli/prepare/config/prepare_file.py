@@ -14,9 +14,17 @@ from dqcli.checks import Check
 from dqcli.checks.selection import Selection
 from dqcli.model.errors import suggestion
 from dqcli.model.tables import Table, folded, names_a_file
-from dqcli.prepare.datasets import Dataset, Origin, Output, Placed, chosen, in_order, path_of
-from dqcli.prepare.keys import DatasetKeys, FileKeys, OutputKeys, read_step
-from dqcli.prepare.steps.base import Input
+from dqcli.prepare.config.datasets import (
+    Dataset,
+    DatasetOutput,
+    LocatedStep,
+    Origin,
+    chosen,
+    in_order,
+    path_of,
+)
+from dqcli.prepare.config.keys import DatasetKeys, FileKeys, OutputKeys, read_step
+from dqcli.prepare.step_base import Input
 from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node
 from dqcli.spec.project import Location
@@ -27,7 +35,7 @@ from dqcli.spec.variables import UnsetVariable, Variables
 _PATH = re.compile(r"/|\.(gz|zip|xls|feather|arrow|orc|avro|pkl)$", re.IGNORECASE)
 
 
-class PreparationFile(TaskFile):
+class PrepareFile(TaskFile):
     """To its tests, each data set is a table that is given by name."""
 
     body = FileKeys
@@ -39,7 +47,7 @@ class PreparationFile(TaskFile):
         self.planned: dict[str, Dataset] = {}
         super().__init__(path, variables, ChainMap(self._nodes, self._frames))
 
-    def plan(self, patterns: tuple[str, ...], *, has_lessons: bool) -> list[str]:
+    def plan(self, patterns: tuple[str, ...], *, has_saved_params: bool) -> list[str]:
         """Choose data sets, and fill `planned` with them and those they need, in building order."""
         read, unset = {}, {}
         for name, node in self._nodes.items():
@@ -50,8 +58,8 @@ class PreparationFile(TaskFile):
         datasets = self._linked(read)
         needs: dict[str, list[str]] = {name: [] for name in unset}
         for name, dataset in datasets.items():
-            teacher = [dataset.like] if dataset.like and not has_lessons else []
-            needs[name] = [*dataset.needs(), *teacher, *self._referenced_by(name)]
+            fitted_on = [dataset.like] if dataset.like and not has_saved_params else []
+            needs[name] = [*dataset.needs(), *fitted_on, *self._referenced_by(name)]
         wanted = chosen(list(self._nodes), patterns)
         for name in in_order(needs, wanted, {n: node.position for n, node in self._nodes.items()}):
             if name in unset:
@@ -118,7 +126,7 @@ class PreparationFile(TaskFile):
         for written in keys.steps.items() if keys.steps else ():
             step = read_step(written, self.reader)
             origins |= {table: self._origin(table, keys, written) for table in step.inputs()}
-            steps.append(Placed(step, written.position))
+            steps.append(LocatedStep(step, written.position))
         if keys.like is not None and keys.like not in self._nodes:
             remedy = suggestion(keys.like, self._nodes)
             raise (node.get("like") or node).mistake(f"There is no data set '{keys.like}'.{remedy}")
@@ -132,7 +140,7 @@ class PreparationFile(TaskFile):
         source, database = location.source or keys.source, location.database or keys.database
         return self.table(replace(location, source=source, database=database), node, self._frames)
 
-    def _output(self, keys: DatasetKeys, node: Node) -> Output | None:
+    def _output(self, keys: DatasetKeys, node: Node) -> DatasetOutput | None:
         if keys.output is None:
             return None
         given = OutputKeys(table=keys.output) if isinstance(keys.output, str) else keys.output
@@ -149,21 +157,21 @@ class PreparationFile(TaskFile):
         if not is_file and not given.database and "." in name:
             database, _, name = name.partition(".")
         location = Location(table=name, source=given.source or keys.source, database=database)
-        return Output(self.table(location, node), bool(given.view))
+        return DatasetOutput(self.table(location, node), bool(given.view))
 
     def _linked(self, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
         """To read a data set's output is to read the data set."""
-        makers: dict[str, Table] = {}
+        producers: dict[str, Table] = {}
         for name, dataset in datasets.items():
-            if dataset.output and (first := _maker(dataset.output.table, makers)):
+            if dataset.output and (first := _producer(dataset.output.table, producers)):
                 raise self._nodes[name].mistake(f"'{first}' has the same output. Change one.")
             if dataset.output:
-                makers[name] = dataset.output.table
+                producers[name] = dataset.output.table
         for name, dataset in datasets.items():
             for table, origin in dataset.origins.items():
                 if isinstance(origin, Table):
-                    dataset.origins[table] = _maker(origin, makers) or origin
-                    _refuse_glob_over_outputs(origin, makers, self._nodes[name])
+                    dataset.origins[table] = _producer(origin, producers) or origin
+                    _refuse_glob_over_outputs(origin, producers, self._nodes[name])
         return datasets
 
 
@@ -176,18 +184,20 @@ def _id_of(dataset: str, definition: Node) -> str:
     return ".".join([dataset, str(method and method.value), *columns])
 
 
-def _maker(table: Table, makers: dict[str, Table]) -> str | None:
+def _producer(table: Table, producers: dict[str, Table]) -> str | None:
     def identity(table: Table) -> object:
         return (table.source, folded(str(table))) if table.source else path_of(table)
 
-    return next((name for name, made in makers.items() if identity(made) == identity(table)), None)
+    return next(
+        (name for name, made in producers.items() if identity(made) == identity(table)), None
+    )
 
 
-def _refuse_glob_over_outputs(table: Table, makers: dict[str, Table], node: Node) -> None:
+def _refuse_glob_over_outputs(table: Table, producers: dict[str, Table], node: Node) -> None:
     """Each run would read what the one before it wrote."""
     if table.source is None and "*" in table.name:
         pattern = path_of(table)
-        for made in (made for made in makers.values() if made.source is None):
+        for made in (made for made in producers.values() if made.source is None):
             is_deep = "**" in table.name and fnmatchcase(
                 str(path_of(made)), str(pattern).replace("**/", "*")
             )

@@ -10,10 +10,10 @@ from dqcli.model.keys import doc
 from dqcli.model.kinds import Kind
 from dqcli.model.values import is_number, text_of
 from dqcli.model.wording import plural
-from dqcli.prepare import readings
-from dqcli.prepare.lessons import Lesson
-from dqcli.prepare.rows import Item, Rows
-from dqcli.prepare.steps.base import Context
+from dqcli.prepare.fitted_params import Param
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import Cte, SelectItem
+from dqcli.prepare.step_base import StepContext
 from dqcli.sql.elements import Expr
 
 MOST_VALUES = 500
@@ -27,9 +27,9 @@ class Category(NamedTuple):
 
 
 def categories(
-    rows: Rows,
+    rows: Cte,
     column: str,
-    context: Context,
+    context: StepContext,
     listed: Sequence[str | None],
     most: int,
     *,
@@ -38,47 +38,53 @@ def categories(
     """Those listed, or else those that the column has, or had when they were learned."""
     key = _key(rows, column)
     if rows.kind(column) is Kind.BOOLEAN:
-        listed = [text and text_of(readings.parsed(text, Kind.BOOLEAN, column)) for text in listed]
+        listed = [
+            text and text_of(casts.parse_value(text, Kind.BOOLEAN, column)) for text in listed
+        ]
     if not listed:
-        (listed,) = context.learn([column], lambda: [_found(rows, column, key, most)])
-        are_all = context.lessons.are_given
+        (listed,) = context.fit([column], lambda: [_found(rows, column, key, most)])
+        are_all = context.params.are_loaded
     else:
         are_all = not with_null
     texts = [text for text in listed if with_null or text is not None]
-    values = dict.fromkeys(t if t is None else readings.parsed(t, key.kind, column) for t in texts)
+    values = dict.fromkeys(
+        t if t is None else casts.parse_value(t, key.kind, column) for t in texts
+    )
     found = [Category(value, key.value == rows.builder.literal(value)) for value in values]
     if are_all:
         _warn_of_others(rows, column, key.value, list(values), with_null)
     return found
 
 
-def _key(rows: Rows, column: str) -> Item:
+def _key(rows: Cte, column: str) -> SelectItem:
     """As text, where a value that is written into SQL might not equal the cells that have it."""
     kind = rows.kind(column)
-    if kind in (Kind.OTHER, Kind.BOOLEAN) or (kind.is_number and readings.untidy(rows, [column])):
-        return readings.code(rows, column)
-    return readings.matchable(rows, column)
+    if kind in (Kind.OTHER, Kind.BOOLEAN) or (
+        kind.is_number and casts.count_malformed(rows, [column])
+    ):
+        return casts.as_text(rows, column)
+    return casts.lookup_key(rows, column)
 
 
-def _found(rows: Rows, column: str, key: Item, most: int) -> Lesson:
+def _found(rows: Cte, column: str, key: SelectItem, most: int) -> Param:
     found = rows.fetch(rows.select(key.value).distinct().limit(most + 1))
     if len(found) > most:
         raise MeasureError(
             f"Column '{column}' has over {most:,} values, and each would be a column. "
             "List the wanted 'values', group them with 'recode', or raise 'max_values'."
         )
-    values = [readings.from_engine(rows, value, key) for (value,) in found]
+    values = [casts.from_engine(rows, value, key) for (value,) in found]
     values.sort(key=lambda v: (v is None, not is_number(v), v if is_number(v) else text_of(v)))
     return [None if value is None else text_of(value) for value in values]
 
 
-def _warn_of_others(rows: Rows, column: str, key: Expr, values: list[Any], with_null: bool) -> None:
+def _warn_of_others(rows: Cte, column: str, key: Expr, values: list[Any], with_null: bool) -> None:
     known = [rows.builder.literal(value) for value in values if value is not None]
     is_other: Expr = key.not_in(known) if known else key.is_not(None)
     if with_null and None not in values:
         is_other |= key.is_(None)
     ((count,),) = rows.fetch(rows.select(sa.func.count()).where(is_other))
     if count:
-        rows.shop.warnings.append(
+        rows.ctes.warnings.append(
             f"'{column}' has a value without a column in {plural(count, 'row')}"
         )

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from dqcli.model.errors import MeasureError
 from dqcli.model.values import text_of
 from dqcli.model.wording import plural
-from dqcli.prepare import readings
-from dqcli.prepare.rows import FLOAT, INTEGER, Item, Rows, selected
-from dqcli.prepare.steps.base import Context
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.cte import FLOAT, INTEGER, Cte, SelectItem, select_from
+from dqcli.prepare.step_base import StepContext
 from dqcli.sql.elements import Expr, verbatim
 
 Floats = NDArray[np.float64]
@@ -29,7 +29,7 @@ _CANCELLED = 1e-6
 _WHOLE, _BAND = "dq_whole", "dq_band"
 
 
-class Moments(NamedTuple):
+class SufficientStats(NamedTuple):
     """One group's. `comoments` sums the products of the deviations from the means."""
 
     group: Group
@@ -37,7 +37,7 @@ class Moments(NamedTuple):
     means: Floats
     comoments: Floats
 
-    def of(self, columns: list[int]) -> "Moments":
+    def of(self, columns: list[int]) -> "SufficientStats":
         comoments = self.comoments[columns][:, columns]
         return self._replace(means=self.means[columns], comoments=comoments)
 
@@ -53,13 +53,13 @@ class _Sums(NamedTuple):
     def comoments(self) -> Floats:
         return self.products - np.outer(self.deviations, self.deviations / self.n)
 
-    def is_sound(self) -> bool:
+    def is_precise(self) -> bool:
         return bool(np.all(self.comoments().diagonal() >= _CANCELLED * self.products.diagonal()))
 
 
 def measure(
-    rows: Rows, by: list[str], columns: list[str], context: Context
-) -> tuple[list[Moments], int]:
+    rows: Cte, by: list[str], columns: list[str], context: StepContext
+) -> tuple[list[SufficientStats], int]:
     """Each group's moments, and the number of rows that lack a value."""
     cells = [rows.cell(column) for column in columns]
     is_whole = sa.and_(*(cell.is_not(None) for cell in cells))
@@ -68,9 +68,9 @@ def measure(
     literals = [rows.builder.literal(x) for x in origin.tolist()]
     found = _scan(_deviations(rows, by, cells, literals, is_whole), by, columns, context)
     origins = dict.fromkeys(found, origin)
-    if by and not all(sums.is_sound() for sums in found.values() if sums.n):
+    if by and not all(sums.is_precise() for sums in found.values() if sums.n):
         # Some group lies far from that row, so each is measured again about its own lowest values.
-        rows = rows.steady()
+        rows = rows.snapshot()
         lowest = [sa.func.min(sa.case((is_whole, cell))) for cell in cells]
         origins = {group: np.array(row, float) for group, row in _grouped(rows, by, lowest)}
         own = [each.over(partition_by=[key.value for key in _keys(rows, by)]) for each in lowest]
@@ -80,38 +80,38 @@ def measure(
     return moments, sum(sums.rows - sums.n for sums in found.values())
 
 
-def group_of(rows: Rows, keys: Sequence[Item], row: Sequence[Any]) -> Group:
-    return tuple(readings.from_engine(rows, v, key) for key, v in zip(keys, row, strict=False))
+def group_of(rows: Cte, keys: Sequence[SelectItem], row: Sequence[Any]) -> Group:
+    return tuple(casts.from_engine(rows, v, key) for key, v in zip(keys, row, strict=False))
 
 
-def _moments(group: Group, sums: _Sums, origin: Floats) -> Moments:
+def _moments(group: Group, sums: _Sums, origin: Floats) -> SufficientStats:
     comoments = sums.comoments()
     np.fill_diagonal(comoments, comoments.diagonal().clip(0))
-    return Moments(group, sums.n, origin + sums.deviations / sums.n, comoments)
+    return SufficientStats(group, sums.n, origin + sums.deviations / sums.n, comoments)
 
 
 def _deviations(
-    rows: Rows, by: list[str], cells: list[Expr], origins: Sequence[Expr], is_whole: Expr
-) -> Rows:
+    rows: Cte, by: list[str], cells: list[Expr], origins: Sequence[Expr], is_whole: Expr
+) -> Cte:
     """In place of the values, and all NULL in a row that lacks one."""
-    marked = rows.having(
-        {_WHOLE: Item(sa.case((is_whole, verbatim(1))), INTEGER)}, rows.builder.fence
+    marked = rows.with_columns(
+        {_WHOLE: SelectItem(sa.case((is_whole, verbatim(1))), INTEGER)}, rows.builder.fence
     )
     whole = marked.cell(_WHOLE)
-    deviations = [Item((x - o) * whole, FLOAT) for x, o in zip(cells, origins, strict=True)]
+    deviations = [SelectItem((x - o) * whole, FLOAT) for x, o in zip(cells, origins, strict=True)]
     named = zip((name for name in rows.names if name not in by), deviations, strict=True)
-    return marked.having(dict(named), rows.builder.fence)
+    return marked.with_columns(dict(named), rows.builder.fence)
 
 
-def _scan(rows: Rows, by: list[str], columns: list[str], context: Context) -> dict[Group, _Sums]:
+def _scan(rows: Cte, by: list[str], columns: list[str], context: StepContext) -> dict[Group, _Sums]:
     size = len(columns)
     room = min(rows.builder.max_columns, _MOST_AGGREGATES) - len(by) - 3
     if size + size * (size + 1) // 2 <= room:
-        return _across(rows, by, columns)
-    return _down(rows, by, columns, max(1, room // (size + 1)), context)
+        return _scan_wide(rows, by, columns)
+    return _scan_tall(rows, by, columns, max(1, room // (size + 1)), context)
 
 
-def _across(rows: Rows, by: list[str], columns: list[str]) -> dict[Group, _Sums]:
+def _scan_wide(rows: Cte, by: list[str], columns: list[str]) -> dict[Group, _Sums]:
     """A result's row has a group's every sum: L, and then the upper half of Q."""
     cells, size = list(map(rows.cell, columns)), len(columns)
     terms = [*cells, *(x * y for x, y in combinations_with_replacement(cells, 2))]
@@ -123,8 +123,8 @@ def _across(rows: Rows, by: list[str], columns: list[str]) -> dict[Group, _Sums]
     return found
 
 
-def _down(
-    rows: Rows, by: list[str], columns: list[str], height: int, context: Context
+def _scan_tall(
+    rows: Cte, by: list[str], columns: list[str], height: int, context: StepContext
 ) -> dict[Group, _Sums]:
     """The vertical layout: a result's row has a band of `height` lines of Q, and their part of L.
 
@@ -135,12 +135,12 @@ def _down(
     height = ceil(size / count)
     bands = context.table({_BAND: INTEGER}, [[band] for band in range(count)])
     picks = {
-        f"dq_pick_{line}": Item(_picked(bands.cell(_BAND), cells[line::height]), FLOAT)
+        f"dq_pick_{line}": SelectItem(_picked(bands.cell(_BAND), cells[line::height]), FLOAT)
         for line in range(height)
     }
     # An outer join keeps the rows in the outer loop, where they are read once.
     origin = f"{rows.alias} LEFT JOIN {bands.alias} ON 1 = 1\n{rows.builder.fence}"
-    rows = selected(rows.shop, list((rows.items() | bands.items() | picks).items()), origin)
+    rows = select_from(rows.ctes, list((rows.items() | bands.items() | picks).items()), origin)
     terms = [x for pick in map(rows.cell, picks) for x in (pick, *(pick * y for y in cells))]
     tables: dict[Group, Floats] = defaultdict(lambda: np.zeros((count, height * (size + 1))))
     counts = {}
@@ -155,16 +155,16 @@ def _picked(band: Expr, cells: Sequence[Expr]) -> Expr:
     return sa.case(*((verbatim(number), cell) for number, cell in enumerate(cells)), value=band)
 
 
-def _sums(rows: Rows, terms: Sequence[Expr]) -> list[Expr]:
+def _sums(rows: Cte, terms: Sequence[Expr]) -> list[Expr]:
     return [sa.func.count(), sa.func.count(rows.cell(_WHOLE)), *map(sa.func.sum, terms)]
 
 
-def _keys(rows: Rows, by: list[str]) -> list[Item]:
-    return [readings.key(rows, column) for column in by]
+def _keys(rows: Cte, by: list[str]) -> list[SelectItem]:
+    return [casts.key(rows, column) for column in by]
 
 
 def _grouped(
-    rows: Rows, by: list[str], aggregates: Sequence[Expr], size: int = 1, bands: int = 1
+    rows: Cte, by: list[str], aggregates: Sequence[Expr], size: int = 1, bands: int = 1
 ) -> Iterator[tuple[Group, Sequence[Any]]]:
     keys, most = _keys(rows, by), MOST_RESULTS // size**2
     query = rows.select(*(key.value for key in keys), *aggregates)

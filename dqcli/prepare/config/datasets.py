@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from dqcli.model.errors import Position, SpecError, suggestion
 from dqcli.model.tables import Table
-from dqcli.prepare.steps.base import Input, Step
+from dqcli.prepare.step_base import Input, Step
 from dqcli.sql.writing import Place
 
 Origin = str | Table
 """A data set's name, or else a table or file."""
 
 
-class Output(NamedTuple):
+class DatasetOutput(NamedTuple):
     table: Table
     is_view: bool
 
@@ -32,7 +32,7 @@ class Output(NamedTuple):
         return "file" if self.table.source is None else "view" if self.is_view else "table"
 
 
-class Placed(NamedTuple):
+class LocatedStep(NamedTuple):
     step: Step
     position: Position
 
@@ -42,9 +42,9 @@ class Dataset(NamedTuple):
 
     name: str
     start: Input
-    steps: list[Placed]
+    steps: list[LocatedStep]
     origins: dict[Input, Origin]
-    output: Output | None
+    output: DatasetOutput | None
     like: str | None
     position: Position
 

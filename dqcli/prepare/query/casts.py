@@ -11,7 +11,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import is_day, parse_number, parse_time, text_of, utc
 from dqcli.model.wording import plural, show
-from dqcli.prepare.rows import FLOAT, INTEGER, TEXT, Item, Rows
+from dqcli.prepare.query.cte import FLOAT, INTEGER, TEXT, Cte, SelectItem
 from dqcli.sql.columns import ColumnType, Field, Reading, Values
 from dqcli.sql.elements import Expr, flag, quoted
 
@@ -19,67 +19,69 @@ _TRUTHS = dict.fromkeys(("true", "t", "yes", "1"), True)
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "0"), False)
 
 
-def untidy(rows: Rows, columns: Iterable[str]) -> dict[str, int]:
+def count_malformed(rows: Cte, columns: Iterable[str]) -> dict[str, int]:
     """How many cells of each column are not plain values of its kind, where any are."""
     named = dict.fromkeys(rows.column(column).name for column in columns)
     doubtful = [c for c in named if c in rows.raw and rows.kind(c) not in (Kind.TEXT, Kind.OTHER)]
     if not doubtful:
         return {}
-    flags = (flag(rows.builder.is_untidy(rows.cell(c), rows.kind(c))) for c in doubtful)
+    flags = (flag(rows.builder.is_malformed(rows.cell(c), rows.kind(c))) for c in doubtful)
     (counts,) = rows.fetch(rows.select(*map(sa.func.sum, flags)))
     found = {column: count for column, count in zip(doubtful, counts, strict=True) if count}
     rows.raw -= set(doubtful) - found.keys()
     return found
 
 
-def key(rows: Rows, column: str) -> Item:
+def key(rows: Cte, column: str) -> SelectItem:
     """Values that are equal, and in order, exactly where the data is."""
     cell, type, is_raw = rows.item(column)
     kind = rows.kind(column)
     if kind is Kind.TEXT:
-        return Item(rows.dialect.by_code_point(cell), TEXT)
-    if kind.is_time and untidy(rows, [column]):
+        return SelectItem(rows.dialect.by_code_point(cell), TEXT)
+    if kind.is_time and count_malformed(rows, [column]):
         tidied = _as_time(rows, _read(rows, column, Reading.TIME))
-        return Item(sa.func.coalesce(tidied.value, cell), tidied.type, is_raw)
-    if kind is Kind.BOOLEAN and untidy(rows, [column]):
+        return SelectItem(sa.func.coalesce(tidied.value, cell), tidied.type, is_raw)
+    if kind is Kind.BOOLEAN and count_malformed(rows, [column]):
         truths = {quoted(text): rows.builder.literal(truth) for text, truth in _TRUTHS.items()}
-        return Item(sa.case(truths, value=sa.func.lower(cell), else_=cell), type)
-    return Item(cell, type, is_raw and kind.is_number)
+        return SelectItem(sa.case(truths, value=sa.func.lower(cell), else_=cell), type)
+    return SelectItem(cell, type, is_raw and kind.is_number)
 
 
-def keys(rows: Rows, patterns: Iterable[str]) -> dict[str, Item]:
+def keys(rows: Cte, patterns: Iterable[str]) -> dict[str, SelectItem]:
     return {column: key(rows, column) for column in rows.matching(patterns)}
 
 
-def matchable(rows: Rows, column: str) -> Item:
+def lookup_key(rows: Cte, column: str) -> SelectItem:
     """A key that equals its values as they are typed, which a single float's 0.1 would not."""
     if rows.column(column).type.single_precision:
-        return Item(rows.dialect.double(code(rows, column).value), FLOAT)
+        return SelectItem(rows.dialect.double(as_text(rows, column).value), FLOAT)
     return key(rows, column)
 
 
-def code(rows: Rows, column: str) -> Item:
+def as_text(rows: Cte, column: str) -> SelectItem:
     """The values as text, as the method `code` sees them."""
-    return Item(_read(rows, column, Reading.CODE).value, TEXT)
+    return SelectItem(_read(rows, column, Reading.CODE).value, TEXT)
 
 
-def operands(rows: Rows, columns: Sequence[str]) -> dict[str, Item]:
+def operands(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
     """Keys that are fit for arithmetic: text among numbers is NULL, with a warning."""
-    strays = untidy(rows, columns)
+    strays = count_malformed(rows, columns)
     found = {column: key(rows, column)._replace(is_raw=False) for column in columns}
     for column in columns:
         cell, kind, type = rows.cell(column), rows.kind(column), rows.column(column).type
         if column in strays and kind.is_number:
-            rows.shop.warnings.append(
+            rows.ctes.warnings.append(
                 f"'{column}' has text in {plural(strays[column], 'row')}, which counts as NULL"
             )
-            found[column] = Item(sa.case((~rows.builder.is_untidy(cell, kind), cell)), type)
+            found[column] = SelectItem(
+                sa.case((~rows.builder.is_malformed(cell, kind), cell)), type
+            )
         elif kind is Kind.FLOAT and not type.single_precision:
-            found[column] = Item(rows.builder.unrounded(cell), type)
+            found[column] = SelectItem(rows.builder.unrounded(cell), type)
     return found
 
 
-def numbers(rows: Rows, columns: Sequence[str]) -> dict[str, Item]:
+def numbers(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
     """The columns as numbers. Text is read as such, and refused if any of it is none."""
     found = operands(rows, [c for c in columns if rows.kind(c).is_number])
     for column in columns:
@@ -87,15 +89,15 @@ def numbers(rows: Rows, columns: Sequence[str]) -> dict[str, Item]:
             raise MeasureError(f"Column '{column}' holds dates, and this step needs numbers.")
         if column not in found:
             values = _readable(rows, column, Reading.NUMBER, "number")
-            found[column] = Item(values.value, values.type)
+            found[column] = SelectItem(values.value, values.type)
     return {column: found[column] for column in columns}
 
 
-def floats(rows: Rows, columns: Sequence[str]) -> dict[str, Expr]:
+def floats(rows: Cte, columns: Sequence[str]) -> dict[str, Expr]:
     return {column: as_float(rows, item) for column, item in numbers(rows, columns).items()}
 
 
-def finite_floats(rows: Rows, columns: Sequence[str]) -> dict[str, Expr]:
+def finite_floats(rows: Cte, columns: Sequence[str]) -> dict[str, Expr]:
     """What a mean or a bound can be learned from."""
     return {
         column: rows.dialect.finite(as_float(rows, item), FLOAT)
@@ -105,25 +107,27 @@ def finite_floats(rows: Rows, columns: Sequence[str]) -> dict[str, Expr]:
     }
 
 
-def as_float(rows: Rows, item: Item) -> Expr:
+def as_float(rows: Cte, item: SelectItem) -> Expr:
     return item.value if item.type == FLOAT else rows.dialect.double(item.value)
 
 
-def time(rows: Rows, column: str) -> Item:
+def time(rows: Cte, column: str) -> SelectItem:
     """The column as dates or times. Text is read as such, and refused if any of it is none."""
     if rows.kind(column).is_number or rows.kind(column) is Kind.BOOLEAN:
         raise MeasureError(f"Column '{column}' holds no dates. Use 'where' for other values.")
-    if rows.kind(column).is_time and not untidy(rows, [column]):
+    if rows.kind(column).is_time and not count_malformed(rows, [column]):
         return rows.item(column)
     return _as_time(rows, _readable(rows, column, Reading.TIME, "date"))
 
 
-def alike(columns: Sequence[tuple[Rows, str]], read: Callable[[Rows, str], Item]) -> list[Item]:
+def to_common_type(
+    columns: Sequence[tuple[Cte, str]], read: Callable[[Cte, str], SelectItem]
+) -> list[SelectItem]:
     """Columns of several tables as one kind. Text that meets numbers or dates is read as those."""
     kinds = {rows.kind(column) for rows, column in columns} - {Kind.OTHER}
     first = columns[0][0]
     if len(kinds) < 2:
-        return on_one_scale(first, [read(rows, column) for rows, column in columns])
+        return to_common_scale(first, [read(rows, column) for rows, column in columns])
     kinds.discard(Kind.TEXT)
     if not any(kind.is_time for kind in kinds):
         found = [numbers(rows, [column])[column] for rows, column in columns]
@@ -134,11 +138,11 @@ def alike(columns: Sequence[tuple[Rows, str]], read: Callable[[Rows, str], Item]
             f"'{columns[0][1]}' holds dates in one table and not in another. "
             "Convert one with 'derive', or rename it with 'select'."
         )
-    wide = widest(map(_type, found))
-    return on_one_scale(first, [widened(first, item, wide) for item in found])
+    wide = widest_type(map(_type, found))
+    return to_common_scale(first, [widened(first, item, wide) for item in found])
 
 
-def on_one_scale(rows: Rows, items: Sequence[Item], least: int = 0) -> list[Item]:
+def to_common_scale(rows: Cte, items: Sequence[SelectItem], least: int = 0) -> list[SelectItem]:
     """Values that are to share a column, without rounding any decimal among them."""
     scales = [_type(item).scale for item in items if item.kind is Kind.DECIMAL]
     if None in scales:
@@ -146,14 +150,14 @@ def on_one_scale(rows: Rows, items: Sequence[Item], least: int = 0) -> list[Item
     scale = max(least, 0, *filter(None, scales))
     type = ColumnType(Kind.DECIMAL, scale=scale)
     return [
-        Item(rows.builder.on_scale(item.value, scale), type, item.is_raw)
+        SelectItem(rows.builder.on_scale(item.value, scale), type, item.is_raw)
         if item.kind is Kind.DECIMAL
         else item
         for item in items
     ]
 
 
-def widest(types: Iterable[ColumnType]) -> ColumnType:
+def widest_type(types: Iterable[ColumnType]) -> ColumnType:
     """The type that holds the values of all these."""
     order = (Kind.FLOAT, Kind.DECIMAL, Kind.TIMESTAMP)
     by_kind = {type.declared or type.kind: type for type in types}
@@ -161,7 +165,7 @@ def widest(types: Iterable[ColumnType]) -> ColumnType:
     return ColumnType(kind) if kind in (Kind.INTEGER, Kind.FLOAT) else by_kind[kind]
 
 
-def parsed(text: str, kind: Kind, column: str) -> Any:
+def parse_value(text: str, kind: Kind, column: str) -> Any:
     """What a value, as typed in YAML or as learned, means in a column of this kind."""
     try:
         if kind is Kind.FLOAT and text in ("inf", "-inf"):
@@ -178,24 +182,26 @@ def parsed(text: str, kind: Kind, column: str) -> Any:
         ) from None
 
 
-def constant(rows: Rows, value: Any, beside: ColumnType | None = None) -> Item:
+def constant(rows: Cte, value: Any, beside: ColumnType | None = None) -> SelectItem:
     """A value as a column. A fraction is a float, unless it stands beside decimals."""
     literal = rows.builder.literal(value)
     if isinstance(value, Decimal) and beside and beside.kind is Kind.DECIMAL:
         places = len(text_of(value).partition(".")[2])
-        return Item(
+        return SelectItem(
             literal, ColumnType(Kind.DECIMAL, scale=None if beside.scale is None else places)
         )
     if isinstance(value, float | Decimal):
-        return Item(rows.dialect.double(literal), FLOAT)
+        return SelectItem(rows.dialect.double(literal), FLOAT)
     if isinstance(value, int) and not isinstance(value, bool):
-        return Item(literal, INTEGER)
+        return SelectItem(literal, INTEGER)
     if hasattr(value, "isoformat"):
-        return Item(literal, rows.builder.type_of(Kind.DATE if is_day(value) else Kind.TIMESTAMP))
-    return Item(literal, TEXT if isinstance(value, str) else ColumnType(Kind.BOOLEAN))
+        return SelectItem(
+            literal, rows.builder.type_of(Kind.DATE if is_day(value) else Kind.TIMESTAMP)
+        )
+    return SelectItem(literal, TEXT if isinstance(value, str) else ColumnType(Kind.BOOLEAN))
 
 
-def from_engine(rows: Rows, value: Any, item: Item) -> Any:
+def from_engine(rows: Cte, value: Any, item: SelectItem) -> Any:
     """A value of the item as the driver returned it, as Python would have it from any engine."""
     if isinstance(value, str) and item.kind.is_time:
         with suppress(ValueError):
@@ -203,31 +209,31 @@ def from_engine(rows: Rows, value: Any, item: Item) -> Any:
     return value if isinstance(value, str) else rows.dialect.from_driver(value, _type(item))
 
 
-def _type(item: Item) -> ColumnType:
+def _type(item: SelectItem) -> ColumnType:
     return item.type or ColumnType(Kind.OTHER)
 
 
-def _read(rows: Rows, column: str, reading: Reading) -> Values:
+def _read(rows: Cte, column: str, reading: Reading) -> Values:
     return rows.read(Field(rows.column(column).name, reading))
 
 
-def _as_time(rows: Rows, values: Values) -> Item:
+def _as_time(rows: Cte, values: Values) -> SelectItem:
     type = rows.builder.type_of(values.type.kind)
     is_text = type.kind is Kind.TEXT
-    return Item(
+    return SelectItem(
         rows.dialect.time_text(values.value, values.type) if is_text else values.value, type
     )
 
 
-def widened(rows: Rows, item: Item, type: ColumnType) -> Item:
+def widened(rows: Cte, item: SelectItem, type: ColumnType) -> SelectItem:
     if type.declared is Kind.TIMESTAMP and _type(item).declared is Kind.DATE:
-        return Item(rows.builder.at_midnight(item.value), type)
+        return SelectItem(rows.builder.at_midnight(item.value), type)
     if type.kind is Kind.DECIMAL:
         return item
-    return Item(as_float(rows, item) if type == FLOAT else item.value, type)
+    return SelectItem(as_float(rows, item) if type == FLOAT else item.value, type)
 
 
-def _readable(rows: Rows, column: str, reading: Reading, noun: str) -> Values:
+def _readable(rows: Cte, column: str, reading: Reading, noun: str) -> Values:
     values, cell = _read(rows, column, reading), rows.cell(column)
     if found := rows.fetch(
         rows.select(cell).where(cell.is_not(None), values.value.is_(None)).limit(1)

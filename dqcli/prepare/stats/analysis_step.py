@@ -5,14 +5,15 @@ from math import isfinite
 from typing import Annotated, Any
 
 from dqcli.model.keys import doc
-from dqcli.prepare.moments import Moments, summary_of
-from dqcli.prepare.names import check_names
-from dqcli.prepare.rows import Rows
-from dqcli.prepare.steps.base import Context, Step
+from dqcli.prepare.query.column_names import check_names
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.stats.covariance import sufficient_stats
+from dqcli.prepare.stats.covariance_scan import SufficientStats
+from dqcli.prepare.step_base import Step, StepContext
 from dqcli.sql.columns import ColumnType
 
 
-class Analysis(Step, frozen=True, kw_only=True):
+class AnalysisStep(Step, frozen=True, kw_only=True):
     """It reads either rows, in one scan, or the table that `statistics` made of them."""
 
     columns: Annotated[tuple[str, ...], doc("Names or patterns; all numbers by default.")] = ()
@@ -25,7 +26,7 @@ class Analysis(Step, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def results(
-        self, columns: list[str], moments: Moments, context: Context
+        self, columns: list[str], moments: SufficientStats, context: StepContext
     ) -> Iterable[Sequence[Any]]:
         """One group's rows."""
         raise NotImplementedError
@@ -33,8 +34,8 @@ class Analysis(Step, frozen=True, kw_only=True):
     def wanted(self) -> Sequence[str]:
         return self.columns
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
-        summary = summary_of(rows, self.wanted(), self.by, context)
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
+        summary = sufficient_stats(rows, self.wanted(), self.by, context)
         check_names([*summary.by, *self.layout()], rows.builder)
         results = [
             [*moments.group, *map(_plain, row)]

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import column_or_none, match_columns
-from dqcli.prepare.names import check_names
-from dqcli.prepare.workshop import Workshop
+from dqcli.prepare.query.column_names import check_names
+from dqcli.prepare.query.cte_builder import CteBuilder
 from dqcli.sql.columns import Column, ColumnType
 from dqcli.sql.elements import Expr, name
 from dqcli.sql.relation import Relation
@@ -18,7 +18,7 @@ INTEGER, FLOAT, TEXT = (ColumnType(kind) for kind in (Kind.INTEGER, Kind.FLOAT, 
 _NEW_LINE = "\n  "
 
 
-class Item(NamedTuple):
+class SelectItem(NamedTuple):
     """A column to be. Without a `type`, the engine is asked for it.
 
     `is_raw` marks cells as a table has them, which a loosely typed engine does not vouch for.
@@ -33,21 +33,21 @@ class Item(NamedTuple):
         return (self.type.declared or self.type.kind) if self.type else Kind.OTHER
 
 
-class Rows(Relation):
+class Cte(Relation):
     """No two rows are equal in the columns `unique`, where those are known."""
 
     def __init__(
         self,
-        shop: Workshop,
+        ctes: CteBuilder,
         alias: str,
         columns: Iterable[Column],
         raw: Iterable[str] = (),
         unique: Collection[str] | None = None,
     ) -> None:
-        super().__init__(shop.dialect, sa.table(alias), alias, columns, shop.fetch)
-        self.shop = shop
-        self.builder = shop.builder
-        self.raw = set(raw) if shop.builder.is_loosely_typed else set()
+        super().__init__(ctes.dialect, sa.table(alias), alias, columns, ctes.fetch)
+        self.ctes = ctes
+        self.builder = ctes.builder
+        self.raw = set(raw) if ctes.builder.is_loosely_typed else set()
         self.unique = unique
         self.names = list(self.columns)
 
@@ -57,12 +57,12 @@ class Rows(Relation):
     def kind(self, wanted: str) -> Kind:
         return self.column(wanted).stored_kind()
 
-    def item(self, wanted: str) -> Item:
+    def item(self, wanted: str) -> SelectItem:
         """The column, handed on as it is."""
         column = self.column(wanted)
-        return Item(self.cell(wanted), column.type, column.name in self.raw)
+        return SelectItem(self.cell(wanted), column.type, column.name in self.raw)
 
-    def items(self, without: Collection[str] = ()) -> dict[str, Item]:
+    def items(self, without: Collection[str] = ()) -> dict[str, SelectItem]:
         return {column: self.item(column) for column in self.names if column not in without}
 
     def types(self) -> dict[str, ColumnType]:
@@ -70,84 +70,88 @@ class Rows(Relation):
 
     def describe(self) -> list[ColumnType]:
         """Have the engine check its SQL, and say its columns' types where it knows them."""
-        return self.shop.describe(f"SELECT * FROM {self.alias}")
+        return self.ctes.describe(f"SELECT * FROM {self.alias}")
 
-    def steady(self, columns: Iterable[str] = ()) -> "Rows":
+    def snapshot(self, columns: Iterable[str] = ()) -> "Cte":
         """The same rows, with at least these columns, which stay as they are between statements."""
-        if not self.builder.sees_changes or self.shop.is_settled(self.alias):
+        if not self.builder.sees_changes or self.ctes.is_materialized(self.alias):
             return self
         rows = self.project({c: self.item(c) for c in columns or self.names}.items())
-        self.shop.hold(rows.alias)
+        self.ctes.materialize(rows.alias)
         return rows
 
-    def standalone(self, columns: Collection[str]) -> Relation:
+    def as_relation(self, columns: Collection[str]) -> Relation:
         """The same rows, for queries that are run outside the workshop."""
-        rows, chosen = self.shop.enclosed(self.alias), [self.columns[name] for name in columns]
-        return Relation(self.dialect, rows, self.alias, chosen, self.shop.session.fetch)
+        rows, chosen = self.ctes.enclosed(self.alias), [self.columns[name] for name in columns]
+        return Relation(self.dialect, rows, self.alias, chosen, self.ctes.session.fetch)
 
     def matching(self, patterns: Iterable[str]) -> list[str]:
         """The columns that names and `*` patterns stand for, each once."""
         found = (column for pattern in patterns for column in match_columns(pattern, self.names))
         return list(dict.fromkeys(found))
 
-    def derived(self, query: sa.Select[Any], columns: Iterable[Column] | None = None) -> "Rows":
+    def derived(self, query: sa.Select[Any], columns: Iterable[Column] | None = None) -> "Cte":
         columns = self.columns.values() if columns is None else columns
-        return Rows(self.shop, self.shop.define(self.shop.sql(query)), columns, self.raw)
+        return Cte(self.ctes, self.ctes.define(self.ctes.sql(query)), columns, self.raw)
 
-    def where(self, condition: Expr) -> "Rows":
-        return self.project(self.items().items(), f"WHERE {self.shop.sql(condition)}")
+    def where(self, condition: Expr) -> "Cte":
+        return self.project(self.items().items(), f"WHERE {self.ctes.sql(condition)}")
 
-    def having(self, changes: Mapping[str, Item], ending: str = "") -> "Rows":
+    def with_columns(self, changes: Mapping[str, SelectItem], ending: str = "") -> "Cte":
         """These rows with some columns replaced in their places, and any others added."""
         changes = {column_or_none(n, self.names) or n: item for n, item in changes.items()}
         return self.project((self.items() | changes).items(), ending)
 
-    def project(self, items: Iterable[tuple[str, Item]], ending: str = "") -> "Rows":
+    def project(self, items: Iterable[tuple[str, SelectItem]], ending: str = "") -> "Cte":
         """Columns computed from each of these rows."""
         items = list(items)
-        rows = selected(self.shop, items, f"{self.alias}\n{ending}".strip())
+        rows = select_from(self.ctes, items, f"{self.alias}\n{ending}".strip())
         kept = {label for label, item in items if _is_column(item.value, label)}
         if self.unique is not None and kept.issuperset(self.unique):
             rows.unique = self.unique
         return rows
 
-    def grouped(self, keys: Mapping[str, Item], items: Iterable[tuple[str, Item]]) -> "Rows":
+    def grouped(
+        self, keys: Mapping[str, SelectItem], items: Iterable[tuple[str, SelectItem]]
+    ) -> "Cte":
         """A row for each value of the keys. It is held as soon as anything looks at it."""
         positions = ", ".join(str(n) for n in range(1, len(keys) + 1))
         # Without keys or any aggregate, there would be a row for each of these.
         ending = f"GROUP BY {positions}" if keys else "LIMIT 1"
-        rows = selected(self.shop, [*keys.items(), *items], f"{self.alias}\n{ending}", groups=True)
+        rows = select_from(
+            self.ctes, [*keys.items(), *items], f"{self.alias}\n{ending}", groups=True
+        )
         rows.unique = list(keys)
         return rows
 
 
-def selected(
-    shop: Workshop,
-    items: Sequence[tuple[str, Item]],
+def select_from(
+    ctes: CteBuilder,
+    items: Sequence[tuple[str, SelectItem]],
     origin: str,
     *,
     is_costly: bool = False,
     groups: bool = False,
-) -> Rows:
+) -> Cte:
     """The rows of `SELECT items FROM origin`."""
-    check_names([label for label, _ in items], shop.builder)
-    sql = select_sql(shop, items, origin)
+    check_names([label for label, _ in items], ctes.builder)
+    sql = select_sql(ctes, items, origin)
     untyped = [label for label, item in items if item.type is None]
-    described = shop.describe(sql) if untyped or groups else []
-    alias = shop.define(sql, is_costly=is_costly or groups, grouped=len(items) * groups)
+    described = ctes.describe(sql) if untyped or groups else []
+    alias = ctes.define(sql, is_costly=is_costly or groups, grouped=len(items) * groups)
     types = dict(zip((label for label, _ in items), described, strict=False))
     if untyped and not described:
-        types = _types_of_cells(shop, alias, untyped)
+        types = _types_of_cells(ctes, alias, untyped)
     columns = [Column(label, item.type or types[label]) for label, item in items]
-    return Rows(shop, alias, columns, [label for label, item in items if item.is_raw])
+    return Cte(ctes, alias, columns, [label for label, item in items if item.is_raw])
 
 
-def select_sql(shop: Workshop, items: Iterable[tuple[str, Item]], origin: str) -> str:
+def select_sql(ctes: CteBuilder, items: Iterable[tuple[str, SelectItem]], origin: str) -> str:
     """Laid out for people: a line for each computed column, and one for each run of the others."""
     text, was_plain = "SELECT", False
     for label, (value, *_) in items:
         is_plain = _is_column(value, label)
-        written = shop.quote(label) if is_plain else f"{shop.sql(value)} AS {shop.quote(label)}"
+        written = ctes.quote(label) if is_plain else f"{ctes.sql(value)} AS {ctes.quote(label)}"
         text += f"{' ' if is_plain and was_plain else _NEW_LINE}{written},"
         was_plain = is_plain
     return f"{text[:-1]}\nFROM {origin}"
@@ -157,9 +161,9 @@ def _is_column(value: Expr, label: str) -> bool:
     return isinstance(value, sa.ColumnClause) and not value.is_literal and value.name == label
 
 
-def _types_of_cells(shop: Workshop, alias: str, labels: Sequence[str]) -> dict[str, ColumnType]:
+def _types_of_cells(ctes: CteBuilder, alias: str, labels: Sequence[str]) -> dict[str, ColumnType]:
     """Where a formula has no type, its values tell."""
-    builder = shop.builder
+    builder = ctes.builder
     kinds = (builder.kinds_in(sa.column(name(label))) for label in labels)
-    (found,) = shop.fetch(sa.select(*kinds).select_from(sa.table(alias)))
+    (found,) = ctes.fetch(sa.select(*kinds).select_from(sa.table(alias)))
     return dict(zip(labels, map(ColumnType, map(builder.kind_among, found)), strict=True))

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Protocol
 from msgspec import Struct
 
 from dqcli.model.errors import MeasureError
-from dqcli.prepare.lessons import Lesson, Lessons
-from dqcli.prepare.rows import Item, Rows
+from dqcli.prepare.fitted_params import FittedParams, Param
+from dqcli.prepare.query.cte import Cte, SelectItem
 from dqcli.spec.nodes import Node
 from dqcli.spec.project import Location
 from dqcli.sql.columns import ColumnType
@@ -17,22 +17,22 @@ Input = str | Location
 """A data set, table or file by its name, or a table with its source, schema or file options."""
 
 
-class Unsound(MeasureError):
+class StepCheckFailed(MeasureError):
     """The data would make a wrong table. It fails the run, as a test would."""
 
 
-class Context(Protocol):
+class StepContext(Protocol):
     now: datetime
     is_dry_run: bool
-    lessons: Lessons
+    params: FittedParams
 
-    def rows_of(self, table: Input) -> Rows:
+    def rows_of(self, table: Input) -> Cte:
         """One of the step's `inputs`, in the engine that the step runs in."""
 
-    def learn(self, columns: Sequence[str], learn: Callable[[], list[Lesson]]) -> list[Lesson]:
+    def fit(self, columns: Sequence[str], fit: Callable[[], list[Param]]) -> list[Param]:
         """What the step finds in each column; or what it found before, where that is applied."""
 
-    def table(self, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> Rows:
+    def table(self, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> Cte:
         """A small table that was computed outside the engine."""
 
     def note(self, text: str) -> None: ...
@@ -53,10 +53,10 @@ class Step(Struct, frozen=True, kw_only=True):
 
     @property
     def name(self) -> str:
-        return type(self).__name__.lower()
+        return type(self).__name__.removesuffix("Step").lower()
 
     @classmethod
-    def in_full(cls, node: Node) -> Node:
+    def expand(cls, node: Node) -> Node:
         """The step's YAML as a mapping of its keys."""
         is_short = cls.is_always_short or not isinstance(node.value, dict)
         return Node({cls.short: node}, node.position) if cls.short and is_short else node
@@ -65,11 +65,11 @@ class Step(Struct, frozen=True, kw_only=True):
         """The other tables that it reads."""
         return ()
 
-    def apply(self, rows: Rows, context: Context) -> Rows:
+    def apply(self, rows: Cte, context: StepContext) -> Cte:
         raise NotImplementedError
 
 
-def named(name: str | None, results: dict[str, Item]) -> dict[str, Item]:
+def named(name: str | None, results: dict[str, SelectItem]) -> dict[str, SelectItem]:
     """Results under the name that `as` gives, where `*` stands for each column's own."""
     if name is None:
         return results

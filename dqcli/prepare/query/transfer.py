@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from dqcli.engine.tables import OpenTable
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
-from dqcli.prepare.rows import Item, Rows, selected
-from dqcli.prepare.workshop import Workshop
+from dqcli.prepare.query.cte import Cte, SelectItem, select_from
+from dqcli.prepare.query.cte_builder import CteBuilder
 from dqcli.sql.building import plain_time
 from dqcli.sql.columns import Column, ColumnType, Field, Reading
 from dqcli.sql.elements import Expr, Written, flag, name
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _MOST_EXACT = {Kind.INTEGER: 2**63, Kind.DECIMAL: 2**53}
 
 
-def opened(table: OpenTable, shop: Workshop) -> Rows:
+def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
     """A table's rows with NaN as NULL, and a file's with the types that `dq run` gives them."""
     base = table.relation(table.names)
     items = []
@@ -32,75 +32,75 @@ def opened(table: OpenTable, shop: Workshop) -> Rows:
             kind = column.natural_kind()
             value = base.exposed(column, padded_as_text=True)
             items.append(
-                (column.name, Item(value, ColumnType(kind) if kind is Kind.OTHER else None))
+                (column.name, SelectItem(value, ColumnType(kind) if kind is Kind.OTHER else None))
             )
             continue
         cell: Expr = sa.column(name(column.cell))
-        is_untyped = shop.builder.is_loosely_typed and column.type.kind is Kind.OTHER
-        item = Item(
-            shop.dialect.without_nan(cell, column.type), None if is_untyped else column.type, True
+        is_untyped = ctes.builder.is_loosely_typed and column.type.kind is Kind.OTHER
+        item = SelectItem(
+            ctes.dialect.without_nan(cell, column.type), None if is_untyped else column.type, True
         )
         items.append((column.name, item))
     is_text = any(column.is_loose_text for column in base.columns.values())
-    origin = shop.sql(base.select(sa.null())).partition("FROM ")[2]
-    return selected(shop, items, origin, is_costly=is_text)
+    origin = ctes.sql(base.select(sa.null())).partition("FROM ")[2]
+    return select_from(ctes, items, origin, is_costly=is_text)
 
 
-def computed(
-    shop: Workshop, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]
-) -> Rows:
+def from_values(
+    ctes: CteBuilder, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]
+) -> Cte:
     import pyarrow as pa
 
-    table = _created(shop, types)
+    table = _created(ctes, types)
     if rows:
         columns = [pa.array(map(_plain, values)) for values in zip(*rows, strict=True)]
-        shop.insert(table.alias, pa.table(columns, names=list(types)))
+        ctes.insert(table.alias, pa.table(columns, names=list(types)))
     return table
 
 
-def fetched(rows: Rows, local: Workshop, session: "LocalSession") -> Rows:
+def download(rows: Cte, local: CteBuilder, session: "LocalSession") -> Cte:
     """Another engine's rows in the local one. They travel as text, which loses no digit."""
     from dqcli.engine.transfer import copied
 
-    texts = copied(rows.standalone(rows.names), rows.names, rows.shop.session, session)
+    texts = copied(rows.as_relation(rows.names), rows.names, rows.ctes.session, session)
     values = {column: _parsed(texts, column, rows.kind(column)) for column in rows.names}
     lost = (flag(texts.cell(c).is_not(None) & value.is_(None)) for c, value in values.items())
     (counts,) = texts.fetch(texts.select(*map(sa.func.sum, lost)))
     for column in compress(rows.names, counts):
         values[column] = texts.cell(column)
         _warn_of_text(local, column, f"are no {rows.kind(column).family}s")
-    items = [(column, Item(value)) for column, value in values.items()]
-    carried = selected(local, items, texts.alias)
-    carried.unique = rows.unique
-    return carried
+    items = [(column, SelectItem(value)) for column, value in values.items()]
+    transferred = select_from(local, items, texts.alias)
+    transferred.unique = rows.unique
+    return transferred
 
 
-def sent(rows: Rows, shop: Workshop) -> Rows:
+def upload(rows: Cte, ctes: CteBuilder) -> Cte:
     """The local engine's rows in another."""
     described = dict(zip(rows.names, rows.describe(), strict=True))
-    too_long = _too_long(rows, described) if shop.builder.is_loosely_typed else []
+    too_long = _too_long(rows, described) if ctes.builder.is_loosely_typed else []
     for column in too_long:
-        _warn_of_text(shop, column, "have more digits than SQLite keeps")
+        _warn_of_text(ctes, column, "have more digits than SQLite keeps")
     types, values = {}, []
     for column, type in described.items():
         kind = Kind.TEXT if type.kind is Kind.OTHER or column in too_long else type.kind
-        kept = shop.builder.type_of(kind)
+        kept = ctes.builder.type_of(kind)
         types[column] = type if kind.is_number else kept
         as_text = kept.kind is Kind.TEXT
         value = rows.cell(column)
         values.append(
             rows.dialect.text(value, type) if as_text else rows.dialect.in_utc(value, type)
         )
-    table = _created(shop, types)
-    sql = rows.shop.statement(rows.shop.sql(rows.select(*values)))
-    for batch in rows.shop.arrow_batches(sql):
-        shop.insert(table.alias, batch)
-    shop.settle(table.alias)
+    table = _created(ctes, types)
+    sql = rows.ctes.statement(rows.ctes.sql(rows.select(*values)))
+    for batch in rows.ctes.arrow_batches(sql):
+        ctes.insert(table.alias, batch)
+    ctes.analyze(table.alias)
     return table
 
 
-def _created(shop: Workshop, types: Mapping[str, ColumnType]) -> Rows:
-    return Rows(shop, shop.create(types), [Column(*pair) for pair in types.items()])
+def _created(ctes: CteBuilder, types: Mapping[str, ColumnType]) -> Cte:
+    return Cte(ctes, ctes.create(types), [Column(*pair) for pair in types.items()])
 
 
 def _parsed(texts: Relation, column: str, kind: Kind) -> Expr:
@@ -112,7 +112,7 @@ def _parsed(texts: Relation, column: str, kind: Kind) -> Expr:
     return cell if reading is Reading.STORED else texts.read(Field(column, reading)).value
 
 
-def _too_long(rows: Rows, types: Mapping[str, ColumnType]) -> list[str]:
+def _too_long(rows: Cte, types: Mapping[str, ColumnType]) -> list[str]:
     """The columns whose whole numbers SQLite would round, as it has only 64 bits for them."""
     exact = {c: _MOST_EXACT[type.kind] for c, type in types.items() if type.kind in _MOST_EXACT}
     sizes = [sa.func.max(sa.func.abs(rows.dialect.double(rows.cell(c)))) for c in exact]
@@ -120,8 +120,8 @@ def _too_long(rows: Rows, types: Mapping[str, ColumnType]) -> list[str]:
     return [c for c, size in zip(exact, largest, strict=True) if (size or 0) >= exact[c]]
 
 
-def _warn_of_text(shop: Workshop, column: str, reason: str) -> None:
-    shop.warnings.append(f"'{column}' is kept as text, since some of its values {reason}")
+def _warn_of_text(ctes: CteBuilder, column: str, reason: str) -> None:
+    ctes.warnings.append(f"'{column}' is kept as text, since some of its values {reason}")
 
 
 def _plain(value: Any) -> Any:

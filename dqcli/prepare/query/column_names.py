@@ -16,7 +16,7 @@ _DIGEST_DIGITS = 8
 _UNFIT = re.compile(r"[\U00010000-\U0010ffff]|^[\s=+@]|\s$|%(?=\()|(?<=__)\[")
 
 
-def names_for(prefix: str, values: Iterable[Any], suffix: str = "") -> list[str]:
+def names_from_values(prefix: str, values: Iterable[Any], suffix: str = "") -> list[str]:
     """A column's name for each value, the same on every engine.
 
     One that would be unfit, too long or equal to an earlier one ends in a digest of its value.

@@ -28,7 +28,7 @@ class _Definition(NamedTuple):
     grouped: int
 
 
-class Workshop:
+class CteBuilder:
     """A step's rows are a named query. Those that a statement needs go in front of it, in a WITH.
 
     Once a query is held in a temporary table, or stored in a draft, its name stands for that.
@@ -77,32 +77,32 @@ class Workshop:
         reads = self._read_by(sql)
         if len(self._needed(reads)) >= _LONGEST_CHAIN:
             for earlier in sorted(reads):
-                self.hold(earlier)
+                self.materialize(earlier)
         defined = self._new_name()
         self._definitions[defined] = _Definition(sql, reads, is_costly, grouped)
         if _BY_CHANCE.search(sql):
-            self.hold(defined)
+            self.materialize(defined)
         return defined
 
-    def statement(self, sql: str, *, afresh: bool = False) -> str:
+    def statement(self, sql: str, *, inline: bool = False) -> str:
         """The query behind the definitions that it needs; `afresh`, as if none were held."""
-        needed = self._needed(self._read_by(sql), afresh=afresh)
-        bodies = {n: self._definitions[n].sql for n in needed} | ({} if afresh else self._stored)
+        needed = self._needed(self._read_by(sql), inline=inline)
+        bodies = {n: self._definitions[n].sql for n in needed} | ({} if inline else self._stored)
         listed = ",\n".join(f"{n} AS (\n{bodies[n]}\n)" for n in needed)
         return f"WITH {listed}\n{sql}" if needed else sql
 
-    def enclosed(self, defined: str, *, afresh: bool = False) -> Enclosed:
+    def enclosed(self, defined: str, *, inline: bool = False) -> Enclosed:
         """A definition's rows under its name, for a query that knows nothing of the workshop."""
-        sql = self.statement(f"SELECT * FROM {defined}", afresh=afresh)
+        sql = self.statement(f"SELECT * FROM {defined}", inline=inline)
         return Enclosed(verbatim(f"({sql})"), defined)
 
     def is_self_contained(self, defined: str) -> bool:
         """Whether it reads nothing that was brought here for this run alone."""
-        needed = self._needed(frozenset([defined]), afresh=True)
+        needed = self._needed(frozenset([defined]), inline=True)
         reads = {defined}.union(*(self._definitions[name].reads for name in needed))
         return reads <= self._definitions.keys()
 
-    def is_settled(self, defined: str) -> bool:
+    def is_materialized(self, defined: str) -> bool:
         """Whether it reads only tables that this run has filled."""
         needed = set(self._needed(frozenset([defined]))) - self._stored.keys()
         return all(self._definitions[name].reads for name in needed)
@@ -111,7 +111,7 @@ class Workshop:
         sql = query if isinstance(query, str) else self.sql(query)
         for needed in self._needed(self._read_by(sql)):
             if self._definitions[needed].is_costly:
-                self.hold(needed)
+                self.materialize(needed)
         with self._executing(self.statement(sql)) as found:
             return found.fetchall()
 
@@ -138,17 +138,17 @@ class Workshop:
             self.run(tuning[1])
         return int(written)
 
-    def hold(self, defined: str) -> None:
+    def materialize(self, defined: str) -> None:
         """Compute a definition now, so that it is never computed again."""
         if defined not in self._tables and defined not in self._stored:
             table = f"{defined}_held"
             self.fill(defined, lambda query: f"CREATE {self._table_kind} {table} AS\n{query}")
             self._stored[defined] = f"SELECT * FROM {table}"
-            self.settle(table)
+            self.analyze(table)
 
-    def settle(self, table: str) -> None:
+    def analyze(self, table: str) -> None:
         """Ready a table that has just been filled for the queries that will read it."""
-        for statement in self.builder.after_holding:
+        for statement in self.builder.analyze_sql:
             self.run(statement.format(table))
 
     def store(self, defined: str, table: sa.TableClause) -> None:
@@ -191,14 +191,14 @@ class Workshop:
         named = _NAME.findall(sql)
         return frozenset(n for n in named if n in self._definitions or n in self._tables)
 
-    def _needed(self, reads: frozenset[str], *, afresh: bool = False) -> list[str]:
+    def _needed(self, reads: frozenset[str], *, inline: bool = False) -> list[str]:
         """The definitions behind these names, each after those that it reads."""
         pending = set(reads)
         needed = []
         for defined in reversed(self._definitions):
             if defined in pending:
                 needed.append(defined)
-                if afresh or defined not in self._stored:
+                if inline or defined not in self._stored:
                     pending |= self._definitions[defined].reads
         return needed[::-1]
 

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from dqcli.model.keys import doc
-from dqcli.prepare import readings
-from dqcli.prepare.names import names_for
-from dqcli.prepare.rows import FLOAT, INTEGER, TEXT, Item, Rows
+from dqcli.prepare.query import casts
+from dqcli.prepare.query.column_names import names_from_values
+from dqcli.prepare.query.cte import FLOAT, INTEGER, TEXT, Cte, SelectItem
 from dqcli.sql.elements import Expr, verbatim
 
 Point = dict[str, float]
@@ -21,40 +21,40 @@ INTERCEPT = "(intercept)"
 _LARGEST_POWER = 700
 
 
-class Line(Struct, frozen=True):
+class LinearModel(Struct, frozen=True):
     """A linear function of some columns."""
 
     coefficients: Annotated[Point, doc("`{column: weight}`.")]
     intercept: Annotated[float, doc("The constant term.")] = 0.0
 
 
-def linear(rows: Rows, line: Line, name: str) -> Rows:
-    return _adding(rows, rows, [(name, Item(_value(rows, line), FLOAT))])
+def linear(rows: Cte, line: LinearModel, name: str) -> Cte:
+    return _adding(rows, rows, [(name, SelectItem(_value(rows, line), FLOAT))])
 
 
-def logistic(rows: Rows, line: Line, name: str) -> Rows:
-    staged = rows.having({"dq_term": Item(-_value(rows, line), FLOAT)})
+def logistic(rows: Cte, line: LinearModel, name: str) -> Cte:
+    staged = rows.with_columns({"dq_term": SelectItem(-_value(rows, line), FLOAT)})
     probability = verbatim("1e0").op("/")(
         (verbatim(1) + _exp(rows, staged.cell("dq_term"))).self_group()
     )
-    return _adding(rows, staged, [(name, Item(probability, FLOAT))])
+    return _adding(rows, staged, [(name, SelectItem(probability, FLOAT))])
 
 
-def multinomial(rows: Rows, classes: Mapping[str, Line], name: str) -> Rows:
+def multinomial(rows: Cte, classes: Mapping[str, LinearModel], name: str) -> Cte:
     """The likeliest class, and each class's probability."""
     staged, scores = _staged(rows, [-_value(rows, line) for line in classes.values()])
     best = _at_lowest(scores, [rows.builder.literal(label) for label in classes])
     staged, (lowest,) = _staged(staged, [_at_lowest(scores, scores)])
     staged, odds = _staged(staged, [_exp(rows, lowest - score) for score in scores])
     staged, (total,) = _staged(staged, [reduce(add, odds)])
-    shares = [Item(each.op("/")(total), FLOAT) for each in odds]
-    names = names_for(f"{name}_", classes)
-    return _adding(rows, staged, [(name, Item(best, TEXT)), *zip(names, shares, strict=True)])
+    shares = [SelectItem(each.op("/")(total), FLOAT) for each in odds]
+    names = names_from_values(f"{name}_", classes)
+    return _adding(rows, staged, [(name, SelectItem(best, TEXT)), *zip(names, shares, strict=True)])
 
 
-def nearest(rows: Rows, centroids: Mapping[Any, Point], name: str) -> Rows:
+def nearest(rows: Cte, centroids: Mapping[Any, Point], name: str) -> Cte:
     """The label of the nearest centroid; of the first, among equally near ones."""
-    values = readings.floats(rows, list(next(iter(centroids.values()))))
+    values = casts.floats(rows, list(next(iter(centroids.values()))))
 
     def distance(point: Point) -> Expr:
         gaps = (x - rows.builder.literal(point[column]) for column, x in values.items())
@@ -62,16 +62,16 @@ def nearest(rows: Rows, centroids: Mapping[Any, Point], name: str) -> Rows:
 
     staged, distances = _staged(rows, list(map(distance, centroids.values())))
     label = _at_lowest(distances, list(map(rows.builder.literal, centroids)))
-    return _adding(rows, staged, [(name, Item(label, INTEGER if 0 in centroids else TEXT))])
+    return _adding(rows, staged, [(name, SelectItem(label, INTEGER if 0 in centroids else TEXT))])
 
 
-def _value(rows: Rows, line: Line) -> Expr:
-    literal, values = rows.builder.literal, readings.floats(rows, list(line.coefficients))
+def _value(rows: Cte, line: LinearModel) -> Expr:
+    literal, values = rows.builder.literal, casts.floats(rows, list(line.coefficients))
     terms = (x * literal(line.coefficients[column]) for column, x in values.items())
     return reduce(add, terms, rows.dialect.double(literal(line.intercept)))
 
 
-def _exp(rows: Rows, power: Expr) -> Expr:
+def _exp(rows: Cte, power: Expr) -> Expr:
     if rows.builder.has_infinity:
         return sa.func.exp(power)
     most = verbatim(_LARGEST_POWER)
@@ -87,12 +87,12 @@ def _at_lowest(scores: Sequence[Expr], outcomes: Sequence[Expr]) -> Expr:
     return sa.case((reduce(add, scores).is_(None), sa.null()), *cases)
 
 
-def _staged(rows: Rows, values: Sequence[Expr]) -> tuple[Rows, list[Expr]]:
+def _staged(rows: Cte, values: Sequence[Expr]) -> tuple[Cte, list[Expr]]:
     """The rows with these values as further columns, so that each is computed once."""
-    items = {f"dq_term_{len(rows.names) + at}": Item(x, FLOAT) for at, x in enumerate(values)}
-    staged = rows.having(items, rows.builder.fence)
+    items = {f"dq_term_{len(rows.names) + at}": SelectItem(x, FLOAT) for at, x in enumerate(values)}
+    staged = rows.with_columns(items, rows.builder.fence)
     return staged, list(map(staged.cell, items))
 
 
-def _adding(rows: Rows, staged: Rows, results: Iterable[tuple[str, Item]]) -> Rows:
+def _adding(rows: Cte, staged: Cte, results: Iterable[tuple[str, SelectItem]]) -> Cte:
     return staged.project([*((column, staged.item(column)) for column in rows.names), *results])

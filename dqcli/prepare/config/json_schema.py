@@ -1,8 +1,8 @@
 """The JSON Schema of a preparation file."""
 
-from dqcli.prepare.keys import DatasetKeys, FileKeys, synonyms
-from dqcli.prepare.steps import STEPS, step_named
-from dqcli.prepare.steps.base import Step
+from dqcli.prepare.config.keys import DatasetKeys, FileKeys, synonyms
+from dqcli.prepare.step_base import Step
+from dqcli.prepare.steps.registry import STEPS, step_named
 from dqcli.spec.schema import Schema, definition_schema, file_schema, struct_schema
 from dqcli.spec.tasks import Scope, Task
 

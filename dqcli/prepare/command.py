@@ -1,0 +1,55 @@
+"""`dq prepare`: build tables where the data lives, test them, and publish them if sound."""
+
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dqcli.model.preparations import Preparation
+from dqcli.model.results import Status
+from dqcli.prepare.config.prepare_file import PrepareFile
+from dqcli.prepare.options import PrepareOptions
+from dqcli.prepare.pipeline import Pipeline
+from dqcli.runner import log_run, record_all, unused_frames
+from dqcli.runner.suite import Suite
+from dqcli.spec.variables import Variables
+
+
+def prepare(path: Path, options: PrepareOptions) -> Preparation:
+    """Raises SpecError for a mistake. Any other trouble is in the report."""
+    started = time.monotonic()
+    variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
+    file = PrepareFile(path, variables, options.frames)
+    wanted = file.plan(options.select, has_saved_params=options.apply is not None)
+    suite = Suite(file, replace(options, select=(), progress=None))
+    pipeline = Pipeline(file, wanted, suite, options)
+    pipeline.report.notes += unused_frames(options, [file])
+    pipeline.run()
+    report = pipeline.report
+    report.statements = [variables.secrets.hide(sql) for sql in report.statements]
+    if not any(dataset.output for dataset in file.planned.values()):
+        report.notes.append("Nothing is stored, as no data set here has an 'output'.")
+    if not options.dry_run:
+        if report.results:
+            pipeline.shared.recording(suite.store).declarations.append(
+                file.declaration(options.tag)
+            )
+            record_all(pipeline.shared.recordings, report)
+        _notify(report, suite)
+    report.seconds = time.monotonic() - started
+    if options.records and not options.dry_run:
+        log_run(report, options, [suite])
+    return report
+
+
+def _notify(report: Preparation, suite: Suite) -> None:
+    if not any(suite.recipients.values()):
+        return
+    from dqcli.alerts import Audience, deliver
+    from dqcli.alerts.events import events_of_results
+
+    stopped = [str(o) for o in report.datasets if o.status in (Status.FAIL, Status.ERROR)]
+    audience = Audience(
+        report.suite, suite.store, suite.recipients, events_of_results(report.results)
+    )
+    report.problems += deliver("dq prepare", [audience], [*stopped, *report.problems])

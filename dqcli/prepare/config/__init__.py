@@ -1,0 +1,1 @@
+"""Reads a preparation file's YAML into data sets and steps."""

@@ -1,0 +1,1 @@
+"""Relational operations that several steps share."""

@@ -1,0 +1,1 @@
+"""Builds and runs the SQL behind the steps, as a chain of common table expressions (CTEs)."""

@@ -1,0 +1,1 @@
+"""Statistics and model scoring for the steps."""

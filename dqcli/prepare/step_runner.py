@@ -1,0 +1,90 @@
+"""One data set's steps, applied one after the other."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from dqcli.engine.jobs import UNKNOWN_COLUMN
+from dqcli.model.errors import MeasureError, suggestion
+from dqcli.model.preparations import Join, Outcome
+from dqcli.model.tables import Table
+from dqcli.prepare.config.datasets import Dataset, Origin
+from dqcli.prepare.fitted_params import FittedParams, Param
+from dqcli.prepare.options import PrepareOptions
+from dqcli.prepare.query import transfer
+from dqcli.prepare.query.cte import Cte
+from dqcli.prepare.query.cte_builder import CteBuilder
+from dqcli.prepare.sources import PrepareSources
+from dqcli.prepare.step_base import Input
+from dqcli.sql.columns import ColumnType
+
+
+class StepRunner:
+    """The context of the steps. They run in the first database that the data set reads."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        sources: PrepareSources,
+        options: PrepareOptions,
+        params: FittedParams,
+        outcome: Outcome,
+    ) -> None:
+        self.now, self.is_dry_run, self.params = options.now, options.dry_run, params
+        self._dataset, self._sources, self._outcome = dataset, sources, outcome
+        self._number = 0
+
+    def rows(self) -> Cte:
+        dataset = self._dataset
+        with self._locating_errors(f"{dataset.position}: '{dataset.name}'"):
+            self._ctes = self._choose_engine()
+            rows = self.rows_of(dataset.start)
+        for self._number, (self._step, position) in enumerate(dataset.steps, 1):
+            where = f"{position}: step {self._number} ({self._step.name}) of '{dataset.name}'"
+            with self._locating_errors(where, rows.names), self._ctes.labelled(self._step.name):
+                rows = self._step.apply(rows, self)
+        return rows
+
+    def rows_of(self, table: Input) -> Cte:
+        return self._sources.transferred(self._found(self._dataset.origins[table]), self._ctes)
+
+    def fit(self, columns: Sequence[str], fit: Callable[[], list[Param]]) -> list[Param]:
+        return self.params.fit_or_load([f"{self._step.name} {column}" for column in columns], fit)
+
+    def table(self, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> Cte:
+        return transfer.from_values(self._ctes, types, rows)
+
+    def note(self, text: str) -> None:
+        if (note := f"{self._step.name}: {text}") not in self._outcome.notes:
+            self._outcome.notes.append(note)
+
+    def note_join(self, rows: int, keys: int, unused: int) -> None:
+        other = self._dataset.origins[self._step.inputs()[0]]
+        self._outcome.joins.append(Join(self._number, str(other), rows, keys, unused))
+
+    def _found(self, origin: Origin) -> Cte:
+        return (
+            self._sources.rows_of(origin)
+            if isinstance(origin, Table)
+            else self._sources.built[origin]
+        )
+
+    def _choose_engine(self) -> CteBuilder:
+        cte_builders = [
+            self._sources.ctes(origin.source)
+            if isinstance(origin, Table)
+            else self._found(origin).ctes
+            for origin in self._dataset.inputs()
+        ]
+        return next((ctes for ctes in cte_builders if not ctes.session.is_local), cte_builders[0])
+
+    @contextmanager
+    def _locating_errors(self, where: str, columns: Sequence[str] = ()) -> Iterator[None]:
+        try:
+            yield
+        except MeasureError as error:
+            said = str(error)
+            if unknown := UNKNOWN_COLUMN.search(said):
+                column = unknown[unknown.lastindex or 0]
+                said = f"There is no column '{column}'.{suggestion(column, columns)}"
+            raise type(error)(f"{where}: {said}", discreet=f"{where}: {error.discreet}") from None
