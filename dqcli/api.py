@@ -119,9 +119,10 @@ def clean(
     Results are recorded, and alerts sent, only when a `store` is given. A mistake in the spec
     raises SpecError; a guard that stops the output, or an unreadable input, is in the report.
     """
-    from dqcli.clean import job
+    from dqcli.clean.job import command
+    from dqcli.clean.job.options import CleanOptions
 
-    options = job.Options(
+    options = CleanOptions(
         frames=_frames(tables),
         apply=None if apply is None else Path(apply),
         in_place=in_place,
@@ -130,7 +131,7 @@ def clean(
         dry_run=dry_run,
         **_common(tag, batch, variables, now, store, memory, timeout),
     )
-    return CleaningsReport.of(job.clean(Path(file), options))
+    return CleaningsReport.of(command.clean(Path(file), options))
 
 
 def prepare(

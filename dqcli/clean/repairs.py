@@ -9,7 +9,16 @@ import numpy as np
 from msgspec import Struct, field
 
 from dqcli.arrays import COMPARISONS, Comparison
-from dqcli.clean.arrays import Flags, Floats, Ints, combined, firsts, ints, joined, matches
+from dqcli.clean.array_ops import (
+    Flags,
+    Floats,
+    Ints,
+    concat,
+    equijoin,
+    first_index,
+    group_ids,
+    ints,
+)
 from dqcli.clean.table import Cell, TextTable
 
 
@@ -51,7 +60,7 @@ Plan = Sequence[Repair]
 found it, and where several match one cell the first is made."""
 
 
-class Change(Struct, frozen=True, gc=False):
+class CellChange(Struct, frozen=True, gc=False):
     """A cell that a plan changed, with the operators and reasons of all the repairs made to it."""
 
     row: int
@@ -62,10 +71,10 @@ class Change(Struct, frozen=True, gc=False):
     reason: str
 
 
-_Edit = TypeVar("_Edit", Repair, Change)
+_Edit = TypeVar("_Edit", Repair, CellChange)
 
 
-def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[Change]]:
+def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[CellChange]]:
     """The table after the plan, and its changed cells by row, then column."""
     cleaned = table
     made: dict[str, dict[int, list[Repair]]] = defaultdict(lambda: defaultdict(list))
@@ -73,7 +82,7 @@ def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[Change]]:
         before = cleaned
         for name, repairs in by_column(step).items():
             which, rows = matching_rows(before, repairs)
-            first = firsts(rows, len(table))
+            first = first_index(rows, len(table))
             which, rows = which[first[first >= 0]], rows[first[first >= 0]]
             codes = ints([table[name].vocabulary.add(repair.new) for repair in repairs])
             cleaned = cleaned.with_cells(name, rows, codes[which])
@@ -94,8 +103,8 @@ def matching_rows(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
         found, found_rows = _match_alike(table, [repairs[index] for index in indices])
         which.append(ints(indices)[found])
         rows.append(found_rows)
-    order = np.argsort(joined(which), kind="stable")
-    return joined(which)[order], joined(rows)[order]
+    order = np.argsort(concat(which), kind="stable")
+    return concat(which)[order], concat(rows)[order]
 
 
 def _match_alike(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
@@ -111,8 +120,8 @@ def _match_alike(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
     rows = np.flatnonzero(np.isin(held[0], wanted[0]))
     if model.bound:
         rows = rows[model.bound.holds(table, rows)]
-    keys = combined([joined([a, b[rows]]) + 1 for a, b in zip(wanted, held, strict=True)])
-    which, position = matches(keys[: len(repairs)], keys[len(repairs) :])
+    keys = group_ids([concat([a, b[rows]]) + 1 for a, b in zip(wanted, held, strict=True)])
+    which, position = equijoin(keys[: len(repairs)], keys[len(repairs) :])
     return which, rows[position]
 
 
@@ -123,10 +132,10 @@ def by_column(edits: Iterable[_Edit]) -> dict[str, list[_Edit]]:
     return dict(grouped)
 
 
-def changes_of(name: str, history: dict[int, list[Repair]]) -> Iterator[Change]:
+def changes_of(name: str, history: dict[int, list[Repair]]) -> Iterator[CellChange]:
     for row, repairs in history.items():
         old, new = repairs[0].old, repairs[-1].new
         if old != new:
             operators = ", ".join([repair.operator for repair in repairs])
             reasons = "; then ".join([repair.reason for repair in repairs])
-            yield Change(row, name, old, new, operators, reasons)
+            yield CellChange(row, name, old, new, operators, reasons)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dqcli.clean.arrays import Flags, Floats, Ints, firsts, ints
+from dqcli.clean.array_ops import Flags, Floats, Ints, first_index, ints
 from dqcli.clean.notation import Notation
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import find_column
@@ -63,7 +63,7 @@ class Vocabulary:
             return known
 
 
-class Column:
+class TextColumn:
     def __init__(
         self,
         name: str,
@@ -115,8 +115,8 @@ class Column:
         codes = pa.Array.from_buffers(pa.int64(), len(self.codes), buffers)
         return arrow_texts(self.vocabulary.texts).take(codes)
 
-    def with_codes(self, codes: Ints) -> "Column":
-        return Column(self.name, self.vocabulary, codes, self.kind, self.notation)
+    def with_codes(self, codes: Ints) -> "TextColumn":
+        return TextColumn(self.name, self.vocabulary, codes, self.kind, self.notation)
 
     def counts(self) -> Ints:
         """The number of rows that hold each code."""
@@ -151,7 +151,7 @@ class Column:
 
     @cached_property
     def _first_rows(self) -> Ints:
-        return firsts(self.codes, len(self._counts))
+        return first_index(self.codes, len(self._counts))
 
     def _read(self, name: str, read: Callable[[str], float | None]) -> Floats:
         return self.vocabulary.derive(name, lambda texts: [read(text) for text in texts], np.nan)
@@ -160,20 +160,20 @@ class Column:
 class TextTable:
     """Columns of equal length. A change gives a new table that shares the other columns."""
 
-    def __init__(self, columns: Iterable[Column]) -> None:
+    def __init__(self, columns: Iterable[TextColumn]) -> None:
         self.columns = {column.name: column for column in columns}
 
     @classmethod
     def from_lists(cls, columns: Mapping[str, Iterable[Cell]]) -> Self:
-        return cls(Column.from_cells(name, cells) for name, cells in columns.items())
+        return cls(TextColumn.from_cells(name, cells) for name, cells in columns.items())
 
     def __len__(self) -> int:
         return next((len(column.codes) for column in self), 0)
 
-    def __iter__(self) -> Iterator[Column]:
+    def __iter__(self) -> Iterator[TextColumn]:
         return iter(self.columns.values())
 
-    def __getitem__(self, name: str) -> Column:
+    def __getitem__(self, name: str) -> TextColumn:
         return self.columns.get(name) or self.columns[find_column(name, self.names)]
 
     @property

@@ -1,8 +1,8 @@
 """Builds a search's task from plain lists and mappings, with "" for NULL."""
 
-from dqcli.clean.quality.criteria import QUALITY_METHODS, Criterion
-from dqcli.clean.search.run import search
-from dqcli.clean.search.task import Task
+from dqcli.clean.scoring.criteria import QUALITY_METHODS, Criterion
+from dqcli.clean.search.main_loop import search
+from dqcli.clean.search.problem import RepairProblem
 from dqcli.clean.table import TextTable
 from dqcli.model.tables import match_columns
 from dqcli.model.values import parse_time
@@ -32,7 +32,7 @@ def criteria(quality, names):
 
 def task_of(columns, quality, **others):
     table = columns if isinstance(columns, TextTable) else table_of(columns)
-    return Task(table, [*criteria(quality, table.names)], **others)
+    return RepairProblem(table, [*criteria(quality, table.names)], **others)
 
 
 def cleaned(columns, quality, **others):

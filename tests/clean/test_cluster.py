@@ -8,8 +8,8 @@ import pytest
 from msgspec.structs import replace
 
 from dqcli.clean.search import round as rounds
-from dqcli.clean.search.run import search
-from dqcli.clean.search.task import Settings
+from dqcli.clean.search.main_loop import search
+from dqcli.clean.search.problem import SearchSettings
 from tests.clean.noise import spoil
 from tests.clean.tables import inspections, make
 from tests.clean.tasks import task_of
@@ -32,7 +32,7 @@ class KillsOneWorker(distributed.WorkerPlugin):
 
 
 def test_a_cluster_gives_the_local_plan_even_when_a_worker_is_killed(monkeypatch, tmp_path):
-    monkeypatch.setattr(rounds, "_MOVES_PER_BLOCK", 40)
+    monkeypatch.setattr(rounds, "_CANDIDATES_PER_BLOCK", 40)
     sample = make(inspections, 1500)
     task = task_of(spoil(sample.columns, sample.spoilable, 0.04), sample.quality)
     local = search(task)
@@ -42,7 +42,7 @@ def test_a_cluster_gives_the_local_plan_even_when_a_worker_is_killed(monkeypatch
         distributed.LocalCluster(n_workers=2, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
-        remote = replace(task, settings=Settings(cluster=cluster.scheduler_address))
+        remote = replace(task, settings=SearchSettings(cluster=cluster.scheduler_address))
         assert search(remote).plan == local.plan
 
         client.register_plugin(KillsOneWorker(tmp_path / "killed"))

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from dqcli.clean.notation import Notation
 from dqcli.clean.repairs import Repair
-from dqcli.clean.search.run import search
-from dqcli.clean.spec.plans import Origin, SavedPlan, plan_lines, read_plan
-from dqcli.clean.table import Column, TextTable
+from dqcli.clean.search.main_loop import search
+from dqcli.clean.spec.plan_file import PlanOrigin, SavedPlan, plan_lines, read_plan
+from dqcli.clean.table import TextColumn, TextTable
 from dqcli.model.errors import SpecError
 from tests.clean.tables import code, dependency, pattern
 from tests.clean.tasks import task_of
@@ -54,8 +54,8 @@ def test_no_cell_stops_an_operator(term, right):
         rng = random.Random(seed)
         cells = right * 20 + [mangled(rng, rng.choice(right)) for _ in range(rng.choice([2, 40]))]
         others = [mangled(rng, "2026-02-12") if rng.random() < 0.2 else cell for cell in cells]
-        values = Column.from_cells("v", cells, notation=NOTATIONS[seed % len(NOTATIONS)])
-        outcome = search(task_of(TextTable([Column.from_cells("k", others), values]), [term]))
+        values = TextColumn.from_cells("v", cells, notation=NOTATIONS[seed % len(NOTATIONS)])
+        outcome = search(task_of(TextTable([TextColumn.from_cells("k", others), values]), [term]))
         assert not [note for note in outcome.notes if "raised" in note]
         assert outcome.after.terms[0].value <= outcome.before.terms[0].value or "order" in term
 
@@ -75,8 +75,8 @@ def path(tmp_path_factory):
 @given(column=NAMES, old=CELLS, new=CELLS, where=st.dictionaries(NAMES, CELLS, max_size=2))
 def test_a_plan_is_read_as_it_was_written(path, column, old, new, where):
     plan = [Repair(column, old, new, where, operator="map", reason=column)]
-    path.write_bytes("".join(plan_lines(SavedPlan(plan, Origin(1, "007")))).encode())
-    assert read_plan(path)[:2] == (plan, Origin(1, "007"))
+    path.write_bytes("".join(plan_lines(SavedPlan(plan, PlanOrigin(1, "007")))).encode())
+    assert read_plan(path)[:2] == (plan, PlanOrigin(1, "007"))
 
 
 @pytest.mark.parametrize("row", ["0", "-1", "9" * 30])
@@ -88,7 +88,7 @@ def test_a_plans_row_is_one_that_a_table_can_have(path, row):
 
 def test_a_damaged_plan_is_a_mistake_or_a_plan(path):
     repairs = [Repair("v", "a", "b", {"k": "1"}, row=3), Repair("v", None, "c", step=2)]
-    text = "".join(plan_lines(SavedPlan(repairs, Origin(9, "f"))))
+    text = "".join(plan_lines(SavedPlan(repairs, PlanOrigin(9, "f"))))
     for seed in range(100 * ROUNDS):
         rng = random.Random(seed)
         path.write_text(mangled(rng, text[text.index("found_on") :]), encoding="utf-8")

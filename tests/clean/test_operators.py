@@ -5,13 +5,13 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from dqcli.clean.neighbours import near_pairs
 from dqcli.clean.notation import Notation
-from dqcli.clean.operators.requests import Clip, Impute, Map, Nullify
-from dqcli.clean.operators.spellings import Dictionary
-from dqcli.clean.operators.tidying import Missing
-from dqcli.clean.operators.units import Units
-from dqcli.clean.table import Column, TextTable
+from dqcli.clean.operators.case_and_missing import BlankMissing
+from dqcli.clean.operators.map_clip_impute import ClipToRange, Impute, MapValues, Nullify
+from dqcli.clean.operators.spelling import NearestListed
+from dqcli.clean.operators.units import StripUnits
+from dqcli.clean.table import TextColumn, TextTable
+from dqcli.clean.text.fuzzy_match import near_pairs
 from dqcli.methods.base import Parent
 from tests.clean.tables import code, dependency, pattern
 from tests.clean.tasks import cleaned
@@ -97,15 +97,15 @@ CASES = {
     "a lost digit": (pattern("v", r"\d{5}"), ["10001", "94110", "60614"], {"73x01": "73x01"}),
 }
 REQUESTS = {
-    "map": (Map(values={"1": "2", "2": "3"}), AMOUNT, ["1", "2", "5"], ["2", "3", "5"]),
-    "clip": (Clip(), RANGE, ["-4", "5", "11.5"], ["0", "5", "10"]),
+    "map": (MapValues(values={"1": "2", "2": "3"}), AMOUNT, ["1", "2", "5"], ["2", "3", "5"]),
+    "clip": (ClipToRange(), RANGE, ["-4", "5", "11.5"], ["0", "5", "10"]),
     "nullify": (Nullify(), RANGE, ["-4", "5", "x"], ["", "5", ""]),
-    "words": (Missing(words=("-999",)), AMOUNT, ["-999", "5"], ["", "5"]),
+    "words": (BlankMissing(words=("-999",)), AMOUNT, ["-999", "5"], ["", "5"]),
     "median": (Impute(statistic="median"), COMPLETE, ["1", "", "2", "9"], ["1", "2", "2", "9"]),
     "tied mode": (Impute(statistic="mode"), COMPLETE, ["a", "", "b"], ["a", "", "b"]),
-    "dictionary": (Dictionary(values=("Leeds",)), COMPLETE, ["Leds", "York"], ["Leeds", "York"]),
+    "dictionary": (NearestListed(values=("Leeds",)), COMPLETE, ["Leds", "York"], ["Leeds", "York"]),
     "factors": (
-        Units(unit="kg", factors={"g": Decimal("0.001")}),
+        StripUnits(unit="kg", factors={"g": Decimal("0.001")}),
         AMOUNT,
         ["2 kg", "500 g", "3 lb"],
         ["2", "0.5", "3 lb"],
@@ -126,10 +126,10 @@ def test_what_is_only_done_when_asked(operator, term, cells, expected):
 
 def test_a_column_keeps_its_own_notation():
     cells = ["1.200,5", "3,25", "7,5 kg", "2 kg"]
-    column = Column.from_cells("v", cells, notation=Notation(",", "."))
+    column = TextColumn.from_cells("v", cells, notation=Notation(",", "."))
     assert cleaned(TextTable([column]), [AMOUNT])["v"] == ["1.200,5", "3,25", "7,5", "2"]
     cells = ["03/04/2026", "25/12/2026", "Jan 5, 2026"]
-    column = Column.from_cells("v", cells, notation=Notation(dates=("%d/%m/%Y",)))
+    column = TextColumn.from_cells("v", cells, notation=Notation(dates=("%d/%m/%Y",)))
     assert cleaned(TextTable([column]), [DAYS])["v"] == [*cells[:2], "05/01/2026"]
 
 

@@ -5,10 +5,10 @@ import random
 import numpy as np
 import pytest
 
-from dqcli.clean.arrays import ints
-from dqcli.clean.moves import Moves
-from dqcli.clean.quality.function import Quality
-from dqcli.clean.search.locks import leading, locks_of
+from dqcli.clean.array_ops import ints
+from dqcli.clean.candidates import Candidates
+from dqcli.clean.scoring.quality_function import QualityFunction
+from dqcli.clean.search.conflicts import footprints_of, locally_best
 from dqcli.methods.base import Parent
 from tests.clean.tasks import criteria, table_of
 
@@ -48,14 +48,16 @@ def random_case(seed, count):
             name = table.names[column]
             new = table[name].vocabulary.add(rng.choice(cells[name]) or None)
             edits.append((move, row, column, new))
-    moves = Moves(table.names, count, *ints(edits).T)
-    return Quality(table, [*criteria(TERMS, table.names)], trust), moves
+    moves = Candidates(table.names, count, *ints(edits).T)
+    return QualityFunction(table, [*criteria(TERMS, table.names)], trust), moves
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_incremental_scores_equal_fresh_ones(seed):
     quality, moves = random_case(seed, 15)
-    afresh = [quality.on(moves.take(ints([m])).made_on(quality.table)) for m in range(moves.count)]
+    afresh = [
+        quality.on(moves.take(ints([m])).applied_to(quality.table)) for m in range(moves.count)
+    ]
     for place, term in enumerate(quality.terms):
         expected = [after.terms[place].cost() - term.cost() for after in afresh]
         assert term.change(moves) == pytest.approx(expected), term.label
@@ -65,7 +67,7 @@ def test_incremental_scores_equal_fresh_ones(seed):
 def test_the_scores_of_moves_that_do_not_touch_add_up(seed):
     quality, moves = random_case(seed, 12)
     scorers = [scorer for term in quality.terms if (scorer := term.scorer())]
-    apart = np.flatnonzero(leading(locks_of(moves, scorers), np.arange(moves.count)))
+    apart = np.flatnonzero(locally_best(footprints_of(moves, scorers), np.arange(moves.count)))
     merged = moves.merge(apart, np.zeros_like(apart), 1)
     for scorer in scorers:
         assert scorer.change(merged)[0] == pytest.approx(scorer.change(moves)[apart].sum())
@@ -75,6 +77,6 @@ def test_the_scores_of_moves_that_do_not_touch_add_up(seed):
 def test_a_block_scores_as_the_whole_table_does(seed):
     quality, moves = random_case(seed, 3)
     rows, local = np.unique(moves.row, return_inverse=True)
-    packed = Moves(moves.names, moves.count, moves.move, local, moves.column, moves.new)
+    packed = Candidates(moves.names, moves.count, moves.candidate, local, moves.column, moves.new)
     for scorer in filter(None, (term.scorer() for term in quality.terms)):
         assert scorer.narrow(rows, packed).change(packed) == pytest.approx(scorer.change(moves))

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from dqcli.clean.operators.catalogue import default_operators
-from dqcli.clean.operators.custom import Custom
+from dqcli.clean.operators.custom import CustomOperator
+from dqcli.clean.operators.registry import default_operators
 from dqcli.clean.repairs import Bound, Repair, apply_plan
 from dqcli.clean.search import round as rounds
-from dqcli.clean.search.run import assess, search
-from dqcli.clean.search.task import Settings, Trust
+from dqcli.clean.search.main_loop import assess, search
+from dqcli.clean.search.problem import SearchSettings, Trust
 from tests.clean import plugins
 from tests.clean.noise import score, spoil
 from tests.clean.tables import DEVELOPED_ON, HELD_BACK, code, dependency, inspections, make, pattern
@@ -24,7 +24,7 @@ def pairs(rows):
 
 
 def plugin(name, **parameters):
-    return Custom(use=f"tests.clean.plugins:{name}", parameters=parameters)
+    return CustomOperator(use=f"tests.clean.plugins:{name}", parameters=parameters)
 
 
 @pytest.fixture(scope="module")
@@ -186,21 +186,21 @@ def test_a_plan_is_conditional():
 
 def test_blocks_workers_and_pruning_do_not_change_the_plan(spoiled, monkeypatch):
     whole = search(spoiled).plan
-    monkeypatch.setattr(rounds, "_MOVES_PER_BLOCK", 100)
+    monkeypatch.setattr(rounds, "_CANDIDATES_PER_BLOCK", 100)
     for workers in (1, 4):
-        assert search(replace(spoiled, settings=Settings(workers=workers))).plan == whole
+        assert search(replace(spoiled, settings=SearchSettings(workers=workers))).plan == whole
 
 
 def test_pruning_learns_to_skip_what_was_never_kept(monkeypatch):
     rows = [(f"k{n}", "Alton" if copy else f"{n}") for n in range(3000) for copy in range(4)]
-    screens, screen = [], rounds.Round.screen
+    screens, screen = [], rounds.SearchRound.screen
 
     def watched(*arguments):
         screens.append(screen(*arguments))
         return screens[-1]
 
-    monkeypatch.setattr(rounds, "_MOVES_PER_BLOCK", 300)
-    monkeypatch.setattr(rounds.Round, "screen", watched)
+    monkeypatch.setattr(rounds, "_CANDIDATES_PER_BLOCK", 300)
+    monkeypatch.setattr(rounds.SearchRound, "screen", watched)
     table = pairs(rows) | {"paid": ["8"] * len(rows)}
     terms = [*RULE, {"method": "amount", "column": "paid"}]
     after = cleaned(table, terms, operators=[*default_operators(), plugin("Halve")])
@@ -210,7 +210,7 @@ def test_pruning_learns_to_skip_what_was_never_kept(monkeypatch):
 
 
 def test_a_search_out_of_time_says_so(spoiled):
-    outcome = search(replace(spoiled, settings=Settings(seconds=1e-6)))
+    outcome = search(replace(spoiled, settings=SearchSettings(seconds=1e-6)))
     assert not outcome.converged
     assert "ran out of time" in outcome.notes[-1]
 
@@ -243,7 +243,7 @@ def test_a_users_term_chooses_among_proposals(term):
 def test_an_operator_that_hangs_or_raises_costs_only_its_own_proposals():
     operators = [plugin("Hangs"), plugin("Raises"), *default_operators()]
     task = task_of(pairs([*STEADY, ("k0", "")]), RULE, operators=operators)
-    outcome = search(replace(task, settings=Settings(operator_seconds=0.3)))
+    outcome = search(replace(task, settings=SearchSettings(operator_seconds=0.3)))
     plugins.RELEASE.set()
     assert [change.new for change in outcome.changes] == ["Townaford"]
     assert "Hangs' did not finish" in outcome.notes[0]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dqcli.clean.operators.outliers import Outliers
+from dqcli.clean.operators.outliers import ReplaceOutliers
 from tests.clean.tables import SMOOTH, readings
 from tests.clean.tasks import cleaned
 
@@ -53,7 +53,7 @@ def test_a_spike_in_a_short_series_comes_back(spike):
 @pytest.mark.parametrize("detectors", [None, "gaussian", "histogram", "pca"])
 def test_spikes_come_back_and_sound_values_stay(detectors):
     truth, dirty = readings(3000)
-    operators = detectors and [Outliers(detectors=(detectors,))]
+    operators = detectors and [ReplaceOutliers(detectors=(detectors,))]
     true, was, now = (
         np.array(table["level"], dtype=float)
         for table in (truth, dirty, cleaned(dirty, SMOOTH, operators=operators))

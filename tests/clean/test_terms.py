@@ -6,7 +6,7 @@ import random
 import pytest
 import yaml
 
-from dqcli.clean.search.run import assess
+from dqcli.clean.search.main_loop import assess
 from dqcli.model.errors import DqError
 from tests.clean.tasks import task_of
 
@@ -54,7 +54,7 @@ def test_violations_are_those_of_dq_run(folder, seed):
 def test_sql_sees_text_as_text_and_spoiled_numbers_as_numbers():
     columns = {"zip": ["00501", "10001", "20002"], "paid": ["5", "12", "7 kg"]}
     terms = [{"method": "rule", "holds": "zip LIKE '0%'"}, {"method": "rule", "holds": "paid < 9"}]
-    assert [term.offenders.tolist() for term in assess(task_of(columns, terms)).terms] == [
+    assert [term.violating_rows.tolist() for term in assess(task_of(columns, terms)).terms] == [
         [1, 2],
         [1],
     ]

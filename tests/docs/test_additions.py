@@ -4,7 +4,7 @@ import os
 import shutil
 
 import dqcli
-from dqcli.clean.operators.catalogue import OPERATORS
+from dqcli.clean.operators.registry import OPERATORS
 from dqcli.methods import METHODS
 from dqcli.sql import connect
 from dqcli.sql.dialect import Dialect

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from dqcli.clean.data.held import ROW
-from dqcli.clean.data.values import arrow_cells, arrow_ints, fitted, typed
+from dqcli.clean.data.arrow_types import arrow_cells, arrow_ints, cast_repairs, typed
+from dqcli.clean.data.memory_table import ROW
 from dqcli.clean.table import Cell
 from dqcli.engine.tables import DatabaseTable, OpenTable
 from dqcli.model.kinds import Kind
@@ -43,7 +43,7 @@ def sql_types(schema: Any) -> dict[str, sa.types.TypeEngine[Any]]:
     }
 
 
-class Original:
+class OriginalTable:
     """A table of the target, as it stands."""
 
     def __init__(self, target: Target, table: Table) -> None:
@@ -61,7 +61,7 @@ class WorkingCopy(OpenTable):
 
     def __init__(self, target: Target, table: Table) -> None:
         self.session = target
-        self.original = Original(target, table)
+        self.original = OriginalTable(target, table)
         self.names = self.original.names
         rows = self.original.relation
         with target.connection():
@@ -99,7 +99,9 @@ class WorkingCopy(OpenTable):
         """The edits in parts, with a type wherever an engine would misread their text."""
         kind, texts = self.original.relation.column(column).type.kind, edits["dq_new"]
         if kind is Kind.INTEGER:  # A fraction would be rounded.
-            return [edits.set_column(1, "dq_new", fitted(texts, pa.decimal128(38, 0), column))]
+            return [
+                edits.set_column(1, "dq_new", cast_repairs(texts, pa.decimal128(38, 0), column))
+            ]
         if kind is Kind.BOOLEAN:
             return [edits.set_column(1, "dq_new", typed(texts, kind))]
         return _by_type(edits) if kind is Kind.OTHER and self._holds_numbers(column) else [edits]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dqcli.clean.data.revision import Revision, RowChanges
-from dqcli.clean.data.text import as_text, lost_track
+from dqcli.clean.data.text_output import as_text, row_mismatch
 from dqcli.clean.table import Cell
 from dqcli.engine.files.delimited import DelimitedPart
 from dqcli.engine.files.layout import NO_DELIMITER, Layout
@@ -37,12 +37,12 @@ def _revised(part: DelimitedPart, revision: Revision, lines: Iterator[str]) -> I
             yield record
             continue
         if row == count:
-            raise lost_track(part.path, row)
+            raise row_mismatch(part.path, row)
         if is_kept[row]:
             yield editor.edited(record, edits[row]) if row in edits else record
         row += 1
     if row != count:
-        raise lost_track(part.path, row)
+        raise row_mismatch(part.path, row)
 
 
 def _records(lines: Iterator[str], layout: Layout) -> Iterator[tuple[str, bool]]:
@@ -81,7 +81,7 @@ class _Editor:
         cells = self._split(body)
         for at, change in edits.items():
             if at >= len(cells) or not self._holds(cells[at], change.old):
-                raise lost_track(self._part.path, change.row)
+                raise row_mismatch(self._part.path, change.row)
             cells[at] = self._written(change.new or "", cells, at)
         return self._delimiter.join(cells) + record[len(body) :]
 

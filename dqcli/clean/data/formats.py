@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dqcli.clean.data.delimited import rewrite_delimited
-from dqcli.clean.data.fresh import Contents, Form, format_of, write_fresh
 from dqcli.clean.data.json_records import rewrite_json
+from dqcli.clean.data.new_file import OutputFormat, OutputTable, format_of, write_new_file
 from dqcli.clean.data.revision import Revision
 from dqcli.engine.files.delimited import DelimitedPart
 from dqcli.engine.files.json_records import JsonPart
@@ -25,7 +25,7 @@ def keeps_form(inputs: list[Path], output: Path, options: FileOptions) -> bool:
 def write_revision(revision: Revision, draft: BinaryIO, path: Path, options: FileOptions) -> None:
     file = revision.input.file
     if file is None or not keeps_form(file.paths, path, options):
-        write_fresh(Contents.of(revision), draft, _form(file, path, options))
+        write_new_file(OutputTable.of(revision), draft, _form(file, path, options))
     elif isinstance(file, ParsedTable):
         _rewrite(file.parts[0], revision, draft, path)
     else:
@@ -50,12 +50,12 @@ def _are_alike(one: Path, other: Path) -> bool:
     return len(formats := {format_of(one), format_of(other)}) == 1 or formats == {"csv", "txt"}
 
 
-def _form(input: FileTable | None, path: Path, options: FileOptions) -> Form:
+def _form(input: FileTable | None, path: Path, options: FileOptions) -> OutputFormat:
     """What the output's options state, over the form of the first input file."""
-    form = Form(path, sheet=options.sheet)
+    form = OutputFormat(path, sheet=options.sheet)
     if input and _are_alike(input.paths[0], path) and (own := input.layouts.get(input.paths[0])):
         delimiter = None if own.delimiter == NO_DELIMITER else own.delimiter
-        form = Form(path, delimiter, own.encoding, own.line_end)
+        form = OutputFormat(path, delimiter, own.encoding, own.line_end)
     if options.delimiter:
         form = form._replace(delimiter="\t" if len(options.delimiter) > 1 else options.delimiter)
     return form._replace(encoding=options.encoding) if options.encoding else form

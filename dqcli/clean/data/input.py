@@ -10,7 +10,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from dqcli.clean.notation import Notation
-from dqcli.clean.table import Column, TextTable
+from dqcli.clean.table import TextColumn, TextTable
 from dqcli.engine.file_tables import OpenFile
 from dqcli.engine.files.numbers import NUMBER_LIKE, NumberNotation
 from dqcli.engine.files.times import TIME_LIKE
@@ -33,7 +33,7 @@ _MARKED_NUMBER = re.compile(f"(?=.*[0-9][^0-9]+[0-9]|.*,){NUMBER_LIKE}")
 _MAY_BE_A_VALUE = re.compile(f"{NUMBER_LIKE}|{TIME_LIKE}|(?i: *(true|false) *)")
 
 
-class Input:
+class InputTable:
     """Reads the columns in one query, since a database may order each query's rows differently."""
 
     def __init__(self, table: OpenTable, columns: Collection[str], order: Expr | None = None):
@@ -73,9 +73,9 @@ class Input:
             digest.update(repr(self.texts[name].to_pylist()).encode())
         return digest.hexdigest()[:32]
 
-    def _column(self, name: str, is_strict: bool) -> Column:
+    def _column(self, name: str, is_strict: bool) -> TextColumn:
         """A look at the first values saves the reader's questions, which each scan the column."""
-        column = Column.from_arrow(name, self.texts[name])
+        column = TextColumn.from_arrow(name, self.texts[name])
         stated = self.file.options if self.file else FileOptions()
         sample = column.vocabulary.texts[1:_SAMPLE]
         is_stated = stated.types or stated.dates or self.stored_kind(name)
@@ -96,7 +96,7 @@ class Input:
         return Kind.TEXT if kind is Kind.OTHER or column.is_padded() else kind
 
 
-def _notation(table: OpenFile, column: Column, sample: list[str], is_strict: bool) -> Notation:
+def _notation(table: OpenFile, column: TextColumn, sample: list[str], is_strict: bool) -> Notation:
     file, name, kind = table.file, column.name, column.kind
     is_numeric = is_strict or kind.is_number or file.options.decimal
     has_marks = is_numeric or any(map(_MARKED_NUMBER.fullmatch, sample))

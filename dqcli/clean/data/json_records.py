@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+from dqcli.clean.data.arrow_types import BARE_NUMBER
 from dqcli.clean.data.revision import Revision, RowChanges
-from dqcli.clean.data.text import as_text, lost_track
-from dqcli.clean.data.values import BARE_NUMBER
+from dqcli.clean.data.text_output import as_text, row_mismatch
 from dqcli.clean.table import Cell
 from dqcli.engine.files.json_records import JsonPart
 
@@ -39,7 +39,7 @@ def _revised(
     opening: str | None = None
     for row, (gap, record) in enumerate(pieces):
         if (row < count) != bool(record):
-            raise lost_track(part.path, row)
+            raise row_mismatch(part.path, row)
         # The first record that stays has the array's bracket before it, and no comma.
         opening = gap if row == 0 else opening
         if not record:

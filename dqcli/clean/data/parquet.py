@@ -6,9 +6,9 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dqcli.clean.data.arrow_types import cast_repairs
 from dqcli.clean.data.revision import Revision, new_texts
-from dqcli.clean.data.text import lost_track
-from dqcli.clean.data.values import fitted
+from dqcli.clean.data.text_output import row_mismatch
 from dqcli.clean.repairs import by_column
 
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
@@ -18,12 +18,16 @@ def rewrite_parquet(source: Path, revision: Revision, draft: BinaryIO) -> None:
     with pq.ParquetFile(source) as file:
         table, footer = file.read(), file.metadata
     if len(table) != revision.input.count:
-        raise lost_track(source, len(table))
+        raise row_mismatch(source, len(table))
     changed = by_column(revision.changes)
     fields, columns = [], []
     for name, field, old in zip(revision.input.names, table.schema, table.columns, strict=True):
         changes = changed.get(name, [])
-        new = fitted(new_texts(changes), field.type, name) if changes else pa.nulls(0, field.type)
+        new = (
+            cast_repairs(new_texts(changes), field.type, name)
+            if changes
+            else pa.nulls(0, field.type)
+        )
         columns.append(revision.revised(old, changes, new))
         fields.append(field.with_nullable(True) if new.null_count else field)
     group = footer.row_group(0)

@@ -8,30 +8,30 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
-from dqcli.clean.arrays import Flags, Ints, ints, marked
-from dqcli.clean.data.input import Input, Texts
-from dqcli.clean.data.values import arrow_cells, arrow_ints
-from dqcli.clean.repairs import Change
+from dqcli.clean.array_ops import Flags, Ints, ints, to_mask
+from dqcli.clean.data.arrow_types import arrow_cells, arrow_ints
+from dqcli.clean.data.input import InputTable, Texts
+from dqcli.clean.repairs import CellChange
 
-RowChanges = dict[int, Change]
+RowChanges = dict[int, CellChange]
 """One row's changes, by the position of their column."""
 
 
 class Revision(Struct, frozen=True):
     """`rows` and the changes' rows count the input's rows, in rising order."""
 
-    input: Input
+    input: InputTable
     rows: Ints
-    changes: list[Change]
+    changes: list[CellChange]
 
     def keeping(self, rows: Ints) -> "Revision":
         return Revision(self.input, rows, self.changes)
 
     def without(self, rows: Iterable[int]) -> "Revision":
-        return self.keeping(self.rows[~marked(ints(list(rows)), self.input.count)[self.rows]])
+        return self.keeping(self.rows[~to_mask(ints(list(rows)), self.input.count)[self.rows]])
 
     def is_kept(self) -> Flags:
-        return marked(self.rows, self.input.count)
+        return to_mask(self.rows, self.input.count)
 
     def edits(self) -> dict[int, RowChanges]:
         """By row."""
@@ -45,7 +45,7 @@ class Revision(Struct, frozen=True):
         changes = [change for change in self.changes if change.column == name]
         return self.revised(self.input.texts[name], changes, new_texts(changes))
 
-    def revised(self, old: Any, changes: list[Change], new: Any) -> Any:
+    def revised(self, old: Any, changes: list[CellChange], new: Any) -> Any:
         """The kept rows of one of the input's columns, with a new value for each change."""
         if not changes and len(self.rows) == len(old):
             return old
@@ -54,5 +54,5 @@ class Revision(Struct, frozen=True):
         return pa.chunked_array([*old.chunks, new], old.type).take(arrow_ints(source[self.rows]))
 
 
-def new_texts(changes: Iterable[Change]) -> Texts:
+def new_texts(changes: Iterable[CellChange]) -> Texts:
     return arrow_cells(change.new for change in changes)

@@ -13,9 +13,9 @@ from typing import BinaryIO, NamedTuple
 from xml.sax.saxutils import escape
 from zipfile import ZipFile
 
+from dqcli.clean.data.arrow_types import is_spreadsheet_number
 from dqcli.clean.data.revision import Revision, RowChanges
-from dqcli.clean.data.text import lost_track
-from dqcli.clean.data.values import is_spreadsheet_number
+from dqcli.clean.data.text_output import row_mismatch
 from dqcli.clean.table import Cell
 from dqcli.engine.files.sheet_xml import column_number, sheet_member
 from dqcli.engine.files.workbook import SheetPart
@@ -29,7 +29,7 @@ _REMEDY = "Write the output as CSV or Parquet."
 _UNPLACED = f"its rows are not numbered, so it cannot be written back. {_REMEDY}"
 
 
-class _Model(NamedTuple):
+class _ExampleCell(NamedTuple):
     """A cell that shows how its column keeps numbers or times."""
 
     style: str
@@ -67,7 +67,7 @@ class _Sheet:
         self._seen = part.rows_by_line()
         lines = list(self._seen)
         if len(lines) != revision.input.count:
-            raise lost_track(part.path, len(lines))
+            raise row_mismatch(part.path, len(lines))
         self._edits = {lines[row]: edits for row, edits in revision.edits().items()}
         self._dropped = [n for n, kept in zip(lines, revision.is_kept(), strict=True) if not kept]
         self._may_move = not is_read_elsewhere and not _names_rows(xml, lines[0])
@@ -116,7 +116,7 @@ class _Sheet:
         opening = re.sub(r' spans="[^"]*"', "", row[1])
         return f"{opening}>{''.join(cells[at] for at in sorted(cells))}</{prefix}row>"
 
-    def _find_model(self, position: int) -> _Model | None:
+    def _find_model(self, position: int) -> _ExampleCell | None:
         """The column's first number, among its first rows."""
         seen = self._seen
         for row, _ in zip(_ROW.finditer(self._xml), range(1000), strict=False):
@@ -125,7 +125,7 @@ class _Sheet:
             if cell and number and self._line(row) in seen and not re.search(' t="[^n]', cell[2]):
                 style = _STYLE.search(cell[2])
                 time = _time(seen[self._line(row)][position])
-                return _Model(style[0] if style else "", float(number[1]), time)
+                return _ExampleCell(style[0] if style else "", float(number[1]), time)
         return None
 
     def _check_formulas(self, xml: str, line: int) -> None:
@@ -141,7 +141,7 @@ def _names_rows(xml: str, first_line: int) -> bool:
     return bool(is_linked) or any(int(line) >= first_line for line in merged)
 
 
-def _content(new: Cell, style: str, model: _Model | None) -> tuple[str, str]:
+def _content(new: Cell, style: str, model: _ExampleCell | None) -> tuple[str, str]:
     """A cell's attributes and children: a number or a time in a column of those, else text."""
     if new is None:
         return style, ""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dqcli.clean.arrays import Ints, combined, firsts, numbered
+from dqcli.clean.array_ops import Ints, factorize, first_index, group_ids
 from dqcli.clean.data.revision import Revision
 
 
@@ -13,11 +13,11 @@ def deduped(revision: Revision, key: Sequence[str], keep: str) -> Revision:
     if not key or not len(revision.rows):
         return revision
     parts = [_codes(revision, name) for name in key]
-    groups, group = numbered(combined(parts))
+    groups, group = factorize(group_ids(parts))
     if keep == "first":
-        chosen = firsts(group, len(groups))
+        chosen = first_index(group, len(groups))
     else:
-        chosen = len(group) - 1 - firsts(group[::-1], len(groups))
+        chosen = len(group) - 1 - first_index(group[::-1], len(groups))
     stays = ~np.any(parts, axis=0)
     stays[chosen] = True
     return revision.keeping(revision.rows[stays])

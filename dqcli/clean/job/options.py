@@ -8,7 +8,7 @@ from dqcli.runner import options
 STAGES = ("Reading", "Repairing", "Checking", "Writing")
 
 
-class Options(options.Options, frozen=True, kw_only=True):
+class CleanOptions(options.Options, frozen=True, kw_only=True):
     """`progress` is told the stages done, their number, and what is going on."""
 
     apply: Path | None = None

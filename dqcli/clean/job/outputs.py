@@ -9,18 +9,18 @@ import numpy as np
 
 from dqcli.clean.data.database import WorkingCopy, place_of, sql_types
 from dqcli.clean.data.formats import write_revision
-from dqcli.clean.data.fresh import Contents
+from dqcli.clean.data.new_file import OutputTable
 from dqcli.clean.data.revision import Revision
 from dqcli.clean.job import reports
-from dqcli.clean.job.desk import Desk, label
-from dqcli.clean.job.options import Options
+from dqcli.clean.job.column_roles import ColumnRoles
+from dqcli.clean.job.context import CleanContext, display_path
+from dqcli.clean.job.options import CleanOptions
 from dqcli.clean.job.replay import saved
-from dqcli.clean.job.roles import Roles
-from dqcli.clean.job.undo import FileHistory, TableHistory
-from dqcli.clean.repairs import Change, Repair, by_column
+from dqcli.clean.job.undo import FileUndoLog, TableUndoLog
+from dqcli.clean.repairs import CellChange, Repair, by_column
 from dqcli.clean.spec.file import CleanSpec
-from dqcli.clean.spec.places import IN_MEMORY, Places, path_of
-from dqcli.clean.spec.plans import Origin
+from dqcli.clean.spec.locations import IN_MEMORY, JobLocations, path_of
+from dqcli.clean.spec.plan_file import PlanOrigin
 from dqcli.engine.files.paths import find_paths
 from dqcli.model.tables import FileOptions
 
@@ -28,21 +28,23 @@ from dqcli.model.tables import FileOptions
 class Outputs:
     """Make it before the input is read. `copy` is set for a table in the output's own database."""
 
-    def __init__(self, spec: CleanSpec, places: Places, options: Options, desk: Desk) -> None:
-        self._spec, self._places, self._desk = spec, places, desk
+    def __init__(
+        self, spec: CleanSpec, locations: JobLocations, options: CleanOptions, context: CleanContext
+    ) -> None:
+        self._spec, self._locations, self._context = spec, locations, context
         self._in_place = options.in_place
-        if not (places.input.source or spec.is_of_frame):
-            desk.watch(find_paths(places.input))
+        if not (locations.input.source or spec.is_of_frame):
+            context.watch(find_paths(locations.input))
         self.copy: WorkingCopy | None = None
         self.frame: Any = None
-        if desk.target and desk.holds(places.input):
+        if context.target and context.holds(locations.input):
             if options.in_place:
-                self._history = TableHistory(desk.target, places.input, spec.keys.key)
-            self.copy = WorkingCopy(desk.target, places.input)
+                self._history = TableUndoLog(context.target, locations.input, spec.keys.key)
+            self.copy = WorkingCopy(context.target, locations.input)
             if options.in_place:
                 self._history.remember(self.copy)
 
-    def revise_copy(self, changes: Sequence[Change]) -> None:
+    def revise_copy(self, changes: Sequence[CellChange]) -> None:
         if self.copy is None:
             return
         for column, own in by_column(changes).items():
@@ -53,10 +55,10 @@ class Outputs:
         revision: Revision,
         rejects: Mapping[int, Mapping[str, str]],
         plan: Sequence[Repair],
-        roles: Roles,
+        roles: ColumnRoles,
     ) -> list[str]:
         """The output comes last, so that whoever finds it finds the others. Returns their names."""
-        input, paths = revision.input, self._places.reports
+        input, paths = revision.input, self._locations.reports
         for key, path in paths.items():
             with self._writing(path) as draft:
                 if key == "changes":
@@ -64,31 +66,33 @@ class Outputs:
                 elif key == "quarantine":
                     reports.write_quarantine(revision, roles, rejects, draft, path)
                 else:
-                    origin = Origin(input.count, input.fingerprint(roles.identifying))
+                    origin = PlanOrigin(input.count, input.fingerprint(roles.identifying))
                     reports.write_plan(saved(plan, origin, roles), draft)
         if self._spec.is_of_frame:
             from dqcli.clean.data.frames import revised_frame
 
-            self.frame = revised_frame(self._desk.frames[self._spec.input], revision)
+            self.frame = revised_frame(self._context.frames[self._spec.input], revision)
         is_unchanged = not revision.changes and len(revision.rows) == input.count
-        is_needless = (self._in_place and is_unchanged) or self._places.output == IN_MEMORY
+        is_needless = (self._in_place and is_unchanged) or self._locations.output == IN_MEMORY
         if not is_needless:
-            (self._stage_table if self._desk.target else self._stage_file)(revision)
-        names = [label(path) for path in paths.values()]
-        output = self._places.files().get("output")
-        return [label(output) if output else str(self._places.output)] * (not is_needless) + names
+            (self._stage_table if self._context.target else self._stage_file)(revision)
+        names = [display_path(path) for path in paths.values()]
+        output = self._locations.files().get("output")
+        return [display_path(output) if output else str(self._locations.output)] * (
+            not is_needless
+        ) + names
 
     def _stage_file(self, revision: Revision) -> None:
-        output, path = self._places.output, path_of(self._places.output)
-        history = FileHistory(self._desk.files, path) if self._in_place else None
+        output, path = self._locations.output, path_of(self._locations.output)
+        history = FileUndoLog(self._context.files, path) if self._in_place else None
         with history.replacing() if history else self._writing(path) as draft:
             write_revision(revision, draft, path, FileOptions() if history else output.file)
 
     def _stage_table(self, revision: Revision) -> None:
-        target, place = self._desk.target, place_of(self._places.output)
+        target, place = self._context.target, place_of(self._locations.output)
         assert target is not None
         if self.copy is None:
-            rows = Contents.of(revision).typed(target.writer.exact_digits)
+            rows = OutputTable.of(revision).typed(target.writer.exact_digits)
             target.load(place, rows, sql_types(rows.schema))
         elif self._in_place:
             self._history.update(self.copy, revision.changes)
@@ -97,4 +101,4 @@ class Outputs:
 
     def _writing(self, path: Path) -> AbstractContextManager[BinaryIO]:
         """What comes from a file that others may not read is as private as it."""
-        return self._desk.files.writing(path, like=self._desk.private_input)
+        return self._context.files.writing(path, like=self._context.private_input)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from dqcli.clean.job.roles import Roles, placed_at
+from dqcli.clean.job.column_roles import ColumnRoles, at_position
 from dqcli.clean.repairs import Repair
-from dqcli.clean.spec.plans import Origin, SavedPlan
+from dqcli.clean.spec.plan_file import PlanOrigin, SavedPlan
 from dqcli.model.errors import SpecError
 from dqcli.model.tables import find_column
 from dqcli.model.wording import plural
@@ -18,7 +18,7 @@ def columns_of(repair: Repair) -> list[str]:
     return [repair.column, *repair.where, *([repair.bound.column] if repair.bound else [])]
 
 
-def saved(plan: Sequence[Repair], origin: Origin, roles: Roles) -> SavedPlan:
+def saved(plan: Sequence[Repair], origin: PlanOrigin, roles: ColumnRoles) -> SavedPlan:
     if roles.masked.isdisjoint(roles.searched):
         return SavedPlan(plan, origin)
     shown = [replace(r, reason=WITHHELD) for r in plan if roles.masked.isdisjoint(columns_of(r))]
@@ -28,7 +28,7 @@ def saved(plan: Sequence[Repair], origin: Origin, roles: Roles) -> SavedPlan:
 class Replay:
     """A saved plan, under an input's own names for its columns."""
 
-    def __init__(self, plan: SavedPlan, roles: Roles, names: Sequence[str]) -> None:
+    def __init__(self, plan: SavedPlan, roles: ColumnRoles, names: Sequence[str]) -> None:
         self._plan, self._key = plan, set(roles.key)
         self._names: dict[str, str] = {}
         for repair in plan.repairs:
@@ -66,7 +66,7 @@ class Replay:
 
     def _find(self, name: str, names: Sequence[str], column: str) -> str:
         if name not in self._names:
-            with placed_at(self._plan.positions[column]):
+            with at_position(self._plan.positions[column]):
                 self._names[name] = find_column(name, names)
         return self._names[name]
 

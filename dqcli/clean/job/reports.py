@@ -4,20 +4,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from dqcli.clean.arrays import ints
-from dqcli.clean.data.fresh import Contents, Form, is_delimited, write_fresh
+from dqcli.clean.array_ops import ints
+from dqcli.clean.data.arrow_types import arrow_cells, arrow_ints
+from dqcli.clean.data.new_file import OutputFormat, OutputTable, is_delimited, write_new_file
 from dqcli.clean.data.revision import Revision
-from dqcli.clean.data.values import arrow_cells, arrow_ints
-from dqcli.clean.job.roles import Roles
+from dqcli.clean.job.column_roles import ColumnRoles
 from dqcli.clean.job.summary import shown
-from dqcli.clean.spec.plans import SavedPlan, plan_lines
+from dqcli.clean.spec.plan_file import SavedPlan, plan_lines
 from dqcli.clean.table import Cell
 from dqcli.model.files import inert
 from dqcli.model.results import MASK
 from dqcli.model.tables import folded
 
 
-def write_changes(revision: Revision, roles: Roles, draft: BinaryIO, path: Path) -> None:
+def write_changes(revision: Revision, roles: ColumnRoles, draft: BinaryIO, path: Path) -> None:
     changes = [shown(c, roles) for c in revision.changes] if roles.masked else revision.changes
     columns = {"row": _labels(revision, roles, [change.row for change in changes])}
     for field in ("column", "old", "new", "operator", "reason"):
@@ -27,7 +27,7 @@ def write_changes(revision: Revision, roles: Roles, draft: BinaryIO, path: Path)
 
 def write_quarantine(
     revision: Revision,
-    roles: Roles,
+    roles: ColumnRoles,
     rejects: Mapping[int, Mapping[str, str]],
     draft: BinaryIO,
     path: Path,
@@ -51,7 +51,7 @@ def write_plan(plan: SavedPlan, draft: BinaryIO) -> None:
     draft.writelines(line.encode() for line in plan_lines(plan))
 
 
-def _labels(revision: Revision, roles: Roles, rows: Sequence[int]) -> list[Cell]:
+def _labels(revision: Revision, roles: ColumnRoles, rows: Sequence[int]) -> list[Cell]:
     """Each row's key; or else its number from 1, not counting the header."""
     if not roles.key or not roles.masked.isdisjoint(roles.key):
         return [str(row + 1) for row in rows]
@@ -65,4 +65,4 @@ def _write(columns: Mapping[str, Iterable[Cell]], draft: BinaryIO, path: Path) -
     texts = {
         safe(name) or "": arrow_cells(list(map(safe, cells))) for name, cells in columns.items()
     }
-    write_fresh(Contents(texts), draft, Form(path))
+    write_new_file(OutputTable(texts), draft, OutputFormat(path))

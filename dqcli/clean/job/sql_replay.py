@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from dqcli.arrays import COMPARISONS
 from dqcli.clean.data.database import WorkingCopy
 from dqcli.clean.data.input import cell_text
-from dqcli.clean.repairs import Change, Repair, changes_of
+from dqcli.clean.repairs import CellChange, Repair, changes_of
 from dqcli.clean.table import Cell
 from dqcli.sql.columns import Reading
 from dqcli.sql.elements import Expr, Qualified, name
@@ -18,7 +18,7 @@ from dqcli.sql.elements import Expr, Qualified, name
 History = dict[str, dict[int, list[Repair]]]
 
 
-def replay_in_database(copy: WorkingCopy, plan: Sequence[Repair]) -> list[Change]:
+def replay_in_database(copy: WorkingCopy, plan: Sequence[Repair]) -> list[CellChange]:
     made: History = defaultdict(lambda: defaultdict(list))
     for _, step in groupby(plan, key=lambda repair: repair.step):
         for column, found in _first_matches(copy, list(step)).items():

@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from dqcli.clean.job.options import Options
-from dqcli.clean.job.repairing import Repaired
+from dqcli.clean.job.column_roles import ColumnRoles
+from dqcli.clean.job.memory_repair import Repaired
+from dqcli.clean.job.options import CleanOptions
 from dqcli.clean.job.replay import WITHHELD
-from dqcli.clean.job.roles import Roles
-from dqcli.clean.repairs import Change
+from dqcli.clean.repairs import CellChange
 from dqcli.clean.spec.file import CleanSpec
 from dqcli.clean.spec.keys import CleanKeys
 from dqcli.model.cleanings import Cleaning, CommonRepair, TermFigure
@@ -21,18 +21,21 @@ QUALITY = "quality"
 _MOST_REPAIRS = 50
 
 
-def shown(change: Change, roles: Roles) -> Change:
+def shown(change: CellChange, roles: ColumnRoles) -> CellChange:
     """Without masked values, which a reason may quote from any column that the search read."""
     if roles.masked.isdisjoint(roles.searched):
         return change
     old, new = change.old, change.new
     if change.column in roles.masked:
         old, new = old and MASK, new and MASK
-    return Change(change.row, change.column, old, new, change.operator, WITHHELD)
+    return CellChange(change.row, change.column, old, new, change.operator, WITHHELD)
 
 
 def fill_in(
-    cleaning: Cleaning, repaired: Repaired, roles: Roles, rejects: Mapping[int, Mapping[str, str]]
+    cleaning: Cleaning,
+    repaired: Repaired,
+    roles: ColumnRoles,
+    rejects: Mapping[int, Mapping[str, str]],
 ) -> None:
     revision = repaired.revision
     by_term = Counter(term for reasons in rejects.values() for term in reasons)
@@ -57,7 +60,7 @@ def fill_in(
     ]
 
 
-def _commonest(changes: list[Change], roles: Roles) -> list[CommonRepair]:
+def _commonest(changes: list[CellChange], roles: ColumnRoles) -> list[CommonRepair]:
     if roles.masked:
         changes = [shown(change, roles) for change in changes]
     counts = Counter((change.column, change.old, change.new) for change in changes)
@@ -84,7 +87,7 @@ def broken_guards(cleaning: Cleaning, keys: CleanKeys) -> Iterator[Finding]:
         yield Finding("kept", 0, "above 0: an empty output is not published", "error")
 
 
-def figure_results(cleaning: Cleaning, spec: CleanSpec, options: Options) -> list[Result]:
+def figure_results(cleaning: Cleaning, spec: CleanSpec, options: CleanOptions) -> list[Result]:
     """The whole cleaning under the id `quality`, with its guards' findings, and then each term."""
     findings = list(broken_guards(cleaning, spec.keys))
     counts = {name: getattr(cleaning, name) for name in ("changed", "quarantined", "duplicates")}
@@ -104,7 +107,7 @@ def _before_and_after(term: TermFigure) -> dict[str, float]:
 
 
 def result(
-    cleaning: Cleaning, spec: CleanSpec, options: Options, id: str = QUALITY, **more: Any
+    cleaning: Cleaning, spec: CleanSpec, options: CleanOptions, id: str = QUALITY, **more: Any
 ) -> Result:
     return Result(
         run_id=options.run_id,

@@ -10,10 +10,10 @@ from typing import BinaryIO
 
 import sqlalchemy as sa
 
-from dqcli.clean.data.database import Original, WorkingCopy, cells_of, relation_at
-from dqcli.clean.data.held import ROW
+from dqcli.clean.data.database import OriginalTable, WorkingCopy, cells_of, relation_at
 from dqcli.clean.data.input import cell_text, content_hash
-from dqcli.clean.repairs import Change, by_column
+from dqcli.clean.data.memory_table import ROW
+from dqcli.clean.repairs import CellChange, by_column
 from dqcli.engine.tables import DatabaseTable
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.tables import Table, match_columns
@@ -26,7 +26,7 @@ from dqcli.sql.relation import Relation
 _NEW = "dq_new_"
 
 
-class FileHistory:
+class FileUndoLog:
     """The originals of a file in `.dq/undo/` beside it, each with the hash of what replaced it."""
 
     def __init__(self, files: Files, path: Path) -> None:
@@ -69,7 +69,7 @@ class FileHistory:
         return self._folder / f"{number}.original", self._folder / f"{number}.cleaned"
 
 
-class TableHistory:
+class TableUndoLog:
     """Tables beside a table, each with the rows that one run changed, and their new cells.
 
     The table itself is updated, so that it keeps its keys, indexes, triggers and grants.
@@ -77,7 +77,7 @@ class TableHistory:
 
     def __init__(self, target: Target, table: Table, key: Sequence[str]) -> None:
         self._target = target
-        self._original = Original(target, table)
+        self._original = OriginalTable(target, table)
         self._key = [n for part in key for n in match_columns(part, self._original.names)]
         place = self._original.place
         letters = re.sub(r"\W", "_", place.name, flags=re.ASCII)[:30].lower()
@@ -92,7 +92,7 @@ class TableHistory:
         """Call it before the copy is changed."""
         self._before = self._target.temporary(sa.select(STAR).select_from(copy.place.table()))
 
-    def update(self, copy: WorkingCopy, changes: Sequence[Change]) -> None:
+    def update(self, copy: WorkingCopy, changes: Sequence[CellChange]) -> None:
         """Give the table the copy's changed cells."""
         names, place = copy.names, self._place(self._newest + 1)
         old = relation_at(self._target, self._before, "B", self._original.relation, names)
@@ -135,7 +135,9 @@ class TableHistory:
 class _KeptRows:
     """One run's rows, beside the table's rows of the same keys."""
 
-    def __init__(self, target: Target, original: Original, key: list[str], place: Place) -> None:
+    def __init__(
+        self, target: Target, original: OriginalTable, key: list[str], place: Place
+    ) -> None:
         self._target, self._original, self._place = target, original, place
         like = original.relation
         names = DatabaseTable(target, Table(place.name, target.name, place.schema)).names

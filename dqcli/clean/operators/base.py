@@ -7,33 +7,33 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.arrays import Flags, Ints, ints
-from dqcli.clean.evidence.noise import Noise
-from dqcli.clean.quality.function import Quality
-from dqcli.clean.quality.validity import Validity
+from dqcli.clean.array_ops import Flags, Ints, ints
+from dqcli.clean.error_model.error_rates import ErrorRates
 from dqcli.clean.repairs import Bound
-from dqcli.clean.table import Cell, Column
+from dqcli.clean.scoring.quality_function import QualityFunction
+from dqcli.clean.scoring.validity import Validity
+from dqcli.clean.table import Cell, TextColumn
 from dqcli.model.keys import doc
 
 LOSSLESS = 1.0
 """The price of writing the same value another way."""
-ASKED = -10.0
+REQUESTED = -10.0
 """The price of what the user asked for by name: it is done unless it breaks a term."""
 
 
-class View(Struct, frozen=True):
+class OperatorContext(Struct, frozen=True):
     """The table as a round of the search finds it.
 
     `made` counts the repairs so far, by operator and column.
     """
 
-    quality: Quality
+    quality: QualityFunction
     editable: Sequence[str]
-    noise: Noise
-    made: Counter[tuple[str, str]]
+    error_rates: ErrorRates
+    repair_counts: Counter[tuple[str, str]]
 
 
-class Batch(Struct, frozen=True):
+class Proposals(Struct, frozen=True):
     """Proposals of one form: in each of `rows`, set each column of `values` to the new cell.
 
     A proposal stands for every row that agrees with its own in those columns and in `where`. If
@@ -45,7 +45,7 @@ class Batch(Struct, frozen=True):
     values: Mapping[str, Sequence[Cell]]
     reason: Callable[[int], str]
     where: tuple[str, ...] | None = ()
-    price: float | Sequence[float] | None = None
+    cost: float | Sequence[float] | None = None
     bound: Bound | None = None
     together: Ints | None = None
 
@@ -73,15 +73,17 @@ class Operator(Struct, frozen=True, kw_only=True):
         """Its settings from strict to loose, one a round. The last is kept from then on."""
         return (None,)
 
-    def propose(self, view: View, column: Column, setting: Any) -> Iterable[Batch]:
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: Any
+    ) -> Iterable[Proposals]:
         raise NotImplementedError
 
 
-def always(reason: str) -> Callable[[int], str]:
+def same_reason(reason: str) -> Callable[[int], str]:
     return lambda _: reason
 
 
-def alters_a_measure(column: Column, old: str, new: str) -> bool:
+def changes_number(column: TextColumn, old: str, new: str) -> bool:
     """Whether a number with a sign or decimals would become another: 12.5 is no typo for 125."""
     if old == f"({new})" and column.notation.number(new):
         return True  # Accountants write a negative number so.
@@ -90,29 +92,29 @@ def alters_a_measure(column: Column, old: str, new: str) -> bool:
     return column.notation.number(new) not in (None, number)
 
 
-def present(column: Column, flags: Flags) -> dict[int, str]:
+def values_present(column: TextColumn, flags: Flags) -> dict[int, str]:
     """The codes and texts among those flagged that some row holds."""
     codes = np.flatnonzero(flags & (column.counts() > 0))
     texts = column.vocabulary.texts
     return {code: texts[code] for code in codes.tolist() if code}
 
 
-def sound_sample(validity: Validity, most: int) -> list[str]:
+def valid_sample(validity: Validity, most: int) -> list[str]:
     """Some of the column's valid texts, evenly spread."""
     column = validity.column
-    codes = np.flatnonzero(validity.sound() & (column.counts() > 0))
+    codes = np.flatnonzero(validity.is_valid() & (column.counts() > 0))
     return [column.vocabulary.texts[code] for code in codes[:: len(codes) // most + 1].tolist()]
 
 
 def rewrites(
-    column: Column,
+    column: TextColumn,
     changes: Iterable[tuple[int, Cell]],
     reason: str,
-    price: float | Sequence[float] | None = None,
+    cost: float | Sequence[float] | None = None,
     bound: Bound | None = None,
-) -> Batch:
+) -> Proposals:
     """Proposals to replace a value, given by its code, wherever it stands."""
     pairs = list(changes)
     rows = column.first_rows(ints([code for code, _ in pairs]))
     values = {column.name: [new for _, new in pairs]}
-    return Batch(rows, values, always(reason), price=price, bound=bound)
+    return Proposals(rows, values, same_reason(reason), cost=cost, bound=bound)

@@ -14,16 +14,16 @@ from typing import Any
 
 from msgspec import field
 
-from dqcli.clean.imports import load
 from dqcli.clean.operators.base import Operator
 from dqcli.clean.repairs import Repair
 from dqcli.clean.table import TextTable
+from dqcli.clean.user_code import import_object
 from dqcli.model.errors import SpecError
 
 _STEPS = 3
 
 
-class Custom(Operator, frozen=True):
+class CustomOperator(Operator, frozen=True):
     """`use` is 'module:Class'. Parameters may be text as typed: numbers in them are read."""
 
     use: str
@@ -45,7 +45,7 @@ class Custom(Operator, frozen=True):
         ]
 
     def load(self) -> Any:
-        if not hasattr(found := load(self.use), "propose"):
+        if not hasattr(found := import_object(self.use), "propose"):
             raise SpecError(f"'{self.use}' is no operator: it has no method 'propose'.")
         return found
 

@@ -5,21 +5,30 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from dqcli.clean.arrays import RADIX, Flags, Floats, Ints, joined, numbered, run_starts, sums
-from dqcli.clean.evidence.spikes import stand_apart
-from dqcli.clean.operators.base import Batch, Operator, View, always
-from dqcli.clean.quality.autoregression import (
-    bridged,
-    dwelling,
+from dqcli.clean.array_ops import (
+    RADIX,
+    Flags,
+    Floats,
+    Ints,
+    concat,
+    factorize,
+    group_sum,
+    run_starts,
+)
+from dqcli.clean.error_model.series_faults import likely_faults
+from dqcli.clean.operators.base import Operator, OperatorContext, Proposals, same_reason
+from dqcli.clean.scoring.autoregression import (
     each_series,
+    interpolated,
     quantiles,
+    robust_scale,
     running_median,
-    spread,
-    stuck,
+    steady_states,
+    stuck_values,
     windows,
 )
-from dqcli.clean.quality.series import SmoothTerm
-from dqcli.clean.table import Column
+from dqcli.clean.scoring.smooth_term import SmoothTerm
+from dqcli.clean.table import TextColumn
 from dqcli.model.keys import doc
 
 Detector = Literal["gaussian", "histogram", "pca"]
@@ -31,7 +40,7 @@ _EMBEDDING = 9
 _COMPONENTS = 3
 
 
-class Outliers(Operator, frozen=True):
+class ReplaceOutliers(Operator, frozen=True):
     """Replaces a spike or a stuck value in a `smooth` series."""
 
     detectors: Annotated[tuple[Detector, ...], doc("The detectors to run.")] = (
@@ -50,25 +59,27 @@ class Outliers(Operator, frozen=True):
     def sweep(self) -> Sequence[float]:
         return sorted(self.sigmas, reverse=True)
 
-    def propose(self, view: View, column: Column, setting: float) -> Iterator[Batch]:
-        for term in view.quality.guiding:
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: float
+    ) -> Iterator[Proposals]:
+        for term in context.quality.enforced:
             if isinstance(term, SmoothTerm) and term.column is column and len(term.rows) > 4:
                 yield from self._repairs(term, setting)
 
-    def _repairs(self, term: SmoothTerm, sigmas: float) -> Iterator[Batch]:
+    def _repairs(self, term: SmoothTerm, sigmas: float) -> Iterator[Proposals]:
         values, series = term.values, term.series
-        is_stuck = stuck(values) & ("histogram" in self.detectors)
-        calm = running_median(bridged(values, is_stuck), series, self.window | 1)
+        is_stuck = stuck_values(values) & ("histogram" in self.detectors)
+        calm = running_median(interpolated(values, is_stuck), series, self.window | 1)
         scale = _scale(values - calm, values, series)
-        may_be_wrong = stand_apart(term, calm, scale, is_stuck)
-        may_be_wrong &= ~dwelling(values)
+        may_be_wrong = likely_faults(term, calm, scale, is_stuck)
+        may_be_wrong &= ~steady_states(values)
         is_stuck &= may_be_wrong
         detect: dict[Detector, Callable[[], Flags]] = {
             "gaussian": lambda: np.abs(values - calm) > sigmas * scale,
             "histogram": lambda: _isolated(values, series) | is_stuck,
             "pca": lambda: _beyond(_off_components(values, calm, series), values, series, sigmas),
         }
-        price = np.where(is_stuck, _PRICE_IF_STUCK, _PRICE)
+        cost = np.where(is_stuck, _PRICE_IF_STUCK, _PRICE)
         proposed: list[Ints] = []
         for name in self.detectors if may_be_wrong.any() else ():
             flags = detect[name]() & may_be_wrong
@@ -76,17 +87,17 @@ class Outliers(Operator, frozen=True):
             # Two fillings of one run differ by a hair, and would only tie with each other.
             points = np.flatnonzero(flags)
             runs = _runs(points)
-            is_new = ~np.isin(runs, joined(proposed))
+            is_new = ~np.isin(runs, concat(proposed))
             proposed.append(runs)
             points = points[is_new]
             reason = f"out of line by the {name} detector; the value that its neighbours predict"
-            yield Batch(
+            yield Proposals(
                 term.rows[points],
                 {term.column.name: term.column.write_numbers(filled[points])},
-                always(reason),
+                same_reason(reason),
                 where=None,
-                price=price[points].tolist(),
-                together=numbered(runs[is_new])[1],
+                cost=cost[points].tolist(),
+                together=factorize(runs[is_new])[1],
             )
 
 
@@ -104,7 +115,7 @@ def _beyond(errors: Floats, values: Floats, series: Ints, sigmas: float) -> Flag
 def _scale(errors: Floats, values: Floats, series: Ints) -> Floats:
     """A running median often equals its point, so the scale is also that of the second steps."""
     bends = np.diff(values, 2, prepend=values[:1], append=values[-1:]) / np.sqrt(6)
-    return np.asarray(np.maximum(spread(errors, series), spread(bends, series)))
+    return np.asarray(np.maximum(robust_scale(errors, series), robust_scale(bends, series)))
 
 
 def _isolated(values: Floats, series: Ints) -> Flags:
@@ -116,7 +127,7 @@ def _isolated(values: Floats, series: Ints) -> Flags:
     # Each stretch between two gaps is isolated unless it reaches into the bulk.
     stretch = np.cumsum(is_gap | run_starts(series)) - 1
     flags = np.empty(len(values), dtype=bool)
-    flags[order] = (sums(stretch, (low <= ordered) & (ordered <= high), 0) == 0)[stretch]
+    flags[order] = (group_sum(stretch, (low <= ordered) & (ordered <= high), 0) == 0)[stretch]
     return flags
 
 

@@ -4,21 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 
 from dqcli.clean.dates import forms_of, parse
-from dqcli.clean.evidence.lookalikes import Lookalikes
-from dqcli.clean.evidence.slips import Stroke
+from dqcli.clean.error_model.error_types import TypoKind
+from dqcli.clean.error_model.near_matches import NearMatchFilter
 from dqcli.clean.operators.base import (
     LOSSLESS,
-    Batch,
     Operator,
-    View,
-    alters_a_measure,
-    present,
+    OperatorContext,
+    Proposals,
+    changes_number,
     rewrites,
-    sound_sample,
+    valid_sample,
+    values_present,
 )
-from dqcli.clean.quality.validity import Validity
-from dqcli.clean.shapes import Shapes
-from dqcli.clean.table import Column
+from dqcli.clean.operators.templates import Templates
+from dqcli.clean.scoring.validity import Validity
+from dqcli.clean.table import TextColumn
 from dqcli.methods.text import Text
 
 _MODELS = 2000
@@ -29,7 +29,7 @@ _NAME = re.compile(r"[^\W\d_]+([-'\u2019. ]+[^\W\d_]+)*\.?")
 _TOKEN = re.compile(r"[^\W_]+|[^\s<>\[\]\"']")
 
 
-class Pattern(Operator, frozen=True):
+class FitPattern(Operator, frozen=True):
     """Mends a value that misses its pattern by its marks, a few characters, or text around it."""
 
     name = "pattern"
@@ -38,12 +38,14 @@ class Pattern(Operator, frozen=True):
         """Whether it may guess."""
         return (False, True)
 
-    def propose(self, view: View, column: Column, setting: bool) -> Iterator[Batch]:
-        validity = view.quality.validity[column.name]
-        invalid = present(column, validity.invalid() & ~validity.hollow())
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: bool
+    ) -> Iterator[Proposals]:
+        validity = context.quality.validity[column.name]
+        invalid = values_present(column, validity.is_invalid() & ~validity.is_missing())
         if not invalid or not validity.has(Text):
             return
-        fitter = _Fitter(view, validity, may_guess=setting)
+        fitter = _Fitter(context, validity, may_guess=setting)
         marked, guessed = [], []
         for code, text in invalid.items():
             if len(text) > _LONGEST or fitter.is_a_name(text):
@@ -56,12 +58,14 @@ class Pattern(Operator, frozen=True):
 
 
 class _Fitter:
-    def __init__(self, view: View, validity: Validity, *, may_guess: bool) -> None:
-        self.validity, self.lookalikes = validity, Lookalikes(view.noise, validity)
-        self.shapes = Shapes([t for t in sound_sample(validity, _MODELS) if len(t) <= 2 * _LONGEST])
-        self.dates = forms_of(sound_sample(validity, _DATE_MODELS), validity.column.notation.dates)
+    def __init__(self, context: OperatorContext, validity: Validity, *, may_guess: bool) -> None:
+        self.validity, self.near_matches = validity, NearMatchFilter(context.error_rates, validity)
+        self.shapes = Templates(
+            [t for t in valid_sample(validity, _MODELS) if len(t) <= 2 * _LONGEST]
+        )
+        self.dates = forms_of(valid_sample(validity, _DATE_MODELS), validity.column.notation.dates)
         # Where characters get dropped, a short number has not merely lost its leading zeros.
-        self.may_pad = may_guess and view.noise.strokes[Stroke.DROPPED] < 2
+        self.may_pad = may_guess and context.error_rates.strokes[TypoKind.DROPPED] < 2
         self.may_guess = may_guess and not validity.is_contradicted()
 
     def is_a_name(self, text: str) -> bool:
@@ -75,7 +79,7 @@ class _Fitter:
             return []
         mended = self.shapes.mended(text)
         # All of them stand or fall together, since each is a rival of the others.
-        is_a_slip = any(self.lookalikes.may_be_a_slip(text, form) for form in mended)
+        is_a_slip = any(self.near_matches.may_be_typo(text, form) for form in mended)
         return self._valid([*mended * is_a_slip, *_parts(text, self.validity)], text)
 
     def _valid(self, forms: list[str], text: str) -> list[str]:
@@ -83,7 +87,7 @@ class _Fitter:
             form
             for form in dict.fromkeys(forms)
             if self.validity.accepts(form)
-            and not alters_a_measure(self.validity.column, text, form)
+            and not changes_number(self.validity.column, text, form)
             and (not self.dates or any(parse(form, each) for each in self.dates))
         ]
 

@@ -10,9 +10,16 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from dqcli.clean.operators.base import LOSSLESS, Batch, Operator, View, present, rewrites
-from dqcli.clean.quality.validity import Validity
-from dqcli.clean.table import Column
+from dqcli.clean.operators.base import (
+    LOSSLESS,
+    Operator,
+    OperatorContext,
+    Proposals,
+    rewrites,
+    values_present,
+)
+from dqcli.clean.scoring.validity import Validity
+from dqcli.clean.table import TextColumn
 from dqcli.model.keys import doc
 
 _QUANTITY = re.compile(
@@ -49,7 +56,7 @@ class Quantity(NamedTuple):
     """Whether the unit is written as one letter, which may be a stray one."""
 
 
-class Units(Operator, frozen=True):
+class StripUnits(Operator, frozen=True):
     """Leaves the bare number of a quantity, where the column has one unit or `unit` names it."""
 
     unit: Annotated[str | None, doc("The column's unit; by default its only one.")] = None
@@ -60,9 +67,11 @@ class Units(Operator, frozen=True):
     name = "units"
     is_local = True
 
-    def propose(self, view: View, column: Column, setting: None) -> Iterator[Batch]:
-        validity = view.quality.validity[column.name]
-        invalid = present(column, validity.invalid() & ~validity.hollow()).items()
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: None
+    ) -> Iterator[Proposals]:
+        validity = context.quality.validity[column.name]
+        invalid = values_present(column, validity.is_invalid() & ~validity.is_missing()).items()
         by_unit = defaultdict(list)
         for code, text in invalid:
             if quantity := _read(code, text, column):
@@ -78,7 +87,7 @@ class Units(Operator, frozen=True):
                 yield _bare(quantities, factors[unit], validity)
 
 
-def _bare(quantities: list[Quantity], factor: Decimal, validity: Validity) -> Batch:
+def _bare(quantities: list[Quantity], factor: Decimal, validity: Validity) -> Proposals:
     changes = []
     for code, digits, *_ in quantities:
         scaled = digits if factor == 1 else f"{(Decimal(digits) * factor).normalize():f}"
@@ -89,7 +98,7 @@ def _bare(quantities: list[Quantity], factor: Decimal, validity: Validity) -> Ba
     return rewrites(validity.column, changes, reason if unit else "the plain number", LOSSLESS)
 
 
-def _read(code: int, text: str, column: Column) -> Quantity | None:
+def _read(code: int, text: str, column: TextColumn) -> Quantity | None:
     found = _QUANTITY.fullmatch(text.replace("\u2212", "-"))
     if not found or column.notation.plain_number(text):
         return None
@@ -115,7 +124,7 @@ def _unit(word: str) -> str:
     return _UNITS.get(word) or _UNITS.get(word.removesuffix("s"), word)
 
 
-def _only_unit(by_unit: dict[str, list[Quantity]], column: Column) -> str | None:
+def _only_unit(by_unit: dict[str, list[Quantity]], column: TextColumn) -> str | None:
     """A stray letter after a number is a typo, so a unit must be known or recur."""
     counts = column.counts()
     rows = Counter({u: sum(counts[q.code] for q in own) for u, own in by_unit.items() if u})
@@ -147,7 +156,7 @@ def _is_another_unit(quantities: list[Quantity], unit: str) -> bool:
 def _scale(quantities: list[Quantity], validity: Validity) -> dict[str, Decimal]:
     """The factor that puts the quantities among the column's bare numbers, if there is one."""
     column, unit = validity.column, quantities[0].unit
-    bare = np.abs(column.numbers()[[*present(column, validity.sound())]])
+    bare = np.abs(column.numbers()[[*values_present(column, validity.is_valid())]])
     bare = bare[bare > 0]
     if len(bare) < 5:
         return {unit: Decimal(1)}

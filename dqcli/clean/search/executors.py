@@ -6,7 +6,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 
-from dqcli.clean.search.task import Settings
+from dqcli.clean.search.problem import SearchSettings
 from dqcli.model.errors import MeasureError
 
 _CONNECT_SECONDS = 10
@@ -14,7 +14,7 @@ _RETRIES = 2
 
 
 @contextmanager
-def executor_for(settings: Settings) -> Iterator[Executor]:
+def executor_for(settings: SearchSettings) -> Iterator[Executor]:
     if settings.cluster is not None:
         with _cluster(settings.cluster) as executor:
             yield executor

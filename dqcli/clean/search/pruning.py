@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dqcli.clean.arrays import Flags, Floats, Ints, firsts, hashed, numbered, sums
-from dqcli.clean.search.pool import Pool
+from dqcli.clean.array_ops import Flags, Floats, Ints, factorize, first_index, group_sum, row_hash
+from dqcli.clean.search.candidate_pool import CandidatePool
 
 _ENOUGH_EXAMPLES = 200
 _RIDGE = 0.1
@@ -11,28 +11,28 @@ _NEWTON_STEPS = 12
 _MARGIN = 1.0
 
 
-def worth_trying(pool: Pool, cleared: Floats, finished: Ints, kept: Flags) -> Flags:
+def worth_trying(pool: CandidatePool, cleared: Floats, finished: Ints, kept: Flags) -> Flags:
     """For every move, by a logistic model of which `finished` moves were `kept`.
 
     The threshold is lowered until it rejects no kept move, and a kind of move that was seldom seen
     is never rejected. `cleared` is the violations that each move would clear.
     """
     effect = np.clip(np.rint(cleared), 0, 2).astype(np.int64)
-    kinds, kind = numbered(hashed([pool.offer, effect]))
-    first = firsts(kind, len(kinds))
-    features = _features(pool, pool.offer[first], effect[first])
+    kinds, kind = factorize(row_hash([pool.output, effect]))
+    first = first_index(kind, len(kinds))
+    features = _features(pool, pool.output[first], effect[first])
     tried = np.bincount(kind[finished], minlength=len(kinds)).astype(float)
-    passed = sums(kind[finished], kept[finished], len(kinds))
+    passed = group_sum(kind[finished], kept[finished], len(kinds))
     score = features @ _fit(features, tried, passed)
     threshold = score[passed > 0].min(initial=np.inf) - _MARGIN
     return np.asarray((score >= threshold) | (tried < _ENOUGH_EXAMPLES))[kind]
 
 
-def _features(pool: Pool, offers: Ints, effects: Ints) -> Floats:
+def _features(pool: CandidatePool, outputs: Ints, effects: Ints) -> Floats:
     """One-hot: the operator, its setting, the target and predicate columns, and their mixtures."""
     described = []
-    for index, effect in zip(offers.tolist(), effects.tolist(), strict=True):
-        operator, setting, batch = pool.offers[index]
+    for index, effect in zip(outputs.tolist(), effects.tolist(), strict=True):
+        operator, setting, batch = pool.outputs[index]
         target = next(iter(batch.values))
         facts = [f"by {operator}", f"by {operator} at {setting}", f"sets {target}"]
         facts += [f"where {name}" for name in batch.where or ()]

@@ -6,31 +6,31 @@ from concurrent.futures import Executor, Future, wait
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.arrays import (
+from dqcli.clean.array_ops import (
     Flags,
     Floats,
     Ints,
-    components,
-    firsts,
-    hashed,
-    joined,
-    marked,
-    numbered,
-    ranks,
+    concat,
+    connected_components,
+    factorize,
+    first_index,
+    group_rank,
+    row_hash,
+    to_mask,
 )
-from dqcli.clean.evidence.prices import Evidence
-from dqcli.clean.moves import Moves
-from dqcli.clean.operators.base import ASKED
-from dqcli.clean.quality.cells import CellTerm
-from dqcli.clean.quality.term import VIOLATION, Term
-from dqcli.clean.search.contests import Block, Verdict, search_block
-from dqcli.clean.search.locks import held_by, leading, locks_of
-from dqcli.clean.search.pool import Pool
+from dqcli.clean.candidates import Candidates
+from dqcli.clean.error_model.edit_cost import EditCostModel
+from dqcli.clean.operators.base import REQUESTED
+from dqcli.clean.scoring.cell_term import CellTerm
+from dqcli.clean.scoring.term import VIOLATION, QualityTerm
+from dqcli.clean.search.candidate_pool import CandidatePool
+from dqcli.clean.search.conflicts import footprints_of, locally_best, reassigned
+from dqcli.clean.search.plan_search import SearchBlock, Winners, search_block
+from dqcli.clean.search.problem import SearchSettings
 from dqcli.clean.search.pruning import worth_trying
-from dqcli.clean.search.task import Settings
 from dqcli.model.errors import MeasureError
 
-_MOVES_PER_BLOCK = 5000
+_CANDIDATES_PER_BLOCK = 5000
 _MOST_BLOCKS = 32
 _TEACHING_SHARE = 8
 """One block in this many is searched first, to learn what to prune in the others."""
@@ -38,124 +38,135 @@ _HOPELESS = -5.0
 _EXACTLY = 1e-9
 
 
-class Choice(Struct, frozen=True):
+class ChosenRepairs(Struct, frozen=True):
     """Moves that can all be made together."""
 
-    pool: Pool
-    price: Floats
+    pool: CandidatePool
+    cost: Floats
     cleared: Floats
     probability: Floats
 
 
-class Round:
+class SearchRound:
     """`cleared` is what each move alone would take off the terms' cost, soft terms aside."""
 
     def __init__(
         self,
-        pool: Pool,
-        evidence: Evidence,
-        settings: Settings,
+        pool: CandidatePool,
+        cost_model: EditCostModel,
+        settings: SearchSettings,
         executor: Executor,
         deadline: float,
     ) -> None:
-        self.evidence, self.settings = evidence, settings
+        self.cost_model, self.settings = cost_model, settings
         self.executor, self.deadline = executor, deadline
-        self.terms = [t for t in evidence.quality.guiding if pool.moves.edits_any(t.columns)]
+        self.terms = [
+            t for t in cost_model.quality.enforced if pool.candidates.edits_any(t.columns)
+        ]
         self.scorers = [(VIOLATION * t.weight, s) for t in self.terms if (s := t.scorer())]
-        cleared, soft, interacting = np.zeros((3, pool.moves.count))
+        cleared, soft, interacting = np.zeros((3, pool.candidates.count))
         for term in self.terms:
-            saving = -term.weight * self.change(term, pool.moves)
+            saving = -term.weight * self.change(term, pool.candidates)
             (soft if term.is_soft else cleared)[:] += saving
             interacting += saving * term.has_interactions
         harmless = np.flatnonzero(cleared > -_EXACTLY)
         self.pool = pool.take(harmless)
         self.cleared, self.soft = cleared[harmless], soft[harmless]
         self.interacting = interacting[harmless]
-        self.price = self.pool.stated.copy()
-        self.locks = locks_of(self.pool.moves, [scorer for _, scorer in self.scorers])
-        self.verdict = self._search()
+        self.cost = self.pool.stated.copy()
+        self.footprints = footprints_of(
+            self.pool.candidates, [scorer for _, scorer in self.scorers]
+        )
+        self.winners = self._search()
 
-    def change(self, term: Term, moves: Moves) -> Floats:
-        return term.change(moves)
+    def change(self, term: QualityTerm, candidates: Candidates) -> Floats:
+        return term.change(candidates)
 
-    def confident(self, confidence: float) -> Choice:
+    def confident(self, confidence: float) -> ChosenRepairs:
         """The contests' plans, merged. Of two that touch, the better is kept for this round."""
-        return self._merge(np.flatnonzero(self.verdict.probability >= confidence))
+        return self._merge(np.flatnonzero(self.winners.probability >= confidence))
 
-    def guesses(self, least: float, mistakes: float) -> Choice:
+    def guesses(self, least: float, mistakes: float) -> ChosenRepairs:
         """The likeliest mends of cells that are wrong for certain, within a budget of mistakes.
 
         No key is guessed at, since a wrong one would file its row under something else.
         """
-        verdict, moves = self.verdict, self.pool.moves
-        is_barred = np.zeros(moves.count, dtype=bool)
-        for name in moves.edited_columns():
-            edits, validity = moves.within(name), self.evidence.quality.validity[name]
-            old = validity.column.codes[moves.row[edits]]
-            is_key = bool(self.evidence.quality.keyed_by(name))
-            is_barred[moves.move[edits][~validity.invalid()[old] | is_key]] = True
-        likely = np.flatnonzero((verdict.probability >= least) & ~is_barred[verdict.move])
-        likely = likely[np.argsort(-verdict.probability[likely], kind="stable")]
-        risk = (1 - verdict.probability[likely]) * moves.sizes()[verdict.move[likely]]
+        winners, candidates = self.winners, self.pool.candidates
+        is_barred = np.zeros(candidates.count, dtype=bool)
+        for name in candidates.edited_columns():
+            edits, validity = candidates.edits_in(name), self.cost_model.quality.validity[name]
+            old = validity.column.codes[candidates.row[edits]]
+            is_key = bool(self.cost_model.quality.keyed_by(name))
+            is_barred[candidates.candidate[edits][~validity.is_invalid()[old] | is_key]] = True
+        likely = np.flatnonzero((winners.probability >= least) & ~is_barred[winners.candidate])
+        likely = likely[np.argsort(-winners.probability[likely], kind="stable")]
+        risk = (1 - winners.probability[likely]) * candidates.sizes()[winners.candidate[likely]]
         return self._merge(likely[np.cumsum(risk) <= mistakes])
 
-    def _merge(self, entries: Ints) -> Choice:
-        verdict, count = self.verdict, self.pool.moves.count
+    def _merge(self, entries: Ints) -> ChosenRepairs:
+        winners, count = self.winners, self.pool.candidates.count
         # A move that several contests chose belongs to the best of them.
-        entries = entries[ranks(verdict.move[entries], verdict.gain[entries]) == 0]
-        move, leader = verdict.move[entries], verdict.leader[entries]
+        entries = entries[group_rank(winners.candidate[entries], winners.gain[entries]) == 0]
+        candidate, leader = winners.candidate[entries], winners.leader[entries]
         owner, gain = np.full(count, -1), np.zeros(count)
-        owner[move], gain[leader] = leader, verdict.gain[entries]
-        rank = ranks(np.zeros(count, dtype=np.int64), gain)
-        entries = entries[leading(held_by(self.locks, owner), rank)[leader]]
-        entries = entries[np.argsort(rank[verdict.leader[entries]], kind="stable")]
-        while len(entries) and not self._pays(verdict.move[entries]):
+        owner[candidate], gain[leader] = leader, winners.gain[entries]
+        rank = group_rank(np.zeros(count, dtype=np.int64), gain)
+        entries = entries[locally_best(reassigned(self.footprints, owner), rank)[leader]]
+        entries = entries[np.argsort(rank[winners.leader[entries]], kind="stable")]
+        while len(entries) and not self._pays(winners.candidate[entries]):
             entries = entries[: len(entries) // 2]
-        entries = entries[np.argsort(verdict.move[entries])]
-        move = verdict.move[entries]
-        return Choice(
-            self.pool.take(move), self.price[move], self.cleared[move], verdict.probability[entries]
+        entries = entries[np.argsort(winners.candidate[entries])]
+        candidate = winners.candidate[entries]
+        return ChosenRepairs(
+            self.pool.take(candidate),
+            self.cost[candidate],
+            self.cleared[candidate],
+            winners.probability[entries],
         )
 
     def _pays(self, chosen: Ints) -> bool:
         """Some terms take no locks, and may find a merged plan worse than its parts."""
         if all(term.has_interactions or isinstance(term, CellTerm) for term in self.terms):
             return True
-        plan = self.pool.moves.merge(chosen, np.zeros_like(chosen), 1)
+        plan = self.pool.candidates.merge(chosen, np.zeros_like(chosen), 1)
         change = sum(term.weight * float(term.change(plan)[0]) for term in self.terms)
-        return bool(VIOLATION * change + self.price[chosen].sum() < 0)
+        return bool(VIOLATION * change + self.cost[chosen].sum() < 0)
 
-    def _search(self) -> Verdict:
+    def _search(self) -> Winners:
         block = self._cut()
         blocks = int(block.max(initial=0)) + 1
         is_early = block < max(blocks // _TEACHING_SHARE, 1)
-        verdicts = self._wave(np.flatnonzero(is_early), block)
+        results = self._wave(np.flatnonzero(is_early), block)
         if not is_early.all():
-            kept = marked(joined([verdict.mattered for verdict in verdicts]), len(block))
+            kept = to_mask(concat([winners.relevant for winners in results]), len(block))
             is_worth = self.screen(np.flatnonzero(is_early), kept)
-            verdicts += self._wave(np.flatnonzero(~is_early & is_worth), block)
-        return Verdict.join(verdicts)
+            results += self._wave(np.flatnonzero(~is_early & is_worth), block)
+        return Winners.join(results)
 
     def screen(self, finished: Ints, kept: Flags) -> Flags:
         return worth_trying(self.pool, self.cleared, finished, kept)
 
     def _cut(self) -> Ints:
         """Each move's block. It depends on the data and the seed, and never on the workers."""
-        moves, table = self.pool.moves, self.pool.table
+        candidates, table = self.pool.candidates, self.pool.table
         if self.settings.block:
-            rows = moves.row[firsts(moves.move, moves.count)]
+            rows = candidates.row[first_index(candidates.candidate, candidates.count)]
             parts = [table[name].codes[rows] for name in self.settings.block]
         else:
-            parts = [components(self.locks.move, self.locks.resource, moves.count)]
-        blocks = min(moves.count // _MOVES_PER_BLOCK + 1, _MOST_BLOCKS)
-        return hashed([*parts, np.full(moves.count, self.settings.seed)]) % blocks
+            parts = [
+                connected_components(
+                    self.footprints.candidate, self.footprints.resource, candidates.count
+                )
+            ]
+        blocks = min(candidates.count // _CANDIDATES_PER_BLOCK + 1, _MOST_BLOCKS)
+        return row_hash([*parts, np.full(candidates.count, self.settings.seed)]) % blocks
 
-    def _wave(self, moves: Ints, block: Ints) -> list[Verdict]:
+    def _wave(self, candidates: Ints, block: Ints) -> list[Winners]:
         """Each block is searched while the next is priced. Late blocks are left out."""
-        started: list[tuple[Ints, Future[Verdict]]] = []
-        for number in np.unique(block[moves]):
+        started: list[tuple[Ints, Future[Winners]]] = []
+        for number in np.unique(block[candidates]):
             if time.monotonic() < self.deadline:
-                own, packed = self._pack(moves[block[moves] == number])
+                own, packed = self._pack(candidates[block[candidates] == number])
                 started.append((own, self.executor.submit(search_block, packed)))
         wait([future for _, future in started], max(self.deadline - time.monotonic(), 0))
         return [
@@ -164,40 +175,49 @@ class Round:
             if not future.cancel() and future.done()
         ]
 
-    def _pack(self, own: Ints) -> tuple[Ints, Block]:
+    def _pack(self, own: Ints) -> tuple[Ints, SearchBlock]:
         """Prices the moves, and packs those that have a ground: a term, or a known kind of slip."""
         stated = self.pool.stated[own]
         is_open = np.isnan(stated)
-        prices = self.evidence.price(self.pool.moves.take(own[is_open]))
-        self.price[own[is_open]] = prices.price
-        doubt = np.zeros(len(own))
-        doubt[is_open] = prices.doubt
-        has_ground = (stated <= ASKED) | (self.soft[own] > 0)
-        has_ground[is_open] = prices.is_shown
+        costs = self.cost_model.cost(self.pool.candidates.take(own[is_open]))
+        self.cost[own[is_open]] = costs.cost
+        other_odds = np.zeros(len(own))
+        other_odds[is_open] = costs.other_odds
+        has_ground = (stated <= REQUESTED) | (self.soft[own] > 0)
+        has_ground[is_open] = costs.has_precedent
         has_ground |= self.cleared[own] > _EXACTLY
-        gain = VIOLATION * (self.cleared[own] + self.soft[own]) - self.price[own]
+        gain = VIOLATION * (self.cleared[own] + self.soft[own]) - self.cost[own]
         kept = has_ground & (gain > _HOPELESS)
         own, gain = own[kept], gain[kept]
 
-        moves = self.pool.moves.take(own)
-        rows, local = numbered(moves.row)
-        moves = Moves(moves.names, moves.count, moves.move, local, moves.column, moves.new)
-        place = np.full(self.pool.moves.count, -1)
+        candidates = self.pool.candidates.take(own)
+        rows, local = factorize(candidates.row)
+        candidates = Candidates(
+            candidates.names,
+            candidates.count,
+            candidates.candidate,
+            local,
+            candidates.column,
+            candidates.new,
+        )
+        place = np.full(self.pool.candidates.count, -1)
         place[own] = np.arange(len(own))
-        locks = held_by(self.locks, place)
+        footprints = reassigned(self.footprints, place)
         scorers = [
-            (w, s.narrow(rows, moves))
+            (w, s.narrow(rows, candidates))
             for w, s in self.scorers
-            if len(locks.move) and s.reads(moves)
+            if len(footprints.candidate) and s.reads(candidates)
         ]
         fixed = gain - VIOLATION * self.interacting[own]
-        return own, Block(moves, gain, self.price[own], fixed, doubt[kept], locks, scorers)
+        return own, SearchBlock(
+            candidates, gain, self.cost[own], fixed, other_odds[kept], footprints, scorers
+        )
 
 
-def _renumbered(future: Future[Verdict], own: Ints) -> Verdict:
+def _renumbered(future: Future[Winners], own: Ints) -> Winners:
     if (error := future.exception()) and type(error).__module__.startswith("distributed"):
         raise MeasureError(f"The Dask cluster could not search a block: {error}")
     found = future.result()
-    return Verdict(
-        own[found.move], own[found.leader], found.gain, found.probability, own[found.mattered]
+    return Winners(
+        own[found.candidate], own[found.leader], found.gain, found.probability, own[found.relevant]
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from msgspec import Struct
 
-from dqcli.clean.search.task import Settings, Trust
+from dqcli.clean.search.problem import SearchSettings, Trust
 from dqcli.model.keys import doc
 from dqcli.model.results import Level
 from dqcli.model.values import Duration, parse_number
@@ -60,7 +60,7 @@ class CleanKeys(Head, frozen=True, kw_only=True):
     )
     trust: Annotated[Trust | None, doc("Who reported each row.")] = None
     examples: Annotated[str | Location | None, doc("A few right rows, matched by `key`.")] = None
-    search: Annotated[Settings, doc("How the search runs.")] = Settings()
+    search: Annotated[SearchSettings, doc("How the search runs.")] = SearchSettings()
     max_changes: Annotated[Share | None, doc("The share of any one column that may change.")] = None
     dedupe: Annotated[Dedupe | None, doc("Drops repeated rows.")] = None
     changes: Annotated[str | None, doc("A file that lists each changed cell.")] = None

@@ -1,7 +1,7 @@
 """The JSON Schema of a cleaning spec."""
 
-from dqcli.clean.operators.catalogue import OPERATORS
-from dqcli.clean.quality.criteria import QUALITY_METHODS
+from dqcli.clean.operators.registry import OPERATORS
+from dqcli.clean.scoring.criteria import QUALITY_METHODS
 from dqcli.clean.spec.keys import CleanKeys, TermKeys
 from dqcli.spec.schema import Schema, definition_schema, file_schema, struct_schema
 

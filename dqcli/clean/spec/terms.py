@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from dqcli.checks import Check
 from dqcli.checks.masks import Mask
-from dqcli.clean.imports import load
 from dqcli.clean.operators.base import Operator
-from dqcli.clean.operators.catalogue import OPERATORS
-from dqcli.clean.operators.custom import Custom
-from dqcli.clean.quality.criteria import QUALITY_METHODS, Python
+from dqcli.clean.operators.custom import CustomOperator
+from dqcli.clean.operators.registry import OPERATORS
+from dqcli.clean.scoring.criteria import QUALITY_METHODS, Python
 from dqcli.clean.spec.keys import TermKeys
+from dqcli.clean.user_code import import_object
 from dqcli.methods.base import Method
 from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.fragments import mentioned
@@ -26,7 +26,7 @@ from dqcli.spec.project import Location, Project
 from dqcli.spec.reader import Reader, check_keys
 
 
-class StatedTerm(Struct, frozen=True):
+class TermSpec(Struct, frozen=True):
     """A quality term. Its check expects only what the spec states."""
 
     check: Check
@@ -45,7 +45,7 @@ class StatedTerm(Struct, frozen=True):
         own = getattr(self.method, "column", None)
         return [find_column(own, names)] if own else list(dict.fromkeys(self.columns_in(names)))
 
-    def spread_over(self, names: Sequence[str]) -> list["StatedTerm"]:
+    def spread_over(self, names: Sequence[str]) -> list["TermSpec"]:
         """A term for each column that a pattern stands for, other than the term's own keys."""
         if (pattern := self.check.open_pattern) is None:
             return [self]
@@ -54,7 +54,7 @@ class StatedTerm(Struct, frozen=True):
         return [replace(self, check=self.check.on_column(column)) for column in columns]
 
 
-def read_terms(project: Project, input: Location, table: Table) -> list[StatedTerm]:
+def read_terms(project: Project, input: Location, table: Table) -> list[TermSpec]:
     listed = project.root.get("quality")
     assert listed is not None
     terms = [term for node in listed.items() for term in _terms(node, project, input, table)]
@@ -63,7 +63,7 @@ def read_terms(project: Project, input: Location, table: Table) -> list[StatedTe
     return terms
 
 
-def with_distinct_ids(terms: Sequence[StatedTerm]) -> Iterator[StatedTerm]:
+def with_distinct_ids(terms: Sequence[TermSpec]) -> Iterator[TermSpec]:
     seen = Counter[str]()
     for term in terms:
         seen[id := term.check.id] += 1
@@ -71,13 +71,13 @@ def with_distinct_ids(terms: Sequence[StatedTerm]) -> Iterator[StatedTerm]:
         yield term if seen[id] == 1 else replace(term, check=numbered)
 
 
-def _terms(node: Node, project: Project, input: Location, table: Table) -> Iterator[StatedTerm]:
+def _terms(node: Node, project: Project, input: Location, table: Table) -> Iterator[TermSpec]:
     reader = project.reader
     applied = read_methods(node, reader, keys_of(TermKeys), QUALITY_METHODS)
     keys = reader.part(node, TermKeys, "A quality term")
     for method, entry in applied:
         if isinstance(method, Python):
-            _loadable(node, lambda: load(method.function))  # noqa: B023
+            _loadable(node, lambda: import_object(method.function))  # noqa: B023
         own = getattr(method, "column", None)
         is_open = entry is not None and "*" in entry
         suffix = None if is_open else entry if keys.id else own
@@ -92,7 +92,7 @@ def _terms(node: Node, project: Project, input: Location, table: Table) -> Itera
             position=node.position,
         )
         mask = Mask(table, (own,) if own else method.named_columns(), method.user_sql() or "")
-        yield StatedTerm(check, keys.weight, mask if keys.mask else None)
+        yield TermSpec(check, keys.weight, mask if keys.mask else None)
 
 
 def read_operator(node: Node, reader: Reader) -> Operator:
@@ -114,9 +114,9 @@ def read_operator(node: Node, reader: Reader) -> Operator:
     return reader.part(node, operator, what)
 
 
-def _custom(use: str, node: Node, entries: dict[str, Node], reader: Reader) -> Custom:
+def _custom(use: str, node: Node, entries: dict[str, Node], reader: Reader) -> CustomOperator:
     columns = entries.pop("column", None)
-    custom = Custom(
+    custom = CustomOperator(
         use=use,
         column=(columns and reader.read(columns, tuple[str, ...], "'column'")) or (),
         parameters={key: reader.read(value, Any, f"'{key}'") for key, value in entries.items()},

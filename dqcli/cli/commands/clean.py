@@ -31,7 +31,8 @@ def command(file: str, apply: str | None, **given: Any) -> None:
     """Repair the input of the spec FILE (clean.yaml by default), and write the cleaned table."""
     from pathlib import Path
 
-    from dqcli.clean.job import Options, clean
+    from dqcli.clean.job.command import clean
+    from dqcli.clean.job.options import CleanOptions
     from dqcli.cli.output import Output
     from dqcli.cli.progress import progress_bar
     from dqcli.model.settings import Settings
@@ -41,7 +42,9 @@ def command(file: str, apply: str | None, **given: Any) -> None:
     settings = Settings(given.pop("memory"), given.pop("timeout"))
     with progress_bar("Cleaning", wanted=not output.quiet) as progress:
         plan = None if apply is None else Path(apply)
-        asked = Options(**options.set_in(given), apply=plan, settings=settings, progress=progress)
+        asked = CleanOptions(
+            **options.set_in(given), apply=plan, settings=settings, progress=progress
+        )
         report = clean(Path(file), asked)
     lines = clean_lines(report, verbose=output.verbose, only_bad=output.quiet)
     output.conclude(report, lines, clean_cases(report))

@@ -10,18 +10,18 @@ from unittest.mock import patch
 import numpy as np
 from msgspec.structs import replace
 
-from dqcli.clean.arrays import firsts, ints, numbered, sums
-from dqcli.clean.evidence.noise import Noise
-from dqcli.clean.evidence.prices import Evidence
-from dqcli.clean.operators.base import View
-from dqcli.clean.operators.catalogue import default_operators
-from dqcli.clean.operators.custom import Custom
-from dqcli.clean.quality.function import Quality
-from dqcli.clean.quality.term import VIOLATION
-from dqcli.clean.search.pool import Offer, Pool
-from dqcli.clean.search.round import Round
-from dqcli.clean.search.run import search
-from dqcli.clean.search.workshop import Workshop
+from dqcli.clean.array_ops import factorize, first_index, group_sum, ints
+from dqcli.clean.error_model.edit_cost import EditCostModel
+from dqcli.clean.error_model.error_rates import ErrorRates
+from dqcli.clean.operators.base import OperatorContext
+from dqcli.clean.operators.custom import CustomOperator
+from dqcli.clean.operators.registry import default_operators
+from dqcli.clean.scoring.quality_function import QualityFunction
+from dqcli.clean.scoring.term import VIOLATION
+from dqcli.clean.search.candidate_pool import CandidatePool, OperatorOutput
+from dqcli.clean.search.main_loop import search
+from dqcli.clean.search.operator_runner import OperatorRunner
+from dqcli.clean.search.round import SearchRound
 from tests.clean import tables
 from tests.clean.noise import score, spoil
 from tests.clean.tasks import lists_of, task_of
@@ -34,7 +34,7 @@ class Trial:
     def __init__(self, table, rows):
         self.truth, quality, spoilable = tables.make(table, rows, seed=100)
         self.dirty = spoil(self.truth, spoilable, 0.03)
-        self.task = task_of(self.dirty, quality, key=["id"])
+        self.problem = task_of(self.dirty, quality, key=["id"])
 
     def row(self, name, seconds, cost, table):
         found = score(self.dirty, lists_of(table), self.truth)
@@ -43,16 +43,16 @@ class Trial:
 
     def searched(self, name, **changes):
         start = time.perf_counter()
-        outcome = search(replace(self.task, **changes))
+        outcome = search(replace(self.problem, **changes))
         return self.row(name, time.perf_counter() - start, outcome.after.total, outcome.cleaned)
 
 
 class Pipelines:
     """Each operator in turn, off or at one setting, with all of its proposals that do not clash."""
 
-    def __init__(self, task):
-        self.start = Quality(task.table, task.quality)
-        self.editable = [name for name in task.table.names if name not in task.key]
+    def __init__(self, problem):
+        self.start = QualityFunction(problem.table, problem.quality)
+        self.editable = [name for name in problem.table.names if name not in problem.key]
         self.operators = [
             each for each in default_operators() if self.step(self.start, each, -1)[1]
         ]
@@ -64,12 +64,12 @@ class Pipelines:
         return time.perf_counter() - self.began
 
     def run(self, settings):
-        quality, price = self.start, 0.0
+        quality, cost = self.start, 0.0
         for operator, setting in zip(self.operators, settings, strict=True):
             if setting is not None:
                 quality, paid = self.step(quality, operator, setting)
-                price += paid
-        self.history.append((quality.cost() + price, self.seconds, quality.table))
+                cost += paid
+        self.history.append((quality.cost() + cost, self.seconds, quality.table))
         return self.history[-1][0]
 
     def best_by(self, seconds):
@@ -77,19 +77,28 @@ class Pipelines:
         return min(done, key=lambda run: run[0])
 
     def step(self, quality, operator, setting):
-        table, view = quality.table, View(quality, self.editable, Noise(), Counter())
-        offers = [
-            Offer(operator.name, "", batch)
+        table, context = (
+            quality.table,
+            OperatorContext(quality, self.editable, ErrorRates(), Counter()),
+        )
+        outputs = [
+            OperatorOutput(operator.name, "", batch)
             for name in self.editable
-            for batch in operator.propose(view, table[name], operator.sweep()[setting])
+            for batch in operator.propose(context, table[name], operator.sweep()[setting])
         ]
-        pool = Pool.gather(table, offers, dict.fromkeys(self.editable, np.zeros(len(table), bool)))
-        cells, cell = numbered(pool.moves.cells())
-        is_late = firsts(cell, len(cells))[cell] != np.arange(len(cell))
-        pool = pool.take(np.flatnonzero(sums(pool.moves.move, is_late, pool.moves.count) == 0))
-        weighed = Evidence(quality, view.noise, 0).price(pool.moves).price
-        price = np.where(np.isnan(pool.stated), weighed, pool.stated).clip(0).sum()
-        return quality.on(pool.moves.made_on(table)), price / VIOLATION
+        pool = CandidatePool.gather(
+            table, outputs, dict.fromkeys(self.editable, np.zeros(len(table), bool))
+        )
+        cells, cell = factorize(pool.candidates.cells())
+        is_late = first_index(cell, len(cells))[cell] != np.arange(len(cell))
+        pool = pool.take(
+            np.flatnonzero(
+                group_sum(pool.candidates.candidate, is_late, pool.candidates.count) == 0
+            )
+        )
+        weighed = EditCostModel(quality, context.error_rates, 0).cost(pool.candidates).cost
+        cost = np.where(np.isnan(pool.stated), weighed, pool.stated).clip(0).sum()
+        return quality.on(pool.candidates.applied_to(table)), cost / VIOLATION
 
 
 def grid(pipelines, seconds):
@@ -119,7 +128,7 @@ def beside_tuners():
         trial.searched("warm-up")
         yield name | (own := trial.searched("search"))
         for tuner in (grid, optuna_tpe):
-            pipelines = Pipelines(trial.task)
+            pipelines = Pipelines(trial.problem)
             tuner(pipelines, max(BUDGETS) * float(own["seconds"]))
             for seconds in (budget * float(own["seconds"]) for budget in BUDGETS):
                 cost, _, best = pipelines.best_by(seconds)
@@ -134,16 +143,16 @@ class Slow:
         return []
 
 
-def afresh(self, term, moves):
-    quality, change = self.evidence.quality, np.zeros(moves.count)
+def afresh(self, term, candidates):
+    quality, change = self.cost_model.quality, np.zeros(candidates.count)
     place = quality.terms.index(term)
-    for move in np.unique(moves.touches(term.codes).move):
-        after = quality.on(moves.take(ints([move])).made_on(quality.table))
-        change[move] = after.terms[place].cost() - term.cost()
+    for candidate in np.unique(candidates.touched_rows(term.codes).candidate):
+        after = quality.on(candidates.take(ints([candidate])).applied_to(quality.table))
+        change[candidate] = after.terms[place].cost() - term.cost()
     return change
 
 
-def in_the_foreground(self, table, start=Workshop.start_users):
+def in_the_foreground(self, table, start=OperatorRunner.start_custom):
     """Every round waits for the user's operators."""
     self._background.clear()
     start(self, table)
@@ -151,16 +160,21 @@ def in_the_foreground(self, table, start=Workshop.start_users):
 
 
 def ablations():
-    slow = {"operators": [*default_operators(), Custom(use=f"{__name__}:Slow")]}
+    slow = {"operators": [*default_operators(), CustomOperator(use=f"{__name__}:Slow")]}
     parts = [
-        ("incremental scoring", 2000, {}, patch.object(Round, "change", afresh)),
+        ("incremental scoring", 2000, {}, patch.object(SearchRound, "change", afresh)),
         (
             "background operators",
             50_000,
             slow,
-            patch.object(Workshop, "start_users", in_the_foreground),
+            patch.object(OperatorRunner, "start_custom", in_the_foreground),
         ),
-        ("pruning", 100_000, {}, patch.object(Round, "screen", lambda *given: given[-1] | True)),
+        (
+            "pruning",
+            100_000,
+            {},
+            patch.object(SearchRound, "screen", lambda *given: given[-1] | True),
+        ),
     ]
     for part, rows, changes, turned_off in parts:
         for name, context in ((f"with {part}", nullcontext()), ("without", turned_off)):

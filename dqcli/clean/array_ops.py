@@ -1,0 +1,155 @@
+"""The few array idioms that the search is written in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+RADIX = 1 << 31
+"""Past any code, row or group number, so that `a * RADIX + b` packs two of them into one."""
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def ints(values: ArrayLike) -> Ints:
+    return np.asarray(values, dtype=np.int64)
+
+
+def concat(parts: Sequence[Ints]) -> Ints:
+    return np.concatenate([ints([]), *parts])
+
+
+def distinct(values: Ints) -> Ints:
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
+def run_starts(ordered: Ints) -> Flags:
+    """Where each run of equal values begins."""
+    starts = np.ones(len(ordered), dtype=bool)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    return starts
+
+
+def factorize(values: Ints) -> tuple[Ints, Ints]:
+    """The distinct values in order, and each value's place among them."""
+    span = int(values.max(initial=0)) + 1
+    if span > 4 * len(values) or values.min(initial=0) < 0:
+        return np.unique(values, return_inverse=True)
+    present = np.zeros(span, dtype=bool)
+    present[values] = True
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+
+
+def group_ids(parts: Sequence[Ints]) -> Ints:
+    """One number per position, equal where all the parts are equal."""
+    whole = parts[0]
+    for part in parts[1:]:
+        whole = factorize(whole * (int(part.max(initial=0)) + 1) + part)[1]
+    return whole
+
+
+def row_hash(parts: Sequence[Ints]) -> Ints:
+    """64 bits per position that stand for all the parts, whatever else the arrays hold."""
+    whole = np.zeros(len(parts[0]), dtype=np.uint64)
+    for part in parts:
+        whole += part.astype(np.uint64) + np.uint64(1)
+        for _ in range(2):
+            whole *= _GOLDEN
+            whole ^= whole >> np.uint64(32)
+    return whole.view(np.int64)
+
+
+def index_of(ordered: Ints, wanted: Ints) -> Ints:
+    """Where each wanted value stands in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    if ordered[0] >= 0 and ordered[-1] < len(wanted):
+        lookup = np.full(ordered[-1] + 2, -1)
+        lookup[ordered] = np.arange(len(ordered))
+        return lookup[np.clip(wanted, -1, len(lookup) - 1)]
+    # In rising order the searches stay in the cache.
+    order = np.argsort(wanted)
+    found = np.empty_like(order)
+    found[order] = np.minimum(np.searchsorted(ordered, wanted[order]), len(ordered) - 1)
+    return np.where(ordered[found] == wanted, found, -1)
+
+
+def lookup(values: Ints, found: Ints, absent: int = 0) -> Ints:
+    """The values at places that may be -1."""
+    return np.where(found >= 0, values[found], absent) if len(values) else found * 0 + absent
+
+
+def sample(values: Ints, size: int, seed: int) -> Ints:
+    if len(values) <= size:
+        return values
+    return np.sort(np.random.default_rng(seed).choice(values, size, replace=False))
+
+
+def expand_ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """Every position in the given ranges, after the number of the range that it is in."""
+    owner = np.repeat(np.arange(len(starts)), lengths)
+    return owner, np.arange(len(owner)) + (starts - (np.cumsum(lengths) - lengths))[owner]
+
+
+def equijoin(left: Ints, right: Ints, most: int | None = None) -> tuple[Ints, Ints]:
+    """The pairs of positions that hold equal values; for each left one, the first `most`."""
+    order = _may_be_among(right, left)
+    order = order[np.argsort(right[order], kind="stable")]
+    ordered = right[order]
+    # In rising order the searches stay in the cache.
+    rising = _may_be_among(left, ordered)
+    rising = rising[np.argsort(left[rising])]
+    starts, lengths = np.zeros((2, len(left)), dtype=np.int64)
+    starts[rising] = np.searchsorted(ordered, left[rising])
+    lengths[rising] = np.searchsorted(ordered, left[rising], side="right") - starts[rising]
+    owner, position = expand_ranges(starts, lengths if most is None else np.minimum(lengths, most))
+    return owner, order[position]
+
+
+def _may_be_among(values: Ints, others: Ints) -> Ints:
+    """The positions that their low bits do not rule out. The rest need not be sorted."""
+    mask = (1 << (len(others).bit_length() + 3)) - 1
+    return np.flatnonzero(to_mask(others & mask, mask + 1)[values & mask])
+
+
+def group_rank(group: Ints, score: Floats | Ints) -> Ints:
+    """Each position's rank in its group: 0 for the highest score, and the earlier of equals."""
+    order = np.lexsort((-score, group))
+    position = np.arange(len(order))
+    result = np.empty_like(position)
+    result[order] = position - np.maximum.accumulate(position * run_starts(group[order]))
+    return result
+
+
+def group_sum(group: Ints, amounts: ArrayLike, size: int) -> Floats:
+    return np.bincount(group, np.asarray(amounts, dtype=float), size).astype(float)
+
+
+def to_mask(positions: Ints, size: int) -> Flags:
+    flags = np.zeros(size, dtype=bool)
+    flags[positions] = True
+    return flags
+
+
+def first_index(group: Ints, size: int) -> Ints:
+    """The first position of each group, or -1."""
+    first = np.full(size, len(group))
+    np.minimum.at(first, group, np.arange(len(group)))
+    return np.where(first < len(group), first, -1)
+
+
+def connected_components(node: Ints, link: Ints, size: int) -> Ints:
+    """The smallest node that each node is connected to; nodes with a link in common are joined."""
+    link = factorize(link)[1]
+    other = node[first_index(link, len(link))[link]]
+    root = np.arange(size)
+    while not np.array_equal(ours := root[node], theirs := root[other]):
+        np.minimum.at(root, np.maximum(ours, theirs), np.minimum(ours, theirs))
+        while not np.array_equal(higher := root[root], root):
+            root = higher
+    return root

@@ -1,0 +1,86 @@
+"""What moves do to one column, in the terms that its prices are worked out in."""
+
+import numpy as np
+from msgspec import Struct
+
+from dqcli.clean.array_ops import (
+    Flags,
+    Floats,
+    Ints,
+    factorize,
+    first_index,
+    group_sum,
+    lookup,
+    row_hash,
+    run_starts,
+)
+from dqcli.clean.candidates import Candidates
+from dqcli.clean.error_model.source_trust import MAX_LEARNED_TRUST
+from dqcli.clean.scoring.dependency_term import DependencyTerm
+from dqcli.clean.scoring.quality_function import QualityFunction
+from dqcli.clean.scoring.votes import key_ids
+from dqcli.clean.table import NULL
+
+
+class ColumnEdits(Struct, frozen=True):
+    """One entry for each move's change of one value into another, in one column."""
+
+    candidate: Ints
+    old: Ints
+    new: Ints
+    rows: Ints
+    weight: Floats
+    is_backed: Flags
+    """Whether other rows of the same key already hold the new value."""
+    wins: Ints
+    """1 where the old value is the winner of its key."""
+
+
+def column_edits(candidates: Candidates, quality: QualityFunction, name: str) -> ColumnEdits:
+    touched = candidates.touched_rows({name: quality.table[name].codes})
+    (old,), (new,) = touched.before, touched.after
+    is_backed, leads, wins = np.zeros((3, len(old)), dtype=bool)
+    for term in quality.dependencies_of(name):
+        whole = candidates.touched_rows({n: quality.table[n].codes for n in (*term.key, name)})
+        own = whole.before[-1] != whole.after[-1]
+        key = key_ids([part[own] for part in whole.after[:-1]], term.usable())
+        is_backed |= term.votes.find(key, new) >= 0
+        entry = term.votes.find(key, old)
+        leads |= np.append(term.votes.wins, False)[entry]
+        wins |= np.append(term.votes.wins_outright, False)[entry]
+    weight = np.ones(len(old))
+    if name in quality.trust:
+        trust = quality.trust[name][touched.row]
+        # Once it is outvoted, a preferred report costs no more to mend than any good one.
+        trust = np.where(leads, trust, np.minimum(trust, MAX_LEARNED_TRUST))
+        weight = np.where(quality.validity[name].is_valid()[old], trust, 1)
+    entries, entry = factorize(row_hash([touched.candidate, old, new]))
+    first, size = first_index(entry, len(entries)), len(entries)
+    return ColumnEdits(
+        touched.candidate[first],
+        old[first],
+        new[first],
+        np.bincount(entry),
+        group_sum(entry, weight, size),
+        group_sum(entry, ~is_backed, size) == 0,
+        wins[first].astype(np.int64),
+    )
+
+
+def conflicts_resolved(
+    candidates: Candidates, term: DependencyTerm, part: str
+) -> tuple[Ints, Ints]:
+    """The moves that take all rows of a disputed value to a key that holds it; and its entry."""
+    votes, codes = term.votes, {name: term.table[name].codes for name in (*term.key, term.name)}
+    touched = candidates.touched_rows(codes)
+    first = np.flatnonzero(run_starts(touched.candidate))
+    candidate = touched.candidate[first]
+    *old_key, value = (column[first] for column in touched.before)
+    *new_key, new_value = (column[first] for column in touched.after)
+    entry = votes.find(key_ids(old_key, term.usable()), value)
+    leaves = old_key[term.key.index(part)] != new_key[term.key.index(part)]
+    leaves &= (value == new_value) & (value != NULL)
+    leaves &= lookup(votes.rows, entry) == np.bincount(touched.candidate)[candidate]
+    leaves &= lookup(votes.widths[votes.group], entry) > 1
+    leaves &= votes.find(key_ids(new_key, term.usable()), value) >= 0
+    return candidate[leaves], entry[leaves]

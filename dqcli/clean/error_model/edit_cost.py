@@ -1,0 +1,196 @@
+"""The price of an edit: the odds, in nats, that the value seen is right and the new one is not.
+
+It is the chance of the value seen as a right value, over the chance that the new value was right
+and was then corrupted into it. Below 0, the evidence favours the edit even if no rule does.
+"""
+
+from functools import cached_property
+from math import log
+
+import numpy as np
+from msgspec import Struct
+
+from dqcli.clean.array_ops import Flags, Floats, Ints, factorize, group_sum
+from dqcli.clean.candidates import Candidates
+from dqcli.clean.error_model.column_edits import ColumnEdits, column_edits, conflicts_resolved
+from dqcli.clean.error_model.density import TextDifference
+from dqcli.clean.error_model.error_rates import ErrorRates
+from dqcli.clean.error_model.error_types import ErrorType, TypoKind, classify_error
+from dqcli.clean.error_model.value_model import ValueModel, safe_log
+from dqcli.clean.scoring.quality_function import QualityFunction
+
+# The chance of one outcome among all those of a slip.
+_LOG_SHARE = {ErrorType.SPACES: log(0.3), ErrorType.CASE: log(0.5), ErrorType.EXTRA: log(0.01)}
+_NOVEL_REPLACEMENTS = 0.1
+# Rows copy one another's mistakes, so each further row with the same one costs only so much.
+_REPEAT = (3.5, 8.0)
+_MOST_REPEATS_IF_INVALID = 12.0
+_RULE_IS_RIGHT = 7.0
+"""The odds, in nats, that a value which breaks a declared rule is wrong after all."""
+_SPACES_MEANT = 11.0
+_BEYOND_DOUBT = 50.0
+
+
+class EditCosts(Struct, frozen=True):
+    """For each move. `doubt` is the odds that the right value is one that nobody proposed.
+
+    `is_shown` says that its slips are of kinds that this table is known to have.
+    """
+
+    cost: Floats
+    other_odds: Floats
+    has_precedent: Flags
+
+
+class EditErrors(Struct, frozen=True):
+    """How each edit's old value would have come from its new one."""
+
+    kind: Ints
+    log_chance: Floats
+    log_options: Floats
+    """Of how many values, all unseen, the same slip would have left the same trace."""
+
+
+class EditCostModel:
+    def __init__(self, quality: QualityFunction, error_rates: ErrorRates, seed: int) -> None:
+        self.quality, self.error_rates, self.seed = quality, error_rates, seed
+        self._value_models: dict[str, ValueModel] = {}
+
+    def value_model(self, name: str) -> ValueModel:
+        if name not in self._value_models:
+            self._value_models[name] = ValueModel(self.quality, name, self.seed)
+        return self._value_models[name]
+
+    def cost(self, candidates: Candidates) -> EditCosts:
+        cost, other_odds, shown, unshown = np.zeros((4, candidates.count))
+        for name in candidates.edited_columns():
+            edits = column_edits(candidates, self.quality, name)
+            errors = self._slips(name, edits)
+            own, odds = np.zeros((2, len(edits.candidate)))
+            if edits.is_backed.any():
+                own = self._against_a_vote(name, edits, errors)
+            if not edits.is_backed.all():
+                alone, odds = self._against_the_column(name, edits, errors)
+                own, odds = np.where(edits.is_backed, own, alone), odds * ~edits.is_backed
+            cost += group_sum(edits.candidate, own, candidates.count) + self._dissent_ended(
+                candidates, name
+            )
+            other_odds += group_sum(edits.candidate, odds, candidates.count)
+            has_precedent, is_alone = self._shown(name)[errors.kind], ~edits.is_backed
+            shown += group_sum(edits.candidate, is_alone & has_precedent, candidates.count)
+            unshown += group_sum(edits.candidate, is_alone & ~has_precedent, candidates.count)
+        return EditCosts(cost, other_odds, (shown > 0) & (unshown == 0))
+
+    @cached_property
+    def _watched(self) -> dict[str, float]:
+        watched = {}
+        for name, validity in self.quality.validity.items():
+            sizes = [term.votes.sizes for term in self.quality.dependencies_of(name)]
+            voted = max((float(size[size > 2].sum()) for size in sizes), default=0.0)
+            watched[name] = len(self.quality.table) if validity.tests else voted
+        return watched
+
+    def _rates(self, name: str) -> Floats:
+        is_key = bool(self.quality.keyed_by(name)) and not self.quality.dependencies_of(name)
+        rates = self.error_rates.rates(name, self._watched, len(self.quality.table), is_key=is_key)
+        rates[ErrorType.TYPO] = max(rates[ErrorType.TYPO], self._suspect_rate(name))
+        return rates
+
+    def _shown(self, name: str) -> Flags:
+        shown = np.array([self.error_rates.has_seen(error_type) for error_type in ErrorType])
+        shown[[ErrorType.TYPO, ErrorType.CASE, ErrorType.SPACES]] |= self._suspect_rate(name) > 0
+        shown[ErrorType.OTHER] = False
+        return shown
+
+    def _suspect_rate(self, name: str) -> float:
+        """Under `singletons`, rare values near common ones show slips if chance cannot."""
+        if not self.quality.counts_singletons(name):
+            return 0.0
+        value_model = self.value_model(name)
+        return value_model.density.suspects / max(float(value_model.support.sum()), 1)
+
+    def _slips(self, name: str, edits: ColumnEdits) -> EditErrors:
+        vocabulary, value_model = self.quality.table[name].vocabulary, self.value_model(name)
+        pairs, pair = factorize(edits.old * len(vocabulary) + edits.new)
+        found = []
+        for old, new in zip(
+            *(part.tolist() for part in np.divmod(pairs, len(vocabulary))), strict=True
+        ):
+            right = vocabulary[new]
+            error_type, strokes = classify_error(right, vocabulary[old])
+            chance = self.error_rates.log_chance(strokes, len(right or "")) if strokes else 0.0
+            options = 1
+            for stroke in strokes:
+                if stroke.meant.isdigit() and stroke.kind is not TypoKind.ADDED:
+                    options *= 30 if stroke.kind is TypoKind.DROPPED else 10
+            found.append((error_type, _LOG_SHARE.get(error_type, chance), log(options)))
+        kinds, chances, options_ = np.array(found).reshape(-1, 3)[pair].T
+        kind, rates = kinds.astype(np.int64), self._rates(name)
+        specific = np.where(kind == ErrorType.OTHER, -np.inf, np.log(rates[kind]) + chances)
+        # Any value may also have been replaced by another: mostly one from the same column.
+        elsewhere = (value_model.rows[edits.old] - edits.rows) / len(self.quality.table)
+        novel = log(_NOVEL_REPLACEMENTS) + value_model.log_spelling(edits.old)
+        replaced = log(rates[ErrorType.OTHER]) + np.logaddexp(safe_log(elsewhere), novel)
+        return EditErrors(kind, np.logaddexp(specific, replaced), options_)
+
+    def _against_a_vote(self, name: str, edits: ColumnEdits, errors: EditErrors) -> Floats:
+        """The key holds the new value already, so all that is saved is its holding the old too."""
+        value_model = self.value_model(name)
+        as_right = value_model.log_chance(edits.old, edits.wins) * (errors.kind > ErrorType.WORD)
+        again = np.clip(-errors.log_chance, *_REPEAT)
+        return as_right - errors.log_chance + again * (edits.weight - 1)
+
+    def _against_the_column(
+        self, name: str, edits: ColumnEdits, errors: EditErrors
+    ) -> tuple[Floats, Floats]:
+        """How many cells like the old one would be right, against how many slips would make."""
+        value_model = self.value_model(name)
+        seen, unseen = value_model.log_expected(edits.new)
+        meant = np.logaddexp(seen, unseen)
+        slipped = meant + errors.log_chance
+        was_valid = value_model.is_valid[edits.old]
+        staying = (value_model.rows[edits.old] - edits.rows) * was_valid
+        as_right = np.logaddexp(self._as_a_new_value(value_model, edits, errors), safe_log(staying))
+
+        # Slips fall as a Poisson count, whereas a right value may well recur.
+        each = np.clip(np.log(edits.rows) - 1 - slipped, 0, _REPEAT[1])
+        again = np.maximum((edits.rows - 1) * each - np.log(edits.rows), 0)
+        again = np.where(was_valid, again, np.minimum(again, _MOST_REPEATS_IF_INVALID))
+        cost = as_right - slipped + np.where(staying > 0, (edits.rows - 1) * _REPEAT[1], again)
+
+        others = np.minimum(safe_log(np.expm1(errors.log_options)) + unseen, value_model.log_rare)
+        others += -np.inf if value_model.is_closed else value_model.log_twin - meant
+        genuine = np.where(was_valid, -np.inf, cost - _RULE_IS_RIGHT)
+        return cost, np.exp(np.minimum(np.logaddexp(others, genuine), _BEYOND_DOUBT))
+
+    def _as_a_new_value(
+        self, value_model: ValueModel, edits: ColumnEdits, errors: EditErrors
+    ) -> Floats:
+        """How many right values, held nowhere else, would look just like the old one."""
+        spelled = np.where(errors.kind > ErrorType.WORD, value_model.log_spelling(edits.old), 0)
+        chance = np.logaddexp(spelled + value_model.log_twin, self._as_peer(value_model, edits))
+        # Stray spaces are hardly ever meant, whatever the model of spelling makes of them.
+        if_spaces = np.minimum(chance, value_model.log_spelling(edits.new) - _SPACES_MEANT)
+        return np.where(errors.kind == ErrorType.SPACES, if_spaces, chance) + value_model.log_rare
+
+    def _as_peer(self, value_model: ValueModel, edits: ColumnEdits) -> Floats:
+        """The chance that a new right value is this very neighbour of the proposed one."""
+        chances = np.full(len(edits.old), -np.inf)
+        among = log(value_model.twin_rate / max(len(value_model.known), 1))
+        is_gone = value_model.rows[edits.old] == edits.rows
+        is_open = value_model.may_be_a_peer[edits.old] & ~edits.is_backed & is_gone
+        for index in np.flatnonzero(is_open).tolist():
+            old, new = value_model.texts[edits.old[index]], value_model.texts[edits.new[index]]
+            likeness = TextDifference.of(old, new)
+            near = log(value_model.density.near(likeness))
+            chances[index] = near + among - likeness.log_neighbours(len(new))
+        return chances
+
+    def _dissent_ended(self, candidates: Candidates, name: str) -> Floats:
+        """A new key explains the values that a row alone held under its old one."""
+        saved = np.zeros(candidates.count)
+        for term in (term for fd_set in self.quality.keyed_by(name) for term in fd_set.terms):
+            candidate, entry = conflicts_resolved(candidates, term, name)
+            own = term.votes.wins_outright[entry].astype(np.int64)
+            saved[candidate] += self.value_model(term.name).log_chance(term.votes.value[entry], own)
+        return saved

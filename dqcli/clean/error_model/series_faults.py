@@ -1,0 +1,79 @@
+"""Tells the faults of a series from its own storms, closing days and changes of state."""
+
+import numpy as np
+
+from dqcli.clean.array_ops import Flags, Floats, Ints, factorize, group_sum, run_starts
+from dqcli.clean.scoring.autoregression import quantiles, resolution, running_median
+from dqcli.clean.scoring.smooth_term import SmoothTerm
+
+_BAND = np.sqrt(2)
+_EDGES = 2 * _BAND ** np.arange(80)
+"""Bands of size, in typical errors."""
+_NATURAL_SHARE = 0.1
+_SLOWEST_DECAY = 0.8
+_RARE_SHIFTS = 3
+_BRIEF_SHIFTS = 0.3
+"""Where changes of level are not rare: for each that lasts, how many look like spikes."""
+_ENOUGH_DATES = 3
+_NEARLY_EVERY = 0.75
+_DAY = 86_400
+
+
+def likely_faults(term: SmoothTerm, calm: Floats, scale: Floats, is_stuck: Flags) -> Flags:
+    """The points that are further from the `calm` series than its own nature takes any."""
+    grain = resolution(term.values)
+    scale = np.maximum(scale, grain) * np.sqrt(_gaps(term))
+    steps = np.diff(calm, prepend=calm[:1]) * ~run_starts(term.series)
+    shifts = np.abs(steps - running_median(steps, term.series, 5)) / scale
+    sizes = np.abs(term.values - calm) / scale
+    # Rounded readings would fill some bands and skip others, so they are spread out again.
+    rounding = np.random.default_rng(0).uniform(-0.5, 0.5, len(sizes)) * grain / scale
+    is_far = sizes >= _least_fault(sizes + rounding, shifts)
+    # A sensor's default is a fault wherever it stands, or nowhere.
+    _, value = np.unique(term.values, return_inverse=True)
+    is_mostly_far = (2 * group_sum(value, is_far, 0) > np.bincount(value))[value]
+    is_far = np.where(is_stuck, is_mostly_far, is_far)
+    return is_far & ~_keep_a_calendar(term, np.where(is_far, np.sign(term.values - calm), 0))
+
+
+def _least_fault(sizes: Floats, shifts: Floats) -> float:
+    """The size from which points far outnumber those that the smaller ones lead one to expect.
+
+    Natural extremes thin out steadily from band to band. Faults do not.
+    """
+    beyond, shifted = (len(s) - np.searchsorted(np.sort(s), _EDGES) for s in (sizes, shifts))
+    inner, outer = -np.diff(beyond)[:-1], -np.diff(beyond)[1:]
+    decay = np.minimum(outer / np.maximum(inner, 1), _SLOWEST_DECAY)
+    allowed = _NATURAL_SHARE * beyond[2:]
+    is_surplus = np.logical_or.accumulate(outer * decay / (1 - decay) <= allowed)
+    is_thinning = 2 * -np.diff(beyond, append=0)[2:] < outer
+    is_like_a_shift = _BRIEF_SHIFTS * (shifted[2:] - _RARE_SHIFTS) > allowed
+    return float(_EDGES[2:][is_surplus & ~is_thinning & ~is_like_a_shift].min(initial=np.inf))
+
+
+def _gaps(term: SmoothTerm) -> Floats:
+    """The longer wait on either side of each point, in its series' usual ones."""
+    waits = np.diff(term.moments, prepend=term.moments[0]) * ~run_starts(term.series)
+    usual = quantiles(waits, term.series, 0.5)[term.series]
+    waits = np.maximum(waits / np.where(usual > 0, usual, np.inf), 1)
+    return np.asarray(np.maximum(waits, np.append(waits[1:], 1)))
+
+
+def _keep_a_calendar(term: SmoothTerm, leaning: Floats) -> Flags:
+    """Points at a time of the day, week, month or year at which nearly all lean out that way."""
+    is_regular = np.zeros(len(leaning), dtype=bool)
+    for when in _calendar(term.moments) if term.is_timed else ():
+        slot = factorize(term.series * (when.max() + 1) + when)[1]
+        leans = group_sum(slot, leaning, 0)
+        is_usual = np.abs(leans) >= np.maximum(_NEARLY_EVERY * np.bincount(slot), _ENOUGH_DATES)
+        is_regular |= is_usual[slot] & (leans[slot] * leaning > 0)
+    return is_regular
+
+
+def _calendar(seconds: Floats) -> list[Ints]:
+    """Seconds into the day, week and month, until the month's end, and into the year."""
+    whole = np.floor(seconds).astype(np.int64)
+    month = whole.astype("datetime64[s]").astype("datetime64[M]")
+    start, end = (m.astype("datetime64[s]").astype(np.int64) for m in (month, month + 1))
+    of_year = month.astype(np.int64) % 12 * 31 * _DAY + whole - start
+    return [whole % _DAY, whole % (7 * _DAY), whole - start, end - whole, of_year]

@@ -1,0 +1,106 @@
+"""What a column's values say about the chance that a given one is right."""
+
+from functools import cached_property
+from math import log
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dqcli.clean.array_ops import Flags, Floats, Ints, factorize, ints, sample
+from dqcli.clean.error_model.density import MAX_DISTANCE, TYPO_RARITY, ValueDensity
+from dqcli.clean.error_model.ngrams import CharacterNgrams
+from dqcli.clean.scoring.quality_function import QualityFunction
+from dqcli.clean.text.fuzzy_match import near_codes
+from dqcli.clean.text.normalize import unusual_shapes
+
+_LEARNED_TEXTS = 10_000
+_COMMONEST = 50
+
+
+class ValueModel:
+    """A dependent column's value is held once by each key that it wins, and any other by rows."""
+
+    def __init__(self, quality: QualityFunction, name: str, seed: int) -> None:
+        self.column = quality.table[name]
+        self.texts = self.column.vocabulary.texts
+        self.validity = quality.validity[name]
+        self.is_valid = self.validity.is_valid()
+        self.fd_sets = quality.keyed_by(name)
+        self.seed = seed
+        self.rows = self.column.counts()
+        self.support = self.rows * self.is_valid
+        for term in quality.dependencies_of(name)[:1]:
+            winners = term.votes.value[term.votes.wins_outright]
+            unkeyed = self.column.codes[term.keys() < 0] if len(term.key) == 1 else ints([])
+            held = np.concatenate([winners, unkeyed])
+            self.support = np.bincount(held, minlength=len(self.rows)) * self.is_valid
+        self.known = np.flatnonzero(self.support)
+        self.is_closed = self.validity.is_listed
+        self._log_spellings = np.full(len(self.rows), np.nan)
+
+    @property
+    def novelty(self) -> float:
+        """The chance that a right value is held nowhere else (Good-Turing)."""
+        return float((self.support == 1).sum() + 0.5) / float(self.support.sum() + 1)
+
+    def log_spelling(self, codes: Ints) -> Floats:
+        """The chance that a new value is spelled just so."""
+        fresh = factorize(codes[np.isnan(self._log_spellings[codes])])[0]
+        if len(fresh):
+            learned, spelling = self._spelling
+            texts = [self.texts[code] for code in fresh.tolist()]
+            self._log_spellings[fresh] = spelling.log_chances(texts, np.isin(fresh, learned))
+        return self._log_spellings[codes]
+
+    def log_chance(self, codes: Ints, own: Ints) -> Floats:
+        """That a key's right value is this one, given the holders other than its `own`."""
+        others = np.maximum(self.support[codes] - own, 0) / max(self.support.sum(), 1)
+        novel = log(self.novelty) + self.log_spelling(codes)
+        return np.logaddexp(safe_log((1 - self.novelty) * others), novel)
+
+    def log_expected(self, codes: Ints) -> tuple[Floats, Floats]:
+        """How many cells should hold each value: as one that is known, and as a new one."""
+        held = self.rows * self.is_valid if self.fd_sets else (1 - self.novelty) * self.support
+        as_known = safe_log(held[codes] + 0.5 * self.is_closed)
+        return as_known, self.log_rare + self.log_spelling(codes)
+
+    @property
+    def log_rare(self) -> float:
+        """Of how many right values are held only once. A list of values leaves hardly any."""
+        return log(0.1 if self.is_closed else self.density.rare)
+
+    @property
+    def log_twin(self) -> float:
+        """Of the chance that a new key has the dependents of one given key; 0 if this is no key."""
+        return log(self.twin_rate / max(len(self.known), 1)) if self.fd_sets else 0.0
+
+    @cached_property
+    def _spelling(self) -> tuple[Ints, CharacterNgrams]:
+        """Not from the rare values near a very common one, which would teach it slips."""
+        learned = sample(self.known, _LEARNED_TEXTS, self.seed)
+        common = np.argsort(-self.rows, kind="stable")[:_COMMONEST]
+        common = common[(self.rows[common] >= TYPO_RARITY) & self.is_valid[common]]
+        code, other, _ = near_codes(self.column, learned, common, MAX_DISTANCE)
+        learned = np.setdiff1d(learned, code[TYPO_RARITY * self.rows[code] <= self.rows[other]])
+        return learned, CharacterNgrams([self.texts[code] for code in learned.tolist()])
+
+    @cached_property
+    def density(self) -> ValueDensity:
+        return ValueDensity(self.column, self.support, self.seed)
+
+    @cached_property
+    def may_be_a_peer(self) -> Flags:
+        """Which codes could be a right value beside another. A key must be shaped like a key."""
+        if not self.fd_sets:
+            return self.is_valid
+        return self.is_valid & ~unusual_shapes(self.column, np.flatnonzero(self.support > 2))
+
+    @cached_property
+    def twin_rate(self) -> float:
+        """For a key column: the chance that a right key has the same dependents as another."""
+        return min((fd_set.twin_rate for fd_set in self.fd_sets), default=1.0)
+
+
+def safe_log(values: ArrayLike) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(values), dtype=float)

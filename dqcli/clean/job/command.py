@@ -1,0 +1,161 @@
+"""`dq clean`: all that surrounds the search, from the spec to the store and the alerts."""
+
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dqcli.clean.job import summary
+from dqcli.clean.job.cleaner import Cleaner
+from dqcli.clean.job.context import open_context
+from dqcli.clean.job.drop_folder import DropFolder
+from dqcli.clean.job.options import CleanOptions
+from dqcli.clean.job.undo import FileUndoLog, TableUndoLog
+from dqcli.clean.spec.file import CleanSpec
+from dqcli.clean.spec.locations import (
+    JobLocations,
+    check_overlap,
+    locations_of,
+    path_of,
+    writes_elsewhere,
+)
+from dqcli.clean.spec.plan_file import read_plan
+from dqcli.model.cleanings import Cleaning, CleanReport
+from dqcli.model.errors import MeasureError, SpecError, contained
+from dqcli.model.results import Report, Status
+from dqcli.runner import record_all, unused_frames
+from dqcli.runner.log import append_to_log
+from dqcli.runner.options import new_run_id
+from dqcli.spec.project import find_store
+from dqcli.spec.variables import Variables
+from dqcli.store.recording import Recording
+from dqcli.store.rows import Series
+
+
+def clean(path: Path, options: CleanOptions) -> CleanReport:
+    """Raises SpecError for a mistake. Any other trouble is in the report."""
+    started = time.monotonic()
+    if options.undo and (options.apply or options.dry_run):
+        raise SpecError("--undo cannot be combined with --apply or --dry-run.")
+    run = _CleanCommand(path, replace(options, in_place=True) if options.undo else options)
+    if options.undo:
+        run.undo()
+    elif run.locations.is_drop_folder:
+        run.clean_new_files()
+    else:
+        run.clean(run.locations, options)
+    run.report.seconds = time.monotonic() - started
+    if not options.dry_run:
+        run.record()
+        run.notify()
+    return run.report
+
+
+class _CleanCommand:
+    """Making one reads the spec and finds its mistakes."""
+
+    def __init__(self, path: Path, options: CleanOptions) -> None:
+        self._options = options
+        variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
+        self._hide = variables.secrets.hide
+        self._spec = spec = CleanSpec(path, variables, options.frames)
+        self.locations = locations_of(spec, in_place=options.in_place, replayed=options.apply)
+        for table in spec.tables():
+            if table.source:
+                spec.source_url(table.source)
+        self._plan = read_plan(options.apply) if options.apply else None
+        self._store = find_store(options.store, spec, variables) if options.records else None
+        self._recipients = spec.recipients() if options.notifies and not options.dry_run else {}
+        self.report = CleanReport(
+            run_id=options.run_id,
+            is_dry_run=options.dry_run,
+            is_drop_folder=self.locations.is_drop_folder,
+            notes=unused_frames(options, [spec]),
+        )
+        if options.in_place and not options.undo and writes_elsewhere(spec):
+            self.report.notes.append(f"With --in-place, {spec.output} is not written.")
+
+    def clean(
+        self, locations: JobLocations, options: CleanOptions, mark: Path | None = None
+    ) -> None:
+        cleaning = Cleaning(input=str(locations.input), output=str(locations.output))
+        try:
+            with contained(), open_context(self._spec, locations, options, mark) as context:
+                if mark and mark.exists():
+                    return  # Another run cleaned it while this one waited.
+                cleaner = Cleaner(self._spec, locations, options, context, self._plan)
+                cleaner.clean(cleaning)
+                self.report.notes += map(self._discreet, cleaner.notes)
+                self.report.statements += map(self._hide, context.statements)
+                if cleaning.written:
+                    context.commit(mark, cleaning.input)
+                self.report.table = cleaner.frame
+        except MeasureError as error:
+            said = self._hide(error.discreet if self._spec.masks else str(error))
+            failed = summary.result(cleaning, self._spec, options, status=Status.ERROR, error=said)
+            cleaning = Cleaning(input=cleaning.input, output=cleaning.output, results=[failed])
+        self.report.cleanings.append(cleaning)
+
+    def clean_new_files(self) -> None:
+        folder = DropFolder(self._spec)
+        for path, mark in folder.new_files():
+            locations = self.locations.for_file(path)
+            batch = " ".join(filter(None, [self._options.batch, str(locations.input)]))
+            try:
+                check_overlap(self._spec, locations, replayed=self._options.apply)
+                self.clean(
+                    locations, replace(self._options, batch=batch, run_id=new_run_id()), mark
+                )
+            except SpecError as mistake:
+                if not self.report.cleanings:
+                    raise
+                self.report.mistake = str(mistake)
+                break
+        self.report.notes += folder.notes
+
+    def _discreet(self, note: str) -> str:
+        """What a user's own operator raised may hold masked values."""
+        if self._spec.masks:
+            note = re.sub(r"(?s)( raised \w+): .*(\. [^.]+\.)$", r"\1\2", note)
+        return self._hide(note)
+
+    def undo(self) -> None:
+        input = self.locations.input
+        with open_context(
+            self._spec, replace(self.locations, reports={}), self._options
+        ) as context:
+            if context.target:
+                TableUndoLog(context.target, input, self._spec.keys.key).undo()
+            else:
+                FileUndoLog(context.files, path_of(input)).undo()
+        self.report.undone = str(input)
+
+    def record(self) -> None:
+        report, now = self.report, self._options.now
+        if self._store is None or not report.cleanings:
+            return
+        for results in (cleaning.results for cleaning in report.cleanings):
+            passed = {Series(r.suite, r.id, r.tag): not r.status.is_bad for r in results}
+            recording = Recording(now=now, batch=results[0].batch, results=results, passed=passed)
+            if not report.problems:
+                record_all({self._store: recording}, report)
+        logged = Report(
+            run_id=report.run_id,
+            results=report.results,
+            seconds=report.seconds,
+            statements=report.statements,
+            problems=report.problems,
+        )
+        with suppress(OSError):
+            append_to_log(logged, now, [Path(), self._spec.folder])
+
+    def notify(self) -> None:
+        if any(self._recipients.values()):
+            from dqcli.alerts import Audience, deliver
+            from dqcli.alerts.events import events_of_results
+
+            events = events_of_results(self.report.results)
+            audience = Audience(self._spec.suite, self._store, self._recipients, events)
+            self.report.problems += deliver("dq clean", [audience], self.report.problems)

@@ -1,0 +1,111 @@
+"""Measures the cleaned table with the engine and the judge of `dq run`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from dqcli.aggregates.rows import Rows
+from dqcli.aggregates.tallies import Tally
+from dqcli.checks import Check
+from dqcli.checks.judge import finish
+from dqcli.clean.data.memory_table import ROW
+from dqcli.clean.job.column_roles import at_position
+from dqcli.clean.job.options import CleanOptions
+from dqcli.clean.spec.file import CleanSpec
+from dqcli.clean.spec.terms import TermSpec
+from dqcli.engine.binder import Binder
+from dqcli.engine.jobs import Job, failing
+from dqcli.engine.measure import measure
+from dqcli.engine.sources import Sources
+from dqcli.methods.base import NONE
+from dqcli.model.results import DEFAULT_TAG, Result
+from dqcli.runner.verdicts import Verdicts
+
+_FAULTS = {
+    "nulls": "is empty",
+    "invalid": "is invalid",
+    "toolow": "is too low",
+    "toohigh": "is too high",
+    "duplicates": "is repeated",
+    "orphans": "is not in the table that it refers to",
+    "conflicts": "differs from the commonest value of its key",
+    "violations": "does not hold",
+}
+
+
+class TermMeasurer:
+    """Works on whatever the sources give for the spec's input."""
+
+    def __init__(self, spec: CleanSpec, sources: Sources, options: CleanOptions) -> None:
+        self._spec, self._sources, self._options = spec, sources, options
+
+    def violating_rows(self, terms: Sequence[TermSpec]) -> dict[int, dict[str, str]]:
+        """For each row that breaks a term, a reason by the term's id. Rows must be numbered."""
+        reasons: dict[int, dict[str, str]] = defaultdict(dict)
+        checks = [_counting(term.check) for term in terms if _faults(term.check)]
+        for job in _checked(self._bound(checks)):
+            for metric in job.check.expect:
+                reason = f"{job.check.id} {_FAULTS.get(metric, f'counts in {metric}')}"
+                for row in _offending_rows(job, metric):
+                    reasons[row][job.check.id] = reason
+        return reasons
+
+    def figures(self, terms: Sequence[TermSpec]) -> list[float]:
+        """What each term counts: its offending rows, or its query's number."""
+        figures = []
+        for job in _checked(self._measured([_counting(term.check) for term in terms])):
+            values, _ = finish(job.check.metrics, job.segments[()])
+            figures.append(sum(float(values[name] or 0) for name in values if name != "count"))
+        return figures
+
+    def expectations(self, terms: Sequence[TermSpec]) -> list[Result]:
+        tag, secrets = self._options.tag or DEFAULT_TAG, self._spec.reader.variables.secrets
+        checks = [
+            replace(t.check, tag=tag, narrowed_to=("count",)) for t in terms if t.check.expect
+        ]
+        verdicts = (
+            Verdicts(job, self._options, self._spec.masks, secrets)
+            for job in self._measured(checks)
+        )
+        return [result for verdict in verdicts for result in verdict.results()]
+
+    def _bound(self, checks: Sequence[Check]) -> list[Job]:
+        jobs = list(map(Job, checks))
+        Binder(self._sources, self._options.now).bind(jobs)
+        return jobs
+
+    def _measured(self, checks: Sequence[Check]) -> list[Job]:
+        jobs = self._bound(checks)
+        measure([job for job in jobs if job.error is None], lambda _: None)
+        return jobs
+
+
+def _faults(check: Check) -> list[str]:
+    """The metrics that count the rows which break it."""
+    return [metric for metric, bound in check.method.implied().items() if bound == NONE]
+
+
+def _counting(check: Check) -> Check:
+    expect = dict.fromkeys(_faults(check), (NONE,))
+    return replace(check, expect=expect, narrowed_to=("count", "value"))
+
+
+def _checked(jobs: Sequence[Job]) -> Sequence[Job]:
+    for job in jobs:
+        with at_position(job.check.position):
+            if job.error:
+                raise job.error
+    return jobs
+
+
+def _offending_rows(job: Job, metric: str) -> Iterator[int]:
+    tally = job.aggregates[job.check.metrics[metric].needs[0]]
+    assert isinstance(tally, Tally)
+    rows = Rows(job.relation, (), grouped=False)
+    number, offends = rows.computed(ROW, lambda: job.relation.cell(ROW)), tally.offends(rows)
+    with failing(job):
+        found = job.session.fetch(sa.select(number).select_from(rows.top()).where(offends))
+    _checked([job])
+    return (row for (row,) in found)

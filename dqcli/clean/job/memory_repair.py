@@ -1,0 +1,102 @@
+"""Finds the repairs, or takes them from a plan, and makes them in memory."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dqcli.clean.array_ops import Ints, index_of, ints
+from dqcli.clean.data.input import InputTable
+from dqcli.clean.data.revision import Revision
+from dqcli.clean.job.column_roles import ColumnRoles
+from dqcli.clean.repairs import CellChange, Repair, apply_plan
+from dqcli.clean.scoring.criteria import Criterion
+from dqcli.clean.search.main_loop import assess, search
+from dqcli.clean.search.problem import Assessment, RepairProblem, SearchProgress
+from dqcli.clean.spec.file import CleanSpec
+from dqcli.clean.spec.terms import TermSpec
+from dqcli.clean.table import TextTable
+from dqcli.engine.sources import Sources
+from dqcli.model.cleanings import Quality
+from dqcli.model.tables import column_or_none, find_column
+
+
+class Repaired(Struct, frozen=True):
+    """`terms` has a figure for each quality term. Rows in `plan` count the input's rows."""
+
+    revision: Revision
+    quality: Quality
+    terms: list[Quality]
+    plan: Sequence[Repair] = ()
+    converged: bool = True
+    notes: list[str] = []
+
+
+def problem_for(
+    spec: CleanSpec, roles: ColumnRoles, revision: Revision, sources: Sources
+) -> RepairProblem:
+    whole = revision.input.as_table(roles.searched, roles.as_values)
+    return RepairProblem(
+        whole if len(revision.rows) == len(whole) else whole.take(revision.rows),
+        [Criterion(term.method, term.weight, _parent(term, sources)) for term in roles.terms],
+        spec.operators,
+        [name for name in roles.key if name in roles.searched],
+        [name for name in roles.searched if name not in roles.editable],
+        spec.keys.trust,
+        _examples(spec, roles, sources),
+        spec.keys.search,
+    )
+
+
+def searched(
+    problem: RepairProblem, revision: Revision, progress: Callable[[SearchProgress], None]
+) -> Repaired:
+    found = search(problem, progress)
+    rows = revision.rows
+    plan = [r if r.row is None else replace(r, row=int(rows[r.row])) for r in found.plan]
+    repaired = _repaired(revision, found.changes, found.before, found.after)
+    return replace(repaired, plan=plan, converged=found.converged, notes=found.notes)
+
+
+def replayed(problem: RepairProblem, revision: Revision, plan: Sequence[Repair]) -> Repaired:
+    cleaned, changes = apply_plan(problem.table, _among(plan, revision.rows))
+    return _repaired(revision, changes, assess(problem), assess(replace(problem, table=cleaned)))
+
+
+def _repaired(
+    revision: Revision, changes: list[CellChange], before: Assessment, after: Assessment
+) -> Repaired:
+    if len(revision.rows) < revision.input.count:
+        changes = [replace(change, row=int(revision.rows[change.row])) for change in changes]
+    pairs = zip(before.terms, after.terms, strict=True)
+    terms = [Quality(old.value, new.value) for old, new in pairs]
+    return Repaired(replace(revision, changes=changes), Quality(before.total, after.total), terms)
+
+
+def _among(plan: Sequence[Repair], rows: Ints) -> list[Repair]:
+    """The plan for a table that has only these of the input's rows."""
+    found = index_of(rows, ints([repair.row or 0 for repair in plan])).tolist()
+    return [
+        repair if repair.row is None else replace(repair, row=row)
+        for repair, row in zip(plan, found, strict=True)
+        if repair.row is None or row >= 0
+    ]
+
+
+def _parent(term: TermSpec, sources: Sources) -> TextTable | None:
+    if (parent := term.method.parent()) is None or term.check.parent is None:
+        return None
+    table = sources.table(term.check.parent)
+    columns = [find_column(name, table.names) for name in parent.column]
+    return InputTable(table, columns).as_table(columns)
+
+
+def _examples(spec: CleanSpec, roles: ColumnRoles, sources: Sources) -> TextTable | None:
+    """Under the input's names for their columns."""
+    if spec.examples is None:
+        return None
+    table = sources.table(spec.examples)
+    own = {name: find_column(name, table.names) for name in roles.key}
+    own |= {name: its for name in roles.searched if (its := column_or_none(name, table.names))}
+    texts = InputTable(table, list(own.values())).texts
+    return TextTable.from_lists({name: texts[its].to_pylist() for name, its in own.items()})

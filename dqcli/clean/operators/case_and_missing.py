@@ -1,0 +1,114 @@
+"""Case, spaces, and words for missing."""
+
+import re
+from collections.abc import Callable, Iterator
+from string import capwords
+from typing import Annotated
+
+import numpy as np
+
+from dqcli.clean.error_model.error_types import ErrorType
+from dqcli.clean.operators.base import (
+    LOSSLESS,
+    REQUESTED,
+    Operator,
+    OperatorContext,
+    Proposals,
+    rewrites,
+    values_present,
+)
+from dqcli.clean.scoring.validity import Validity
+from dqcli.clean.table import TextColumn
+from dqcli.clean.text.normalize import collapse_spaces, fold
+from dqcli.model.keys import doc
+
+_FEW = 0.05
+_INNER_CAPITAL = re.compile(r"[A-Z][a-z]+[A-Z][a-z]")
+
+
+class CaseAndSpaces(Operator, frozen=True):
+    """Mends the case and spacing of a value that is invalid, or unlike its column, without that."""
+
+    name = "case"
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: None
+    ) -> Iterator[Proposals]:
+        validity = context.quality.validity[column.name]
+        if invalid := values_present(column, validity.is_invalid()):
+            usual = _usual_forms(validity, [*invalid])
+            changes = []
+            for code, text in invalid.items():
+                plain = collapse_spaces(text)
+                forms = (usual.get(plain.lower(), plain), *_recased(plain))
+                if new := next(filter(validity.accepts, forms), None):
+                    changes.append((code, new))
+            yield rewrites(column, changes, "the same text in valid case and spacing", LOSSLESS)
+        if validity.is_listed or not (self.column or context.quality.checks_spelling(column.name)):
+            return
+        for error_type, usual_form in _HABITS.items():
+            if context.error_rates.has_seen(error_type):
+                yield _unusual(validity, error_type, usual_form)
+
+
+def _recased(text: str) -> list[str]:
+    """With the same letters, which ß in capitals is not. McLeod is already in title case."""
+    forms = [text.upper(), text.lower()]
+    forms += [] if _INNER_CAPITAL.search(text) else [text.title(), text.capitalize()]
+    return [form for form in forms if len(form) == len(text)]
+
+
+def _titled(text: str) -> str:
+    return capwords(text, " ") if text.isupper() or text.islower() else text
+
+
+_HABITS = {ErrorType.SPACES: collapse_spaces, ErrorType.CASE: _titled}
+
+
+def _unusual(
+    validity: Validity, error_type: ErrorType, usual_form: Callable[[str], str]
+) -> Proposals:
+    """The few valid values that break a habit of their column. The evidence decides on each."""
+    column = validity.column
+    breaks = column.vocabulary.derive(
+        error_type, lambda texts: [usual_form(t) != t for t in texts], False
+    )
+    counts = column.counts()
+    is_habit = counts[breaks].sum() <= _FEW * counts.sum()
+    odd = values_present(column, breaks & validity.is_valid() & is_habit)
+    changes = [(code, usual_form(text)) for code, text in odd.items()]
+    return rewrites(
+        column, changes, f"stray {error_type.name.lower()}, as in other cells of this table"
+    )
+
+
+def _usual_forms(validity: Validity, codes: list[int]) -> dict[str, str]:
+    """By text in lower case: the commonest valid way of writing those values."""
+    column = validity.column
+    folds = column.vocabulary.derive("folds", lambda texts: [hash(fold(t)) for t in texts], 0)
+    alike = np.flatnonzero(np.isin(folds, folds[codes]) & validity.is_valid())
+    by_count = alike[np.argsort(column.counts()[alike], kind="stable")].tolist()
+    return {text.lower(): text for text in (column.vocabulary.texts[code] for code in by_count)}
+
+
+class BlankMissing(Operator, frozen=True):
+    """Empties a cell whose word means that its value is missing."""
+
+    words: Annotated[
+        tuple[str, ...], doc("Such words, in any case; by default the usual ones, where invalid.")
+    ] = ()
+
+    name = "missing"
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: None
+    ) -> Iterator[Proposals]:
+        validity = context.quality.validity[column.name]
+        if self.words:
+            words = set(map(fold, self.words))
+            texts = values_present(column, np.ones(len(column.vocabulary), dtype=bool))
+            codes = [code for code, text in texts.items() if fold(text) in words]
+        else:
+            codes = [*values_present(column, validity.is_missing() & validity.is_invalid())]
+        cost = REQUESTED if self.words else LOSSLESS
+        yield rewrites(column, [(code, None) for code in codes], "a word for missing", cost)

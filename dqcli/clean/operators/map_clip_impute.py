@@ -1,0 +1,149 @@
+"""Mapping, clipping, nulling and imputation, which change values as the user says."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Annotated, Literal
+
+import numpy as np
+
+from dqcli.clean.array_ops import Ints, factorize, first_index, group_ids, group_rank, group_sum
+from dqcli.clean.operators.base import (
+    REQUESTED,
+    Operator,
+    OperatorContext,
+    Proposals,
+    rewrites,
+    values_present,
+)
+from dqcli.clean.repairs import Bound
+from dqcli.clean.table import NULL, Cell, TextColumn
+from dqcli.methods.complete import Complete
+from dqcli.methods.range import Range
+from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.values import text_of
+
+_NEARLY_ALWAYS = 0.99
+_ENOUGH_ROWS = 50
+_GUESS = 20.0
+"""Dearer than a repair that has evidence for its value, so that it only fills what is left."""
+
+
+class MapValues(Operator, frozen=True):
+    """Replaces values as listed."""
+
+    values: Annotated[dict[str, str | None], doc("Each old value and its new one.")]
+
+    name = "map"
+    is_default = False
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: None
+    ) -> Iterator[Proposals]:
+        # Only once, or a mapping of 1 to 2 and 2 to 3 would end with all of them 3.
+        if not context.repair_counts[self.name, column.name]:
+            texts = values_present(column, np.ones(len(column.vocabulary), dtype=bool)).items()
+            changes = [(code, self.values[text]) for code, text in texts if text in self.values]
+            yield rewrites(column, changes, "mapped as the spec says", REQUESTED)
+
+
+class ClipToRange(Operator, frozen=True):
+    """Moves a number outside a range to its nearer end."""
+
+    range: Annotated[
+        tuple[Decimal | None, ...], doc("[low, high]; by default that of a `range` term.")
+    ] = ()
+
+    name = "clip"
+    is_default = False
+
+    def __post_init__(self) -> None:
+        if len(self.range) not in (0, 2):
+            raise InvalidKey("range", "Write the range as [low, high], with null for an open end.")
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: None
+    ) -> Iterator[Proposals]:
+        methods = [term.method for term in context.quality.validity[column.name].terms]
+        declared = [m.range for m in methods if isinstance(m, Range) and not m.is_of_times]
+        for low, high in [self.range] if self.range else declared:
+            if low is not None:
+                yield _clipped(column, Bound(column.name, "<", float(str(low))), text_of(low))
+            if high is not None:
+                yield _clipped(column, Bound(column.name, ">", float(str(high))), text_of(high))
+
+
+class Nullify(Operator, frozen=True):
+    """Empties the cells that are still invalid when the other operators have had their turn."""
+
+    name = "nullify"
+    is_default = False
+    first_round = 3
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: None
+    ) -> Iterator[Proposals]:
+        invalid = values_present(column, context.quality.validity[column.name].is_invalid())
+        yield rewrites(
+            column, [(code, None) for code in invalid], "invalid, and not mended", REQUESTED
+        )
+
+
+class Impute(Operator, frozen=True):
+    """Fills the empty cells of a column that must be complete."""
+
+    statistic: Annotated[
+        Literal["mode", "median", "mean"] | None,
+        doc("What to fill in; by default only a value that 99% of the rows hold."),
+    ] = None
+    by: Annotated[tuple[str, ...], doc("Columns within whose groups it is worked out.")] = ()
+
+    name = "impute"
+    first_round = 2
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: None
+    ) -> Iterator[Proposals]:
+        validity, table = context.quality.validity[column.name], context.quality.table
+        empty = np.flatnonzero(column.codes == NULL)
+        if not len(empty) or not (self.statistic or validity.has(Complete)):
+            return
+        by = tuple(table[name].name for name in self.by)
+        group = group_ids([np.zeros(len(table), np.int64), *(table[name].codes for name in by)])
+        rows = np.flatnonzero(validity.is_valid()[column.codes])
+        if self.statistic in ("median", "mean"):
+            fills = self._averages(column, rows, group)
+        else:
+            fills = self._modes(column, rows, group)
+        rows = first_index(group[empty], len(table))
+        groups = [each for each in fills if rows[each] >= 0]
+        reason = f"the {self.statistic or 'usual value'} of the {'group' if by else 'column'}"
+        values = {column.name: [fills[each] for each in groups]}
+        cost = _GUESS if validity.has(Complete) else REQUESTED
+        yield Proposals(empty[rows[groups]], values, lambda _: reason, by, cost)
+
+    def _modes(self, column: TextColumn, rows: Ints, group: Ints) -> dict[int, Cell]:
+        """A tie for the commonest value fills nothing."""
+        pairs, pair = factorize(group[rows] * len(column.vocabulary) + column.codes[rows])
+        (own, code), count = np.divmod(pairs, len(column.vocabulary)), np.bincount(pair)
+        rank = group_rank(own, count)
+        is_mode = (rank == 0) & (count > group_sum(own, count * (rank == 1), 0)[own])
+        if self.statistic is None:
+            is_mode &= count >= np.maximum(
+                _NEARLY_ALWAYS * group_sum(own, count, 0)[own], _ENOUGH_ROWS
+            )
+        return {int(own[at]): column.vocabulary[code[at]] for at in np.flatnonzero(is_mode)}
+
+    def _averages(self, column: TextColumn, rows: Ints, group: Ints) -> dict[int, Cell]:
+        numbers = column.numbers()[column.codes]
+        rows = rows[~np.isnan(numbers[rows])]
+        rows = rows[np.argsort(group[rows], kind="stable")]
+        groups, starts = np.unique(group[rows], return_index=True)
+        parts = np.split(numbers[rows], starts[1:]) if len(rows) else []
+        averages = [float(np.median(p) if self.statistic == "median" else p.mean()) for p in parts]
+        return dict(zip(groups.tolist(), column.write_numbers(averages), strict=True))
+
+
+def _clipped(column: TextColumn, bound: Bound, end: str) -> Proposals:
+    beyond = values_present(column, bound.admits(column.numbers()))
+    changes = [(code, column.notation.write_number(end)) for code in beyond]
+    return rewrites(column, changes, f"clipped to {end}", REQUESTED, bound)

@@ -1,0 +1,155 @@
+"""Replaces a value by one that is spelled nearly alike: from the column, or from a list."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated
+
+import numpy as np
+
+from dqcli.clean.array_ops import Flags, Ints, concat, group_rank, ints
+from dqcli.clean.error_model.density import TextDifference
+from dqcli.clean.error_model.near_matches import NearMatchFilter
+from dqcli.clean.operators.base import (
+    REQUESTED,
+    Operator,
+    OperatorContext,
+    Proposals,
+    changes_number,
+    rewrites,
+    values_present,
+)
+from dqcli.clean.table import TextColumn
+from dqcli.clean.text.fuzzy_match import near_codes, near_pairs
+from dqcli.methods.amount import Amount
+from dqcli.methods.range import Range
+from dqcli.model.keys import doc
+
+_PROPOSED = 10
+_PRICE_OF_AN_EDIT = 4.0
+
+Distances = Annotated[
+    tuple[Annotated[int, doc("", ge=0, le=10)], ...],
+    doc("The most edits between two spellings, round by round."),
+]
+
+
+class SimilarValue(Operator, frozen=True):
+    """Replaces an invalid or rare value by a commoner one that is spelled nearly alike."""
+
+    distance: Distances = (1, 3)
+
+    name = "similar"
+    first_round = 1
+
+    def sweep(self) -> Sequence[int]:
+        return sorted(self.distance)
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: int
+    ) -> Iterator[Proposals]:
+        validity = context.quality.validity[column.name]
+        if validity.has(Amount, Range) or column.kind.is_number or validity.is_contradicted():
+            return
+        counts, is_valid = column.counts(), validity.is_valid()
+        suspect = validity.is_invalid() & ~validity.is_missing()
+        is_minded = self.column or context.quality.checks_spelling(column.name)
+        if is_minded and _may_be_misspelled(context, column):
+            suspect |= is_valid & (2 * counts <= counts.max(initial=0)) & ~_voted(context, column)
+        # A valid value only gives way to one that several rows hold.
+        found = [
+            _neighbours(column, suspect & ~is_valid, is_valid, setting),
+            _neighbours(column, suspect & is_valid, is_valid & (counts > 1), setting),
+        ]
+        old, new, distance = map(concat, zip(*found, strict=True))
+        texts = column.vocabulary.texts
+        kept = np.flatnonzero(~is_valid[old] | (counts[new] >= 2 * counts[old]))
+        kept = kept[
+            group_rank(old[kept], np.log(counts[new[kept]]) - 5 * distance[kept]) < _PROPOSED
+        ]
+        pairs = zip(old[kept].tolist(), (texts[code] for code in new[kept].tolist()), strict=True)
+        changes = _respellings(context, column, pairs)
+        yield rewrites(column, changes, "the likeliest value in the column with a near spelling")
+
+
+class NearestListed(Operator, frozen=True):
+    """Replaces a value by the nearest of a list: `values`, or those that a term allows."""
+
+    values: Annotated[
+        tuple[str, ...], doc("The right spellings; by default a `code` or `reference` term's.")
+    ] = ()
+    distance: Distances = (1, 3)
+
+    name = "dictionary"
+    first_round = 1
+
+    def sweep(self) -> Sequence[int]:
+        return sorted(self.distance)
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: int
+    ) -> Iterator[Proposals]:
+        validity = context.quality.validity[column.name]
+        words = [*filter(validity.accepts, self.values or validity.listed)]
+        if not words or column.kind.is_number:
+            return
+        known = set(words)
+        suspects = values_present(
+            column, ~validity.is_missing() if self.values else validity.is_invalid()
+        )
+        suspects = {code: text for code, text in suspects.items() if text not in known}
+        own, its, distance = near_pairs([*suspects.values()], words, setting)
+        kept = group_rank(own, -distance) < _PROPOSED
+        if not self.values and validity.is_contradicted():
+            kept &= distance == 0
+        old, reason = ints([*suspects])[own[kept]].tolist(), "the nearest listed value"
+        pairs = zip(old, (words[at] for at in its[kept].tolist()), strict=True)
+        if self.values:
+            cost = REQUESTED + _PRICE_OF_AN_EDIT * (distance[kept] - setting)
+            yield rewrites(column, pairs, reason, cost.tolist())
+        else:
+            yield rewrites(column, _respellings(context, column, pairs), reason)
+
+
+def _neighbours(column: TextColumn, suspect: Flags, target: Flags, most: int) -> tuple[Ints, ...]:
+    """The codes of each near pair, and its distance. The commonest targets are preferred."""
+    counts = column.counts()
+    suspects, targets = (np.flatnonzero(flags & (counts > 0)) for flags in (suspect, target))
+    return near_codes(column, suspects, targets[np.argsort(-counts[targets], kind="stable")], most)
+
+
+def _may_be_misspelled(context: OperatorContext, column: TextColumn) -> bool:
+    """Whether valid values are worth a look. A key's are left to its dependents to identify."""
+    if context.quality.validity[column.name].is_listed:
+        return False
+    if context.quality.keyed_by(column.name) and not context.quality.dependencies_of(column.name):
+        return False
+    return context.error_rates.has_seen_misspellings() or context.quality.counts_singletons(
+        column.name
+    )
+
+
+def _respellings(
+    context: OperatorContext, column: TextColumn, pairs: Iterable[tuple[int, str]]
+) -> list[tuple[int, str]]:
+    """Those pairs of a code and another text in which the first may be a slip for the second."""
+    validity, texts = context.quality.validity[column.name], column.vocabulary.texts
+    near_matches, is_valid = NearMatchFilter(context.error_rates, validity), validity.is_valid()
+    is_strict = not context.quality.counts_singletons(column.name)
+
+    def may_become(old: str, new: str, was_valid: bool) -> bool:
+        # Valid values that differ only in their digits are different numbers.
+        if (was_valid and TextDifference.of(old, new).in_digits) or changes_number(
+            column, old, new
+        ):
+            return False
+        may_be = near_matches.may_be_typo(old, new, needs_precedent=was_valid and is_strict)
+        return may_be and not near_matches.may_be_another_word(old, new)
+
+    return [(code, new) for code, new in pairs if may_become(texts[code], new, is_valid[code])]
+
+
+def _voted(context: OperatorContext, column: TextColumn) -> Flags:
+    """The codes that several rows of one key agree on, which a slip does not bring about."""
+    flags = np.zeros(len(column.vocabulary), dtype=bool)
+    for term in context.quality.dependencies_of(column.name):
+        flags[term.votes.value[term.votes.wins & (term.votes.rows > 1)]] = True
+    return flags

@@ -1,0 +1,154 @@
+"""Values that ended up in another column of their row."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dqcli.clean.array_ops import Flags, Ints, equijoin, factorize, first_index, ints, to_mask
+from dqcli.clean.operators.base import (
+    LOSSLESS,
+    Operator,
+    OperatorContext,
+    Proposals,
+    same_reason,
+    values_present,
+)
+from dqcli.clean.table import TextColumn
+from dqcli.methods.text import Text
+
+_SEPARATOR = re.compile(r"\s*[,;:|/-]\s*|\s+")
+_SHOWN = 2
+_REACH = 8
+_LONGEST = 300
+_GUESS = 5.0
+_COINCIDENCES = 0.1
+
+
+class SplitCell(Operator, frozen=True):
+    """Splits a cell that also holds the value of an empty cell in its row."""
+
+    name = "split"
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: None
+    ) -> Iterator[Proposals]:
+        splittable = column.vocabulary.derive("splittable", lambda t: [*map(_may_split, t)], False)
+        before, after = _nearby(context, column)
+        for name in (*before, *after) if splittable.any() else ():
+            yield self._splits(context, column, context.quality.table[name], splittable)
+
+    def _splits(
+        self, context: OperatorContext, column: TextColumn, other: TextColumn, splittable: Flags
+    ) -> Proposals:
+        own, its = context.quality.validity[column.name], context.quality.validity[other.name]
+        rows = np.flatnonzero(its.is_missing()[other.codes])
+        # A value that also stands beside a filled cell is whole as it is.
+        beside_empty = np.bincount(column.codes[rows], minlength=len(splittable))
+        is_whole = (column.counts() > beside_empty) & own.is_valid()
+        rows = rows[(splittable & ~is_whole & ~own.is_missing())[column.codes[rows]]]
+        kinds, kind = factorize(column.codes[rows] * len(other.vocabulary) + other.codes[rows])
+        is_known, is_invalid = (other.counts() > 0) & its.is_valid(), own.is_invalid()
+        names = context.quality.table.names
+        offset = names.index(other.name) - names.index(column.name)
+        found = []
+        for row in rows[first_index(kind, len(kinds))].tolist():
+            text = column[row] or ""
+            for gap in _SEPARATOR.finditer(text):
+                stays, candidates = (text[: gap.start()], text[gap.end() :])[
+                    :: 1 if offset > 0 else -1
+                ]
+                if not (stays and candidates and own.accepts(stays) and its.accepts(candidates)):
+                    continue
+                fits_here = is_invalid[column.codes[row]] or _holds(column, is_whole, stays)
+                fits_there = _holds(other, is_known, candidates)
+                if fits_here and fits_there:
+                    found.append((row, stays, candidates, LOSSLESS))
+                elif abs(offset) == 1 and (
+                    (fits_there and context.repair_counts[self.name, column.name] >= _SHOWN)
+                    or (is_invalid[column.codes[row]] and _holds(column, is_whole, stays))
+                ):
+                    found.append((row, stays, candidates, _GUESS))
+        values = {column.name: [f[1] for f in found], other.name: [f[2] for f in found]}
+        reason = f"{column.name} also held the value of {other.name}"
+        return Proposals(
+            ints([f[0] for f in found]), values, same_reason(reason), cost=[f[3] for f in found]
+        )
+
+
+class SwapCells(Operator, frozen=True):
+    """Exchanges two cells of a row, each of which belongs in the other's column."""
+
+    name = "swap"
+
+    def propose(
+        self, context: OperatorContext, column: TextColumn, setting: None
+    ) -> Iterator[Proposals]:
+        for name in _nearby(context, column)[1]:
+            other = context.quality.table[name]
+            rows = _exchanged(context, column, other)
+            if not (
+                self.column or _has_own_values(context, column) or _has_own_values(context, other)
+            ):
+                rows = rows[
+                    _is_no_value(context, column, rows) | _is_no_value(context, other, rows)
+                ]
+            values = {column.name: other.cells(rows), name: column.cells(rows)}
+            reason = f"{column.name} and {name} held each other's values"
+            yield Proposals(rows, values, same_reason(reason), cost=LOSSLESS)
+
+
+def _may_split(text: str) -> bool:
+    return len(text) <= _LONGEST and bool(_SEPARATOR.search(text))
+
+
+def _nearby(context: OperatorContext, column: TextColumn) -> tuple[Sequence[str], Sequence[str]]:
+    """The columns before this one and after it that a value may have strayed to."""
+    at = context.editable.index(column.name)
+    return context.editable[max(at - _REACH, 0) : at], context.editable[at + 1 : at + 1 + _REACH]
+
+
+def _exchanged(context: OperatorContext, column: TextColumn, other: TextColumn) -> Ints:
+    """The rows in which each cell is at home in the other column, unless chance explains them."""
+    there = _at_home_in(context, column, other)[column.codes]
+    here = _at_home_in(context, other, column)[other.codes] if there.any() else there
+    rows = np.flatnonzero(there & here)
+    by_chance = (there & ~here).sum() * (here & ~there).sum() / max(len(there), 1)
+    return rows if by_chance <= _COINCIDENCES * len(rows) else rows[:0]
+
+
+def _has_own_values(context: OperatorContext, column: TextColumn) -> bool:
+    """Whether a term says which values belong here. A range or a rule only says what is amiss."""
+    quality, validity = context.quality, context.quality.validity[column.name]
+    is_dependent = quality.dependencies_of(column.name) or quality.keyed_by(column.name)
+    return bool(is_dependent or validity.is_listed or validity.has(Text))
+
+
+def _is_no_value(context: OperatorContext, column: TextColumn, rows: Ints) -> Flags:
+    """Which of these rows hold neither the number nor the time that a term asks for."""
+    if not len(rows):
+        return np.zeros(0, dtype=bool)
+    is_text = np.isnan(column.numbers()) & np.isnan(column.seconds())
+    return (is_text & context.quality.validity[column.name].is_invalid())[column.codes[rows]]
+
+
+def _holds(column: TextColumn, flags: Flags, text: str) -> bool:
+    code = column.vocabulary.find(text)
+    return code > 0 and bool(flags[code])
+
+
+def _at_home_in(context: OperatorContext, column: TextColumn, other: TextColumn) -> Flags:
+    """Which codes of a column are far commoner in the other, or valid only there."""
+    own, its = context.quality.validity[column.name], context.quality.validity[other.name]
+    hashes, their_hashes = (
+        each.vocabulary.derive("hash", lambda texts: [*map(hash, texts)], 0)
+        for each in (column, other)
+    )
+    code, theirs = equijoin(hashes, their_hashes)
+    is_commoner = (other.counts() * its.is_valid())[theirs] > 2 * column.counts()[code]
+    flags = to_mask(code[is_commoner], len(hashes))
+    for invalid, text in (
+        values_present(column, own.is_invalid() & ~own.is_missing()).items() if its.tests else ()
+    ):
+        flags[invalid] = its.accepts(text)
+    return flags

@@ -1,0 +1,106 @@
+"""The layouts of a column's valid texts, and how another text can be fitted to them."""
+
+import re
+from collections import Counter
+from functools import cache, partial
+from itertools import accumulate
+from string import digits
+
+from rapidfuzz.distance import Levenshtein
+
+from dqcli.clean.error_model.error_types import edit_script, is_near
+
+_SHAPES = 12
+_MOST_EDITS = 3
+_DIGIT, _UPPER, _LOWER = "\x01", "\x02", "\x03"
+_SLOTS = _DIGIT + _UPPER + _LOWER
+_NUMERALS = str.maketrans(dict.fromkeys(digits, _DIGIT))
+_MARK = re.compile(r"[\W_]")
+_SHAPE_MARK = re.compile(rf"[^\w{_SLOTS}]|_")
+_AS_A_FLOAT = re.compile(r"^(\d+)\.0$")
+
+Script = list[tuple[str, int, str]]
+"""Edits from the last to the first: what to do, where, and the shape's character there."""
+
+
+class Templates:
+    """A shape is a text with slots for its digits and, unless they are fixed, for its letters."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self.has_fixed_letters = True
+        common = Counter(map(self.of, texts)).most_common(_SHAPES)
+        if sum(count for _, count in common if count > 1) < 0.8 * len(texts):
+            self.has_fixed_letters = False
+            common = Counter(map(self.of, texts)).most_common(_SHAPES)
+        self.common = [shape for shape, _ in common]
+        self.are_of_words = len(common) > 1 and all(
+            _LOWER in shape
+            and _DIGIT not in shape
+            and not _SHAPE_MARK.search(shape.replace(" ", ""))
+            for shape in self.common[:3]
+        )
+        self._scripts = cache(partial(_scripts, self.common))
+
+    def of(self, text: str) -> str:
+        shape = text.translate(_NUMERALS)
+        if self.has_fixed_letters:
+            return shape
+        return "".join(_UPPER if c.isupper() else _LOWER if c.islower() else c for c in shape)
+
+    def remarked(self, text: str, *, may_pad: bool) -> list[str]:
+        """The text's own letters and digits, with each shape's marks; or with leading zeros."""
+        text = _AS_A_FLOAT.sub(r"\1", text)
+        bare = _MARK.sub("", text)
+        own, forms = self.of(bare), []
+        for shape in self.common:
+            if _SHAPE_MARK.sub("", shape) == own and _same_groups(self.of(text), shape):
+                rest = iter(bare)
+                forms.append(
+                    "".join(next(rest) if c.isalnum() or c in _SLOTS else c for c in shape)
+                )
+        if not self.common:
+            forms.append(bare)
+        if may_pad and text.isdigit() and len(self.common) == 1:
+            forms.append(text.zfill(min(len(self.common[0]), len(text) + 2)))
+        return forms
+
+    def mended(self, text: str) -> list[str]:
+        """By the fewest edits. If those settle the value, any that guess a digit are its rivals."""
+        edited = [_edit(text, script) for script in self._scripts(self.of(text))]
+        swapped = [text[:at] + text[at : at + 2][::-1] + text[at + 2 :] for at in range(len(text))]
+        forms = [form for form in edited if not set(form) & set(_SLOTS)]
+        forms += [form for form in swapped if self.of(form) in self.common]
+        open_forms = [form for form in edited if forms and form.count(_DIGIT) == 1]
+        return forms + [form.replace(_DIGIT, digit) for form in open_forms for digit in digits]
+
+
+def _same_groups(shape: str, other: str) -> bool:
+    """Marks may come and go, but 19/11/2023 is not 1911-20-23."""
+    cuts, its = (
+        set(accumulate(map(len, filter(None, _SHAPE_MARK.split(each))))) for each in (shape, other)
+    )
+    return cuts <= its or its <= cuts
+
+
+def _scripts(shapes: list[str], own: str) -> list[Script]:
+    distance = {shape: Levenshtein.distance(own, shape) for shape in shapes}
+    least = min(distance.values(), default=0)
+    scripts = []
+    for shape in shapes:
+        if 0 < distance[shape] == least <= _MOST_EDITS and is_near(
+            least, max(len(shape), len(own))
+        ):
+            edits = edit_script(own, shape)
+            if [tag for tag, _, _ in edits] == ["delete"]:
+                # Any character of a run may be the one too many.
+                places = [at for at in range(len(own)) if own[:at] + own[at + 1 :] == shape]
+                scripts += [[("delete", at, "")] for at in places]
+            else:
+                scripts.append([(tag, at, shape[to : to + 1]) for tag, at, to in reversed(edits)])
+    return scripts
+
+
+def _edit(text: str, script: Script) -> str:
+    for tag, at, character in script:
+        text = text[:at] + character * (tag != "delete") + text[at + (tag != "insert") :]
+    return text

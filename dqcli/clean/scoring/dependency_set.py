@@ -1,0 +1,120 @@
+"""The dependencies on one key, taken together."""
+
+from functools import cached_property
+
+import numpy as np
+
+from dqcli.clean.array_ops import (
+    Flags,
+    Ints,
+    concat,
+    distinct,
+    factorize,
+    index_of,
+    ints,
+    lookup,
+    row_hash,
+    to_mask,
+)
+from dqcli.clean.scoring.dependency_exceptions import exceptions_to
+from dqcli.clean.scoring.dependency_term import DependencyTerm
+from dqcli.clean.text.fuzzy_match import are_similar
+
+_DWARFED = 8
+
+
+class DependencySet:
+    """A key's profile is its winning value under each dependency. Twins have the same profile.
+
+    All the terms' tallies hold the same keys in the same order, so a `group` is a place in any.
+    """
+
+    def __init__(self, terms: list[DependencyTerm]) -> None:
+        self.terms = terms
+        self.table, self.key = terms[0].table, terms[0].key
+        self.names = [term.name for term in terms]
+        votes = terms[0].votes
+        self.sizes, self.samples = votes.sizes, votes.sample[votes.starts]
+        self.profiles = [term.votes.value[term.votes.starts] for term in terms]
+
+    @cached_property
+    def group(self) -> Ints:
+        """Each row's key, or -1."""
+        return index_of(self.terms[0].votes.keys, self.terms[0].keys())
+
+    @cached_property
+    def profile_hashes(self) -> Ints:
+        return row_hash(self.profiles)
+
+    @cached_property
+    def largest_twin(self) -> Ints:
+        """For each key, the rows of the commonest key with its profile."""
+        _, profile = factorize(self.profile_hashes)
+        largest = np.zeros(len(profile), dtype=np.int64)
+        np.maximum.at(largest, profile, self.sizes)
+        return largest[profile]
+
+    @cached_property
+    def twin_rate(self) -> float:
+        """The chance that a right key has a twin, among keys too common to be slips for theirs."""
+        attested = self.profile_hashes[
+            (self.sizes > 1) & (_DWARFED * self.sizes > self.largest_twin)
+        ]
+        _, profile = factorize(attested)
+        return float((np.bincount(profile)[profile] > 1).sum() + 0.5) / (len(attested) + 1)
+
+    @cached_property
+    def misfiled_rows(self) -> Ints:
+        """Rows that differ from their key in several values, and seem to be another key's.
+
+        That key may have no other row. To overwrite such a row's values would lose a record.
+        """
+        rows, differs = self._dissenters, self._differences
+        is_odd = differs.sum(axis=0) >= 2
+        rows, differs = rows[is_odd], differs[:, is_odd]
+        unlike, novel = np.zeros((2, len(rows)))
+        values = self.values(rows)
+        for term, value, profile, own in zip(
+            self.terms, values, self.profiles, differs, strict=True
+        ):
+            is_unlike = own & ~are_similar(term.column, value, profile[self.group[rows]])
+            unlike += is_unlike
+            novel += is_unlike & ~np.isin(value, profile)
+        is_mostly_unlike = unlike >= max(2, 2 * len(self.terms) / 3)
+        is_stranger = (novel >= 2) | (is_mostly_unlike & (unlike + novel >= 3))
+        is_stranger |= unlike >= max(3, len(self.terms) / 2)
+        return ints(rows[is_stranger | np.isin(row_hash(values), self.profile_hashes)])
+
+    @cached_property
+    def exceptions(self) -> dict[str, Flags]:
+        """By dependent column: the entries that are meant, and the winners of their keys."""
+        differing = np.zeros(len(self.table), dtype=np.int32)
+        differing[self._dissenters] = self._differences.sum(axis=0)
+        found = {}
+        for term in self.terms:
+            votes = term.votes
+            meant = exceptions_to(term, differing[votes.sample] < 2)
+            found[term.name] = to_mask(concat([meant, votes.winner[meant]]), len(votes.rows))
+        return found
+
+    @cached_property
+    def _dissenters(self) -> Ints:
+        """A row for each value that differs from its key's."""
+        return distinct(concat([term.votes.sample[~term.votes.wins] for term in self.terms]))
+
+    @cached_property
+    def _differences(self) -> Flags:
+        return self.compare(self._dissenters, self.group[self._dissenters])[1]
+
+    def values(self, rows: Ints) -> list[Ints]:
+        return [term.column.codes[rows] for term in self.terms]
+
+    def compare(self, rows: Ints, group: Ints) -> tuple[Flags, Flags]:
+        """For each dependency and row: whether its value agrees with that key's, or differs."""
+        agrees, differs = [], []
+        for term, value, profile in zip(self.terms, self.values(rows), self.profiles, strict=True):
+            is_missing, usual = term.validity[term.name].is_missing(), lookup(profile, group)
+            is_given = ~is_missing[value] & ~is_missing[usual]
+            agrees.append(is_given & (value == usual))
+            differs.append(is_given & (value != usual))
+        return np.array(agrees), np.array(differs)

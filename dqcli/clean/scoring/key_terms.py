@@ -1,0 +1,98 @@
+"""The terms that count the rows of each key: `unique`, `singletons`, and `reference` on several."""
+
+from functools import cached_property
+
+import numpy as np
+
+from dqcli.clean.array_ops import (
+    Flags,
+    Floats,
+    Ints,
+    concat,
+    factorize,
+    first_index,
+    group_sum,
+    index_of,
+    ints,
+    lookup,
+    row_hash,
+)
+from dqcli.clean.candidates import Candidates
+from dqcli.clean.scoring.term import QualityTerm, TermResult
+from dqcli.clean.table import NULL
+
+_SINGLETON = 0.1
+"""What a value in a single row costs, in violations. Rarity is a hint at most."""
+
+
+class KeyedTerm(QualityTerm):
+    def cost_of(self, keys: Ints, rows: Ints) -> Floats:
+        """The cost of each key, if it stands in that many rows."""
+        raise NotImplementedError
+
+    def counted(self, parts: list[Ints]) -> Flags:
+        return np.asarray(np.any([part != NULL for part in parts], axis=0))
+
+    @cached_property
+    def key_index(self) -> tuple[Ints, Ints, Ints]:
+        """The rows that count, the distinct keys, and each of those rows' place among them."""
+        parts = list(self.codes.values())
+        rows = np.flatnonzero(self.counted(parts))
+        return rows, *factorize(row_hash(parts)[rows])
+
+    def cost(self) -> float:
+        _, keys, place = self.key_index
+        return float(self.cost_of(keys, np.bincount(place)).sum())
+
+    def change(self, candidates: Candidates) -> Floats:
+        touched = candidates.touched_rows(self.codes)
+        parts = [concat(pair) for pair in zip(touched.before, touched.after, strict=True)]
+        counted = self.counted(parts)
+        candidate, key = np.tile(touched.candidate, 2)[counted], row_hash(parts)[counted]
+        step = np.repeat([-1, 1], len(touched.candidate))[counted]
+        pairs, pair = factorize(row_hash([candidate, key]))
+        first = first_index(pair, len(pairs))
+        _, keys, place = self.key_index
+        before = lookup(np.bincount(place), index_of(keys, key[first]))
+        after = before + ints(group_sum(pair, step, len(pairs)))
+        change = self.cost_of(key[first], after) - self.cost_of(key[first], before)
+        return group_sum(candidate[first], change, candidates.count)
+
+
+class UniqueTerm(KeyedTerm):
+    def cost_of(self, keys: Ints, rows: Ints) -> Floats:
+        return np.maximum(rows - 1, 0).astype(float)
+
+    def violating_rows(self) -> Ints:
+        """Every row of a key but its first."""
+        rows, keys, place = self.key_index
+        return np.delete(rows, first_index(place, len(keys)))
+
+
+class SingletonsTerm(KeyedTerm):
+    is_soft = True
+
+    def cost_of(self, keys: Ints, rows: Ints) -> Floats:
+        return np.where(rows == 1, _SINGLETON, 0.0)
+
+    def result(self) -> TermResult:
+        return TermResult(self.label, round(self.cost() / _SINGLETON), self.violating_rows())
+
+
+class CompositeReferenceTerm(KeyedTerm):
+    @cached_property
+    def known(self) -> Ints:
+        assert self.criterion.parent is not None
+        pairs = zip(self.columns, self.criterion.parent, strict=True)
+        parts = [[*map(self.table[own].vocabulary.add, its.cells())] for own, its in pairs]
+        return np.sort(row_hash([ints(part) for part in parts]))
+
+    def counted(self, parts: list[Ints]) -> Flags:
+        return np.asarray(np.all([part != NULL for part in parts], axis=0))
+
+    def cost_of(self, keys: Ints, rows: Ints) -> Floats:
+        return np.where(index_of(self.known, keys) < 0, rows, 0.0)
+
+    def violating_rows(self) -> Ints:
+        rows, keys, place = self.key_index
+        return rows[(index_of(self.known, keys) < 0)[place]]

@@ -1,0 +1,112 @@
+"""The quality function: all the terms, on one version of a table."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+
+from dqcli.clean.array_ops import Floats
+from dqcli.clean.scoring.cell_term import CellTerm
+from dqcli.clean.scoring.criteria import Criterion, Python, Singletons, Smooth
+from dqcli.clean.scoring.custom_terms import RuleTerm, WholeTableTerm
+from dqcli.clean.scoring.dependency_set import DependencySet
+from dqcli.clean.scoring.dependency_term import DependencyTerm
+from dqcli.clean.scoring.key_terms import CompositeReferenceTerm, SingletonsTerm, UniqueTerm
+from dqcli.clean.scoring.smooth_term import SmoothTerm
+from dqcli.clean.scoring.term import QualityTerm
+from dqcli.clean.scoring.validity import Validity
+from dqcli.clean.table import TextTable
+from dqcli.methods.dependency import Dependency
+from dqcli.methods.reference import Reference
+from dqcli.methods.rule import Rule
+from dqcli.methods.sql import Query
+from dqcli.methods.unique import Unique
+
+_TERMS: dict[type, type[QualityTerm]] = {
+    Unique: UniqueTerm,
+    Singletons: SingletonsTerm,
+    Rule: RuleTerm,
+    Query: WholeTableTerm,
+    Python: WholeTableTerm,
+}
+
+
+class QualityFunction:
+    """`trust` weighs each row's vote, by column. Terms at the places in `ignored` do not guide."""
+
+    def __init__(
+        self,
+        table: TextTable,
+        criteria: Sequence[Criterion],
+        trust: Mapping[str, Floats] | None = None,
+        ignored: Collection[int] = (),
+        earlier: Mapping[int, QualityTerm] | None = None,
+    ) -> None:
+        self.table, self.criteria = table, criteria
+        self.trust, self.ignored = trust or {}, ignored
+        known = earlier or {}
+        terms = {place: term for place, term in known.items() if self._is_current(term)}
+        for place, criterion in enumerate(criteria):
+            if place not in terms and not isinstance(criterion.method, Dependency):
+                terms[place] = self._term(criterion, known.get(place))
+        cells = [term for _, term in sorted(terms.items()) if isinstance(term, CellTerm)]
+        self.validity = {column.name: Validity(column, cells) for column in table}
+        for place, criterion in enumerate(criteria):
+            if place not in terms:
+                terms[place] = self._dependency(criterion)
+        self.terms = [terms[place] for place in range(len(criteria))]
+
+    def on(self, table: TextTable) -> "QualityFunction":
+        """The same function on a changed table. Terms whose columns are unchanged are kept."""
+        return QualityFunction(
+            table, self.criteria, self.trust, self.ignored, dict(enumerate(self.terms))
+        )
+
+    @cached_property
+    def enforced(self) -> list[QualityTerm]:
+        terms = (pair for pair in enumerate(self.terms) if pair[0] not in self.ignored)
+        return [term for _, term in terms if term.weight and not term.always_holds]
+
+    @cached_property
+    def dependencies(self) -> list[DependencyTerm]:
+        return [term for term in self.enforced if isinstance(term, DependencyTerm)]
+
+    def dependencies_of(self, column: str) -> list[DependencyTerm]:
+        return [term for term in self.dependencies if term.name == column]
+
+    @cached_property
+    def fd_sets(self) -> dict[tuple[str, ...], DependencySet]:
+        by_key: dict[tuple[str, ...], dict[str, DependencyTerm]] = defaultdict(dict)
+        for term in self.dependencies:
+            by_key[term.key][term.name] = term
+        return {key: DependencySet([*terms.values()]) for key, terms in by_key.items()}
+
+    def keyed_by(self, column: str) -> list[DependencySet]:
+        return [fd_set for key, fd_set in self.fd_sets.items() if column in key]
+
+    def counts_singletons(self, column: str) -> bool:
+        return any(isinstance(t, SingletonsTerm) and column in t.columns for t in self.enforced)
+
+    def checks_spelling(self, column: str) -> bool:
+        """Whether a term is about how its values are written, as `complete` and `unique` aren't."""
+        has_rule = (
+            self.validity[column].tests or self.dependencies_of(column) or self.keyed_by(column)
+        )
+        return bool(has_rule) or self.counts_singletons(column)
+
+    def cost(self) -> float:
+        return sum(term.weight * term.cost() for term in self.enforced)
+
+    def _is_current(self, term: QualityTerm) -> bool:
+        return all(term.table[name] is self.table[name] for name in term.columns)
+
+    def _term(self, criterion: Criterion, earlier: QualityTerm | None) -> QualityTerm:
+        method = criterion.method
+        if isinstance(method, Smooth):
+            return SmoothTerm(criterion, self.table, earlier)
+        if isinstance(method, Reference) and len(method.named_columns()) > 1:
+            return CompositeReferenceTerm(criterion, self.table)
+        return _TERMS.get(type(method), CellTerm)(criterion, self.table)
+
+    def _dependency(self, criterion: Criterion) -> QualityTerm:
+        name = criterion.method.columns_in(self.table.names)[-1]
+        return DependencyTerm(criterion, self.table, self.validity, self.trust.get(name))

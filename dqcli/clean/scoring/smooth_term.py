@@ -1,0 +1,134 @@
+"""The term for a smooth series: how far each point is from what an autoregression predicts."""
+
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dqcli.clean.array_ops import RADIX, Floats, Ints, factorize, group_ids, group_sum, run_starts
+from dqcli.clean.candidates import Candidates
+from dqcli.clean.scoring.autoregression import Autoregression, t_loss
+from dqcli.clean.scoring.criteria import Criterion, Smooth
+from dqcli.clean.scoring.term import VIOLATION, Footprints, QualityTerm, TermResult
+from dqcli.clean.table import TextTable
+
+_FAR = 6
+"""How many typical errors from its prediction a point must be to count in the figure."""
+_HUGE = 1e30
+"""Past any reading, and small enough to be squared. Some sensors mark a gap by a larger one."""
+
+
+class ResidualScorer(Struct, frozen=True):
+    """Scores moves on a series. `position` is each row's place in it, or -1."""
+
+    name: str
+    position: Ints
+    numbers: Floats
+    values: Floats
+    errors: Floats
+    model: Autoregression
+
+    def reads(self, candidates: Candidates) -> bool:
+        return candidates.edits_any([self.name])
+
+    def change(self, candidates: Candidates) -> Floats:
+        candidate, point, shift = self._effects(candidates)
+        pairs, pair = factorize(candidate * RADIX + point)
+        candidate, point = np.divmod(pairs, RADIX)
+        after = self.errors[point] + group_sum(pair, shift, len(pairs))
+        return (
+            group_sum(candidate, t_loss(after) - t_loss(self.errors[point]), candidates.count)
+            / VIOLATION
+        )
+
+    def footprints(self, candidates: Candidates) -> Footprints:
+        candidate, point, _ = self._effects(candidates)
+        return Footprints(candidate, point, np.ones(len(candidate), dtype=bool))
+
+    def narrow(self, rows: Ints, candidates: Candidates) -> "ResidualScorer":
+        return replace(self, position=self.position[rows])
+
+    def _effects(self, candidates: Candidates) -> tuple[Ints, Ints, Floats]:
+        """Each error that a move shifts, and by how much. Blanking a point shifts none."""
+        edits = candidates.edits_in(self.name)
+        edits = edits[(self.position[candidates.row[edits]] >= 0)]
+        edits = edits[~np.isnan(self.numbers[candidates.new[edits]])]
+        position = self.position[candidates.row[edits]]
+        step = self.numbers[candidates.new[edits]] - self.values[position]
+        owner, point, slope = self.model.influence(position)
+        return candidates.candidate[edits][owner], point, slope * step[owner]
+
+
+class SmoothTerm(QualityTerm):
+    """The model is fitted to the first table that holds this series, and kept from then on."""
+
+    has_interactions = True
+
+    def __init__(
+        self, criterion: Criterion, table: TextTable, earlier: QualityTerm | None = None
+    ) -> None:
+        super().__init__(criterion, table)
+        assert isinstance(criterion.method, Smooth)
+        self.method = criterion.method
+        self.column = table[self.method.column]
+        moments, self.is_timed = _moments(table, self.method.order)
+        self.rows, self.series = self._arranged(moments)
+        self.moments = moments[self.rows]
+        self.values = self.numbers()[self.column.codes[self.rows]]
+        if isinstance(earlier, SmoothTerm) and np.array_equal(earlier.rows, self.rows):
+            self.model: Autoregression = earlier.model
+        else:
+            self.model = Autoregression.fit(self.values, self.series)
+
+    @property
+    def label(self) -> str:
+        return f"smooth {self.column.name}"
+
+    @cached_property
+    def errors(self) -> Floats:
+        return self.model.errors(self.values)
+
+    def numbers(self) -> Floats:
+        return np.clip(self.column.numbers(), -_HUGE, _HUGE)
+
+    def result(self) -> TermResult:
+        return TermResult(
+            self.label, int((np.abs(self.errors) > _FAR).sum()), self.violating_rows()
+        )
+
+    def cost(self) -> float:
+        return float(t_loss(self.errors).sum()) / VIOLATION
+
+    def scorer(self) -> ResidualScorer:
+        position = np.full(len(self.table), -1)
+        position[self.rows] = np.arange(len(self.rows))
+        numbers = self.numbers()
+        return ResidualScorer(
+            self.column.name, position, numbers, self.values, self.errors, self.model
+        )
+
+    def _arranged(self, moment: Floats) -> tuple[Ints, Ints]:
+        """The rows that hold a number, series by series and in order; and each one's series."""
+        table, method = self.table, self.method
+        series = group_ids([np.zeros(len(table), np.int64), *(table[n].codes for n in method.by)])
+        rows = np.lexsort((moment, series))
+        rows = rows[~np.isnan(self.numbers()[self.column.codes] + moment)[rows]]
+        return rows, np.cumsum(run_starts(series[rows])) - 1
+
+
+def _moments(table: TextTable, order: str | None) -> tuple[Floats, bool]:
+    """Each row's place in the order, and whether that is a time in seconds.
+
+    It is by number or time where most cells are one, and else by text.
+    """
+    if order is None:
+        return np.zeros(len(table)), False
+    column = table[order]
+    for read in (column.numbers, column.seconds):
+        key = np.clip(read(), -_HUGE, _HUGE)[column.codes]
+        if 2 * np.isnan(key).sum() < len(key):
+            return key, read == column.seconds
+    texts = column.vocabulary.texts
+    rank = np.argsort(sorted(range(len(texts)), key=texts.__getitem__)).astype(float)
+    return np.where(column.codes, rank[column.codes], np.nan), False

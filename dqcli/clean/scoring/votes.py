@@ -1,0 +1,206 @@
+"""The votes that the rows of each key cast for a value, and what a move does to them."""
+
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from dqcli.clean.array_ops import (
+    RADIX,
+    Flags,
+    Floats,
+    Ints,
+    concat,
+    expand_ranges,
+    factorize,
+    first_index,
+    group_sum,
+    index_of,
+    lookup,
+    row_hash,
+    run_starts,
+)
+from dqcli.clean.candidates import Candidates, Codes, TouchedRows
+from dqcli.clean.scoring.term import Footprints
+
+NO_KEY = -1
+# A vote's merit holds its weight above a count of one, so that a single sum tallies both.
+_ROWS = 1 << 26
+_GRAIN = 20
+
+
+def vote_score(weight: Floats) -> Ints:
+    return np.rint(weight * _GRAIN).astype(np.int64) * _ROWS + 1
+
+
+def rows_in(score: Ints) -> Ints:
+    return score % _ROWS
+
+
+def key_ids(parts: list[Ints], usable: list[Flags]) -> Ints:
+    """One number for each key, or `NO_KEY` where a part of it cannot be used."""
+    whole = parts[0] if len(parts) == 1 else row_hash(parts)
+    is_usable = np.all([flags[part] for part, flags in zip(parts, usable, strict=True)], axis=0)
+    return np.where(is_usable, whole, NO_KEY)
+
+
+class VoteCounts:
+    """An entry for each key and value that occur together: by key, and the best supported first.
+
+    The first entry of a key is its winner. NULL has an entry, which wins only where it is alone.
+    """
+
+    def __init__(self, key: Ints, value: Ints, score: Ints, sample: Ints) -> None:
+        self.key, self.value, self.score = key, value, score
+        self.sample = sample
+        """One of the rows behind each entry."""
+        self.rows = rows_in(score)
+        self.wins = run_starts(key)
+        self.group = np.cumsum(self.wins) - 1
+        self.starts = np.flatnonzero(self.wins)
+        self.keys = key[self.starts]
+        self.widths = np.diff(self.starts, append=len(key))
+        self.sizes = group_sum(self.group, self.rows, len(self.keys)).astype(np.int64)
+
+    @classmethod
+    def count(cls, key: Ints, value: Ints, score: Ints) -> "VoteCounts":
+        rows = np.flatnonzero(key != NO_KEY)
+        key, value = key[rows], value[rows]
+        keys, entry = factorize(key)
+        # Most rows hold the same value as their key's first row, so only the others are sorted.
+        others = np.flatnonzero(value != value[first_index(entry, len(keys))][entry])
+        pairs, pair = factorize(entry[others] * RADIX + value[others])
+        entry[others] = len(keys) + pair
+        total = np.zeros(len(keys) + len(pairs), dtype=np.int64)
+        np.add.at(total, entry, score[rows])
+        first = first_index(entry, len(total))
+        order = np.lexsort((-total, key[first]))
+        first = first[order]
+        return cls(key[first], value[first], total[order], rows[first])
+
+    @cached_property
+    def support(self) -> Floats:
+        return np.asarray(self.score // _ROWS / _GRAIN)
+
+    @property
+    def winner(self) -> Ints:
+        """For each entry, the winning entry of its key."""
+        return np.asarray(self.starts[self.group])
+
+    @cached_property
+    def leads(self) -> Ints:
+        """How far each key's winner is ahead."""
+        second = np.where(self.widths > 1, self.starts + 1, -1)
+        return np.asarray(self.score[self.starts] - lookup(self.score, second))
+
+    @cached_property
+    def wins_outright(self) -> Flags:
+        """Winners with more than twice the merit of the next."""
+        return np.asarray(self.wins & (2 * self.leads[self.group] > self.score))
+
+    @cached_property
+    def _index(self) -> tuple[Ints, Ints]:
+        pairs = row_hash([self.key, self.value])
+        order = np.argsort(pairs)
+        return pairs[order], np.append(order, -1)
+
+    def is_clear(self, least: float) -> Flags:
+        """For each entry, whether its key's winner has at least that share of the support."""
+        total = group_sum(self.group, self.support, 0)[self.group]
+        return np.asarray(self.support[self.winner] >= least * total)
+
+    def find(self, key: Ints, value: Ints) -> Ints:
+        """The entry of each pair, or -1."""
+        pairs, order = self._index
+        return order[index_of(pairs, row_hash([key, value]))]
+
+    def only(self, keys: Ints) -> "VoteCounts":
+        kept = np.isin(self.keys, keys)[self.group]
+        return VoteCounts(self.key[kept], self.value[kept], self.score[kept], self.sample[kept])
+
+
+class VoteChanges(Struct, frozen=True):
+    """The merit that each move adds to a key and value; negative where it takes rows away."""
+
+    candidate: Ints
+    key: Ints
+    value: Ints
+    score: Ints
+
+
+class DependencyScorer(Struct, frozen=True):
+    """Scores moves under one dependency: its cost is the rows that do not hold their winner.
+
+    `codes` are the key's columns and then the dependent one. A vote weighs its row's `trust`
+    times its value's `credit`.
+    """
+
+    codes: Codes
+    usable: list[Flags]
+    vote_weight: Floats
+    trust: Floats
+    votes: VoteCounts
+
+    def reads(self, candidates: Candidates) -> bool:
+        return candidates.edits_any(self.codes)
+
+    def change(self, candidates: Candidates) -> Floats:
+        shifts, votes = self._shifts(candidates.touched_rows(self.codes)), self.votes
+        # A "poll" is one key as one move leaves it, and an "option" one value in a poll.
+        polls, poll = factorize(row_hash([shifts.candidate, shifts.key]))
+        options, option = factorize(row_hash([poll, shifts.value]))
+        of_poll, of_option = first_index(poll, len(polls)), first_index(option, len(options))
+        score = lookup(votes.score, votes.find(shifts.key[of_option], shifts.value[of_option]))
+        np.add.at(score, option, shifts.score)
+        group = index_of(votes.keys, shifts.key[of_poll])
+
+        # The winner is a changed option, or the best of those that the move leaves as they are.
+        changed = np.bincount(poll[of_option], minlength=len(polls))
+        depth = np.minimum(changed + 1, lookup(votes.widths, group))
+        owner, entry = expand_ranges(lookup(votes.starts, group), depth)
+        is_same = index_of(options, row_hash([owner, votes.value[entry]])) < 0
+        best = np.zeros(len(polls), dtype=np.int64)
+        np.maximum.at(best, poll[of_option], score)
+        np.maximum.at(best, owner[is_same], votes.score[entry[is_same]])
+
+        agreeing = rows_in(best) - lookup(votes.rows[votes.starts], group)
+        arriving = group_sum(shifts.candidate, np.sign(shifts.score), candidates.count)
+        return arriving - group_sum(shifts.candidate[of_poll], agreeing, candidates.count)
+
+    def footprints(self, candidates: Candidates) -> Footprints:
+        """A move locks its rows, and those keys whose winner the moves together could unseat."""
+        touched = candidates.touched_rows(self.codes)
+        shifts, votes = self._shifts(touched), self.votes
+        keys, key = factorize(shifts.key)
+        group = index_of(votes.keys, keys)
+        is_for_winner = shifts.value == lookup(votes.value[votes.starts], group, -1)[key]
+        unsettles = is_for_winner == (shifts.score < 0)
+        threat = group_sum(key, np.abs(shifts.score) * unsettles, len(keys))
+        is_open = (threat >= lookup(votes.leads, group))[key]
+        return Footprints(
+            concat([touched.candidate, shifts.candidate[is_open]]),
+            concat([-1 - touched.row, key[is_open]]),
+            np.concatenate([np.ones(len(touched.row), dtype=bool), unsettles[is_open]]),
+        )
+
+    def narrow(self, rows: Ints, candidates: Candidates) -> "DependencyScorer":
+        codes = {name: column[rows] for name, column in self.codes.items()}
+        # The parts of a key may come from different moves, so any mixture of them is kept.
+        reached = np.ones(len(self.votes.keys), dtype=bool)
+        for name in list(codes)[:-1]:
+            held = self.codes[name][self.votes.sample[self.votes.starts]]
+            reached &= np.isin(
+                held, concat([codes[name], candidates.new[candidates.edits_in(name)]])
+            )
+        votes = self.votes.only(self.votes.keys[reached])
+        return DependencyScorer(codes, self.usable, self.vote_weight, self.trust[rows], votes)
+
+    def _shifts(self, touched: TouchedRows) -> VoteChanges:
+        both = [concat(pair) for pair in zip(touched.before, touched.after, strict=True)]
+        key, value = key_ids(both[:-1], self.usable), both[-1]
+        score = vote_score(np.tile(self.trust[touched.row], 2) * self.vote_weight[value])
+        score[: len(touched.row)] *= -1
+        keyed = key != NO_KEY
+        return VoteChanges(
+            np.tile(touched.candidate, 2)[keyed], key[keyed], value[keyed], score[keyed]
+        )

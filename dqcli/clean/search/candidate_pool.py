@@ -1,0 +1,147 @@
+"""The pool: a round's proposals as moves, each one once, whoever proposed it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from dqcli.clean.array_ops import (
+    Flags,
+    Floats,
+    Ints,
+    concat,
+    equijoin,
+    factorize,
+    first_index,
+    group_sum,
+    ints,
+    row_hash,
+)
+from dqcli.clean.candidates import Candidates
+from dqcli.clean.operators.base import REQUESTED, Proposals
+from dqcli.clean.repairs import Repair
+from dqcli.clean.table import NULL, TextColumn, TextTable
+from dqcli.clean.text.normalize import missing_words
+from dqcli.model.kinds import Kind
+
+
+class OperatorOutput(NamedTuple):
+    """A batch, with the operator and the setting that it came from."""
+
+    operator: str
+    setting: str
+    batch: Proposals
+
+
+class CandidatePool(Struct, frozen=True):
+    """For each move: its offer, its first proposal in that, and its stated price or NaN."""
+
+    table: TextTable
+    outputs: Sequence[OperatorOutput]
+    candidates: Candidates
+    output: Ints
+    proposal: Ints
+    stated: Floats
+
+    @classmethod
+    def gather(
+        cls, table: TextTable, outputs: Sequence[OperatorOutput], is_fixed: Mapping[str, Flags]
+    ) -> "CandidatePool":
+        """`is_fixed` holds the columns that may change, and in each the rows that may not."""
+        outputs = [o for o in outputs if len(o.batch.rows) and set(o.batch.values) <= set(is_fixed)]
+        # Of equal moves the first is kept, and an operator that can state a price knows best.
+        outputs.sort(key=lambda output: output.batch.cost is None)
+        parts = [_expand(table, output.batch) for output in outputs]
+        pool = cls(
+            table,
+            outputs,
+            Candidates.chain(table.names, [candidates for candidates, _, _ in parts]),
+            np.repeat(
+                np.arange(len(parts)), ints([candidates.count for candidates, _, _ in parts])
+            ),
+            concat([proposal for _, proposal, _ in parts]),
+            np.concatenate([np.zeros(0), *(stated for _, _, stated in parts)]),
+        )
+        allowed = np.flatnonzero(pool._allowed(is_fixed))
+        prints, same = factorize(pool.candidates.fingerprints()[allowed])
+        return pool.take(np.sort(allowed[first_index(same, len(prints))]))
+
+    def take(self, chosen: Ints) -> "CandidatePool":
+        parts = (self.output[chosen], self.proposal[chosen], self.stated[chosen])
+        return CandidatePool(self.table, self.outputs, self.candidates.take(chosen), *parts)
+
+    def repairs(self, step: int) -> Iterator[Repair]:
+        for index in np.unique(self.output).tolist():
+            operator, _, batch = self.outputs[index]
+            proposals = self.proposal[self.output == index]
+            if batch.together is not None:
+                proposals = np.flatnonzero(np.isin(batch.together, batch.together[proposals]))
+            rows, where = batch.rows[proposals], batch.where
+            names = [*batch.values, *(where or ())]
+            held = zip(*(self.table[name].cells(rows) for name in names), strict=True)
+            for at, row, cells in zip(proposals.tolist(), rows.tolist(), held, strict=True):
+                reason, tie = batch.reason(at), row if where is None else None
+                for name, values in batch.values.items():
+                    others = dict(zip(names, cells, strict=True))
+                    if (old := others.pop(name)) != values[at]:
+                        yield Repair(
+                            name, old, values[at], others, batch.bound, tie, operator, reason, step
+                        )
+
+    def _allowed(self, is_fixed: Mapping[str, Flags]) -> Flags:
+        """Only a word for missing is blanked, unless the user asked for more."""
+        candidates = self.candidates
+        is_barred = np.zeros(len(candidates.row), dtype=bool)
+        for name in candidates.edited_columns():
+            column, edits = self.table[name], candidates.edits_in(name)
+            rows, new = candidates.row[edits], candidates.new[edits]
+            blanks = (new == NULL) & ~(self.stated[candidates.candidate[edits]] <= REQUESTED)
+            if blanks.any():
+                blanks &= ~missing_words(column)[column.codes[rows]]
+            is_barred[edits] = is_fixed[name][rows] | blanks | ~_can_hold(column)[new]
+        return np.asarray(
+            (candidates.sizes() > 0)
+            & (group_sum(candidates.candidate, is_barred, candidates.count) == 0)
+        )
+
+
+def _expand(table: TextTable, batch: Proposals) -> tuple[Candidates, Ints, Floats]:
+    """A move for each proposal or set of them, over all the rows that meet its conditions."""
+    proposal, rows = np.arange(len(batch.rows)), batch.rows
+    if batch.where is not None:
+        codes = [table[name].codes for name in (*batch.values, *batch.where)]
+        near = np.flatnonzero(np.isin(codes[0], codes[0][rows]))
+        if batch.bound:
+            near = near[batch.bound.holds(table, near)]
+        wanted, held = (row_hash([each[side] for each in codes]) for side in (rows, near))
+        proposal, found = equijoin(wanted, held)
+        rows = near[found]
+    together = np.arange(len(batch.rows)) if batch.together is None else batch.together
+    count = int(together[-1]) + 1
+    edits = []
+    for name, cells in batch.values.items():
+        new = ints([*map(table[name].vocabulary.add, cells)])[proposal]
+        parts = (together[proposal], rows, np.full(len(rows), table.names.index(name)), new)
+        edits.append(np.array(parts)[:, new != table[name].codes[rows]])
+    every = np.concatenate(edits, axis=1)
+    candidate, row, column, new = every[:, np.argsort(every[0], kind="stable")]
+    cost = np.zeros(len(together)) + (np.nan if batch.cost is None else np.array(batch.cost))
+    stated = group_sum(together, cost, count)
+    return (
+        Candidates(table.names, count, candidate, row, column, new),
+        first_index(together, count),
+        stated,
+    )
+
+
+def _can_hold(column: TextColumn) -> Flags:
+    """Which codes fit the column's type."""
+    fits = np.ones(len(column.vocabulary), dtype=bool)
+    if column.kind.is_number:
+        numbers = column.numbers()
+        fits = numbers == (np.round(numbers) if column.kind is Kind.INTEGER else numbers)
+    elif column.kind.is_time:
+        fits = ~np.isnan(column.seconds())
+    fits[NULL] = True
+    return fits

@@ -1,0 +1,175 @@
+"""The search from start to end: rounds of proposals, until none improves the table."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+
+import numpy as np
+from msgspec.structs import replace
+
+from dqcli.clean.error_model.edit_cost import EditCostModel
+from dqcli.clean.error_model.error_rates import ErrorRates
+from dqcli.clean.operators.base import OperatorContext
+from dqcli.clean.operators.registry import default_operators
+from dqcli.clean.repairs import Repair, apply_plan
+from dqcli.clean.scoring.dependency_term import DependencyTerm
+from dqcli.clean.scoring.quality_function import QualityFunction
+from dqcli.clean.scoring.term import VIOLATION
+from dqcli.clean.search.candidate_pool import CandidatePool, OperatorOutput
+from dqcli.clean.search.executors import executor_for
+from dqcli.clean.search.ground_truth import GroundTruth
+from dqcli.clean.search.operator_runner import OperatorRunner
+from dqcli.clean.search.problem import Assessment, RepairProblem, SearchProgress, SearchResult
+from dqcli.clean.search.round import ChosenRepairs, SearchRound
+
+_FIRST_CONFIDENCE = 0.99
+"""The first round knows nothing yet of the table's slips, so it makes only the plainest repairs."""
+_LEAST_GUESS = 0.55
+_MISTAKES_PER_REPAIR = 0.006
+_MOST_EDITS_OF_A_CELL = 3
+_MOST_PATIENCE = 60
+
+
+def search(
+    problem: RepairProblem, progress: Callable[[SearchProgress], None] | None = None
+) -> SearchResult:
+    return RepairSearch(problem).run(progress or (lambda _: None))
+
+
+def assess(problem: RepairProblem) -> Assessment:
+    return _assessment(QualityFunction(problem.table, problem.quality))
+
+
+class RepairSearch:
+    """After every round, `plan` is a valid answer and `quality` is on the table that it gives."""
+
+    def __init__(self, problem: RepairProblem) -> None:
+        self.problem, settings = problem, problem.settings
+        self.deadline = time.monotonic() + settings.seconds
+        for validity in (
+            plain := QualityFunction(problem.table, problem.quality)
+        ).validity.values():
+            # Allowed values that no row holds yet are among those that a cell may have meant.
+            for text in validity.listed:
+                validity.column.vocabulary.add(text)
+        self.ground_truth = GroundTruth(problem, plain)
+        self.notes = self.ground_truth.notes
+        weighed = self._weighed(plain)
+        self.before = _assessment(weighed)
+        self.quality = weighed.on(self.ground_truth.verified)
+        self.plan: list[Repair] = [*self.ground_truth.repairs]
+        self.edits = {
+            name: is_fixed * np.int8(_MOST_EDITS_OF_A_CELL)
+            for name, is_fixed in self.ground_truth.is_fixed.items()
+        }
+        self.error_rates = ErrorRates()
+        for seen, right in zip(problem.table, self.ground_truth.verified, strict=True):
+            wrong = seen.codes != right.codes
+            self.error_rates.learn(seen, right.codes[wrong], seen.codes[wrong])
+        self.repair_counts: Counter[tuple[str, str]] = Counter()
+        self.mistake_budget = 0.0
+        self.edit_cost = 0.0
+        self.unflagged_errors = float(len(self.plan))
+        """The cells that broke no term and were wrong all the same."""
+        timeout = settings.operator_seconds or min(settings.seconds / 2, _MOST_PATIENCE)
+        operators = default_operators() if problem.operators is None else problem.operators
+        self.runner = OperatorRunner(operators, problem.table, timeout, self.deadline)
+
+    def run(self, progress: Callable[[SearchProgress], None]) -> SearchResult:
+        with executor_for(self.problem.settings) as executor:
+            for number, _ in enumerate(self._rounds(executor), 1):
+                progress(
+                    SearchProgress(number, len(self.plan), self.quality.cost() + self.edit_cost)
+                )
+                if time.monotonic() >= self.deadline:
+                    return self._outcome(converged=False)
+        return self._outcome(converged=True)
+
+    def _rounds(self, executor: Executor) -> Iterator[None]:
+        runner, confidence = self.runner, self.problem.settings.confidence
+        number = 0
+        while True:
+            own = None  # The last round's tables are freed before the next one's are built.
+            runner.start_custom(self.quality.table)
+            context = OperatorContext(
+                self.quality, [*self.edits], self.error_rates, self.repair_counts
+            )
+            own = self._round(runner.built_in_outputs(context, number), executor)
+            changed = self._make(own.confident(max(confidence, _FIRST_CONFIDENCE * (not number))))
+            number += 1
+            yield
+            if changed or number <= max(runner.last_round, 1):
+                continue
+            is_fresh = runner.custom_have_seen(self.quality.table)
+            users = self._round(runner.custom_outputs(self.quality.table), executor)
+            changed = self._make(users.confident(confidence))
+            if not changed and is_fresh and not runner.has_looser_settings:
+                self._make(own.guesses(_LEAST_GUESS, self.mistake_budget))
+                yield
+                return
+
+    def _round(self, outputs: list[OperatorOutput], executor: Executor) -> SearchRound:
+        settings = self.problem.settings
+        is_fixed = {name: edits >= _MOST_EDITS_OF_A_CELL for name, edits in self.edits.items()}
+        pool = CandidatePool.gather(self.quality.table, outputs, is_fixed)
+        cost_model = EditCostModel(self.quality, self.error_rates, settings.seed)
+        return SearchRound(pool, cost_model, settings, executor, self.deadline)
+
+    def _make(self, choice: ChosenRepairs) -> bool:
+        candidates, table = choice.pool.candidates, self.quality.table
+        if not candidates.count:
+            return False
+        repairs = [*choice.pool.repairs(step=self.plan[-1].step + 1 if self.plan else 1)]
+        self.plan += repairs
+        self.repair_counts.update((repair.operator, repair.column) for repair in repairs)
+        self.mistake_budget += float(
+            (_MISTAKES_PER_REPAIR - 1 + choice.probability) @ candidates.sizes()
+        )
+        self.edit_cost += float(np.maximum(choice.cost, 0).sum()) / VIOLATION
+        self.unflagged_errors += float(candidates.sizes()[choice.cleared <= 0].sum())
+        for name in candidates.edited_columns():
+            edits, column = candidates.edits_in(name), table[name]
+            self.edits[name][candidates.row[edits]] += 1
+            # Only what a rule confirmed teaches: the evidence must not feed on its own guesses.
+            edits = edits[choice.cleared[candidates.candidate[edits]] > 0]
+            self.error_rates.learn(
+                column, candidates.new[edits], column.codes[candidates.row[edits]]
+            )
+        self.quality = self.quality.on(candidates.applied_to(table))
+        return True
+
+    def _weighed(self, plain: QualityFunction) -> QualityFunction:
+        """The quality function with its votes weighed, and without the rules that are false."""
+        trust = self.ground_truth.trust(plain)
+        kept = {
+            p: t for p, t in enumerate(plain.terms) if not (trust and isinstance(t, DependencyTerm))
+        }
+        weighed = QualityFunction(plain.table, plain.criteria, trust, earlier=kept)
+        false = [term for term in weighed.dependencies if term.is_contradicted()]
+        self.notes += [
+            f"The data contradicts '{term.label}', so it was not enforced. Check the rule."
+            for term in false
+        ]
+        terms = dict(enumerate(weighed.terms))
+        ignored = [place for place, term in terms.items() if term in false]
+        return QualityFunction(plain.table, plain.criteria, trust, ignored, terms)
+
+    def _outcome(self, *, converged: bool) -> SearchResult:
+        notes = [*self.notes, *self.runner.notes]
+        notes += [
+            f"Most values of '{name}' break its terms, so none was guessed at. Check the rule."
+            for name, validity in self.quality.validity.items()
+            if validity.tests and validity.is_contradicted()
+        ]
+        if not converged:
+            notes.append("The search ran out of time. Raise 'search.seconds' to let it finish.")
+        cleaned, changes = apply_plan(self.problem.table, self.plan)
+        before = replace(self.before, total=self.before.total + self.unflagged_errors)
+        after = _assessment(self.quality, self.edit_cost)
+        return SearchResult(self.plan, cleaned, changes, before, after, converged, notes)
+
+
+def _assessment(quality: QualityFunction, extra: float = 0.0) -> Assessment:
+    total = sum(term.weight * term.cost() for term in quality.terms) + extra
+    return Assessment(round(total, 6), [term.result() for term in quality.terms])

@@ -1,0 +1,205 @@
+"""Runs the operators beside the search, on threads.
+
+The built-in ones are collected in the round that started them. A user's may be slow, so the search
+goes on without them, and collects them when it has nothing else to do. When proposals are collected
+never depends on the clock, which keeps the outcome the same from run to run.
+"""
+
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from dqcli.clean.array_ops import first_index
+from dqcli.clean.operators.base import Operator, OperatorContext, Proposals
+from dqcli.clean.operators.custom import CustomOperator
+from dqcli.clean.repairs import Repair, matching_rows
+from dqcli.clean.search.candidate_pool import OperatorOutput
+from dqcli.clean.table import TextTable
+from dqcli.model.tables import match_columns
+
+_LEAST_CAPACITY = 100_000
+_PROPOSALS_PER_ROW = 2
+_VOUCHED = -3.0
+"""The price of a repair from a user's operator: any improvement in a term is enough."""
+
+Work = Callable[[int, Any], Any]
+
+
+class OperatorCall(NamedTuple):
+    place: int
+    setting: Any
+    future: Future[Any]
+    deadline: float
+
+
+class OperatorRunner:
+    def __init__(
+        self, operators: Sequence[Operator], table: TextTable, timeout: float, deadline: float
+    ) -> None:
+        self.operators = dict(enumerate(operators))
+        self.timeout, self.deadline = timeout, deadline
+        self.capacity = max(_LEAST_CAPACITY, _PROPOSALS_PER_ROW * len(table))
+        """The most proposals that one batch may put into the pool."""
+        self.notes: list[str] = []
+        self.columns = [
+            {name for each in operator.column for name in match_columns(each, table.names)}
+            for operator in operators
+        ]
+        self._users = {
+            p: each for p, each in self.operators.items() if isinstance(each, CustomOperator)
+        }
+        for operator in self._users.values():
+            operator.load()
+        self._background: list[OperatorCall] = []
+        self._standing: dict[tuple[int, str], tuple[object, list[Proposals]]] = {}
+        self._shown = table
+        self._turn = 0
+
+    @property
+    def last_round(self) -> int:
+        """From this round on, every built-in operator is at its loosest."""
+        built_in = (
+            each for each in self.operators.values() if not isinstance(each, CustomOperator)
+        )
+        return max((each.first_round + len(each.sweep()) - 1 for each in built_in), default=0)
+
+    @property
+    def has_looser_settings(self) -> bool:
+        """Whether any of the user's operators has yet to be collected at its loosest."""
+        running = (each for place, each in self._users.items() if place in self.operators)
+        return any(self._turn < len(each.sweep()) for each in running)
+
+    def built_in_outputs(self, context: OperatorContext, round: int) -> list[OperatorOutput]:
+        steps = {
+            place: round - operator.first_round
+            for place, operator in self.operators.items()
+            if place not in self._users and round >= operator.first_round
+        }
+        # More threads than cores would only hold more memory at once.
+        jobs = self._start(steps, partial(self._propose, context), max(os.cpu_count() or 1, 2))
+        return self._collect(jobs, lambda _, batches: batches)
+
+    def start_custom(self, table: TextTable) -> None:
+        if not self._background:
+            self._shown = table
+            steps = {place: self._turn for place in self._users if place in self.operators}
+            self._background = self._start(steps, partial(self._ask, table), len(steps))
+
+    def custom_have_seen(self, table: TextTable) -> bool:
+        return self._shown is table
+
+    def custom_outputs(self, table: TextTable) -> list[OperatorOutput]:
+        """Their repairs are conditional, so those that the table has outgrown match no row."""
+        jobs, self._background = self._background, []
+        self._turn += 1
+        return self._collect(
+            jobs, lambda job, found: _batches(table, found, self.columns[job.place])
+        )
+
+    def _propose(self, context: OperatorContext, place: int, setting: Any) -> list[Proposals]:
+        names = [
+            name for name in context.editable if name in (self.columns[place] or context.editable)
+        ]
+        return [
+            batch for name in names for batch in self._for_column(place, setting, context, name)
+        ]
+
+    def _for_column(
+        self, place: int, setting: Any, context: OperatorContext, name: str
+    ) -> list[Proposals]:
+        operator, column = self.operators[place], context.quality.table[name]
+        seen, batches = self._standing.get((place, name), (None, []))
+        if seen != (column, setting):
+            proposed = operator.propose(context, column, setting)
+            batches = [_first(batch, self.capacity) for batch in proposed if len(batch.rows)]
+        if operator.is_local:
+            self._standing[place, name] = (column, setting), batches
+        return batches
+
+    def _ask(self, table: TextTable, place: int, setting: Any) -> list[Repair]:
+        names = [name for name in table.names if name in self.columns[place]]
+        calls = [{**setting, "column": name} for name in names] or [setting]
+        repairs = (repair for call in calls for repair in self._users[place].repairs(table, call))
+        return [*islice(repairs, self.capacity)]
+
+    def _start(self, steps: dict[int, int], work: Work, threads: int) -> list[OperatorCall]:
+        """A job for the operator at each place, at that step of its sweep."""
+        deadline, jobs = min(time.monotonic() + self.timeout, self.deadline), []
+        for place, step in steps.items():
+            sweep = self.operators[place].sweep() or [None]
+            jobs.append(OperatorCall(place, sweep[min(step, len(sweep) - 1)], Future(), deadline))
+        waiting = iter(jobs)
+        for _ in jobs[:threads]:
+            # Not a pool's thread: one that hangs must not keep the process from ending.
+            threading.Thread(target=_do, args=(waiting, work), daemon=True).start()
+        return jobs
+
+    def _collect(
+        self, jobs: list[OperatorCall], read: Callable[[OperatorCall, Any], list[Proposals]]
+    ) -> list[OperatorOutput]:
+        outputs = []
+        for job in jobs:
+            label = self.operators[job.place].label
+            if wait([job.future], max(job.deadline - time.monotonic(), 0)).not_done:
+                self._dismiss(job, f"The operator '{label}' did not finish in time")
+                continue
+            try:
+                batches = read(job, job.future.result())
+            except (Exception, SystemExit) as error:
+                self._dismiss(job, f"The operator '{label}' raised {type(error).__name__}: {error}")
+            else:
+                outputs += [OperatorOutput(label, repr(job.setting), batch) for batch in batches]
+        return outputs
+
+    def _dismiss(self, job: OperatorCall, problem: str) -> None:
+        self.notes.append(f"{problem.rstrip('.')}. The search went on without it.")
+        del self.operators[job.place]
+
+
+def _do(jobs: Iterator[OperatorCall], work: Work) -> None:
+    for job in jobs:
+        try:
+            job.future.set_result(work(job.place, job.setting))
+        except BaseException as error:
+            job.future.set_exception(error)
+
+
+def _first(batch: Proposals, count: int) -> Proposals:
+    if len(batch.rows) <= count:
+        return batch
+    return replace(
+        batch,
+        rows=batch.rows[:count],
+        values={name: cells[:count] for name, cells in batch.values.items()},
+        cost=batch.cost[:count] if isinstance(batch.cost, Sequence) else batch.cost,
+        together=None if batch.together is None else batch.together[:count],
+    )
+
+
+def _batches(table: TextTable, repairs: list[Repair], only: set[str]) -> list[Proposals]:
+    which, rows = matching_rows(table, repairs)
+    first = first_index(which, len(repairs))
+    alike = defaultdict(list)
+    for index in np.flatnonzero(first >= 0).tolist():
+        repair = repairs[index]
+        name = table[repair.column].name
+        where = tuple(table[n].name for n in repair.where) if repair.row is None else None
+        if name in (only or [name]):
+            alike[name, where, repair.bound].append(index)
+    batches = []
+    for (name, where, bound), indices in alike.items():
+        reasons = [repairs[index].reason or "proposed by this operator" for index in indices]
+        values = {name: [repairs[index].new for index in indices]}
+        batches.append(
+            Proposals(rows[first[indices]], values, reasons.__getitem__, where, _VOUCHED, bound)
+        )
+    return batches

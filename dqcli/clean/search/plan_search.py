@@ -1,0 +1,225 @@
+"""The best-first search over plans, within one block.
+
+A move that gains more than all that it touches leads a contest, whose other members are the moves
+around it. Each member starts a plan; a plan grows by the member that improves it most, and is kept
+while it is within a factor of the contest's best. All of a block's contests advance together.
+
+A gain is in nats, so the plans' gains give their odds. An edit of the best plan is only as probable
+as the plans that share it: where two plans tie, what they disagree on is left alone.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from dqcli.clean.array_ops import (
+    RADIX,
+    Flags,
+    Floats,
+    Ints,
+    concat,
+    factorize,
+    group_rank,
+    group_sum,
+    ints,
+    row_hash,
+    to_mask,
+)
+from dqcli.clean.candidates import Candidates
+from dqcli.clean.scoring.term import Footprints, Scorer
+from dqcli.clean.search.conflicts import conflicting, locally_best, reassigned
+
+_MEMBERS = 14
+_FACTOR = 8
+_PASSES = 3
+_BULKY = 50
+"""A move of more edits than this is not dragged into every contest near it."""
+_CLOSE = 5.0
+_NEGLIGIBLE = 0.01
+_SLOTS = 1 << np.arange(_MEMBERS)
+
+
+class SearchBlock(Struct, frozen=True):
+    """Moves that touch no others, with all that is needed to score any plan of them.
+
+    `gain` is each move's alone, after its `price`. `fixed` is the part of it that is the same in
+    any plan; the rest comes from the scorers, each with its weight in nats.
+    """
+
+    candidates: Candidates
+    gain: Floats
+    cost: Floats
+    fixed: Floats
+    other_odds: Floats
+    footprints: Footprints
+    scorers: Sequence[tuple[float, Scorer]]
+
+
+class Winners(Struct, frozen=True):
+    """The moves of each contest's best plan, with the plan's gain and the contest's leader.
+
+    `mattered` holds every move that had a part in a plan of any weight.
+    """
+
+    candidate: Ints
+    leader: Ints
+    gain: Floats
+    probability: Floats
+    relevant: Ints
+
+    @classmethod
+    def join(cls, results: Sequence["Winners"]) -> "Winners":
+        none = (ints([]), ints([]), np.zeros(0), np.zeros(0), ints([]))
+        return cls(*map(np.concatenate, zip(none, *map(astuple, results), strict=True)))
+
+
+class PartialPlans(Struct, frozen=True):
+    """`members` and `growth` are sets of slots, as bits: those in the plan, and worth trying."""
+
+    region: Ints
+    members: Ints
+    growth: Ints
+    gain: Floats
+
+    def take(self, chosen: Ints | Flags) -> "PartialPlans":
+        return PartialPlans(
+            self.region[chosen], self.members[chosen], self.growth[chosen], self.gain[chosen]
+        )
+
+
+def search_block(block: SearchBlock) -> Winners:
+    """Moves that were out of reach behind a leader get contests of their own in a further pass."""
+    rank = group_rank(np.zeros(len(block.gain), dtype=np.int64), block.gain)
+    is_waiting = block.gain > 0
+    results: list[Winners] = []
+    while is_waiting.any() and len(results) < _PASSES:
+        footprints = reassigned(block.footprints, np.where(is_waiting, np.arange(len(rank)), -1))
+        regions = Regions(block, rank, np.flatnonzero(locally_best(footprints, rank) & is_waiting))
+        results.append(_best_first(regions))
+        is_done = to_mask(regions.slots[regions.is_heard], len(rank))
+        is_in_the_way = to_mask(regions.leaders, len(rank)) | (is_done & regions.is_bulky)
+        is_waiting &= ~is_done & locally_best(block.footprints, ints(~is_in_the_way))
+    return Winners.join(results)
+
+
+def _best_first(regions: "Regions") -> Winners:
+    frontier = regions.first_plans()
+    found = [frontier]
+    best = np.zeros(len(regions.slots))
+    while len(frontier.gain):
+        np.maximum.at(best, frontier.region, frontier.gain)
+        is_promising = _FACTOR * frontier.gain >= best[frontier.region]
+        frontier = regions.grown(frontier.take(is_promising))
+        found.append(frontier)
+    return regions.judge(PartialPlans(*map(np.concatenate, zip(*map(astuple, found), strict=True))))
+
+
+class Regions:
+    """`slots` holds each contest's members, the leader first, and -1 where there are no more."""
+
+    def __init__(self, block: SearchBlock, rank: Ints, leaders: Ints) -> None:
+        self.block, self.rank, self.leaders = block, rank, leaders
+        self.slots = np.full((len(self.leaders), _MEMBERS), -1)
+        self.is_heard = np.zeros(self.slots.shape, dtype=bool)
+        """Whether a member's close rivals are all members too, so that it can be judged here."""
+        self.is_bulky = block.candidates.sizes() > _BULKY
+        self._seat()
+
+    def _seat(self) -> None:
+        """The leader, then those that it touches, then those that they touch."""
+        footprints, gain, size = self.block.footprints, self.block.gain, len(self.leaders)
+        region, near = conflicting(footprints, self.rank, self.leaders, _MEMBERS)
+        kept = group_rank(region, -self.rank[near]) < _MEMBERS - 1
+        region, near = region[kept], near[kept]
+        via, far = conflicting(footprints, self.rank, near, _MEMBERS)
+        pairs, pair = factorize(
+            concat([np.arange(size), region, region[via]]) * RADIX
+            + concat([self.leaders, near, far])
+        )
+        hops = np.full(len(pairs), 2)
+        hops[pair[size : size + len(near)]], hops[pair[:size]] = 1, 0
+        own, candidate = np.divmod(pairs, RADIX)
+        slot = group_rank(own, -(hops * RADIX + self.rank[candidate]))
+        seated = (slot < _MEMBERS) & ~((hops == 2) & self.is_bulky[candidate])
+        is_left_out = ~seated[pair[size + len(near) :]]
+        is_heard = hops < 2
+        is_heard[pair[size + via[is_left_out & (gain[far] > gain[near[via]] - _CLOSE)]]] = False
+        self.slots[own[seated], slot[seated]] = candidate[seated]
+        self.is_heard[own[seated], slot[seated]] = is_heard[seated]
+
+        # Members that edit the same cell cannot be in one plan.
+        own, slot = np.nonzero(
+            (self.slots >= 0) & (self.slots[:, 1:].max(axis=1, keepdims=True) >= 0)
+        )
+        edits = self.block.candidates.take(self.slots[own, slot])
+        cells, cell = factorize(row_hash([own[edits.candidate], edits.cells()]))
+        editors = group_sum(cell, _SLOTS[slot[edits.candidate]], len(cells)).astype(np.int64)
+        self.clashes = np.tile(_SLOTS, (size, 1))
+        np.bitwise_or.at(self.clashes, (own[edits.candidate], slot[edits.candidate]), editors[cell])
+
+    def first_plans(self) -> PartialPlans:
+        region, slot = np.nonzero(self.slots >= 0)
+        everyone = np.where(self.slots >= 0, _SLOTS, 0).sum(axis=1)
+        growth = everyone[region] & ~self.clashes[region, slot]
+        return PartialPlans(region, _SLOTS[slot], growth, self.block.gain[self.slots[region, slot]])
+
+    def grown(self, plans: PartialPlans) -> PartialPlans:
+        """Each plan with the one more move that improves it most, if any does."""
+        parent, slot = np.nonzero(plans.growth[:, None] & _SLOTS)
+        children, child = factorize(
+            plans.region[parent] * RADIX + (plans.members[parent] | _SLOTS[slot])
+        )
+        gain = self._gain(*np.divmod(children, RADIX))[child]
+        added = self.slots[plans.region[parent], slot]
+        step, cost = gain - plans.gain[parent], self.block.cost[added]
+        # A move's price holds only while it still clears something that it would clear alone.
+        is_needed = step + cost >= np.minimum(self.block.gain[added] + cost, 1) - _NEGLIGIBLE
+        improves = (step > _NEGLIGIBLE) & is_needed
+        helpful = group_sum(parent, _SLOTS[slot] * improves, len(plans.gain)).astype(np.int64)
+        chosen = np.flatnonzero(improves & (group_rank(parent, gain) == 0))
+        chosen = chosen[group_rank(child[chosen], gain[chosen]) == 0]
+        region, members = np.divmod(children[child[chosen]], RADIX)
+        growth = helpful[parent[chosen]] & ~self.clashes[region, slot[chosen]]
+        return PartialPlans(region, members, growth, gain[chosen])
+
+    def judge(self, plans: PartialPlans) -> Winners:
+        size = len(self.leaders)
+        # Plans that make the same edits by other moves are one plan.
+        prints = self._merged(plans.region, plans.members)[0].fingerprints()
+        plans = plans.take(group_rank(row_hash([plans.region, prints]), plans.gain) == 0)
+        best = np.flatnonzero(group_rank(plans.region, plans.gain) == 0)
+        top = group_sum(plans.region[best], plans.gain[best], size)
+        odds = np.exp(plans.gain - top[plans.region])
+        # The empty plan, with no gain, is in every contest.
+        share = odds / (group_sum(plans.region, odds, size) + np.exp(-top))[plans.region]
+
+        merged, plan, member = self._merged(plans.region, plans.members)
+        edits, edit = factorize(row_hash([plans.region[merged.candidate], merged.edits()]))
+        support = group_sum(edit, share[merged.candidate], len(edits))
+        winner, slot = np.nonzero(plans.members[best, None] & _SLOTS)
+        region = plans.region[best[winner]]
+        region, slot = (each[self.is_heard[region, slot]] for each in (region, slot))
+        candidate = self.slots[region, slot]
+        made = self.block.candidates.take(candidate)
+        probability = np.ones(len(candidate))
+        found = np.searchsorted(edits, row_hash([region[made.candidate], made.edits()]))
+        np.minimum.at(probability, made.candidate, support[found])
+        probability /= 1 + self.block.other_odds[candidate]
+        relevant = member[share[plan] > _NEGLIGIBLE]
+        return Winners(candidate, self.leaders[region], top[region], probability, relevant)
+
+    def _merged(self, region: Ints, members: Ints) -> tuple[Candidates, Ints, Ints]:
+        """The plans as moves; and each pair of a plan and one of its members."""
+        plan, slot = np.nonzero(members[:, None] & _SLOTS)
+        member = self.slots[region[plan], slot]
+        return self.block.candidates.merge(member, plan, len(region)), plan, member
+
+    def _gain(self, region: Ints, members: Ints) -> Floats:
+        merged, plan, member = self._merged(region, members)
+        gain = group_sum(plan, self.block.fixed[member], len(region))
+        for weight, scorer in self.block.scorers:
+            if scorer.reads(merged):
+                gain -= weight * scorer.change(merged)
+        return gain

@@ -1,0 +1,1 @@
+"""String normalization and fuzzy matching."""

@@ -1,0 +1,50 @@
+"""What texts have in common beyond their exact characters."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_lowercase, ascii_uppercase, digits
+
+import numpy as np
+
+from dqcli.clean.array_ops import Flags, Ints, distinct
+from dqcli.clean.table import TextColumn
+
+_MISSING = re.compile(
+    r"[\s?*._/-]*|[\s(<\[#]*(n\.?/?a\.?|n\.?/d\.?|nan|nat|nil|null|none|\\n|missing|unknown|unk"
+    r"|undefined|unspecified|unavailable|empty|blank|tb[acd]|no (data|value)"
+    r"|not[ _](available|applicable|known|given|provided|specified|recorded))[\s)>\]!.]*",
+    re.IGNORECASE,
+)
+_CODES_PER_SHAPE = 10
+_CLASSES = str.maketrans(digits + ascii_lowercase + ascii_uppercase, "0" * 10 + "a" * 26 + "A" * 26)
+
+
+def means_missing(text: str) -> bool:
+    return _MISSING.fullmatch(text) is not None
+
+
+def missing_words(column: TextColumn) -> Flags:
+    """Which codes are words that may mean a missing value. Some are real: NA is Namibia."""
+    return column.vocabulary.derive("missing", lambda texts: [*map(means_missing, texts)], False)
+
+
+def collapse_spaces(text: str) -> str:
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    return collapse_spaces(text).casefold()
+
+
+def unusual_shapes(column: TextColumn, attested: Ints) -> Flags:
+    """Which codes have a shape that no attested one has, where those have few shapes."""
+    shapes = column.vocabulary.derive(
+        "shape", lambda texts: [hash(text.translate(_CLASSES)) for text in texts], 0
+    )
+    usual = distinct(shapes[attested])
+    is_regular = 0 < _CODES_PER_SHAPE * len(usual) <= len(attested)
+    return np.asarray(is_regular & ~np.isin(shapes, usual))
+
+
+def join_names(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

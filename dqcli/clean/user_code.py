@@ -1,0 +1,16 @@
+"""Finds the functions and classes that a spec names."""
+
+import pkgutil
+from typing import Any
+
+from dqcli.model.errors import SpecError
+
+
+def import_object(path: str) -> Any:
+    try:
+        return pkgutil.resolve_name(path)
+    except Exception as error:
+        raise SpecError(
+            f"'{path}' cannot be loaded: {error}. Write it as 'module:name', "
+            "and install the module or add its folder to PYTHONPATH."
+        ) from error
