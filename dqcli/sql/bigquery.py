@@ -16,6 +16,7 @@ _AS_JSON = text_by("CASE WHEN {0} IS NOT NULL THEN to_json_string({0}) END", Kin
 
 class BigQuery(OnPaper):
     driver_package = "sqlalchemy-bigquery"
+    has_catalogs = True
     connections = 4
     manners = ()
     patterns = RE2

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
+from dqcli.sql.catalogs import CatalogSchema, CatalogTable
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Query, name, verbatim
 from dqcli.sql.expressions import Expressions
@@ -52,6 +53,8 @@ class Dialect(Expressions):
     hashes_subqueries = False
     # Whether equal numbers, such as 0 and -0, fall in one group as they are stored.
     groups_stored_numbers = False
+    # Whether a table may be named as `catalog.schema.table`.
+    has_catalogs = False
     # What to `pip install` where the driver is missing.
     driver_package: str | None = None
     failure_ends_transaction = True
@@ -114,6 +117,10 @@ class Dialect(Expressions):
         """Each row has a value for each of the table's columns."""
         connection.execute(table.insert(), rows)
 
+    def schema_in(self, connection: sa.Connection, catalog: str, schema: str) -> str:
+        """Return what to pass as `schema` to reach a schema of that catalog."""
+        return CatalogSchema(catalog, schema)
+
     def table(self, table: str, schema: str | None) -> sa.TableClause:
         return sa.table(table, schema=schema)
 
@@ -146,6 +153,12 @@ class Dialect(Expressions):
         inspector = sa.inspect(connection)
         return inspector.get_table_names(schema) + inspector.get_view_names(schema)
 
+    def partitions(self, connection: sa.Connection, schema: str | None) -> dict[str, str]:
+        """Map each table that is a partition to the table that it belongs to."""
+        return {}
+
 
 def quoted_table(table: str, schema: str | None) -> sa.TableClause:
+    if isinstance(schema, CatalogSchema):
+        return CatalogTable(table, schema)
     return sa.table(name(table), schema=name(schema) if schema else None)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
+from dqcli.sql.catalogs import schema_in_own_database
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import Dialect, quoted_table
 from dqcli.sql.duckdb_driver import Connection
@@ -49,6 +50,7 @@ def open_database(path: str, *, read_only: bool) -> duckdb.DuckDBPyConnection:
 
 class DuckDB(Dialect):
     is_proven = True
+    has_catalogs = True
     connections = min(8, os.cpu_count() or 1)
     # Scanning few columns at a time keeps memory small on wide files.
     tests_per_scan = 64
@@ -82,6 +84,9 @@ class DuckDB(Dialect):
 
     def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
         """The database was opened read-only and in UTC."""
+
+    def schema_in(self, connection: sa.Connection, catalog: str, schema: str) -> str:
+        return schema_in_own_database(connection, catalog, schema)
 
     def table(self, table: str, schema: str | None) -> sa.TableClause:
         return quoted_table(table, schema)

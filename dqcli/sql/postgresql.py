@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
+from dqcli.sql.catalogs import schema_in_own_database
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialect import (
     CANCEL_SECONDS,
@@ -47,6 +48,15 @@ _COLUMNS = sa.text("""
     SELECT attname, CASE typtype WHEN 'e' THEN 'enum' ELSE typname END
     FROM found JOIN pg_type USING (oid) WHERE typtype <> 'd' ORDER BY attnum
 """)
+# All that can be selected from, each with the table of which it is a partition.
+_TABLES = sa.text("""
+    SELECT own.relname, parent.relname AS parent FROM pg_class own
+    JOIN pg_namespace ON pg_namespace.oid = own.relnamespace
+    LEFT JOIN pg_inherits ON own.relispartition AND inhrelid = own.oid
+    LEFT JOIN pg_class parent ON parent.oid = inhparent AND parent.relnamespace = own.relnamespace
+    WHERE own.relkind IN ('r', 'p', 'v', 'm', 'f') AND own.relispopulated
+    AND coalesce(nspname = :schema, pg_table_is_visible(own.oid) AND nspname !~ '^pg_')
+""")
 
 
 def _load_far_times_as_text(connection: Any, _: Any) -> None:
@@ -75,6 +85,7 @@ def _load_far_times_as_text(connection: Any, _: Any) -> None:
 
 class PostgreSQL(Dialect):
     is_proven = True
+    has_catalogs = True
     measures_in_passes = True
     groups_stored_numbers = True
     connections = 2
@@ -152,6 +163,9 @@ class PostgreSQL(Dialect):
         with socket.socket(fileno=socket.dup(driver_connection.fileno())) as line:
             line.shutdown(socket.SHUT_RDWR)
 
+    def schema_in(self, connection: sa.Connection, catalog: str, schema: str) -> str:
+        return schema_in_own_database(connection, catalog, schema)
+
     def table(self, table: str, schema: str | None) -> sa.TableClause:
         return quoted_table(table, schema)
 
@@ -160,6 +174,13 @@ class PostgreSQL(Dialect):
         name = ".".join('"' + part.replace('"', '""') + '"' for part in parts)
         rows = connection.execute(_COLUMNS, {"name": name})
         return {column: _TYPES.get(type, ColumnType(Kind.OTHER)) for column, type in rows}
+
+    def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:
+        return list(connection.scalars(_TABLES, {"schema": schema}))
+
+    def partitions(self, connection: sa.Connection, schema: str | None) -> dict[str, str]:
+        tables = connection.execute(_TABLES, {"schema": schema})
+        return {table: parent for table, parent in tables if parent}
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
         if type.kind in (Kind.FLOAT, Kind.DECIMAL):

@@ -8,6 +8,7 @@ from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
 
 class Snowflake(OnPaper):
     driver_package = "snowflake-sqlalchemy"
+    has_catalogs = True
     connections = 4
     max_scale = 37
     # The driver writes times and decimals as text, which a comparison would round.

@@ -9,6 +9,7 @@ from sqlalchemy.sql.compiler import IdentifierPreparer, SQLCompiler
 
 from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS
+from dqcli.sql.catalogs import CatalogSchema
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import Dialect, quoted_table
 from dqcli.sql.elements import Expr, quoted
@@ -32,6 +33,7 @@ _column_type = types_by_spelling(
 
 class Databricks(Dialect):
     driver_package = "databricks-sqlalchemy"
+    has_catalogs = True
     connections = 2
     # Planning takes long where a query has many columns.
     tests_per_scan = 50
@@ -68,7 +70,9 @@ class Databricks(Dialect):
         return {column: _column_type(type) for column, type, _ in columns}
 
     def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:
-        place = f" IN {connection.dialect.identifier_preparer.quote(schema)}" if schema else ""
+        parts = [schema.catalog, schema.schema] if isinstance(schema, CatalogSchema) else [schema]
+        quote = connection.dialect.identifier_preparer.quote_identifier
+        place = f" IN {'.'.join(map(quote, filter(None, parts)))}" if schema else ""
         return [table for _, table, _ in connection.exec_driver_sql(f"SHOW TABLES{place}")]
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:

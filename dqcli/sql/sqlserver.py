@@ -21,6 +21,7 @@ _BYTES = text_by("lower(CONVERT(VARCHAR(MAX), CAST({} AS VARBINARY(MAX)), 2))", 
 
 class SQLServer(OnPaper):
     driver_package = "pyodbc"
+    has_catalogs = True
     manners = ()
     patterns = RE2
     types = {

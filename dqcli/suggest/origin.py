@@ -7,11 +7,12 @@ from typing import Any
 import msgspec
 
 from dqcli.engine.sources import Sources
+from dqcli.engine.table_lookup import match_tables
 from dqcli.model.errors import Position, SpecError, suggestion
 from dqcli.model.keys import Url
 from dqcli.model.secrets import with_secrets_as_variables
 from dqcli.model.settings import Settings
-from dqcli.model.tables import FileOptions, Table, folded, matches, names_a_file
+from dqcli.model.tables import FileOptions, Table, names_a_file
 from dqcli.spec.nodes import Node, parse_yaml
 from dqcli.spec.project import DEFAULT_TASKS, Project, anchored
 from dqcli.spec.reader import Reader
@@ -58,18 +59,15 @@ class Origin:
             if names_a_file(name):
                 found.append(Table(name, folder=str(Path.cwd()), file=self._file))
             else:
-                names = self._matching(name, sources) if "*" in name else [name]
-                found += [Table(each, self._name, self._database) for each in names]
+                table = Table(name, self._name, self._database)
+                found += self._matching(table, sources) if "*" in name else [table]
         return list(dict.fromkeys(found))
 
-    def _matching(self, pattern: str, sources: Sources) -> list[str]:
-        session = sources.session(self._name)
-        with session.connection() as connection:
-            names = session.dialect.table_names(connection, self._database)
-        names = sorted(set(names) - _STORES_OWN)
-        if found := [name for name in names if matches(folded(pattern), folded(name))]:
+    def _matching(self, pattern: Table, sources: Sources) -> list[Table]:
+        tables, remedy = match_tables(sources.session(self._name), pattern)
+        if found := [table for table in tables if table.name not in _STORES_OWN]:
             return found
-        remedy = suggestion(pattern, names) or " Name its schema with --database."
+        remedy = remedy or " Name its schema with --database."
         raise SpecError(f"The source has no table that matches '{pattern}'.{remedy}")
 
 
