@@ -13,6 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.cli.exits import exit_code
+from dqcli.engine.inputs import access_of_databases
+from dqcli.model.access import Access
 from dqcli.model.errors import DqError, SpecError
 from dqcli.model.files import written_whole
 from dqcli.model.results import Verdict
@@ -43,9 +45,9 @@ def complain(*messages: str) -> None:
             click.echo(render([[message]]), err=True)
 
 
-def write(path: str, pieces: Iterable[str]) -> None:
+def write(path: str, pieces: Iterable[str], access: Access) -> None:
     try:
-        with written_whole(Path(path)) as file:
+        with written_whole(Path(path), access) as file:
             file.writelines(pieces)
     except OSError as error:
         raise DqError(f"Cannot write {path}: {error.strerror}.") from None
@@ -77,9 +79,12 @@ class Output(Struct, frozen=True):
             from dqcli.report.html import page_text
             from dqcli.report.html.verdicts import verdict_page
 
-            _write_beside(verdict, self.html, page_text(verdict_page(verdict, stores)))
+            stores = list(stores)
+            page = page_text(verdict_page(verdict, stores))
+            _write_beside(verdict, self.html, page, verdict.access & access_of_databases(stores))
         if self.junit:
-            _write_beside(verdict, self.junit, [junit(cases, verdict.problems, strict=self.strict)])
+            text = junit(cases, verdict.problems, strict=self.strict)
+            _write_beside(verdict, self.junit, [text], verdict.access)
         if verdict.status.is_bad or not self.quiet:
             if self.format == "json":
                 say(verdict.to_json(indent=2), is_json=True)
@@ -91,9 +96,9 @@ class Output(Struct, frozen=True):
         sys.exit(exit_code(verdict.status, strict=self.strict))
 
 
-def _write_beside(verdict: Verdict, path: str, pieces: Iterable[str]) -> None:
+def _write_beside(verdict: Verdict, path: str, pieces: Iterable[str], access: Access) -> None:
     """The verdict is still printed where its file cannot be written."""
     try:
-        write(path, pieces)
+        write(path, pieces, access)
     except DqError as error:
         verdict.problems.append(str(error))

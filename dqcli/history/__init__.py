@@ -6,6 +6,8 @@ from datetime import datetime
 from msgspec import Struct
 
 from dqcli.checks.selection import Tests
+from dqcli.engine.inputs import access_of_databases
+from dqcli.model.access import Access
 from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.results import Result
 from dqcli.spec.project import find_store
@@ -26,6 +28,10 @@ class Search(Struct, frozen=True, kw_only=True):
 
     def location(self) -> str:
         return find_store(self.store, None, Variables(self.variables))
+
+    def access(self) -> Access:
+        """Who may read the store, and so a page of its results."""
+        return access_of_databases([self.location()])
 
     def series_in(self, archive: Archive) -> list[Series]:
         """A name that matches nothing is more likely a slip than an empty history."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from dqcli.model import notation
+from dqcli.model.access import NEW_FILE, PUBLIC, Access
 
 _NUMBER = re.compile(notation.NUMBER)
 _TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
@@ -16,34 +17,33 @@ _OPEN_FILES = "/proc/self/fd"
 
 
 @contextmanager
-def written_whole(path: Path) -> Iterator[TextIO]:
-    """A UTF-8 file that takes the path's place and permissions once it is complete."""
+def written_whole(path: Path, access: Access = PUBLIC) -> Iterator[TextIO]:
+    """Write a UTF-8 file that replaces the path once it is complete."""
     if path.exists() and not path.is_file():
         with path.open("w", **_TEXT) as device:
             yield device
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft, nameless = path.with_name(f".dq-{os.urandom(6).hex()}.part"), _nameless(path.parent)
+    draft, nameless = path.with_name(f".dq-{os.urandom(6).hex()}.part"), _nameless(path, access)
     try:
-        with os.fdopen(nameless, "w", **_TEXT) if nameless else draft.open("x", **_TEXT) as file:
+        descriptor = nameless or access.open(draft, NEW_FILE, replacing=path)
+        with os.fdopen(descriptor, "w", **_TEXT) as file:
             yield file
             file.flush()
             if nameless:
                 # Only with a `src_dir_fd`, which it has no use for, does `link` follow the link.
                 os.link(f"{_OPEN_FILES}/{nameless}", draft, src_dir_fd=nameless)
-        with suppress(OSError):
-            draft.chmod(path.stat().st_mode)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _nameless(folder: Path) -> int | None:
-    """A file that not even a kill leaves behind, where the system has those."""
+def _nameless(path: Path, access: Access) -> int | None:
+    """Open a draft that not even a kill leaves behind, where the system has those."""
     if sys.platform == "linux" and Path(_OPEN_FILES).is_dir():
         with suppress(OSError):
-            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+            return access.open(path.parent, os.O_TMPFILE | os.O_WRONLY, replacing=path)
     return None
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
+from dqcli.model.access import PUBLIC, Access
 from dqcli.model.codec import from_plain_json, plain_json
 from dqcli.model.definitions import Definition
 from dqcli.model.errors import DataQualityError, Position
@@ -166,6 +167,8 @@ class Verdict(Struct, kw_only=True):
     notes: list[str] = []
     # A mistake of the user's that still leaves something worth showing.
     mistake: str | None = None
+    # Who may read the files that it is written to.
+    access: Access = PUBLIC
 
     def statuses(self) -> Iterable[Status]:
         raise NotImplementedError

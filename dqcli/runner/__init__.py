@@ -2,9 +2,13 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import and_
 from pathlib import Path
 
 from dqcli.checks.selection import check_patterns
+from dqcli.engine.inputs import access_of_databases, access_of_tables
+from dqcli.model.access import PUBLIC, Access
 from dqcli.model.errors import SpecError, StoreError, suggestion
 from dqcli.model.results import Report, Verdict
 from dqcli.runner.log import LOG, append_to_log
@@ -15,6 +19,7 @@ from dqcli.spec.project import Project, find_store
 from dqcli.spec.tasks import TaskFile
 from dqcli.spec.variables import Variables
 from dqcli.store import Store
+from dqcli.store.permissions import restricted
 from dqcli.store.recording import Recording, record
 
 
@@ -26,6 +31,7 @@ def run(paths: Sequence[Path], options: Options) -> Report:
     masks = [mask for suite in suites for mask in suite.file.masks()]
     report = Report(run_id=options.run_id, results=[], is_dry_run=options.dry_run)
     report.notes += unused_frames(options, [suite.file for suite in suites])
+    report.access = reduce(and_, map(access_of, suites), PUBLIC)
     shared = Run(report, masks, options)
     for suite in suites:
         suite.measure(shared)
@@ -46,6 +52,14 @@ def stores_of(paths: Sequence[Path], options: Options) -> Iterator[str]:
     """Where a run of these files records. Nothing is read until the first is asked for."""
     variables = _variables(options)
     yield from {find_store(options.store, Project(path, variables), variables) for path in paths}
+
+
+def access_of(suite: Suite) -> Access:
+    """Who may read the suite's inputs. The store is one where a test is judged by its history."""
+    tables = (table for check in suite.checks for table in (check.table, check.parent))
+    reads_store = any(check.watches for check in suite.checks)
+    stores = [suite.store] if suite.store and reads_store else []
+    return access_of_tables(tables, suite.file.source_url) & access_of_databases(stores)
 
 
 def _variables(options: Options) -> Variables:
@@ -80,7 +94,7 @@ def record_all(recordings: dict[str | None, Recording], report: Verdict) -> None
     for location, recording in recordings.items():
         if location is not None:
             try:
-                with Store(location) as store:
+                with restricted(location, report.access), Store(location) as store:
                     record(store, recording)
             except StoreError as error:
                 report.problems.append(f"The run was not recorded. {error}")

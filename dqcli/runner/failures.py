@@ -45,7 +45,7 @@ class Failures:
         path = self._folder / self._free_name(check.id, check.tag)
         try:
             if parts := _parts(verdicts):
-                with written_whole(path) as file:
+                with written_whole(path, self._report.access) as file:
                     csv.writer(file).writerows(_cells(verdicts.job.relation.columns, parts))
                 self._report.files.append(str(path))
             else:

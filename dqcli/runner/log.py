@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
+from dqcli.model.access import Access
 from dqcli.model.codec import plain_json
 from dqcli.model.results import Report
 
@@ -32,16 +33,17 @@ def append_to_log(report: Report, now: datetime, folders: Iterable[Path]) -> Non
     *others, last = folders
     for folder in others:
         with suppress(OSError):
-            return _append(folder / LOG, line)
-    return _append(last / LOG, line)
+            return _append(folder / LOG, line, report.access)
+    return _append(last / LOG, line, report.access)
 
 
-def _append(path: Path, line: bytes) -> None:
+def _append(path: Path, line: bytes, access: Access) -> None:
     path.parent.mkdir(exist_ok=True)
     if _size(path) > MOST_BYTES:
         _rotate(path)
     # One write to a file opened for appending is not interleaved with another process's.
-    with path.open("a+b", buffering=0) as file:
+    descriptor = access.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND)
+    with os.fdopen(descriptor, "a+b", buffering=0) as file:
         file.seek(max(0, file.tell() - 1))
         # A line that a full disk cut short must not spoil the next.
         line = line if file.read(1) in (b"", b"\n") else b"\n" + line

@@ -64,7 +64,7 @@ def command(test: str | None, select: tuple[str, ...], **given: Any) -> None:
         _merge(search, window, given)
     else:
         results = history(search, window)
-        _show("History", results, history_lines(results, verbose=given["verbose"]), given)
+        _show("History", search, results, history_lines(results, verbose=given["verbose"]), given)
 
 
 def _merge(search: "Search", window: "Window", given: dict[str, Any]) -> None:
@@ -72,13 +72,17 @@ def _merge(search: "Search", window: "Window", given: dict[str, Any]) -> None:
     from dqcli.report.merged import merged_lines
 
     results = merge(search, window)
-    _show("Merged history", results, merged_lines(results), given)
+    _show("Merged history", search, results, merged_lines(results), given)
     if given["strict"] and (not results or any(result.is_doubtful for result in results)):
         sys.exit(1)
 
 
 def _show(
-    title: str, results: "Sequence[Result]", lines: "Iterable[Line]", given: dict[str, Any]
+    title: str,
+    search: "Search",
+    results: "Sequence[Result]",
+    lines: "Iterable[Line]",
+    given: dict[str, Any],
 ) -> None:
     from dqcli.cli.output import say, say_lines, write
     from dqcli.model.codec import plain_json
@@ -92,7 +96,7 @@ def _show(
         from dqcli.report.html import page_text
         from dqcli.report.html.recorded import results_page
 
-        write(given["html"], page_text(results_page(title, results)))
+        write(given["html"], page_text(results_page(title, results)), search.access())
 
 
 def _prune(search: "Search", now: "datetime", given: dict[str, Any]) -> None:

@@ -36,6 +36,6 @@ def command(html: str, **given: Any) -> None:
     now = given["now"] or current_time()
     window = Window.between(given["since"], given["until"], now, batch=given["batch"], last=last)
     page = report_page(history(search, window), search, window)
-    write(html, page_text(page))
+    write(html, page_text(page), search.access())
     if not given["quiet"]:
         say_lines([[f"{page.headline}. Wrote {html}."]])

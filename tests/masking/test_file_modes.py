@@ -1,0 +1,94 @@
+"""Files that dq creates are no more readable than their inputs."""
+
+import os
+import stat
+
+import duckdb
+import pytest
+
+from dqcli.model.access import Access
+
+OUTPUTS = ["--failures", "out", "--html", "out/page.html", "--junit", "out/r.xml"]
+TEST = "method: text, column: email, pattern: x, table: "
+
+
+@pytest.fixture(autouse=True)
+def usual_umask():
+    before = os.umask(0o022)
+    yield
+    assert os.umask(before) == 0o022
+
+
+def modes(folder, *patterns):
+    """The modes of the files that match."""
+    paths = [p for pattern in patterns for p in folder.path.glob(pattern) if p.is_file()]
+    assert len(paths) >= len(patterns)
+    return {stat.S_IMODE(path.stat().st_mode) for path in paths}
+
+
+def people(folder, kind):
+    """Write a task file, and return one of the files that it reads."""
+    if kind == "sqlite":
+        folder.sqlite("c.db", "create table t as select 1 id, 'zelda' email")
+    elif kind == "duckdb":
+        with duckdb.connect("c.db") as database:
+            database.execute("create table t as select 1 id, 'zelda' email")
+    else:
+        for name in ("in/a.csv", "in/b.csv"):
+            folder.write(name, "id,email\n1,zelda\n")
+        folder.tasks(E=TEST + {"file": "in/b.csv", "glob": "'in/*.csv'"}[kind])
+        return folder.path / "in/b.csv"
+    folder.tasks(f"sources: {{db: '{kind}:///c.db'}}", E=TEST + "t")
+    return folder.path / "c.db"
+
+
+@pytest.mark.parametrize("kind", ["file", "glob", "sqlite", "duckdb"])
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644], ids=oct)
+def test_a_run_and_its_readers_write_files_like_the_input(folder, kind, mode):
+    people(folder, kind).chmod(mode)
+    folder.dq("run", *OUTPUTS, exit=1)
+    folder.dq("report", "--html", "out/report.html")
+    folder.dq("history", "--html", "out/history.html")
+    folder.dq("history", "--merge", "--html", "out/merged.html")
+    assert modes(folder, "out/*", ".dq/*") == {mode}
+
+
+@pytest.mark.parametrize("store", [".dq/s.sqlite", "duckdb:///.dq/s.duckdb"])
+def test_files_that_exist_are_tightened_and_never_loosened(folder, store):
+    data = people(folder, "file")
+    for mode, expected in [(0o644, 0o644), (0o600, 0o600), (0o644, 0o600)]:
+        data.chmod(mode)
+        folder.dq("run", *OUTPUTS, "--store", store, exit=1)
+        assert modes(folder, "out/*", ".dq/*") == {expected}
+
+
+def test_a_page_with_earlier_results_is_as_private_as_the_store(folder):
+    people(folder, "file")
+    folder.dq("run", exit=1)
+    (folder.path / ".dq/metrics.sqlite").chmod(0o600)
+    folder.dq("run", *OUTPUTS, exit=1)
+    assert (modes(folder, "out/*.html"), modes(folder, "out/*.xml")) == ({0o600}, {0o644})
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="It gives a file to another group.")
+def test_another_group_gains_nothing(folder):
+    data = people(folder, "file")
+    os.chown(data, -1, 12345)
+    data.chmod(0o640)
+    folder.dq("run", *OUTPUTS, exit=1)
+    assert modes(folder, "out/*", ".dq/*") == {0o600}
+
+
+def test_a_database_and_its_journal_are_private_from_creation(folder):
+    private = Access(frozenset([None]))
+    with private.creating_database(folder.path / "s.db"), duckdb.connect("s.db") as database:
+        database.execute("create table t as select 1 n")
+        assert modes(folder, "s.db", "s.db.wal") == {0o600}
+
+
+def test_no_file_is_readable_for_a_moment(folder, monkeypatch):
+    people(folder, "file").chmod(0o600)
+    for name in ("chmod", "fchmod"):
+        monkeypatch.setattr(os, name, lambda *_: None)
+    folder.dq("run", *OUTPUTS, exit=1)
+    assert modes(folder, "out/*", ".dq/*") == {0o600}
