@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
 from dqcli.publish import PATIENCE_SECONDS, PublishError
+from dqcli.publish.open_files import has_writer, watching_writers
 from dqcli.publish.system import folder_for, link, signals_deferred, sync_folder, take_permissions
 
 
@@ -64,6 +65,7 @@ class Files:
         self._slots = {path: _Slot(path) for path in sorted({path.resolve() for path in paths})}
         self._waiting = waiting
         self._written: list[_Slot] = []
+        self._guarded: list[Path] = []
         self._held = ExitStack()
 
     def __enter__(self) -> Self:
@@ -102,11 +104,15 @@ class Files:
         self._written.append(slot)
 
     def keep(self, source: Path, path: Path) -> None:
-        """Stage a second name for a file, which so gets whatever is still written to it."""
+        """Stage a second name for a file, so that it outlives its replacement."""
         slot = self._slots[path.resolve()]
         with _explained(slot.path):
             link(source, slot.draft)
         self._written.append(slot)
+
+    def guard(self, path: Path) -> None:
+        """Make the commit fail, and change nothing, if a program has this file open for writing."""
+        self._guarded.append(path)
 
     def commit(self, first: Callable[[], None] = lambda: None) -> None:
         """Put the drafts in place in the order they were written, if `first` succeeds.
@@ -120,12 +126,13 @@ class Files:
         if lead:
             with _explained(lead.path):
                 _write_journal(lead.pending, self._written)
-        with signals_deferred():
+        with signals_deferred(), ExitStack() as held:
+            checks = [held.enter_context(_without_writers(path)) for path in self._guarded]
             first()
             if lead:
                 with _explained(lead.path):
                     lead.pending.rename(lead.journal)
-                _rename(self._written)
+                _rename(self._written, checks)
         self._written = []
         self._clear()
 
@@ -174,26 +181,46 @@ def _write_journal(path: Path, slots: list[_Slot]) -> None:
         os.fsync(journal.fileno())
 
 
-def _rename(slots: list[_Slot]) -> None:
+@contextmanager
+def _without_writers(path: Path) -> Iterator[Callable[[], None]]:
+    """Raise if a program has the file open for writing, and yield that check for repeating."""
+
+    def check() -> None:
+        if is_written():
+            raise PublishError(
+                f"Another program has {path} open for writing, and its next rows would be lost, "
+                "so nothing was written. Run again once it has closed the file."
+            )
+
+    with _explained(path), watching_writers(path) as is_written:
+        check()
+        yield check
+
+
+def _rename(slots: list[_Slot], checks: Iterable[Callable[[], None]]) -> None:
+    """Put all the drafts in place, and take them back if a rename or a check then fails."""
     with ExitStack() as undo:
         for slot in slots:
             with _explained(slot.path):
                 slot.draft.replace(slot.path)
             undo.callback(slot.restore_former)
+        for check in checks:
+            check()
         undo.pop_all()
     for folder in {slot.path.parent for slot in slots}:
         sync_folder(folder)
 
 
 def _complete(journal: Path) -> None:
-    """Do the renames that a killed run left undone, but over no file that has changed since."""
+    """Do the renames that a killed run left undone, but over no file that is changed or open."""
     try:
         entries = json.loads(journal.read_bytes())
     except (FileNotFoundError, ValueError):
         return  # Nothing is renamed before the journal is whole.
     for path, *stamps in entries:
         slot = _Slot(Path(path))
-        if [stamp(slot.path), stamp(slot.draft)] == [each and tuple(each) for each in stamps]:
+        is_same = [stamp(slot.path), stamp(slot.draft)] == [s and tuple(s) for s in stamps]
+        if is_same and not (slot.path.exists() and has_writer(slot.path)):
             slot.draft.replace(slot.path)
 
 

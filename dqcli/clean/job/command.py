@@ -12,7 +12,7 @@ from dqcli.clean.job.cleaner import Cleaner
 from dqcli.clean.job.context import open_context
 from dqcli.clean.job.drop_folder import DropFolder
 from dqcli.clean.job.options import CleanOptions
-from dqcli.clean.job.undo import FileUndoLog, TableUndoLog
+from dqcli.clean.job.undo import TableUndoLog
 from dqcli.clean.spec.file import CleanSpec
 from dqcli.clean.spec.locations import (
     JobLocations,
@@ -129,7 +129,7 @@ class _CleanCommand:
             if context.target:
                 TableUndoLog(context.target, input, self._spec.keys.key).undo()
             else:
-                FileUndoLog(context.files, path_of(input)).undo()
+                context.undo_file(path_of(input))
         self.report.undone = str(input)
 
     def record(self) -> None:

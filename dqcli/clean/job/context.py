@@ -8,6 +8,7 @@ from stat import S_IROTH
 
 from dqcli.clean.data.database import place_of
 from dqcli.clean.job.options import CleanOptions
+from dqcli.clean.job.undo import FileUndoLog
 from dqcli.clean.spec.file import CleanSpec
 from dqcli.clean.spec.locations import JobLocations
 from dqcli.engine.session import Session
@@ -75,6 +76,12 @@ class CleanContext(Sources):
             with self.files.writing(mark) as draft:
                 draft.write(os.fsencode(input))
         self.files.commit(first=self._last_steps)
+        self._stamps = {}
+
+    def undo_file(self, path: Path) -> None:
+        """Put back the file's newest original, unless the file changes meanwhile."""
+        self._stamps = {path: stamp(path)}
+        FileUndoLog(self.files, path).undo(self.check_unchanged)
         self._stamps = {}
 
     def _last_steps(self) -> None:

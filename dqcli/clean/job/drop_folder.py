@@ -12,6 +12,7 @@ from dqcli.clean.spec.file import CleanSpec
 from dqcli.engine.files.paths import matching_paths
 from dqcli.model.errors import MeasureError
 from dqcli.publish.files import stamp
+from dqcli.publish.open_files import has_writer
 
 
 class DropFolder:
@@ -29,7 +30,7 @@ class DropFolder:
             if before is None or not path.exists() or (mark and mark.exists()):
                 continue
             self._wait_for(path)
-            if stamp(path) == before and before.size:
+            if stamp(path) == before and before.size and not (mark and has_writer(path)):
                 yield path, mark
             else:
                 self.notes.append(f"{path.name} is still being written; a later run will take it.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -58,7 +59,13 @@ class Outputs:
         roles: ColumnRoles,
     ) -> list[str]:
         """The output comes last, so that whoever finds it finds the others. Returns their names."""
-        input, paths = revision.input, self._locations.reports
+        input, paths = revision.input, dict(self._locations.reports)
+        if self._in_place and "quarantine" in paths and paths["quarantine"].exists():
+            # Its rows have left the input, so no later run would write them again.
+            if rejects:
+                self._set_aside(paths["quarantine"])
+            else:
+                del paths["quarantine"]
         for key, path in paths.items():
             with self._writing(path) as draft:
                 if key == "changes":
@@ -78,9 +85,16 @@ class Outputs:
             (self._stage_table if self._context.target else self._stage_file)(revision)
         names = [display_path(path) for path in paths.values()]
         output = self._locations.files().get("output")
-        return [display_path(output) if output else str(self._locations.output)] * (
-            not is_needless
-        ) + names
+        name = display_path(output) if output else str(self._locations.output)
+        return names if is_needless else [name, *names]
+
+    def _set_aside(self, path: Path) -> None:
+        """Keep a file under the first free number: `bad.csv` becomes `bad.1.csv`."""
+        stem, dot, endings = path.name.partition(".")
+        names = (path.with_name(f"{stem}.{number}{dot}{endings}") for number in count(1))
+        free = next(name for name in names if not name.exists())
+        self._context.files.add(free)
+        self._context.files.keep(path, free)
 
     def _stage_file(self, revision: Revision) -> None:
         output, path = self._locations.output, path_of(self._locations.output)

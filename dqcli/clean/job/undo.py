@@ -1,7 +1,7 @@
 """Cleaning in place: each run keeps what it replaced, and `--undo` puts the newest back."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -42,12 +42,13 @@ class FileUndoLog:
         self._files.add(original)
         self._files.add(mark)
         self._files.keep(self._path, original)
+        self._files.guard(self._path)
         with self._files.writing(self._path) as draft:
             yield draft
         with self._files.writing(mark) as file:
             file.write(content_hash(Path(draft.name)).encode())
 
-    def undo(self) -> None:
+    def undo(self, check_unchanged: Callable[[], None]) -> None:
         if not self._newest:
             raise SpecError(f"There is nothing to undo: {self._path.name} has no kept original.")
         original, mark = self._pair(self._newest)
@@ -59,7 +60,8 @@ class FileUndoLog:
                 )
             with self._files.writing(self._path) as draft, original.open("rb") as file:
                 copyfileobj(file, draft)
-            self._files.commit()
+            self._files.guard(self._path)
+            self._files.commit(first=check_unchanged)
         original.unlink()
         mark.unlink(missing_ok=True)
         with suppress(OSError):

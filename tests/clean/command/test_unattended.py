@@ -1,18 +1,27 @@
 """What cron meets: a drop folder, overlapping runs, kills and full disks."""
 
+import fcntl
 import resource
 import threading
 import time
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dqcli.clean.job import cleaner
+from dqcli.clean.job import cleaner, undo
+from dqcli.publish import files
 from tests.clean.command.places import CLEAN, DIRTY, csv_of, spec, visible
 from tests.compare.test_alerts import inbox as inbox
 
 DROP = {"input": "in/*.csv", "output": "out/{name}.csv", "changes": "'log/{name}.csv'"}
+LATE_ROW = "99,74103,Tulsa,1\n"
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
 
 
 def cleaned(summary):
@@ -106,13 +115,74 @@ def test_an_input_that_changes_meanwhile_is_not_replaced(folder, monkeypatch, la
     assert not later or folder.read("in.csv") == later
 
 
-def test_what_a_slow_writer_adds_to_a_replaced_input_is_kept(folder):
-    spec(folder)
-    with folder.write("in.csv", csv_of(DIRTY)).open("a") as writer:
+@pytest.fixture(params=["lease", "list of open files"])
+def detection(request, monkeypatch):
+    """The second is as for a user who does not own the file."""
+    if request.param != "lease":
+        monkeypatch.setattr(fcntl, "F_SETLEASE", -1, raising=False)
+
+
+def test_a_file_that_is_open_for_writing_is_not_replaced(folder, detection):
+    spec(folder, changes="changes.csv")
+    path = folder.write("in.csv", csv_of(DIRTY))
+    with path.open("a") as writer:
+        assert "open for writing" in folder.dq("clean", "--in-place", exit=3).out
+        writer.write(LATE_ROW)
+    assert visible(folder) == ["clean.yaml", "in.csv"]
+    with path.open():
         folder.dq("clean", "--in-place")
-        writer.write("99,74103,Tulsa,1\n")
+    with path.open("a"):
+        folder.dq("clean", "--in-place")  # There is nothing left to replace.
+        assert "open for writing" in folder.dq("clean", "--undo", exit=3).err
+    assert folder.read("in.csv") == csv_of(CLEAN) + LATE_ROW
     folder.dq("clean", "--undo")
-    assert folder.read("in.csv") == csv_of(DIRTY) + "99,74103,Tulsa,1\n"
+    assert folder.read("in.csv") == csv_of(DIRTY) + LATE_ROW
+
+
+def test_a_writer_that_arrives_during_the_renames_keeps_its_row(folder, monkeypatch):
+    spec(folder)
+    path, rename = folder.write("in.csv", csv_of(DIRTY)), files._rename
+    writer = threading.Thread(target=append, args=(path, LATE_ROW))
+
+    def open_then_rename(*arguments):
+        writer.start()
+        while "BREAKING" not in Path("/proc/locks").read_text():
+            time.sleep(0.01)
+        rename(*arguments)
+
+    monkeypatch.setattr(files, "_rename", open_then_rename)
+    folder.dq("clean", "--in-place", exit=3)
+    writer.join()
+    assert folder.read("in.csv") == csv_of(DIRTY) + LATE_ROW
+    folder.dq("clean", "--undo", exit=2)
+
+
+def test_an_undo_loses_no_row_that_is_added_meanwhile(folder, monkeypatch):
+    spec(folder)
+    path = folder.write("in.csv", csv_of(DIRTY))
+    folder.dq("clean", "--in-place")
+    monkeypatch.setattr(undo, "copyfileobj", lambda *_: append(path, LATE_ROW))
+    folder.dq("clean", "--undo", exit=3)
+    assert folder.read("in.csv") == csv_of(CLEAN) + LATE_ROW
+
+
+def test_a_dropped_file_waits_until_its_writer_closes_it(folder, detection):
+    spec(folder, **DROP, settle="0s")
+    with folder.write("in/a.csv", csv_of(DIRTY)).open("a") as writer:
+        assert "still being written" in folder.dq("clean").err
+        writer.write(LATE_ROW)
+    folder.dq("clean")
+    assert folder.read("out/a.csv") == csv_of(CLEAN) + LATE_ROW
+
+
+def test_rows_quarantined_in_place_outlive_later_runs(folder):
+    spec(folder, "{method: complete, column: note}", quarantine="bad.csv")
+    path = folder.write("in.csv", csv_of(CLEAN))
+    for row in ("97,1,a,\n", "", "98,2,b,\n", "99,3,c,\n"):
+        append(path, row)
+        folder.dq("clean", "--in-place")
+    kept = [folder.read(name).splitlines()[1][:2] for name in ("bad.1.csv", "bad.2.csv", "bad.csv")]
+    assert kept == ["97", "98", "99"]
 
 
 def test_a_closed_pipe_costs_no_output(folder):
