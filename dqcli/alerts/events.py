@@ -1,30 +1,38 @@
-"""What people may need to hear of: the state of one test, or of its agreements."""
+"""Events: the state in which a command found one test, or that test's agreements."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import accumulate, takewhile
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.model.results import Level, Result, Status, titled
+from dqcli.model.results import Level, Result, Segment, Status, segment_key, titled
+from dqcli.model.values import current_time
 from dqcli.store.tables import key_of
 
 _LONGEST_LINE = 300
 
 
-class Event(Struct, frozen=True):
-    """`subject` is what it is about, `content` what was found, and `results` which run found it."""
+class Event(Struct, frozen=True, kw_only=True):
+    """The state of one subject, such as a test under a tag, in one batch.
+
+    `findings` are keys from `finding_keys`. `scope` identifies the table and condition that were
+    measured, and `results` the run. `seen_at` is the time of the command that reports it.
+    """
 
     subject: str
     title: str
     status: Status
-    line: str
-    content: str
+    batch: str | None = None
+    text: str = ""
+    findings: frozenset[str] = frozenset()
+    scope: str = ""
     results: str
     measured_at: datetime
+    seen_at: datetime
     recovery: str | None = None
 
     @property
@@ -33,30 +41,40 @@ class Event(Struct, frozen=True):
             return None
         return "warning" if self.status is Status.WARN else "error"
 
+    @property
+    def line(self) -> str:
+        return self.text + self._batch_note
 
-def summary(troubles: Sequence[object], batch: str | None) -> str:
+    @property
+    def recovery_line(self) -> str:
+        state = self.recovery or ("now only warns" if self.level else "passes again")
+        return f"{self.title} recovered: it {state}{self._batch_note}."
+
+    @property
+    def _batch_note(self) -> str:
+        return "" if self.batch is None else f" (batch {self.batch})"
+
+
+def finding_keys(segment: Segment, metric: str, expectation: object, level: str) -> set[str]:
+    """The identity of a finding. An error includes its warning, so that easing is no news."""
+    return {key_of(segment_key(segment), metric, expectation, each) for each in (level, "warning")}
+
+
+def scope_of(results: Sequence[Result], batch: str | None) -> str:
+    """A key that two batches share only if they are known to read the same table and rows."""
+    # A query may name `${batch}` itself, which its definition does not show.
+    is_known = results and all(r.definition.scope and r.method != "sql" for r in results)
+    return key_of([r.definition.scope for r in results] if is_known else batch)
+
+
+def summary(troubles: Sequence[str]) -> str:
     """As many of a test's troubles as fit in one short line."""
-    ends = accumulate(len(str(trouble)) + 3 for trouble in troubles)
+    ends = accumulate(len(trouble) + 3 for trouble in troubles)
     shown = max(1, len(list(takewhile(lambda end: end <= _LONGEST_LINE, ends))))
-    line = " | ".join(map(str, troubles[:shown]))
+    line = " | ".join(troubles[:shown])
     if len(line) > _LONGEST_LINE:
         line = line[: _LONGEST_LINE - 3] + "..."
-    more = f" (and {len(troubles) - shown:,} more)" if len(troubles) > shown else ""
-    return f"{line}{more}{'' if batch is None else f' (batch {batch})'}"
-
-
-def content_key(found: Any, batch: str | None, measured_at: datetime) -> str:
-    """Equal findings are one alert within a batch or, without batches, within a UTC day."""
-    return key_of(_rounded(found), batch, None if batch else measured_at.date())
-
-
-def _rounded(found: Any) -> Any:
-    """The last digits of a float sum vary from run to run with the order of its threads."""
-    if isinstance(found, dict):
-        return {name: _rounded(value) for name, value in found.items()}
-    if isinstance(found, list | tuple):
-        return [_rounded(item) for item in found]
-    return f"{found:.9g}" if isinstance(found, float) else found
+    return line + (f" (and {len(troubles) - shown:,} more)" if len(troubles) > shown else "")
 
 
 def expanded(tasks: Iterable[str], events: Mapping[str, Event]) -> Iterator[tuple[str, Event]]:
@@ -67,14 +85,17 @@ def expanded(tasks: Iterable[str], events: Mapping[str, Event]) -> Iterator[tupl
             yield task, event
 
 
-def measured_again(column: Event, subject: str, title: str) -> Event:
-    """A pattern whose table is missing alerts under its task's id, which no later result has."""
+def pattern_recovery(column: Event, subject: str, title: str) -> Event:
+    """The pass of a task whose column pattern could be expanded.
+
+    With its table missing, such a task alerts under its own id, which no later result has.
+    """
     recovery = "finds its columns again"
     return replace(column, subject=subject, title=title, status=Status.PASS, recovery=recovery)
 
 
 def events_of_results(results: Iterable[Result], open_tests: Collection[str] = ()) -> list[Event]:
-    """`open_tests` are the tasks that have a column pattern."""
+    """An event for each test that was not skipped. `open_tests` are tasks with a column pattern."""
     by_tag: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         if result.status is not Status.SKIP:
@@ -84,30 +105,52 @@ def events_of_results(results: Iterable[Result], open_tests: Collection[str] = (
         own = {test: _event(segments) for test, segments in by_test.items()}
         events += own.values()
         for task, event in expanded(open_tests, own):
-            events.append(measured_again(event, key_of("run", task, tag), titled(task, tag)))
+            events.append(pattern_recovery(event, key_of("run", task, tag), titled(task, tag)))
     return events
 
 
 def _event(segments: list[Result]) -> Event:
     first = segments[0]
     bad = sorted((r for r in segments if r.status.is_bad), key=lambda r: r.status.rank)
-    # An age grows from run to run while the data stands still.
-    found = [
-        (
-            r.segment,
-            r.status,
-            r.error,
-            [(f.metric, f.expected) for f in r.findings],
-            r.metrics | {"age": 0},
-        )
-        for r in bad
-    ]
     return Event(
-        key_of("run", first.id, first.tag),
-        titled(first.id, first.tag),
-        Status.gravest(result.status for result in segments),
-        summary(bad, first.batch),
-        content_key(found, first.batch, first.measured_at),
-        first.run_id,
-        first.measured_at,
+        subject=key_of("run", first.id, first.tag),
+        title=titled(first.id, first.tag),
+        status=Status.gravest(result.status for result in segments),
+        batch=first.batch,
+        text=summary([str(result) for result in bad]),
+        findings=frozenset(key for result in bad for key in _findings(result)),
+        scope=scope_of([first], first.batch),
+        results=first.run_id,
+        measured_at=first.measured_at,
+        seen_at=first.measured_at,
+    )
+
+
+def _findings(result: Result) -> Iterator[str]:
+    if result.error:
+        yield key_of(segment_key(result.segment), "error")
+    for finding in result.findings:
+        # Only a bound from the task file is the same each time: a band moves with the history.
+        bounds = result.bounds.get(finding.metric, ())
+        is_fixed = any(b.wording(finding.metric) == finding.expected for b in bounds if not b.basis)
+        columns = finding.columns if is_fixed or result.method == "clean" else []
+        for column in columns or [""]:
+            expectation = (finding.expected if is_fixed else None, column)
+            yield from finding_keys(result.segment, finding.metric, expectation, finding.alert)
+
+
+def problems_event(
+    command: str, problems: Sequence[str], batch: str | None, now: datetime
+) -> Event:
+    """The state of the command itself: what it could not record or publish, if anything."""
+    return Event(
+        subject=key_of("problems", command),
+        title=command,
+        status=Status.FAIL if problems else Status.PASS,
+        text=summary(problems),
+        findings=frozenset(key_of(re.sub(r"[\d,.]+", "", text), batch) for text in problems),
+        results=key_of(current_time()),
+        measured_at=now,
+        seen_at=now,
+        recovery="completes again",
     )

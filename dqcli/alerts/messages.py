@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from dqcli.alerts.ledger import News
 from dqcli.model.results import Level
 from dqcli.model.wording import plural, printable
+from dqcli.store.outbox import Notice
 
 _MOST_LINES = 15
 
 
-def compose(command: str, level: Level, news: Sequence[News]) -> tuple[str, str]:
+def compose(command: str, level: Level, news: Sequence[Notice]) -> tuple[str, str]:
     """A title and a body."""
     ordered = sorted(news, key=lambda item: item.is_recovery)
     recovered = sum(item.is_recovery for item in news)
@@ -27,7 +27,7 @@ def _harmless(line: str) -> str:
     return re.sub(r"(?<![\w.])@(?=\w)|<(?=[^\s=])|\](?=\()", "\\g<0>\u200b", printable(line))
 
 
-def send(url: str, command: str, level: Level, news: Sequence[News]) -> str | None:
+def send(url: str, command: str, level: Level, news: Sequence[Notice]) -> str | None:
     """Why it could not be delivered, if so. Apprise's own words may hold the URL's secrets."""
     import apprise
 

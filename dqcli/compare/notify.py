@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from dqcli.alerts import Audience, deliver
-from dqcli.alerts.events import Event, content_key, expanded, measured_again, summary
+from dqcli.alerts.events import Event, expanded, finding_keys, pattern_recovery, summary
 from dqcli.model.agreements import Declaration
 from dqcli.model.comparisons import CompareReport, Comparison
 from dqcli.model.errors import SpecError
@@ -31,7 +31,7 @@ def notify(
                 by_test[comparison.id].append(comparison)
         events = [_event(found, report.tags, now) for found in by_test.values()]
         events += [
-            measured_again(event, _subject(task, report.tags), _title(task, report.tags))
+            pattern_recovery(event, _subject(task, report.tags), _title(task, report.tags))
             for task, event in expanded(
                 declaration.open_tests, dict(zip(by_test, events, strict=True))
             )
@@ -52,17 +52,20 @@ def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) 
     first = comparisons[0]
     bad = sorted((c for c in comparisons if c.status.is_bad), key=lambda c: c.status.rank)
     status = Status.gravest(comparison.status for comparison in comparisons)
-    # An error's words hold an age, which grows while nothing changes.
-    found = [(c.segment, c.metric, c.expect, c.before, c.after, c.distance, c.status) for c in bad]
-    measured_at = first.measured_at or datetime.fromtimestamp(0, now.tzinfo)
+    findings: set[str] = set()
+    for each in bad:
+        level = "warning" if each.status is Status.WARN else each.status
+        findings |= finding_keys(each.segment, each.metric, not each.error and each.expect, level)
     return Event(
-        _subject(first.id, tags),
-        _title(first.id, tags),
-        status,
-        summary(list(dict.fromkeys(map(str, bad))), first.batch),
-        content_key(found, first.batch, measured_at),
-        key_of(first.run_ids),
-        measured_at,
+        subject=_subject(first.id, tags),
+        title=_title(first.id, tags),
+        status=status,
+        batch=first.batch,
+        text=summary(list(dict.fromkeys(map(str, bad)))),
+        findings=frozenset(findings),
+        results=key_of(first.run_ids),
+        measured_at=first.measured_at or now,
+        seen_at=now,
     )
 
 

@@ -13,8 +13,7 @@ from dqcli.model.errors import MeasureError, StoreError
 from dqcli.model.secrets import Secrets
 from dqcli.sql.connect import create_engine, dialect_of, engine_said, file_of, parse_url
 from dqcli.sql.dialect import LOCK_WAIT_SECONDS
-from dqcli.sql.elements import readable
-from dqcli.store import tables
+from dqcli.store import migrations, tables
 
 _CREATION_TRIES = 5
 
@@ -58,17 +57,16 @@ class Store:
                 yield None
                 return
             with self._engine.connect().execution_options(only_reads=True) as connection:
-                yield connection if self._is_there(connection) else None
+                yield connection if self._format(connection) else None
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """A transaction, while all other writers wait. It creates the store if need be."""
+        """A transaction, while all other writers wait. It creates or upgrades the store first."""
         with self._explaining("write to"):
             if (path := file_of(parse_url(self._location))) is not None:
                 path.parent.mkdir(parents=True, exist_ok=True)
             with self._engine.connect() as connection:
-                self._create_if_absent(connection)
-                connection.execute(tables.version.update().values(version=tables.version.c.version))
+                self._lock_in_current_format(connection)
                 yield connection
                 connection.commit()
 
@@ -76,25 +74,25 @@ class Store:
     def _engine(self) -> sa.Engine:
         return create_engine(parse_url(self._location), read_only=False)
 
-    def _is_there(self, connection: sa.Connection) -> bool:
+    def _format(self, connection: sa.Connection) -> int | None:
         dialect_of(parse_url(self._location)).limit_waiting(connection, LOCK_WAIT_SECONDS)
-        if not sa.inspect(connection).has_table(tables.version.name):
-            return False
-        found = connection.scalar(sa.select(sa.func.max(tables.version.c.version)))
+        found = migrations.stored_format(connection)
         if found is not None and found > tables.FORMAT:
             raise StoreError(
                 f"The store {self} has format {found}, from a newer dq; this one knows format "
                 f"{tables.FORMAT}. Upgrade dq, or use another store."
             )
-        return found is not None
+        return found
 
-    def _create_if_absent(self, connection: sa.Connection) -> None:
+    def _lock_in_current_format(self, connection: sa.Connection) -> None:
         """Of several first runs on a server, all but one fail here, then find the store made."""
         for tries_left in reversed(range(_CREATION_TRIES)):
-            if self._is_there(connection):
+            found = self._format(connection)
+            if found == tables.FORMAT:
+                migrations.lock(connection)
                 return
             try:
-                _create(connection)
+                (migrations.upgrade if found else migrations.create)(connection)
                 return
             except sa.exc.DBAPIError:
                 if not tries_left:
@@ -115,12 +113,3 @@ class Store:
                 remedy = ""
             message = f"Cannot {action} the store {self}: {said}. {remedy}"
             raise StoreError(self._secrets.hide(message.strip())) from None
-
-
-def _create(connection: sa.Connection) -> None:
-    """The version comes last, so that it vouches for the rest where DDL has no transactions."""
-    tables.schema.create_all(connection)
-    if not sa.inspect(connection).has_table("dq_results"):
-        view = readable(tables.results_view(), connection.dialect, with_values=True)
-        connection.exec_driver_sql(f"CREATE VIEW dq_results AS {view}")
-    connection.execute(tables.version.insert().values(version=tables.FORMAT))

@@ -1,4 +1,4 @@
-"""The store's tables. A change here needs a new `FORMAT` and a migration from the last one."""
+"""The store's tables. A change here needs a new `FORMAT` and a step in `migrations`."""
 
 from hashlib import sha256
 from typing import Any
@@ -8,7 +8,7 @@ from sqlalchemy.ext.compiler import compiles
 
 from dqcli.model.codec import typed_json
 
-FORMAT = 1
+FORMAT = 2
 
 schema = sa.MetaData()
 
@@ -108,22 +108,27 @@ marks = sa.Table(
     sa.Column("mark", _Text, nullable=False),
 )
 
-alerts = sa.Table(
-    "dq_alerts",
+# What one recipient was told about one test in one batch, and what is still to be sent.
+incidents = sa.Table(
+    "dq_incidents",
     schema,
-    sa.Column("alert_key", _KEY, primary_key=True),
+    sa.Column("incident_key", _KEY, primary_key=True),
     # A suite, a level and a recipient, whose URL is never stored.
     sa.Column("channel_key", _KEY, nullable=False),
     sa.Column("subject_key", _KEY, nullable=False),
+    sa.Column("batch", _Text),
+    sa.Column("scope_key", _KEY),
+    sa.Column("findings", _Text, nullable=False),
     sa.Column("results_key", _KEY, nullable=False),
     sa.Column("measured_at", _Time, nullable=False),
-    sa.Column("line", _Text, nullable=False),
-    sa.Column("is_recovery", sa.Boolean, nullable=False),
+    sa.Column("alerted_at", _Time, nullable=False),
     sa.Column("is_open", sa.Boolean, nullable=False),
+    sa.Column("unsent_alert", _Text),
+    sa.Column("unsent_recovery", _Text),
     sa.Column("is_sent", sa.Boolean, nullable=False),
     sa.Column("claimed_at", _Time),
-    sa.Index("dq_alerts_open", "channel_key", "is_open"),
-    sa.Index("dq_alerts_unsent", "channel_key", "is_sent"),
+    sa.Index("dq_incidents_open", "channel_key", "is_open"),
+    sa.Index("dq_incidents_unsent", "channel_key", "is_sent"),
 )
 
 

@@ -100,14 +100,14 @@ def test_an_undelivered_warning_outlives_its_test_being_skipped(watched, inbox):
     assert watched(1, "--due", exit=0) == [("chat", "dq run: 1 warning")]
 
 
-def test_a_floats_last_digits_do_not_make_an_alert_new(folder, inbox):
+def test_a_value_that_moves_makes_no_new_alert(folder, inbox):
     folder.tasks(
         inbox.notify(error=["chat"]), A="table: t.csv, column: v, method: amount | expect: {sum: 1}"
     )
     for cell in ("3e-1", "3.0000000000000004e-1", "4e-1"):
         folder.write("t.csv", f"v\n{cell}\n")
         folder.dq("run", *NOW, exit=1)
-    assert len(inbox.take()) == 2
+    assert len(inbox.take()) == 1
 
 
 def test_a_dry_run_tells_no_one(watched):
@@ -133,16 +133,16 @@ def test_many_findings_make_one_short_message_that_calls_no_room(folder, inbox):
 
 def test_compare_alerts_once_for_each_batch_and_announces_recovery(pipeline, inbox):
     pipeline.declare(LEVELS, head=inbox.notify(warning=["chat"]))
-    pipeline.run([1] * 100, [1] * 99, "--batch", "mon")
+    pipeline.run([1] * 100, [1] * 99, "--batch", "d1")
     for _ in range(2):
         pipeline.compare(exit=0)
-    broke = "A: count went from 100 to 99 (1% off), expected equal (batch mon)"
+    broke = "A: count went from 100 to 99 (1% off), expected equal (batch d1)"
     assert inbox.take() == [("chat", "dq compare raw refined: 1 warning", broke)]
-    pipeline.run([1], [1], "--batch", "tue")
-    for batch in ("tue", "mon", "tue"):
+    pipeline.run([1], [1], "--batch", "d2")
+    for batch in ("d2", "d1", "d2"):
         pipeline.compare("--batch", batch, exit=0)
     assert [message for *_, message in inbox.take()] == [
-        "A [raw to refined] recovered: it passes again."
+        "A [raw to refined] recovered: it passes again (batch d2)."
     ]
 
 
