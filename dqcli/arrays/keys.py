@@ -55,7 +55,9 @@ class KeyArray(Array):
             means = [float(v[0] if v.min() == v.max() else v.mean()) for v in (x, y)]
             x, y = x - means[0], y - means[1]
             first, second = (
-                Moments(len(gaps), mean, 0.0, float((gaps * gaps).sum()))
+                Moments.varying(len(gaps), mean, 0.0, float((gaps * gaps).sum()))
+                if gaps.any()
+                else Moments(len(gaps), mean)
                 for gaps, mean in zip((x, y), means, strict=True)
             )
             return Comoments(first, second, float((x * y).sum()))

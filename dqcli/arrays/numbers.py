@@ -12,16 +12,20 @@ from numpy.typing import NDArray
 from dqcli.arrays import COMPARISONS, Array, Comparison
 from dqcli.arrays.hashes import CHUNK, hashes_of_floats, lowest, may_repeat
 from dqcli.model.kinds import Kind
+from dqcli.model.lazy import lazy
 from dqcli.model.states import NUMBER_PROBE, Comoments, Extremes, Moments
 from dqcli.model.values import EXACT, Number, exact
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.expressions import as_float
 
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
+
 
 class NumberArray(Array):
     """`values` are the finite ones, decimals as integers times `10 ** scale`.
 
-    It may sort them, unless they are read-only.
+    It may sort them, unless they are read-only. A 4-byte float stands for its shortest decimal,
+    which has the same order and so is worked out only for results and for arithmetic.
     """
 
     def __init__(self, values: NDArray[Any], rows: int, nulls: int, type: ColumnType) -> None:
@@ -57,6 +61,8 @@ class NumberArray(Array):
         return Extremes(*map(self._python, self._ends()))
 
     def sum(self) -> Number:
+        if self._type.single_precision:
+            return self._doubles.sum()
         if self._is_float:
             with np.errstate(all="ignore"):
                 return float(self._values.sum())
@@ -67,7 +73,11 @@ class NumberArray(Array):
     def moments(self) -> Moments:
         if not len(self):
             return Moments()
-        low = self._ends()[0]
+        if self._type.single_precision:
+            return self._doubles.moments()
+        low, high = self._ends()
+        if low == high:
+            return Moments(len(self), self._python(low))
 
         def above_low() -> Iterator[NDArray[Any]]:
             for chunk in self._chunks():
@@ -77,7 +87,7 @@ class NumberArray(Array):
             offset = sum(float(chunk.sum()) for chunk in above_low()) / len(self)
             squares = sum(float(np.square(chunk - offset).sum()) for chunk in above_low())
         unit = 10**self._scale
-        return Moments(len(self), self._python(low), offset / unit, squares / unit**2)
+        return Moments.varying(len(self), self._python(low), offset / unit, squares / unit**2)
 
     def ranked(self, rank: int) -> Number | None:
         """The value with so many others below it."""
@@ -121,6 +131,8 @@ class NumberArray(Array):
         return Comoments(own, own, own.squared_deviations)
 
     def lowest_hashes(self, size: int) -> tuple[Kind, int, list[int]]:
+        if self._type.single_precision:
+            return self._doubles.lowest_hashes(size)
         distinct, unit = self.distinct(), float(10**self._scale)
         # Leaving repeats out pays only where they are many.
         values = self._values
@@ -143,6 +155,13 @@ class NumberArray(Array):
             self._repeats = self._values[1:] == self._values[:-1]
         return self._repeats
 
+    @lazy
+    def _doubles(self) -> "NumberArray":
+        import pyarrow as pa
+
+        doubles = shortest_doubles(pa.array(self._values.astype(np.float32))).to_numpy()
+        return NumberArray(doubles, self.rows, self.nulls, ColumnType(Kind.FLOAT))
+
     def _ends(self) -> tuple[Any, Any]:
         if self._repeats is not None:
             return self._values[0], self._values[-1]
@@ -154,7 +173,10 @@ class NumberArray(Array):
     def _held(self, comparison: Comparison, limit: Number) -> Number:
         """The limit that parts the values as they are held."""
         if self._is_float:
-            return as_float(limit, self._type)
+            # The nearest held value may stand for a decimal on either side of the limit.
+            nearest, wanted = as_float(limit, self._type), float(Decimal(limit))
+            gap = wanted - self._python(nearest) if abs(nearest) <= _LARGEST_SINGLE else 0
+            return math.nextafter(nearest, math.copysign(math.inf, gap)) if gap else nearest
         round_ = math.ceil if comparison in ("<", ">=") else math.floor
         return int(round_(Fraction(limit) * 10**self._scale))
 
@@ -167,8 +189,13 @@ class NumberArray(Array):
 
     def _python(self, value: Any) -> Number:
         if self._is_float:
-            return float(value) + 0.0
+            return float(str(np.float32(value)) if self._type.single_precision else value) + 0.0
         return exact(Decimal(int(value)).scaleb(-self._scale, EXACT))
+
+
+def shortest_doubles(singles: Any) -> Any:
+    """Arrow's 4-byte floats as the doubles of their shortest decimals."""
+    return singles.cast("large_string").cast("double")
 
 
 def _sorted(values: NDArray[Any]) -> NDArray[Any]:

@@ -24,8 +24,8 @@ def finish(
             continue
         if isinstance(value, float) and not isfinite(value):
             raise MeasureError(
-                f"The {name} is too large for a float. Leave it out with 'metrics', "
-                "or the extreme values with a 'condition'."
+                f"The {name} is too large or too small to work out in floats. Leave it out with "
+                "'metrics', or the extreme values with a 'condition'."
             )
     return values, note
 

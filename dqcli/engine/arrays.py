@@ -81,14 +81,15 @@ def _numbers(relation: Relation, field: Field, arrays: list[Any]) -> "NumberArra
     from dqcli.arrays.numbers import NumberArray
 
     read, rows, values = relation.read(field), len(arrays[-1]), _unmasked(arrays.pop())
-    present = len(values)
+    present, type = len(values), read.type
     if _is_plain_float(relation, field):
+        type = relation.column(field.column).type
         if not (is_finite := np.isfinite(values)).all():
             present -= int(np.count_nonzero(np.isnan(values)))
             values = values[is_finite]
     elif read.present is not None:
         present = int(np.count_nonzero(arrays.pop()))
-    return NumberArray(values, rows, rows - present, read.type)
+    return NumberArray(values, rows, rows - present, type)
 
 
 def _unmasked(array: Any) -> Any:

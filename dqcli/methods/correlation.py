@@ -1,4 +1,4 @@
-from math import sqrt
+from math import inf, sqrt
 from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
@@ -13,6 +13,8 @@ from dqcli.sql.columns import Reading
 def _pearson(pairs: Comoments) -> float | None:
     """None where a column is constant."""
     first, second = pairs.first.squared_deviations, pairs.second.squared_deviations
+    if inf in (first, second):
+        return inf  # It is refused, since a spread was too large or too small to measure.
     if not (first and second):
         return None
     found = pairs.products / sqrt(first) / sqrt(second)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from itertools import chain
+from math import inf
 from typing import Any, Self
 
 from msgspec import Struct
@@ -18,6 +19,8 @@ HASH_BITS = 40
 NUMBER_PROBE, TEXT_PROBE = 1.5, "dq"
 
 _MERGED_LEADERS = 1000
+# Below this, a sum of squares has lost digits to underflow.
+_LEAST_SQUARES = 1e-300
 
 
 class State(Struct, frozen=True):
@@ -63,13 +66,18 @@ class Moments(State, frozen=True):
     offset: float = 0.0
     squared_deviations: float = 0.0
 
+    @classmethod
+    def varying(cls, count: int, origin: Number, offset: float, squares: float) -> Self:
+        """Of values that are not all equal. Squares that no float can hold become infinite."""
+        return cls(count, origin, offset, squares if squares >= _LEAST_SQUARES else inf)
+
     def merge(self, other: Self) -> Self:
         if not (self.count and other.count):
             return self if self.count else other
         count = self.count + other.count
         gap = self.gap_to(other)
         between = gap * gap * self.count * other.count / count
-        return type(self)(
+        return (self.varying if gap else type(self))(
             count,
             self.origin,
             self.offset + gap * other.count / count,

@@ -99,6 +99,10 @@ class ClickHouse(Dialect):
     def double(self, number: Expr) -> Expr:
         return sa.func.toFloat64(number)
 
+    def shortest(self, single: Expr) -> Expr:
+        # Arithmetic has widened it, and its text is the shortest.
+        return self.double(self.cast_text(sa.func.toFloat32(single)))
+
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
         if type.kind is not Kind.FLOAT:
             return cell

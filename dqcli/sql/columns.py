@@ -22,6 +22,8 @@ class ColumnType(Struct, frozen=True, gc=False):
     single_precision: bool = False
     zoned: bool = False
     is_binary: bool = False
+    is_money: bool = False
+    is_time_of_day: bool = False
     is_collated: bool = False
     # Whether a value may be longer than the part of it that the engine sorts by.
     is_long: bool = False

@@ -29,6 +29,7 @@ column_type = types_by_spelling(
         r"VARCHAR|UUID|ENUM(\(.*\))?": ColumnType(Kind.TEXT),
         r"FLOAT": ColumnType(Kind.FLOAT, single_precision=True),
         r"DOUBLE": ColumnType(Kind.FLOAT),
+        r"BLOB": ColumnType(Kind.OTHER, is_binary=True),
         r"BOOLEAN": ColumnType(Kind.BOOLEAN),
         r"DATE": ColumnType(Kind.DATE),
         r"TIMESTAMPTZ_NS": _ZONED_NANOSECONDS,
@@ -62,6 +63,7 @@ class DuckDB(Dialect):
         searches="regexp_matches({}, {})",
         from_json="""SELECT unnest(from_json({}, '["VARCHAR"]'))""",
         hashed=f"(hash({{}}) >> {64 - HASH_BITS})",
+        round_to_even="round_even({}, 0)",
         gathered="string_agg({}, ',')",
         lowest="min({}, {})",
         # A cast would go through the calendar library, at many times the cost.
@@ -118,6 +120,13 @@ class DuckDB(Dialect):
 
     def by_code_point(self, text: Expr) -> Expr:
         return self.cast_text(text).collate("C")
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        text = super().text(cell, type)
+        if type.kind is Kind.DECIMAL and type.scale and type.digits == type.scale:
+            # Where all digits are decimals, DuckDB writes no 0 before the point.
+            return sa.func.replace(text, quoted("."), quoted("0."))
+        return text
 
     def timestamp_text(self, time: Expr) -> Expr:
         return self.cast_text(time)

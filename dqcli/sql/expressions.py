@@ -16,7 +16,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
 from dqcli.sql.columns import ColumnType, Values
 from dqcli.sql.elements import AnySelect, Expr, Named, Written, parameter, quoted, verbatim
-from dqcli.sql.floats import float_text
+from dqcli.sql.floats import float_text, shortest_double
 from dqcli.sql.patterns import Syntax, respell
 from dqcli.sql.spellings import Spellings, Type
 from dqcli.sql.times import REAL_TIME, without_zone
@@ -48,6 +48,10 @@ class Expressions:
         # The driver's value is wanted as it is, and not as SQLAlchemy's type would convert it.
         return sa.type_coerce(sa.cast(value, type), Named())
 
+    def plain(self, cell: Expr, type: ColumnType) -> Expr:
+        """A cell in the ordinary type and collation of its kind, as a number for money."""
+        return cell
+
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
         """To some engines NaN differs from itself. To the rest it is above 0, and so is -NaN."""
         if type.kind not in (Kind.FLOAT, Kind.DECIMAL):
@@ -77,7 +81,11 @@ class Expressions:
             case Kind.DATE:
                 return self.date_text(cell)
             case Kind.FLOAT:
-                return self.float_text(cell)
+                return self.float_text(self.shortest(cell) if type.single_precision else cell)
+            case Kind.OTHER if type.is_binary:
+                return Written(self.spellings.hex, cell)
+            case Kind.OTHER if type.is_time_of_day:
+                return self.without_trailing_zeros(self.cast_text(cell))
         return self.cast_text(cell)
 
     def truth_text(self, cell: Expr) -> Expr:
@@ -156,6 +164,10 @@ class Expressions:
 
     def double(self, number: Expr) -> Expr:
         return self.cast(number, self.spellings.double_type)
+
+    def shortest(self, single: Expr) -> Expr:
+        """A 4-byte float as the double of its shortest decimal."""
+        return shortest_double(self, single)
 
     def decimal(self, value: Expr, digits: int | None, scale: int | None) -> Expr:
         spelled = self.spellings.decimal_type and self.spellings.decimal_type.format(
@@ -307,8 +319,8 @@ class Expressions:
 
 
 def as_float(number: Number, type: ColumnType) -> float:
-    """A bound in a float column's own precision, so that a stored 0.1 is not above 0.1."""
+    """The nearest float in a column's own precision."""
     nearest = float(Decimal(number))
-    if type.single_precision and abs(nearest) < 3e38:
+    if type.single_precision and abs(nearest) <= 3.4028235e38:
         (nearest,) = struct.unpack("f", struct.pack("f", nearest))
     return nearest

@@ -1,15 +1,47 @@
 """One spelling of a float on every engine: Python's, without a final `.0`."""
 
+from math import log
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from dqcli.sql.elements import Expr, quoted, verbatim
+from dqcli.sql.elements import Expr, Written, divided, quoted, verbatim
 
 if TYPE_CHECKING:
     from dqcli.sql.expressions import Expressions
 
 _ZERO, _ONE = verbatim(0), verbatim(1)
+# From here on, 4-byte floats are more than 1 apart, and engines print more digits than they need.
+_SPARSE = verbatim(2**24)
+
+
+def shortest_double(dialect: "Expressions", single: Expr) -> Expr:
+    """A 4-byte float as the double of its shortest decimal: 19.99, and not 19.98999977.
+
+    The engine's own text serves for most values. Some engines cut it to six digits, and some
+    print a value in full where two decimals are equally short, so those are searched for.
+    """
+    exact, text = dialect.double(single), dialect.cast_text(single)
+    size, printed = sa.func.abs(exact), dialect.double(text)
+    magnitude = sa.func.floor(divided(dialect.ln(size), verbatim(f"{log(10)}e0")))
+
+    def is_same(double: Expr) -> Expr:
+        return dialect.cast(double, dialect.spellings.single_type) == single
+
+    def rounded(digits: int) -> Expr:
+        places = verbatim(digits - 1) - magnitude
+        scaled = exact * sa.func.power(dialect.double(verbatim(10)), places)
+        parts = (Written(dialect.spellings.round_to_even, scaled), -places)
+        texts = [dialect.cast_text(dialect.decimal(part, 12, 0)) for part in parts]
+        return dialect.double(dialect.joined(texts, "e"))
+
+    is_short = (printed != exact) | (dialect.length(text) <= verbatim(8))
+    return sa.case(
+        (size > dialect.largest_float, exact),
+        ((size < _SPARSE) & is_short & is_same(printed), printed),
+        *((is_same(found), found) for found in map(rounded, (6, 7, 8))),
+        else_=rounded(9),
+    )
 
 
 def float_text(dialect: "Expressions", value: Expr) -> Expr:

@@ -26,6 +26,7 @@ _column_type = types_by_spelling(
         r"double.*": ColumnType(Kind.FLOAT),
         r"(datetime|timestamp).*": ColumnType(Kind.TIMESTAMP),
         r"date": ColumnType(Kind.DATE),
+        r"time\(.*": ColumnType(Kind.OTHER, is_time_of_day=True),
         r"(medium|long)text|json": ColumnType(Kind.TEXT, is_long=True),
         r"(medium|long)blob": ColumnType(Kind.OTHER, is_binary=True, is_long=True),
         r"((var)?char|\w*text|enum|set|uuid|inet).*": ColumnType(Kind.TEXT),
@@ -91,6 +92,8 @@ class MariaDB(Dialect):
     spellings = Spellings(
         text_type="CHAR CHARACTER SET utf8mb4",
         double_type="DOUBLE",
+        single_type="FLOAT",
+        round_to_even="round({})",
         decimal_type="DECIMAL({}, {})",
         timestamp_type="DATETIME(6)",
         hashed=f"((crc32({{}}) * {_SCRAMBLER} & {2**32 - 1}) << {HASH_BITS - 32})",
@@ -174,13 +177,9 @@ class MariaDB(Dialect):
     def text(self, cell: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.TEXT:
             return cell
-        if type.kind is Kind.OTHER and type.is_binary:
-            return sa.func.lower(sa.func.hex(cell))
-        if type.single_precision:
-            # A FLOAT is printed with six digits, which do not always tell it from another.
-            printed = self.double(self.cast_text(cell))
-            is_exact = self.cast(printed, "FLOAT") == cell
-            return self.float_text(sa.case((is_exact, printed), else_=self.double(cell)))
+        if type.kind is Kind.DECIMAL and type.scale and type.digits == type.scale:
+            # Its text has no room for the 0 before the point, and would lose the last digit.
+            cell = self.decimal(cell, type.scale + 1, type.scale)
         return super().text(self.without_nan(cell, type), type)
 
     def truth_text(self, cell: Expr) -> Expr:

@@ -29,6 +29,8 @@ _TYPES = {
     **dict.fromkeys(("text", "varchar", "bpchar", "citext", "name", "enum"), ColumnType(Kind.TEXT)),
     "uuid": ColumnType(Kind.TEXT),
     "numeric": ColumnType(Kind.DECIMAL),
+    "money": ColumnType(Kind.DECIMAL, is_money=True),
+    "bytea": ColumnType(Kind.OTHER, is_binary=True),
     "float4": ColumnType(Kind.FLOAT, single_precision=True),
     "float8": ColumnType(Kind.FLOAT),
     "bool": ColumnType(Kind.BOOLEAN),
@@ -99,6 +101,8 @@ class PostgreSQL(Dialect):
         position="strpos({}, {})",
         searches="({} ~ {})",
         from_json="SELECT json_array_elements_text(CAST({} AS json))",
+        hex="encode({}, 'hex')",
+        round_to_even="round({})",
         fingerprint="hashtextextended({}, 0)",
         hashed=f'(hashtextextended(CAST({{}} AS TEXT) COLLATE "C", 0) & {2**HASH_BITS - 1})',
         hashed_double=f"(hashfloat8extended({{}}, 0) & {2**HASH_BITS - 1})",
@@ -182,8 +186,17 @@ class PostgreSQL(Dialect):
         tables = connection.execute(_TABLES, {"schema": schema})
         return {table: parent for table, parent in tables if parent}
 
+    def plain(self, cell: Expr, type: ColumnType) -> Expr:
+        return self.cast(cell, "NUMERIC") if type.is_money else cell
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        return super().text(self.plain(cell, type), type)
+
+    def may_reach(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
+        return super().may_reach(self.plain(cell, type), type, mark)
+
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
-        if type.kind in (Kind.FLOAT, Kind.DECIMAL):
+        if type.kind in (Kind.FLOAT, Kind.DECIMAL) and not type.is_money:
             return sa.func.nullif(cell, quoted("NaN"))
         return cell
 

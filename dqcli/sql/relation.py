@@ -17,6 +17,8 @@ from dqcli.sql.elements import STAR, Expr, Qualified, Query, flag, name, quoted,
 
 Fetch = Callable[[Query], Sequence[Sequence[Any]]]
 
+_DOUBLE = ColumnType(Kind.FLOAT)
+
 
 class Relation(Shape):
     """`rows` goes by the name `alias`. `fetch` runs the small queries that size text numbers."""
@@ -40,6 +42,10 @@ class Relation(Shape):
 
     def cell(self, wanted: str) -> Expr:
         return Qualified(self.alias, self.column(wanted).cell)
+
+    def plain(self, wanted: str) -> Expr:
+        """The cell in the ordinary type and collation of its kind."""
+        return self.dialect.plain(self.cell(wanted), self.column(wanted).type)
 
     def select(self, *expressions: Any) -> sa.Select[Any]:
         return sa.select(*(expressions or [STAR])).select_from(self.rows)
@@ -104,14 +110,15 @@ class Relation(Shape):
         if (parsed := column.parsed(self, reading)) is not None:
             return parsed
         dialect, type = self.dialect, column.type
-        cell = dialect.without_nan(self.cell(column.name), type)
+        cell = dialect.without_nan(self.plain(column.name), type)
         if reading is Reading.NUMBER:
             return self._numbers(column, cell)
         if reading is Reading.TIME:
             return self._times(column, cell)
         if reading is Reading.STORED and type.kind not in (Kind.TEXT, Kind.OTHER):
-            value = dialect.double(cell) if type.single_precision else dialect.in_utc(cell, type)
-            return Values(value, type)
+            if type.single_precision:
+                return Values(dialect.shortest(cell), _DOUBLE)
+            return Values(dialect.in_utc(cell, type), type)
         text = dialect.text(cell, type)
         if reading is Reading.CODE and type.kind is Kind.DECIMAL:
             text = dialect.without_trailing_zeros(text)
@@ -128,10 +135,12 @@ class Relation(Shape):
                 "Use 'freshness', or 'range' with dates."
             )
         if type.kind.is_number:
-            raw = self.cell(column.name)
+            raw = self.plain(column.name)
             value = dialect.finite(raw, type)
             present = None if value is raw else cell.is_not(None)
-            return Values(dialect.double(value) if type.single_precision else value, type, present)
+            if type.single_precision:
+                return Values(dialect.shortest(value), _DOUBLE, present)
+            return Values(value, type, present)
         text = self._trimmed(column.plain_number(dialect.text(cell, type)))
         type = self._number_type(text)
         return Values(dialect.parse_number(text, type), type, cell.is_not(None))

@@ -42,6 +42,8 @@ class Databricks(Dialect):
     spellings = Spellings(
         text_type="STRING",
         double_type="DOUBLE",
+        single_type="FLOAT",
+        round_to_even="bround({})",
         decimal_type="DECIMAL({}, {})",
         date_type="DATE",
         timestamp_type="TIMESTAMP",
@@ -79,8 +81,6 @@ class Databricks(Dialect):
         return sa.case((~sa.func.isnan(cell), cell)) if type.kind is Kind.FLOAT else cell
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
-        if type.is_binary:
-            return sa.func.lower(sa.func.hex(cell))
         if type.is_collated:
             return sa.func.collate(cell, quoted("UTF8_BINARY"))
         return super().text(cell, type)

@@ -14,6 +14,7 @@ class Spellings(Struct, frozen=True, kw_only=True):
 
     text_type: Type = sa.String()
     double_type: Type = sa.Double()
+    single_type: Type = "REAL"
     date_type: Type = sa.Date()
     timestamp_type: Type = sa.DateTime()
     zoned_type: Type = sa.DateTime(timezone=True)
@@ -35,7 +36,13 @@ class Spellings(Struct, frozen=True, kw_only=True):
     searches: str | None = None
     # The digest of a text's UTF-8, in lowercase hexadecimal.
     md5: str = "md5({})"
+    # Of bytes: their lowercase hexadecimal.
+    hex: str = "lower(hex({}))"
     ln: str = "ln({})"
+    # Of a double: the nearest whole number, and the even one where two are as near.
+    round_to_even: str = (
+        "CASE WHEN {0} - floor({0}) = 0.5 THEN 2 * round({0} / 2) ELSE round({0}) END"
+    )
     # A quick 64-bit hash of a text, and NULL of NULL. Only where counting those is a shortcut.
     fingerprint: str | None = None
     # A query for the texts in a JSON array. Without it, a long list takes a parameter for each.

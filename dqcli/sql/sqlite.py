@@ -108,6 +108,10 @@ class SQLite(Dialect):
         )
         return super().user_sql("".join(parts))
 
+    def plain(self, cell: Expr, type: ColumnType) -> Expr:
+        """A column of numbers may hold text too, which its collation would fold."""
+        return cell if type.kind in (Kind.TEXT, Kind.OTHER) else self.by_code_point(cell)
+
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
         return cell
 

@@ -21,10 +21,13 @@ PERCENTILES = (5, 25, 50, 75, 95)
 
 
 class Single(float):
-    """The nearest float of 32 bits."""
+    """The nearest float of 32 bits, which stands for the shortest decimal that gives it."""
 
     def __new__(cls, number):
-        return super().__new__(cls, *struct.unpack("f", struct.pack("f", number)))
+        bits = struct.pack("f", number)
+        (exact,) = struct.unpack("f", bits)
+        decimals = (float(f"{exact:.{places}e}") for places in range(9))
+        return super().__new__(cls, next(d for d in decimals if struct.pack("f", d) == bits))
 
 
 def without_nan(row):
@@ -70,6 +73,10 @@ def as_text(value):
         return repr(value + 0.0).removesuffix(".0")
     if isinstance(value, Decimal):
         return re.sub(r"(\.\d*[1-9])0*$|\.0*$", r"\1", f"{value:f}")
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, time):
+        return value.isoformat("microseconds").rstrip("0").removesuffix(".")
     return None if value is None else str(value)
 
 
@@ -147,7 +154,7 @@ def within(rows, column, range):
 
     def like(value, end):
         """A bound as typed, beside a float, is the float nearest to it."""
-        return type(value)(float(end)) if isinstance(value, float) else reader(end)
+        return float(end) if isinstance(value, float) else reader(end)
 
     def is_low(value):
         return None not in (value, low) and value < like(value, low)

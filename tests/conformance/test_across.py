@@ -18,7 +18,7 @@ pytestmark = pytest.mark.parametrize(("one", "other"), list(pairwise(ROUND)))
 
 
 def references():
-    for name in ("orphans", "keys", "case_and_spaces", "segments"):
+    for name in ("orphans", "keys", "case_and_spaces", "segments", "bytes", "float32_prices"):
         yield TRAPS[name].only(case for case in TRAPS[name].cases if case.startswith("reference"))
     instants = [moment.replace(tzinfo=UTC) for moment in MOMENTS]
     known = Table("known", x=("zoned", *instants[::2]), y=("double", 0.1, 1e-7, 1e22, 2.0))
@@ -32,6 +32,8 @@ def references():
 def test_references_reach_another_source(engine_named, one, other, tmp_path):
     own, elsewhere = engine_named(one), engine_named(other)
     for trap in references():
+        if not (own.can_store(trap) and elsewhere.can_store(trap)):
+            continue
         (folder := tmp_path / trap.name).mkdir()
         Run(own, trap, folder, elsewhere=elsewhere).assert_exact()
 

@@ -5,7 +5,7 @@ Nothing is copied where the column already has such a layout.
 
 import sys
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -21,6 +21,7 @@ from dqcli.sql.columns import ColumnType
 
 _MOST_DIGITS = 38
 _PLAIN_NUMBERS = {pa.float64().id, pa.int64().id}
+_BINARY = (types.is_binary, types.is_large_binary, types.is_fixed_size_binary, types.is_binary_view)
 _DIGITS_OF_A_SECOND = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 # The classes whose objects Arrow holds together without changing one. The first match counts.
@@ -47,6 +48,8 @@ def column_type(type: Any) -> ColumnType:
         return ColumnType(Kind.TIMESTAMP)
     if types.is_date(type):
         return ColumnType(Kind.DATE)
+    if any(is_binary(type) for is_binary in _BINARY):
+        return ColumnType(Kind.OTHER, is_binary=True)
     return ColumnType(Kind.BOOLEAN if types.is_boolean(type) else Kind.OTHER)
 
 
@@ -73,7 +76,7 @@ def from_arrow(cells: Any) -> Any:
     if types.is_decimal(type):
         return _from_decimals(cells)
     if types.is_float16(type):
-        return cells.cast(pa.float32())
+        return _from_halves(cells)
     if types.is_date64(type):
         return cells.cast(pa.date32(), safe=False)
     return cells
@@ -127,8 +130,15 @@ def _is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
 
 def _as_text(values: Any, missing: Any) -> Any:
     def text(value: Any) -> bytes:
-        plain = value.item() if isinstance(value, np.number | np.bool_) else value
-        return text_of(plain).encode(errors="backslashreplace")
+        if isinstance(value, np.floating):
+            value = float(str(value))  # By its shortest decimal, whatever its width.
+        elif isinstance(value, np.number | np.bool_):
+            value = value.item()
+        elif isinstance(value, time) and value.microsecond and not value.tzinfo:
+            value = value.isoformat().rstrip("0")
+        elif isinstance(value, bytearray):
+            value = bytes(value)
+        return text_of(value).encode(errors="backslashreplace")
 
     texts = [None if gone else text(value) for value, gone in zip(values, missing, strict=True)]
     return pa.array(texts, pa.large_string())
@@ -137,6 +147,12 @@ def _as_text(values: Any, missing: Any) -> Any:
 def _from_extension(cells: Any) -> Any:
     """Arrow's own extensions, such as UUIDs, have a Python form that reads well."""
     return from_objects(np.fromiter(cells.to_pylist(), object, len(cells)))
+
+
+def _from_halves(cells: Any) -> Any:
+    """2-byte floats as the doubles of their shortest decimals."""
+    distinct, places = np.unique(cells.to_numpy(zero_copy_only=False), return_inverse=True)
+    return pa.array(distinct.astype(str).astype(np.float64)[places])
 
 
 def _from_decimals(cells: Any) -> Any:

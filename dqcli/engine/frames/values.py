@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from dqcli.arrays import Array
 from dqcli.arrays.keys import KeyArray
+from dqcli.arrays.numbers import shortest_doubles
 from dqcli.arrays.values import ValueArray
 from dqcli.engine.frames.cells import column_type
 from dqcli.model.kinds import Kind
@@ -44,6 +45,8 @@ def _read(cells: Any, type: ColumnType, reading: Reading) -> Any:
 def _without_nan(cells: Any) -> Any:
     if not pa.types.is_floating(cells.type):
         return cells
+    if pa.types.is_float32(cells.type):
+        cells = shortest_doubles(cells)
     # Adding 0 makes the two zeros one.
     return pc.if_else(pc.is_nan(cells), None, pc.add(cells, pa.scalar(0, cells.type)))
 
@@ -51,7 +54,7 @@ def _without_nan(cells: Any) -> Any:
 def _texts(cells: Any, type: ColumnType) -> Any:
     if type.kind in (Kind.INTEGER, Kind.BOOLEAN, Kind.DATE):
         return cells.cast(pa.large_string())
-    if type.kind is not Kind.FLOAT or type.single_precision:
+    if type.kind is not Kind.FLOAT:
         raise NotImplementedError
     distinct = pc.unique(cells).drop_null()
     texts = pa.array([text_of(value) for value in distinct.to_pylist()], pa.large_string())

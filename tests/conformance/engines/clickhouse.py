@@ -10,7 +10,7 @@ from tests.conformance.engines.base import ENUM_LABELS, LOCAL_ZONE, Server, as_a
 class ClickHouse(Server):
     name = "clickhouse"
     title = "ClickHouse"
-    lacks = {"folded", "years before 1900"}
+    lacks = {"folded", "blob", "time(6)", "years before 1900"}
     types = {
         "int": "Int64",
         "smallint": "Int16",

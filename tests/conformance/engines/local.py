@@ -3,7 +3,7 @@
 import csv
 import sqlite3
 from contextlib import closing
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from uuid import UUID
 
@@ -17,8 +17,13 @@ from tests.conformance.engines.base import ENUM_LABELS, Database, Engine, as_arr
 class SQLite(Database):
     name = "sqlite"
     title = "SQLite"
-    lacks = {"decimal(38,10)", "decimal(38,0)", "single"}
-    types = {"folded": "TEXT COLLATE NOCASE", "zoned": "TIMESTAMP", "enum": "TEXT"}
+    lacks = {"decimal(38,10)", "decimal(38,0)"}
+    types = {
+        "single": "REAL",
+        "folded": "TEXT COLLATE NOCASE",
+        "zoned": "TIMESTAMP",
+        "enum": "TEXT",
+    }
 
     def __init__(self, folder):
         self._path = folder / "data.sqlite"
@@ -36,7 +41,7 @@ class SQLite(Database):
         self.run(f"INSERT INTO {self.quoted(table.name)} VALUES ({marks})", rows)
 
     def _stored(self, value):
-        if isinstance(value, datetime):
+        if isinstance(value, datetime | time):
             return oracle.as_text(value)
         return str(value) if isinstance(value, Decimal | date | UUID) else value
 
@@ -48,6 +53,7 @@ class DuckDB(Database):
         "int": "BIGINT",
         "single": "FLOAT",
         "folded": "TEXT COLLATE NOCASE.NOACCENT",
+        "time(6)": "TIME",
         "zoned": "TIMESTAMPTZ",
         "enum": f"ENUM({ENUM_LABELS})",
     }
@@ -92,7 +98,7 @@ class Arrays(Parquet):
 class Csv(Engine):
     name = "csv"
     title = "CSV"
-    lacks = {"folded", "single", "empty text"}
+    lacks = {"folded", "empty text"}
 
     def __init__(self, folder):
         self._folder = folder

@@ -15,6 +15,7 @@ class PostgreSQL(Server):
         "int": "bigint",
         "double": "float8",
         "single": "float4",
+        "blob": "bytea",
         "folded": "text COLLATE folded",
         "zoned": "timestamptz",
         "enum": "level",

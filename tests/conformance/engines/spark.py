@@ -14,10 +14,12 @@ class Spark(Server):
     name = "spark"
     title = "Spark SQL"
     marks = (pytest.mark.spark,)
+    lacks = {"time(6)"}
     quote = "`"
     types = {
         "int": "bigint",
         "single": "float",
+        "blob": "binary",
         "bool": "boolean",
         "timestamp": "timestamp_ntz",
         "zoned": "timestamp",

@@ -1,5 +1,7 @@
 """Every trap, by its name."""
 
-from tests.conformance.traps import numbers, rows, tables, texts, times
+from tests.conformance.traps import numbers, rows, spellings, tables, texts, times
 
-TRAPS = {trap.name: trap for kind in (numbers, texts, times, rows, tables) for trap in kind.TRAPS}
+_KINDS = (numbers, spellings, texts, times, rows, tables)
+
+TRAPS = {trap.name: trap for kind in _KINDS for trap in kind.TRAPS}
