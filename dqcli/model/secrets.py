@@ -13,6 +13,12 @@ def is_secret_name(name: str) -> bool:
     return re.search(_SECRET_WORDS, name, re.IGNORECASE) is not None
 
 
+def is_secret_argument(name: str) -> bool:
+    """Whether a connect argument or HTTP header of this name holds a secret, and not its place."""
+    is_secret = is_secret_name(name) or re.search(r"(?i)(auth|authorization|cookie|key)$", name)
+    return bool(is_secret) and not re.search(r"(?i)(file|path|dir|ur[il])$", name)
+
+
 def with_secrets_as_variables(url: str) -> str:
     """The URL as a file may keep it: `${DQ_PASSWORD}`, `${DQ_SECRET}`, `${DQ_SECRET_2}`..."""
 

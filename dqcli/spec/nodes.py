@@ -37,6 +37,7 @@ class Node(Struct, frozen=True):
     value: "str | list[Node] | dict[str, Node] | None"
     position: Position
     is_default: bool = False
+    is_quoted: bool = False
 
     def mistake(self, message: str) -> SpecError:
         return SpecError(message, self.position)
@@ -88,7 +89,7 @@ class Node(Struct, frozen=True):
         value = self.value
         if isinstance(value, dict):
             value = {key: node._as_default() for key, node in value.items()}
-        return Node(value, self.position, is_default=True)
+        return replace(self, value=value, is_default=True)
 
 
 def read_yaml(path: Path, most: Extent = _TYPED_BY_HAND) -> Node:
@@ -149,7 +150,7 @@ class _Builder:
             raise SpecError(slip, position)
         if isinstance(event, yaml.ScalarEvent):
             is_null = not event.style and not event.tag and event.value in _NULLS
-            node = Node(None if is_null else event.value, position)
+            node = Node(None if is_null else event.value, position, is_quoted=bool(event.style))
             self._values += len(event.value) // _CHARACTERS_A_VALUE
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Node([self._node(item, depth + 1) for item in self._inside()], position)

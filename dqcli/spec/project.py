@@ -11,23 +11,33 @@ from urllib.parse import quote, unquote
 from msgspec import Struct
 
 from dqcli.methods.base import Parent
-from dqcli.model.errors import Position, SpecError, suggestion
+from dqcli.model.errors import MeasureError, Position, SpecError, suggestion
 from dqcli.model.keys import Url, doc
 from dqcli.model.results import Level
 from dqcli.model.settings import Settings, Size
+from dqcli.model.sources import SourceUrl
 from dqcli.model.tables import FileOptions, Table, names_a_file
 from dqcli.model.values import Duration
 from dqcli.model.wording import printable
+from dqcli.spec.connect_args import read_connect_args
 from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node, read_yaml
 from dqcli.spec.reader import Reader, check_keys
 from dqcli.spec.variables import Variables
+from dqcli.sql.connect import is_known_url
 
 DEFAULT_STORE = ".dq/metrics.sqlite"
 DEFAULT_TASKS = Path("tasks.yaml")
 
 _FILE_URL = re.compile(r"((?:sqlite|duckdb)[\w+]*:///)(?!:memory:)([^?]+)(.*)", re.DOTALL)
-_MISTYPED_URL = re.compile(r"^\w[\w+]+:/|:[^/\\:]*@")
+_NO_PATH = re.compile(
+    r"""(?ix)
+    ^\W*\w[\w+]+:[/\\] | :[^/\\:]*@ | ^[^/\\]{2,}:.*@    # A URL that lost a slash, or its scheme.
+    | ^\W*(postgres(ql)?|mysql|mariadb|sqlite|duckdb|jdbc)(\+\w+)?(:|;/|//)
+    | (^['\"]?|[\s;])(host|hostaddr|port|dbname|database|user|uid|service|server|dsn|driver)\s*=
+    | ^data\ source\s*= | (password|pwd)\s*=          # libpq's and ODBC's settings.
+    """
+)
 
 
 class Notify(Struct, frozen=True):
@@ -37,11 +47,19 @@ class Notify(Struct, frozen=True):
     error: Annotated[tuple[Url, ...], doc("Told of failures and errors.")] = ()
 
 
+class Source(Struct, frozen=True):
+    """A database that needs more than a URL."""
+
+    url: Annotated[Url, doc("Its SQLAlchemy URL.")]
+    connect_args: Annotated[Node | None, doc("Keyword arguments for the driver.")] = None
+    connections: Annotated[int | None, doc("The most connections to open at once.", ge=1)] = None
+
+
 class Head(Struct, frozen=True, kw_only=True):
     """Each key is read only when a command needs it, since it may hold an unset variable."""
 
     name: Annotated[str | None, doc("The suite's name; the file's location by default.")] = None
-    sources: Annotated[dict[str, Url] | None, doc("SQLAlchemy URLs, by name.")] = None
+    sources: Annotated[dict[str, Url | Source] | None, doc("Databases, by name.")] = None
     store: Annotated[Url | None, doc("Where results go: a path or a SQLAlchemy URL.")] = None
     notify: Annotated[Notify | None, doc("Who is told, as Apprise URLs by level.")] = None
     timeout: Annotated[Duration | None, doc("The longest that one query may take.")] = None
@@ -75,6 +93,9 @@ class Project:
             check_keys(Node(own, self.root.position), keys_of(body), "The file")
             if notify := self.root.get("notify"):
                 check_keys(notify, keys_of(Notify), "'notify'")
+            for name, source in self._sources.items():
+                if isinstance(source.value, dict):
+                    check_keys(source, keys_of(Source), f"The source '{name}'")
 
     def setting(self, key: str) -> Any:
         node = self.root.get(key)
@@ -101,15 +122,8 @@ class Project:
             "error": tuple(filter(None, notify.error)),
         }
 
-    def source_url(self, name: str) -> str:
-        node = self._sources[name]
-        url = self.reader.read(node, Url, f"The source '{name}'") or ""
-        if not re.match(r"[\w+]+://", url):
-            raise node.mistake(
-                f"The source '{name}' is no URL. Write it like sqlite:///data.db "
-                "or postgresql://user:${PASSWORD}@host/database."
-            )
-        return anchored(url, self.folder)
+    def source_url(self, name: str) -> SourceUrl:
+        return read_source(self._sources[name], f"The source '{name}'", self.reader, self.folder)
 
     def table(self, location: Location, node: Node, given: Collection[str] = ()) -> Table:
         """The table at a location. `given` are the names of tables that the caller holds."""
@@ -151,6 +165,22 @@ class Project:
         return self.table(location, definition.get("references") or definition, given)
 
 
+def read_source(node: Node, what: str, reader: Reader, folder: Path) -> SourceUrl:
+    """Read a URL or a `Source`, with its relative paths taken from the folder."""
+    is_mapping = isinstance(node.value, dict)
+    source = (
+        reader.struct(node, Source, what) if is_mapping else Source(reader.read(node, Url, what))
+    )
+    if not re.match(r"[\w+]+://", source.url or ""):
+        raise node.mistake(
+            f"{what} is no URL. Write it like sqlite:///data.db "
+            "or postgresql://user:${PASSWORD}@host/database."
+        )
+    given = source.connect_args
+    arguments = read_connect_args(given, reader.variables, folder) if given else {}
+    return SourceUrl(anchored(source.url, folder), arguments, source.connections)
+
+
 def anchored(url: str, folder: Path) -> str:
     """A URL or path, with any relative file in it taken from the folder."""
     if "://" not in url:
@@ -184,8 +214,12 @@ def find_store(given: str | None, project: Project | None, variables: Variables)
 
 
 def _store_at(named: str, folder: Path) -> str:
-    """A mistyped URL would otherwise become a file, with its password in the name."""
-    if "://" not in named and _MISTYPED_URL.search(named):
+    """Refuse a mistyped URL or a connection string, which would become a file of that name."""
+    try:
+        is_sound = is_known_url(named) if "://" in named else not _NO_PATH.search(named)
+    except MeasureError as error:
+        raise SpecError(f"The store has a mistake. {error}") from None
+    if not is_sound:
         raise SpecError(
             "The store is neither a path nor a URL. Write it like .dq/metrics.sqlite "
             "or postgresql://user:${PASSWORD}@host/database."

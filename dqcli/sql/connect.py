@@ -3,17 +3,29 @@
 import logging
 import os
 import re
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import NO_LINTING
 
 from dqcli.model.errors import MeasureError
-from dqcli.sql import dialect_named
+from dqcli.sql import DIALECTS, dialect_named
 from dqcli.sql.dialect import Dialect
 
 _OTHER_NAMES = {"postgres": "postgresql", "clickhouse": "clickhousedb"}
+# The packages whose names are not their modules'.
+_PACKAGES = {
+    "MySQLdb": "mysqlclient",
+    "clickhouse_connect": "clickhouse-connect",
+    "mysql": "mysql-connector-python",
+    "psycopg2": "psycopg2-binary",
+}
+# The execution option under which an engine keeps the names of the user's parameters.
+_PARAMETERS = "dq_parameters"
 _FILE_URL = re.compile(r"(sqlite|duckdb)[\w+]*:///([^?]*).*", re.DOTALL)
 # SQLAlchemy would take the rest of such a password for the host, and an error would show it.
 _BARE_AT_SIGN = re.compile(r"://[^:/]*:[^@]*@(?:[^=]*|[^?]*)@")
@@ -50,6 +62,15 @@ def parse_url(text: str) -> sa.URL:
         ) from None
 
 
+def is_known_url(text: str) -> bool:
+    """Whether a URL names an engine that exists. Raise MeasureError if it cannot be read."""
+    url = parse_url(text)
+    try:
+        return url.get_backend_name() in DIALECTS or bool(url.get_dialect())
+    except sa.exc.NoSuchModuleError:
+        return False
+
+
 def dialect_of(url: sa.URL) -> Dialect:
     return dialect_named(url.get_backend_name())
 
@@ -60,23 +81,67 @@ def file_of(url: sa.URL) -> Path | None:
     return Path(url.database or "") if is_file else None
 
 
-def create_engine(url: sa.URL, *, read_only: bool) -> sa.Engine:
+def create_engine(
+    url: sa.URL, *, read_only: bool, connect_args: Mapping[str, Any] = {}
+) -> sa.Engine:
     dialect = dialect_of(url)
+    names = [*url.query, *connect_args]
     try:
         engine = dialect.engine(url, read_only=read_only)
     except (ImportError, sa.exc.NoSuchModuleError) as error:
-        missing = getattr(error, "name", None)
-        missing = {"MySQLdb": "mysqlclient"}.get(missing or "", missing)
-        package = missing if "+" in url.drivername and missing else None
-        if dialect.driver_package and (package is None or f"{package}[" in dialect.driver_package):
-            package = dialect.driver_package
-        remedy = f'Run: pip install "{package}"' if package else "Install its SQLAlchemy dialect."
-        raise MeasureError(f"No driver for '{url.drivername}' is installed. {remedy}") from None
+        raise _no_driver(error, url, dialect) from None
+    except MeasureError:
+        raise
+    except Exception as error:
+        said = engine_said(error).rstrip(".")
+        # A driver that cannot convert a value quotes it, without its name.
+        blamed = [name for name, value in url.query.items() if f"'{value}'" in said]
+        remedy = _parameter_remedy(error, blamed or names) or "Check its URL and its credentials."
+        raise MeasureError(f"The driver for '{url.drivername}' says: {said}. {remedy}") from None
+    engine.update_execution_options(**{_PARAMETERS: names})
+    if connect_args:
+
+        def add_arguments(_: Any, __: Any, ___: Any, options: dict[str, Any]) -> None:
+            options.update(deepcopy(connect_args))
+
+        sa.event.listen(engine, "do_connect", add_arguments, insert=True)
     # It would print a traceback where a signal lands while a connection closes.
     logging.getLogger("sqlalchemy.pool").addHandler(_SILENCE)
     # SQLAlchemy cannot see the tables in a `Qualified`, and would warn of cartesian products.
     engine.dialect.compiler_linting = NO_LINTING
     return engine
+
+
+def _no_driver(error: Exception, url: sa.URL, dialect: Dialect) -> MeasureError:
+    """Name what is missing: the DB-API module, or else the SQLAlchemy dialect."""
+    module = getattr(error, "name", None) or getattr(error.__cause__, "name", None)
+    package = module and _PACKAGES.get(module, module)
+    if dialect.driver_package and (not package or f"{package}[" in dialect.driver_package):
+        package = dialect.driver_package
+    remedy = f'Run: pip install "{package}"' if package else "Install its SQLAlchemy dialect."
+    if module and not isinstance(error.__cause__ or error, ModuleNotFoundError):
+        return MeasureError(f"The driver for '{url.drivername}' cannot load: {engine_said(error)}")
+    lacking = f": there is no module '{module}'" if module else ""
+    return MeasureError(f"No driver for '{url.drivername}' is installed{lacking}. {remedy}")
+
+
+def connection_refusal(error: BaseException, engine: sa.Engine) -> str:
+    """Return what a driver said on failing to connect, and the remedy."""
+    remedy = _parameter_remedy(error, engine.get_execution_options().get(_PARAMETERS, ()))
+    return f"{engine_said(error)} {remedy or 'Check its URL, and that the server is up.'}"
+
+
+def _parameter_remedy(error: BaseException, names: Sequence[str]) -> str | None:
+    """Blame the parameters that the error quotes, or all where it is about a value's form."""
+    said = engine_said(error)
+    blamed = [name for name in names if re.search(rf"""['"]{re.escape(name)}['"]""", said)]
+    blamed += [name for name in names if "_" in name and name in said and name not in blamed]
+    if not blamed and isinstance(
+        error, (TypeError, ValueError, AttributeError, sa.exc.ArgumentError)
+    ):
+        blamed = list(names)
+    listed = " or ".join(f"'{name}'" for name in blamed)
+    return f"Correct or remove {listed} in the URL or 'connect_args'." if blamed else None
 
 
 def engine_said(error: BaseException) -> str:

@@ -9,12 +9,11 @@ import msgspec
 from dqcli.engine.sources import Sources
 from dqcli.engine.table_lookup import match_tables
 from dqcli.model.errors import Position, SpecError, suggestion
-from dqcli.model.keys import Url
-from dqcli.model.secrets import with_secrets_as_variables
 from dqcli.model.settings import Settings
 from dqcli.model.tables import FileOptions, Table, names_a_file
+from dqcli.spec.connect_args import without_secrets
 from dqcli.spec.nodes import Node, parse_yaml
-from dqcli.spec.project import DEFAULT_TASKS, Project, anchored
+from dqcli.spec.project import DEFAULT_TASKS, Project, read_source
 from dqcli.spec.reader import Reader
 from dqcli.spec.variables import Variables
 from dqcli.store.tables import schema as store_schema
@@ -43,15 +42,15 @@ class Origin:
         self._database = request.database
         self._wanted = [name for name in request.data if "://" not in name] or ["*"]
         self._file = _file_options(request.file, Reader(variables))
-        self._name = self._typed = self.url = ""
+        self._name = self.url = ""
+        self._typed: Node | None = None
         if not all(map(names_a_file, self._wanted)):
             source = request.source or next((d for d in request.data if "://" in d), None)
-            self._name, node = _source(source, self._wanted, variables)
-            self._typed = str(node.value)
-            self.url = anchored(Reader(variables).read(node, Url, "The source"), Path.cwd())
+            self._name, self._typed = _source(source, self._wanted, variables)
+            self.url = read_source(self._typed, "The source", Reader(variables), Path.cwd())
 
-    def sources(self) -> dict[str, Verbatim]:
-        return {self._name: Verbatim(with_secrets_as_variables(self._typed))} if self.url else {}
+    def sources(self) -> dict[str, Any]:
+        return {self._name: _verbatim(without_secrets(self._typed))} if self._typed else {}
 
     def tables(self, sources: Sources) -> list[Table]:
         found = []
@@ -78,6 +77,14 @@ def location(table: Table) -> dict[str, Any]:
     file = {key: value for key, value in options.items() if value != getattr(plain, key)}
     keys = {"table": table.name, "database": table.database, "file": file}
     return {key: value for key, value in keys.items() if value}
+
+
+def _verbatim(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _verbatim(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_verbatim, value))
+    return Verbatim(value) if isinstance(value, str) else value
 
 
 def _file_options(text: str | None, reader: Reader) -> FileOptions:
