@@ -31,6 +31,8 @@ class Answer(NamedTuple):
 class Aggregate(Struct, frozen=True, gc=False):
     # Whether it works only on rows that are folded by its fields.
     needs_groups: ClassVar[bool] = False
+    # Whether it compares each row with a total of all rows, which takes a second read or a window.
+    needs_totals: ClassVar[bool] = False
     has_array_form: ClassVar[bool] = False
     # Which comparison of its fields' values the result depends on.
     compares: ClassVar[Literal["equality", "order"] | None] = "equality"

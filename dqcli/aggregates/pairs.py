@@ -31,6 +31,7 @@ class OfWholeRows(Aggregate, frozen=True):
 class Pearson(OfWholeRows, frozen=True):
     """In two passes, so that a large mean costs no precision."""
 
+    needs_totals = True
     has_array_form = True
 
     def select(self, rows: Rows) -> list[Expr]:

@@ -1,6 +1,7 @@
 """The query that aggregates are built on."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import count
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +15,18 @@ from dqcli.sql.relation import Relation
 _FREQUENCY: Expr = sa.column("dq_n")
 # Not a layer above the others, but one row beside the bottom.
 _TOTALS = -1
+
+
+class SharedSource:
+    """What the `Rows` of one statement have in common."""
+
+    def __init__(self, relation: Relation) -> None:
+        self.rows = relation.rows
+        self.joins = 0
+        self.labels = (f"dq_{number}" for number in count())
+        # Where several `Rows` are in one statement, their windows use these, and so share a sort.
+        self.partition: list[Expr] = []
+        self.order: list[Expr] = []
 
 
 class Rows:
@@ -31,12 +44,12 @@ class Rows:
         *,
         grouped: bool,
         has_many_values: bool = False,
+        source: SharedSource | None = None,
     ) -> None:
         self.relation = relation
         self.dialect = relation.dialect
         self.weight = _FREQUENCY if grouped else None
-        self.joins = 0
-        self._source = relation.rows
+        self._source = source or SharedSource(relation)
         self._has_many_values = has_many_values
         self._joins_totals = not by and (has_many_values or not grouped)
         self._layers: list[list[sa.Label[Any]]] = [[], [], [], []]
@@ -47,15 +60,19 @@ class Rows:
         """A column of a layer, computed once however many aggregates ask for it."""
         if key not in self._named:
             expression = build()
-            label = f"dq_{len(self._named)}"
+            label = next(self._source.labels)
             self._layers[layer].append(expression.label(label))
             self._named[key] = sa.column(label)
         return self._named[key]
 
+    @property
+    def joins(self) -> int:
+        return self._source.joins
+
     def join(self, other: sa.FromClause, on: Expr) -> None:
         """Let the bottom layer read from `other`, which must match each row at most once."""
-        self._source = self._source.outerjoin(other, on)
-        self.joins += 1
+        self._source.rows = self._source.rows.outerjoin(other, on)
+        self._source.joins += 1
 
     def type(self, field: Field) -> ColumnType:
         return self.relation.read(field).type
@@ -91,8 +108,13 @@ class Rows:
 
     def over(self, function: Any, within: Iterable[Expr] = (), **frame: Any) -> Expr:
         """A window function inside each segment."""
-        window: Expr = function.over(partition_by=[*self.segments, *within] or None, **frame)
+        partition = [*(self._source.partition or self.segments), *within]
+        window: Expr = function.over(partition_by=partition or None, **frame)
         return window
+
+    def running(self, function: Any, key: Field) -> Expr:
+        """A window function over the segment's folded rows, from the lowest key up to this one."""
+        return self.over(function, order_by=self._source.order or self.value(key), rows=(None, 0))
 
     def frequency(self, fields: tuple[Field, ...]) -> Expr:
         """How many of the segment's rows have this row's values."""
@@ -144,10 +166,23 @@ class Rows:
         rising = (term for key in keys for term in self.dialect.nulls_last(key, descending=False))
         return [self.weighted(None).desc(), *rising]
 
+    def fields(self) -> list[sa.Label[Any]]:
+        """The columns of the bottom layer."""
+        return self._layers[0]
+
+    def windows(self) -> list[list[sa.Label[Any]]]:
+        """The columns of each window layer."""
+        return self._layers[1:_TOTALS]
+
+    @property
+    def reads_once(self) -> bool:
+        """Whether `top` mentions the bottom layer only once."""
+        return not self._layers[_TOTALS]
+
     def bottom(self) -> sa.Select[Any]:
         """The fields that were asked for, folded where the rows are grouped."""
         read = sa.select(*self._layers[0] or [verbatim(1).label("dq_one")]).select_from(
-            self._source
+            self._source.rows
         )
         fields = [key for key in self._named if isinstance(key, Field)]
         if self.weight is None:
@@ -182,14 +217,20 @@ class Rows:
     def top(self, bottom: NamedFromClause | None = None) -> sa.FromClause:
         """All layers. Call it once every expression has been asked for."""
         rows = self.bottom().subquery("dq_rows") if bottom is None else bottom
-        *windows, totals = self._layers[1:]
-        if totals:
+        if totals := self._layers[_TOTALS]:
             beside = sa.select(*totals).select_from(rows).subquery("dq_totals")
             joined = rows.join(beside, verbatim(1) == verbatim(1))
             columns = verbatim(f"{rows.name}.*, {beside.name}.*")
             rows = sa.select(columns).select_from(joined).subquery("dq_with_totals")
-        for depth, layer in enumerate(windows):
-            if layer:
-                below = verbatim(f"{rows.name}.*")
-                rows = sa.select(below, *layer).select_from(rows).subquery(f"dq_window_{depth}")
-        return rows
+        return with_windows(rows, self.windows())
+
+
+def with_windows(
+    rows: NamedFromClause, layers: Sequence[Sequence[sa.Label[Any]]], alias: str = "dq_window"
+) -> NamedFromClause:
+    """The rows with more columns. Each layer may use those of the layers before it."""
+    for depth, layer in enumerate(layers):
+        if layer:
+            below = verbatim(f"{rows.name}.*")
+            rows = sa.select(below, *layer).select_from(rows).subquery(f"{alias}_{depth}")
+    return rows

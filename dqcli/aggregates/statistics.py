@@ -60,6 +60,8 @@ class Sum(OfField, frozen=True):
 class Spread(OfField, frozen=True):
     """Two passes, from the lowest value, so that neither size nor closeness costs precision."""
 
+    needs_totals = True
+
     def select(self, rows: Rows) -> list[Expr]:
         dialect, field, value = rows.dialect, self.field, rows.value(self.field)
         low, mean = rows.lowest(field), divided(rows.value_sum(field), rows.value_count(field))
@@ -100,8 +102,7 @@ class Spread(OfField, frozen=True):
 
 def running_count(rows: Rows, field: Field) -> Expr:
     """As a float, how many of the segment's values are at most this row's."""
-    total = sa.func.sum(rows.value_weight(field))
-    running = rows.over(total, order_by=rows.value(field), rows=(None, 0))
+    running = rows.running(sa.func.sum(rows.value_weight(field)), field)
     return rows.computed((field, "upto"), lambda: running, 1)
 
 

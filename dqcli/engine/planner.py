@@ -14,15 +14,20 @@ from dqcli.sql.relation import Relation
 
 States = dict[Aggregate, Any]
 
+# A combined scan copies each row for each of its parts, and is as wide as all of them.
+_MOST_PARTS = 16
+
 
 class Scan(Struct, frozen=True):
     """One pass over a relation. With `keys`, its rows are folded by those fields first.
 
     A job is served by one scan alone, so that its metrics agree even on a table that is changing.
+    A combined scan does the work of its `parts` in one read.
     """
 
     jobs: Sequence[Job]
     keys: tuple[Field, ...] = ()
+    parts: Sequence["Scan"] = ()
 
     @property
     def relation(self) -> Relation:
@@ -41,7 +46,13 @@ class Scan(Struct, frozen=True):
         return _is_standalone(self.jobs[0])
 
     def halves(self) -> list["Scan"]:
-        middle = len(self.jobs) // 2
+        """Smaller or simpler scans to try if this one fails; none for one plain test."""
+        if middle := len(self.parts) // 2:
+            return _combined(self.parts[:middle]) + _combined(self.parts[middle:])
+        if self.parts:
+            return _pooled(self.jobs, folds_for_totals=False)
+        if not (middle := len(self.jobs) // 2):
+            return []
         return [Scan(self.jobs[:middle], self.keys), Scan(self.jobs[middle:], self.keys)]
 
     def deliver(self, segments: dict[tuple[Any, ...], States]) -> None:
@@ -60,7 +71,13 @@ def plan(jobs: Iterable[Job]) -> list[Scan]:
             scans.append(Scan([job]))
         else:
             on_same_rows[job.relation, job.by].append(job)
-    return [scan for pool in on_same_rows.values() for scan in _pooled(pool)] + scans
+    pooled, billed = [], defaultdict(list)
+    for (relation, _), pool in on_same_rows.items():
+        if relation.dialect.bills_by_scan:
+            billed[relation] += _pooled(pool, folds_for_totals=True)
+        else:
+            pooled += _pooled(pool, folds_for_totals=False)
+    return pooled + [scan for parts in billed.values() for scan in _combined(parts)] + scans
 
 
 def only_counts(aggregates: Iterable[Aggregate], keys: tuple[Field, ...]) -> bool:
@@ -68,10 +85,36 @@ def only_counts(aggregates: Iterable[Aggregate], keys: tuple[Field, ...]) -> boo
     return {*aggregates} <= {RowCount(), Nulls(keys), Repeats(keys)}
 
 
-def _pooled(jobs: list[Job]) -> list[Scan]:
+def _combined(parts: Sequence[Scan]) -> list[Scan]:
+    """Scans of one relation, packed into as few as the limits on a statement's size allow."""
+    packs: list[list[Scan]] = []
+    most = parts[0].relation.dialect.tests_per_scan
+    for part in parts:
+        for pack in packs:
+            if len(pack) < _MOST_PARTS and sum(len(each.jobs) for each in (*pack, part)) <= most:
+                pack.append(part)
+                break
+        else:
+            packs.append([part])
+    return [
+        Scan([job for part in pack for job in part.jobs], parts=pack)
+        if len(pack) > 1 or pack[0].keys
+        else pack[0]
+        for pack in packs
+    ]
+
+
+def _pooled(jobs: Sequence[Job], *, folds_for_totals: bool) -> list[Scan]:
     """Tests that need a frequency table get one; others ride on it if they read just its fields."""
     own = {job: _fields(job) for job in jobs}
-    folding = [job for job in jobs if any(a.needs_groups for a in job.aggregates.values())]
+    folding = [
+        job
+        for job in jobs
+        if any(
+            each.needs_groups or (folds_for_totals and each.needs_totals)
+            for each in job.aggregates.values()
+        )
+    ]
     # Uniqueness alone has shortcuts, which a rider that needs the values would cost it.
     whole = {own[job] for job in folding if not only_counts(job.aggregates.values(), own[job])}
     folded = {own[job] for job in folding}

@@ -28,33 +28,46 @@ class Statement:
     """
 
     def __init__(
-        self, scan: Scan, aggregates: Sequence[Aggregate] = (), *, has_many_values: bool = False
+        self,
+        scan: Scan,
+        aggregates: Sequence[Aggregate] = (),
+        *,
+        has_many_values: bool = False,
+        rows: Rows | None = None,
     ) -> None:
-        self._scan = scan
-        self._rows = rows = Rows(
+        self.scan = scan
+        self.rows = rows = rows or Rows(
             scan.relation, scan.by, grouped=bool(scan.keys), has_many_values=has_many_values
         )
         self._selected = {each: each.select(rows) for each in aggregates or scan.aggregates}
-        self._keys = [rows.value(field) for field in scan.keys]
+        self.keys = [rows.value(field) for field in scan.keys]
+        self.columns = [column for selected in self._selected.values() for column in selected]
+        self.width = len(scan.by) + 1 + len(self.keys) + len(self.columns)
+        listings = [found for each in self._selected if (found := each.listing()).size]
+        sizes, floors = zip(*listings or [Listing()], strict=True)
+        self.listing = Listing(max(sizes), min(floors))
 
     def frequencies(self) -> sa.Select[Any]:
-        return self._rows.bottom()
+        return self.rows.bottom()
 
     def query(self, counted: NamedFromClause | None = None) -> Query:
         """`counted` is a table that already holds the `frequencies`."""
-        listings = [found for each in self._selected if (found := each.listing()).size]
-        if not listings:
-            return self._summary(self._rows.top(counted))
-        sizes, floors = zip(*listings, strict=True)
+        if not self.listing.size:
+            return self._summary(self.rows.top(counted))
         if counted is None:
-            counted = self._rows.dialect.computed_once(self.frequencies(), "dq_frequencies")
-        return self._with_listing(counted, Listing(max(sizes), min(floors)))
+            counted = self.rows.dialect.computed_once(self.frequencies(), "dq_frequencies")
+        return self._with_listing(counted)
+
+    def is_listable(self, frequency: Expr) -> Expr:
+        """Whether a row of the frequency table has a key, and occurs often enough to be listed."""
+        has_key, floor = sa.or_(*(key.is_not(None) for key in self.keys)), self.listing.at_least
+        return has_key & (frequency >= verbatim(floor)) if floor > 1 else has_key
 
     def run(self) -> Segments:
-        return self.segments(self._rows.relation.fetch(self.query()))
+        return self.segments(self.rows.relation.fetch(self.query()))
 
     def segments(self, found: Sequence[Sequence[Any]]) -> Segments:
-        rows, scan = self._rows, self._scan
+        rows, scan = self.rows, self.scan
         if len(found) > MOST_LISTED:
             raise MeasureError(
                 f"The segments have over {MOST_LISTED:,} values to list between them. "
@@ -71,45 +84,39 @@ class Statement:
                 listed[segment].append((key, int(row[width])))
         check_segments(len(summaries))
         if not summaries:
-            summaries[()] = [None] * sum(map(len, self._selected.values()))
+            summaries[()] = [None] * len(self.columns)
         return {segment: self._states(row, listed[segment]) for segment, row in summaries.items()}
 
     def _states(self, row: Sequence[Any], listed: list[tuple[tuple[Any, ...], int]]) -> States:
         listed.sort(key=lambda pair: (-pair[1], sort_key(pair[0])))
         columns = iter(row)
         return {
-            aggregate: aggregate.state(
-                Answer([next(columns) for _ in selected], listed), self._rows
-            )
+            aggregate: aggregate.state(Answer([next(columns) for _ in selected], listed), self.rows)
             for aggregate, selected in self._selected.items()
         }
 
     def _summary(self, source: sa.FromClause) -> sa.Select[Any]:
-        segments = self._rows.segments
-        aggregates = [column for selected in self._selected.values() for column in selected]
-        columns = [*segments, *[sa.null()] * (1 + len(self._keys)), *aggregates]
+        segments = self.rows.segments
+        columns = [*segments, *[sa.null()] * (1 + len(self.keys)), *self.columns]
         query = sa.select(*numbered(columns)).select_from(source).group_by(*segments)
         return query.limit(MOST_SEGMENTS + 1) if segments else query
 
-    def _with_listing(self, frequencies: NamedFromClause, listing: Listing) -> Query:
-        rows, keys, frequency = self._rows, self._keys, self._rows.weighted(None)
+    def _with_listing(self, frequencies: NamedFromClause) -> Query:
+        rows, keys, frequency = self.rows, self.keys, self.rows.weighted(None)
         summary = self._summary(rows.top(frequencies)).subquery("dq_summary")
         order = rows.commonest_first(keys)
         columns = [*rows.segments, frequency, *keys]
         once = list(dict.fromkeys(columns))  # A segment may also be a key.
-        listed = sa.select(*once).select_from(frequencies)
-        listed = listed.where(sa.or_(*(key.is_not(None) for key in keys)))
-        if listing.at_least > 1:
-            listed = listed.where(frequency >= verbatim(listing.at_least))
+        listed = sa.select(*once).select_from(frequencies).where(self.is_listable(frequency))
         if rows.segments:
             ranked = listed.add_columns(
                 rows.over(sa.func.row_number(), order_by=order).label("dq_rank")
             )
             listed = sa.select(*once).select_from(ranked.subquery("dq_ranked"))
-            listed = listed.where(sa.column("dq_rank") <= verbatim(listing.size))
+            listed = listed.where(sa.column("dq_rank") <= verbatim(self.listing.size))
             listed = listed.limit(MOST_LISTED + 1)
         else:
-            listed = listed.order_by(*order).limit(listing.size)
+            listed = listed.order_by(*order).limit(self.listing.size)
         padding = [sa.null()] * (len(summary.c) - len(columns))
         listed = sa.select(*numbered([*columns, *padding])).select_from(
             listed.subquery("dq_listed")

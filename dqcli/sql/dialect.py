@@ -45,6 +45,8 @@ class Dialect(Expressions):
     connections = 1
     # How many tests one scan may serve before its select list grows too long.
     tests_per_scan = 100
+    # Whether each read of a table costs money, so that one large statement beats several small.
+    bills_by_scan = False
     # Whether a query is so cheap to start that it pays to look at the first rows, and then to
     # measure a column with many values in two passes.
     measures_in_passes = False

@@ -1,29 +1,46 @@
 """Trino."""
 
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
+from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalogs import CatalogSchema
-from dqcli.sql.columns import ColumnType
+from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import quoted_table
+from dqcli.sql.elements import Expr, Written, verbatim
 from dqcli.sql.paper import OnPaper, text_by
 from dqcli.sql.patterns import PERL
 from dqcli.sql.spellings import Spellings
 
+_column_type = types_by_spelling(
+    {
+        r"(tiny|small|big)int|integer": ColumnType(Kind.INTEGER),
+        r"real": ColumnType(Kind.FLOAT, single_precision=True),
+        r"double": ColumnType(Kind.FLOAT),
+        r"boolean": ColumnType(Kind.BOOLEAN),
+        r"date": ColumnType(Kind.DATE),
+        r"timestamp.* with time zone": ColumnType(Kind.TIMESTAMP, zoned=True),
+        r"timestamp.*": ColumnType(Kind.TIMESTAMP),
+        r"varchar.*|uuid": ColumnType(Kind.TEXT),
+        r"char.*": text_by("trim(TRAILING ' ' FROM CAST({} AS VARCHAR))"),
+        r"varbinary": text_by("lower(to_hex({}))", Kind.OTHER),
+        r"json": text_by("json_format({})", Kind.OTHER),
+        r"(array|map|row)\(.*": text_by("json_format(CAST({} AS JSON))", Kind.OTHER),
+    }
+)
+_HASHED = f"bitwise_right_shift(from_big_endian_64(xxhash64({{}})), {64 - HASH_BITS})"
+
 
 class Trino(OnPaper):
+    is_proven = True
     driver_package = "trino"
     has_catalogs = True
     connections = 2
     manners = ("SET TIME ZONE 'UTC'", "SET SESSION query_max_execution_time = '{seconds}s'")
     patterns = PERL
-    types = {
-        "CHAR": text_by("trim(TRAILING ' ' FROM CAST({} AS VARCHAR))"),
-        "JSON": text_by("json_format({})", Kind.OTHER),
-        "VARBINARY": text_by("lower(to_hex({}))", Kind.OTHER),
-    }
     spellings = Spellings(
         double_type="DOUBLE",
         # Without a precision, a time is rounded to milliseconds.
@@ -33,6 +50,10 @@ class Trino(OnPaper):
         length="length({})",
         searches="regexp_like({}, {})",
         md5="lower(to_hex(md5(to_utf8({}))))",
+        hashed=_HASHED.format("to_utf8(CAST({} AS VARCHAR))"),
+        # Adding 0 turns -0 into 0.
+        hashed_double=_HASHED.format("to_ieee754_64({} + 0e0)"),
+        gathered="array_join(array_agg({0}) FILTER (WHERE {0} IS NOT NULL), ',')",
         in_utc="CAST({} AT TIME ZONE 'UTC' AS TIMESTAMP(6))",
         earlier="date_add('minute', -CAST({1} AS BIGINT), {0})",
     )
@@ -41,15 +62,27 @@ class Trino(OnPaper):
         return quoted_table(table, schema)
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
-        from trino.sqlalchemy.datatype import parse_sqltype
-
         query = _listed(connection, "columns", table.schema, "column_name", "data_type")
         query = query.where(sa.column("table_name") == str(table.name))
         columns = connection.execute(query.order_by(sa.column("ordinal_position"))).all()
-        return {name: self.column_type(parse_sqltype(type), connection) for name, type in columns}
+        return {name: _column_type(type) for name, type in columns}
 
     def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:
         return list(connection.scalars(_listed(connection, "tables", schema, "table_name")))
+
+    def float_text(self, value: Expr) -> Expr:
+        return _computed_once(value, super().float_text)
+
+    def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
+        return [(value.desc() if descending else value.asc()).nulls_last()]
+
+
+def _computed_once(value: Expr, use: Callable[[Expr], Expr]) -> Expr:
+    """An expression that mentions a value many times, as a function of it.
+
+    Written out, it would be too large for the one Java method that Trino compiles it to.
+    """
+    return Written("transform(ARRAY[{}], dq_value -> {})[1]", value, use(verbatim("dq_value")))
 
 
 def _listed(
