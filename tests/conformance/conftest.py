@@ -22,6 +22,18 @@ def on_mariadb(mariadb):
 
 
 @pytest.fixture(scope="session")
+def on_mysql(mysql):
+    with closing(ENGINES["mysql"](mysql)) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def on_trino(trino):
+    with closing(ENGINES["trino"](trino)) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
 def on_clickhouse(tmp_path_factory):
     with closing(ENGINES["clickhouse"](tmp_path_factory.mktemp("clickhouse"))) as engine:
         yield engine

@@ -25,10 +25,10 @@ GAPS = [
     ),
     Gap(
         "A sum of more than 38 digits",
-        (*ON_DUCKDB, "spark"),
+        (*ON_DUCKDB, "spark", "trino"),
         "sum_past_38_digits",
         (),
-        "Overflow|OUT_OF_RANGE",
+        "[Oo]verflow|OUT_OF_RANGE",
     ),
     Gap(
         "Text that is a number of more than 15 digits, and no 64-bit integer",
@@ -39,7 +39,7 @@ GAPS = [
     ),
     Gap(
         "The `stddev` of values that lie over 1e154 apart",
-        (*ON_DUCKDB, "sqlite", "postgresql", "mariadb", "clickhouse", "spark"),
+        (*ON_DUCKDB, "sqlite", "postgresql", "mariadb", "mysql", "clickhouse", "spark", "trino"),
         "squares_past_floats",
         (),
         "too large|overflow|out of range",

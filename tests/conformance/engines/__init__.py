@@ -5,12 +5,20 @@ import pytest
 from tests.conformance.engines.clickhouse import ClickHouse
 from tests.conformance.engines.frames import Arrow, ChunkedArrow, Pandas, Polars
 from tests.conformance.engines.local import Arrays, Csv, DuckDB, Parquet, SQLite
-from tests.conformance.engines.mariadb import MariaDB
+from tests.conformance.engines.mariadb import MariaDB, MySQL
 from tests.conformance.engines.postgresql import PostgreSQL
 from tests.conformance.engines.spark import Spark
+from tests.conformance.engines.trino import Trino
 
 _LOCAL = (SQLite, DuckDB, Parquet, Arrays, Csv, Pandas, Polars, ChunkedArrow, Arrow)
-_SERVERS = (PostgreSQL, MariaDB, ClickHouse, Spark)
+_SERVERS = (PostgreSQL, MariaDB, MySQL, ClickHouse, Spark, Trino)
 
 ENGINES = {engine.name: engine for engine in _LOCAL + _SERVERS}
-EVERY_ENGINE = [pytest.param(name, marks=kind.marks) for name, kind in ENGINES.items()]
+
+
+def marked(*names):
+    """Engines as a test's parameters, each with the marker that selects it."""
+    return [pytest.param(name, marks=ENGINES[name].marks) for name in names]
+
+
+EVERY_ENGINE = marked(*ENGINES)

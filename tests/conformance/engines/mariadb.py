@@ -1,7 +1,8 @@
-"""MariaDB, with its default collation, in a zone that is not UTC."""
+"""MariaDB and MySQL, with their default collations, in a zone that is not UTC."""
 
 from datetime import datetime
 
+import pytest
 import sqlalchemy as sa
 
 from tests.conformance.engines.base import ENUM_LABELS, Server
@@ -36,3 +37,12 @@ class MariaDB(Server):
         if isinstance(value, datetime):
             return value.replace(tzinfo=None)
         return float(value) if isinstance(value, float) else value
+
+
+class MySQL(MariaDB):
+    name = "mysql"
+    title = "MySQL 8"
+    marks = (pytest.mark.mysql,)
+    # InnoDB's limit.
+    most_columns = 1000
+    types = MariaDB.types | {"uuid": "char(36)"}
