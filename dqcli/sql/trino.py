@@ -1,6 +1,7 @@
 """Trino."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from dqcli.sql.catalogs import CatalogSchema
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import quoted_table
 from dqcli.sql.elements import Expr, Written, verbatim
+from dqcli.sql.floats import float_text
 from dqcli.sql.paper import OnPaper, text_by
 from dqcli.sql.patterns import PERL
 from dqcli.sql.spellings import Spellings
@@ -26,12 +28,21 @@ _column_type = types_by_spelling(
         r"timestamp.*": ColumnType(Kind.TIMESTAMP),
         r"varchar.*|uuid": ColumnType(Kind.TEXT),
         r"char.*": text_by("trim(TRAILING ' ' FROM CAST({} AS VARCHAR))"),
-        r"varbinary": text_by("lower(to_hex({}))", Kind.OTHER),
+        r"time\(\d+\)": ColumnType(Kind.OTHER, is_time_of_day=True),
+        r"varbinary": ColumnType(Kind.OTHER, is_binary=True),
         r"json": text_by("json_format({})", Kind.OTHER),
         r"(array|map|row)\(.*": text_by("json_format(CAST({} AS JSON))", Kind.OTHER),
     }
 )
 _HASHED = f"bitwise_right_shift(from_big_endian_64(xxhash64({{}})), {64 - HASH_BITS})"
+# Java prints more digits than some doubles need, such as 1.9999999999999998E23 for 2e23. It never
+# does for a normal one that it prints in up to 15 digits.
+_SHORTEST_DIGITS = """CASE
+WHEN {0} = 0 OR NOT is_finite({0}) OR ({0} > 1e-307 AND length(CAST({0} AS VARCHAR)) < 19)
+THEN CAST({0} AS VARCHAR)
+ELSE filter(
+transform(sequence(if({0} > 1e-307, 14, 0), 17), n -> format(format('%%.%de', n), {0})),
+digits -> CAST(digits AS DOUBLE) = {0})[1] END""".replace("\n", " ")
 
 
 class Trino(OnPaper):
@@ -50,6 +61,7 @@ class Trino(OnPaper):
         length="length({})",
         searches="regexp_like({}, {})",
         md5="lower(to_hex(md5(to_utf8({}))))",
+        hex="lower(to_hex({}))",
         hashed=_HASHED.format("to_utf8(CAST({} AS VARCHAR))"),
         # Adding 0 turns -0 into 0.
         hashed_double=_HASHED.format("to_ieee754_64({} + 0e0)"),
@@ -71,18 +83,26 @@ class Trino(OnPaper):
         return list(connection.scalars(_listed(connection, "tables", schema, "table_name")))
 
     def float_text(self, value: Expr) -> Expr:
-        return _computed_once(value, super().float_text)
+        def respelled(number: Expr) -> Expr:
+            size = sa.func.abs(number)
+            printed = _bound("dq_size", size, partial(Written, _SHORTEST_DIGITS))
+            return _bound("dq_text", printed, partial(float_text, self, number))
+
+        return _bound("dq_double", value, respelled)
+
+    def shortest(self, single: Expr) -> Expr:
+        return _bound("dq_single", single, super().shortest)
 
     def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
         return [(value.desc() if descending else value.asc()).nulls_last()]
 
 
-def _computed_once(value: Expr, use: Callable[[Expr], Expr]) -> Expr:
+def _bound(name: str, value: Expr, use: Callable[[Expr], Expr]) -> Expr:
     """An expression that mentions a value many times, as a function of it.
 
     Written out, it would be too large for the one Java method that Trino compiles it to.
     """
-    return Written("transform(ARRAY[{}], dq_value -> {})[1]", value, use(verbatim("dq_value")))
+    return Written(f"transform(ARRAY[{{}}], {name} -> {{}})[1]", value, use(verbatim(name)))
 
 
 def _listed(

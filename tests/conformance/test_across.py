@@ -9,12 +9,17 @@ import pytest
 import dqcli
 from tests.conformance.cases import Case, Parent, Table, Trap
 from tests.conformance.drawn import COLUMNS, NUMBERS, random_table
+from tests.conformance.engines import ENGINES
 from tests.conformance.traps import TRAPS
 from tests.conformance.traps.times import MOMENTS
 from tests.conformance.verify import NOW, Run, write_tasks
 
 ROUND = ["parquet", "postgresql", "mariadb", "clickhouse", "sqlite", "csv", "postgresql", "parquet"]
-pytestmark = pytest.mark.parametrize(("one", "other"), list(pairwise(ROUND)))
+PAIRS = [*pairwise(ROUND), *pairwise(["csv", "mysql", "parquet", "trino", "csv"])]
+pytestmark = pytest.mark.parametrize(
+    ("one", "other"),
+    [pytest.param(a, b, marks=[*ENGINES[a].marks, *ENGINES[b].marks]) for a, b in PAIRS],
+)
 
 
 def references():

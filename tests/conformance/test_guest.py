@@ -14,6 +14,7 @@ from dqcli.engine.sources import Sources
 from dqcli.model.errors import MeasureError
 from dqcli.model.settings import Settings
 from tests.conformance.cases import Table
+from tests.conformance.engines import marked
 from tests.conformance.traps import TRAPS
 from tests.conformance.verify import Run, write_tasks
 
@@ -23,19 +24,23 @@ SLOW = {
     "mariadb": "SELECT sum(sleep({} / 3)) FROM T",
     "clickhouse": "SELECT count(*) FROM numbers({} * 100000000000) WHERE sipHash64(number) = 1",
     "spark": "SELECT count(*) FROM range({} * 100000000000) WHERE xxhash64(id) = 1",
+    "trino": "SELECT count(*) FROM UNNEST(sequence(1, 9999)) a(x), UNNEST(sequence(1, 9999)) b(y), "
+    "UNNEST(sequence(1, {})) c(z) WHERE xxhash64(to_big_endian_64(x * y + z)) = X'00'",
 }
 # The other sessions of the database: each one's id and its query.
 SESSIONS = {
     "postgresql": "SELECT pid, query FROM pg_stat_activity WHERE datname = current_database() "
     "AND backend_type = 'client backend' AND pid <> pg_backend_pid()",
-    "mariadb": "SELECT id, info FROM information_schema.processlist WHERE id <> connection_id()",
+    "mariadb": "SELECT id, info FROM information_schema.processlist "
+    "WHERE db = database() AND id <> connection_id()",
 }
 KILL = {"postgresql": "SELECT pg_terminate_backend({})", "mariadb": "KILL {}"}
-SPARK = pytest.param("spark", marks=pytest.mark.spark)
+for statements in (SLOW, SESSIONS, KILL):
+    statements["mysql"] = statements["mariadb"]
 
 
 def on(*engines):
-    return pytest.mark.parametrize("engine", engines, indirect=True)
+    return pytest.mark.parametrize("engine", marked(*engines), indirect=True)
 
 
 def run(engine, folder, *queries, **options):
@@ -70,7 +75,7 @@ def session_on(engine):
         yield sources.session(engine.name)
 
 
-@on("sqlite", "duckdb", "postgresql", "mariadb", "clickhouse")
+@on("sqlite", "duckdb", "postgresql", "mariadb", "mysql", "clickhouse")
 def test_a_session_cannot_write(engine):
     engine.put(ROWS)
     with session_on(engine) as session:
@@ -80,15 +85,15 @@ def test_a_session_cannot_write(engine):
         assert session.fetch(sa.select(sa.func.count()).select_from(sa.table("visited"))) == [(3,)]
 
 
-@on("postgresql", "mariadb", "clickhouse", SPARK)
+@on("postgresql", "mariadb", "mysql", "clickhouse", "spark", "trino")
 def test_a_query_ends_at_its_timeout_and_the_next_one_runs(engine, tmp_path):
-    timeout = "5s" if engine.name == "spark" else "1s"
+    timeout = "5s" if engine.name in ("spark", "trino") else "1s"
     ended, after = run(engine, tmp_path, slow(engine, 900), "SELECT 7", timeout=timeout).results
     assert f"timeout of {timeout}" in ended.error
     assert after.metrics == {"value": 7}
 
 
-@on("postgresql", "mariadb")
+@on("postgresql", "mariadb", "mysql")
 def test_queries_are_few_at_a_time_and_carry_the_runs_id(engine, tmp_path):
     seen = {}
     with ThreadPoolExecutor() as pool:
@@ -116,7 +121,7 @@ def test_a_user_who_may_change_no_setting_gets_the_same_metrics(
     Run(engine, TRAPS[trap].only(ours), tmp_path).assert_exact()
 
 
-@on("postgresql", "mariadb")
+@on("postgresql", "mariadb", "mysql")
 def test_all_tests_of_a_run_see_one_snapshot(engine, tmp_path, monkeypatch):
     fetch = Session.fetch
 
@@ -129,7 +134,7 @@ def test_all_tests_of_a_run_see_one_snapshot(engine, tmp_path, monkeypatch):
     assert [r.metrics for r in run(engine, tmp_path, *queries).results[::2]] == [{"value": 3}] * 4
 
 
-@on("postgresql", "mariadb")
+@on("postgresql", "mariadb", "mysql")
 @pytest.mark.parametrize("drops", [1, 2])
 def test_a_dropped_connection_is_tried_once_more(engine, drops, tmp_path):
     killed = set()

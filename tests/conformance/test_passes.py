@@ -8,12 +8,12 @@ from dqcli.engine import previews
 from dqcli.sql import dialect_named
 from tests.conformance.cases import Case, Table, Trap
 from tests.conformance.drawn import random_cases, random_table
-from tests.conformance.engines import ENGINES
+from tests.conformance.engines import ENGINES, marked
 from tests.conformance.gaps import gaps_of
 from tests.conformance.traps import TRAPS, numbers
 from tests.conformance.verify import Run
 
-BACKENDS = {name: name for name in ("sqlite", "postgresql", "mariadb")} | {
+BACKENDS = {name: name for name in ("sqlite", "postgresql", "mariadb", "mysql")} | {
     "clickhouse": "clickhousedb"
 }
 CHOSEN = [trap.name for trap in numbers.TRAPS]
@@ -37,7 +37,7 @@ def short_preview(monkeypatch):
 @pytest.mark.parametrize(
     ("engine", "trap"),
     [
-        (name, trap)
+        pytest.param(name, trap, marks=ENGINES[name].marks)
         for name in BACKENDS
         for trap in CHOSEN
         if ENGINES[name].can_store(TRAPS[trap]) and not gaps_of(name, TRAPS[trap])
@@ -50,14 +50,14 @@ def test_passes_give_the_oracles_answers(engine, trap, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(10, 13))
-@pytest.mark.parametrize("engine", BACKENDS, indirect=True)
+@pytest.mark.parametrize("engine", marked(*BACKENDS), indirect=True)
 def test_random_tests_on_random_tables(engine, seed, tmp_path):
     random = Random(seed)
     table, parent = random_table(random, "drawn"), random_table(random, "drawn_parent")
     Run(engine, Trap(table, *random_cases(random, parent)), tmp_path, failures=False).assert_exact()
 
 
-@pytest.mark.parametrize("engine", BACKENDS, indirect=True)
+@pytest.mark.parametrize("engine", marked(*BACKENDS), indirect=True)
 def test_numbers_that_all_differ_and_those_whose_repeat_comes_late(engine, tmp_path):
     numbers = [number / 7 for number in Random(3).sample(range(10**6), 400)]
     table = Table("late", apart=("double", None, *numbers), late=("double", *numbers, numbers[9]))

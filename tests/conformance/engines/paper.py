@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import sqlglot
-from sqlalchemy.dialects import mssql, mysql, oracle, postgresql
+from sqlalchemy.dialects import mssql, oracle, postgresql
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.sql.compiler import IdentifierPreparer
 from sqlglot import exp
@@ -63,7 +63,6 @@ def _unportable(tree):
 PAPER = {
     "bigquery": Paper("BigQuery", "bigquery", _backticked),
     "databricks": Paper("Databricks", "databricks", _backticked),
-    "mysql": Paper("MySQL 8", "mysql", mysql.base.MySQLDialect),
     "oracle": Paper(
         "Oracle",
         "oracle",
@@ -73,5 +72,4 @@ PAPER = {
     "redshift": Paper("Redshift", "redshift", postgresql.base.PGDialect, ("json_serialize",)),
     "snowflake": Paper("Snowflake", "snowflake"),
     "mssql": Paper("SQL Server", "tsql", _sql_server, ("switchoffset",)),
-    "trino": Paper("Trino", "trino"),
 }

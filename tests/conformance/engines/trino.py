@@ -21,6 +21,7 @@ class Trino(Server):
         "single": "real",
         "bool": "boolean",
         "text": "varchar",
+        "blob": "varbinary",
         "timestamp": "timestamp(6)",
         "zoned": "timestamp(6) with time zone",
     }
@@ -36,8 +37,10 @@ class Trino(Server):
     def fill(self, table):
         """As one text, split on the server, since Trino plans a long VALUES list slowly."""
         cells = (
-            f"CAST(cells[{at}] AS {self.declared(table, name)})"
-            for at, name in enumerate(table.types, 1)
+            f"from_hex(cells[{at}])"
+            if type == "blob"
+            else f"CAST(cells[{at}] AS {self.declared(table, name)})"
+            for at, (name, type) in enumerate(table.types.items(), 1)
         )
         rows = json.dumps([list(map(self.stored, row.values())) for row in table.rows])
         rows = "JSON '" + rows.replace("'", "''") + "'"
@@ -47,6 +50,8 @@ class Trino(Server):
         )
 
     def stored(self, value):
+        if isinstance(value, bytes):
+            return value.hex()
         if isinstance(value, float) and not isfinite(value):
             return str(Decimal(value))
         if isinstance(value, datetime) and value.tzinfo:
