@@ -58,7 +58,7 @@ def compare(
     after: str,
     *,
     store: FilePath | None = None,
-    tasks: FilePath | None = None,
+    tasks: FilePath | Sequence[FilePath] | None = None,
     batch: str | None = None,
     suite: str | None = None,
     select: str | Sequence[str] = (),
@@ -70,8 +70,9 @@ def compare(
 
     Alerts are sent only with `notify`. Having no agreement for the two tags raises SpecError.
     """
+    files = [tasks] if isinstance(tasks, str | PathLike) else tasks or ()
     options = CompareOptions(
-        tasks=None if tasks is None else Path(tasks),
+        tasks=tuple(map(Path, files)),
         store=None if store is None else fspath(store),
         suite=suite,
         batch=_parsed("batch", parse_name, batch),

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from dqcli.alerts.events import Event, problems_event
 from dqcli.alerts.incidents import incident_key, update_incidents
-from dqcli.alerts.messages import send
 from dqcli.model.errors import StoreError
-from dqcli.model.results import Level
+from dqcli.model.results import Level, Verdict
 from dqcli.model.values import current_time
+from dqcli.spec.recipients import Recipients
 from dqcli.store import Store
 from dqcli.store.outbox import Notice, Outbox
 from dqcli.store.tables import key_of
@@ -37,23 +37,31 @@ class Audience(Struct, frozen=True):
 
     suite: str
     store: str | None
-    recipients: Mapping[Level, Sequence[str]]
+    recipients: Recipients
     events: Sequence[Event]
 
+    def urls(self, level: Level) -> list[str]:
+        """Who hears of that level. Errors go to the recipients of warnings if they have none."""
+        own = [*dict.fromkeys(each.url for each in self.recipients.get(level, ()) if each.url)]
+        return own or (self.urls("warning") if level == "error" else [])
+
     def channels(self) -> Iterator[Channel]:
-        """Errors go to the recipients of warnings if they have none of their own."""
-        warned = self.recipients.get("warning", ())
-        yield from (Channel(self.suite, "warning", url) for url in dict.fromkeys(warned))
-        alarmed = self.recipients.get("error") or warned
-        yield from (Channel(self.suite, "error", url) for url in dict.fromkeys(alarmed))
+        for level in ("warning", "error"):
+            yield from (Channel(self.suite, level, url) for url in self.urls(level))
 
 
 Pending = dict[Channel, list[Notice]]
 
 
-def deliver(command: str, audiences: Sequence[Audience], problems: Sequence[str] = ()) -> list[str]:
-    """Send what is new or still waiting, and the command's own problems. Return what failed."""
-    audiences = [_with_problems(audience, command, problems) for audience in audiences]
+def send_alerts(
+    command: str, audiences: Sequence[Audience], report: Verdict, problems: Sequence[str] = ()
+) -> None:
+    """Send what is new or still waiting, and add to the report what could not be sent.
+
+    `problems` are the command's own, such as a run that was not recorded.
+    """
+    audiences = list(_with_problems(audiences, command, [*map(report.redacted, problems)]))
+    report.notes += dict.fromkeys(note for audience in audiences for note in _unheard(audience))
     failures: list[str] = []
     while audiences:
         claims, unstored = [], Pending()
@@ -72,13 +80,29 @@ def deliver(command: str, audiences: Sequence[Audience], problems: Sequence[str]
             audiences = [
                 replace(a, events=()) for a, own in claims if _release(a, own, sent, failures)
             ]
-    return list(dict.fromkeys(failures))
+    report.problems += dict.fromkeys(failures)
 
 
-def _with_problems(audience: Audience, command: str, problems: Sequence[str]) -> Audience:
-    events = audience.events
-    batch, now = (events[0].batch, events[0].seen_at) if events else (None, current_time())
-    return replace(audience, events=[*events, problems_event(command, problems, batch, now)])
+def _with_problems(
+    audiences: Sequence[Audience], command: str, problems: Sequence[str]
+) -> Iterator[Audience]:
+    """The audiences, with the command's own event for the first that each recipient is in."""
+    told: set[str] = set()
+    for audience in audiences:
+        events, urls = list(audience.events), audience.urls("error")
+        if not (urls and told.issuperset(urls)):
+            batch, now = (events[0].batch, events[0].seen_at) if events else (None, current_time())
+            events.append(problems_event(command, problems, batch, now))
+        told.update(urls)
+        yield replace(audience, events=events)
+
+
+def _unheard(audience: Audience) -> Iterator[str]:
+    """A note for each level whose troubles reach nobody, because its URL is empty."""
+    for level in dict.fromkeys(event.level for event in audience.events if event.level):
+        empty = audience.recipients.get(level) or audience.recipients.get("warning")
+        if empty and not audience.urls(level):
+            yield f"Nobody was alerted: the recipient at {empty[0].position} is empty."
 
 
 def _claim(audience: Audience) -> Pending:
@@ -114,10 +138,18 @@ def _send(command: str, pending: Sequence[Pending], sent: set[Notice]) -> Iterat
         for channel, notices in own.items():
             together[channel.level, channel.url] += notices
     for (level, url), notices in together.items():
-        if notices and (why := send(url, command, level, notices)):
-            yield f"An alert was not delivered: {why}. It is tried again next time."
-        else:
-            sent.update(notices)
+        if not notices:
+            continue
+        # Apprise is slow to import, and most runs have nothing to send.
+        from dqcli.alerts.services import send
+
+        sent.update(send(url, command, level, notices))
+        if not sent.issuperset(notices):
+            # Apprise's own words may hold the URL's secrets.
+            yield (
+                f"An alert was not delivered: the {url.partition('://')[0]}:// service could not "
+                "be reached, or refused it. It is tried again next time."
+            )
 
 
 def _release(audience: Audience, claimed: Pending, sent: set[Notice], failures: list[str]) -> bool:
@@ -134,3 +166,9 @@ def _release(audience: Audience, claimed: Pending, sent: set[Notice], failures: 
         failures.append(f"Alerts may be sent again. {error}")
         return False
     return any(has_news)
+
+
+def deliver(command: str, audiences: Sequence[Audience], problems: Sequence[str]) -> list[str]:
+    """`send_alerts` for a caller that only wants to know what could not be sent."""
+    send_alerts(command, audiences, report := Verdict(), problems)
+    return report.problems

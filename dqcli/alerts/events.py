@@ -67,6 +67,11 @@ def scope_of(results: Sequence[Result], batch: str | None) -> str:
     return key_of([r.definition.scope for r in results] if is_known else batch)
 
 
+def redacted_error(result: Result) -> str:
+    """The result's error in words that quote no data, whether or not its table is masked."""
+    return result.redacted_error or "It could not be measured. See dq history."
+
+
 def summary(troubles: Sequence[str]) -> str:
     """As many of a test's troubles as fit in one short line."""
     ends = accumulate(len(trouble) + 3 for trouble in troubles)
@@ -117,7 +122,7 @@ def _event(segments: list[Result]) -> Event:
         title=titled(first.id, first.tag),
         status=Status.gravest(result.status for result in segments),
         batch=first.batch,
-        text=summary([str(result) for result in bad]),
+        text=summary([str(replace(r, error=r.error and redacted_error(r))) for r in bad]),
         findings=frozenset(key for result in bad for key in _findings(result)),
         scope=scope_of([first], first.batch),
         results=first.run_id,

@@ -1,7 +1,9 @@
-"""One short message, and its delivery through Apprise."""
+"""The text of a message, cut to what its service takes."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from dqcli.model.results import Level
 from dqcli.model.wording import plural, printable
@@ -10,34 +12,52 @@ from dqcli.store.outbox import Notice
 _MOST_LINES = 15
 
 
-def compose(command: str, level: Level, news: Sequence[Notice]) -> tuple[str, str]:
-    """A title and a body."""
-    ordered = sorted(news, key=lambda item: item.is_recovery)
-    recovered = sum(item.is_recovery for item in news)
-    counts = [plural(len(news) - recovered, level)] if recovered < len(news) else []
-    counts += [f"{recovered:,} recovered"] if recovered else []
-    lines = [_harmless(item.line) for item in ordered[:_MOST_LINES]]
-    if len(news) > _MOST_LINES:
-        lines.append(f"... and {len(news) - _MOST_LINES:,} more.")
-    return printable(f"{command}: {', '.join(counts)}"), "\n".join(lines)
+class Message(NamedTuple):
+    title: str
+    body: str
+
+
+Fits = Callable[[Message], bool]
+
+
+def digest(command: str, level: Level, notices: Sequence[Notice], fits: Fits) -> Message:
+    """One message for all the notices: as many whole lines as fit, and a count of the rest."""
+    alerts = [notice.line for notice in notices if not notice.is_recovery]
+    # One pass may close the incidents of several batches.
+    recoveries = list(dict.fromkeys(notice.line for notice in notices if notice.is_recovery))
+    counts = [plural(len(alerts), level)] if alerts else []
+    counts += [f"{len(recoveries):,} recovered"] if recoveries else []
+    title, total = printable(f"{command}: {', '.join(counts)}"), len(alerts) + len(recoveries)
+    lines = [_harmless(line) for line in [*alerts, *recoveries][:_MOST_LINES]]
+
+    def message(shown: Sequence[str]) -> Message:
+        rest = [f"... and {total - len(shown):,} more."] if total > len(shown) else []
+        return Message(title, "\n".join([*shown, *rest]))
+
+    for count in range(len(lines), 1, -1):
+        if fits(found := message(lines[:count])):
+            return found
+    return _shortened(lines[0], lambda line: message([line]), fits)
+
+
+def single(command: str, notice: Notice, longest_title: int, fits: Fits) -> Message:
+    """The message of one incident. Its title says what is wrong, since that is what pages."""
+    line = _harmless(f"{command}: {notice.line}")
+    title = _cut(line, longest_title) if longest_title > 0 else ""
+    return _shortened(line, lambda body: Message(title, body), fits)
+
+
+def _shortened(line: str, message: Callable[[str], Message], fits: Fits) -> Message:
+    """The message with as much of the line as fits."""
+    lengths = range(len(line), 3, -1)
+    place = bisect_left(lengths, True, key=lambda length: fits(message(_cut(line, length))))
+    return message(_cut(line, max(4, len(line) - place)))
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
 
 
 def _harmless(line: str) -> str:
-    """A value such as `@everyone` or `<!channel>` must call no chat room, nor make a link."""
+    """The line with mentions such as `@everyone`, tags and Markdown links broken up."""
     return re.sub(r"(?<![\w.])@(?=\w)|<(?=[^\s=])|\](?=\()", "\\g<0>\u200b", printable(line))
-
-
-def send(url: str, command: str, level: Level, news: Sequence[Notice]) -> str | None:
-    """Why it could not be delivered, if so. Apprise's own words may hold the URL's secrets."""
-    import apprise
-
-    service = printable(url.partition("://")[0]) if "://" in url else "such"
-    sender = apprise.Apprise()
-    if not sender.add(url):
-        return f"Apprise cannot use this {service}:// URL. Check it under 'notify'"
-    kinds = {"warning": apprise.NotifyType.WARNING, "error": apprise.NotifyType.FAILURE}
-    kind = apprise.NotifyType.SUCCESS if all(item.is_recovery for item in news) else kinds[level]
-    title, body = compose(command, level, news)
-    if sender.notify(body, title, notify_type=kind, body_format=apprise.NotifyFormat.TEXT):
-        return None
-    return f"the {service}:// service could not be reached, or refused it"

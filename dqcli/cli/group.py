@@ -26,6 +26,9 @@ Shell completion (or zsh_source, fish_source):
   eval "$(_DQ_COMPLETE=bash_source dq)"
 """
 
+# These choose no data and name no output, so a later value may override an earlier one.
+_SETTINGS = ("format", "memory", "now", "timeout")
+
 
 @click.group(epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="dqcli", prog_name="dq")
@@ -33,8 +36,26 @@ def dq() -> None:
     """Data quality tests in YAML, measured exactly inside any database or on files."""
 
 
+def _refusing_repeats(command: click.Command) -> click.Command:
+    """Make a second value for a single-valued option a mistake. Click would drop the first."""
+    for option in command.params:
+        takes_one = isinstance(option, click.Option) and not (option.is_flag or option.multiple)
+        is_plain = option.callback is None and option.to_info_dict()["default"] is None
+        if takes_one and is_plain and option.name not in _SETTINGS:
+            option.multiple, option.callback = True, _only_value
+    return command
+
+
+def _only_value(ctx: click.Context, option: click.Parameter, values: tuple[object, ...]) -> object:
+    if any(value != values[0] for value in values):
+        raise click.UsageError(
+            f"{option.opts[-1]} takes one value. Give it once, or run the command for each.", ctx
+        )
+    return values[0] if values else None
+
+
 for _module in iter_modules(commands.__path__):
-    dq.add_command(import_module(f"{commands.__name__}.{_module.name}").command)
+    dq.add_command(_refusing_repeats(import_module(f"{commands.__name__}.{_module.name}").command))
 
 
 def ended(arguments: list[str]) -> int:

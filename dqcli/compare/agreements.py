@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dqcli.alerts.events import scope_of
 from dqcli.compare.distances import held_near
 from dqcli.compare.pairing import Pair
 from dqcli.compare.relations import discrepancy, holds, status_of_break
@@ -49,9 +50,12 @@ def _blank(suite: str, test: str, metric: str, pair: Pair) -> Comparison:
         suite=suite,
         id=test,
         metric=metric,
-        batch=sides[-1].batch if sides else None,
+        batch=pair.batch,
         measured_at=max((side.measured_at for side in sides), default=None),
         run_ids=tuple(side.run_id for side in sides),
+        scope=scope_of(sides, pair.batch),
+        redacted_error=pair.redacted_fault,
+        is_stale=pair.is_stale,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dqcli.compare.segments import Matched, matched
 from dqcli.model.agreements import Declaration
@@ -16,11 +17,18 @@ from dqcli.store.rows import Series
 
 
 class Pair(Struct, frozen=True):
-    """A test's segments on each side."""
+    """A test's results on each side, one for each segment.
+
+    `fault` says why they cannot be compared, and `redacted_fault` says so without any data where
+    that differs. The pair `is_stale` if AFTER has not run lately, in any batch.
+    """
 
     before: list[Result]
     after: list[Result]
+    batch: str | None
     fault: str | None = None
+    redacted_fault: str | None = None
+    is_stale: bool = False
 
     def segments(self) -> list[Matched]:
         return matched(self.before, self.after)
@@ -47,6 +55,7 @@ class Pairing:
         self._dropped: set[tuple[str, str]] = set()
         # BEFORE's id for a column that the two sides spell differently, by AFTER's.
         self._spellings: dict[str, str] = {}
+        self._results: dict[Series, list[Result]] = {}
         self._pairs: dict[tuple[str, float | None], Pair] = {}
 
     def tests(self, recorded: Sequence[Series]) -> list[str]:
@@ -63,23 +72,38 @@ class Pairing:
         return list(dict.fromkeys(tests))
 
     def pair(self, test: str, within: float | None) -> Pair:
-        """`within` is in seconds; without it, batches and ages do not matter."""
+        """The results that an agreement judges. `within` is in seconds.
+
+        Without it BEFORE is a fixed baseline, whose newest result serves where the batch has none.
+        """
         if (test, within) not in self._pairs:
-            after = self._newest(test, self.tags[1])
-            series = self._series(test, self.tags[0])
-            if within is None or not (after or self._batch):
+            after, series = self._newest(test, self.tags[1]), self._series(test, self.tags[0])
+            batch = after[0].batch if after else self._batch
+            is_by_batch = batch is not None or (bool(after) and within is not None)
+            before = self._archive.newest_of_batch(series, batch) if is_by_batch else []
+            if not before and (within is None or not is_by_batch):
                 before = self._archive.newest(series)
-            else:
-                before = self._archive.newest_of_batch(
-                    series, after[0].batch if after else self._batch
-                )
-            fault = self._fault(test, before, after, within)
-            self._pairs[test, within] = Pair(before, after, fault)
+            self._pairs[test, within] = self._checked(test, Pair(before, after, batch), within)
         return self._pairs[test, within]
+
+    def side_by_side(self, test: str, tests: Sequence[str]) -> Pair:
+        """The results of a test that has no agreement, both from one batch.
+
+        Where AFTER has none, the batch is that of its newest result among all the `tests`.
+        """
+        after, series = self._newest(test, self.tags[1]), self._series(test, self.tags[0])
+        if self._batch is not None:
+            return Pair(self._archive.newest_of_batch(series, self._batch), after, self._batch)
+        known = after or [r for other in tests for r in self._newest(other, self.tags[1])[:1]]
+        if not known:
+            before = self._archive.newest(series)
+            return Pair(before, after, before[0].batch if before else None)
+        batch = max(known, key=lambda result: result.measured_at).batch
+        return Pair(self._archive.newest_of_batch(series, batch), after, batch)
 
     def with_states(self, pair: Pair) -> Pair:
         sides = (side and self._archive.whole_run(side[0]) for side in (pair.before, pair.after))
-        return Pair(next(sides), next(sides), pair.fault)
+        return replace(pair, before=next(sides), after=next(sides))
 
     def _united(self, before: list[str], after: list[str]) -> list[str]:
         """Both sides' ids. As anywhere, a column's name may differ in case if just one fits."""
@@ -97,10 +121,15 @@ class Pairing:
         return Series(self.declaration.suite, id, tag)
 
     def _newest(self, test: str, tag: str) -> list[Result]:
+        """The test's newest results under a tag, within the batch if one was asked for."""
         series = self._series(test, tag)
-        if self._batch is None:
-            return self._archive.newest(series)
-        return self._archive.newest_of_batch(series, self._batch)
+        if series not in self._results:
+            self._results[series] = (
+                self._archive.newest(series)
+                if self._batch is None
+                else self._archive.newest_of_batch(series, self._batch)
+            )
+        return self._results[series]
 
     def _current(self, tests: list[str]) -> list[str]:
         """Those that either tag's newest run found. A column that both dropped is forgotten."""
@@ -116,27 +145,34 @@ class Pairing:
             self._dropped |= {(test, tag) for test in runs.keys() - kept}
         return [test for test in tests if test in current]
 
-    def _fault(
-        self, test: str, before: list[Result], after: list[Result], within: float | None
-    ) -> str | None:
+    def _checked(self, test: str, pair: Pair, within: float | None) -> Pair:
+        """The pair, with the reason if it cannot be trusted."""
+        before, after = pair.before, pair.after
         batch = after[0].batch if after and within is not None else self._batch
         for tag, side in ((self.tags[1], after), (self.tags[0], before)):
             if not side:
-                return _absence(tag, batch, has_others=bool(self._newest(test, tag)))
+                fault = _absence(tag, batch, has_others=bool(self._newest(test, tag)))
+                return replace(pair, fault=fault, is_stale=not after and batch is None)
             is_paired_by_batch = side is before and within is not None and batch is not None
             if (test, tag) in self._dropped and not is_paired_by_batch:
-                return f"The newest run of '{tag}' did not find this column, or its table."
-            if errors := [result.error for result in side if result.error]:
-                return f"'{tag}' could not be measured: {errors[0]}"
-        return None if within is None else self._staleness(before[0], after[0], within)
-
-    def _staleness(self, before: Result, after: Result, within: float) -> str | None:
-        age = (self._now - after.measured_at).total_seconds()
+                fault = f"The newest run of '{tag}' did not find this column, or its table."
+                return replace(pair, fault=fault)
+            if failed := next((result for result in side if result.error), None):
+                cause = f"'{tag}' could not be measured"
+                redacted = f"{cause}: {failed.redacted_error or 'see dq history.'}"
+                return replace(pair, fault=f"{cause}: {failed.error}", redacted_fault=redacted)
+        if within is None:
+            return pair
+        age = (self._now - after[0].measured_at).total_seconds()
         if self._batch is None and age > within:
-            return (
-                f"'{after.tag}' is stale: it last ran {span(age)} ago, and 'within' is "
+            fault = (
+                f"'{after[0].tag}' is stale: it last ran {span(age)} ago, and 'within' is "
                 f"{span(within)}. Run it again, or raise 'within'."
             )
+            return replace(pair, fault=fault, is_stale=True)
+        return replace(pair, fault=self._mistiming(before[0], after[0], within))
+
+    def _mistiming(self, before: Result, after: Result, within: float) -> str | None:
         # It would stay the newest result, whatever later runs find.
         if (after.measured_at - max(self._now, current_time())).total_seconds() > within:
             return (

@@ -34,7 +34,10 @@ def judged_by_history(
 
 
 def _as_errors(results: list[Result], error: str) -> list[Result]:
-    return [replace(result, status=Status.ERROR, error=error) for result in results]
+    return [
+        replace(result, status=Status.ERROR, error=error, redacted_error=error)
+        for result in results
+    ]
 
 
 def _judged(

@@ -33,7 +33,11 @@ class Comparison(Struct, frozen=True, kw_only=True):
     note: str | None = None
     batch: str | None = None
     measured_at: datetime | None = None
+    # For alerts: which runs and rows were compared, and the error without any data in it.
     run_ids: tuple[str, ...] = ()
+    scope: str = ""
+    redacted_error: str | None = None
+    is_stale: bool = False
 
     @property
     def title(self) -> str:
@@ -69,7 +73,7 @@ class CompareReport(Verdict, kw_only=True):
         return [Status.ERROR] if self.mistake else (found.status for found in self.comparisons)
 
     def contents(self) -> dict[str, Any]:
-        shown = ("id", "segment", "metric", "before", "after", "suite")
+        shown = ("id", "segment", "metric", "before", "after", "suite", "batch")
         return {
             "tags": self.tags,
             "comparisons": [found.to_dict() for found in self.comparisons],

@@ -93,6 +93,8 @@ class Result(Struct, kw_only=True):
     segment: Segment = None
     status: Status
     error: str | None = None
+    # The error without any text from the data, which is all that an alert may say of it.
+    redacted_error: str | None = None
     metrics: dict[str, Any] = {}
     findings: list[Finding] = []
     batch: str | None = None
@@ -167,6 +169,8 @@ class Verdict(Struct, kw_only=True):
     notes: list[str] = []
     # A mistake of the user's that still leaves something worth showing.
     mistake: str | None = None
+    # For each error that `problems` may quote, its form without any text from the data.
+    redactions: dict[str, str] = {}
     # Who may read the files that it is written to.
     access: Access = PUBLIC
 
@@ -179,6 +183,12 @@ class Verdict(Struct, kw_only=True):
     @property
     def status(self) -> Status:
         return Status.ERROR if self.problems else Status.gravest(self.statuses())
+
+    def redacted(self, problem: str) -> str:
+        """The problem as an alert may say it."""
+        for error in sorted(self.redactions, key=len, reverse=True):
+            problem = problem.replace(error, self.redactions[error])
+        return problem
 
     def to_json(self, *, indent: int = 0) -> str:
         problems = {"problems": self.problems} if self.problems else {}

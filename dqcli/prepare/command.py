@@ -45,11 +45,11 @@ def prepare(path: Path, options: PrepareOptions) -> Preparation:
 def _notify(report: Preparation, suite: Suite) -> None:
     if not any(suite.recipients.values()):
         return
-    from dqcli.alerts import Audience, deliver
+    from dqcli.alerts import Audience, send_alerts
     from dqcli.alerts.events import events_of_results
 
     stopped = [str(o) for o in report.datasets if o.status in (Status.FAIL, Status.ERROR)]
     audience = Audience(
         report.suite, suite.store, suite.recipients, events_of_results(report.results)
     )
-    report.problems += deliver("dq prepare", [audience], [*stopped, *report.problems])
+    send_alerts("dq prepare", [audience], report, [*stopped, *report.problems])

@@ -188,6 +188,7 @@ class Pipeline:
             outcome.published = outcome.output is not None
 
     def _explained(self, error: MeasureError) -> str:
-        return self._file.reader.variables.secrets.hide(
-            error.discreet if self._masks else str(error)
-        )
+        hide = self._file.reader.variables.secrets.hide
+        shown = hide(error.discreet if self._masks else str(error))
+        self.report.redactions[shown] = hide(error.discreet)
+        return shown

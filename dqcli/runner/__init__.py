@@ -103,7 +103,7 @@ def record_all(recordings: dict[str | None, Recording], report: Verdict) -> None
 def _notify(suites: list[Suite], report: Report) -> None:
     if not any(urls for suite in suites for urls in suite.recipients.values()):
         return
-    from dqcli.alerts import Audience, deliver
+    from dqcli.alerts import Audience, send_alerts
     from dqcli.alerts.events import events_of_results
 
     audiences = []
@@ -111,7 +111,7 @@ def _notify(suites: list[Suite], report: Report) -> None:
         open_tests = {check.id for check in suite.checks if check.open_pattern}
         events = events_of_results(suite.results, open_tests)
         audiences.append(Audience(suite.file.suite, suite.store, suite.recipients, events))
-    report.problems += deliver("dq run", audiences, report.problems)
+    send_alerts("dq run", audiences, report, report.problems)
 
 
 def log_run(report: Report, options: Options, suites: list[Suite]) -> None:

@@ -52,6 +52,8 @@ class Failures:
                 path.unlink(missing_ok=True)
         except (MeasureError, OSError) as error:
             why = verdicts.explained(error) if isinstance(error, MeasureError) else error.strerror
+            if isinstance(error, MeasureError):
+                self._report.redactions[str(why)] = verdicts.redacted(error)
             self._report.problems.append(
                 f"Cannot write the offending rows of {check.id} to {self._folder}: {why}"
             )

@@ -50,7 +50,8 @@ class Verdicts:
             with contained():
                 return self._results()
         except MeasureError as error:
-            return [self._result(Status.ERROR, error=self.explained(error))]
+            shown, redacted = self.explained(error), self.redacted(error)
+            return [self._result(Status.ERROR, error=shown, redacted_error=redacted)]
 
     def _results(self) -> list[Result]:
         job = self.job
@@ -69,6 +70,9 @@ class Verdicts:
 
     def explained(self, error: MeasureError) -> str:
         return self._secrets.hide(error.discreet if self.is_discreet else str(error))
+
+    def redacted(self, error: MeasureError) -> str:
+        return self._secrets.hide(error.discreet)
 
     def _result(self, status: Status, **more: Any) -> Result:
         check = self.job.check

@@ -13,7 +13,6 @@ from msgspec import Struct
 from dqcli.methods.base import Parent
 from dqcli.model.errors import MeasureError, Position, SpecError, suggestion
 from dqcli.model.keys import Url, doc
-from dqcli.model.results import Level
 from dqcli.model.settings import Settings, Size
 from dqcli.model.sources import SourceUrl
 from dqcli.model.tables import FileOptions, Table, names_a_file
@@ -23,6 +22,7 @@ from dqcli.spec.connect_args import read_connect_args
 from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node, read_yaml
 from dqcli.spec.reader import Reader, check_keys
+from dqcli.spec.recipients import Recipients, read_recipients
 from dqcli.spec.variables import Variables
 from dqcli.sql.connect import is_known_url
 
@@ -91,8 +91,7 @@ class Project:
             # Keys that start with `x-` are a place for anchors.
             own = {k: v for k, v in self.root.mapping("The file").items() if k[:2] != "x-"}
             check_keys(Node(own, self.root.position), keys_of(body), "The file")
-            if notify := self.root.get("notify"):
-                check_keys(notify, keys_of(Notify), "'notify'")
+            self._notify()
             for name, source in self._sources.items():
                 if isinstance(source.value, dict):
                     check_keys(source, keys_of(Source), f"The source '{name}'")
@@ -111,16 +110,13 @@ class Project:
             given.memory or self.setting("memory"), given.timeout or self.setting("timeout")
         )
 
-    def recipients(self) -> dict[Level, tuple[str, ...]]:
-        notify = self.setting("notify") or Notify()
-        if any(url and "://" not in url for url in (*notify.warning, *notify.error)):
-            raise (self.root.get("notify") or self.root).mistake(
-                "A recipient is no URL. Write it like mailtos://dq:${PASSWORD}@host?to=a@example.com."
-            )
-        return {
-            "warning": tuple(filter(None, notify.warning)),
-            "error": tuple(filter(None, notify.error)),
-        }
+    def recipients(self) -> Recipients:
+        return read_recipients(self._notify(), self.reader)
+
+    def _notify(self) -> Node | None:
+        if notify := self.root.get("notify"):
+            check_keys(notify, keys_of(Notify), "'notify'")
+        return notify
 
     def source_url(self, name: str) -> SourceUrl:
         return read_source(self._sources[name], f"The source '{name}'", self.reader, self.folder)

@@ -21,7 +21,7 @@ def stored_format(connection: sa.Connection) -> int | None:
     """The store's format version, or None if there is no store."""
     if not sa.inspect(connection).has_table(tables.version.name):
         return None
-    return connection.scalar(sa.select(sa.func.max(tables.version.c.version)))
+    return max(connection.scalars(sa.select(tables.version.c.version)), default=None)
 
 
 def lock(connection: sa.Connection) -> None:

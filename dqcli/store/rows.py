@@ -24,6 +24,7 @@ _DETAIL = (
     "coverage",
     "definition",
     "accepted",
+    "redacted_error",
 )
 
 

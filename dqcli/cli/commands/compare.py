@@ -17,7 +17,10 @@ Examples:
 @click.argument("after", type=options.NAME)
 @click.option("--batch", type=options.NAME, help="Compare this batch, not the newest results.")
 @click.option(
-    "--tasks", type=click.Path(), help="Use this file's agreements, recipients and store."
+    "--tasks",
+    type=click.Path(),
+    multiple=True,
+    help="Use this file's agreements, recipients and store. May be repeated.",
 )
 @click.option("--dry-run", is_flag=True, help="Send no alerts, and write nothing.")
 @options.select
@@ -26,7 +29,7 @@ Examples:
 @options.store
 @options.now
 @options.verdict
-def command(before: str, after: str, tasks: str | None, **given: Any) -> None:
+def command(before: str, after: str, tasks: tuple[str, ...], **given: Any) -> None:
     """Hold the recorded results of the tags BEFORE and AFTER to their agreements, and alert."""
     from pathlib import Path
 
@@ -35,7 +38,9 @@ def command(before: str, after: str, tasks: str | None, **given: Any) -> None:
     from dqcli.report.compare import compare_cases, compare_lines
 
     output = Output.taken_from(given)
-    notifies, file = not given.pop("dry_run"), None if tasks is None else Path(tasks)
-    report = compare(before, after, Options(**options.set_in(given), tasks=file, notifies=notifies))
+    notifies, files = not given.pop("dry_run"), tuple(map(Path, tasks))
+    report = compare(
+        before, after, Options(**options.set_in(given), tasks=files, notifies=notifies)
+    )
     lines = compare_lines(report, verbose=output.verbose, only_bad=output.quiet)
     output.conclude(report, lines, compare_cases(report))
