@@ -7,12 +7,12 @@ from typing import Any
 
 from dqcli.aggregates.tallies import Violations
 from dqcli.engine.jobs import Job, failing, sound
-from dqcli.engine.loads import apply_load, columns_of
+from dqcli.engine.loads import Loader, columns_of
 from dqcli.engine.sources import Sources
 from dqcli.engine.tables import OpenTable
 from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import calls_a_function
-from dqcli.model.loads import Load, Mark
+from dqcli.model.loads import Load
 from dqcli.model.tables import Table, find_column
 from dqcli.sql.elements import verbatim
 from dqcli.sql.relation import Relation
@@ -27,6 +27,7 @@ class Binder:
         self._whole_rows = whole_rows
         self._used: dict[Table, set[str]] = defaultdict(set)
         self._exposed: dict[Table, set[str]] = defaultdict(set)
+        self._sharing: dict[tuple[Table, Load], list[Job]] = defaultdict(list)
         self._made: dict[Any, Any] = {}
 
     def bind(self, jobs: Sequence[Job]) -> None:
@@ -82,6 +83,7 @@ class Binder:
         """One job at a time, so that an ambiguous column costs only the tests that name it."""
         self._base(job.check.table).exposing(job.read_by_sql(), padded_as_text=False)
         self._exposed[job.check.table].update(job.read_by_sql())
+        self._sharing[job.check.table, job.check.load].append(job)
 
     def _load(self, job: Job) -> None:
         check, base = job.check, self._base(job.check.table)
@@ -107,8 +109,9 @@ class Binder:
             return self._base(table).exposing(names, padded_as_text=padded_as_text)
 
         rows = self._once((table, padded_as_text), exposed)
-        key: tuple[Relation, Load, Mark | None] = (rows, load, job.start)
-        job.loaded = self._once(key, lambda: apply_load(rows, load, job.start, self._now))
+        jobs, stats = self._sharing[table, load], self._table(table).write_stats
+        loader = self._once((rows, load), lambda: Loader(rows, load, jobs, stats, self._now))
+        job.loaded = loader.loaded(job)
         _choose_aggregates(job, self._base(job.check.parent) if job.check.parent else None)
 
     def _bring_together(self, job: Job, parent: Table) -> None:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from dqcli.engine.files import open_file
 from dqcli.engine.local import LocalSession
 from dqcli.engine.tables import OpenTable
+from dqcli.engine.versions import version
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import Table, find_column
@@ -16,6 +17,7 @@ from dqcli.sql.columns import Column, ColumnType, Reading, Values
 from dqcli.sql.duckdb import column_type
 from dqcli.sql.elements import Enclosed, Expr, Templated, quoted, verbatim
 from dqcli.sql.relation import Relation
+from dqcli.sql.write_stats import WriteStats
 
 T = TypeVar("T")
 
@@ -56,6 +58,11 @@ class OpenFile(OpenTable):
         rows = Enclosed(verbatim(self.ask(self.file.read, columns)), _ALIAS)
         chosen = [self._column(name) for name in self.names if name in columns]
         return Relation(self.session.dialect, rows, _ALIAS, chosen, self.session.fetch)
+
+    def write_stats(self) -> WriteStats:
+        """A glob gains files all the time, so only a single file's version says anything."""
+        first, *others = self.file.paths
+        return WriteStats(self.relation(()).size, storage=None if others else str(version(first)))
 
     def _column(self, name: str) -> Column:
         if name in self.file.native:

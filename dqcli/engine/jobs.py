@@ -11,7 +11,7 @@ from dqcli.engine.loaded import Loaded
 from dqcli.engine.session import Session
 from dqcli.model.errors import MeasureError, contained, suggestion
 from dqcli.model.fragments import mentioned
-from dqcli.model.loads import Mark
+from dqcli.model.loads import Start
 from dqcli.sql.columns import Field
 from dqcli.sql.relation import Relation
 
@@ -34,9 +34,9 @@ class Job:
     by: tuple[Field, ...]
     aggregates: dict[str, Aggregate]
 
-    def __init__(self, check: Check, start: Mark | None = None) -> None:
+    def __init__(self, check: Check) -> None:
         self.check = check
-        self.start = start
+        self.start = Start()
         # Set where the job was measured on a frame directly, and so has no session or relation.
         self.frame: Frame | None = None
         self.names: Sequence[str] = ()

@@ -3,18 +3,21 @@
 from typing import NamedTuple
 
 from dqcli.model.loads import Coverage, Mark
+from dqcli.sql.elements import Expr
 from dqcli.sql.relation import Relation
 
 
 class Loaded(NamedTuple):
-    """`unmarked` counts the rows that a `latest` load can never reach: the `unmarked_rows`.
+    """A load's rows, and what is known of them."""
 
-    All the rows of a frame that is measured directly have no `relation`.
-    """
-
+    # None for all the rows of a frame that is measured without SQL.
     relation: Relation | None
     coverage: Coverage = Coverage()
+    # Where the next `latest` load starts, if this one passes.
     mark: Mark | None = None
     is_nothing_new: bool = False
+    # The rows that a `latest` load can never reach, and their number.
     unmarked: int = 0
     unmarked_rows: Relation | None = None
+    # Where rows that were left out may share their keys: all rows, and what is true of the loaded.
+    part_of: tuple[Relation, Expr] | None = None

@@ -1,20 +1,27 @@
-"""Each load turns a relation into the rows that a test measures."""
+"""Turns a table into the rows that each test's load measures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+from dqcli.engine.jobs import Job
 from dqcli.engine.loaded import Loaded
-from dqcli.engine.watermarks import latest
+from dqcli.engine.offenders import strict_tallies
 from dqcli.model.kinds import Kind
-from dqcli.model.loads import Coverage, Load, Mark
+from dqcli.model.loads import Coverage, Load
 from dqcli.model.tables import find_column, folded
 from dqcli.model.values import text_of
 from dqcli.sql.columns import Reading
 from dqcli.sql.elements import Expr, parameter, quoted, verbatim
 from dqcli.sql.relation import Relation
+from dqcli.sql.write_stats import WriteStats
+
+if TYPE_CHECKING:
+    from dqcli.engine.latest.load import Latest
 
 _HASH_DIGITS = 12
 
@@ -26,22 +33,57 @@ def columns_of(load: Load, names: Sequence[str]) -> list[str]:
     return [find_column(name, names) for name in wanted]
 
 
-def apply_load(relation: Relation, load: Load, start: Mark | None, now: datetime) -> Loaded:
-    if load.condition:
-        relation = relation.where(relation.dialect.user_sql(load.condition))
-    if load.watermark:
-        return latest(relation, load.watermark, start, now)
-    if load.size is None:
-        return Loaded(relation)
-    if load.type == "limit":
-        rows = first(relation, int(load.size), load.sort_key, descending=load.sort_dir == "desc")
-        coverage = Coverage("limit")
-    else:
-        key = load.key or sorted(relation.columns, key=folded)
-        rows = sample(relation, load.size, key)
-        coverage = Coverage("sample", f"{text_of(load.size)} by {', '.join(map(folded, key))}")
-    rows.drawn_from = relation
-    return Loaded(rows, coverage)
+class Loader:
+    """One load of one table, for all the `jobs` that have it, so that they share its relations."""
+
+    def __init__(
+        self,
+        table: Relation,
+        load: Load,
+        jobs: Sequence[Job],
+        stats: Callable[[], WriteStats],
+        now: datetime,
+    ) -> None:
+        chosen = table.where(table.dialect.user_sql(load.condition)) if load.condition else table
+        self._load, self._chosen = load, chosen
+        self._sample, self._limit = cache(self._sampled), cache(self._limited)
+        self._latest: Latest | None = None
+        if load.watermark:
+            from dqcli.engine.latest import load as latest
+
+            tested = list(dict.fromkeys(map(_tested_columns, jobs)))
+            self._latest = latest.Latest(table, chosen, load.watermark, tested, stats, now)
+
+    def loaded(self, job: Job) -> Loaded:
+        check = job.check
+        if self._latest:
+            return self._latest.load(
+                job.start, _tested_columns(job), partial(strict_tallies, check)
+            )
+        if self._load.size is None:
+            return Loaded(self._chosen)
+        if self._load.type == "limit":
+            return self._limit(int(self._load.size))
+        return self._sample(self._load.size)
+
+    def _limited(self, size: int) -> Loaded:
+        load = self._load
+        rows = first(self._chosen, size, load.sort_key, descending=load.sort_dir == "desc")
+        rows.drawn_from = self._chosen
+        return Loaded(rows, Coverage("limit"))
+
+    def _sampled(self, share: Decimal) -> Loaded:
+        key = self._load.key or sorted(self._chosen.columns, key=folded)
+        rows = sample(self._chosen, share, key)
+        rows.drawn_from = self._chosen
+        return Loaded(
+            rows, Coverage("sample", f"{text_of(share)} by {', '.join(map(folded, key))}")
+        )
+
+
+def _tested_columns(job: Job) -> tuple[str, ...]:
+    named = (*job.check.method.named_columns(), *job.check.by)
+    return tuple(sorted({*(find_column(name, job.names) for name in named), *job.read_by_sql()}))
 
 
 def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending: bool) -> Relation:

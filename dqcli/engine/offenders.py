@@ -8,10 +8,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.rows import Rows
 from dqcli.aggregates.statistics import Ends, Lengths
 from dqcli.aggregates.tallies import EXAMPLES, Beyond, Tally
 from dqcli.arrays import Comparison
+from dqcli.checks import Check
 from dqcli.engine.jobs import Job
 from dqcli.engine.scans import sort_key
 from dqcli.model import notation
@@ -35,6 +37,26 @@ def tallies_behind(job: Job, metric: str, bound: Bound, value: Any) -> list[Tall
         return []
     if isinstance(aggregate, Tally):
         return [aggregate] if value else []
+    return _beyond(aggregate, metric, bound)
+
+
+def strict_tallies(check: Check, relation: Relation) -> list[Tally]:
+    """The tallies in which any one row, taken by itself, fails the test."""
+    aggregates = {} if check.parent else check.aggregates(relation)
+    found: list[Tally] = []
+    for metric, bounds in check.expect.items():
+        aggregate = (
+            aggregates.get(check.metrics[metric].needs[0]) if metric in check.metrics else None
+        )
+        for bound in (bound for bound in bounds if bound.alert == "error"):
+            if not isinstance(aggregate, Tally):
+                found += _beyond(aggregate, metric, bound)
+            elif 0 in (bound.equals, bound.at_most) and not aggregate.needs_groups:
+                found.append(aggregate)
+    return found
+
+
+def _beyond(aggregate: Aggregate | None, metric: str, bound: Bound) -> list[Tally]:
     if not isinstance(aggregate, Ends | Lengths) or not metric.startswith(("min", "max")):
         return []
     side = "<" if metric.startswith("min") else ">"

@@ -1,6 +1,7 @@
 """A table that has been found, and whose columns are known."""
 
 from collections.abc import Collection
+from functools import partial
 
 from dqcli.engine.session import Session
 from dqcli.engine.table_lookup import find_table
@@ -8,6 +9,7 @@ from dqcli.model.tables import Table, find_column
 from dqcli.sql.columns import Column
 from dqcli.sql.elements import name
 from dqcli.sql.relation import Relation
+from dqcli.sql.write_stats import WriteStats, write_stats
 
 
 class OpenTable:
@@ -32,6 +34,10 @@ class OpenTable:
         """Its rows, with these columns."""
         raise NotImplementedError
 
+    def write_stats(self) -> WriteStats:
+        """What tells cheaply that rows were written to it."""
+        raise NotImplementedError
+
 
 class DatabaseTable(OpenTable):
     def __init__(self, session: Session, table: Table) -> None:
@@ -44,3 +50,6 @@ class DatabaseTable(OpenTable):
         alias = self._table.name
         rows = self._table.alias(name(alias))
         return Relation(self.session.dialect, rows, alias, chosen, self.session.fetch)
+
+    def write_stats(self) -> WriteStats:
+        return self.session.with_connection(partial(write_stats, table=self._table))

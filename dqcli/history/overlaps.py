@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from datetime import date
 from itertools import pairwise
 from typing import Any
 
+from dqcli.model.loads import mark_order
 from dqcli.model.results import Result, Status
-from dqcli.model.values import is_number, text_of, utc
 from dqcli.model.wording import plural, printable
 
 _MOST_NAMED = 3
 
+# Each end is a watermark's sort key, and whether the end lies just past that watermark.
+_Interval = tuple[tuple[Any, bool], tuple[Any, bool]]
+
 
 class Choice:
-    """Of runs, oldest first and each given by one of its results, those to merge.
+    """Chooses the runs to merge. They come oldest first, each given by one of its results.
 
     `notes` tell what was left out or may be counted twice, and `status` how much that matters.
     """
@@ -60,6 +62,12 @@ class Choice:
             self.notes.append("batches read different tables or conditions, taken not to overlap")
 
     def _by_watermarks(self) -> None:
+        in_order = sorted(self.kept, key=lambda run: run.run_id)
+        restarts = {run.definition.scope: run.run_id for run in in_order if run.coverage.restarted}
+        self._leave_out(
+            lambda run: run.run_id < restarts.get(run.definition.scope, ""),
+            "the table was reloaded or emptied since, and measured afresh; see them with --until",
+        )
         by_scope = defaultdict(list)
         for run in self.kept:
             by_scope[run.definition.scope].append(run)
@@ -67,12 +75,9 @@ class Choice:
         why = "a later run measured their rows again"
         self._leave_out(lambda run: run.run_id in covered, why, Status.PASS)
         twice = [
-            later
+            run
             for runs in by_scope.values()
-            for earlier, later in pairwise(
-                sorted((run for run in runs if run.run_id not in covered), key=_span)
-            )
-            if later.coverage.overlaps or _span(later)[0] < _span(earlier)[1]
+            for run in _overlapping([run for run in runs if run.run_id not in covered])
         ]
         # Each table and condition has its own watermark, which starts from the first row.
         twice += [runs[0] for runs in list(by_scope.values())[1:] if runs[0].batch is None]
@@ -93,30 +98,48 @@ class Choice:
 
 
 def _covered_again(runs: list[Result]) -> list[Result]:
-    """Those whose watermarks lie within a later run's, as after a failure or a batch's rerun."""
+    """The runs whose watermarks lie within a later run's, as after a failure or a batch's rerun."""
     standing: list[Result] = []
     covered = []
     for run in sorted(runs, key=lambda run: run.run_id):
-        start, end = _span(run)
-        while standing and start <= _span(standing[-1])[0] and _span(standing[-1])[1] <= end:
+        while standing and _covers(run, standing[-1]):
             covered.append(standing.pop())
         standing.append(run)
     return covered
 
 
-def _span(run: Result) -> tuple[Any, Any]:
-    """Just past each mark, but at the first one where its rows were taken again."""
+def _covers(later: Result, earlier: Result) -> bool:
+    outer = [_new(later), *_late(later)]
+    return all(
+        start == end or any(low <= start and end <= high for low, high in outer)
+        for start, end in (_new(earlier), *_late(earlier))
+    )
+
+
+def _overlapping(runs: list[Result]) -> list[Result]:
+    """The runs that measured rows which an earlier one of these had counted."""
+    found = {run.run_id for run in sorted(runs, key=_new)[1:] if run.coverage.overlaps}
+    # Late rows lie among those of earlier runs, so they can only clash with other late rows.
+    for spans in (
+        [(_new(run), run.run_id) for run in runs if _new(run)[0] < _new(run)[1]],
+        [(span, run.run_id) for run in runs for span in _late(run)],
+    ):
+        for ((_, end), first), ((start, _), second) in pairwise(sorted(spans)):
+            if start < end and first != second:
+                found.add(max(first, second))
+    return [run for run in runs if run.run_id in found]
+
+
+def _new(run: Result) -> _Interval:
+    """From just past where the run started to just past where it ended."""
     coverage = run.coverage
-    return (_place(coverage.after), not coverage.overlaps), (_place(coverage.through), True)
+    # Release 0.1.0 noted no late spans, and overlapped only in the rows of the mark's own value.
+    takes_start = coverage.overlaps and not coverage.late
+    return (mark_order(coverage.after), not takes_start), (mark_order(coverage.through), True)
 
 
-def _place(mark: Any) -> tuple[Any, ...]:
-    """Orders marks, also where a column changed its type."""
-    if mark is None:
-        return ()
-    if isinstance(mark, date):
-        return "time", utc(mark)
-    return ("number", mark) if is_number(mark) else ("text", text_of(mark))
+def _late(run: Result) -> list[_Interval]:
+    return [((mark_order(low), False), (mark_order(high), True)) for low, high in run.coverage.late]
 
 
 def _named(runs: Sequence[Result]) -> str:

@@ -1,11 +1,16 @@
 """Which of a table's rows a test measures."""
 
+from datetime import date, datetime
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from dqcli.model.keys import InvalidKey, Sql, doc
+from dqcli.model.values import is_number, text_of, utc
+
+# The watermarks from the first to the second, both included.
+Span = tuple[Any, Any]
 
 
 class Load(Struct, frozen=True):
@@ -18,7 +23,7 @@ class Load(Struct, frozen=True):
     size: Annotated[Decimal | None, doc("limit: a number of rows. sample: a share.", ge=0)] = None
     sort_key: Annotated[tuple[str, ...], doc("limit: the columns that order the rows.")] = ()
     sort_dir: Annotated[Literal["asc", "desc"], doc("limit: the direction.")] = "asc"
-    key: Annotated[tuple[str, ...], doc("sample: the hashed columns; all by default.")] = ()
+    key: Annotated[tuple[str, ...], doc("sample: the hashed columns.")] = ()
     watermark: Annotated[str | None, doc("latest: a column that grows with new rows.")] = None
 
     def checked(self) -> "Load":
@@ -42,22 +47,66 @@ class Load(Struct, frozen=True):
         return sample if self.size < 1 else Load("full", self.condition)
 
 
-class Mark(Struct, frozen=True):
-    """How far a `latest` load has come: a value, and how many rows had exactly that value.
+class Range(NamedTuple):
+    """The rows in a range of watermarks, as they were when last counted, `age` runs ago.
 
-    `ahead` says that rows dated after the run were measured too, and so will be measured again.
+    `checksum` is the sum of a hash of each row's watermark and tested columns.
     """
 
-    value: Any
+    low: Any
+    high: Any
     rows: int
+    checksum: int
+    age: int = 0
+
+
+class Mark(Struct, frozen=True):
+    """How far a `latest` load has come, and what the table held up to there."""
+
+    value: Any = None
+    # How many rows had that value. Only a mark without `ranges` needs it.
+    rows: int = 0
+    # Whether rows past the mark were measured already, as those dated after the run are.
     ahead: bool = False
+    # In rising order. Each also stands for the gap below it.
+    ranges: tuple[Range, ...] = ()
+    # Where there is no value: whether the table had rows, so that having none is a finding.
+    had_rows: bool = False
+    # The engine's count of writes, without those of rows past the mark, and the table's storage.
+    writes: int | None = None
+    storage: str | None = None
+    # The rows read by recounts that found nothing, less what later runs have earned.
+    debt: int = 0
+    # Of a batch's start: what it measured below the value.
+    late: tuple[Span, ...] = ()
+
+
+class Start(NamedTuple):
+    """A test's stored mark and, if its batch has run before, where that first started."""
+
+    mark: Mark = Mark()
+    batch: Mark | None = None
+
+
+class LastRun(Struct, frozen=True):
+    """The last run of a test on one batch, as `--due` needs it.
+
+    `test` is a digest of all that the verdict depended on but the data. The run `is_postdated` if
+    `--now` put it in the future.
+    """
+
+    at: datetime
+    test: str
+    has_passed: bool
+    is_postdated: bool
 
 
 class Coverage(Struct, frozen=True):
-    """What a result's rows were, as far as comparing and merging results depends on it.
+    """Which rows a result measured, as far as comparing and merging results depends on it.
 
-    A `latest` load covers the watermarks past `after` up to `through`; it `overlaps` where it also
-    took rows that an earlier result has counted.
+    A `latest` load covers the watermarks past `after` up to `through`, and the `late` spans below
+    them. It `overlaps` where it also took rows that an earlier result has counted, and has
+    `restarted` where it found the table reloaded or emptied.
     """
 
     load: str = "full"
@@ -66,3 +115,14 @@ class Coverage(Struct, frozen=True):
     after: Any = None
     through: Any = None
     overlaps: bool = False
+    late: tuple[Span, ...] = ()
+    restarted: bool = False
+
+
+def mark_order(value: Any) -> tuple[Any, ...]:
+    """A sort key for watermarks, with None first. It holds across a change of the column's type."""
+    if value is None:
+        return ()
+    if isinstance(value, date):
+        return "time", utc(value)
+    return ("number", value) if is_number(value) else ("text", text_of(value))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dqcli.model.agreements import Declaration, Expansion
 from dqcli.model.codec import plain_json, typed_json
-from dqcli.model.loads import Mark
+from dqcli.model.loads import LastRun, Mark
 from dqcli.model.results import Result
 from dqcli.sql import dialect_named
 from dqcli.store import Store, tables
@@ -35,7 +35,7 @@ class Recording(Struct, kw_only=True):
     results: list[Result] = []
     passed: dict[Series, bool] = {}
     patterns: dict[Series, set[str]] = {}
-    marks: dict[str, Mark] = {}
+    marks: dict[str, Mark | LastRun] = {}
     declarations: list[Declaration] = []
 
 
@@ -103,7 +103,6 @@ def _forget_batch(connection: sa.Connection, series: list[Series], batch: str) -
 
 
 def _note_series(connection: sa.Connection, recording: Recording) -> None:
-    """A test that fails is due again, even if it passed earlier in the day."""
     now = stored_time(recording.now)
     rows = {
         series.key: {**series._asdict(), "passed_at": now if passed else None}

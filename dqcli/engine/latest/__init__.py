@@ -1,0 +1,1 @@
+"""The `latest` load: the rows that no earlier run has judged."""
