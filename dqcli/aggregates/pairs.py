@@ -52,7 +52,9 @@ class Pearson(OfWholeRows, frozen=True):
         if not count:
             return Comoments()
         first, second = (
-            Moments(int(count), low) if low == high else Moments(int(count), mean, 0.0, squares)
+            Moments(int(count), low)
+            if low == high
+            else Moments.varying(int(count), mean, 0.0, squares)
             for low, high, mean, squares in (sides[:4], sides[4:])
         )
         return Comoments(first, second, products or 0.0)

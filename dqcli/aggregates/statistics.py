@@ -92,9 +92,7 @@ class Spread(OfField, frozen=True):
         if squares is None or not isfinite(squares):
             return Moments(count, origin, 0.0, inf)
         # The gaps sum to 0 but for the rounding of the centre, which this takes back.
-        return Moments(
-            count, origin, centre + gaps / count, max(0.0, squares - gaps * gaps / count)
-        )
+        return Moments.varying(count, origin, centre + gaps / count, squares - gaps * gaps / count)
 
     def array_state(self, values: "Array") -> Moments:
         return values.moments()

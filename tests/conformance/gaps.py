@@ -44,6 +44,13 @@ GAPS = [
         (),
         "too large|overflow|out of range",
     ),
+    Gap(
+        "The `stddev` of values that all lie within 1e-150 of each other",
+        (*ON_DUCKDB, "sqlite", "postgresql", "mariadb", "mysql", "clickhouse", "spark", "trino"),
+        "squares_below_floats",
+        (),
+        "too small|underflow",
+    ),
 ]
 
 

@@ -43,6 +43,8 @@ TRAPS = [
         Case("reference", references=Parent(Table("doubles", x=("double", 19.99, 0.1, 1e10)))),
         SAMPLED,
     ),
+    numbers("tiny_floats", "double", [1e-140, 3e-140, -2e-140]),
+    numbers("squares_below_floats", "double", [1e-170, 3e-170, -2e-170]),
     numbers("float32_digits", "single", map(Single, _singles()), CODE),
     Trap(
         Table("bytes", x=("blob", *BYTES)),
