@@ -4,36 +4,23 @@ from collections.abc import Sequence
 from math import isfinite, isnan
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
-
 from dqcli.aggregates.base import Standalone
 from dqcli.model.errors import MeasureError
-from dqcli.model.fragments import mentioned
 from dqcli.model.kinds import Kind
 from dqcli.model.states import Columns
 from dqcli.model.tables import column_or_none
 from dqcli.model.values import Number, is_number
 from dqcli.sql.columns import Column, ColumnType, Shape
-from dqcli.sql.elements import STAR, Enclosed, Qualified, Query, name, verbatim
+from dqcli.sql.elements import Query
 from dqcli.sql.relation import Relation
+from dqcli.sql.user_sql import user_query
 
 
 class UserQuery(Standalone, frozen=True):
     sql: str
 
     def query(self, relation: Relation) -> Query:
-        columns = [
-            Qualified(relation.alias, c).label(name(c))
-            for c in mentioned(self.sql, relation.columns)
-        ]
-        loaded = relation.select(*columns or [verbatim(1).label("dq_row")])
-        asked = Enclosed(relation.dialect.user_sql(self.sql), "dq_query")
-        return (
-            sa.select(STAR)
-            .select_from(asked)
-            .add_cte(loaded.cte(sa.quoted_name("T", quote=False)))
-            .limit(2)
-        )
+        return user_query(relation, self.sql).select.limit(2)
 
     def result(self, found: Sequence[Sequence[Any]], relation: Relation) -> Number | None:
         if len(found) > 1 or (found and len(found[0]) > 1):

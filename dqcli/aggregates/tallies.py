@@ -13,6 +13,7 @@ from dqcli.model.states import Count
 from dqcli.sql.columns import Field, Shape
 from dqcli.sql.elements import Expr, Query, flag, verbatim
 from dqcli.sql.relation import Relation
+from dqcli.sql.user_sql import user_condition, user_query
 
 EXAMPLES = 5
 
@@ -161,14 +162,42 @@ class Violations(Tally, frozen=True):
         return None
 
     def trial(self, relation: Relation) -> Query:
-        return relation.select(flag(relation.dialect.user_sql(self.condition)))
+        return relation.select(flag(user_condition(relation, self.condition).holds))
 
     def offends(self, rows: Rows) -> Expr:
-        broken = flag(~rows.dialect.user_sql(self.condition))
-        return rows.computed(self, lambda: broken) == verbatim(1)
+        def broken() -> Expr:
+            return flag(~user_condition(rows.relation, self.condition).holds)
+
+        return rows.computed(self, broken) == verbatim(1)
 
     def telling(self, relation: Shape) -> list[Field]:
-        return [relation.field(name) for name in mentioned(self.condition, relation.columns)[:4]]
+        return _named_in(self.condition, relation)
+
+
+class Unjudged(Tally, frozen=True):
+    """Rows that a SQL condition or query cannot judge, since a word stands where a value should."""
+
+    sql: str
+    is_query: bool = False
+
+    def reads(self) -> None:
+        return None
+
+    def predicate(self, relation: Relation) -> Expr | None:
+        """None where the relation can have no such row."""
+        return (user_query if self.is_query else user_condition)(relation, self.sql).unjudged
+
+    def offends(self, rows: Rows) -> Expr:
+        if (unjudged := self.predicate(rows.relation)) is None:
+            return verbatim(1) == verbatim(0)
+        return rows.computed(self, lambda: flag(unjudged)) == verbatim(1)
+
+    def telling(self, relation: Shape) -> list[Field]:
+        return _named_in(self.sql, relation)
+
+
+def _named_in(sql: str, relation: Shape) -> list[Field]:
+    return [relation.field(name) for name in mentioned(sql, relation.columns)[:4]]
 
 
 class Orphans(Tally, frozen=True):

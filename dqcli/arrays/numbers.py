@@ -175,7 +175,7 @@ class NumberArray(Array):
         if self._is_float:
             # The nearest held value may stand for a decimal on either side of the limit.
             nearest, wanted = as_float(limit, self._type), float(Decimal(limit))
-            gap = wanted - self._python(nearest) if abs(nearest) <= _LARGEST_SINGLE else 0
+            gap = wanted - float(self._python(nearest)) if abs(nearest) <= _LARGEST_SINGLE else 0
             return math.nextafter(nearest, math.copysign(math.inf, gap)) if gap else nearest
         round_ = math.ceil if comparison in ("<", ">=") else math.floor
         return int(round_(Fraction(limit) * 10**self._scale))

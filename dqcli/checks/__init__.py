@@ -1,6 +1,7 @@
 """A check is one test under one tag: a method, the rows it measures, and what is expected."""
 
 import os
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -31,7 +32,8 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     """`expect` includes what is implied. An `open_pattern` is a `column` still to be expanded.
 
     `typed_sql` is the method's SQL before its variables were filled in. A check `has_history`
-    where its results go to a store.
+    where its results go to a store. `now` is the time of its run; without one, no date is in the
+    future.
     """
 
     id: str
@@ -49,6 +51,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     is_recorded: bool = True
     watches: tuple[Watch, ...] = ()
     has_history: bool = False
+    now: datetime | None = None
     typed_sql: str = ""
     open_pattern: str | None = None
     position: Position | None = None
@@ -70,7 +73,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
 
     def aggregates(self, shape: Shape, parent: Relation | None = None) -> dict[str, Aggregate]:
         """Those that its metrics need, by role."""
-        available = self.method.aggregates(Subject(shape, parent, self.metrics))
+        available = self.method.aggregates(Subject(shape, parent, self.metrics, self.now))
         needed = {role for metric in self.metrics.values() for role in metric.needs}
         chosen = {role: aggregate for role, aggregate in available.items() if role in needed}
         if self.has_history or self.watches:

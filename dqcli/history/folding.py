@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from dqcli.aggregates.newest import CLOCK_SKEW
 from dqcli.aggregates.sketches import WHOLE, even_ranks
 from dqcli.aggregates.statistics import Commonest, Distinct, Entropy, Neighbours
 from dqcli.arrays.counted import CountedArray
@@ -13,7 +14,8 @@ from dqcli.methods import METHODS
 from dqcli.methods.amount import share_of
 from dqcli.model.errors import MeasureError
 from dqcli.model.results import Result
-from dqcli.model.states import Columns, Frequencies, Hashes, Leaders, Ranks, State
+from dqcli.model.states import Columns, Extremes, Frequencies, Hashes, Leaders, Ranks, State
+from dqcli.model.values import utc
 from dqcli.sql.columns import Field
 
 _VALUES = Field("")
@@ -47,6 +49,7 @@ class Fold:
         self._bins: dict[str, int] = defaultdict(int)
         self._passing = Counter[str]()
         self._judged = Counter[str]()
+        self._invalid = 0
 
     def add(self, part: Result) -> None:
         self.parts += 1
@@ -55,6 +58,7 @@ class Fold:
         for role, state in _with_derived(part).items():
             self._with_role[role] += 1
             self._add_state(role, state)
+        self._invalid += part.metrics.get("invalid") or 0
         for label, count in part.metrics.get("histogram") or ():
             self._bins[label] += count
         for name in _SHARES:
@@ -70,6 +74,9 @@ class Fold:
             return self._percentile(share)
         if name in _FROM_A_TABLE or name == "frequencies":
             return self._of_values(name)
+        if name == "invalid":
+            # It includes rows that SQL could not judge, which have no state.
+            return Found(self._invalid, True) if self._adds_invalid(method) else Found()
         if name in (*_SHARES, "histogram"):
             return self._added_up(name)
         return self._finished(name, method, now)
@@ -88,6 +95,11 @@ class Fold:
 
     def _has(self, role: str) -> bool:
         return self._with_role[role] == self.parts
+
+    def _adds_invalid(self, method: str) -> bool:
+        """A method that has no `invalid` of its own reports it only where there may be some."""
+        has_own = method in METHODS and "invalid" in METHODS[method].metrics
+        return not has_own or self._with_metric["invalid"] == self.parts
 
     def _leaders(self) -> Leaders | None:
         leaders = self._states.get("leaders")
@@ -139,6 +151,10 @@ def _with_derived(part: Result) -> dict[str, State]:
     leaders = states.get("leaders")
     if isinstance(leaders, Leaders) and leaders.is_whole and any(map(share_of, part.metrics)):
         states["ranks"] = even_ranks(CountedArray(leaders.pairs), WHOLE.ranks)
+    # Freshness used to store only its extremes, which serve unless one was in the future.
+    if part.method == "freshness" and isinstance(ends := states.get("ends"), Extremes):
+        is_past = ends.high is None or utc(ends.high) <= part.measured_at + CLOCK_SKEW
+        states = {"newest": ends, **states} if is_past else states
     return states
 
 

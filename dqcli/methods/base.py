@@ -1,6 +1,7 @@
 """What every method provides. Its fields are its keys in YAML."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from msgspec import Struct
@@ -37,6 +38,7 @@ class Subject(NamedTuple):
     shape: Shape
     parent: Relation | None = None
     wanted: Collection[str] = ()
+    now: datetime | None = None
 
 
 class Method(Struct, frozen=True, kw_only=True):

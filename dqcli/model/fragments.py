@@ -15,6 +15,13 @@ _TOKEN = re.compile(
       | (?P<word>\w+) | (?P<space>\s+) | (?P<mark>.)""",
     re.VERBOSE | re.DOTALL,
 )
+_TEXT_TEST = re.compile(
+    r"""(?:\b\w+|"[^"]*")\s*
+        (?: (?:=|<>|!=)\s*''
+          | \b(?:not\s+)?(?:in\s*\(\s*''|i?like\b)
+          | \bis\s+(?:not\s+)?null\b )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _BEFORE_ALL_COLUMNS = ("select", "distinct", "all", ",", ".")
 _BEFORE_PARENTHESES = ("and", "or", "not", "in", "exists")
 
@@ -56,6 +63,16 @@ def calls_a_function(sql: str) -> bool:
         following == "(" and kind != "mark" and text.lower() not in _BEFORE_PARENTHESES
         for (kind, text), (_, following) in pairwise(solid)
     )
+
+
+def without_text_tests(sql: str) -> str:
+    """The SQL without `*`, and without tests that are plainly on text, such as `code = 'A1'`."""
+    parts = []
+    for kind, text in tokens(sql):
+        if kind == "string":
+            text = "'0'" if re.match(r"'[ +.-]*[0-9]", text) else "''"
+        parts.append(" " if kind == "comment" or text == "*" else text)
+    return _TEXT_TEST.sub(" ", "".join(parts))
 
 
 def mentioned(sql: str, columns: Iterable[str]) -> list[str]:

@@ -43,6 +43,18 @@ def types_by_spelling(patterns: Mapping[str, ColumnType]) -> Callable[[str], Col
     return column_type
 
 
+class Mixed(Struct, frozen=True):
+    """A column that SQL may take as text or as the numbers or times that most of its cells are.
+
+    Its other cells are stray words. It `is_declared` where the user has stated its kind.
+    """
+
+    kind: Kind
+    has_strays: bool = True
+    is_padded: bool = False
+    is_declared: bool = False
+
+
 class Column:
     """A column of a relation. `cell` is its name in SQL."""
 
@@ -53,6 +65,8 @@ class Column:
         self.name = name
         self.type = type
         self.cell = name if cell is None else cell
+        # Set where the table does not enforce the column's type. A first call may read the table.
+        self.mixed: Callable[[], Mixed | None] | None = None
 
     def stored_kind(self) -> Kind:
         """What the table says that the values are."""
@@ -65,6 +79,14 @@ class Column:
     def is_padded(self) -> bool:
         """Whether it holds numbers with leading zeros, which may be meant as codes."""
         return False
+
+    def is_declared(self) -> bool:
+        """Whether the user has stated its kind."""
+        return False
+
+    def resemblances(self, text: Expr) -> tuple[Expr, Expr] | None:
+        """Whether its text looks like a time, and like a number, if it has notations of its own."""
+        return None
 
     def plain_number(self, text: Expr) -> Expr:
         """Its text with numbers rewritten from the column's notation to the plain one."""

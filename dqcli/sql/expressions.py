@@ -31,6 +31,8 @@ class Expressions:
     max_digits = max_scale = 38
     # Whether the driver writes values into the SQL, where they would lose digits or their type.
     writes_parameters_out = False
+    # Whether a cell may hold another type than its column's.
+    is_loosely_typed = False
     patterns = Syntax()
     spellings = Spellings()
 
@@ -139,6 +141,10 @@ class Expressions:
     def matches(self, text: Expr, pattern: str) -> Expr:
         """Whether the whole text matches a pattern in Python's syntax, with ASCII classes."""
         return self.searches(text, parameter(respell(pattern, self.patterns)))
+
+    def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
+        """Whether a text looks like a time, and whether like a number."""
+        return self.matches(text, notation.TIME), self.matches(text, notation.NUMBER)
 
     def searches(self, text: Expr, pattern: Expr) -> Expr:
         spelling = self.spellings.searches

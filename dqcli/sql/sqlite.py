@@ -37,6 +37,7 @@ class SQLite(Dialect):
     is_proven = True
     measures_in_passes = True
     groups_stored_numbers = True
+    is_loosely_typed = True
     failure_ends_transaction = False
     spellings = Spellings(
         double_type="REAL",
@@ -137,6 +138,15 @@ class SQLite(Dialect):
 
     def matches(self, text: Expr, pattern: str) -> Expr:
         return sa.func.dq_matches(text, parameter(pattern)) == verbatim(1)
+
+    def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
+        """A pattern would call Python for each row."""
+
+        def fits(pattern: str) -> Expr:
+            return sa.func.glob(quoted(pattern), text) == verbatim(1)
+
+        is_time = fits("[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*") & ~fits("0000*")
+        return is_time, fits("*[0-9]") & ~fits("*[^0-9.eE+-]*") & ~fits("*[0-9][+-]*")
 
     def parse_number(self, text: Expr, type: ColumnType) -> Expr:
         return sa.func.dq_float(text) if type.kind is Kind.FLOAT else sa.func.dq_exact_number(text)

@@ -7,9 +7,12 @@ from msgspec.structs import replace
 
 from dqcli.checks import Check
 from dqcli.methods.base import Method
+from dqcli.methods.rule import Rule
+from dqcli.model.drift import Watch
+from dqcli.model.expectations import Bound
 from dqcli.model.loads import Load
 from dqcli.model.results import Level
-from dqcli.spec.definitions import is_offered, read_methods
+from dqcli.spec.definitions import is_offered, read_expectations, read_methods
 from dqcli.spec.drift import read_over_time
 from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node
@@ -28,7 +31,8 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
     execution = reader.part(entry.execution, Execution, "An execution")
     level = entry.task.get("alert")
     alert: Level = reader.read(level, Level, "'alert'") if level else "error"
-    expect, watches = read_over_time(entry.task.get("expect"), reader, method, alert)
+    load = _load(execution, entry.execution, method)
+    expect, watches = _expectations(entry.task.get("expect"), reader, method, load, alert)
     if watches and execution.reporting == "log":
         raise entry.execution.mistake("This test needs its history. Remove 'reporting: log'.")
     table = file.table(scope, entry.definition, given)
@@ -41,7 +45,7 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
         suite=file.suite,
         tag=tag,
         parent=file.parent(method.parent(), scope, entry.definition, given),
-        load=_load(execution, entry.execution, method),
+        load=load,
         by=_segments(scope, entry.definition, method),
         narrowed_to=_narrowed(scope, entry.definition, method),
         alert=alert,
@@ -51,6 +55,20 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
         position=entry.task.position,
     )
     return [_on_column(check, *one) for one in applied]
+
+
+def _expectations(
+    node: Node | None, reader: Reader, method: Method, load: Load, alert: Level
+) -> tuple[dict[str, tuple[Bound, ...]], tuple[Watch, ...]]:
+    """With SQL, any method has `invalid`: the rows that the SQL cannot judge."""
+    sql = load.condition or method.user_sql()
+    if not (node and sql) or method.metric("invalid"):
+        return read_over_time(node, reader, method, alert)
+    own = dict(node.mapping("'expect'"))
+    invalid = {"invalid": own.pop("invalid")} if "invalid" in own else {}
+    expect, watches = read_over_time(replace(node, value=own), reader, method, alert)
+    stated = read_expectations(replace(node, value=invalid), reader, Rule(holds=sql), alert)
+    return expect | stated, watches
 
 
 def _on_column(check: Check, method: Method, column: str | None) -> Check:
