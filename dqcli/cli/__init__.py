@@ -9,9 +9,11 @@ import threading
 from contextlib import suppress
 from types import FrameType
 
-from dqcli.cli.exits import Stopped
+from dqcli.cli.exits import Exit, Stopped
+from dqcli.cli.supervisor import is_memory_limited, supervise
 
 _STOPS = [stop for stop in signal.Signals if stop.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_SECONDS_TO_EXIT = 1
 _WAITS_LEFT = iter(range(100, 0, -1))
 
 
@@ -19,17 +21,33 @@ def main() -> None:
     # Collecting garbage while modules load, and taking them apart at the end, would between them
     # add a quarter to a short run.
     gc.set_threshold(200_000, 20, 100)
-    for stop in _STOPS:
-        if signal.getsignal(stop) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(stop, _stop)
+    # Under nohup, one is ignored.
+    stops = [stop for stop in _STOPS if signal.getsignal(stop) != signal.SIG_IGN]
+    report = None
+    if is_memory_limited():
+        report, stops = supervise(stops), [signal.SIGUSR1]
+    code: int = Exit.BROKEN
+
+    def leave() -> None:
+        os._exit(code)
+
+    # The first to be registered runs last, just before modules would be taken apart.
+    atexit.register(leave)
+    for stop in stops:
+        signal.signal(stop, _stop)
     code = execute(sys.argv[1:])
-    for stop in _STOPS:
+    for stop in stops:
         signal.signal(stop, signal.SIG_IGN)
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):
             stream.flush()
-    atexit._run_exitfuncs()
-    os._exit(code)
+    if report:
+        report(code)
+    if threading.active_count() > 1:
+        # Python would wait for ever for a thread that waits for a silent server.
+        timer = threading.Timer(_SECONDS_TO_EXIT, leave)
+        timer.daemon = True
+        timer.start()
 
 
 def _stop(number: int, frame: FrameType | None) -> None:

@@ -1,25 +1,17 @@
-"""Merges the hashes and ranks that runs have stored.
+"""Merges the hashes and ranks that runs have stored."""
 
-Apache DataSketches' Python binding takes ready-made ranks only as a serialised digest.
-"""
-
-import struct
 from base64 import b64decode
-from math import isfinite
+from math import isfinite, nan
 
-import datasketches
 import numpy as np
 from numpy.typing import NDArray
 
-from dqcli.aggregates.sketches import WHOLE
 from dqcli.model.states import HASH_BITS, Hashes, Ranks
 
 _KEPT_HASHES = 2**14
 _PARTS_A_SORT = 32
-
-# Preamble longs, serial version, type, compression, centroids, lowest and highest value.
-_DIGEST_HEAD = struct.Struct("<BBBHxxxIxxxxdd")
-_COMPRESSION = 2000
+# Thinning to so many values moves a rank by at most half of one in so many.
+_KEPT_RANKS = 2**13
 
 
 class DistinctCount:
@@ -59,24 +51,33 @@ class DistinctCount:
 
 
 class Quantiles:
-    """A t-digest of all the parts' numbers."""
+    """Percentiles of all the parts' numbers. Each stored value weighs as many rows as its slice."""
 
     def __init__(self) -> None:
-        self._digest = datasketches.tdigest_double(_COMPRESSION)
+        self._values: list[NDArray[np.float64]] = []
+        self._weights: list[NDArray[np.float64]] = []
+        self._size = 0
 
     def add(self, part: Ranks) -> None:
-        if not (values := part.values):
+        if not (size := len(part.values)):
             return
-        # Weights must be whole, so each row weighs as much as the most slices there are.
-        weight = part.count * WHOLE.ranks // len(values)
-        head = _DIGEST_HEAD.pack(2, 1, 20, _COMPRESSION, len(values), values[0], values[-1])
-        centroids = np.empty(len(values), [("mean", "<f8"), ("weight", "<u8")])
-        centroids["mean"], centroids["weight"] = values, weight
-        self._digest.merge(datasketches.tdigest_double.deserialize(head + centroids.tobytes()))
+        self._values.append(np.array(part.values, np.float64))
+        self._weights.append(np.full(size, part.count / size))
+        self._size += size
+        if self._size > 3 * _KEPT_RANKS:
+            rows = sum(weights.sum() for weights in self._weights)
+            self._values = [self._at((np.arange(_KEPT_RANKS) + 0.5) / _KEPT_RANKS)]
+            self._weights, self._size = [np.full(_KEPT_RANKS, rows / _KEPT_RANKS)], _KEPT_RANKS
 
     def at(self, share: float) -> float | None:
-        found: float = self._digest.get_quantile(share)
+        found = float(self._at(np.array([share]))[0]) if self._size else nan
         return found if isfinite(found) else None
+
+    def _at(self, shares: NDArray[np.float64]) -> NDArray[np.float64]:
+        values, weights = np.concatenate(self._values), np.concatenate(self._weights)
+        order = np.argsort(values)
+        below = np.cumsum(weights[order])
+        return values[order][np.searchsorted(below, shares * below[-1])]
 
 
 def _unpacked(packed: str) -> NDArray[np.uint64]:

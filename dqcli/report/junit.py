@@ -40,7 +40,9 @@ def junit(cases: Iterable[Case], problems: Iterable[str], *, strict: bool) -> st
     for case in (*cases, *(Case("dq", "dq", Status.ERROR, [problem]) for problem in problems)):
         is_failure = strict and case.status is Status.WARN
         by_suite[case.suite].append(case._replace(status=Status.FAIL) if is_failure else case)
-    root = Element("testsuites", _counts([case for own in by_suite.values() for case in own]))
+    totals = _counts([case for own in by_suite.values() for case in own])
+    del totals["skipped"]  # Jenkins' schema allows it only on a suite.
+    root = Element("testsuites", totals)
     for name, own in by_suite.items():
         suite = SubElement(root, "testsuite", _counts(own), name=printable(name))
         for case in own:

@@ -69,17 +69,14 @@ def _write_qualified(element: Qualified, compiler: SQLCompiler, **_: Any) -> str
     return ".".join(compiler.preparer.quote(name(part)) for part in element.parts)
 
 
-class Enclosed(sa.FromClause):
+class Enclosed(sa.TableClause):
     """SQL text that stands for a table, under an alias."""
 
     inherit_cache = False
 
     def __init__(self, query: Expr, alias: str) -> None:
+        super().__init__(alias)
         self.query, self.alias_name = query, alias
-
-    @property
-    def _from_objects(self) -> list[sa.FromClause]:
-        return [self]
 
 
 @compiles(Enclosed)

@@ -100,6 +100,7 @@ def test_junit(folder, mixed, strict, failures):
     suite = ElementTree.parse("r.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("4", failures)
     assert len(suite.findall("testcase/failure")) == int(failures)
+    assert set(ElementTree.parse("r.xml").getroot().attrib) == {"tests", "failures", "errors"}
 
 
 def test_a_dry_run_prints_sql_that_runs_and_writes_nothing(folder):
