@@ -1,1 +1,1 @@
-"""`dq clean`: search for repairs, and publish the cleaned table."""
+"""`dq clean`: searches for repairs to a table, and writes the cleaned table."""

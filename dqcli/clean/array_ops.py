@@ -1,4 +1,4 @@
-"""The few array idioms that the search is written in."""
+"""NumPy helpers for grouping, joining and ranking arrays of integers."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,9 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 RADIX = 1 << 31
-"""Past any code, row or group number, so that `a * RADIX + b` packs two of them into one."""
+"""Larger than any code, row or group number, so `a * RADIX + b` packs two into one integer."""
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def ints(values: ArrayLike) -> Ints:
@@ -29,14 +29,14 @@ def distinct(values: Ints) -> Ints:
 
 
 def run_starts(ordered: Ints) -> Flags:
-    """Where each run of equal values begins."""
+    """Flag the first position of each run of equal values."""
     starts = np.ones(len(ordered), dtype=bool)
     starts[1:] = ordered[1:] != ordered[:-1]
     return starts
 
 
 def factorize(values: Ints) -> tuple[Ints, Ints]:
-    """The distinct values in order, and each value's place among them."""
+    """Return the sorted distinct values, and each value's index among them."""
     span = int(values.max(initial=0)) + 1
     if span > 4 * len(values) or values.min(initial=0) < 0:
         return np.unique(values, return_inverse=True)
@@ -46,7 +46,7 @@ def factorize(values: Ints) -> tuple[Ints, Ints]:
 
 
 def group_ids(parts: Sequence[Ints]) -> Ints:
-    """One number per position, equal where all the parts are equal."""
+    """Give each position an id, equal where all the parts are equal."""
     whole = parts[0]
     for part in parts[1:]:
         whole = factorize(whole * (int(part.max(initial=0)) + 1) + part)[1]
@@ -54,18 +54,18 @@ def group_ids(parts: Sequence[Ints]) -> Ints:
 
 
 def row_hash(parts: Sequence[Ints]) -> Ints:
-    """64 bits per position that stand for all the parts, whatever else the arrays hold."""
+    """Hash the parts to 64 bits per position. Unlike `group_ids`, it is stable across calls."""
     whole = np.zeros(len(parts[0]), dtype=np.uint64)
     for part in parts:
         whole += part.astype(np.uint64) + np.uint64(1)
         for _ in range(2):
-            whole *= _GOLDEN
+            whole *= _HASH_MULTIPLIER
             whole ^= whole >> np.uint64(32)
     return whole.view(np.int64)
 
 
 def index_of(ordered: Ints, wanted: Ints) -> Ints:
-    """Where each wanted value stands in a sorted array, or -1."""
+    """Return each wanted value's index in a sorted array, or -1 if it is absent."""
     if not len(ordered):
         return np.full(len(wanted), -1)
     if ordered[0] >= 0 and ordered[-1] < len(wanted):
@@ -80,7 +80,7 @@ def index_of(ordered: Ints, wanted: Ints) -> Ints:
 
 
 def lookup(values: Ints, found: Ints, absent: int = 0) -> Ints:
-    """The values at places that may be -1."""
+    """Return `values[found]`, with `absent` where an index is -1."""
     return np.where(found >= 0, values[found], absent) if len(values) else found * 0 + absent
 
 
@@ -91,13 +91,13 @@ def sample(values: Ints, size: int, seed: int) -> Ints:
 
 
 def expand_ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-    """Every position in the given ranges, after the number of the range that it is in."""
+    """List every position in the ranges, as (index of its range, position)."""
     owner = np.repeat(np.arange(len(starts)), lengths)
     return owner, np.arange(len(owner)) + (starts - (np.cumsum(lengths) - lengths))[owner]
 
 
 def equijoin(left: Ints, right: Ints, most: int | None = None) -> tuple[Ints, Ints]:
-    """The pairs of positions that hold equal values; for each left one, the first `most`."""
+    """Return the index pairs with equal values, at most `most` for each left index."""
     order = _may_be_among(right, left)
     order = order[np.argsort(right[order], kind="stable")]
     ordered = right[order]
@@ -112,13 +112,13 @@ def equijoin(left: Ints, right: Ints, most: int | None = None) -> tuple[Ints, In
 
 
 def _may_be_among(values: Ints, others: Ints) -> Ints:
-    """The positions that their low bits do not rule out. The rest need not be sorted."""
+    """Return the indices of values that may be in `others`, by a Bloom-style bit filter."""
     mask = (1 << (len(others).bit_length() + 3)) - 1
     return np.flatnonzero(to_mask(others & mask, mask + 1)[values & mask])
 
 
 def group_rank(group: Ints, score: Floats | Ints) -> Ints:
-    """Each position's rank in its group: 0 for the highest score, and the earlier of equals."""
+    """Rank each position within its group: 0 for the highest score, ties by position."""
     order = np.lexsort((-score, group))
     position = np.arange(len(order))
     result = np.empty_like(position)
@@ -137,14 +137,14 @@ def to_mask(positions: Ints, size: int) -> Flags:
 
 
 def first_index(group: Ints, size: int) -> Ints:
-    """The first position of each group, or -1."""
+    """Return the first position of each group, or -1 for an empty group."""
     first = np.full(size, len(group))
     np.minimum.at(first, group, np.arange(len(group)))
     return np.where(first < len(group), first, -1)
 
 
 def connected_components(node: Ints, link: Ints, size: int) -> Ints:
-    """The smallest node that each node is connected to; nodes with a link in common are joined."""
+    """Label each node with its component's smallest node. A shared `link` connects nodes."""
     link = factorize(link)[1]
     other = node[first_index(link, len(link))[link]]
     root = np.arange(size)

@@ -1,4 +1,4 @@
-"""Candidate changes to a table, many at once, as arrays."""
+"""Candidate repairs, held as arrays so that thousands are scored at once."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -9,11 +9,11 @@ from dqcli.clean.array_ops import RADIX, Ints, concat, expand_ranges, factorize,
 from dqcli.clean.table import TextTable
 
 Codes = Mapping[str, Ints]
-"""The codes of some columns, by name."""
+"""Dictionary codes of some columns, by column name."""
 
 
 class TouchedRows(Struct, frozen=True):
-    """Each row that a move changes in some columns, with those columns before and after."""
+    """One entry for each candidate and row that it edits, with the codes before and after."""
 
     candidate: Ints
     row: Ints
@@ -22,9 +22,9 @@ class TouchedRows(Struct, frozen=True):
 
 
 class Candidates(Struct, frozen=True):
-    """A move is a set of cell edits that are made together: one repair, or a whole plan.
+    """Sets of cell edits that are applied together: single repairs, or whole plans.
 
-    The arrays hold an entry for each edit, in order of `move`. `column` is a place in `names`.
+    The arrays have one entry per edit, sorted by `candidate`. `column` is an index into `names`.
     """
 
     names: Sequence[str]
@@ -50,7 +50,7 @@ class Candidates(Struct, frozen=True):
         return self.merge(chosen, np.arange(len(chosen)), len(chosen))
 
     def merge(self, members: Ints, into: Ints, count: int) -> "Candidates":
-        """New moves, each with the edits of its members. `into` is in rising order."""
+        """Combine each of `members` into the new candidate `into`, which must be sorted."""
         sizes = self.sizes()
         owner, edit = expand_ranges((np.cumsum(sizes) - sizes)[members], sizes[members])
         return Candidates(
@@ -61,18 +61,18 @@ class Candidates(Struct, frozen=True):
         return np.bincount(self.candidate, minlength=self.count)
 
     def cells(self) -> Ints:
-        """A number for the cell of each edit."""
+        """Return an id for the cell of each edit."""
         return self.row * len(self.names) + self.column
 
     def edits(self) -> Ints:
-        """A hash of each edit."""
+        """Return a hash of each edit."""
         return row_hash([self.cells(), self.new])
 
     def fingerprints(self) -> Ints:
-        """A hash of each move. That of merged moves is the sum of their own."""
-        prints = np.zeros(self.count, dtype=np.int64)
-        np.add.at(prints, self.candidate, self.edits())
-        return prints
+        """Return a hash of each candidate. Hashes add up when candidates are merged."""
+        hashes = np.zeros(self.count, dtype=np.int64)
+        np.add.at(hashes, self.candidate, self.edits())
+        return hashes
 
     def edited_columns(self) -> list[str]:
         return [self.names[index] for index in np.flatnonzero(np.bincount(self.column)).tolist()]
@@ -81,7 +81,7 @@ class Candidates(Struct, frozen=True):
         return not set(self.edited_columns()).isdisjoint(names)
 
     def edits_in(self, name: str) -> Ints:
-        """The edits of one column."""
+        """Return the indices of the edits in one column."""
         return np.flatnonzero(self.column == self.names.index(name))
 
     def applied_to(self, table: TextTable) -> TextTable:
@@ -97,7 +97,7 @@ class Candidates(Struct, frozen=True):
         candidate, row = np.divmod(touched, RADIX)
         before = [column[row] for column in codes.values()]
         after = [column.copy() for column in before]
-        places = np.split(place, np.cumsum([len(own) for own in edits]))
-        for column, own, at in zip(after, edits, places, strict=False):
+        slots = np.split(place, np.cumsum([len(own) for own in edits]))
+        for column, own, at in zip(after, edits, slots, strict=False):
             column[at] = self.new[own]
         return TouchedRows(candidate, row, before, after)

@@ -1,4 +1,4 @@
-"""Repairs as data, and what a plan of them does to a table."""
+"""The `Repair` record, and how a plan of repairs is applied to a table. Public API."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ from dqcli.clean.table import Cell, TextTable
 
 
 class Bound(Struct, frozen=True):
-    """An inequality on one column. A cell that is no number does not meet it."""
+    """A numeric condition on one column. A cell that is not a number fails it."""
 
     column: str
     relation: Comparison
@@ -38,10 +38,10 @@ class Bound(Struct, frozen=True):
 
 
 class Repair(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Where `column` holds `old` and the other conditions are met, set it to `new`.
+    """Sets `column` to `new` where it holds `old` and the other conditions are met.
 
-    `where` maps other columns to the cells that they must hold; NULL equals NULL. A repair with a
-    `row` (counted from 0) is tied to the table that it was found on.
+    `where` maps other columns to the values that they must hold; NULL equals NULL. A repair with a
+    `row` (counted from 0) applies only to the table that it was found on.
     """
 
     column: str
@@ -56,12 +56,11 @@ class Repair(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 Plan = Sequence[Repair]
-"""Repairs in order of `step`. All those of one step are matched against the table as the step
-found it, and where several match one cell the first is made."""
+"""Repairs sorted by `step`. A step sees what earlier steps left, and its first match wins."""
 
 
 class CellChange(Struct, frozen=True, gc=False):
-    """A cell that a plan changed, with the operators and reasons of all the repairs made to it."""
+    """A changed cell, with the operators and reasons of all the repairs made to it."""
 
     row: int
     column: str
@@ -75,7 +74,7 @@ _Edit = TypeVar("_Edit", Repair, CellChange)
 
 
 def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[CellChange]]:
-    """The table after the plan, and its changed cells by row, then column."""
+    """Return the repaired table, and its changed cells sorted by row and column."""
     cleaned = table
     made: dict[str, dict[int, list[Repair]]] = defaultdict(lambda: defaultdict(list))
     for _, step in groupby(plan, key=lambda repair: repair.step):
@@ -94,32 +93,34 @@ def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[CellChange
 
 
 def matching_rows(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
-    """Each pair of a repair's position and a row that meets its conditions, by position."""
-    alike = defaultdict(list)
+    """Return the (repair index, row) pairs whose conditions hold, sorted by repair."""
+    by_columns = defaultdict(list)
     for index, repair in enumerate(repairs):
-        alike[repair.column, tuple(repair.where), repair.bound, repair.row is None].append(index)
+        by_columns[repair.column, tuple(repair.where), repair.bound, repair.row is None].append(
+            index
+        )
     which, rows = [], []
-    for indices in alike.values():
-        found, found_rows = _match_alike(table, [repairs[index] for index in indices])
+    for indices in by_columns.values():
+        found, found_rows = _join_conditions(table, [repairs[index] for index in indices])
         which.append(ints(indices)[found])
         rows.append(found_rows)
     order = np.argsort(concat(which), kind="stable")
     return concat(which)[order], concat(rows)[order]
 
 
-def _match_alike(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
-    """One join, for repairs whose conditions name the same columns."""
-    model = repairs[0]
-    conditions = [(model.column, [repair.old for repair in repairs])]
-    conditions += [(name, [repair.where[name] for repair in repairs]) for name in model.where]
+def _join_conditions(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
+    """Match repairs whose conditions name the same columns, in one join."""
+    first = repairs[0]
+    conditions = [(first.column, [repair.old for repair in repairs])]
+    conditions += [(name, [repair.where[name] for repair in repairs]) for name in first.where]
     wanted = [ints(list(map(table[name].vocabulary.find, cells))) for name, cells in conditions]
     held = [table[name].codes for name, _ in conditions]
-    if model.row is not None:
+    if first.row is not None:
         wanted.insert(0, ints([repair.row or 0 for repair in repairs]))
         held.insert(0, np.arange(len(table)))
     rows = np.flatnonzero(np.isin(held[0], wanted[0]))
-    if model.bound:
-        rows = rows[model.bound.holds(table, rows)]
+    if first.bound:
+        rows = rows[first.bound.holds(table, rows)]
     keys = group_ids([concat([a, b[rows]]) + 1 for a, b in zip(wanted, held, strict=True)])
     which, position = equijoin(keys[: len(repairs)], keys[len(repairs) :])
     return which, rows[position]
@@ -133,6 +134,7 @@ def by_column(edits: Iterable[_Edit]) -> dict[str, list[_Edit]]:
 
 
 def changes_of(name: str, history: dict[int, list[Repair]]) -> Iterator[CellChange]:
+    """Collapse each row's repairs to a column into one net change."""
     for row, repairs in history.items():
         old, new = repairs[0].old, repairs[-1].new
         if old != new:

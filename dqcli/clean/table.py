@@ -1,4 +1,4 @@
-"""A table of text cells in memory. Each column holds every distinct text once, and a code a row."""
+"""An in-memory table of text cells, with dictionary-encoded columns."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -18,13 +18,13 @@ from dqcli.model.tables import find_column
 
 Cell = str | None
 NULL = 0
-"""The code of a NULL cell, in every column."""
+"""The code of a NULL cell in every column."""
 
 PLAIN = Notation()
 
 
 class Vocabulary:
-    """The texts of a column, by code. It only grows, so all versions of a column share it."""
+    """A column's distinct texts, by code. It only grows, so versions of a column share it."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self.texts: list[str] = ["", *texts]
@@ -42,7 +42,7 @@ class Vocabulary:
         return self.texts[code] if code else None
 
     def find(self, cell: Cell) -> int:
-        """The code of a cell, or -1."""
+        """Return a cell's code, or -1 if it is unknown."""
         return NULL if cell is None else self._codes.get(cell, -1)
 
     def add(self, cell: Cell) -> int:
@@ -54,8 +54,8 @@ class Vocabulary:
     def derive(
         self, name: Hashable, of: Callable[[list[str]], Sequence[object]], null: object
     ) -> NDArray[Any]:
-        """A fact about every text, by code. It is worked out once for each text."""
-        with self._deriving:  # Operators ask for the same fact at once.
+        """Return `of(texts)` as an array by code, cached under `name` and extended on demand."""
+        with self._deriving:  # Operators call this from several threads.
             known = self._derived.get(name, np.array([null]))
             if fresh := self.texts[len(known) :]:
                 known = np.concatenate([known, np.array(of(fresh), dtype=known.dtype)])
@@ -64,6 +64,8 @@ class Vocabulary:
 
 
 class TextColumn:
+    """A dictionary-encoded column: one code per row, and a vocabulary of the codes' texts."""
+
     def __init__(
         self,
         name: str,
@@ -89,7 +91,7 @@ class TextColumn:
     def from_arrow(
         cls, name: str, array: Any, kind: Kind = Kind.TEXT, notation: Notation = PLAIN
     ) -> Self:
-        """From an Arrow array of text, chunked or not."""
+        """Encode an Arrow string array, chunked or not."""
         if not len(array):
             return cls.from_cells(name, [], kind, notation)
         array = array.cast(pa.large_string())
@@ -119,28 +121,28 @@ class TextColumn:
         return TextColumn(self.name, self.vocabulary, codes, self.kind, self.notation)
 
     def counts(self) -> Ints:
-        """The number of rows that hold each code."""
+        """Return the number of rows that hold each code."""
         return np.append(self._counts, np.zeros(len(self.vocabulary) - len(self._counts), np.int64))
 
     def first_rows(self, codes: Ints) -> Ints:
         return self._first_rows[codes] if len(codes) else codes
 
     def numbers(self) -> Floats:
-        """The number that each code stands for, or NaN."""
+        """Return each code's numeric value, or NaN."""
         return self._read("numbers", self.notation.number)
 
     def are_numbers(self, codes: Ints) -> Flags:
-        """Only these are read, which in a column of many texts is much less than `numbers`."""
+        """Flag which of these codes are numbers, without parsing the whole vocabulary."""
         read, texts = self.notation.plain_number, self.vocabulary.texts
         return np.array([bool(read(texts[code])) for code in codes.tolist()], dtype=bool)
 
     def seconds(self) -> Floats:
-        """The time that each code stands for, in seconds since 1970, or NaN."""
+        """Return each code's time in seconds since 1970, or NaN."""
         read = self.notation.time
         return self._read("seconds", lambda text: t.timestamp() if (t := read(text)) else None)
 
     def write_numbers(self, numbers: Iterable[float] | Floats) -> list[str]:
-        """In the column's notation, with as many decimals as its own numbers have."""
+        """Format numbers with the column's decimal mark and number of decimals."""
         own = filter(None, map(self.notation.plain_number, self.vocabulary.texts[1:1000]))
         places = min(max((len(digits.partition(".")[2]) for digits in own), default=0), 12)
         return [self.notation.write_number(f"{number:z.{places}f}") for number in numbers]
@@ -158,7 +160,7 @@ class TextColumn:
 
 
 class TextTable:
-    """Columns of equal length. A change gives a new table that shares the other columns."""
+    """Immutable columns of equal length. An edit returns a table that shares the others."""
 
     def __init__(self, columns: Iterable[TextColumn]) -> None:
         self.columns = {column.name: column for column in columns}
@@ -190,7 +192,7 @@ class TextTable:
 
 
 def arrow_texts(texts: Sequence[str]) -> Any:
-    """Built from buffers, because `pyarrow.array` imports pandas."""
+    """Build an Arrow string array from buffers, because `pyarrow.array` imports pandas."""
     encoded = [text.encode() for text in texts]
     offsets = ints([0, *accumulate(map(len, encoded))])
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]

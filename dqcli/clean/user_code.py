@@ -1,4 +1,4 @@
-"""Finds the functions and classes that a spec names."""
+"""Imports the user's functions and classes that a spec names as `module:name`."""
 
 import pkgutil
 from typing import Any

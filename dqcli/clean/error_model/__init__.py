@@ -1,1 +1,1 @@
-"""The evidence: how likely it is that one value was corrupted into another."""
+"""The error model: how likely it is that one value was corrupted into another."""

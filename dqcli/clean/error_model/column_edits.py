@@ -1,4 +1,4 @@
-"""What moves do to one column, in the terms that its prices are worked out in."""
+"""Summarizes the candidates' edits to one column, as input to the edit cost."""
 
 import numpy as np
 from msgspec import Struct
@@ -23,7 +23,7 @@ from dqcli.clean.table import NULL
 
 
 class ColumnEdits(Struct, frozen=True):
-    """One entry for each move's change of one value into another, in one column."""
+    """One entry for each candidate and (old, new) pair, with its rows and their total trust."""
 
     candidate: Ints
     old: Ints
@@ -31,9 +31,9 @@ class ColumnEdits(Struct, frozen=True):
     rows: Ints
     weight: Floats
     is_backed: Flags
-    """Whether other rows of the same key already hold the new value."""
+    """Whether other rows with the same key already hold the new value."""
     wins: Ints
-    """1 where the old value is the winner of its key."""
+    """1 where the old value clearly wins its key's vote."""
 
 
 def column_edits(candidates: Candidates, quality: QualityFunction, name: str) -> ColumnEdits:
@@ -51,7 +51,7 @@ def column_edits(candidates: Candidates, quality: QualityFunction, name: str) ->
     weight = np.ones(len(old))
     if name in quality.trust:
         trust = quality.trust[name][touched.row]
-        # Once it is outvoted, a preferred report costs no more to mend than any good one.
+        # An outvoted preferred source costs no more to repair than any good source.
         trust = np.where(leads, trust, np.minimum(trust, MAX_LEARNED_TRUST))
         weight = np.where(quality.validity[name].is_valid()[old], trust, 1)
     entries, entry = factorize(row_hash([touched.candidate, old, new]))
@@ -70,7 +70,10 @@ def column_edits(candidates: Candidates, quality: QualityFunction, name: str) ->
 def conflicts_resolved(
     candidates: Candidates, term: DependencyTerm, part: str
 ) -> tuple[Ints, Ints]:
-    """The moves that take all rows of a disputed value to a key that holds it; and its entry."""
+    """Find candidates that move all rows of a conflicting value to a key that has that value.
+
+    Returns the candidates, and each value's entry in the vote counts.
+    """
     votes, codes = term.votes, {name: term.table[name].codes for name in (*term.key, term.name)}
     touched = candidates.touched_rows(codes)
     first = np.flatnonzero(run_starts(touched.candidate))

@@ -1,7 +1,7 @@
-"""The price of an edit: the odds, in nats, that the value seen is right and the new one is not.
+"""The edit cost: the log odds, in nats, that the observed value is correct and the new one is not.
 
-It is the chance of the value seen as a right value, over the chance that the new value was right
-and was then corrupted into it. Below 0, the evidence favours the edit even if no rule does.
+This is a noisy channel model: P(observed is correct) over P(new is correct) * P(new is corrupted
+into observed). A negative cost favours the edit even if it fixes no violation.
 """
 
 from functools import cached_property
@@ -19,22 +19,22 @@ from dqcli.clean.error_model.error_types import ErrorType, TypoKind, classify_er
 from dqcli.clean.error_model.value_model import ValueModel, safe_log
 from dqcli.clean.scoring.quality_function import QualityFunction
 
-# The chance of one outcome among all those of a slip.
+# The log probability of one particular outcome of an error type.
 _LOG_SHARE = {ErrorType.SPACES: log(0.3), ErrorType.CASE: log(0.5), ErrorType.EXTRA: log(0.01)}
 _NOVEL_REPLACEMENTS = 0.1
-# Rows copy one another's mistakes, so each further row with the same one costs only so much.
+# Errors get copied, so the cost of each further row with the same one is kept in this range.
 _REPEAT = (3.5, 8.0)
 _MOST_REPEATS_IF_INVALID = 12.0
 _RULE_IS_RIGHT = 7.0
-"""The odds, in nats, that a value which breaks a declared rule is wrong after all."""
+"""The log odds that a value which violates a declared rule is really wrong."""
 _SPACES_MEANT = 11.0
-_BEYOND_DOUBT = 50.0
+_MAX_LOG_ODDS = 50.0
 
 
 class EditCosts(Struct, frozen=True):
-    """For each move. `doubt` is the odds that the right value is one that nobody proposed.
+    """Each candidate's cost, and the odds that the correct value is one nobody proposed.
 
-    `is_shown` says that its slips are of kinds that this table is known to have.
+    `has_precedent` is true if all its errors are of types already confirmed in this table.
     """
 
     cost: Floats
@@ -43,15 +43,17 @@ class EditCosts(Struct, frozen=True):
 
 
 class EditErrors(Struct, frozen=True):
-    """How each edit's old value would have come from its new one."""
+    """For each edit, the error that would have turned the new value into the old one."""
 
     kind: Ints
     log_chance: Floats
     log_options: Floats
-    """Of how many values, all unseen, the same slip would have left the same trace."""
+    """The log number of unseen values that the same error could have come from."""
 
 
 class EditCostModel:
+    """Computes the edit costs of candidates on one version of the table."""
+
     def __init__(self, quality: QualityFunction, error_rates: ErrorRates, seed: int) -> None:
         self.quality, self.error_rates, self.seed = quality, error_rates, seed
         self._value_models: dict[str, ValueModel] = {}
@@ -68,42 +70,45 @@ class EditCostModel:
             errors = self._slips(name, edits)
             own, odds = np.zeros((2, len(edits.candidate)))
             if edits.is_backed.any():
-                own = self._against_a_vote(name, edits, errors)
+                own = self._cost_by_vote(name, edits, errors)
             if not edits.is_backed.all():
-                alone, odds = self._against_the_column(name, edits, errors)
+                alone, odds = self._cost_by_frequency(name, edits, errors)
                 own, odds = np.where(edits.is_backed, own, alone), odds * ~edits.is_backed
-            cost += group_sum(edits.candidate, own, candidates.count) + self._dissent_ended(
+            cost += group_sum(edits.candidate, own, candidates.count) + self._key_change_cost(
                 candidates, name
             )
             other_odds += group_sum(edits.candidate, odds, candidates.count)
-            has_precedent, is_alone = self._shown(name)[errors.kind], ~edits.is_backed
+            has_precedent, is_alone = self._precedents(name)[errors.kind], ~edits.is_backed
             shown += group_sum(edits.candidate, is_alone & has_precedent, candidates.count)
             unshown += group_sum(edits.candidate, is_alone & ~has_precedent, candidates.count)
         return EditCosts(cost, other_odds, (shown > 0) & (unshown == 0))
 
     @cached_property
-    def _watched(self) -> dict[str, float]:
-        watched = {}
+    def _checked_cells(self) -> dict[str, float]:
+        """For each column, the number of cells in which a term would detect an error."""
+        checked = {}
         for name, validity in self.quality.validity.items():
             sizes = [term.votes.sizes for term in self.quality.dependencies_of(name)]
             voted = max((float(size[size > 2].sum()) for size in sizes), default=0.0)
-            watched[name] = len(self.quality.table) if validity.tests else voted
-        return watched
+            checked[name] = len(self.quality.table) if validity.tests else voted
+        return checked
 
     def _rates(self, name: str) -> Floats:
         is_key = bool(self.quality.keyed_by(name)) and not self.quality.dependencies_of(name)
-        rates = self.error_rates.rates(name, self._watched, len(self.quality.table), is_key=is_key)
+        rates = self.error_rates.rates(
+            name, self._checked_cells, len(self.quality.table), is_key=is_key
+        )
         rates[ErrorType.TYPO] = max(rates[ErrorType.TYPO], self._suspect_rate(name))
         return rates
 
-    def _shown(self, name: str) -> Flags:
+    def _precedents(self, name: str) -> Flags:
         shown = np.array([self.error_rates.has_seen(error_type) for error_type in ErrorType])
         shown[[ErrorType.TYPO, ErrorType.CASE, ErrorType.SPACES]] |= self._suspect_rate(name) > 0
         shown[ErrorType.OTHER] = False
         return shown
 
     def _suspect_rate(self, name: str) -> float:
-        """Under `singletons`, rare values near common ones show slips if chance cannot."""
+        """Estimate the typo rate from rare near matches, in a column with a `singletons` term."""
         if not self.quality.counts_singletons(name):
             return 0.0
         value_model = self.value_model(name)
@@ -127,67 +132,69 @@ class EditCostModel:
         kinds, chances, options_ = np.array(found).reshape(-1, 3)[pair].T
         kind, rates = kinds.astype(np.int64), self._rates(name)
         specific = np.where(kind == ErrorType.OTHER, -np.inf, np.log(rates[kind]) + chances)
-        # Any value may also have been replaced by another: mostly one from the same column.
+        # Any value may also have been replaced outright, usually by another from its column.
         elsewhere = (value_model.rows[edits.old] - edits.rows) / len(self.quality.table)
         novel = log(_NOVEL_REPLACEMENTS) + value_model.log_spelling(edits.old)
         replaced = log(rates[ErrorType.OTHER]) + np.logaddexp(safe_log(elsewhere), novel)
         return EditErrors(kind, np.logaddexp(specific, replaced), options_)
 
-    def _against_a_vote(self, name: str, edits: ColumnEdits, errors: EditErrors) -> Floats:
-        """The key holds the new value already, so all that is saved is its holding the old too."""
+    def _cost_by_vote(self, name: str, edits: ColumnEdits, errors: EditErrors) -> Floats:
+        """Cost edits to a value that other rows of the same key already hold."""
         value_model = self.value_model(name)
         as_right = value_model.log_chance(edits.old, edits.wins) * (errors.kind > ErrorType.WORD)
         again = np.clip(-errors.log_chance, *_REPEAT)
         return as_right - errors.log_chance + again * (edits.weight - 1)
 
-    def _against_the_column(
+    def _cost_by_frequency(
         self, name: str, edits: ColumnEdits, errors: EditErrors
     ) -> tuple[Floats, Floats]:
-        """How many cells like the old one would be right, against how many slips would make."""
+        """Cost edits from the column's frequencies alone. Also return the odds of another value."""
         value_model = self.value_model(name)
         seen, unseen = value_model.log_expected(edits.new)
         meant = np.logaddexp(seen, unseen)
-        slipped = meant + errors.log_chance
+        corrupted = meant + errors.log_chance
         was_valid = value_model.is_valid[edits.old]
         staying = (value_model.rows[edits.old] - edits.rows) * was_valid
         as_right = np.logaddexp(self._as_a_new_value(value_model, edits, errors), safe_log(staying))
 
-        # Slips fall as a Poisson count, whereas a right value may well recur.
-        each = np.clip(np.log(edits.rows) - 1 - slipped, 0, _REPEAT[1])
+        # Repeats of one error follow a Poisson law, whereas correct values often repeat.
+        each = np.clip(np.log(edits.rows) - 1 - corrupted, 0, _REPEAT[1])
         again = np.maximum((edits.rows - 1) * each - np.log(edits.rows), 0)
         again = np.where(was_valid, again, np.minimum(again, _MOST_REPEATS_IF_INVALID))
-        cost = as_right - slipped + np.where(staying > 0, (edits.rows - 1) * _REPEAT[1], again)
+        cost = as_right - corrupted + np.where(staying > 0, (edits.rows - 1) * _REPEAT[1], again)
 
         others = np.minimum(safe_log(np.expm1(errors.log_options)) + unseen, value_model.log_rare)
         others += -np.inf if value_model.is_closed else value_model.log_twin - meant
         genuine = np.where(was_valid, -np.inf, cost - _RULE_IS_RIGHT)
-        return cost, np.exp(np.minimum(np.logaddexp(others, genuine), _BEYOND_DOUBT))
+        return cost, np.exp(np.minimum(np.logaddexp(others, genuine), _MAX_LOG_ODDS))
 
     def _as_a_new_value(
         self, value_model: ValueModel, edits: ColumnEdits, errors: EditErrors
     ) -> Floats:
-        """How many right values, held nowhere else, would look just like the old one."""
+        """Return the log expected number of correct singletons spelled like the old value."""
         spelled = np.where(errors.kind > ErrorType.WORD, value_model.log_spelling(edits.old), 0)
-        chance = np.logaddexp(spelled + value_model.log_twin, self._as_peer(value_model, edits))
-        # Stray spaces are hardly ever meant, whatever the model of spelling makes of them.
+        chance = np.logaddexp(
+            spelled + value_model.log_twin, self._as_near_match(value_model, edits)
+        )
+        # Stray spaces are almost never intended, whatever the n-gram model says.
         if_spaces = np.minimum(chance, value_model.log_spelling(edits.new) - _SPACES_MEANT)
         return np.where(errors.kind == ErrorType.SPACES, if_spaces, chance) + value_model.log_rare
 
-    def _as_peer(self, value_model: ValueModel, edits: ColumnEdits) -> Floats:
-        """The chance that a new right value is this very neighbour of the proposed one."""
+    def _as_near_match(self, value_model: ValueModel, edits: ColumnEdits) -> Floats:
+        """Return the log probability that the old value is a correct near match of the new."""
         chances = np.full(len(edits.old), -np.inf)
         among = log(value_model.twin_rate / max(len(value_model.known), 1))
         is_gone = value_model.rows[edits.old] == edits.rows
-        is_open = value_model.may_be_a_peer[edits.old] & ~edits.is_backed & is_gone
+        is_open = value_model.may_be_correct[edits.old] & ~edits.is_backed & is_gone
         for index in np.flatnonzero(is_open).tolist():
             old, new = value_model.texts[edits.old[index]], value_model.texts[edits.new[index]]
-            likeness = TextDifference.of(old, new)
-            near = log(value_model.density.near(likeness))
-            chances[index] = near + among - likeness.log_neighbours(len(new))
+            difference = TextDifference.of(old, new)
+            near = log(value_model.density.near(difference))
+            chances[index] = near + among - difference.log_neighbours(len(new))
         return chances
 
-    def _dissent_ended(self, candidates: Candidates, name: str) -> Floats:
-        """A new key explains the values that a row alone held under its old one."""
+    def _key_change_cost(self, candidates: Candidates, name: str) -> Floats:
+        """Return the (negative) cost of the dependency conflicts that changing a key resolves."""
         saved = np.zeros(candidates.count)
         for term in (term for fd_set in self.quality.keyed_by(name) for term in fd_set.terms):
             candidate, entry = conflicts_resolved(candidates, term, name)

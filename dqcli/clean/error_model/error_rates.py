@@ -1,4 +1,4 @@
-"""How this table's cells go wrong, learned from the repairs that its rules have confirmed."""
+"""Learns a table's error rates from the repairs that its quality terms have confirmed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -13,8 +13,8 @@ from dqcli.clean.table import TextColumn
 _ALPHABET = 40
 _PRIOR_STROKES = 8
 _DOUBLED = 0.15
-_SHOWN = 2
-"""How many confirmed repairs show that a kind of slip occurs."""
+_MIN_CONFIRMED = 2
+"""The number of confirmed repairs that establish a type of error."""
 _SOME, _MANY = 0.05, 0.2
 _SAMPLE = 2000
 _PRIOR_ROWS = 200
@@ -22,10 +22,12 @@ _LEAST_RATE = 1e-3
 _FURTHER_STROKE = 0.2
 _SAME_STROKE_AGAIN = 0.5
 _KEY_SWAP_SHARE, _KEY_TYPO_SHARE = 0.001, 0.02
-"""A user who says that a key determines a column trusts the key, until repairs show otherwise."""
+"""Discounts on a key's error rates: a declared key is trusted until repairs show otherwise."""
 
 
 class ErrorRates:
+    """Counts of confirmed errors: by column and type, and by keystroke for typos."""
+
     def __init__(self) -> None:
         self.counts: dict[str, Floats] = defaultdict(lambda: np.zeros(len(ErrorType)))
         self.strokes: Counter[TypoKind] = Counter()
@@ -35,7 +37,7 @@ class ErrorRates:
         self._costs: dict[Keystroke, float] = {}
 
     def learn(self, column: TextColumn, right: Ints, seen: Ints) -> None:
-        """From the codes of each repaired cell's right value and of the one seen."""
+        """Count the errors in repaired cells, given their correct and observed codes."""
         sample = range(0, len(right), len(right) // _SAMPLE + 1)
         for at in sample:
             error_type, strokes = classify_error(
@@ -53,49 +55,49 @@ class ErrorRates:
         self._costs.clear()
 
     def has_seen(self, error_type: ErrorType) -> bool:
-        return sum(counts[error_type] for counts in self.counts.values()) >= _SHOWN
+        return sum(counts[error_type] for counts in self.counts.values()) >= _MIN_CONFIRMED
 
     def has_seen_keystrokes(self, right: str, seen: str) -> bool:
-        """Whether confirmed typos had each kind of stroke in this one, and each stray character."""
+        """Whether confirmed typos include each keystroke kind and stray character of this one."""
         strokes = classify_error(right, seen)[1]
         return bool(strokes) and all(
-            self.strokes[stroke] >= _SHOWN and (typed in ("", meant) or self.typed[typed])
+            self.strokes[stroke] >= _MIN_CONFIRMED and (typed in ("", meant) or self.typed[typed])
             for stroke, meant, typed in strokes
         )
 
     def most_typos(self) -> float:
-        """In any one column."""
+        """Return the highest number of confirmed typos in any column."""
         return max((float(counts[ErrorType.TYPO]) for counts in self.counts.values()), default=0)
 
     def has_seen_distant_keys(self) -> bool:
-        return self.distant_keys >= max(_SHOWN, _MANY * self.strokes[TypoKind.REPLACED])
+        return self.distant_keys >= max(_MIN_CONFIRMED, _MANY * self.strokes[TypoKind.REPLACED])
 
     def has_seen_multiple_typos(self) -> bool:
-        return self.multiple_typos >= max(_SHOWN, _SOME * self.typos)
+        return self.multiple_typos >= max(_MIN_CONFIRMED, _SOME * self.typos)
 
     def has_seen_misspellings(self) -> bool:
         return any(map(self.has_seen, (ErrorType.TYPO, ErrorType.CASE, ErrorType.SPACES)))
 
     def rates(
-        self, column: str, watched: Mapping[str, float], rows: int, *, is_key: bool
+        self, column: str, checked: Mapping[str, float], rows: int, *, is_key: bool
     ) -> Floats:
-        """Each slip's chance in a cell of this column, drawn towards that in the whole table.
+        """Return each error type's probability per cell, shrunk towards the table's average.
 
-        `watched` gives for each column the number of cells in which a rule would catch a slip.
+        `watched` gives each column's number of cells in which a term would detect an error.
         """
-        caught = sum((self.counts[name] for name in watched if watched[name]), 0.5)
-        overall = np.zeros(len(ErrorType)) + caught / (sum(watched.values()) + _PRIOR_ROWS / 2)
+        caught = sum((self.counts[name] for name in checked if checked[name]), 0.5)
+        overall = np.zeros(len(ErrorType)) + caught / (sum(checked.values()) + _PRIOR_ROWS / 2)
         overall = np.maximum(overall, _LEAST_RATE)
         if is_key:
             overall[ErrorType.OTHER] *= _KEY_SWAP_SHARE
             overall[ErrorType.TYPO] *= 1 if self.has_seen(ErrorType.TYPO) else _KEY_TYPO_SHARE
-        own = (self.counts[column] + _PRIOR_ROWS * overall) / (watched[column] + _PRIOR_ROWS)
-        if not watched[column]:
+        own = (self.counts[column] + _PRIOR_ROWS * overall) / (checked[column] + _PRIOR_ROWS)
+        if not checked[column]:
             own = np.maximum(overall, self.counts[column] / rows)
         return np.clip(own, overall / 10, 0.3)
 
     def log_chance(self, strokes: list[Keystroke], length: int) -> float:
-        """Of just these keystrokes, given a typo in a text of that length."""
+        """Return the log probability of these keystrokes, given a typo in a text this long."""
         different = dict.fromkeys(strokes)
         total = (len(strokes) - len(different)) * log(_SAME_STROKE_AGAIN)
         total += (len(different) - 1) * log(_FURTHER_STROKE) - len(different) * log(max(length, 1))

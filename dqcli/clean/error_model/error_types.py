@@ -1,4 +1,4 @@
-"""The kinds of slip that turn a right value into the one that was seen."""
+"""Classifies the error that turned a correct value into the observed one."""
 
 from enum import IntEnum
 from typing import NamedTuple, cast
@@ -10,7 +10,7 @@ from dqcli.clean.text.normalize import collapse_spaces, fold, means_missing
 
 _MOST_STROKES = 100
 _VOWELS = "aeiouy"
-# Each letter's place on a keyboard, as a complex number.
+# Each letter's position on a QWERTY keyboard, as a complex number.
 _KEYS = {
     letter: complex(place + 1, line)
     for line, letters in enumerate(("qwertyuiop", "asdfghjkl", "zxcvbnm"))
@@ -19,6 +19,8 @@ _KEYS = {
 
 
 class ErrorType(IntEnum):
+    """How a cell went wrong. WORD is a placeholder such as N/A, and EXTRA is added text."""
+
     BLANK = 0
     WORD = 1
     SPACES = 2
@@ -29,6 +31,8 @@ class ErrorType(IntEnum):
 
 
 class TypoKind(IntEnum):
+    """The four edit operations of the Damerau-Levenshtein distance."""
+
     REPLACED = 0
     ADDED = 1
     DROPPED = 2
@@ -36,7 +40,7 @@ class TypoKind(IntEnum):
 
 
 class Keystroke(NamedTuple):
-    """For an added character, `meant` is the one beside it."""
+    """One edit in a typo. For an added character, `meant` is its neighbour."""
 
     kind: TypoKind
     meant: str
@@ -44,18 +48,18 @@ class Keystroke(NamedTuple):
 
     @property
     def is_distant_key(self) -> bool:
-        """A letter in place of another, whose key is not beside its own."""
+        """Whether a letter was replaced by one that is not next to it on the keyboard."""
         own, other = _KEYS.get(self.meant.lower()), _KEYS.get(self.typed.lower())
         return self.kind is TypoKind.REPLACED and bool(own and other and abs(own - other) > 1.5)
 
     @property
     def makes_a_word(self) -> bool:
-        """A random vowel for a vowel, or consonant for a consonant, leaves a word sayable."""
+        """Whether a distant vowel replaced a vowel, or consonant a consonant, as in a real word."""
         return self.is_distant_key and (self.meant in _VOWELS) == (self.typed in _VOWELS)
 
 
 def classify_error(right: Cell, seen: Cell) -> tuple[ErrorType, list[Keystroke]]:
-    """The simplest account of the difference, and for a typo its keystrokes."""
+    """Return the simplest error type that explains the difference, and a typo's keystrokes."""
     if seen is None:
         return ErrorType.BLANK, []
     if right is None:
@@ -71,7 +75,7 @@ def classify_error(right: Cell, seen: Cell) -> tuple[ErrorType, list[Keystroke]]
     if Levenshtein.distance(right, seen, score_cutoff=_MOST_STROKES) > _MOST_STROKES:
         return ErrorType.OTHER, []
     strokes = _keystrokes(right, seen)
-    # One faulty key or encoding repeats its stroke, and that is still one slip.
+    # A faulty key or encoding repeats the same edit, which counts once.
     length = max(len(right), len(seen))
     if is_near(len(set(strokes)), length) and 3 * len(strokes) <= 2 * length:
         return ErrorType.TYPO, strokes
@@ -79,12 +83,12 @@ def classify_error(right: Cell, seen: Cell) -> tuple[ErrorType, list[Keystroke]]
 
 
 def is_near(distance: int, length: int) -> bool:
-    """Whether enough of a text is left after that many edits to tell it from another."""
+    """Whether this many edits leave at least half of a text intact."""
     return 2 * distance <= length
 
 
 def edit_script(text: str, other: str) -> list[tuple[str, int, int]]:
-    """What to do, and at which place in each text."""
+    """Return the Levenshtein edits as (operation, index in `text`, index in `other`)."""
     return cast(list[tuple[str, int, int]], Levenshtein.editops(text, other).as_list())
 
 

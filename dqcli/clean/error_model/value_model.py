@@ -1,4 +1,4 @@
-"""What a column's values say about the chance that a given one is right."""
+"""The prior probability that a value is a correct value of its column."""
 
 from functools import cached_property
 from math import log
@@ -13,12 +13,15 @@ from dqcli.clean.scoring.quality_function import QualityFunction
 from dqcli.clean.text.fuzzy_match import near_codes
 from dqcli.clean.text.normalize import unusual_shapes
 
-_LEARNED_TEXTS = 10_000
+_TRAINING_TEXTS = 10_000
 _COMMONEST = 50
 
 
 class ValueModel:
-    """A dependent column's value is held once by each key that it wins, and any other by rows."""
+    """Value frequencies, backed off to character n-grams for unseen values.
+
+    A value's `support` is its number of rows, or in a dependent column the keys that it wins.
+    """
 
     def __init__(self, quality: QualityFunction, name: str, seed: int) -> None:
         self.column = quality.table[name]
@@ -40,11 +43,11 @@ class ValueModel:
 
     @property
     def novelty(self) -> float:
-        """The chance that a right value is held nowhere else (Good-Turing)."""
+        """The Good-Turing probability that a correct value occurs nowhere else."""
         return float((self.support == 1).sum() + 0.5) / float(self.support.sum() + 1)
 
     def log_spelling(self, codes: Ints) -> Floats:
-        """The chance that a new value is spelled just so."""
+        """Return the log probability that a new value has exactly this spelling."""
         fresh = factorize(codes[np.isnan(self._log_spellings[codes])])[0]
         if len(fresh):
             learned, spelling = self._spelling
@@ -53,31 +56,31 @@ class ValueModel:
         return self._log_spellings[codes]
 
     def log_chance(self, codes: Ints, own: Ints) -> Floats:
-        """That a key's right value is this one, given the holders other than its `own`."""
+        """Return the log probability that a key has this value, leaving out its `own` support."""
         others = np.maximum(self.support[codes] - own, 0) / max(self.support.sum(), 1)
         novel = log(self.novelty) + self.log_spelling(codes)
         return np.logaddexp(safe_log((1 - self.novelty) * others), novel)
 
     def log_expected(self, codes: Ints) -> tuple[Floats, Floats]:
-        """How many cells should hold each value: as one that is known, and as a new one."""
+        """Return the log expected number of cells with each value: as a known and a new value."""
         held = self.rows * self.is_valid if self.fd_sets else (1 - self.novelty) * self.support
         as_known = safe_log(held[codes] + 0.5 * self.is_closed)
         return as_known, self.log_rare + self.log_spelling(codes)
 
     @property
     def log_rare(self) -> float:
-        """Of how many right values are held only once. A list of values leaves hardly any."""
+        """The log number of correct singletons, which is tiny if the values are listed."""
         return log(0.1 if self.is_closed else self.density.rare)
 
     @property
     def log_twin(self) -> float:
-        """Of the chance that a new key has the dependents of one given key; 0 if this is no key."""
+        """The log probability that a new key is a given key's twin; 0 if this is no key."""
         return log(self.twin_rate / max(len(self.known), 1)) if self.fd_sets else 0.0
 
     @cached_property
     def _spelling(self) -> tuple[Ints, CharacterNgrams]:
-        """Not from the rare values near a very common one, which would teach it slips."""
-        learned = sample(self.known, _LEARNED_TEXTS, self.seed)
+        """The n-gram model and its training codes, which exclude likely typos."""
+        learned = sample(self.known, _TRAINING_TEXTS, self.seed)
         common = np.argsort(-self.rows, kind="stable")[:_COMMONEST]
         common = common[(self.rows[common] >= TYPO_RARITY) & self.is_valid[common]]
         code, other, _ = near_codes(self.column, learned, common, MAX_DISTANCE)
@@ -89,15 +92,15 @@ class ValueModel:
         return ValueDensity(self.column, self.support, self.seed)
 
     @cached_property
-    def may_be_a_peer(self) -> Flags:
-        """Which codes could be a right value beside another. A key must be shaped like a key."""
+    def may_be_correct(self) -> Flags:
+        """Flags for the codes that could be correct. A key must be shaped like other keys."""
         if not self.fd_sets:
             return self.is_valid
         return self.is_valid & ~unusual_shapes(self.column, np.flatnonzero(self.support > 2))
 
     @cached_property
     def twin_rate(self) -> float:
-        """For a key column: the chance that a right key has the same dependents as another."""
+        """The probability that a correct key has the same dependent values as another key."""
         return min((fd_set.twin_rate for fd_set in self.fd_sets), default=1.0)
 
 

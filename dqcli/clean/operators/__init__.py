@@ -1,1 +1,1 @@
-"""Operators propose repairs. The search decides which are made."""
+"""Repair operators. They only propose repairs; the search decides which to apply."""

@@ -1,4 +1,4 @@
-"""What an operator is: settings to sweep, and for each of them a batch of proposals."""
+"""The base class of repair operators, and helpers for writing one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,16 +16,13 @@ from dqcli.clean.table import Cell, TextColumn
 from dqcli.model.keys import doc
 
 LOSSLESS = 1.0
-"""The price of writing the same value another way."""
+"""The edit cost of reformatting a value without changing its meaning."""
 REQUESTED = -10.0
-"""The price of what the user asked for by name: it is done unless it breaks a term."""
+"""The edit cost of a repair that the spec asks for: it is made unless it violates a term."""
 
 
 class OperatorContext(Struct, frozen=True):
-    """The table as a round of the search finds it.
-
-    `made` counts the repairs so far, by operator and column.
-    """
+    """The search's state in this round. `repair_counts` is keyed by (operator, column)."""
 
     quality: QualityFunction
     editable: Sequence[str]
@@ -34,11 +31,11 @@ class OperatorContext(Struct, frozen=True):
 
 
 class Proposals(Struct, frozen=True):
-    """Proposals of one form: in each of `rows`, set each column of `values` to the new cell.
+    """A batch of proposals: in each of `rows`, set each column in `values` to the new cell.
 
-    A proposal stands for every row that agrees with its own in those columns and in `where`. If
-    `where` is None it is tied to its row, and proposals with the same `together` are made as one.
-    `reason` is given a proposal's place. Without a `price`, the evidence sets it.
+    A proposal extends to every row that matches its own in those columns and in `where`. If `where`
+    is None it covers only its row, and those with equal `together` form one candidate. `reason`
+    takes a proposal's index. Without a `cost`, the error model computes one.
     """
 
     rows: Ints
@@ -51,18 +48,18 @@ class Proposals(Struct, frozen=True):
 
 
 class Operator(Struct, frozen=True, kw_only=True):
-    """Its fields are its keys in YAML."""
+    """Proposes repairs for one column at a time. Its fields are its keys in YAML."""
 
     column: Annotated[
         tuple[str, ...], doc("Columns, or patterns with *; by default all that it fits.")
     ] = ()
 
     name: ClassVar[str]
-    # Guesses wait for this round, by when the plain repairs have shown what the table's slips are.
+    # Operators that guess start later, once safer repairs have revealed the error rates.
     first_round: ClassVar[int] = 0
     # Whether it runs where the spec lists no operators.
     is_default: ClassVar[bool] = True
-    # Whether its proposals depend on nothing but the column, and so stand until that changes.
+    # Whether its proposals depend only on the column, and so can be cached until that changes.
     is_local: ClassVar[bool] = False
 
     @property
@@ -70,7 +67,7 @@ class Operator(Struct, frozen=True, kw_only=True):
         return self.name
 
     def sweep(self) -> Sequence[Any]:
-        """Its settings from strict to loose, one a round. The last is kept from then on."""
+        """Return its settings from strict to loose, one per round. The last one repeats."""
         return (None,)
 
     def propose(
@@ -84,23 +81,23 @@ def same_reason(reason: str) -> Callable[[int], str]:
 
 
 def changes_number(column: TextColumn, old: str, new: str) -> bool:
-    """Whether a number with a sign or decimals would become another: 12.5 is no typo for 125."""
+    """Whether the edit changes a signed or decimal number: 12.5 is not a typo of 125."""
     if old == f"({new})" and column.notation.number(new):
-        return True  # Accountants write a negative number so.
+        return True  # Accounting notation for a negative number.
     if old.isalnum() or (number := column.notation.number(old)) is None:
         return False
     return column.notation.number(new) not in (None, number)
 
 
 def values_present(column: TextColumn, flags: Flags) -> dict[int, str]:
-    """The codes and texts among those flagged that some row holds."""
+    """Return the text of each flagged code that occurs in the column, except NULL."""
     codes = np.flatnonzero(flags & (column.counts() > 0))
     texts = column.vocabulary.texts
     return {code: texts[code] for code in codes.tolist() if code}
 
 
 def valid_sample(validity: Validity, most: int) -> list[str]:
-    """Some of the column's valid texts, evenly spread."""
+    """Return an evenly spaced sample of the column's valid texts."""
     column = validity.column
     codes = np.flatnonzero(validity.is_valid() & (column.counts() > 0))
     return [column.vocabulary.texts[code] for code in codes[:: len(codes) // most + 1].tolist()]
@@ -113,7 +110,7 @@ def rewrites(
     cost: float | Sequence[float] | None = None,
     bound: Bound | None = None,
 ) -> Proposals:
-    """Proposals to replace a value, given by its code, wherever it stands."""
+    """Propose replacing each (code, new cell) everywhere in the column."""
     pairs = list(changes)
     rows = column.first_rows(ints([code for code, _ in pairs]))
     values = {column.name: [new for _, new in pairs]}

@@ -1,4 +1,4 @@
-"""Case, spaces, and words for missing."""
+"""Repairs letter case and spacing, and blanks placeholders for missing values."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ _INNER_CAPITAL = re.compile(r"[A-Z][a-z]+[A-Z][a-z]")
 
 
 class CaseAndSpaces(Operator, frozen=True):
-    """Mends the case and spacing of a value that is invalid, or unlike its column, without that."""
+    """Corrects the case and spacing of a value that is invalid, or unlike its column."""
 
     name = "case"
 
@@ -46,13 +46,13 @@ class CaseAndSpaces(Operator, frozen=True):
             yield rewrites(column, changes, "the same text in valid case and spacing", LOSSLESS)
         if validity.is_listed or not (self.column or context.quality.checks_spelling(column.name)):
             return
-        for error_type, usual_form in _HABITS.items():
+        for error_type, usual_form in _CONVENTIONS.items():
             if context.error_rates.has_seen(error_type):
                 yield _unusual(validity, error_type, usual_form)
 
 
 def _recased(text: str) -> list[str]:
-    """With the same letters, which ß in capitals is not. McLeod is already in title case."""
+    """Return the text in other cases. It skips those that change length (ß) or spoil McLeod."""
     forms = [text.upper(), text.lower()]
     forms += [] if _INNER_CAPITAL.search(text) else [text.title(), text.capitalize()]
     return [form for form in forms if len(form) == len(text)]
@@ -62,20 +62,20 @@ def _titled(text: str) -> str:
     return capwords(text, " ") if text.isupper() or text.islower() else text
 
 
-_HABITS = {ErrorType.SPACES: collapse_spaces, ErrorType.CASE: _titled}
+_CONVENTIONS = {ErrorType.SPACES: collapse_spaces, ErrorType.CASE: _titled}
 
 
 def _unusual(
     validity: Validity, error_type: ErrorType, usual_form: Callable[[str], str]
 ) -> Proposals:
-    """The few valid values that break a habit of their column. The evidence decides on each."""
+    """Propose normalizing the few valid values that break their column's convention."""
     column = validity.column
     breaks = column.vocabulary.derive(
         error_type, lambda texts: [usual_form(t) != t for t in texts], False
     )
     counts = column.counts()
-    is_habit = counts[breaks].sum() <= _FEW * counts.sum()
-    odd = values_present(column, breaks & validity.is_valid() & is_habit)
+    is_convention = counts[breaks].sum() <= _FEW * counts.sum()
+    odd = values_present(column, breaks & validity.is_valid() & is_convention)
     changes = [(code, usual_form(text)) for code, text in odd.items()]
     return rewrites(
         column, changes, f"stray {error_type.name.lower()}, as in other cells of this table"
@@ -83,7 +83,7 @@ def _unusual(
 
 
 def _usual_forms(validity: Validity, codes: list[int]) -> dict[str, str]:
-    """By text in lower case: the commonest valid way of writing those values."""
+    """Map each of these values, in lower case, to its commonest valid spelling."""
     column = validity.column
     folds = column.vocabulary.derive("folds", lambda texts: [hash(fold(t)) for t in texts], 0)
     alike = np.flatnonzero(np.isin(folds, folds[codes]) & validity.is_valid())
@@ -92,7 +92,7 @@ def _usual_forms(validity: Validity, codes: list[int]) -> dict[str, str]:
 
 
 class BlankMissing(Operator, frozen=True):
-    """Empties a cell whose word means that its value is missing."""
+    """Empties a cell that holds a placeholder for a missing value, such as N/A."""
 
     words: Annotated[
         tuple[str, ...], doc("Such words, in any case; by default the usual ones, where invalid.")

@@ -1,12 +1,4 @@
-"""A user's own operator.
-
-It is any class that is built without arguments and has one method::
-
-    def propose(self, table: TextTable, **parameters) -> Iterable[Repair]
-
-The spec's other keys are its parameters. A list is swept in its order, and a mapping of `strict`
-and `loose` from the one to the other.
-"""
+"""Adapts a user's class with a method `propose(table, **parameters)` to an operator."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -24,7 +16,7 @@ _STEPS = 3
 
 
 class CustomOperator(Operator, frozen=True):
-    """`use` is 'module:Class'. Parameters may be text as typed: numbers in them are read."""
+    """The operator that `use: 'module:Class'` names, with the spec's other keys as parameters."""
 
     use: str
     parameters: dict[str, Any] = field(default_factory=dict)
@@ -37,10 +29,10 @@ class CustomOperator(Operator, frozen=True):
         return self.use
 
     def sweep(self) -> Sequence[dict[str, Any]]:
-        spaces = {name: _space(value) for name, value in self.parameters.items()}
-        steps = max(map(len, spaces.values()), default=1)
+        sweeps = {name: _sweep_of(value) for name, value in self.parameters.items()}
+        steps = max(map(len, sweeps.values()), default=1)
         return [
-            {name: space[min(step, len(space) - 1)] for name, space in spaces.items() if space}
+            {name: sweep[min(step, len(sweep) - 1)] for name, sweep in sweeps.items() if sweep}
             for step in range(max(steps, 1))
         ]
 
@@ -58,19 +50,20 @@ class CustomOperator(Operator, frozen=True):
             yield repair
 
 
-def _space(value: Any) -> list[Any]:
+def _sweep_of(value: Any) -> list[Any]:
+    """Expand a parameter into its sweep: a list as it is, or from `strict` to `loose`."""
     if isinstance(value, Mapping) and value.keys() == {"strict", "loose"}:
-        strict, loose = _typed(value["strict"]), _typed(value["loose"])
+        strict, loose = _as_number(value["strict"]), _as_number(value["loose"])
         if not isinstance(strict, float) and not isinstance(loose, float):
             return [strict, loose]
         return [strict + (loose - strict) * step / (_STEPS - 1) for step in range(_STEPS - 1)] + [
             loose
         ]
-    return [*map(_typed, value)] if isinstance(value, list | tuple) else [_typed(value)]
+    return [*map(_as_number, value)] if isinstance(value, list | tuple) else [_as_number(value)]
 
 
-def _typed(value: Any) -> Any:
-    """A number where the text is one's usual spelling, so that `007` stays text."""
+def _as_number(value: Any) -> Any:
+    """Convert text to a number if it is spelled like one, so that `007` stays text."""
     if isinstance(value, str):
         with suppress(ValueError):
             if str(int(value)) == value:

@@ -1,4 +1,4 @@
-"""Dates and times of day that are written in another way than their column's."""
+"""Reformats dates and times of day to their column's format."""
 
 import re
 from collections import defaultdict
@@ -26,7 +26,7 @@ _CLOCK = re.compile(
     r"\s?((?P<half>[aApP])(\.? ?[mM]|(?![a-z]))|(?P<noon>noon))?"
 )
 _HALVES = ("a.m.", "am", "AM", "A.M.", "a", "A")
-_MODELS = 20
+_SAMPLE = 20
 _YEARS_BEYOND = 10
 _SAME = "the same {} as the column writes it"
 
@@ -34,7 +34,7 @@ Writer = Callable[[datetime], str]
 
 
 class ReformatTimes(Operator, frozen=True):
-    """Rewrites an invalid date or time of day as the column's valid ones are written."""
+    """Rewrites an invalid date or time of day in the format of the column's valid ones."""
 
     formats: Annotated[
         tuple[str, ...], doc("strptime formats to read dates by; by default the common ones.")
@@ -50,31 +50,31 @@ class ReformatTimes(Operator, frozen=True):
         invalid = values_present(column, validity.is_invalid() & ~validity.is_missing())
         if not invalid:
             return
-        models = valid_sample(validity, _MODELS)
-        yield rewrites(column, _clocks(invalid, models, validity), _SAME.format("time"), LOSSLESS)
-        changes = self._dates(invalid, models, validity)
+        examples = valid_sample(validity, _SAMPLE)
+        yield rewrites(column, _clocks(invalid, examples, validity), _SAME.format("time"), LOSSLESS)
+        changes = self._dates(invalid, examples, validity)
         yield rewrites(column, changes, _SAME.format("date"), LOSSLESS)
 
     def _dates(
-        self, invalid: dict[int, str], models: list[str], validity: Validity
+        self, invalid: dict[int, str], examples: list[str], validity: Validity
     ) -> Iterator[tuple[int, str]]:
-        """Cells of one shape are read alike, so one that settles day and month settles them all."""
+        """Yield (code, new text). Cells of one layout share a format, and so a day-month order."""
         by_shape: dict[str, dict[int, str]] = defaultdict(dict)
         for code, text in invalid.items():
             if bare := text.strip() if self.formats else bare_date(text):
                 by_shape[_shape(bare)][code] = bare
-        writers = _date_writers(models, validity) if by_shape else []
-        years = [m.year for text in models for form in writers[:1] if (m := parse(text, form))]
+        writers = _output_formats(examples, validity) if by_shape else []
+        years = [m.year for text in examples for form in writers[:1] if (m := parse(text, form))]
         for texts in by_shape.values() if writers else ():
-            for form in self._readings([*texts.values()]):
+            for form in self._input_formats([*texts.values()]):
                 for code, text in texts.items():
                     moments = _centuries(parse(text, form), form, years)
                     yield from (
                         (code, new) for m in moments for new in _write(m, writers, validity)
                     )
 
-    def _readings(self, texts: list[str]) -> list[str]:
-        """The formats that read the most texts."""
+    def _input_formats(self, texts: list[str]) -> list[str]:
+        """Return the formats that parse the most texts."""
         forms = self.formats or forms_like(texts[:5])
         read = {form: sum(bool(parse(text, form)) for text in texts[:500]) for form in forms}
         best = [form for form, count in read.items() if count == max(read.values())]
@@ -86,7 +86,7 @@ def _shape(text: str) -> str:
 
 
 def _centuries(moment: datetime | None, form: str, years: list[int]) -> list[datetime]:
-    """A year of two digits is in the century that puts it among the column's own."""
+    """Expand a two-digit year to each century that puts it near the column's own years."""
     if not (moment and years and "%y" in form):
         return [moment] if moment else []
     margin = (max(years) - min(years)) // 4 + _YEARS_BEYOND
@@ -95,17 +95,17 @@ def _centuries(moment: datetime | None, form: str, years: list[int]) -> list[dat
     return [found for text in dated if (found := parse(text, "%Y-%m-%d %H:%M:%S"))]
 
 
-def _date_writers(models: list[str], validity: Validity) -> list[str]:
-    """The formats that valid cells are written in; with none of those, the first that is valid."""
+def _output_formats(examples: list[str], validity: Validity) -> list[str]:
+    """Return the formats of the valid cells or, if there are none, the first valid format."""
     stated = validity.column.notation.dates
-    if models:
-        return forms_of(models, stated)
+    if examples:
+        return forms_of(examples, stated)
     forms = (*stated, *ISO_FORMS)
     return [form for form in forms if validity.accepts(datetime(2001, 2, 3).strftime(form))][:1]
 
 
 def _write(moment: datetime, forms: list[str], validity: Validity) -> Iterator[str]:
-    """Never without a time of day that it has."""
+    """Yield the valid renderings of a time that lose no part of it."""
     for form in forms:
         text = moment.strftime(form)
         if validity.accepts(text) and parse(text, form) == moment:
@@ -113,11 +113,12 @@ def _write(moment: datetime, forms: list[str], validity: Validity) -> Iterator[s
 
 
 def _clocks(
-    invalid: dict[int, str], models: list[str], validity: Validity
+    invalid: dict[int, str], examples: list[str], validity: Validity
 ) -> Iterator[tuple[int, str]]:
+    """Yield (code, new text) for times of day, in the style that most valid cells use."""
     if not any(":" in text for text in invalid.values()):
         return
-    moments = [(text, _times_of_day(text)[:1]) for text in models]
+    moments = [(text, _times_of_day(text)[:1]) for text in examples]
     write = max(
         _clock_writers(),
         key=lambda write: (
@@ -130,7 +131,7 @@ def _clocks(
 
 
 def _times_of_day(text: str) -> list[datetime]:
-    """What the one time in a text may be: with no a.m. or p.m., `7:30` is either."""
+    """Return the readings of the one time in a text: `7:30` may be a.m. or p.m."""
     if len(found := [*_CLOCK.finditer(text)]) != 1:
         return []
     clock = found[0]

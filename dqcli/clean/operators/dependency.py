@@ -1,4 +1,4 @@
-"""Repairs under a dependency: a row takes its key's value, or the key that its values identify."""
+"""Repairs violations of a functional dependency, by majority vote or by correcting the key."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -17,12 +17,12 @@ from dqcli.methods.complete import Complete
 from dqcli.model.keys import doc
 
 _CONTENDER = 0.5
-"""A value with this share of the winner's support is proposed too, and the evidence decides."""
+"""A value with this share of the winner's votes is proposed too, and edit costs decide."""
 _MOST_CONTENDERS = 4
 
 
 class DependencyOperator(Operator, frozen=True):
-    """Gives a row the value that its key's other rows hold, or mends the key."""
+    """Gives a row the value that other rows with its key hold, or corrects the key."""
 
     support: Annotated[
         tuple[Annotated[float, doc("", ge=0, le=1)], ...],
@@ -39,26 +39,27 @@ class DependencyOperator(Operator, frozen=True):
     ) -> Iterator[Proposals]:
         for term in context.quality.dependencies_of(column.name):
             if not term.votes.wins.all():
-                yield _votes(context, term, setting)
+                yield _majority_repairs(context, term, setting)
         for fd_set in context.quality.keyed_by(column.name):
             yield KeyRepairs(context, fd_set, column, setting).batch()
 
 
-def _votes(context: OperatorContext, term: DependencyTerm, least: float) -> Proposals:
+def _majority_repairs(context: OperatorContext, term: DependencyTerm, least: float) -> Proposals:
+    """Propose each key's leading values for its other rows, if the lead is at least `least`."""
     votes, support = term.votes, term.votes.support
     leading = support[votes.winner]
     is_open = votes.is_clear(least) & (votes.widths > 1)[votes.group]
-    place = np.arange(len(support)) - votes.winner
-    is_close = (support >= _CONTENDER * leading) & (place < _MOST_CONTENDERS)
+    rank = np.arange(len(support)) - votes.winner
+    is_close = (support >= _CONTENDER * leading) & (rank < _MOST_CONTENDERS)
     can_win = ~term.validity[term.name].is_invalid()[votes.value] & (votes.value != NULL)
     if term.has_trust:
-        can_win &= _is_vouched_for(term)
+        can_win &= _is_credible(term)
     targets = np.flatnonzero(is_open & is_close & can_win)
 
     fd_set = context.quality.fd_sets[term.key]
-    is_spared = fd_set.exceptions[term.name] | _is_optional(term)
-    is_spared |= _is_of_a_stranger(fd_set, term)
-    sources = np.flatnonzero(is_open & ~is_spared)
+    is_exempt = fd_set.exceptions[term.name] | _is_optional(term)
+    is_exempt |= _is_misfiled(fd_set, term)
+    sources = np.flatnonzero(is_open & ~is_exempt)
     source, target = equijoin(votes.group[sources], votes.group[targets])
     source, target = sources[source], targets[target]
     source, target = source[source != target], target[source != target]
@@ -73,8 +74,8 @@ def _votes(context: OperatorContext, term: DependencyTerm, least: float) -> Prop
     return Proposals(votes.sample[source], values, reason, where=term.key)
 
 
-def _is_vouched_for(term: DependencyTerm) -> Flags:
-    """Poor reporters copy one another, so a value needs a good one, or much weight behind it."""
+def _is_credible(term: DependencyTerm) -> Flags:
+    """Flag entries backed by a good source or by much weight, since poor sources copy errors."""
     best = term.trust[term.trust <= MAX_LEARNED_TRUST].max(initial=0)
     good = np.flatnonzero(term.trust > best / 2)
     entries = term.votes.find(term.keys()[good], term.column.codes[good])
@@ -82,8 +83,8 @@ def _is_vouched_for(term: DependencyTerm) -> Flags:
     return to_mask(entries[entries >= 0], len(is_weighty)) | is_weighty
 
 
-def _is_of_a_stranger(fd_set: DependencySet, term: DependencyTerm) -> Flags:
-    """A stranger's value, and the one that it stands against: either may be the stranger."""
+def _is_misfiled(fd_set: DependencySet, term: DependencyTerm) -> Flags:
+    """Flag the values of misfiled rows and their keys' winners: either may be the misfiled one."""
     votes = term.votes
     rows = ints([]) if term.has_trust else fd_set.misfiled_rows
     entries = votes.find(votes.keys[fd_set.group[rows]], term.column.codes[rows])
@@ -92,7 +93,7 @@ def _is_of_a_stranger(fd_set: DependencySet, term: DependencyTerm) -> Flags:
 
 
 def _is_optional(term: DependencyTerm) -> Flags:
-    """Empty cells that outnumber the winner, in a column that whole keys leave empty."""
+    """Flag NULL entries that outnumber the winner, in a column that some keys leave empty."""
     votes = term.votes
     is_null = votes.value == NULL
     if (

@@ -1,4 +1,4 @@
-"""Mapping, clipping, nulling and imputation, which change values as the user says."""
+"""Operators that change values as the spec directs: map, clip, nullify and impute."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -24,8 +24,8 @@ from dqcli.model.values import text_of
 
 _NEARLY_ALWAYS = 0.99
 _ENOUGH_ROWS = 50
-_GUESS = 20.0
-"""Dearer than a repair that has evidence for its value, so that it only fills what is left."""
+_IMPUTE_COST = 20.0
+"""The cost of imputing. It is high, so that repairs with evidence go first."""
 
 
 class MapValues(Operator, frozen=True):
@@ -39,7 +39,7 @@ class MapValues(Operator, frozen=True):
     def propose(
         self, context: OperatorContext, column: TextColumn, setting: None
     ) -> Iterator[Proposals]:
-        # Only once, or a mapping of 1 to 2 and 2 to 3 would end with all of them 3.
+        # Apply it only once, or mapping 1 to 2 and 2 to 3 would turn both into 3.
         if not context.repair_counts[self.name, column.name]:
             texts = values_present(column, np.ones(len(column.vocabulary), dtype=bool)).items()
             changes = [(code, self.values[text]) for code, text in texts if text in self.values]
@@ -73,7 +73,7 @@ class ClipToRange(Operator, frozen=True):
 
 
 class Nullify(Operator, frozen=True):
-    """Empties the cells that are still invalid when the other operators have had their turn."""
+    """Empties the cells that are still invalid after the other operators have run."""
 
     name = "nullify"
     is_default = False
@@ -118,11 +118,11 @@ class Impute(Operator, frozen=True):
         groups = [each for each in fills if rows[each] >= 0]
         reason = f"the {self.statistic or 'usual value'} of the {'group' if by else 'column'}"
         values = {column.name: [fills[each] for each in groups]}
-        cost = _GUESS if validity.has(Complete) else REQUESTED
+        cost = _IMPUTE_COST if validity.has(Complete) else REQUESTED
         yield Proposals(empty[rows[groups]], values, lambda _: reason, by, cost)
 
     def _modes(self, column: TextColumn, rows: Ints, group: Ints) -> dict[int, Cell]:
-        """A tie for the commonest value fills nothing."""
+        """Return each group's commonest value. A group with a tie gets none."""
         pairs, pair = factorize(group[rows] * len(column.vocabulary) + column.codes[rows])
         (own, code), count = np.divmod(pairs, len(column.vocabulary)), np.bincount(pair)
         rank = group_rank(own, count)

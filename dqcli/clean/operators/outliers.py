@@ -1,4 +1,4 @@
-"""Finds the points of a series that are out of line, and proposes what their neighbours predict."""
+"""Detects outliers in a time series, and proposes the values that their neighbours predict."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Literal
@@ -33,8 +33,8 @@ from dqcli.model.keys import doc
 
 Detector = Literal["gaussian", "histogram", "pca"]
 
-_PRICE = 7.0
-_PRICE_IF_STUCK = 1.0
+_COST = 7.0
+_COST_IF_STUCK = 1.0
 _BINS = 40
 _EMBEDDING = 9
 _COMPONENTS = 3
@@ -69,22 +69,22 @@ class ReplaceOutliers(Operator, frozen=True):
     def _repairs(self, term: SmoothTerm, sigmas: float) -> Iterator[Proposals]:
         values, series = term.values, term.series
         is_stuck = stuck_values(values) & ("histogram" in self.detectors)
-        calm = running_median(interpolated(values, is_stuck), series, self.window | 1)
-        scale = _scale(values - calm, values, series)
-        may_be_wrong = likely_faults(term, calm, scale, is_stuck)
+        smoothed = running_median(interpolated(values, is_stuck), series, self.window | 1)
+        scale = _scale(values - smoothed, values, series)
+        may_be_wrong = likely_faults(term, smoothed, scale, is_stuck)
         may_be_wrong &= ~steady_states(values)
         is_stuck &= may_be_wrong
         detect: dict[Detector, Callable[[], Flags]] = {
-            "gaussian": lambda: np.abs(values - calm) > sigmas * scale,
+            "gaussian": lambda: np.abs(values - smoothed) > sigmas * scale,
             "histogram": lambda: _isolated(values, series) | is_stuck,
-            "pca": lambda: _beyond(_off_components(values, calm, series), values, series, sigmas),
+            "pca": lambda: _beyond(_pca_errors(values, smoothed, series), values, series, sigmas),
         }
-        cost = np.where(is_stuck, _PRICE_IF_STUCK, _PRICE)
+        cost = np.where(is_stuck, _COST_IF_STUCK, _COST)
         proposed: list[Ints] = []
         for name in self.detectors if may_be_wrong.any() else ():
             flags = detect[name]() & may_be_wrong
             filled = term.model.fill(values, flags | is_stuck)
-            # Two fillings of one run differ by a hair, and would only tie with each other.
+            # Skip runs already proposed: two nearly equal imputations would only tie.
             points = np.flatnonzero(flags)
             runs = _runs(points)
             is_new = ~np.isin(runs, concat(proposed))
@@ -102,7 +102,7 @@ class ReplaceOutliers(Operator, frozen=True):
 
 
 def _runs(points: Ints) -> Ints:
-    """For each point, one number for the start and length of its run of neighbouring points."""
+    """Return an id for each point's run of consecutive points, from its start and length."""
     starts = run_starts(points - np.arange(len(points)))
     run = np.cumsum(starts) - 1
     return np.asarray((points[starts] * RADIX + np.bincount(run))[run])
@@ -113,28 +113,30 @@ def _beyond(errors: Floats, values: Floats, series: Ints, sigmas: float) -> Flag
 
 
 def _scale(errors: Floats, values: Floats, series: Ints) -> Floats:
-    """A running median often equals its point, so the scale is also that of the second steps."""
+    """Return the error scale, at least that of second differences: median residuals are often 0."""
     bends = np.diff(values, 2, prepend=values[:1], append=values[-1:]) / np.sqrt(6)
     return np.asarray(np.maximum(robust_scale(errors, series), robust_scale(bends, series)))
 
 
 def _isolated(values: Floats, series: Ints) -> Flags:
-    """Values that an empty stretch of the histogram parts from the bulk of their series."""
+    """Flag the values that a gap in the histogram separates from the bulk of their series."""
     low, high = (quantiles(values, series, share)[series] for share in (0.05, 0.95))
     order = np.lexsort((values, series))
     ordered = values[order]
     is_gap = np.diff(ordered, prepend=0) * ~run_starts(series) > 4 * (high - low) / _BINS
-    # Each stretch between two gaps is isolated unless it reaches into the bulk.
+    # A stretch between two gaps is isolated unless it overlaps the bulk.
     stretch = np.cumsum(is_gap | run_starts(series)) - 1
     flags = np.empty(len(values), dtype=bool)
     flags[order] = (group_sum(stretch, (low <= ordered) & (ordered <= high), 0) == 0)[stretch]
     return flags
 
 
-def _off_components(values: Floats, calm: Floats, series: Ints) -> Floats:
-    """How far each point is from the rebuilding of its window from the series' main shapes."""
+def _pca_errors(values: Floats, smoothed: Floats, series: Ints) -> Floats:
+    """Return each point's PCA reconstruction error, from the sliding window around it."""
     errors = []
-    for part, smooth in zip(each_series(values, series), each_series(calm, series), strict=True):
+    for part, smooth in zip(
+        each_series(values, series), each_series(smoothed, series), strict=True
+    ):
         shapes = windows(smooth - smooth.mean(), _EMBEDDING)
         basis = np.linalg.eigh(shapes.T @ shapes)[1][:, -_COMPONENTS:]
         errors.append(part - smooth.mean() - shapes @ basis @ basis[_EMBEDDING // 2])

@@ -1,4 +1,4 @@
-"""Fits an invalid value to the shapes that its column's valid values have."""
+"""Repairs values that miss a regular expression, using the templates of the valid values."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,21 +21,21 @@ from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import TextColumn
 from dqcli.methods.text import Text
 
-_MODELS = 2000
-_DATE_MODELS = 20
+_SAMPLE = 2000
+_DATE_SAMPLE = 20
 _LONGEST = 60
 _NAME = re.compile(r"[^\W\d_]+([-'\u2019. ]+[^\W\d_]+)*\.?")
-"""Among words of many lengths, one with accents, hyphens or spaces is no damaged code."""
+"""Matches a personal or place name, which must not be treated as a damaged code."""
 _TOKEN = re.compile(r"[^\W_]+|[^\s<>\[\]\"']")
 
 
 class FitPattern(Operator, frozen=True):
-    """Mends a value that misses its pattern by its marks, a few characters, or text around it."""
+    """Fits a value to its pattern by changing punctuation or a few characters, or by trimming."""
 
     name = "pattern"
 
     def sweep(self) -> Sequence[bool]:
-        """Whether it may guess."""
+        """Reformat only at first, and allow guesses from the second round."""
         return (False, True)
 
     def propose(
@@ -46,41 +46,43 @@ class FitPattern(Operator, frozen=True):
         if not invalid or not validity.has(Text):
             return
         fitter = _Fitter(context, validity, may_guess=setting)
-        marked, guessed = [], []
+        reformatted, guessed = [], []
         for code, text in invalid.items():
             if len(text) > _LONGEST or fitter.is_a_name(text):
                 continue
-            forms = fitter.remarked(text)
-            marked += [(code, form) for form in forms]
+            forms = fitter.repunctuated(text)
+            reformatted += [(code, form) for form in forms]
             guessed += [] if forms else [(code, form) for form in fitter.guessed(text)]
-        yield rewrites(column, marked, "the same characters in the pattern's layout", LOSSLESS)
+        yield rewrites(column, reformatted, "the same characters in the pattern's layout", LOSSLESS)
         yield rewrites(column, guessed, "the likeliest near spelling that fits the pattern")
 
 
 class _Fitter:
+    """Generates the valid rewrites of a column's invalid texts."""
+
     def __init__(self, context: OperatorContext, validity: Validity, *, may_guess: bool) -> None:
         self.validity, self.near_matches = validity, NearMatchFilter(context.error_rates, validity)
-        self.shapes = Templates(
-            [t for t in valid_sample(validity, _MODELS) if len(t) <= 2 * _LONGEST]
+        self.templates = Templates(
+            [t for t in valid_sample(validity, _SAMPLE) if len(t) <= 2 * _LONGEST]
         )
-        self.dates = forms_of(valid_sample(validity, _DATE_MODELS), validity.column.notation.dates)
-        # Where characters get dropped, a short number has not merely lost its leading zeros.
+        self.dates = forms_of(valid_sample(validity, _DATE_SAMPLE), validity.column.notation.dates)
+        # If typos drop characters, a short number may lack more than its leading zeros.
         self.may_pad = may_guess and context.error_rates.strokes[TypoKind.DROPPED] < 2
         self.may_guess = may_guess and not validity.is_contradicted()
 
     def is_a_name(self, text: str) -> bool:
-        return self.shapes.are_of_words and bool(_NAME.fullmatch(text.strip()))
+        return self.templates.are_of_words and bool(_NAME.fullmatch(text.strip()))
 
-    def remarked(self, text: str) -> list[str]:
-        return self._valid(self.shapes.remarked(text, may_pad=self.may_pad), text)
+    def repunctuated(self, text: str) -> list[str]:
+        return self._valid(self.templates.repunctuated(text, may_pad=self.may_pad), text)
 
     def guessed(self, text: str) -> list[str]:
         if not self.may_guess:
             return []
-        mended = self.shapes.mended(text)
-        # All of them stand or fall together, since each is a rival of the others.
-        is_a_slip = any(self.near_matches.may_be_typo(text, form) for form in mended)
-        return self._valid([*mended * is_a_slip, *_parts(text, self.validity)], text)
+        edited = self.templates.edited(text)
+        # Propose all or none, because each is a rival of the others.
+        is_typo = any(self.near_matches.may_be_typo(text, form) for form in edited)
+        return self._valid([*edited * is_typo, *_extracted(text, self.validity)], text)
 
     def _valid(self, forms: list[str], text: str) -> list[str]:
         return [
@@ -92,10 +94,10 @@ class _Fitter:
         ]
 
 
-def _parts(text: str, validity: Validity) -> list[str]:
-    """The one longest run of whole words that is valid, if only a label or remark surrounds it."""
+def _extracted(text: str, validity: Validity) -> list[str]:
+    """Extract the longest valid run of words, if only a label or remark surrounds it."""
     tokens = [token.span() for token in _TOKEN.finditer(text)]
-    # A part of a longer number is not the same value, so a run holds all the digits.
+    # The run must hold all the digits, since part of a number is another value.
     numerals = [at for at, character in enumerate(text) if character.isdigit()]
     starts = [start for start, _ in tokens if start <= min(numerals, default=len(text))]
     ends = [end for _, end in tokens if end > max(numerals, default=0)]

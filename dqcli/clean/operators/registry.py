@@ -1,4 +1,4 @@
-"""The built-in operators, by the name that `use` gives them."""
+"""The built-in operators, by the name that `use` gives them in a spec."""
 
 from dqcli.clean.operators.base import Operator
 from dqcli.clean.operators.case_and_missing import BlankMissing, CaseAndSpaces

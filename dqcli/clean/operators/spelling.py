@@ -1,4 +1,4 @@
-"""Replaces a value by one that is spelled nearly alike: from the column, or from a list."""
+"""Corrects typos to a near match, taken from the column or from a list."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
@@ -24,7 +24,7 @@ from dqcli.methods.range import Range
 from dqcli.model.keys import doc
 
 _PROPOSED = 10
-_PRICE_OF_AN_EDIT = 4.0
+_COST_PER_EDIT = 4.0
 
 Distances = Annotated[
     tuple[Annotated[int, doc("", ge=0, le=10)], ...],
@@ -33,7 +33,7 @@ Distances = Annotated[
 
 
 class SimilarValue(Operator, frozen=True):
-    """Replaces an invalid or rare value by a commoner one that is spelled nearly alike."""
+    """Replaces an invalid or rare value by a commoner one with a similar spelling."""
 
     distance: Distances = (1, 3)
 
@@ -51,13 +51,13 @@ class SimilarValue(Operator, frozen=True):
             return
         counts, is_valid = column.counts(), validity.is_valid()
         suspect = validity.is_invalid() & ~validity.is_missing()
-        is_minded = self.column or context.quality.checks_spelling(column.name)
-        if is_minded and _may_be_misspelled(context, column):
+        is_checked = self.column or context.quality.checks_spelling(column.name)
+        if is_checked and _may_be_misspelled(context, column):
             suspect |= is_valid & (2 * counts <= counts.max(initial=0)) & ~_voted(context, column)
-        # A valid value only gives way to one that several rows hold.
+        # A valid value is replaced only by one that several rows hold.
         found = [
-            _neighbours(column, suspect & ~is_valid, is_valid, setting),
-            _neighbours(column, suspect & is_valid, is_valid & (counts > 1), setting),
+            _near_matches(column, suspect & ~is_valid, is_valid, setting),
+            _near_matches(column, suspect & is_valid, is_valid & (counts > 1), setting),
         ]
         old, new, distance = map(concat, zip(*found, strict=True))
         texts = column.vocabulary.texts
@@ -103,21 +103,21 @@ class NearestListed(Operator, frozen=True):
         old, reason = ints([*suspects])[own[kept]].tolist(), "the nearest listed value"
         pairs = zip(old, (words[at] for at in its[kept].tolist()), strict=True)
         if self.values:
-            cost = REQUESTED + _PRICE_OF_AN_EDIT * (distance[kept] - setting)
+            cost = REQUESTED + _COST_PER_EDIT * (distance[kept] - setting)
             yield rewrites(column, pairs, reason, cost.tolist())
         else:
             yield rewrites(column, _respellings(context, column, pairs), reason)
 
 
-def _neighbours(column: TextColumn, suspect: Flags, target: Flags, most: int) -> tuple[Ints, ...]:
-    """The codes of each near pair, and its distance. The commonest targets are preferred."""
+def _near_matches(column: TextColumn, suspect: Flags, target: Flags, most: int) -> tuple[Ints, ...]:
+    """Return (suspect, target, distance) for near matches, preferring common targets."""
     counts = column.counts()
     suspects, targets = (np.flatnonzero(flags & (counts > 0)) for flags in (suspect, target))
     return near_codes(column, suspects, targets[np.argsort(-counts[targets], kind="stable")], most)
 
 
 def _may_be_misspelled(context: OperatorContext, column: TextColumn) -> bool:
-    """Whether valid values are worth a look. A key's are left to its dependents to identify."""
+    """Whether to look for typos among valid values. Keys are left to the dependency operator."""
     if context.quality.validity[column.name].is_listed:
         return False
     if context.quality.keyed_by(column.name) and not context.quality.dependencies_of(column.name):
@@ -130,7 +130,7 @@ def _may_be_misspelled(context: OperatorContext, column: TextColumn) -> bool:
 def _respellings(
     context: OperatorContext, column: TextColumn, pairs: Iterable[tuple[int, str]]
 ) -> list[tuple[int, str]]:
-    """Those pairs of a code and another text in which the first may be a slip for the second."""
+    """Keep the (code, new text) pairs in which the code may be a typo of the new text."""
     validity, texts = context.quality.validity[column.name], column.vocabulary.texts
     near_matches, is_valid = NearMatchFilter(context.error_rates, validity), validity.is_valid()
     is_strict = not context.quality.counts_singletons(column.name)
@@ -148,7 +148,7 @@ def _respellings(
 
 
 def _voted(context: OperatorContext, column: TextColumn) -> Flags:
-    """The codes that several rows of one key agree on, which a slip does not bring about."""
+    """Flag the codes that several rows of one key agree on, which are unlikely to be typos."""
     flags = np.zeros(len(column.vocabulary), dtype=bool)
     for term in context.quality.dependencies_of(column.name):
         flags[term.votes.value[term.votes.wins & (term.votes.rows > 1)]] = True

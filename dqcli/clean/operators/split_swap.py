@@ -1,4 +1,4 @@
-"""Values that ended up in another column of their row."""
+"""Repairs values in the wrong column, by splitting one cell or swapping two."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,10 +18,10 @@ from dqcli.clean.table import TextColumn
 from dqcli.methods.text import Text
 
 _SEPARATOR = re.compile(r"\s*[,;:|/-]\s*|\s+")
-_SHOWN = 2
-_REACH = 8
+_MIN_CONFIRMED = 2
+_MAX_COLUMNS_APART = 8
 _LONGEST = 300
-_GUESS = 5.0
+_GUESS_COST = 5.0
 _COINCIDENCES = 0.1
 
 
@@ -43,7 +43,7 @@ class SplitCell(Operator, frozen=True):
     ) -> Proposals:
         own, its = context.quality.validity[column.name], context.quality.validity[other.name]
         rows = np.flatnonzero(its.is_missing()[other.codes])
-        # A value that also stands beside a filled cell is whole as it is.
+        # A value that also occurs beside a filled cell is complete as it is.
         beside_empty = np.bincount(column.codes[rows], minlength=len(splittable))
         is_whole = (column.counts() > beside_empty) & own.is_valid()
         rows = rows[(splittable & ~is_whole & ~own.is_missing())[column.codes[rows]]]
@@ -55,20 +55,18 @@ class SplitCell(Operator, frozen=True):
         for row in rows[first_index(kind, len(kinds))].tolist():
             text = column[row] or ""
             for gap in _SEPARATOR.finditer(text):
-                stays, candidates = (text[: gap.start()], text[gap.end() :])[
-                    :: 1 if offset > 0 else -1
-                ]
-                if not (stays and candidates and own.accepts(stays) and its.accepts(candidates)):
+                stays, leaves = (text[: gap.start()], text[gap.end() :])[:: 1 if offset > 0 else -1]
+                if not (stays and leaves and own.accepts(stays) and its.accepts(leaves)):
                     continue
                 fits_here = is_invalid[column.codes[row]] or _holds(column, is_whole, stays)
-                fits_there = _holds(other, is_known, candidates)
+                fits_there = _holds(other, is_known, leaves)
                 if fits_here and fits_there:
-                    found.append((row, stays, candidates, LOSSLESS))
+                    found.append((row, stays, leaves, LOSSLESS))
                 elif abs(offset) == 1 and (
-                    (fits_there and context.repair_counts[self.name, column.name] >= _SHOWN)
+                    (fits_there and context.repair_counts[self.name, column.name] >= _MIN_CONFIRMED)
                     or (is_invalid[column.codes[row]] and _holds(column, is_whole, stays))
                 ):
-                    found.append((row, stays, candidates, _GUESS))
+                    found.append((row, stays, leaves, _GUESS_COST))
         values = {column.name: [f[1] for f in found], other.name: [f[2] for f in found]}
         reason = f"{column.name} also held the value of {other.name}"
         return Proposals(
@@ -91,7 +89,7 @@ class SwapCells(Operator, frozen=True):
                 self.column or _has_own_values(context, column) or _has_own_values(context, other)
             ):
                 rows = rows[
-                    _is_no_value(context, column, rows) | _is_no_value(context, other, rows)
+                    _is_invalid_text(context, column, rows) | _is_invalid_text(context, other, rows)
                 ]
             values = {column.name: other.cells(rows), name: column.cells(rows)}
             reason = f"{column.name} and {name} held each other's values"
@@ -103,29 +101,31 @@ def _may_split(text: str) -> bool:
 
 
 def _nearby(context: OperatorContext, column: TextColumn) -> tuple[Sequence[str], Sequence[str]]:
-    """The columns before this one and after it that a value may have strayed to."""
+    """Return the editable columns shortly before this one, and those shortly after it."""
     at = context.editable.index(column.name)
-    return context.editable[max(at - _REACH, 0) : at], context.editable[at + 1 : at + 1 + _REACH]
+    return context.editable[max(at - _MAX_COLUMNS_APART, 0) : at], context.editable[
+        at + 1 : at + 1 + _MAX_COLUMNS_APART
+    ]
 
 
 def _exchanged(context: OperatorContext, column: TextColumn, other: TextColumn) -> Ints:
-    """The rows in which each cell is at home in the other column, unless chance explains them."""
-    there = _at_home_in(context, column, other)[column.codes]
-    here = _at_home_in(context, other, column)[other.codes] if there.any() else there
+    """Return the rows whose two cells each fit the other column, unless chance explains them."""
+    there = _belongs_in(context, column, other)[column.codes]
+    here = _belongs_in(context, other, column)[other.codes] if there.any() else there
     rows = np.flatnonzero(there & here)
     by_chance = (there & ~here).sum() * (here & ~there).sum() / max(len(there), 1)
     return rows if by_chance <= _COINCIDENCES * len(rows) else rows[:0]
 
 
 def _has_own_values(context: OperatorContext, column: TextColumn) -> bool:
-    """Whether a term says which values belong here. A range or a rule only says what is amiss."""
+    """Whether a term identifies the column's values, which a range or a rule does not."""
     quality, validity = context.quality, context.quality.validity[column.name]
     is_dependent = quality.dependencies_of(column.name) or quality.keyed_by(column.name)
     return bool(is_dependent or validity.is_listed or validity.has(Text))
 
 
-def _is_no_value(context: OperatorContext, column: TextColumn, rows: Ints) -> Flags:
-    """Which of these rows hold neither the number nor the time that a term asks for."""
+def _is_invalid_text(context: OperatorContext, column: TextColumn, rows: Ints) -> Flags:
+    """Flag the rows whose cell is invalid, and neither a number nor a time."""
     if not len(rows):
         return np.zeros(0, dtype=bool)
     is_text = np.isnan(column.numbers()) & np.isnan(column.seconds())
@@ -137,8 +137,8 @@ def _holds(column: TextColumn, flags: Flags, text: str) -> bool:
     return code > 0 and bool(flags[code])
 
 
-def _at_home_in(context: OperatorContext, column: TextColumn, other: TextColumn) -> Flags:
-    """Which codes of a column are far commoner in the other, or valid only there."""
+def _belongs_in(context: OperatorContext, column: TextColumn, other: TextColumn) -> Flags:
+    """Flag the column's codes that are far commoner in `other`, or valid only there."""
     own, its = context.quality.validity[column.name], context.quality.validity[other.name]
     hashes, their_hashes = (
         each.vocabulary.derive("hash", lambda texts: [*map(hash, texts)], 0)

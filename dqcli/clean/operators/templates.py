@@ -1,4 +1,4 @@
-"""The layouts of a column's valid texts, and how another text can be fitted to them."""
+"""Learns templates such as 000-AA from a column's valid texts, and fits other texts to them."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from dqcli.clean.error_model.error_types import edit_script, is_near
 
-_SHAPES = 12
+_MAX_TEMPLATES = 12
 _MOST_EDITS = 3
 _DIGIT, _UPPER, _LOWER = "\x01", "\x02", "\x03"
 _SLOTS = _DIGIT + _UPPER + _LOWER
@@ -20,43 +20,43 @@ _SHAPE_MARK = re.compile(rf"[^\w{_SLOTS}]|_")
 _AS_A_FLOAT = re.compile(r"^(\d+)\.0$")
 
 Script = list[tuple[str, int, str]]
-"""Edits from the last to the first: what to do, where, and the shape's character there."""
+"""Edits from last to first, each as (operation, index, the template's character)."""
 
 
 class Templates:
-    """A shape is a text with slots for its digits and, unless they are fixed, for its letters."""
+    """The commonest templates: texts with slots for digits, and for letters if those vary."""
 
     def __init__(self, texts: list[str]) -> None:
         self.has_fixed_letters = True
-        common = Counter(map(self.of, texts)).most_common(_SHAPES)
+        common = Counter(map(self.of, texts)).most_common(_MAX_TEMPLATES)
         if sum(count for _, count in common if count > 1) < 0.8 * len(texts):
             self.has_fixed_letters = False
-            common = Counter(map(self.of, texts)).most_common(_SHAPES)
-        self.common = [shape for shape, _ in common]
+            common = Counter(map(self.of, texts)).most_common(_MAX_TEMPLATES)
+        self.common = [template for template, _ in common]
         self.are_of_words = len(common) > 1 and all(
-            _LOWER in shape
-            and _DIGIT not in shape
-            and not _SHAPE_MARK.search(shape.replace(" ", ""))
-            for shape in self.common[:3]
+            _LOWER in template
+            and _DIGIT not in template
+            and not _SHAPE_MARK.search(template.replace(" ", ""))
+            for template in self.common[:3]
         )
         self._scripts = cache(partial(_scripts, self.common))
 
     def of(self, text: str) -> str:
-        shape = text.translate(_NUMERALS)
+        template = text.translate(_NUMERALS)
         if self.has_fixed_letters:
-            return shape
-        return "".join(_UPPER if c.isupper() else _LOWER if c.islower() else c for c in shape)
+            return template
+        return "".join(_UPPER if c.isupper() else _LOWER if c.islower() else c for c in template)
 
-    def remarked(self, text: str, *, may_pad: bool) -> list[str]:
-        """The text's own letters and digits, with each shape's marks; or with leading zeros."""
+    def repunctuated(self, text: str, *, may_pad: bool) -> list[str]:
+        """Return the text with each template's punctuation, or padded with leading zeros."""
         text = _AS_A_FLOAT.sub(r"\1", text)
         bare = _MARK.sub("", text)
         own, forms = self.of(bare), []
-        for shape in self.common:
-            if _SHAPE_MARK.sub("", shape) == own and _same_groups(self.of(text), shape):
+        for template in self.common:
+            if _SHAPE_MARK.sub("", template) == own and _same_groups(self.of(text), template):
                 rest = iter(bare)
                 forms.append(
-                    "".join(next(rest) if c.isalnum() or c in _SLOTS else c for c in shape)
+                    "".join(next(rest) if c.isalnum() or c in _SLOTS else c for c in template)
                 )
         if not self.common:
             forms.append(bare)
@@ -64,8 +64,8 @@ class Templates:
             forms.append(text.zfill(min(len(self.common[0]), len(text) + 2)))
         return forms
 
-    def mended(self, text: str) -> list[str]:
-        """By the fewest edits. If those settle the value, any that guess a digit are its rivals."""
+    def edited(self, text: str) -> list[str]:
+        """Return the nearest texts that fit a template, with rivals that guess one digit."""
         edited = [_edit(text, script) for script in self._scripts(self.of(text))]
         swapped = [text[:at] + text[at : at + 2][::-1] + text[at + 2 :] for at in range(len(text))]
         forms = [form for form in edited if not set(form) & set(_SLOTS)]
@@ -74,29 +74,33 @@ class Templates:
         return forms + [form.replace(_DIGIT, digit) for form in open_forms for digit in digits]
 
 
-def _same_groups(shape: str, other: str) -> bool:
-    """Marks may come and go, but 19/11/2023 is not 1911-20-23."""
+def _same_groups(template: str, other: str) -> bool:
+    """Whether punctuation splits both compatibly: 19/11/2023 must not become 1911-20-23."""
     cuts, its = (
-        set(accumulate(map(len, filter(None, _SHAPE_MARK.split(each))))) for each in (shape, other)
+        set(accumulate(map(len, filter(None, _SHAPE_MARK.split(each)))))
+        for each in (template, other)
     )
     return cuts <= its or its <= cuts
 
 
-def _scripts(shapes: list[str], own: str) -> list[Script]:
-    distance = {shape: Levenshtein.distance(own, shape) for shape in shapes}
+def _scripts(templates: list[str], own: str) -> list[Script]:
+    """Return the edit scripts from a template to the nearest of the common ones."""
+    distance = {template: Levenshtein.distance(own, template) for template in templates}
     least = min(distance.values(), default=0)
     scripts = []
-    for shape in shapes:
-        if 0 < distance[shape] == least <= _MOST_EDITS and is_near(
-            least, max(len(shape), len(own))
+    for template in templates:
+        if 0 < distance[template] == least <= _MOST_EDITS and is_near(
+            least, max(len(template), len(own))
         ):
-            edits = edit_script(own, shape)
+            edits = edit_script(own, template)
             if [tag for tag, _, _ in edits] == ["delete"]:
-                # Any character of a run may be the one too many.
-                places = [at for at in range(len(own)) if own[:at] + own[at + 1 :] == shape]
+                # Any character of a run may be the extra one.
+                places = [at for at in range(len(own)) if own[:at] + own[at + 1 :] == template]
                 scripts += [[("delete", at, "")] for at in places]
             else:
-                scripts.append([(tag, at, shape[to : to + 1]) for tag, at, to in reversed(edits)])
+                scripts.append(
+                    [(tag, at, template[to : to + 1]) for tag, at, to in reversed(edits)]
+                )
     return scripts
 
 

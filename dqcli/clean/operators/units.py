@@ -1,4 +1,4 @@
-"""Numbers that are written with a unit, or with marks that their column does not use."""
+"""Repairs numbers written with a unit, a currency or another column's separators."""
 
 import re
 from collections import Counter, defaultdict
@@ -38,7 +38,7 @@ _SPELLINGS = (
     "|wk week|mo month|y yr year|°c c celsius|°f f fahrenheit|kb|mb|gb|tb|w watt|kw|kwh|pc piece"
 )
 _UNITS = {word: line.split()[0] for line in _SPELLINGS.split("|") for word in line.split()}
-# Words without which the number means something else: multipliers, signs and bounds.
+# Words that change a number's meaning, so cannot be dropped: multipliers, signs and bounds.
 _QUALIFIER = re.compile(
     r"[kKMB]|(?i:bn|mn|mio|(hundred|thousand|[mb]illion|dozen|lakh|crore)s?"
     r"|cr|dr|credit|debit|[ap]m|or|and|plus|max)"
@@ -48,16 +48,18 @@ _SAME_SCALE = 3
 
 
 class Quantity(NamedTuple):
+    """A cell parsed as a number, in plain notation, and a unit."""
+
     code: int
     digits: str
     unit: str
     is_spaced: bool
     is_a_letter: bool
-    """Whether the unit is written as one letter, which may be a stray one."""
+    """Whether the unit is a single letter, which may be a typo instead."""
 
 
 class StripUnits(Operator, frozen=True):
-    """Leaves the bare number of a quantity, where the column has one unit or `unit` names it."""
+    """Strips the unit from a quantity, if the column has only one unit or `unit` names it."""
 
     unit: Annotated[str | None, doc("The column's unit; by default its only one.")] = None
     factors: Annotated[
@@ -84,10 +86,10 @@ class StripUnits(Operator, frozen=True):
             elif unit not in factors and unit in ("", own):
                 factors |= _scale(quantities, validity)
             if unit in factors:
-                yield _bare(quantities, factors[unit], validity)
+                yield _stripped(quantities, factors[unit], validity)
 
 
-def _bare(quantities: list[Quantity], factor: Decimal, validity: Validity) -> Proposals:
+def _stripped(quantities: list[Quantity], factor: Decimal, validity: Validity) -> Proposals:
     changes = []
     for code, digits, *_ in quantities:
         scaled = digits if factor == 1 else f"{(Decimal(digits) * factor).normalize():f}"
@@ -113,7 +115,7 @@ def _read(code: int, text: str, column: TextColumn) -> Quantity | None:
 
 
 def _respelled(number: str) -> str | None:
-    """A number with marks between its thousands, or with the other decimal mark."""
+    """Parse a number that has thousands separators or the other decimal mark."""
     if found := _GROUPED.fullmatch(number):
         return number.replace(found["mark"], "").replace(",", ".")
     return number.replace(",", ".") if re.fullmatch(r"[-+]?\d+[.,]\d+", number) else None
@@ -125,7 +127,7 @@ def _unit(word: str) -> str:
 
 
 def _only_unit(by_unit: dict[str, list[Quantity]], column: TextColumn) -> str | None:
-    """A stray letter after a number is a typo, so a unit must be known or recur."""
+    """Return the column's one unit, if any. It must be known or recur, to rule out a typo."""
     counts = column.counts()
     rows = Counter({u: sum(counts[q.code] for q in own) for u, own in by_unit.items() if u})
     if not rows:
@@ -135,26 +137,26 @@ def _only_unit(by_unit: dict[str, list[Quantity]], column: TextColumn) -> str | 
         return None
     recurs = len(by_unit[unit]) > 1 and most >= _NEARLY_ALL * rows.total()
     recurs &= unit in _UNITS or len(unit) > 1 or all(q.is_spaced for q in by_unit[unit])
-    return unit if _is_plain(by_unit[unit]) or recurs else None
+    return unit if _is_known_unit(by_unit[unit]) or recurs else None
 
 
-def _is_plain(quantities: list[Quantity]) -> bool:
+def _is_known_unit(quantities: list[Quantity]) -> bool:
     return quantities[0].unit in _UNITS and not all(each.is_a_letter for each in quantities)
 
 
 def _is_another_unit(quantities: list[Quantity], unit: str) -> bool:
-    """Rather than a stray letter, or a misspelling of the column's unit."""
+    """Whether these quantities have a really different unit, not a typo of the column's."""
     other = quantities[0].unit
     is_spaced = any(quantity.is_spaced for quantity in quantities)
     if other in _UNITS:
-        return _is_plain(quantities) or is_spaced or unit.endswith(other)
+        return _is_known_unit(quantities) or is_spaced or unit.endswith(other)
     spellings = [unit, *(word for word, meant in _UNITS.items() if meant == unit)]
     is_misspelled = any(OSA.distance(other, word) <= 1 for word in spellings)
     return is_spaced and not is_misspelled
 
 
 def _scale(quantities: list[Quantity], validity: Validity) -> dict[str, Decimal]:
-    """The factor that puts the quantities among the column's bare numbers, if there is one."""
+    """Find the factor, if any, that brings the quantities into the range of the bare numbers."""
     column, unit = validity.column, quantities[0].unit
     bare = np.abs(column.numbers()[[*values_present(column, validity.is_valid())]])
     bare = bare[bare > 0]

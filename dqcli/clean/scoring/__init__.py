@@ -1,1 +1,1 @@
-"""The quality function: what the terms make of a table, and of a change to it."""
+"""The quality function: scores a table, and candidate repairs to it, by the spec's terms."""

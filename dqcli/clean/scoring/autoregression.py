@@ -1,4 +1,4 @@
-"""A linear prediction of each point of a series from earlier ones, fitted despite outliers."""
+"""A robust autoregressive model of time series, and the statistics that it needs."""
 
 import numpy as np
 from msgspec import Struct
@@ -21,12 +21,12 @@ _SIGMAS_PER_MAD = 1.4826
 
 
 def t_loss(errors: Floats) -> Floats:
-    """Nats under Student's t, whose heavy tails forgive a series a sudden change of level."""
+    """Return the Student's t loss in nats. Its heavy tails tolerate sudden level shifts."""
     return (_FREEDOM + 1) / 2 * np.log1p(errors**2 / _FREEDOM)
 
 
 def windows(values: Floats, width: int) -> Floats:
-    """The points around each one, mirrored at the ends."""
+    """Return the sliding window around each point, mirrored at the ends."""
     if not len(values):
         return np.zeros((0, width))
     return sliding_window_view(np.pad(values, width // 2, mode="reflect"), width)
@@ -37,7 +37,7 @@ def each_series(values: Floats, series: Ints) -> list[Floats]:
 
 
 def running_median(values: Floats, series: Ints, width: int) -> Floats:
-    """Of an odd width. Each series is mirrored at its ends."""
+    """Return each series' running median of an odd width, mirrored at its ends."""
     sizes, half = np.bincount(series), width // 2
     owner, offset = expand_ranges(np.full(len(sizes), -half), sizes + 2 * half)
     period = np.maximum(2 * sizes - 2, 1)[owner]
@@ -54,23 +54,23 @@ def running_median(values: Floats, series: Ints, width: int) -> Floats:
 
 
 def quantiles(values: Floats, series: Ints, share: Floats | float) -> Floats:
-    """For each series, the value below which that share of its own lie."""
+    """Return the given quantile of each series."""
     sizes, ordered = np.bincount(series), values[np.lexsort((values, series))]
     place = np.cumsum(sizes) - sizes + share * (sizes - 1)
     return np.interp(place, np.arange(len(values)), ordered) if len(values) else values
 
 
 def interpolated(values: Floats, unknown: Flags) -> Floats:
-    """The values, with straight lines across the unknown ones."""
+    """Replace the unknown values by linear interpolation."""
     known = np.flatnonzero(~unknown)
     return np.interp(np.arange(len(values)), known, values[known]) if len(known) else values.copy()
 
 
 def robust_scale(errors: Floats, series: Ints) -> Floats:
-    """The typical size of the errors at each point: of its series, or nearby if that is larger."""
+    """Return the typical error size at each point: the larger of its series' and the local one."""
     sizes = np.abs(errors)
-    # A series that mostly stands still has a median error of 0, so a high quantile counts too.
-    # In a short one that quantile is lowered, to stay below the errors of a single spike.
+    # A mostly constant series has a median error of 0, so a high quantile counts too.
+    # A short series uses a lower quantile, to stay below the errors of a single spike.
     high = np.clip(1 - _ERRORS_OF_A_SPIKE / np.bincount(series), 0.5, 0.8)
     whole = np.maximum(
         quantiles(sizes, series, 0.5) * _SIGMAS_PER_MAD, quantiles(sizes, series, high) / 1.6
@@ -80,7 +80,7 @@ def robust_scale(errors: Floats, series: Ints) -> Floats:
 
 
 def stuck_values(values: Floats) -> Flags:
-    """Values far commoner than those next to them, mostly reached by a jump: a sensor's default."""
+    """Flag a sensor's default values: unusually frequent, and mostly reached by a jump."""
     distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     usual = np.median(windows(counts.astype(float), _NEIGHBOURING_VALUES), axis=1)
     steps = np.abs(np.diff(values))
@@ -88,14 +88,14 @@ def stuck_values(values: Floats) -> Flags:
     ends = np.concatenate([which[:-1], which[1:]])
     edges, jumped = (group_sum(ends, np.tile(f, 2), len(distinct)) for f in (steps > 0, jumps))
     is_default = (counts >= 4 + 3 * usual) & (2 * jumped > edges)
-    # Many such values are the steps of a scale.
+    # Many such values indicate a discrete scale instead.
     return np.asarray(
         is_default[which] & ~steady_states(values) & (is_default.sum() <= _MOST_DEFAULTS)
     )
 
 
 def steady_states(values: Floats) -> Flags:
-    """Values that the series holds so often, or so long on end, that they are one of its states."""
+    """Flag values so frequent, or held so long, that they are a normal state of the series."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     run = np.cumsum(run_starts(which)) - 1
     is_common = counts > max(_STATE_SHARE * len(values), _STATE_POINTS)
@@ -103,10 +103,10 @@ def steady_states(values: Floats) -> Flags:
 
 
 class Autoregression(Struct, frozen=True):
-    """A point's error is the sum of `weights` times the values at `lags`, over its `scale`.
+    """A linear model in which a point's error is `weights @ values at lags / scale`.
 
-    Lag 0 has weight 1. Before a series' start, and at its first points, it is read backwards in
-    time, so that those points are judged too.
+    Lag 0 has weight 1. A series' first points are predicted from later ones, so they are checked
+    too.
     """
 
     lags: Ints
@@ -114,28 +114,29 @@ class Autoregression(Struct, frozen=True):
     centre: Floats
     scale: Floats
     sources: Ints
-    """For each lag and point, the position that it reads."""
+    """For each lag and point, the position that is read."""
 
     @classmethod
     def fit(cls, values: Floats, series: Ints) -> "Autoregression":
-        calm = running_median(values, series, 5)
-        centre = (group_sum(series, calm, 0) / np.maximum(np.bincount(series), 1))[series]
-        is_wild = np.abs(values - calm) > 5 * robust_scale(
+        """Fit the model, after interpolating over obvious outliers."""
+        smoothed = running_median(values, series, 5)
+        centre = (group_sum(series, smoothed, 0) / np.maximum(np.bincount(series), 1))[series]
+        is_outlier = np.abs(values - smoothed) > 5 * robust_scale(
             np.diff(values, prepend=values[:1]), series
         )
-        is_wild |= stuck_values(values)
-        tame = interpolated(values, is_wild) - centre
-        lags = ints([0, *_RECENT, *_seasonal_lags(tame, series)])
+        is_outlier |= stuck_values(values)
+        centred = interpolated(values, is_outlier) - centre
+        lags = ints([0, *_RECENT, *_seasonal_lags(centred, series)])
         sources = _sources(series, lags)
-        weights = _regress(tame[sources], is_wild[sources].sum(axis=0) == 0)
-        scale = np.maximum(robust_scale(weights @ tame[sources], series), resolution(values))
+        weights = _regress(centred[sources], is_outlier[sources].sum(axis=0) == 0)
+        scale = np.maximum(robust_scale(weights @ centred[sources], series), resolution(values))
         return cls(lags, weights, centre, scale, sources)
 
     def errors(self, values: Floats) -> Floats:
         return self.weights @ (values - self.centre)[self.sources] / self.scale
 
     def influence(self, positions: Ints) -> tuple[Ints, Ints, Floats]:
-        """For the value at each position, the errors that depend on it and how steeply."""
+        """Return the errors' sparse derivatives, as (index in `positions`, point, slope)."""
         offsets = np.concatenate([self.lags, -self.lags[1:]])
         lag = np.concatenate([np.arange(len(self.lags)), np.arange(1, len(self.lags))])
         point = positions[:, None] + offsets
@@ -145,22 +146,22 @@ class Autoregression(Struct, frozen=True):
         return owner, point[reads], self.weights[lag[which]] / self.scale[point[reads]]
 
     def fill(self, values: Floats, unknown: Flags) -> Floats:
-        """The values, with the unknown ones set for least squared error by conjugate gradients."""
+        """Impute the unknown values by least squares, solved with conjugate gradients."""
         filled, positions = interpolated(values, unknown), np.flatnonzero(unknown)
         owner, point, slope = self.influence(positions)
-        downhill = -group_sum(owner, slope * self.errors(filled)[point], len(positions))
-        heading, steepness = downhill, float(downhill @ downhill)
+        residual = -group_sum(owner, slope * self.errors(filled)[point], len(positions))
+        direction, norm = residual, float(residual @ residual)
         for _ in range(_SOLVER_STEPS):
-            shift = group_sum(point, slope * heading[owner], len(values))
+            shift = group_sum(point, slope * direction[owner], len(values))
             if not shift.any():
                 break
-            step = steepness / float(shift @ shift)
-            filled[positions] += step * heading
-            downhill = downhill - step * group_sum(owner, slope * shift[point], len(positions))
-            steepness, before = float(downhill @ downhill), steepness
-            if steepness < 1e-12:
+            step = norm / float(shift @ shift)
+            filled[positions] += step * direction
+            residual = residual - step * group_sum(owner, slope * shift[point], len(positions))
+            norm, before = float(residual @ residual), norm
+            if norm < 1e-12:
                 break
-            heading = downhill + steepness / before * heading
+            direction = residual + norm / before * direction
         return filled
 
 
@@ -173,21 +174,21 @@ def _sources(series: Ints, lags: Ints) -> Ints:
 
 
 def _seasonal_lags(values: Floats, series: Ints) -> list[int]:
-    """A period at which the series' changes repeat, and the lag after it."""
+    """Return the period found by autocorrelation of the differences, and the next lag."""
     steps = np.diff(values)
     longest = min(_LONGEST_PERIOD, int(np.bincount(series).min(initial=len(values))) // 8)
     periods = range(max(_RECENT) + 2, longest)
-    likeness = [steps[lag:] @ steps[:-lag] / (steps @ steps + 1e-300) for lag in periods]
-    if not likeness or max(likeness) < 0.15:
+    correlation = [steps[lag:] @ steps[:-lag] / (steps @ steps + 1e-300) for lag in periods]
+    if not correlation or max(correlation) < 0.15:
         return []
     period = next(
-        p for p, like in zip(periods, likeness, strict=True) if like > 0.9 * max(likeness)
+        p for p, like in zip(periods, correlation, strict=True) if like > 0.9 * max(correlation)
     )
     return [period, period + 1]
 
 
 def _regress(lagged: Floats, usable: Flags) -> Floats:
-    """Least squares, reweighted to discount large errors. Too short a series is a random walk."""
+    """Fit by iteratively reweighted least squares. A short series is taken as a random walk."""
     if usable.sum() < 10 * len(lagged):
         return np.array([1.0, -1.0, *[0.0] * (len(lagged) - 2)])
     now, past = lagged[0, usable], lagged[1:, usable].T
@@ -200,10 +201,10 @@ def _regress(lagged: Floats, usable: Flags) -> Floats:
 
 
 def resolution(values: Floats) -> float:
-    """The usual gap between distinct values: no error smaller than that means anything."""
+    """Return the typical gap between distinct values, below which an error means nothing."""
     distinct, counts = np.unique(values, return_counts=True)
     recurs = counts > 2
-    # Where nearly all readings are on a scale, the few that are off it do not make it finer.
+    # If nearly all readings lie on a grid, ignore the few that do not.
     is_scale = recurs.sum() > _MOST_DEFAULTS and counts[recurs].sum() > _ON_A_SCALE * len(values)
     gaps = np.diff(distinct[recurs] if is_scale else distinct)
     return float(np.median(gaps)) if len(gaps) else 1.0

@@ -1,4 +1,4 @@
-"""Quality terms as users write them: the methods of a task file, and three more."""
+"""Quality terms as a spec declares them: a task file's methods, plus three for cleaning only."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from dqcli.model.keys import doc
 
 
 class Singletons(OnColumn, frozen=True):
-    """Counts the values that stand in one row only."""
+    """Counts the values that occur in only one row."""
 
     name = "singletons"
     metrics = {}
@@ -51,7 +51,7 @@ QUALITY_METHODS: dict[str, type[Method]] = {
 
 
 class Criterion(Struct, frozen=True):
-    """`parent` holds the referenced columns of a `reference`, in the order of its key."""
+    """A method with its weight. For `reference`, `parent` holds the referenced columns."""
 
     method: Method
     weight: float = 1.0

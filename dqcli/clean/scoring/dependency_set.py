@@ -1,4 +1,4 @@
-"""The dependencies on one key, taken together."""
+"""All the functional dependencies that share one key."""
 
 from functools import cached_property
 
@@ -20,13 +20,13 @@ from dqcli.clean.scoring.dependency_exceptions import exceptions_to
 from dqcli.clean.scoring.dependency_term import DependencyTerm
 from dqcli.clean.text.fuzzy_match import are_similar
 
-_DWARFED = 8
+_TYPO_RATIO = 8
 
 
 class DependencySet:
-    """A key's profile is its winning value under each dependency. Twins have the same profile.
+    """The dependencies on one key. A key's profile is its winning value under each of them.
 
-    All the terms' tallies hold the same keys in the same order, so a `group` is a place in any.
+    Keys with equal profiles are twins. All terms list the keys in one order, which `group` indexes.
     """
 
     def __init__(self, terms: list[DependencyTerm]) -> None:
@@ -39,7 +39,7 @@ class DependencySet:
 
     @cached_property
     def group(self) -> Ints:
-        """Each row's key, or -1."""
+        """The index of each row's key, or -1."""
         return index_of(self.terms[0].votes.keys, self.terms[0].keys())
 
     @cached_property
@@ -48,7 +48,7 @@ class DependencySet:
 
     @cached_property
     def largest_twin(self) -> Ints:
-        """For each key, the rows of the commonest key with its profile."""
+        """For each key, the row count of the commonest key with the same profile."""
         _, profile = factorize(self.profile_hashes)
         largest = np.zeros(len(profile), dtype=np.int64)
         np.maximum.at(largest, profile, self.sizes)
@@ -56,20 +56,20 @@ class DependencySet:
 
     @cached_property
     def twin_rate(self) -> float:
-        """The chance that a right key has a twin, among keys too common to be slips for theirs."""
+        """The probability that a correct key has a twin, among keys too common to be typos."""
         attested = self.profile_hashes[
-            (self.sizes > 1) & (_DWARFED * self.sizes > self.largest_twin)
+            (self.sizes > 1) & (_TYPO_RATIO * self.sizes > self.largest_twin)
         ]
         _, profile = factorize(attested)
         return float((np.bincount(profile)[profile] > 1).sum() + 0.5) / (len(attested) + 1)
 
     @cached_property
     def misfiled_rows(self) -> Ints:
-        """Rows that differ from their key in several values, and seem to be another key's.
+        """Rows that conflict in several columns, and so probably belong to another key.
 
-        That key may have no other row. To overwrite such a row's values would lose a record.
+        That key may have no other row, so overwriting their values would lose a record.
         """
-        rows, differs = self._dissenters, self._differences
+        rows, differs = self._conflicting_rows, self._differences
         is_odd = differs.sum(axis=0) >= 2
         rows, differs = rows[is_odd], differs[:, is_odd]
         unlike, novel = np.zeros((2, len(rows)))
@@ -81,36 +81,36 @@ class DependencySet:
             unlike += is_unlike
             novel += is_unlike & ~np.isin(value, profile)
         is_mostly_unlike = unlike >= max(2, 2 * len(self.terms) / 3)
-        is_stranger = (novel >= 2) | (is_mostly_unlike & (unlike + novel >= 3))
-        is_stranger |= unlike >= max(3, len(self.terms) / 2)
-        return ints(rows[is_stranger | np.isin(row_hash(values), self.profile_hashes)])
+        is_misfiled = (novel >= 2) | (is_mostly_unlike & (unlike + novel >= 3))
+        is_misfiled |= unlike >= max(3, len(self.terms) / 2)
+        return ints(rows[is_misfiled | np.isin(row_hash(values), self.profile_hashes)])
 
     @cached_property
     def exceptions(self) -> dict[str, Flags]:
-        """By dependent column: the entries that are meant, and the winners of their keys."""
+        """By dependent column, flags for the legitimate exceptions and their keys' winners."""
         differing = np.zeros(len(self.table), dtype=np.int32)
-        differing[self._dissenters] = self._differences.sum(axis=0)
+        differing[self._conflicting_rows] = self._differences.sum(axis=0)
         found = {}
         for term in self.terms:
             votes = term.votes
-            meant = exceptions_to(term, differing[votes.sample] < 2)
-            found[term.name] = to_mask(concat([meant, votes.winner[meant]]), len(votes.rows))
+            exempt = exceptions_to(term, differing[votes.sample] < 2)
+            found[term.name] = to_mask(concat([exempt, votes.winner[exempt]]), len(votes.rows))
         return found
 
     @cached_property
-    def _dissenters(self) -> Ints:
-        """A row for each value that differs from its key's."""
+    def _conflicting_rows(self) -> Ints:
+        """One row for each value that loses its key's vote."""
         return distinct(concat([term.votes.sample[~term.votes.wins] for term in self.terms]))
 
     @cached_property
     def _differences(self) -> Flags:
-        return self.compare(self._dissenters, self.group[self._dissenters])[1]
+        return self.compare(self._conflicting_rows, self.group[self._conflicting_rows])[1]
 
     def values(self, rows: Ints) -> list[Ints]:
         return [term.column.codes[rows] for term in self.terms]
 
     def compare(self, rows: Ints, group: Ints) -> tuple[Flags, Flags]:
-        """For each dependency and row: whether its value agrees with that key's, or differs."""
+        """Flag, per dependency and row, where values agree with and differ from a key's profile."""
         agrees, differs = [], []
         for term, value, profile in zip(self.terms, self.values(rows), self.profiles, strict=True):
             is_missing, usual = term.validity[term.name].is_missing(), lookup(profile, group)

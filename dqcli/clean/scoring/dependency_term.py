@@ -1,4 +1,4 @@
-"""The term for a key that determines a column."""
+"""The quality term for a functional dependency: a key determines a column."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -20,11 +20,10 @@ _LEAST_AGREEMENT = 0.25
 
 
 class DependencyTerm(QualityTerm):
-    """Its figure is the method's `conflicts`. Its cost weighs the evidence, in three ways.
+    """Scores one functional dependency. It reports the method's `conflicts`.
 
-    The winner of a key is the best supported value, which need not be the commonest. An empty cell
-    differs from it like any other, so blanking clears nothing. And an invalid key, or a word for
-    missing, does not make its rows one thing.
+    Its cost differs from that count: votes are weighted, an empty cell conflicts like any other (so
+    blanking gains nothing), and rows with an invalid or missing key are not grouped.
     """
 
     has_interactions = True
@@ -50,7 +49,7 @@ class DependencyTerm(QualityTerm):
 
     @property
     def always_holds(self) -> bool:
-        """A pattern such as `*` also names the key's own columns."""
+        """Whether the column is part of its own key, as a pattern such as `*` can make it."""
         return self.name in self.key
 
     def usable(self) -> list[Flags]:
@@ -82,7 +81,7 @@ class DependencyTerm(QualityTerm):
         return DependencyScorer(codes, self.usable(), vote_weight, self.trust, self.votes)
 
     def conflict_rate(self) -> float:
-        """The share of sound values that differ from their winner, where a key has several."""
+        """Return the share of valid values that lose their key's vote, among repeated keys."""
         votes = self.votes
         rows = votes.rows * self.validity[self.name].is_valid()[votes.value]
         voters = group_sum(votes.group, rows, len(votes.keys))
@@ -90,16 +89,16 @@ class DependencyTerm(QualityTerm):
         return float(rows[~votes.wins].sum() / compared) if compared >= _ENOUGH_TO_JUDGE else 0.0
 
     def is_contradicted(self) -> bool:
-        """Whether most rows dissent, or the rows of a key agree hardly more than any two do.
+        """Whether the dependency looks false: most rows conflict, or agreement is near chance.
 
-        Reporters are expected to disagree, so with trust only the plainest case counts.
+        With `trust`, sources are expected to disagree, so only an extreme conflict rate counts.
         """
         if self.has_trust:
             return self.conflict_rate() > 0.8
         return self.conflict_rate() > 0.5 or self._agreement_beyond_chance() < _LEAST_AGREEMENT
 
     def _agreement_beyond_chance(self) -> float:
-        """Kappa over the column's common values, which slips do not explain."""
+        """Return Fleiss-style kappa within keys, over values too common to be typos."""
         votes = self.votes
         rows = votes.rows * self._common_values()[votes.value]
         voters = group_sum(votes.group, rows, len(votes.keys))

@@ -1,4 +1,4 @@
-"""The terms that count the rows of each key: `unique`, `singletons`, and `reference` on several."""
+"""The terms that count rows by key: `unique`, `singletons` and multi-column `reference`."""
 
 from functools import cached_property
 
@@ -22,12 +22,14 @@ from dqcli.clean.scoring.term import QualityTerm, TermResult
 from dqcli.clean.table import NULL
 
 _SINGLETON = 0.1
-"""What a value in a single row costs, in violations. Rarity is a hint at most."""
+"""The cost of a singleton, in violations. It is low because rarity is only a hint."""
 
 
 class KeyedTerm(QualityTerm):
+    """A term whose cost is a sum over the distinct keys, from each key's row count."""
+
     def cost_of(self, keys: Ints, rows: Ints) -> Floats:
-        """The cost of each key, if it stands in that many rows."""
+        """Return the cost of each key, given its number of rows."""
         raise NotImplementedError
 
     def counted(self, parts: list[Ints]) -> Flags:
@@ -35,14 +37,14 @@ class KeyedTerm(QualityTerm):
 
     @cached_property
     def key_index(self) -> tuple[Ints, Ints, Ints]:
-        """The rows that count, the distinct keys, and each of those rows' place among them."""
+        """The counted rows, the distinct keys, and each of those rows' index among the keys."""
         parts = list(self.codes.values())
         rows = np.flatnonzero(self.counted(parts))
         return rows, *factorize(row_hash(parts)[rows])
 
     def cost(self) -> float:
-        _, keys, place = self.key_index
-        return float(self.cost_of(keys, np.bincount(place)).sum())
+        _, keys, index = self.key_index
+        return float(self.cost_of(keys, np.bincount(index)).sum())
 
     def change(self, candidates: Candidates) -> Floats:
         touched = candidates.touched_rows(self.codes)
@@ -52,24 +54,28 @@ class KeyedTerm(QualityTerm):
         step = np.repeat([-1, 1], len(touched.candidate))[counted]
         pairs, pair = factorize(row_hash([candidate, key]))
         first = first_index(pair, len(pairs))
-        _, keys, place = self.key_index
-        before = lookup(np.bincount(place), index_of(keys, key[first]))
+        _, keys, index = self.key_index
+        before = lookup(np.bincount(index), index_of(keys, key[first]))
         after = before + ints(group_sum(pair, step, len(pairs)))
         change = self.cost_of(key[first], after) - self.cost_of(key[first], before)
         return group_sum(candidate[first], change, candidates.count)
 
 
 class UniqueTerm(KeyedTerm):
+    """Counts duplicate keys."""
+
     def cost_of(self, keys: Ints, rows: Ints) -> Floats:
         return np.maximum(rows - 1, 0).astype(float)
 
     def violating_rows(self) -> Ints:
-        """Every row of a key but its first."""
-        rows, keys, place = self.key_index
-        return np.delete(rows, first_index(place, len(keys)))
+        """Return all rows of each key except its first."""
+        rows, keys, index = self.key_index
+        return np.delete(rows, first_index(index, len(keys)))
 
 
 class SingletonsTerm(KeyedTerm):
+    """Counts values that occur only once."""
+
     is_soft = True
 
     def cost_of(self, keys: Ints, rows: Ints) -> Floats:
@@ -80,6 +86,8 @@ class SingletonsTerm(KeyedTerm):
 
 
 class CompositeReferenceTerm(KeyedTerm):
+    """Counts rows whose multi-column foreign key is missing from the parent table."""
+
     @cached_property
     def known(self) -> Ints:
         assert self.criterion.parent is not None
@@ -94,5 +102,5 @@ class CompositeReferenceTerm(KeyedTerm):
         return np.where(index_of(self.known, keys) < 0, rows, 0.0)
 
     def violating_rows(self) -> Ints:
-        rows, keys, place = self.key_index
-        return rows[(index_of(self.known, keys) < 0)[place]]
+        rows, keys, index = self.key_index
+        return rows[(index_of(self.known, keys) < 0)[index]]

@@ -1,4 +1,4 @@
-"""The quality function: all the terms, on one version of a table."""
+"""The quality function that the search minimizes: the weighted sum of all terms."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -31,7 +31,11 @@ _TERMS: dict[type, type[QualityTerm]] = {
 
 
 class QualityFunction:
-    """`trust` weighs each row's vote, by column. Terms at the places in `ignored` do not guide."""
+    """All the terms, evaluated on one version of a table.
+
+    `trust` has vote weights by column. Terms whose index is in `ignored` are reported, not
+    enforced.
+    """
 
     def __init__(
         self,
@@ -44,19 +48,19 @@ class QualityFunction:
         self.table, self.criteria = table, criteria
         self.trust, self.ignored = trust or {}, ignored
         known = earlier or {}
-        terms = {place: term for place, term in known.items() if self._is_current(term)}
-        for place, criterion in enumerate(criteria):
-            if place not in terms and not isinstance(criterion.method, Dependency):
-                terms[place] = self._term(criterion, known.get(place))
+        terms = {index: term for index, term in known.items() if self._is_current(term)}
+        for index, criterion in enumerate(criteria):
+            if index not in terms and not isinstance(criterion.method, Dependency):
+                terms[index] = self._term(criterion, known.get(index))
         cells = [term for _, term in sorted(terms.items()) if isinstance(term, CellTerm)]
         self.validity = {column.name: Validity(column, cells) for column in table}
-        for place, criterion in enumerate(criteria):
-            if place not in terms:
-                terms[place] = self._dependency(criterion)
-        self.terms = [terms[place] for place in range(len(criteria))]
+        for index, criterion in enumerate(criteria):
+            if index not in terms:
+                terms[index] = self._dependency(criterion)
+        self.terms = [terms[index] for index in range(len(criteria))]
 
     def on(self, table: TextTable) -> "QualityFunction":
-        """The same function on a changed table. Terms whose columns are unchanged are kept."""
+        """Evaluate on a changed table, reusing the terms whose columns are unchanged."""
         return QualityFunction(
             table, self.criteria, self.trust, self.ignored, dict(enumerate(self.terms))
         )
@@ -87,7 +91,7 @@ class QualityFunction:
         return any(isinstance(t, SingletonsTerm) and column in t.columns for t in self.enforced)
 
     def checks_spelling(self, column: str) -> bool:
-        """Whether a term is about how its values are written, as `complete` and `unique` aren't."""
+        """Whether a term depends on the column's spelling, as `complete` and `unique` do not."""
         has_rule = (
             self.validity[column].tests or self.dependencies_of(column) or self.keyed_by(column)
         )

@@ -1,4 +1,4 @@
-"""The term for a smooth series: how far each point is from what an autoregression predicts."""
+"""The `smooth` term: how far a time series is from its autoregressive prediction."""
 
 from functools import cached_property
 
@@ -13,14 +13,14 @@ from dqcli.clean.scoring.criteria import Criterion, Smooth
 from dqcli.clean.scoring.term import VIOLATION, Footprints, QualityTerm, TermResult
 from dqcli.clean.table import TextTable
 
-_FAR = 6
-"""How many typical errors from its prediction a point must be to count in the figure."""
+_OUTLIER_SIGMAS = 6
+"""A point is reported as an outlier beyond this many typical errors."""
 _HUGE = 1e30
-"""Past any reading, and small enough to be squared. Some sensors mark a gap by a larger one."""
+"""Values are clipped to this so that they can be squared. Some sensors mark gaps with more."""
 
 
 class ResidualScorer(Struct, frozen=True):
-    """Scores moves on a series. `position` is each row's place in it, or -1."""
+    """Scores candidates by the change in residuals. `position` is a row's index or -1."""
 
     name: str
     position: Ints
@@ -50,7 +50,7 @@ class ResidualScorer(Struct, frozen=True):
         return replace(self, position=self.position[rows])
 
     def _effects(self, candidates: Candidates) -> tuple[Ints, Ints, Floats]:
-        """Each error that a move shifts, and by how much. Blanking a point shifts none."""
+        """Return (candidate, point, shift) for each residual changed. Blanking changes none."""
         edits = candidates.edits_in(self.name)
         edits = edits[(self.position[candidates.row[edits]] >= 0)]
         edits = edits[~np.isnan(self.numbers[candidates.new[edits]])]
@@ -61,7 +61,7 @@ class ResidualScorer(Struct, frozen=True):
 
 
 class SmoothTerm(QualityTerm):
-    """The model is fitted to the first table that holds this series, and kept from then on."""
+    """Scores a time series. The model is fitted once, and reused while the rows stay the same."""
 
     has_interactions = True
 
@@ -72,8 +72,8 @@ class SmoothTerm(QualityTerm):
         assert isinstance(criterion.method, Smooth)
         self.method = criterion.method
         self.column = table[self.method.column]
-        moments, self.is_timed = _moments(table, self.method.order)
-        self.rows, self.series = self._arranged(moments)
+        moments, self.is_timed = _sort_keys(table, self.method.order)
+        self.rows, self.series = self._sorted_rows(moments)
         self.moments = moments[self.rows]
         self.values = self.numbers()[self.column.codes[self.rows]]
         if isinstance(earlier, SmoothTerm) and np.array_equal(earlier.rows, self.rows):
@@ -94,7 +94,7 @@ class SmoothTerm(QualityTerm):
 
     def result(self) -> TermResult:
         return TermResult(
-            self.label, int((np.abs(self.errors) > _FAR).sum()), self.violating_rows()
+            self.label, int((np.abs(self.errors) > _OUTLIER_SIGMAS).sum()), self.violating_rows()
         )
 
     def cost(self) -> float:
@@ -108,8 +108,8 @@ class SmoothTerm(QualityTerm):
             self.column.name, position, numbers, self.values, self.errors, self.model
         )
 
-    def _arranged(self, moment: Floats) -> tuple[Ints, Ints]:
-        """The rows that hold a number, series by series and in order; and each one's series."""
+    def _sorted_rows(self, moment: Floats) -> tuple[Ints, Ints]:
+        """Return the numeric rows sorted by series and time, and each one's series number."""
         table, method = self.table, self.method
         series = group_ids([np.zeros(len(table), np.int64), *(table[n].codes for n in method.by)])
         rows = np.lexsort((moment, series))
@@ -117,11 +117,8 @@ class SmoothTerm(QualityTerm):
         return rows, np.cumsum(run_starts(series[rows])) - 1
 
 
-def _moments(table: TextTable, order: str | None) -> tuple[Floats, bool]:
-    """Each row's place in the order, and whether that is a time in seconds.
-
-    It is by number or time where most cells are one, and else by text.
-    """
+def _sort_keys(table: TextTable, order: str | None) -> tuple[Floats, bool]:
+    """Return each row's sort key (number, time or text rank), and whether it is a time."""
     if order is None:
         return np.zeros(len(table)), False
     column = table[order]

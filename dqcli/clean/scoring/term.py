@@ -1,4 +1,4 @@
-"""What every quality term provides."""
+"""The base class and interfaces of quality terms."""
 
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -10,14 +10,11 @@ from dqcli.clean.scoring.criteria import Criterion
 from dqcli.clean.table import TextTable
 
 VIOLATION = 30.0
-"""What one violation costs in nats, the unit of evidence: far more than any plausible slip."""
+"""The cost of one violation in nats, which is far above the cost of any plausible edit."""
 
 
 class TermResult(Struct, frozen=True):
-    """One term on one table: its unweighted count or number, and the rows that break it.
-
-    `singletons`, `smooth`, `sql` and `python` have no offending rows.
-    """
+    """A term's unweighted value and violating rows (none for a term that is not row-level)."""
 
     label: str
     value: float
@@ -25,10 +22,10 @@ class TermResult(Struct, frozen=True):
 
 
 class Footprints(NamedTuple):
-    """What each move's score depends on.
+    """The resources (cells, keys, residuals) on which each candidate's score depends.
 
-    Two moves touch if they lock the same resource, and either lock is exclusive. The scores of
-    moves that do not touch add up.
+    Candidates conflict if they share a resource and either use is exclusive. Otherwise their scores
+    add up.
     """
 
     candidate: Ints
@@ -37,7 +34,7 @@ class Footprints(NamedTuple):
 
 
 class Scorer(Protocol):
-    """Scores moves against one table from arrays alone, so that it can be sent to a worker."""
+    """Scores candidates from arrays alone, so that it can be sent to a worker."""
 
     def reads(self, candidates: Candidates) -> bool: ...
 
@@ -46,15 +43,15 @@ class Scorer(Protocol):
     def footprints(self, candidates: Candidates) -> Footprints: ...
 
     def narrow(self, rows: Ints, candidates: Candidates) -> "Scorer":
-        """What is needed for any merger of these moves, whose rows are places in `rows`."""
+        """Return a scorer cut down to `rows`, which these candidates' row numbers index."""
 
 
 class QualityTerm:
-    """A criterion on one version of a table. Its cost is in violations, before its weight."""
+    """One criterion on one version of a table. Its cost is in violations, before weighting."""
 
-    # A soft term can tip the balance, but is never itself a reason to change a cell.
+    # A soft term can break a tie, but never justifies a repair by itself.
     is_soft: ClassVar[bool] = False
-    # Whether it has a scorer, by which moves that touch are scored together.
+    # Whether it has a `Scorer`, because conflicting candidates must be scored together.
     has_interactions: ClassVar[bool] = False
 
     def __init__(self, criterion: Criterion, table: TextTable) -> None:
@@ -89,7 +86,7 @@ class QualityTerm:
         return self.result().value
 
     def change(self, candidates: Candidates) -> Floats:
-        """How each move alone would change the cost, found from the rows that it touches."""
+        """Return each candidate's effect on the cost, computed from the rows that it edits."""
         scorer = self.scorer()
         assert scorer is not None
         return scorer.change(candidates)

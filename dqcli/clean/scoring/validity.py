@@ -1,4 +1,4 @@
-"""What the terms on single cells say about each text of a column."""
+"""Combines a column's cell-level terms into a verdict on each distinct value."""
 
 from collections.abc import Iterable
 
@@ -9,11 +9,13 @@ from dqcli.clean.scoring.cell_term import CellTerm
 from dqcli.clean.table import NULL, TextColumn
 from dqcli.clean.text.normalize import missing_words
 
-_CREDIT_OF_A_WORD = 0.3
-_CREDIT_IF_INVALID = 0.1
+_PLACEHOLDER_WEIGHT = 0.3
+_INVALID_WEIGHT = 0.1
 
 
 class Validity:
+    """Which of a column's values are valid, invalid or missing."""
+
     def __init__(self, column: TextColumn, terms: Iterable[CellTerm]) -> None:
         self.column = column
         self.terms = [term for term in terms if term.column.name == column.name and term.weight]
@@ -28,11 +30,11 @@ class Validity:
 
     @property
     def listed(self) -> list[str]:
-        """The values that a term allows by name."""
+        """The values that a `code` or `reference` term allows."""
         return [text for term in self.terms for text in term.listed or ()]
 
     def is_invalid(self) -> Flags:
-        """Which codes break a term. NULL is never invalid."""
+        """Flag the codes that violate a term. NULL is never invalid."""
         flags = np.zeros(len(self.column.vocabulary), dtype=bool)
         for term in self.terms:
             flags |= term.broken()
@@ -40,23 +42,23 @@ class Validity:
         return flags
 
     def is_missing(self) -> Flags:
-        """NULL, and the words for it that no term allows by name or pattern."""
+        """Flag NULL, and placeholders such as N/A that no term explicitly allows."""
         flags = missing_words(self.column) & (self.is_invalid() if self.tests else True)
         flags[NULL] = True
         return flags
 
     def is_valid(self) -> Flags:
-        """Which codes can stand as a value."""
+        """Flag the codes that are neither invalid nor missing."""
         return ~(self.is_invalid() | self.is_missing())
 
     def vote_weight(self) -> Floats:
-        """What a vote for each code weighs."""
-        vote_weight = np.where(self.is_missing(), _CREDIT_OF_A_WORD, 1.0)
-        vote_weight[self.is_invalid()] = _CREDIT_IF_INVALID
+        """Return the weight of a vote for each code."""
+        vote_weight = np.where(self.is_missing(), _PLACEHOLDER_WEIGHT, 1.0)
+        vote_weight[self.is_invalid()] = _INVALID_WEIGHT
         vote_weight[NULL] = 0
         return vote_weight
 
     def is_contradicted(self) -> bool:
-        """Whether most of the column's values are invalid, so that a term is probably wrong."""
+        """Whether most values are invalid, which suggests that a term is wrong."""
         counts = self.column.counts() * ~self.is_missing()
         return bool(2 * counts[self.is_invalid()].sum() > counts.sum())

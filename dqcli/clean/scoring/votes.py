@@ -1,4 +1,4 @@
-"""The votes that the rows of each key cast for a value, and what a move does to them."""
+"""Weighted majority voting within each key of a functional dependency."""
 
 from functools import cached_property
 
@@ -24,7 +24,7 @@ from dqcli.clean.candidates import Candidates, Codes, TouchedRows
 from dqcli.clean.scoring.term import Footprints
 
 NO_KEY = -1
-# A vote's merit holds its weight above a count of one, so that a single sum tallies both.
+# A score packs a vote's weight above a row count, so that one sum adds up both.
 _ROWS = 1 << 26
 _GRAIN = 20
 
@@ -38,22 +38,22 @@ def rows_in(score: Ints) -> Ints:
 
 
 def key_ids(parts: list[Ints], usable: list[Flags]) -> Ints:
-    """One number for each key, or `NO_KEY` where a part of it cannot be used."""
+    """Return an id for each row's key, or `NO_KEY` where a part of it is not usable."""
     whole = parts[0] if len(parts) == 1 else row_hash(parts)
     is_usable = np.all([flags[part] for part, flags in zip(parts, usable, strict=True)], axis=0)
     return np.where(is_usable, whole, NO_KEY)
 
 
 class VoteCounts:
-    """An entry for each key and value that occur together: by key, and the best supported first.
+    """One entry per (key, value) pair, sorted by key and then by falling score.
 
-    The first entry of a key is its winner. NULL has an entry, which wins only where it is alone.
+    A key's first entry is its winner. NULL wins only if the key has no other value.
     """
 
     def __init__(self, key: Ints, value: Ints, score: Ints, sample: Ints) -> None:
         self.key, self.value, self.score = key, value, score
         self.sample = sample
-        """One of the rows behind each entry."""
+        """One example row for each entry."""
         self.rows = rows_in(score)
         self.wins = run_starts(key)
         self.group = np.cumsum(self.wins) - 1
@@ -67,7 +67,7 @@ class VoteCounts:
         rows = np.flatnonzero(key != NO_KEY)
         key, value = key[rows], value[rows]
         keys, entry = factorize(key)
-        # Most rows hold the same value as their key's first row, so only the others are sorted.
+        # Most rows match their key's first row, so only the others need sorting.
         others = np.flatnonzero(value != value[first_index(entry, len(keys))][entry])
         pairs, pair = factorize(entry[others] * RADIX + value[others])
         entry[others] = len(keys) + pair
@@ -89,13 +89,13 @@ class VoteCounts:
 
     @cached_property
     def leads(self) -> Ints:
-        """How far each key's winner is ahead."""
+        """The margin of each key's winner over the runner-up."""
         second = np.where(self.widths > 1, self.starts + 1, -1)
         return np.asarray(self.score[self.starts] - lookup(self.score, second))
 
     @cached_property
     def wins_outright(self) -> Flags:
-        """Winners with more than twice the merit of the next."""
+        """Flags for the winners with more than twice the runner-up's score."""
         return np.asarray(self.wins & (2 * self.leads[self.group] > self.score))
 
     @cached_property
@@ -105,12 +105,12 @@ class VoteCounts:
         return pairs[order], np.append(order, -1)
 
     def is_clear(self, least: float) -> Flags:
-        """For each entry, whether its key's winner has at least that share of the support."""
+        """Flag the entries whose key's winner has at least this share of the votes."""
         total = group_sum(self.group, self.support, 0)[self.group]
         return np.asarray(self.support[self.winner] >= least * total)
 
     def find(self, key: Ints, value: Ints) -> Ints:
-        """The entry of each pair, or -1."""
+        """Return the entry of each (key, value) pair, or -1."""
         pairs, order = self._index
         return order[index_of(pairs, row_hash([key, value]))]
 
@@ -120,7 +120,7 @@ class VoteCounts:
 
 
 class VoteChanges(Struct, frozen=True):
-    """The merit that each move adds to a key and value; negative where it takes rows away."""
+    """The score that each candidate adds to a (key, value) pair, or takes from it."""
 
     candidate: Ints
     key: Ints
@@ -129,10 +129,9 @@ class VoteChanges(Struct, frozen=True):
 
 
 class DependencyScorer(Struct, frozen=True):
-    """Scores moves under one dependency: its cost is the rows that do not hold their winner.
+    """Scores candidates by the number of rows that differ from their key's winner.
 
-    `codes` are the key's columns and then the dependent one. A vote weighs its row's `trust`
-    times its value's `credit`.
+    `codes` has the key columns, then the dependent one. A vote weighs `trust * vote_weight`.
     """
 
     codes: Codes
@@ -145,16 +144,16 @@ class DependencyScorer(Struct, frozen=True):
         return candidates.edits_any(self.codes)
 
     def change(self, candidates: Candidates) -> Floats:
-        shifts, votes = self._shifts(candidates.touched_rows(self.codes)), self.votes
-        # A "poll" is one key as one move leaves it, and an "option" one value in a poll.
-        polls, poll = factorize(row_hash([shifts.candidate, shifts.key]))
-        options, option = factorize(row_hash([poll, shifts.value]))
+        changes, votes = self._vote_changes(candidates.touched_rows(self.codes)), self.votes
+        # A poll is one key after one candidate, and an option is one value in that poll.
+        polls, poll = factorize(row_hash([changes.candidate, changes.key]))
+        options, option = factorize(row_hash([poll, changes.value]))
         of_poll, of_option = first_index(poll, len(polls)), first_index(option, len(options))
-        score = lookup(votes.score, votes.find(shifts.key[of_option], shifts.value[of_option]))
-        np.add.at(score, option, shifts.score)
-        group = index_of(votes.keys, shifts.key[of_poll])
+        score = lookup(votes.score, votes.find(changes.key[of_option], changes.value[of_option]))
+        np.add.at(score, option, changes.score)
+        group = index_of(votes.keys, changes.key[of_poll])
 
-        # The winner is a changed option, or the best of those that the move leaves as they are.
+        # The new winner is a changed option, or the best unchanged one.
         changed = np.bincount(poll[of_option], minlength=len(polls))
         depth = np.minimum(changed + 1, lookup(votes.widths, group))
         owner, entry = expand_ranges(lookup(votes.starts, group), depth)
@@ -164,28 +163,28 @@ class DependencyScorer(Struct, frozen=True):
         np.maximum.at(best, owner[is_same], votes.score[entry[is_same]])
 
         agreeing = rows_in(best) - lookup(votes.rows[votes.starts], group)
-        arriving = group_sum(shifts.candidate, np.sign(shifts.score), candidates.count)
-        return arriving - group_sum(shifts.candidate[of_poll], agreeing, candidates.count)
+        arriving = group_sum(changes.candidate, np.sign(changes.score), candidates.count)
+        return arriving - group_sum(changes.candidate[of_poll], agreeing, candidates.count)
 
     def footprints(self, candidates: Candidates) -> Footprints:
-        """A move locks its rows, and those keys whose winner the moves together could unseat."""
+        """Return each candidate's rows, and its keys whose winner the candidates could change."""
         touched = candidates.touched_rows(self.codes)
-        shifts, votes = self._shifts(touched), self.votes
-        keys, key = factorize(shifts.key)
+        changes, votes = self._vote_changes(touched), self.votes
+        keys, key = factorize(changes.key)
         group = index_of(votes.keys, keys)
-        is_for_winner = shifts.value == lookup(votes.value[votes.starts], group, -1)[key]
-        unsettles = is_for_winner == (shifts.score < 0)
-        threat = group_sum(key, np.abs(shifts.score) * unsettles, len(keys))
+        is_for_winner = changes.value == lookup(votes.value[votes.starts], group, -1)[key]
+        weakens = is_for_winner == (changes.score < 0)
+        threat = group_sum(key, np.abs(changes.score) * weakens, len(keys))
         is_open = (threat >= lookup(votes.leads, group))[key]
         return Footprints(
-            concat([touched.candidate, shifts.candidate[is_open]]),
+            concat([touched.candidate, changes.candidate[is_open]]),
             concat([-1 - touched.row, key[is_open]]),
-            np.concatenate([np.ones(len(touched.row), dtype=bool), unsettles[is_open]]),
+            np.concatenate([np.ones(len(touched.row), dtype=bool), weakens[is_open]]),
         )
 
     def narrow(self, rows: Ints, candidates: Candidates) -> "DependencyScorer":
         codes = {name: column[rows] for name, column in self.codes.items()}
-        # The parts of a key may come from different moves, so any mixture of them is kept.
+        # Different candidates may edit different parts of a key, so keep every combination.
         reached = np.ones(len(self.votes.keys), dtype=bool)
         for name in list(codes)[:-1]:
             held = self.codes[name][self.votes.sample[self.votes.starts]]
@@ -195,7 +194,7 @@ class DependencyScorer(Struct, frozen=True):
         votes = self.votes.only(self.votes.keys[reached])
         return DependencyScorer(codes, self.usable, self.vote_weight, self.trust[rows], votes)
 
-    def _shifts(self, touched: TouchedRows) -> VoteChanges:
+    def _vote_changes(self, touched: TouchedRows) -> VoteChanges:
         both = [concat(pair) for pair in zip(touched.before, touched.after, strict=True)]
         key, value = key_ids(both[:-1], self.usable), both[-1]
         score = vote_score(np.tile(self.trust[touched.row], 2) * self.vote_weight[value])

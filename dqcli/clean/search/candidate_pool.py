@@ -1,4 +1,4 @@
-"""The pool: a round's proposals as moves, each one once, whoever proposed it."""
+"""The pool of one round's candidates: the operators' proposals, expanded and deduplicated."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -27,7 +27,7 @@ from dqcli.model.kinds import Kind
 
 
 class OperatorOutput(NamedTuple):
-    """A batch, with the operator and the setting that it came from."""
+    """A batch of proposals, with the operator and setting that produced it."""
 
     operator: str
     setting: str
@@ -35,7 +35,7 @@ class OperatorOutput(NamedTuple):
 
 
 class CandidatePool(Struct, frozen=True):
-    """For each move: its offer, its first proposal in that, and its stated price or NaN."""
+    """Candidates, each with its `output`, its first `proposal` there and `stated` cost or NaN."""
 
     table: TextTable
     outputs: Sequence[OperatorOutput]
@@ -48,9 +48,9 @@ class CandidatePool(Struct, frozen=True):
     def gather(
         cls, table: TextTable, outputs: Sequence[OperatorOutput], is_fixed: Mapping[str, Flags]
     ) -> "CandidatePool":
-        """`is_fixed` holds the columns that may change, and in each the rows that may not."""
+        """Build the pool. `is_fixed` maps each editable column to its frozen rows."""
         outputs = [o for o in outputs if len(o.batch.rows) and set(o.batch.values) <= set(is_fixed)]
-        # Of equal moves the first is kept, and an operator that can state a price knows best.
+        # The first of equal candidates is kept, so put those with a stated cost first.
         outputs.sort(key=lambda output: output.batch.cost is None)
         parts = [_expand(table, output.batch) for output in outputs]
         pool = cls(
@@ -64,14 +64,15 @@ class CandidatePool(Struct, frozen=True):
             np.concatenate([np.zeros(0), *(stated for _, _, stated in parts)]),
         )
         allowed = np.flatnonzero(pool._allowed(is_fixed))
-        prints, same = factorize(pool.candidates.fingerprints()[allowed])
-        return pool.take(np.sort(allowed[first_index(same, len(prints))]))
+        hashes, same = factorize(pool.candidates.fingerprints()[allowed])
+        return pool.take(np.sort(allowed[first_index(same, len(hashes))]))
 
     def take(self, chosen: Ints) -> "CandidatePool":
         parts = (self.output[chosen], self.proposal[chosen], self.stated[chosen])
         return CandidatePool(self.table, self.outputs, self.candidates.take(chosen), *parts)
 
     def repairs(self, step: int) -> Iterator[Repair]:
+        """Convert the candidates to the `Repair` records of one step of the plan."""
         for index in np.unique(self.output).tolist():
             operator, _, batch = self.outputs[index]
             proposals = self.proposal[self.output == index]
@@ -90,7 +91,7 @@ class CandidatePool(Struct, frozen=True):
                         )
 
     def _allowed(self, is_fixed: Mapping[str, Flags]) -> Flags:
-        """Only a word for missing is blanked, unless the user asked for more."""
+        """Flag candidates that edit no frozen cell, fit the type, and blank nothing unasked."""
         candidates = self.candidates
         is_barred = np.zeros(len(candidates.row), dtype=bool)
         for name in candidates.edited_columns():
@@ -107,7 +108,7 @@ class CandidatePool(Struct, frozen=True):
 
 
 def _expand(table: TextTable, batch: Proposals) -> tuple[Candidates, Ints, Floats]:
-    """A move for each proposal or set of them, over all the rows that meet its conditions."""
+    """Expand proposals to all matching rows. Returns candidates, first proposals and costs."""
     proposal, rows = np.arange(len(batch.rows)), batch.rows
     if batch.where is not None:
         codes = [table[name].codes for name in (*batch.values, *batch.where)]
@@ -136,7 +137,7 @@ def _expand(table: TextTable, batch: Proposals) -> tuple[Candidates, Ints, Float
 
 
 def _can_hold(column: TextColumn) -> Flags:
-    """Which codes fit the column's type."""
+    """Flag the codes that fit the column's type."""
     fits = np.ones(len(column.vocabulary), dtype=bool)
     if column.kind.is_number:
         numbers = column.numbers()

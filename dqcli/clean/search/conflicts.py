@@ -1,4 +1,4 @@
-"""Which moves touch one another, and so which can be searched apart and merged."""
+"""Finds which candidates conflict. Those that do not can be searched separately."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ from dqcli.clean.scoring.term import Footprints, Scorer
 
 
 def footprints_of(candidates: Candidates, scorers: Sequence[Scorer]) -> Footprints:
-    """Each move's cells and what its terms lock, without the resources that nobody contends for."""
+    """Collect the cells and term resources of each candidate, keeping only contended ones."""
     parts = [
         Footprints(
             candidates.candidate, candidates.cells(), np.ones(len(candidates.candidate), dtype=bool)
@@ -38,7 +38,7 @@ def footprints_of(candidates: Candidates, scorers: Sequence[Scorer]) -> Footprin
 
 
 def reassigned(footprints: Footprints, owner: Ints) -> Footprints:
-    """The locks under each move's new number or owner. Those of moves numbered -1 are dropped."""
+    """Renumber the candidates in the footprints by `owner`, dropping those mapped to -1."""
     kept = owner[footprints.candidate] >= 0
     return Footprints(
         owner[footprints.candidate[kept]], footprints.resource[kept], footprints.exclusive[kept]
@@ -46,7 +46,7 @@ def reassigned(footprints: Footprints, owner: Ints) -> Footprints:
 
 
 def locally_best(footprints: Footprints, rank: Ints) -> Flags:
-    """The moves that rank before all that they touch. No two of them touch."""
+    """Flag the candidates that outrank all that they conflict with. No two of them conflict."""
     own, last = rank[footprints.candidate], np.iinfo(np.int64).max
     first, first_exclusive = np.full((2, footprints.resource.max(initial=-1) + 1), last)
     np.minimum.at(first, footprints.resource, own)
@@ -60,9 +60,9 @@ def locally_best(footprints: Footprints, rank: Ints) -> Flags:
 def conflicting(
     footprints: Footprints, rank: Ints, candidates: Ints, most: int
 ) -> tuple[Ints, Ints]:
-    """Pairs of a place in `moves` and a move that it touches: the first `most` on each resource."""
+    """Return (index in `candidates`, rival) pairs, for the best `most` rivals per resource."""
     order = np.argsort(rank[footprints.candidate], kind="stable")
-    place, own = equijoin(candidates, footprints.candidate)
+    index, own = equijoin(candidates, footprints.candidate)
     pairs = []
     for asking, among in (
         (footprints.exclusive, order),
@@ -70,12 +70,13 @@ def conflicting(
     ):
         asks = asking[own]
         asker, found = equijoin(footprints.resource[own[asks]], footprints.resource[among], most)
-        pairs.append(place[asks][asker] * RADIX + footprints.candidate[among[found]])
-    place, other = np.divmod(distinct(concat(pairs)), RADIX)
-    return place[candidates[place] != other], other[candidates[place] != other]
+        pairs.append(index[asks][asker] * RADIX + footprints.candidate[among[found]])
+    index, other = np.divmod(distinct(concat(pairs)), RADIX)
+    return index[candidates[index] != other], other[candidates[index] != other]
 
 
 def _contended(footprints: Footprints) -> Footprints:
+    """Keep the resources that several candidates use, at least one of them exclusively."""
     resources, resource = factorize(footprints.resource)
     holds, hold = factorize(row_hash([footprints.candidate, resource]))
     first, exclusive = (

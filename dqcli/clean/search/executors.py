@@ -1,4 +1,4 @@
-"""Where blocks are searched: on this machine's threads, or on a Dask cluster."""
+"""Executors that search blocks in parallel: local threads, or a Dask cluster."""
 
 import os
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ def executor_for(settings: SearchSettings) -> Iterator[Executor]:
         with _cluster(settings.cluster) as executor:
             yield executor
         return
-    # Threads are enough: a block's search is array arithmetic, which runs outside the GIL.
+    # Threads suffice, because NumPy releases the GIL.
     threads = ThreadPoolExecutor(settings.workers or os.cpu_count())
     try:
         yield threads

@@ -1,4 +1,4 @@
-"""What the user vouches for: verified rows, preferred reporters and protected columns."""
+"""The ground truth that the user supplies: verified rows, preferred sources, protected columns."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from dqcli.model.tables import match_columns
 
 
 class GroundTruth:
-    """`is_fixed` holds each column that may change, and in it the rows that may not."""
+    """Applies verified rows. `is_fixed` maps each editable column to its frozen rows."""
 
     def __init__(self, problem: RepairProblem, quality: QualityFunction) -> None:
         self.problem, self.table = problem, problem.table
@@ -26,7 +26,7 @@ class GroundTruth:
         self.verified = apply_plan(self.table, self.repairs)[0]
 
     def trust(self, quality: QualityFunction) -> dict[str, Floats]:
-        """Each row's weight in a vote. Without reporters, only verified rows weigh more."""
+        """Return each row's vote weight by column, or nothing if all rows weigh the same."""
         if self.problem.trust is None and not self.is_verified.any():
             return {}
         if self.problem.trust is None:
@@ -49,6 +49,7 @@ class GroundTruth:
         return [name for name in names if name in named - protected]
 
     def _verify(self) -> None:
+        """Turn the examples into repairs, and freeze their cells."""
         examples = self.problem.examples
         assert examples is not None
         example, rows = self._matched()
@@ -70,6 +71,7 @@ class GroundTruth:
             ]
 
     def _matched(self) -> tuple[Ints, Ints]:
+        """Return the (example, row) pairs that have the same key."""
         examples, key = self.problem.examples, [self.table[name] for name in self.problem.key]
         if not key or examples is None:
             raise SpecError("Examples are matched by key. Add 'key', with the identifying columns.")

@@ -1,4 +1,4 @@
-"""The search from start to end: rounds of proposals, until none improves the table."""
+"""The search's main loop: runs rounds of proposals until none improves the table."""
 
 import time
 from collections import Counter
@@ -24,11 +24,11 @@ from dqcli.clean.search.problem import Assessment, RepairProblem, SearchProgress
 from dqcli.clean.search.round import ChosenRepairs, SearchRound
 
 _FIRST_CONFIDENCE = 0.99
-"""The first round knows nothing yet of the table's slips, so it makes only the plainest repairs."""
+"""The first round has no error rates yet, so it makes only the most certain repairs."""
 _LEAST_GUESS = 0.55
 _MISTAKES_PER_REPAIR = 0.006
 _MOST_EDITS_OF_A_CELL = 3
-_MOST_PATIENCE = 60
+_MAX_OPERATOR_SECONDS = 60
 
 
 def search(
@@ -38,11 +38,12 @@ def search(
 
 
 def assess(problem: RepairProblem) -> Assessment:
+    """Measure the table's quality without searching."""
     return _assessment(QualityFunction(problem.table, problem.quality))
 
 
 class RepairSearch:
-    """After every round, `plan` is a valid answer and `quality` is on the table that it gives."""
+    """An anytime search: after each round, `plan` is valid and `quality` is of its result."""
 
     def __init__(self, problem: RepairProblem) -> None:
         self.problem, settings = problem, problem.settings
@@ -50,14 +51,14 @@ class RepairSearch:
         for validity in (
             plain := QualityFunction(problem.table, problem.quality)
         ).validity.values():
-            # Allowed values that no row holds yet are among those that a cell may have meant.
+            # A cell may be a typo of an allowed value that no row holds yet.
             for text in validity.listed:
                 validity.column.vocabulary.add(text)
         self.ground_truth = GroundTruth(problem, plain)
         self.notes = self.ground_truth.notes
-        weighed = self._weighed(plain)
-        self.before = _assessment(weighed)
-        self.quality = weighed.on(self.ground_truth.verified)
+        weighted = self._weighted(plain)
+        self.before = _assessment(weighted)
+        self.quality = weighted.on(self.ground_truth.verified)
         self.plan: list[Repair] = [*self.ground_truth.repairs]
         self.edits = {
             name: is_fixed * np.int8(_MOST_EDITS_OF_A_CELL)
@@ -71,8 +72,8 @@ class RepairSearch:
         self.mistake_budget = 0.0
         self.edit_cost = 0.0
         self.unflagged_errors = float(len(self.plan))
-        """The cells that broke no term and were wrong all the same."""
-        timeout = settings.operator_seconds or min(settings.seconds / 2, _MOST_PATIENCE)
+        """The number of repaired cells that violated no term."""
+        timeout = settings.operator_seconds or min(settings.seconds / 2, _MAX_OPERATOR_SECONDS)
         operators = default_operators() if problem.operators is None else problem.operators
         self.runner = OperatorRunner(operators, problem.table, timeout, self.deadline)
 
@@ -83,29 +84,30 @@ class RepairSearch:
                     SearchProgress(number, len(self.plan), self.quality.cost() + self.edit_cost)
                 )
                 if time.monotonic() >= self.deadline:
-                    return self._outcome(converged=False)
-        return self._outcome(converged=True)
+                    return self._result(converged=False)
+        return self._result(converged=True)
 
     def _rounds(self, executor: Executor) -> Iterator[None]:
+        """Yield after each round. Custom operators run once the built-in ones find nothing."""
         runner, confidence = self.runner, self.problem.settings.confidence
         number = 0
         while True:
-            own = None  # The last round's tables are freed before the next one's are built.
+            own = None  # Free the last round's arrays before building the next.
             runner.start_custom(self.quality.table)
             context = OperatorContext(
                 self.quality, [*self.edits], self.error_rates, self.repair_counts
             )
             own = self._round(runner.built_in_outputs(context, number), executor)
-            changed = self._make(own.confident(max(confidence, _FIRST_CONFIDENCE * (not number))))
+            changed = self._apply(own.confident(max(confidence, _FIRST_CONFIDENCE * (not number))))
             number += 1
             yield
             if changed or number <= max(runner.last_round, 1):
                 continue
             is_fresh = runner.custom_have_seen(self.quality.table)
             users = self._round(runner.custom_outputs(self.quality.table), executor)
-            changed = self._make(users.confident(confidence))
+            changed = self._apply(users.confident(confidence))
             if not changed and is_fresh and not runner.has_looser_settings:
-                self._make(own.guesses(_LEAST_GUESS, self.mistake_budget))
+                self._apply(own.guesses(_LEAST_GUESS, self.mistake_budget))
                 yield
                 return
 
@@ -116,7 +118,8 @@ class RepairSearch:
         cost_model = EditCostModel(self.quality, self.error_rates, settings.seed)
         return SearchRound(pool, cost_model, settings, executor, self.deadline)
 
-    def _make(self, choice: ChosenRepairs) -> bool:
+    def _apply(self, choice: ChosenRepairs) -> bool:
+        """Add the repairs to the plan and learn from them. Return whether there were any."""
         candidates, table = choice.pool.candidates, self.quality.table
         if not candidates.count:
             return False
@@ -131,7 +134,7 @@ class RepairSearch:
         for name in candidates.edited_columns():
             edits, column = candidates.edits_in(name), table[name]
             self.edits[name][candidates.row[edits]] += 1
-            # Only what a rule confirmed teaches: the evidence must not feed on its own guesses.
+            # Learn only from repairs that a term confirmed, to avoid a feedback loop.
             edits = edits[choice.cleared[candidates.candidate[edits]] > 0]
             self.error_rates.learn(
                 column, candidates.new[edits], column.codes[candidates.row[edits]]
@@ -139,23 +142,23 @@ class RepairSearch:
         self.quality = self.quality.on(candidates.applied_to(table))
         return True
 
-    def _weighed(self, plain: QualityFunction) -> QualityFunction:
-        """The quality function with its votes weighed, and without the rules that are false."""
+    def _weighted(self, plain: QualityFunction) -> QualityFunction:
+        """Return the quality function with trust weights, ignoring contradicted dependencies."""
         trust = self.ground_truth.trust(plain)
         kept = {
             p: t for p, t in enumerate(plain.terms) if not (trust and isinstance(t, DependencyTerm))
         }
-        weighed = QualityFunction(plain.table, plain.criteria, trust, earlier=kept)
-        false = [term for term in weighed.dependencies if term.is_contradicted()]
+        weighted = QualityFunction(plain.table, plain.criteria, trust, earlier=kept)
+        false = [term for term in weighted.dependencies if term.is_contradicted()]
         self.notes += [
             f"The data contradicts '{term.label}', so it was not enforced. Check the rule."
             for term in false
         ]
-        terms = dict(enumerate(weighed.terms))
-        ignored = [place for place, term in terms.items() if term in false]
+        terms = dict(enumerate(weighted.terms))
+        ignored = [index for index, term in terms.items() if term in false]
         return QualityFunction(plain.table, plain.criteria, trust, ignored, terms)
 
-    def _outcome(self, *, converged: bool) -> SearchResult:
+    def _result(self, *, converged: bool) -> SearchResult:
         notes = [*self.notes, *self.runner.notes]
         notes += [
             f"Most values of '{name}' break its terms, so none was guessed at. Check the rule."

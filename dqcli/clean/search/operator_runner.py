@@ -1,8 +1,8 @@
-"""Runs the operators beside the search, on threads.
+"""Runs the operators on threads, with a time limit.
 
-The built-in ones are collected in the round that started them. A user's may be slow, so the search
-goes on without them, and collects them when it has nothing else to do. When proposals are collected
-never depends on the clock, which keeps the outcome the same from run to run.
+Built-in operators are collected in the round that starts them. Custom ones may be slow, so they run
+in the background and are collected when the search is otherwise done. The order of collection never
+depends on the clock, which keeps results reproducible.
 """
 
 import os
@@ -28,13 +28,15 @@ from dqcli.model.tables import match_columns
 
 _LEAST_CAPACITY = 100_000
 _PROPOSALS_PER_ROW = 2
-_VOUCHED = -3.0
-"""The price of a repair from a user's operator: any improvement in a term is enough."""
+_CUSTOM_COST = -3.0
+"""The cost of a custom operator's repair: negative, so any improvement in a term suffices."""
 
 Work = Callable[[int, Any], Any]
 
 
 class OperatorCall(NamedTuple):
+    """One running call of the operator at `place` in the list."""
+
     place: int
     setting: Any
     future: Future[Any]
@@ -42,31 +44,33 @@ class OperatorCall(NamedTuple):
 
 
 class OperatorRunner:
+    """Calls the operators each round, and drops with a note any that fails or times out."""
+
     def __init__(
         self, operators: Sequence[Operator], table: TextTable, timeout: float, deadline: float
     ) -> None:
         self.operators = dict(enumerate(operators))
         self.timeout, self.deadline = timeout, deadline
         self.capacity = max(_LEAST_CAPACITY, _PROPOSALS_PER_ROW * len(table))
-        """The most proposals that one batch may put into the pool."""
+        """The most proposals that one batch may add to the pool."""
         self.notes: list[str] = []
         self.columns = [
             {name for each in operator.column for name in match_columns(each, table.names)}
             for operator in operators
         ]
-        self._users = {
+        self._custom = {
             p: each for p, each in self.operators.items() if isinstance(each, CustomOperator)
         }
-        for operator in self._users.values():
+        for operator in self._custom.values():
             operator.load()
         self._background: list[OperatorCall] = []
-        self._standing: dict[tuple[int, str], tuple[object, list[Proposals]]] = {}
-        self._shown = table
-        self._turn = 0
+        self._cached: dict[tuple[int, str], tuple[object, list[Proposals]]] = {}
+        self._custom_input = table
+        self._custom_step = 0
 
     @property
     def last_round(self) -> int:
-        """From this round on, every built-in operator is at its loosest."""
+        """The first round in which every built-in operator is at its loosest setting."""
         built_in = (
             each for each in self.operators.values() if not isinstance(each, CustomOperator)
         )
@@ -74,33 +78,33 @@ class OperatorRunner:
 
     @property
     def has_looser_settings(self) -> bool:
-        """Whether any of the user's operators has yet to be collected at its loosest."""
-        running = (each for place, each in self._users.items() if place in self.operators)
-        return any(self._turn < len(each.sweep()) for each in running)
+        """Whether some custom operator has not yet run at its loosest setting."""
+        running = (each for place, each in self._custom.items() if place in self.operators)
+        return any(self._custom_step < len(each.sweep()) for each in running)
 
     def built_in_outputs(self, context: OperatorContext, round: int) -> list[OperatorOutput]:
         steps = {
             place: round - operator.first_round
             for place, operator in self.operators.items()
-            if place not in self._users and round >= operator.first_round
+            if place not in self._custom and round >= operator.first_round
         }
-        # More threads than cores would only hold more memory at once.
+        # More threads than cores would only use more memory.
         jobs = self._start(steps, partial(self._propose, context), max(os.cpu_count() or 1, 2))
         return self._collect(jobs, lambda _, batches: batches)
 
     def start_custom(self, table: TextTable) -> None:
         if not self._background:
-            self._shown = table
-            steps = {place: self._turn for place in self._users if place in self.operators}
-            self._background = self._start(steps, partial(self._ask, table), len(steps))
+            self._custom_input = table
+            steps = {place: self._custom_step for place in self._custom if place in self.operators}
+            self._background = self._start(steps, partial(self._call_custom, table), len(steps))
 
     def custom_have_seen(self, table: TextTable) -> bool:
-        return self._shown is table
+        return self._custom_input is table
 
     def custom_outputs(self, table: TextTable) -> list[OperatorOutput]:
-        """Their repairs are conditional, so those that the table has outgrown match no row."""
+        """Wait for the custom operators. Repairs that are out of date simply match no row."""
         jobs, self._background = self._background, []
-        self._turn += 1
+        self._custom_step += 1
         return self._collect(
             jobs, lambda job, found: _batches(table, found, self.columns[job.place])
         )
@@ -117,30 +121,30 @@ class OperatorRunner:
         self, place: int, setting: Any, context: OperatorContext, name: str
     ) -> list[Proposals]:
         operator, column = self.operators[place], context.quality.table[name]
-        seen, batches = self._standing.get((place, name), (None, []))
+        seen, batches = self._cached.get((place, name), (None, []))
         if seen != (column, setting):
             proposed = operator.propose(context, column, setting)
-            batches = [_first(batch, self.capacity) for batch in proposed if len(batch.rows)]
+            batches = [_truncated(batch, self.capacity) for batch in proposed if len(batch.rows)]
         if operator.is_local:
-            self._standing[place, name] = (column, setting), batches
+            self._cached[place, name] = (column, setting), batches
         return batches
 
-    def _ask(self, table: TextTable, place: int, setting: Any) -> list[Repair]:
+    def _call_custom(self, table: TextTable, place: int, setting: Any) -> list[Repair]:
         names = [name for name in table.names if name in self.columns[place]]
         calls = [{**setting, "column": name} for name in names] or [setting]
-        repairs = (repair for call in calls for repair in self._users[place].repairs(table, call))
+        repairs = (repair for call in calls for repair in self._custom[place].repairs(table, call))
         return [*islice(repairs, self.capacity)]
 
     def _start(self, steps: dict[int, int], work: Work, threads: int) -> list[OperatorCall]:
-        """A job for the operator at each place, at that step of its sweep."""
+        """Start the operators in `steps`, each at the given step of its parameter sweep."""
         deadline, jobs = min(time.monotonic() + self.timeout, self.deadline), []
         for place, step in steps.items():
             sweep = self.operators[place].sweep() or [None]
             jobs.append(OperatorCall(place, sweep[min(step, len(sweep) - 1)], Future(), deadline))
         waiting = iter(jobs)
         for _ in jobs[:threads]:
-            # Not a pool's thread: one that hangs must not keep the process from ending.
-            threading.Thread(target=_do, args=(waiting, work), daemon=True).start()
+            # Daemon threads, so that a hung operator cannot keep the process alive.
+            threading.Thread(target=_run_calls, args=(waiting, work), daemon=True).start()
         return jobs
 
     def _collect(
@@ -150,22 +154,22 @@ class OperatorRunner:
         for job in jobs:
             label = self.operators[job.place].label
             if wait([job.future], max(job.deadline - time.monotonic(), 0)).not_done:
-                self._dismiss(job, f"The operator '{label}' did not finish in time")
+                self._drop(job, f"The operator '{label}' did not finish in time")
                 continue
             try:
                 batches = read(job, job.future.result())
             except (Exception, SystemExit) as error:
-                self._dismiss(job, f"The operator '{label}' raised {type(error).__name__}: {error}")
+                self._drop(job, f"The operator '{label}' raised {type(error).__name__}: {error}")
             else:
                 outputs += [OperatorOutput(label, repr(job.setting), batch) for batch in batches]
         return outputs
 
-    def _dismiss(self, job: OperatorCall, problem: str) -> None:
+    def _drop(self, job: OperatorCall, problem: str) -> None:
         self.notes.append(f"{problem.rstrip('.')}. The search went on without it.")
         del self.operators[job.place]
 
 
-def _do(jobs: Iterator[OperatorCall], work: Work) -> None:
+def _run_calls(jobs: Iterator[OperatorCall], work: Work) -> None:
     for job in jobs:
         try:
             job.future.set_result(work(job.place, job.setting))
@@ -173,7 +177,7 @@ def _do(jobs: Iterator[OperatorCall], work: Work) -> None:
             job.future.set_exception(error)
 
 
-def _first(batch: Proposals, count: int) -> Proposals:
+def _truncated(batch: Proposals, count: int) -> Proposals:
     if len(batch.rows) <= count:
         return batch
     return replace(
@@ -186,20 +190,21 @@ def _first(batch: Proposals, count: int) -> Proposals:
 
 
 def _batches(table: TextTable, repairs: list[Repair], only: set[str]) -> list[Proposals]:
+    """Group a custom operator's repairs into batches by the columns of their conditions."""
     which, rows = matching_rows(table, repairs)
     first = first_index(which, len(repairs))
-    alike = defaultdict(list)
+    groups = defaultdict(list)
     for index in np.flatnonzero(first >= 0).tolist():
         repair = repairs[index]
         name = table[repair.column].name
         where = tuple(table[n].name for n in repair.where) if repair.row is None else None
         if name in (only or [name]):
-            alike[name, where, repair.bound].append(index)
+            groups[name, where, repair.bound].append(index)
     batches = []
-    for (name, where, bound), indices in alike.items():
+    for (name, where, bound), indices in groups.items():
         reasons = [repairs[index].reason or "proposed by this operator" for index in indices]
         values = {name: [repairs[index].new for index in indices]}
         batches.append(
-            Proposals(rows[first[indices]], values, reasons.__getitem__, where, _VOUCHED, bound)
+            Proposals(rows[first[indices]], values, reasons.__getitem__, where, _CUSTOM_COST, bound)
         )
     return batches

@@ -1,11 +1,11 @@
-"""The best-first search over plans, within one block.
+"""Beam search over plans (sets of candidates) within one block.
 
-A move that gains more than all that it touches leads a contest, whose other members are the moves
-around it. Each member starts a plan; a plan grows by the member that improves it most, and is kept
-while it is within a factor of the contest's best. All of a block's contests advance together.
+A candidate that gains more than all those it conflicts with leads a region, whose other members are
+the candidates around it. Each member starts a plan. A plan grows by its best addition, and stays in
+the beam while its gain is within a factor of the region's best.
 
-A gain is in nats, so the plans' gains give their odds. An edit of the best plan is only as probable
-as the plans that share it: where two plans tie, what they disagree on is left alone.
+Gains are log odds. An edit's probability is the total probability of the plans that contain it, so
+when two plans tie, the cells that they disagree on stay unchanged.
 """
 
 from collections.abc import Sequence
@@ -32,20 +32,20 @@ from dqcli.clean.scoring.term import Footprints, Scorer
 from dqcli.clean.search.conflicts import conflicting, locally_best, reassigned
 
 _MEMBERS = 14
-_FACTOR = 8
+_BEAM_FACTOR = 8
 _PASSES = 3
-_BULKY = 50
-"""A move of more edits than this is not dragged into every contest near it."""
+_LARGE = 50
+"""A candidate with more edits than this joins only regions whose leader it conflicts with."""
 _CLOSE = 5.0
 _NEGLIGIBLE = 0.01
 _SLOTS = 1 << np.arange(_MEMBERS)
 
 
 class SearchBlock(Struct, frozen=True):
-    """Moves that touch no others, with all that is needed to score any plan of them.
+    """An independent group of candidates, with everything needed to score any plan of them.
 
-    `gain` is each move's alone, after its `price`. `fixed` is the part of it that is the same in
-    any plan; the rest comes from the scorers, each with its weight in nats.
+    `gain` is each candidate's own, net of its `cost`. The `fixed` part is the same in every plan,
+    and the rest comes from the weighted `scorers`.
     """
 
     candidates: Candidates
@@ -58,9 +58,9 @@ class SearchBlock(Struct, frozen=True):
 
 
 class Winners(Struct, frozen=True):
-    """The moves of each contest's best plan, with the plan's gain and the contest's leader.
+    """The candidates in each region's best plan, with that plan's gain and the region's leader.
 
-    `mattered` holds every move that had a part in a plan of any weight.
+    `relevant` lists every candidate that was in a plan of non-negligible probability.
     """
 
     candidate: Ints
@@ -76,7 +76,7 @@ class Winners(Struct, frozen=True):
 
 
 class PartialPlans(Struct, frozen=True):
-    """`members` and `growth` are sets of slots, as bits: those in the plan, and worth trying."""
+    """Plans in the beam. `members` and `growth` are bit sets of slots: used, and worth adding."""
 
     region: Ints
     members: Ints
@@ -90,45 +90,47 @@ class PartialPlans(Struct, frozen=True):
 
 
 def search_block(block: SearchBlock) -> Winners:
-    """Moves that were out of reach behind a leader get contests of their own in a further pass."""
+    """Find a block's best plans. Candidates that no region could decide get a further pass."""
     rank = group_rank(np.zeros(len(block.gain), dtype=np.int64), block.gain)
     is_waiting = block.gain > 0
     results: list[Winners] = []
     while is_waiting.any() and len(results) < _PASSES:
         footprints = reassigned(block.footprints, np.where(is_waiting, np.arange(len(rank)), -1))
         regions = Regions(block, rank, np.flatnonzero(locally_best(footprints, rank) & is_waiting))
-        results.append(_best_first(regions))
-        is_done = to_mask(regions.slots[regions.is_heard], len(rank))
-        is_in_the_way = to_mask(regions.leaders, len(rank)) | (is_done & regions.is_bulky)
+        results.append(_beam_search(regions))
+        is_done = to_mask(regions.slots[regions.is_decidable], len(rank))
+        is_in_the_way = to_mask(regions.leaders, len(rank)) | (is_done & regions.is_large)
         is_waiting &= ~is_done & locally_best(block.footprints, ints(~is_in_the_way))
     return Winners.join(results)
 
 
-def _best_first(regions: "Regions") -> Winners:
+def _beam_search(regions: "Regions") -> Winners:
     frontier = regions.first_plans()
     found = [frontier]
     best = np.zeros(len(regions.slots))
     while len(frontier.gain):
         np.maximum.at(best, frontier.region, frontier.gain)
-        is_promising = _FACTOR * frontier.gain >= best[frontier.region]
+        is_promising = _BEAM_FACTOR * frontier.gain >= best[frontier.region]
         frontier = regions.grown(frontier.take(is_promising))
         found.append(frontier)
-    return regions.judge(PartialPlans(*map(np.concatenate, zip(*map(astuple, found), strict=True))))
+    return regions.winners(
+        PartialPlans(*map(np.concatenate, zip(*map(astuple, found), strict=True)))
+    )
 
 
 class Regions:
-    """`slots` holds each contest's members, the leader first, and -1 where there are no more."""
+    """A block's regions, searched together. `slots` has their members, leader first, or -1."""
 
     def __init__(self, block: SearchBlock, rank: Ints, leaders: Ints) -> None:
         self.block, self.rank, self.leaders = block, rank, leaders
         self.slots = np.full((len(self.leaders), _MEMBERS), -1)
-        self.is_heard = np.zeros(self.slots.shape, dtype=bool)
-        """Whether a member's close rivals are all members too, so that it can be judged here."""
-        self.is_bulky = block.candidates.sizes() > _BULKY
-        self._seat()
+        self.is_decidable = np.zeros(self.slots.shape, dtype=bool)
+        """Whether all of a member's close rivals are in the region, so it can be decided here."""
+        self.is_large = block.candidates.sizes() > _LARGE
+        self._fill_slots()
 
-    def _seat(self) -> None:
-        """The leader, then those that it touches, then those that they touch."""
+    def _fill_slots(self) -> None:
+        """Fill each region with its leader, the leader's conflicts, and then their conflicts."""
         footprints, gain, size = self.block.footprints, self.block.gain, len(self.leaders)
         region, near = conflicting(footprints, self.rank, self.leaders, _MEMBERS)
         kept = group_rank(region, -self.rank[near]) < _MEMBERS - 1
@@ -142,12 +144,12 @@ class Regions:
         hops[pair[size : size + len(near)]], hops[pair[:size]] = 1, 0
         own, candidate = np.divmod(pairs, RADIX)
         slot = group_rank(own, -(hops * RADIX + self.rank[candidate]))
-        seated = (slot < _MEMBERS) & ~((hops == 2) & self.is_bulky[candidate])
-        is_left_out = ~seated[pair[size + len(near) :]]
-        is_heard = hops < 2
-        is_heard[pair[size + via[is_left_out & (gain[far] > gain[near[via]] - _CLOSE)]]] = False
-        self.slots[own[seated], slot[seated]] = candidate[seated]
-        self.is_heard[own[seated], slot[seated]] = is_heard[seated]
+        has_slot = (slot < _MEMBERS) & ~((hops == 2) & self.is_large[candidate])
+        is_left_out = ~has_slot[pair[size + len(near) :]]
+        is_decidable = hops < 2
+        is_decidable[pair[size + via[is_left_out & (gain[far] > gain[near[via]] - _CLOSE)]]] = False
+        self.slots[own[has_slot], slot[has_slot]] = candidate[has_slot]
+        self.is_decidable[own[has_slot], slot[has_slot]] = is_decidable[has_slot]
 
         # Members that edit the same cell cannot be in one plan.
         own, slot = np.nonzero(
@@ -161,12 +163,12 @@ class Regions:
 
     def first_plans(self) -> PartialPlans:
         region, slot = np.nonzero(self.slots >= 0)
-        everyone = np.where(self.slots >= 0, _SLOTS, 0).sum(axis=1)
-        growth = everyone[region] & ~self.clashes[region, slot]
+        all_slots = np.where(self.slots >= 0, _SLOTS, 0).sum(axis=1)
+        growth = all_slots[region] & ~self.clashes[region, slot]
         return PartialPlans(region, _SLOTS[slot], growth, self.block.gain[self.slots[region, slot]])
 
     def grown(self, plans: PartialPlans) -> PartialPlans:
-        """Each plan with the one more move that improves it most, if any does."""
+        """Extend each plan by the one candidate that improves it most, if any does."""
         parent, slot = np.nonzero(plans.growth[:, None] & _SLOTS)
         children, child = factorize(
             plans.region[parent] * RADIX + (plans.members[parent] | _SLOTS[slot])
@@ -174,7 +176,7 @@ class Regions:
         gain = self._gain(*np.divmod(children, RADIX))[child]
         added = self.slots[plans.region[parent], slot]
         step, cost = gain - plans.gain[parent], self.block.cost[added]
-        # A move's price holds only while it still clears something that it would clear alone.
+        # A candidate's cost is valid only while it still fixes a violation that it fixes alone.
         is_needed = step + cost >= np.minimum(self.block.gain[added] + cost, 1) - _NEGLIGIBLE
         improves = (step > _NEGLIGIBLE) & is_needed
         helpful = group_sum(parent, _SLOTS[slot] * improves, len(plans.gain)).astype(np.int64)
@@ -184,15 +186,16 @@ class Regions:
         growth = helpful[parent[chosen]] & ~self.clashes[region, slot[chosen]]
         return PartialPlans(region, members, growth, gain[chosen])
 
-    def judge(self, plans: PartialPlans) -> Winners:
+    def winners(self, plans: PartialPlans) -> Winners:
+        """Pick each region's best plan, and compute the probability of each of its candidates."""
         size = len(self.leaders)
-        # Plans that make the same edits by other moves are one plan.
-        prints = self._merged(plans.region, plans.members)[0].fingerprints()
-        plans = plans.take(group_rank(row_hash([plans.region, prints]), plans.gain) == 0)
+        # Deduplicate plans that make the same edits.
+        hashes = self._merged(plans.region, plans.members)[0].fingerprints()
+        plans = plans.take(group_rank(row_hash([plans.region, hashes]), plans.gain) == 0)
         best = np.flatnonzero(group_rank(plans.region, plans.gain) == 0)
         top = group_sum(plans.region[best], plans.gain[best], size)
         odds = np.exp(plans.gain - top[plans.region])
-        # The empty plan, with no gain, is in every contest.
+        # Every region also has the empty plan, whose gain is 0.
         share = odds / (group_sum(plans.region, odds, size) + np.exp(-top))[plans.region]
 
         merged, plan, member = self._merged(plans.region, plans.members)
@@ -200,7 +203,7 @@ class Regions:
         support = group_sum(edit, share[merged.candidate], len(edits))
         winner, slot = np.nonzero(plans.members[best, None] & _SLOTS)
         region = plans.region[best[winner]]
-        region, slot = (each[self.is_heard[region, slot]] for each in (region, slot))
+        region, slot = (each[self.is_decidable[region, slot]] for each in (region, slot))
         candidate = self.slots[region, slot]
         made = self.block.candidates.take(candidate)
         probability = np.ones(len(candidate))
@@ -211,7 +214,7 @@ class Regions:
         return Winners(candidate, self.leaders[region], top[region], probability, relevant)
 
     def _merged(self, region: Ints, members: Ints) -> tuple[Candidates, Ints, Ints]:
-        """The plans as moves; and each pair of a plan and one of its members."""
+        """Return the plans as merged candidates, and the (plan, member) pairs."""
         plan, slot = np.nonzero(members[:, None] & _SLOTS)
         member = self.slots[region[plan], slot]
         return self.block.candidates.merge(member, plan, len(region)), plan, member

@@ -1,4 +1,4 @@
-"""What a search is given, and what it gives back."""
+"""The input, settings and result of a repair search."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -37,7 +37,7 @@ class SearchSettings(Struct, frozen=True):
 
 
 class RepairProblem(Struct, frozen=True):
-    """`examples` are right rows, matched by `key`; the columns that they lack say nothing."""
+    """A table with its quality criteria. `examples` are verified rows, matched by `key`."""
 
     table: TextTable
     quality: Sequence[Criterion]
@@ -50,20 +50,22 @@ class RepairProblem(Struct, frozen=True):
 
 
 class Assessment(Struct, frozen=True):
-    """A table's quality, lower for better, with a figure for each of the task's criteria."""
+    """A table's total quality (lower is better), and the result of each term."""
 
     total: float
     terms: list[TermResult]
 
 
 class SearchProgress(Struct, frozen=True):
+    """The state of the search after one round."""
+
     round: int
     repairs: int
     quality: float
 
 
 class SearchResult(Struct, frozen=True):
-    """`converged` is false if time ran out. The plan is then the best one so far."""
+    """The plan and its effect. If time ran out, `converged` is false and it is the best so far."""
 
     plan: list[Repair]
     cleaned: TextTable

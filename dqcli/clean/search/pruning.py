@@ -1,4 +1,4 @@
-"""Learns from finished blocks which moves are not worth pricing and searching in later ones."""
+"""Learned pruning: predicts from finished blocks which candidates are not worth searching."""
 
 import numpy as np
 
@@ -12,10 +12,10 @@ _MARGIN = 1.0
 
 
 def worth_trying(pool: CandidatePool, cleared: Floats, finished: Ints, kept: Flags) -> Flags:
-    """For every move, by a logistic model of which `finished` moves were `kept`.
+    """Flag promising candidates, by a logistic regression on which `finished` ones were `kept`.
 
-    The threshold is lowered until it rejects no kept move, and a kind of move that was seldom seen
-    is never rejected. `cleared` is the violations that each move would clear.
+    The threshold rejects no kept candidate, and rarely seen kinds are never rejected. `cleared` is
+    the number of violations that each candidate would fix.
     """
     effect = np.clip(np.rint(cleared), 0, 2).astype(np.int64)
     kinds, kind = factorize(row_hash([pool.output, effect]))
@@ -29,7 +29,7 @@ def worth_trying(pool: CandidatePool, cleared: Floats, finished: Ints, kept: Fla
 
 
 def _features(pool: CandidatePool, outputs: Ints, effects: Ints) -> Floats:
-    """One-hot: the operator, its setting, the target and predicate columns, and their mixtures."""
+    """One-hot encode the operator, its setting, the columns involved and the effect."""
     described = []
     for index, effect in zip(outputs.tolist(), effects.tolist(), strict=True):
         operator, setting, batch = pool.outputs[index]
@@ -43,6 +43,7 @@ def _features(pool: CandidatePool, outputs: Ints, effects: Ints) -> Floats:
 
 
 def _fit(features: Floats, tried: Floats, passed: Floats) -> Floats:
+    """Fit a ridge-regularized logistic regression by Newton's method."""
     weights = np.zeros(features.shape[1])
     for _ in range(_NEWTON_STEPS):
         chance = 1 / (1 + np.exp(-np.clip(features @ weights, -30, 30)))

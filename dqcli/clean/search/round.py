@@ -1,4 +1,4 @@
-"""One round: score the pool, cut it into blocks, search those, and join their plans."""
+"""One round of the search: score the pool, split it into blocks, search them, merge the plans."""
 
 import time
 from concurrent.futures import Executor, Future, wait
@@ -32,14 +32,14 @@ from dqcli.model.errors import MeasureError
 
 _CANDIDATES_PER_BLOCK = 5000
 _MOST_BLOCKS = 32
-_TEACHING_SHARE = 8
-"""One block in this many is searched first, to learn what to prune in the others."""
-_HOPELESS = -5.0
-_EXACTLY = 1e-9
+_TRAINING_SHARE = 8
+"""One block in this many is searched first, to train the pruning of the others."""
+_MIN_GAIN = -5.0
+_EPSILON = 1e-9
 
 
 class ChosenRepairs(Struct, frozen=True):
-    """Moves that can all be made together."""
+    """Candidates that can all be applied together."""
 
     pool: CandidatePool
     cost: Floats
@@ -48,7 +48,7 @@ class ChosenRepairs(Struct, frozen=True):
 
 
 class SearchRound:
-    """`cleared` is what each move alone would take off the terms' cost, soft terms aside."""
+    """Searches one pool. `cleared` is the violations that each candidate fixes on its own."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class SearchRound:
             saving = -term.weight * self.change(term, pool.candidates)
             (soft if term.is_soft else cleared)[:] += saving
             interacting += saving * term.has_interactions
-        harmless = np.flatnonzero(cleared > -_EXACTLY)
+        harmless = np.flatnonzero(cleared > -_EPSILON)
         self.pool = pool.take(harmless)
         self.cleared, self.soft = cleared[harmless], soft[harmless]
         self.interacting = interacting[harmless]
@@ -83,13 +83,13 @@ class SearchRound:
         return term.change(candidates)
 
     def confident(self, confidence: float) -> ChosenRepairs:
-        """The contests' plans, merged. Of two that touch, the better is kept for this round."""
+        """Choose the winners at this confidence. Of two conflicting plans, the better is kept."""
         return self._merge(np.flatnonzero(self.winners.probability >= confidence))
 
     def guesses(self, least: float, mistakes: float) -> ChosenRepairs:
-        """The likeliest mends of cells that are wrong for certain, within a budget of mistakes.
+        """Choose the likeliest repairs of invalid cells, within a budget of expected mistakes.
 
-        No key is guessed at, since a wrong one would file its row under something else.
+        Keys are never guessed, since a wrong key would attach the row to another entity.
         """
         winners, candidates = self.winners, self.pool.candidates
         is_barred = np.zeros(candidates.count, dtype=bool)
@@ -105,7 +105,7 @@ class SearchRound:
 
     def _merge(self, entries: Ints) -> ChosenRepairs:
         winners, count = self.winners, self.pool.candidates.count
-        # A move that several contests chose belongs to the best of them.
+        # A candidate that won in several regions belongs to the best of them.
         entries = entries[group_rank(winners.candidate[entries], winners.gain[entries]) == 0]
         candidate, leader = winners.candidate[entries], winners.leader[entries]
         owner, gain = np.full(count, -1), np.zeros(count)
@@ -113,7 +113,7 @@ class SearchRound:
         rank = group_rank(np.zeros(count, dtype=np.int64), gain)
         entries = entries[locally_best(reassigned(self.footprints, owner), rank)[leader]]
         entries = entries[np.argsort(rank[winners.leader[entries]], kind="stable")]
-        while len(entries) and not self._pays(winners.candidate[entries]):
+        while len(entries) and not self._improves(winners.candidate[entries]):
             entries = entries[: len(entries) // 2]
         entries = entries[np.argsort(winners.candidate[entries])]
         candidate = winners.candidate[entries]
@@ -124,8 +124,8 @@ class SearchRound:
             winners.probability[entries],
         )
 
-    def _pays(self, chosen: Ints) -> bool:
-        """Some terms take no locks, and may find a merged plan worse than its parts."""
+    def _improves(self, chosen: Ints) -> bool:
+        """Whether the merged plan still gains, which terms without footprints do not guarantee."""
         if all(term.has_interactions or isinstance(term, CellTerm) for term in self.terms):
             return True
         plan = self.pool.candidates.merge(chosen, np.zeros_like(chosen), 1)
@@ -133,21 +133,21 @@ class SearchRound:
         return bool(VIOLATION * change + self.cost[chosen].sum() < 0)
 
     def _search(self) -> Winners:
-        block = self._cut()
+        block = self._assign_blocks()
         blocks = int(block.max(initial=0)) + 1
-        is_early = block < max(blocks // _TEACHING_SHARE, 1)
-        results = self._wave(np.flatnonzero(is_early), block)
+        is_early = block < max(blocks // _TRAINING_SHARE, 1)
+        results = self._search_blocks(np.flatnonzero(is_early), block)
         if not is_early.all():
             kept = to_mask(concat([winners.relevant for winners in results]), len(block))
             is_worth = self.screen(np.flatnonzero(is_early), kept)
-            results += self._wave(np.flatnonzero(~is_early & is_worth), block)
+            results += self._search_blocks(np.flatnonzero(~is_early & is_worth), block)
         return Winners.join(results)
 
     def screen(self, finished: Ints, kept: Flags) -> Flags:
         return worth_trying(self.pool, self.cleared, finished, kept)
 
-    def _cut(self) -> Ints:
-        """Each move's block. It depends on the data and the seed, and never on the workers."""
+    def _assign_blocks(self) -> Ints:
+        """Assign each candidate a block, by the data and the seed but not the worker count."""
         candidates, table = self.pool.candidates, self.pool.table
         if self.settings.block:
             rows = candidates.row[first_index(candidates.candidate, candidates.count)]
@@ -161,12 +161,12 @@ class SearchRound:
         blocks = min(candidates.count // _CANDIDATES_PER_BLOCK + 1, _MOST_BLOCKS)
         return row_hash([*parts, np.full(candidates.count, self.settings.seed)]) % blocks
 
-    def _wave(self, candidates: Ints, block: Ints) -> list[Winners]:
-        """Each block is searched while the next is priced. Late blocks are left out."""
+    def _search_blocks(self, candidates: Ints, block: Ints) -> list[Winners]:
+        """Search blocks in parallel while costing the next. Those past the deadline are dropped."""
         started: list[tuple[Ints, Future[Winners]]] = []
         for number in np.unique(block[candidates]):
             if time.monotonic() < self.deadline:
-                own, packed = self._pack(candidates[block[candidates] == number])
+                own, packed = self._build_block(candidates[block[candidates] == number])
                 started.append((own, self.executor.submit(search_block, packed)))
         wait([future for _, future in started], max(self.deadline - time.monotonic(), 0))
         return [
@@ -175,19 +175,19 @@ class SearchRound:
             if not future.cancel() and future.done()
         ]
 
-    def _pack(self, own: Ints) -> tuple[Ints, SearchBlock]:
-        """Prices the moves, and packs those that have a ground: a term, or a known kind of slip."""
+    def _build_block(self, own: Ints) -> tuple[Ints, SearchBlock]:
+        """Build a block of the candidates that a term, a known error or the spec justifies."""
         stated = self.pool.stated[own]
         is_open = np.isnan(stated)
         costs = self.cost_model.cost(self.pool.candidates.take(own[is_open]))
         self.cost[own[is_open]] = costs.cost
         other_odds = np.zeros(len(own))
         other_odds[is_open] = costs.other_odds
-        has_ground = (stated <= REQUESTED) | (self.soft[own] > 0)
-        has_ground[is_open] = costs.has_precedent
-        has_ground |= self.cleared[own] > _EXACTLY
+        is_justified = (stated <= REQUESTED) | (self.soft[own] > 0)
+        is_justified[is_open] = costs.has_precedent
+        is_justified |= self.cleared[own] > _EPSILON
         gain = VIOLATION * (self.cleared[own] + self.soft[own]) - self.cost[own]
-        kept = has_ground & (gain > _HOPELESS)
+        kept = is_justified & (gain > _MIN_GAIN)
         own, gain = own[kept], gain[kept]
 
         candidates = self.pool.candidates.take(own)
@@ -200,9 +200,9 @@ class SearchRound:
             candidates.column,
             candidates.new,
         )
-        place = np.full(self.pool.candidates.count, -1)
-        place[own] = np.arange(len(own))
-        footprints = reassigned(self.footprints, place)
+        index = np.full(self.pool.candidates.count, -1)
+        index[own] = np.arange(len(own))
+        footprints = reassigned(self.footprints, index)
         scorers = [
             (w, s.narrow(rows, candidates))
             for w, s in self.scorers

@@ -1,4 +1,4 @@
-"""Finds texts that are spelled nearly alike, without comparing every pair of many."""
+"""Fuzzy matching by edit distance, with an index that avoids comparing all pairs."""
 
 from collections.abc import Sequence
 
@@ -22,32 +22,32 @@ from dqcli.clean.text.normalize import fold
 
 _FEW_PAIRS = 1_000_000
 _MOST_PER_FRAGMENT = 10
-_COMPARED = 1000
-"""Comparing takes the square of the length, so long texts are told apart by their start."""
+_MAX_LENGTH = 1000
+"""Only this prefix is compared, because edit distance is quadratic in the length."""
 _BATCH = 10_000
-_ENDS = (5, 11)
+_AFFIX_LENGTHS = (5, 11)
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 _INVERSE = np.uint64(pow(int(_BASE), -1, 1 << 64))
 
 
 def edit_distances(column: TextColumn, codes: Ints, others: Ints) -> Ints:
-    """The edits between each pair of a column's texts, case and spaces aside."""
+    """Return the edit distance of each pair of codes, ignoring case and spaces."""
     texts = column.vocabulary.texts
-    own, its = ([fold(texts[c][:_COMPARED]) for c in side.tolist()] for side in (codes, others))
-    return _between(own, its)
+    own, its = ([fold(texts[c][:_MAX_LENGTH]) for c in side.tolist()] for side in (codes, others))
+    return _pairwise(own, its)
 
 
 def are_similar(column: TextColumn, codes: Ints, others: Ints, least: float = 0.7) -> Flags:
-    """Whether at least that share of each pair's characters is the same."""
+    """Flag the pairs of codes that share at least the fraction `least` of their characters."""
     lengths = column.vocabulary.derive("lengths", lambda texts: [*map(len, texts)], 0)
-    longer = np.minimum(np.maximum(lengths[codes], lengths[others]), _COMPARED)
+    longer = np.minimum(np.maximum(lengths[codes], lengths[others]), _MAX_LENGTH)
     return np.asarray(edit_distances(column, codes, others) <= (1 - least) * longer)
 
 
 def near_codes(
     column: TextColumn, codes: Ints, targets: Ints, most: int
 ) -> tuple[Ints, Ints, Ints]:
-    """As `near_pairs`, with a column's codes for both the texts and their places."""
+    """Like `near_pairs`, but takes and returns a column's codes."""
     if not len(codes):
         return codes, codes, codes
     texts = column.vocabulary.texts
@@ -57,10 +57,10 @@ def near_codes(
 
 
 def near_pairs(texts: Sequence[str], targets: Sequence[str], most: int) -> tuple[Ints, Ints, Ints]:
-    """The places of a text and a target at most `most` edits apart, and that distance.
+    """Return (text index, target index, distance) for pairs at most `most` edits apart.
 
-    Case and spaces do not count, and half of the longer must be left. Among very many texts only
-    pairs that share a fragment are compared, and the earlier targets are preferred.
+    Case and spaces are ignored, and at most half of the longer text may differ. Large inputs
+    compare only pairs that share a fragment, preferring earlier targets.
     """
     texts, targets = [*map(fold, texts)], [*map(fold, targets)]
     if len(texts) * len(targets) <= _FEW_PAIRS:
@@ -71,7 +71,7 @@ def near_pairs(texts: Sequence[str], targets: Sequence[str], most: int) -> tuple
         (owner, fragment), (its_owner, its_fragment) = _index(texts, most), _index(targets, most)
         own, its = equijoin(fragment, its_fragment, most=_MOST_PER_FRAGMENT)
         text, target = np.divmod(distinct(owner[own] * RADIX + its_owner[its]), RADIX)
-        distance = _between(
+        distance = _pairwise(
             [texts[t] for t in text.tolist()], [targets[t] for t in target.tolist()]
         )
     length = np.maximum(ints([*map(len, texts)])[text], ints([*map(len, targets)])[target])
@@ -79,7 +79,7 @@ def near_pairs(texts: Sequence[str], targets: Sequence[str], most: int) -> tuple
     return text[is_near], target[is_near], distance[is_near]
 
 
-def _between(texts: Sequence[str], others: Sequence[str]) -> Ints:
+def _pairwise(texts: Sequence[str], others: Sequence[str]) -> Ints:
     return ints(cpdist(texts, others, scorer=OSA.distance)).reshape(-1)
 
 
@@ -91,10 +91,10 @@ def _index(texts: Sequence[str], most: int) -> tuple[Ints, Ints]:
 
 
 def _fragments(texts: Sequence[str], most: int) -> tuple[Ints, Ints]:
-    """Hashes of each text's fragments, after the text's place.
+    """Return (text index, hash) for each text, its one-character deletions and its ends.
 
-    Texts one edit apart share the whole, or the whole less a character. Those further apart mostly
-    share an end. A polynomial hash gives all of these from running sums.
+    Texts one edit apart share the whole or a deletion (as in SymSpell), and those further apart
+    usually share a prefix or suffix. A polynomial hash gives all of these from running sums.
     """
     characters = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), dtype=np.uint32)
     lengths = ints([*map(len, texts)])
@@ -106,7 +106,7 @@ def _fragments(texts: Sequence[str], most: int) -> tuple[Ints, Ints]:
     shortened = running[:-1] - first[owner] + (last[owner] - running[1:]) * _INVERSE
     owners, hashes = [np.arange(len(texts)), owner], [last - first, shortened]
     inverses = np.cumprod(np.full(len(powers), _INVERSE))
-    for size in _ENDS if most > 1 else ():
+    for size in _AFFIX_LENGTHS if most > 1 else ():
         long = np.flatnonzero(lengths > size + 2)
         head = running[(end - lengths)[long] + size] - first[long]
         tail = (last[long] - running[end[long] - size]) * inverses[lengths[long] - size]

@@ -1,4 +1,4 @@
-"""What texts have in common beyond their exact characters."""
+"""Normalizes case and spaces, and recognizes placeholders for missing values."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def means_missing(text: str) -> bool:
 
 
 def missing_words(column: TextColumn) -> Flags:
-    """Which codes are words that may mean a missing value. Some are real: NA is Namibia."""
+    """Flag the codes that look like placeholders. Some are real values: NA is Namibia."""
     return column.vocabulary.derive("missing", lambda texts: [*map(means_missing, texts)], False)
 
 
@@ -37,7 +37,7 @@ def fold(text: str) -> str:
 
 
 def unusual_shapes(column: TextColumn, attested: Ints) -> Flags:
-    """Which codes have a shape that no attested one has, where those have few shapes."""
+    """Flag codes whose digit and letter layout no `attested` code has, if those are regular."""
     shapes = column.vocabulary.derive(
         "shape", lambda texts: [hash(text.translate(_CLASSES)) for text in texts], 0
     )
