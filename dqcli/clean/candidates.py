@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.array_ops import RADIX, Ints, concat, expand_ranges, factorize, row_hash
+from dqcli.clean.array_ops import RADIX, Ints, concat, expand_ranges
+from dqcli.clean.grouping import factorize, row_hash
 from dqcli.clean.table import TextTable
 
 Codes = Mapping[str, Ints]
@@ -15,7 +16,7 @@ Codes = Mapping[str, Ints]
 class TouchedRows(Struct, frozen=True):
     """One entry for each candidate and row that it edits, with the codes before and after."""
 
-    candidate: Ints
+    owner: Ints
     row: Ints
     before: list[Ints]
     after: list[Ints]
@@ -24,12 +25,12 @@ class TouchedRows(Struct, frozen=True):
 class Candidates(Struct, frozen=True):
     """Sets of cell edits that are applied together: single repairs, or whole plans.
 
-    The arrays have one entry per edit, sorted by `candidate`. `column` is an index into `names`.
+    The arrays have one entry per edit, sorted by `owner`, its candidate. `column` indexes `names`.
     """
 
     names: Sequence[str]
     count: int
-    candidate: Ints
+    owner: Ints
     row: Ints
     column: Ints
     new: Ints
@@ -40,7 +41,7 @@ class Candidates(Struct, frozen=True):
         return cls(
             names,
             int(starts[-1]),
-            concat([part.candidate + start for part, start in zip(parts, starts, strict=False)]),
+            concat([part.owner + start for part, start in zip(parts, starts, strict=False)]),
             concat([part.row for part in parts]),
             concat([part.column for part in parts]),
             concat([part.new for part in parts]),
@@ -58,7 +59,7 @@ class Candidates(Struct, frozen=True):
         )
 
     def sizes(self) -> Ints:
-        return np.bincount(self.candidate, minlength=self.count)
+        return np.bincount(self.owner, minlength=self.count)
 
     def cells(self) -> Ints:
         """Return an id for the cell of each edit."""
@@ -71,7 +72,7 @@ class Candidates(Struct, frozen=True):
     def fingerprints(self) -> Ints:
         """Return a hash of each candidate. Hashes add up when candidates are merged."""
         hashes = np.zeros(self.count, dtype=np.int64)
-        np.add.at(hashes, self.candidate, self.edits())
+        np.add.at(hashes, self.owner, self.edits())
         return hashes
 
     def edited_columns(self) -> list[str]:
@@ -93,7 +94,7 @@ class Candidates(Struct, frozen=True):
     def touched_rows(self, codes: Codes) -> TouchedRows:
         edits = [self.edits_in(name) for name in codes]
         every = concat(edits)
-        touched, place = factorize(self.candidate[every] * RADIX + self.row[every])
+        touched, place = factorize(self.owner[every] * RADIX + self.row[every])
         candidate, row = np.divmod(touched, RADIX)
         before = [column[row] for column in codes.values()]
         after = [column.copy() for column in before]

@@ -9,16 +9,8 @@ import numpy as np
 from msgspec import Struct, field
 
 from dqcli.arrays import COMPARISONS, Comparison
-from dqcli.clean.array_ops import (
-    Flags,
-    Floats,
-    Ints,
-    concat,
-    equijoin,
-    first_index,
-    group_ids,
-    ints,
-)
+from dqcli.clean.array_ops import Flags, Floats, Ints, concat, ints
+from dqcli.clean.grouping import equijoin, first_index, group_ids
 from dqcli.clean.table import Cell, TextTable
 
 

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, first_index, ints
+from dqcli.clean.array_ops import Flags, Floats, Ints, ints
+from dqcli.clean.grouping import first_index
 from dqcli.clean.notation import Notation
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import find_column
@@ -123,6 +124,11 @@ class TextColumn:
     def counts(self) -> Ints:
         """Return the number of rows that hold each code."""
         return np.append(self._counts, np.zeros(len(self.vocabulary) - len(self._counts), np.int64))
+
+    def texts_where(self, flags: Flags | bool = True) -> dict[int, str]:
+        """Return the text of each flagged code that some row holds, except NULL."""
+        codes, texts = np.flatnonzero(flags & (self.counts() > 0)), self.vocabulary.texts
+        return {code: texts[code] for code in codes.tolist() if code}
 
     def first_rows(self, codes: Ints) -> Ints:
         return self._first_rows[codes] if len(codes) else codes

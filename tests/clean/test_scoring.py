@@ -77,6 +77,6 @@ def test_the_scores_of_moves_that_do_not_touch_add_up(seed):
 def test_a_block_scores_as_the_whole_table_does(seed):
     quality, moves = random_case(seed, 3)
     rows, local = np.unique(moves.row, return_inverse=True)
-    packed = Candidates(moves.names, moves.count, moves.candidate, local, moves.column, moves.new)
+    packed = Candidates(moves.names, moves.count, moves.owner, local, moves.column, moves.new)
     for scorer in filter(None, (term.scorer() for term in quality.terms)):
         assert scorer.narrow(rows, packed).change(packed) == pytest.approx(scorer.change(moves))

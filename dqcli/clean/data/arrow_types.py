@@ -1,4 +1,4 @@
-"""From text back to typed values, without losing a digit."""
+"""Converts text cells back to typed Arrow values, without losing precision."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 
 BARE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
-"""A number as JSON writes it, and so no code such as 007."""
+"""Matches a JSON number, and so not a code such as 007."""
 
 MOST_DIGITS = 38
 _SPREADSHEET_DIGITS = 15
@@ -29,7 +29,7 @@ _TYPES = {
 
 
 def arrow_ints(values: ArrayLike) -> Any:
-    """From a buffer, because `pyarrow.array` imports pandas, which a short run would feel."""
+    """Build an Arrow array from a buffer, because `pyarrow.array` imports pandas, which is slow."""
     held = np.ascontiguousarray(values, np.int64)
     return pa.Array.from_buffers(pa.int64(), len(held), [None, pa.py_buffer(held)])
 
@@ -39,7 +39,7 @@ def arrow_cells(cells: Iterable[Cell]) -> Texts:
 
 
 def typed(texts: Texts, kind: Kind | None, digits: int = MOST_DIGITS) -> Any:
-    """The cells as values of this kind. They stay text unless every one of them is such a value."""
+    """Cast the cells to this kind, or leave them all as text if any does not fit."""
     for type in _types(texts, kind, digits):
         try:
             return _cast(texts, type)
@@ -49,7 +49,7 @@ def typed(texts: Texts, kind: Kind | None, digits: int = MOST_DIGITS) -> Any:
 
 
 def cast_repairs(texts: Texts, type: Any, column: str) -> Any:
-    """Repaired cells as values of their column's type, which must hold them exactly."""
+    """Cast repaired cells to their column's type. Raise if it cannot hold them exactly."""
     try:
         return _cast(texts, type)
     except pa.ArrowException as error:
@@ -77,7 +77,7 @@ def _cast(texts: Texts, type: Any) -> Any:
     if pa.types.is_dictionary(type):
         return _cast(texts, type.value_type).dictionary_encode().cast(type)
     if pa.types.is_timestamp(type):
-        # Times are read in UTC, and without a zone.
+        # Times were read as UTC, so drop the zone before casting.
         bare = pc.replace_substring_regex(texts, r"(Z|\+00(:?00)?)$", "")
         return bare.cast(pa.timestamp(type.unit)).cast(type)
     if pa.types.is_integer(type):

@@ -1,4 +1,4 @@
-"""A table that is cleaned inside its own database, so that unrepaired cells never leave it."""
+"""Cleans a table inside its own database, so that unrepaired cells are never rewritten."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, cast
@@ -34,7 +34,7 @@ def place_of(table: Table) -> Place:
 
 
 def sql_types(schema: Any) -> dict[str, sa.types.TypeEngine[Any]]:
-    """For an Arrow schema, as `values.typed` makes them."""
+    """Return the SQL column types for an Arrow schema that `arrow_types.typed` produced."""
     return {
         field.name: sa.Numeric(field.type.precision, field.type.scale)
         if pa.types.is_decimal(field.type)
@@ -44,7 +44,7 @@ def sql_types(schema: Any) -> dict[str, sa.types.TypeEngine[Any]]:
 
 
 class OriginalTable:
-    """A table of the target, as it stands."""
+    """The input table in the target database, before any repair."""
 
     def __init__(self, target: Target, table: Table) -> None:
         opened = DatabaseTable(target, table)
@@ -55,7 +55,7 @@ class OriginalTable:
 
 
 class WorkingCopy(OpenTable):
-    """A temporary copy of a table, whose rows are numbered from 0 in the column `ROW`."""
+    """A temporary copy of a table, with its rows numbered from 0 in the column `ROW`."""
 
     session: Target
 
@@ -73,7 +73,7 @@ class WorkingCopy(OpenTable):
         return relation_at(self.session, self.place, "T", self.original.relation, columns)
 
     def set_cells(self, column: str, rows: Sequence[int], cells: Sequence[Cell]) -> None:
-        """The cells pass through a column of the same type, which reads them as SQL would."""
+        """Update cells through a temporary column of the same type, so the engine parses them."""
         own = self.relation([column])
         like = own.select(self.row.label(ROW), own.cell(column).label("dq_new")).where(sa.false())
         table = pa.table({ROW: arrow_ints(rows), "dq_new": arrow_cells(cells)})
@@ -82,13 +82,13 @@ class WorkingCopy(OpenTable):
             self.session.update(self.place, source, {column: Qualified("S", "dq_new")}, matching)
 
     def listing(self, rows: Sequence[int]) -> Place:
-        """A temporary table of row numbers."""
+        """Create a temporary table of row numbers."""
         numbers = self.relation(()).select(self.row.label(ROW)).where(sa.false())
         listed = self.session.temporary(numbers, pa.table({ROW: arrow_ints(rows)}))
         return self.session.indexed(listed, ROW)
 
     def publish(self, place: Place, dropped: Sequence[int]) -> None:
-        """Build the draft of a table with the original's types, and all rows but those dropped."""
+        """Build the output's draft, with the original's types and without the dropped rows."""
         rows, listed = self.relation(self.names), self.listing(dropped).table().alias(name("S"))
         gone = Qualified("S", ROW)
         kept = sa.select(*cells_of(rows)).select_from(rows.rows.outerjoin(listed, gone == self.row))
@@ -96,7 +96,7 @@ class WorkingCopy(OpenTable):
         self.session.build(place, query, like=self.original.place)
 
     def _stored(self, column: str, edits: Any) -> list[Any]:
-        """The edits in parts, with a type wherever an engine would misread their text."""
+        """Split the edits into Arrow tables, typed wherever an engine would misread their text."""
         kind, texts = self.original.relation.column(column).type.kind, edits["dq_new"]
         if kind is Kind.INTEGER:  # A fraction would be rounded.
             return [
@@ -107,7 +107,7 @@ class WorkingCopy(OpenTable):
         return _by_type(edits) if kind is Kind.OTHER and self._holds_numbers(column) else [edits]
 
     def _holds_numbers(self, column: str) -> bool:
-        """In SQLite, a column without a type keeps each value as it is given."""
+        """Whether an untyped SQLite column, which stores values as given, is mostly numbers."""
         own = self.relation([column])
         some = own.select(own.cell(column)).where(own.cell(column).is_not(None)).limit(1000)
         cells = [cell for (cell,) in self.session.fetch(some)]
@@ -133,6 +133,6 @@ def cells_of(relation: Relation) -> list[Expr]:
 def relation_at(
     target: Target, place: Place, alias: str, like: Relation, columns: Collection[str]
 ) -> Relation:
-    """A table that has these of another relation's columns."""
+    """Return the table at `place` as a relation with these of `like`'s columns."""
     chosen = [column for column in like.columns.values() if column.name in columns]
     return Relation(target.dialect, place.table().alias(name(alias)), alias, chosen, target.fetch)

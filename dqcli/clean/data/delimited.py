@@ -1,4 +1,4 @@
-"""Copies a delimited file line by line, and changes only the characters of repaired cells."""
+"""Copies a delimited file line by line, changing only the characters of repaired cells."""
 
 import csv
 import re
@@ -22,7 +22,7 @@ def rewrite_delimited(part: DelimitedPart, revision: Revision, draft: BinaryIO, 
 
 
 def _copied(part: DelimitedPart, revision: Revision) -> Iterator[str]:
-    """Apart from the writing, so that a full disk is not taken for a fault of the input."""
+    """Yield the output's lines. Writing is separate, so a full disk is not blamed on the input."""
     with part.file.open() as lines:
         yield from islice(lines, len(part.layout.above) + part.layout.header_lines)
         yield from _revised(part, revision, lines)
@@ -32,7 +32,7 @@ def _revised(part: DelimitedPart, revision: Revision, lines: Iterator[str]) -> I
     edits, is_kept, count = revision.edits(), revision.is_kept().tolist(), revision.input.count
     editor, row = _Editor(part), 0
     for record, is_blank in _records(lines, part.layout):
-        # As the reader has it, a blank line above a value is a row only in a lone column.
+        # As in the reader, a blank line is a row only in a one-column file.
         if is_blank and (len(part.names) > 1 or row == count):
             yield record
             continue
@@ -46,19 +46,19 @@ def _revised(part: DelimitedPart, revision: Revision, lines: Iterator[str]) -> I
 
 
 def _records(lines: Iterator[str], layout: Layout) -> Iterator[tuple[str, bool]]:
-    """The text of each record, which a quoted cell may spread over lines, and if it is blank."""
+    """Yield each record's raw text, which may span lines, and whether it is blank."""
     delimiter = layout.delimiter
     for line in lines:
         if '"' not in line:
             yield line, not line[0].isalnum() and not line.replace(delimiter, "").strip()
             continue
         taken = [line]
-        cells = next(csv.reader(_noting(lines, taken), delimiter=delimiter, skipinitialspace=True))
+        cells = next(csv.reader(_tee(lines, taken), delimiter=delimiter, skipinitialspace=True))
         yield "".join(taken), not "".join(cells).strip()
 
 
-def _noting(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
-    """The line that was taken, then as many more as are asked for."""
+def _tee(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
+    """Yield the line in `taken`, then further lines on demand, appending those to it."""
     yield taken[0]
     for line in lines:
         taken.append(line)
@@ -66,13 +66,15 @@ def _noting(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
 
 
 class _Editor:
+    """Replaces cells in a record's raw text, keeping its quoting style."""
+
     def __init__(self, part: DelimitedPart) -> None:
         self._part = part
         self._delimiter = part.layout.delimiter
         self._nulls = ("", *part.work.options.nulls)
         mark = re.escape(self._delimiter)
         self._cell = re.compile(rf'{mark}( *"(?:[^"]|"")*+" *(?={mark}|\Z)|[^{mark}]*)')
-        # A lone column's file is read again as one column only if it shows no delimiter.
+        # Quote every likely delimiter, or a one-column file would be read back as several.
         marks = ",;|\t" if self._delimiter == NO_DELIMITER else mark
         self._needs_quotes = re.compile(rf'["\r\n{marks}]|^ ' + r"|^$" * (len(part.names) == 1))
 
@@ -96,7 +98,7 @@ class _Editor:
         return any(cell.strip() in readings for cell in (self._nulls if old is None else [old]))
 
     def _written(self, new: str, cells: list[str], at: int) -> str:
-        """In quotes if the old cell was, or if all the row's other cells are."""
+        """Format a new cell. It is quoted if it must be, or if the old cell or whole row was."""
         others = [cell for cell in cells if cell.strip()]
         quotes_all = bool(others) and all(map(_QUOTED.fullmatch, others))
         was_quoted = _QUOTED.fullmatch(cells[at]) if cells[at].strip() else quotes_all

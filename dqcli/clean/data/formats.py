@@ -1,4 +1,4 @@
-"""Writes the cleaned file: in the form that the input came in where it can, and else afresh."""
+"""Writes the cleaned file: as an edited copy of the input if possible, or else as a new file."""
 
 from pathlib import Path
 from typing import BinaryIO
@@ -51,7 +51,7 @@ def _are_alike(one: Path, other: Path) -> bool:
 
 
 def _form(input: FileTable | None, path: Path, options: FileOptions) -> OutputFormat:
-    """What the output's options state, over the form of the first input file."""
+    """Return the output's format: that of the first input file, overridden by the options."""
     form = OutputFormat(path, sheet=options.sheet)
     if input and _are_alike(input.paths[0], path) and (own := input.layouts.get(input.paths[0])):
         delimiter = None if own.delimiter == NO_DELIMITER else own.delimiter

@@ -1,4 +1,4 @@
-"""Gives a frame back with its repairs."""
+"""Applies repairs to a copy of the caller's data frame."""
 
 from typing import Any
 

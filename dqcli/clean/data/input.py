@@ -1,4 +1,4 @@
-"""A table's cells as text, in one fixed order of rows."""
+"""Reads a table's cells as text, in one fixed row order."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -25,7 +25,7 @@ from dqcli.sql.elements import Expr, Query, readable
 from dqcli.sql.relation import Relation
 
 Texts = Any
-"""An Arrow array of text."""
+"""An Arrow array of strings."""
 
 _SAMPLE = 1000
 _SPELLED_TIME = re.compile(f"(?! *{TIME} *$)({TIME_LIKE})")
@@ -34,7 +34,7 @@ _MAY_BE_A_VALUE = re.compile(f"{NUMBER_LIKE}|{TIME_LIKE}|(?i: *(true|false) *)")
 
 
 class InputTable:
-    """Reads the columns in one query, since a database may order each query's rows differently."""
+    """A table's columns as text. One query reads them all, since row order may vary by query."""
 
     def __init__(self, table: OpenTable, columns: Collection[str], order: Expr | None = None):
         self.table = table
@@ -47,12 +47,12 @@ class InputTable:
         self.count = len(arrays[0])
 
     def stored_kind(self, name: str) -> Kind | None:
-        """What the table's own format says that a column holds, if it has types."""
+        """Return a column's declared kind, or None if the format has no types."""
         column = self.relation.column(name)
         return None if column.is_loose_text else column.stored_kind()
 
     def written_kind(self, name: str) -> Kind | None:
-        """Its type in another format. Delimited text has only the types that are stated."""
+        """Return a column's kind in a typed output. Delimited text has only declared kinds."""
         column, file = self.relation.column(name), self.file
         if file is None or not column.is_loose_text:
             return column.stored_kind()
@@ -61,11 +61,11 @@ class InputTable:
         return column.natural_kind() if is_typed else None
 
     def as_table(self, names: Iterable[str], read_as_values: Collection[str] = ()) -> TextTable:
-        """An ambiguous notation is an error only in a column that is read as numbers or times."""
+        """Encode columns for the search. An ambiguous format raises only in `read_as_values`."""
         return TextTable(self._column(name, name in read_as_values) for name in names)
 
     def fingerprint(self, columns: Iterable[str]) -> str:
-        """Equal only for the same files, or for a table with the same cells in these columns."""
+        """Hash the input: its files, or else its cells in these columns."""
         digest = sha256()
         for path in self.file.paths if self.file else ():
             digest.update(content_hash(path).encode())
@@ -74,7 +74,7 @@ class InputTable:
         return digest.hexdigest()[:32]
 
     def _column(self, name: str, is_strict: bool) -> TextColumn:
-        """A look at the first values saves the reader's questions, which each scan the column."""
+        """Encode a column. A sample often rules out numbers and dates, which saves full scans."""
         column = TextColumn.from_arrow(name, self.texts[name])
         stated = self.file.options if self.file else FileOptions()
         sample = column.vocabulary.texts[1:_SAMPLE]
@@ -128,7 +128,7 @@ def content_hash(path: Path) -> str:
 
 
 def fetch_arrow(session: Session, query: Query) -> Any:
-    """From a session on DuckDB, which makes Arrow tables itself."""
+    """Fetch a query from a DuckDB session as an Arrow table."""
     with session.connection() as connection:
         database: Any = connection.connection.driver_connection
         return database.sql(readable(query, connection.dialect, with_values=True)).to_arrow_table()

@@ -1,4 +1,4 @@
-"""Copies a JSON file record by record, and changes only the characters of repaired values."""
+"""Copies a JSON file record by record, changing only the characters of repaired values."""
 
 import json
 import re
@@ -23,7 +23,7 @@ def rewrite_json(part: JsonPart, revision: Revision, draft: BinaryIO, path: Path
 
 
 def _copied(part: JsonPart, revision: Revision) -> Iterator[str]:
-    """Apart from the writing, so that a full disk is not taken for a fault of the input."""
+    """Yield the output's text. Writing is separate, so a full disk is not blamed on the input."""
     with part.file.open() as stream:
         pieces = _lines(stream) if part.is_lines else _objects(stream.read())
         try:
@@ -40,7 +40,7 @@ def _revised(
     for row, (gap, record) in enumerate(pieces):
         if (row < count) != bool(record):
             raise row_mismatch(part.path, row)
-        # The first record that stays has the array's bracket before it, and no comma.
+        # The first kept record follows the array's bracket, with no comma.
         opening = gap if row == 0 else opening
         if not record:
             yield gap
@@ -51,7 +51,7 @@ def _revised(
 
 
 def _lines(stream: TextIO) -> Iterator[tuple[str, str]]:
-    """Each record after the text before it; at the end, the text that is left."""
+    """Yield (preceding text, record) for JSON Lines, and finally the trailing text."""
     gap = ""
     for line in stream:
         if record := line.rstrip():
@@ -84,7 +84,7 @@ def _edited(part: JsonPart, record: str, edits: RowChanges) -> str:
 
 
 def _members(record: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each key, and where its value starts and ends."""
+    """Yield each key of a record, with the span of its value."""
     end = record.index("{") + 1
     while record[start := _next_token(record, end)] != "}":
         key, end = _decode(record, start)
@@ -98,7 +98,7 @@ def _next_token(record: str, at: int) -> int:
 
 
 def _written(new: Cell, types: set[str]) -> str:
-    """A number or a boolean only in a column that has some."""
+    """Format a new value: as a number, boolean or nested value only if its column has those."""
     is_number = new is not None and BARE_NUMBER.fullmatch(new) and types & _NUMBER_TYPES
     is_boolean = new in ("true", "false") and "BOOLEAN" in types
     is_nested = new is not None and types - {"NULL"} in ({"OBJECT"}, {"ARRAY"}) and _is_json(new)

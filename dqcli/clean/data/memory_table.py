@@ -1,4 +1,4 @@
-"""The cleaned rows as a table in the local engine, to be measured before they are written."""
+"""Loads the cleaned rows into the local engine, to measure them before they are written."""
 
 from collections.abc import Collection
 from typing import Any
@@ -21,7 +21,7 @@ ROW = "dq_row"
 
 
 class MemoryTable(OpenFile):
-    """Where `is_numbered`, relations have the column `ROW`: a place in the revision's rows."""
+    """The cleaned rows as a table. If `is_numbered`, `ROW` indexes the revision's rows."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class MemoryTable(OpenFile):
 
 
 class _MemoryRows(FileTable):
-    """Cells keep their input's notation, but a repaired column may now be all numbers or dates."""
+    """The rows in DuckDB. They keep the input's formats, but their types are inferred again."""
 
     def __init__(
         self, work: Workspace, database: Any, revision: Revision, names: list[str]

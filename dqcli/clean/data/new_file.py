@@ -1,4 +1,4 @@
-"""Writes columns of text as a new file, in the format that its name gives."""
+"""Writes columns of text as a new file, in the format that its extension names."""
 
 import csv
 import json
@@ -20,7 +20,7 @@ from dqcli.model.kinds import Kind
 
 
 class OutputTable(NamedTuple):
-    """Columns of text, and the kinds of those that are to have a type where a format has types."""
+    """Columns of text, with the kinds to give them in formats that have types."""
 
     texts: Mapping[str, Texts]
     kinds: Mapping[str, Kind | None] = {}
@@ -45,7 +45,7 @@ class OutputTable(NamedTuple):
 
 
 class OutputFormat(NamedTuple):
-    """How a new file is written. Its name gives the format, and by default the delimiter."""
+    """A new file's path, whose extension gives the format, and that format's options."""
 
     path: Path
     delimiter: str | None = None
@@ -69,7 +69,7 @@ def write_new_file(contents: OutputTable, draft: BinaryIO, form: OutputFormat) -
 def _delimited(contents: OutputTable, draft: BinaryIO, form: OutputFormat) -> None:
     delimiter = form.delimiter or ("\t" if format_of(form.path) == "tsv" else ",")
     with as_text(draft, form.path, form.encoding) as out:
-        # The writer quotes only those line breaks that its own line end has, so it keeps both.
+        # csv quotes only the breaks in its own line end, so keep CRLF there and swap it after.
         lines: Any = SimpleNamespace(write=lambda line: out.write(line[:-2] + form.line_end))
         writer = csv.writer(lines, delimiter=delimiter)
         writer.writerow(contents.texts)

@@ -1,4 +1,4 @@
-"""Writes a Parquet file again with its own types, metadata and compression."""
+"""Rewrites a Parquet file with its repairs, keeping its types, metadata and compression."""
 
 from pathlib import Path
 from typing import BinaryIO

@@ -1,4 +1,4 @@
-"""An input as it is to be written: which rows stay, and which cells change."""
+"""The cleaned table, as a difference from the input."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,11 +14,11 @@ from dqcli.clean.data.input import InputTable, Texts
 from dqcli.clean.repairs import CellChange
 
 RowChanges = dict[int, CellChange]
-"""One row's changes, by the position of their column."""
+"""One row's changes, by column index."""
 
 
 class Revision(Struct, frozen=True):
-    """`rows` and the changes' rows count the input's rows, in rising order."""
+    """The input rows that are kept and the cells that change, both sorted by input row."""
 
     input: InputTable
     rows: Ints
@@ -34,7 +34,7 @@ class Revision(Struct, frozen=True):
         return to_mask(self.rows, self.input.count)
 
     def edits(self) -> dict[int, RowChanges]:
-        """By row."""
+        """Return the changes by row."""
         position = {name: at for at, name in enumerate(self.input.names)}
         edits: dict[int, RowChanges] = defaultdict(dict)
         for change in self.changes:
@@ -46,7 +46,7 @@ class Revision(Struct, frozen=True):
         return self.revised(self.input.texts[name], changes, new_texts(changes))
 
     def revised(self, old: Any, changes: list[CellChange], new: Any) -> Any:
-        """The kept rows of one of the input's columns, with a new value for each change."""
+        """Return an Arrow column's kept rows, with `new` values in place of the changed cells."""
         if not changes and len(self.rows) == len(old):
             return old
         source = np.arange(len(old))

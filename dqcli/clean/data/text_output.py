@@ -1,4 +1,4 @@
-"""Text in a file of a given encoding, compressed if its name says so."""
+"""Opens an output file as text in a given encoding, gzipped if its name ends in `.gz`."""
 
 import gzip
 import io
@@ -13,7 +13,7 @@ from dqcli.model.errors import MeasureError
 
 @contextmanager
 def as_text(draft: BinaryIO, path: Path, encoding: str) -> Iterator[TextIO]:
-    # Without a name or a time in it, the same table always gives the same bytes.
+    # Omit the name and time, so that the same table gives the same bytes.
     packed: Any = (
         gzip.GzipFile("", "wb", 6, draft, mtime=0) if is_gzip(path) else nullcontext(draft)
     )

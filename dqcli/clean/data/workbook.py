@@ -1,6 +1,6 @@
-"""Copies a workbook, and changes only the XML of repaired cells and dropped rows.
+"""Copies a workbook, changing only the XML of repaired cells and dropped rows.
 
-A library that loads and saves a workbook would lose its charts and its formulas' values.
+Loading and saving it with a library would lose its charts and its formulas' values.
 """
 
 import re
@@ -30,7 +30,7 @@ _UNPLACED = f"its rows are not numbered, so it cannot be written back. {_REMEDY}
 
 
 class _ExampleCell(NamedTuple):
-    """A cell that shows how its column keeps numbers or times."""
+    """An existing cell that shows how its column stores numbers or times."""
 
     style: str
     number: float
@@ -54,12 +54,14 @@ def rewrite_workbook(part: SheetPart, revision: Revision, draft: BinaryIO) -> No
 
 
 def _recalculating(xml: bytes) -> bytes:
-    """A spreadsheet then works out the formulas again, and which cells have one."""
+    """Make the spreadsheet rebuild its calculation chain and recalculate when opened."""
     xml = re.sub(rb"<[^<>]*calcChain\.xml[^<>]*/>", b"", xml)
     return re.sub(rb"<(\w+:)?calcPr(?![^>]*fullCalcOnLoad)", rb'\g<0> fullCalcOnLoad="1"', xml)
 
 
 class _Sheet:
+    """Applies a revision to one worksheet's XML."""
+
     def __init__(
         self, part: SheetPart, xml: str, revision: Revision, *, is_read_elsewhere: bool
     ) -> None:
@@ -70,8 +72,8 @@ class _Sheet:
             raise row_mismatch(part.path, len(lines))
         self._edits = {lines[row]: edits for row, edits in revision.edits().items()}
         self._dropped = [n for n, kept in zip(lines, revision.is_kept(), strict=True) if not kept]
-        self._may_move = not is_read_elsewhere and not _names_rows(xml, lines[0])
-        self._model = cache(self._find_model)
+        self._may_move = not is_read_elsewhere and not _refers_to_rows(xml, lines[0])
+        self._example = cache(self._find_example)
 
     def revised(self) -> str:
         xml = _ROW.sub(self._row, self._xml)
@@ -110,14 +112,14 @@ class _Sheet:
             at = self._part.used[position]
             self._check_formulas(old := cells.get(at, ""), line)
             style = _STYLE.search(old.partition(">")[0])
-            keys, content = _content(change.new, style[0] if style else "", self._model(position))
+            keys, content = _content(change.new, style[0] if style else "", self._example(position))
             cell = f'<c r="{_letters(at)}{line}"{keys}>{content}</c>'
             cells[at] = re.sub(r"</?", rf"\g<0>{prefix}", cell)
         opening = re.sub(r' spans="[^"]*"', "", row[1])
         return f"{opening}>{''.join(cells[at] for at in sorted(cells))}</{prefix}row>"
 
-    def _find_model(self, position: int) -> _ExampleCell | None:
-        """The column's first number, among its first rows."""
+    def _find_example(self, position: int) -> _ExampleCell | None:
+        """Find the column's first numeric cell, within the first 1,000 rows."""
         seen = self._seen
         for row, _ in zip(_ROW.finditer(self._xml), range(1000), strict=False):
             cell = dict(self._cells(row)).get(self._part.used[position])
@@ -134,21 +136,24 @@ class _Sheet:
             raise self._part.work.error(self._part.path, problem, line=line)
 
 
-def _names_rows(xml: str, first_line: int) -> bool:
-    """Whether anything would point amiss if rows moved up. Dropped ones then stay empty."""
+def _refers_to_rows(xml: str, first_line: int) -> bool:
+    """Whether formulas, links or merges refer to rows. If so, dropped rows are left empty."""
     merged = re.findall(r'mergeCell ref="\w+:[A-Z]+(\d+)"', xml)
     is_linked = re.search(r"<(?:\w+:)?(?:f|hyperlink|legacyDrawing)\b", xml)
     return bool(is_linked) or any(int(line) >= first_line for line in merged)
 
 
-def _content(new: Cell, style: str, model: _ExampleCell | None) -> tuple[str, str]:
-    """A cell's attributes and children: a number or a time in a column of those, else text."""
+def _content(new: Cell, style: str, example: _ExampleCell | None) -> tuple[str, str]:
+    """Return a cell's attributes and children: a number or time in such a column, else text."""
     if new is None:
         return style, ""
-    if model and model.time and (time := _time(new)):
-        return model.style, f"<v>{model.number + (time - model.time) / timedelta(days=1)!r}</v>"
-    if model and not model.time and is_spreadsheet_number(new):
-        return style or model.style, f"<v>{new}</v>"
+    if example and example.time and (time := _time(new)):
+        return (
+            example.style,
+            f"<v>{example.number + (time - example.time) / timedelta(days=1)!r}</v>",
+        )
+    if example and not example.time and is_spreadsheet_number(new):
+        return style or example.style, f"<v>{new}</v>"
     text = re.sub(r"[\0-\x08\x0b-\x1f]|_(?=x\w{4}_)", lambda m: f"_x{ord(m[0]):04X}_", escape(new))
     return f'{style} t="inlineStr"', f'<is><t xml:space="preserve">{text}</t></is>'
 

@@ -3,19 +3,10 @@
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.array_ops import (
-    Flags,
-    Floats,
-    Ints,
-    factorize,
-    first_index,
-    group_sum,
-    lookup,
-    row_hash,
-    run_starts,
-)
+from dqcli.clean.array_ops import Flags, Floats, Ints, lookup
 from dqcli.clean.candidates import Candidates
 from dqcli.clean.error_model.source_trust import MAX_LEARNED_TRUST
+from dqcli.clean.grouping import factorize, first_index, group_sum, row_hash, run_starts
 from dqcli.clean.scoring.dependency_term import DependencyTerm
 from dqcli.clean.scoring.quality_function import QualityFunction
 from dqcli.clean.scoring.votes import key_ids
@@ -25,7 +16,7 @@ from dqcli.clean.table import NULL
 class ColumnEdits(Struct, frozen=True):
     """One entry for each candidate and (old, new) pair, with its rows and their total trust."""
 
-    candidate: Ints
+    owner: Ints
     old: Ints
     new: Ints
     rows: Ints
@@ -54,10 +45,10 @@ def column_edits(candidates: Candidates, quality: QualityFunction, name: str) ->
         # An outvoted preferred source costs no more to repair than any good source.
         trust = np.where(leads, trust, np.minimum(trust, MAX_LEARNED_TRUST))
         weight = np.where(quality.validity[name].is_valid()[old], trust, 1)
-    entries, entry = factorize(row_hash([touched.candidate, old, new]))
+    entries, entry = factorize(row_hash([touched.owner, old, new]))
     first, size = first_index(entry, len(entries)), len(entries)
     return ColumnEdits(
-        touched.candidate[first],
+        touched.owner[first],
         old[first],
         new[first],
         np.bincount(entry),
@@ -76,14 +67,14 @@ def conflicts_resolved(
     """
     votes, codes = term.votes, {name: term.table[name].codes for name in (*term.key, term.name)}
     touched = candidates.touched_rows(codes)
-    first = np.flatnonzero(run_starts(touched.candidate))
-    candidate = touched.candidate[first]
+    first = np.flatnonzero(run_starts(touched.owner))
+    candidate = touched.owner[first]
     *old_key, value = (column[first] for column in touched.before)
     *new_key, new_value = (column[first] for column in touched.after)
     entry = votes.find(key_ids(old_key, term.usable()), value)
     leaves = old_key[term.key.index(part)] != new_key[term.key.index(part)]
     leaves &= (value == new_value) & (value != NULL)
-    leaves &= lookup(votes.rows, entry) == np.bincount(touched.candidate)[candidate]
+    leaves &= lookup(votes.rows, entry) == np.bincount(touched.owner)[candidate]
     leaves &= lookup(votes.widths[votes.group], entry) > 1
     leaves &= votes.find(key_ids(new_key, term.usable()), value) >= 0
     return candidate[leaves], entry[leaves]

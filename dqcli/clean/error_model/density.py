@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from dqcli.clean.array_ops import Ints, distinct, sample, to_mask
+from dqcli.clean.array_ops import Ints, sample, to_mask
+from dqcli.clean.grouping import distinct
 from dqcli.clean.table import TextColumn
 from dqcli.clean.text.fuzzy_match import near_codes
 from dqcli.clean.text.normalize import fold
@@ -52,9 +53,9 @@ class ValueDensity:
         self._peers, self._probes = self._count_peers()
         self.rare, self.suspects = self._split_singletons()
 
-    def near(self, difference: TextDifference) -> float:
+    def near(self, kind: TextDifference) -> float:
         """Return how many correct values differ in this way from a typical correct value."""
-        return self._peers.get(difference, 0) + 0.5 / (self._probes + 1)
+        return self._peers.get(kind, 0) + 0.5 / (self._probes + 1)
 
     def _count_peers(self) -> tuple[dict[TextDifference, float], int]:
         """Count near matches of similar frequency. Much rarer ones may be typos, so are skipped."""
@@ -72,9 +73,7 @@ class ValueDensity:
         )
         correct = int((~is_suspect[probes]).sum())
         scale = len(pairs) / max(len(counted), 1) * len(known) / max(len(others), 1)
-        return {
-            difference: count * scale / max(correct, 1) for difference, count in found.items()
-        }, correct
+        return {kind: count * scale / max(correct, 1) for kind, count in found.items()}, correct
 
     def _split_singletons(self) -> tuple[float, float]:
         """Estimate how many singletons are correct, and how many are typos.

@@ -10,13 +10,14 @@ from math import log
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, factorize, group_sum
+from dqcli.clean.array_ops import Flags, Floats, Ints
 from dqcli.clean.candidates import Candidates
 from dqcli.clean.error_model.column_edits import ColumnEdits, column_edits, conflicts_resolved
 from dqcli.clean.error_model.density import TextDifference
 from dqcli.clean.error_model.error_rates import ErrorRates
 from dqcli.clean.error_model.error_types import ErrorType, TypoKind, classify_error
 from dqcli.clean.error_model.value_model import ValueModel, safe_log
+from dqcli.clean.grouping import factorize, group_sum
 from dqcli.clean.scoring.quality_function import QualityFunction
 
 # The log probability of one particular outcome of an error type.
@@ -56,35 +57,35 @@ class EditCostModel:
 
     def __init__(self, quality: QualityFunction, error_rates: ErrorRates, seed: int) -> None:
         self.quality, self.error_rates, self.seed = quality, error_rates, seed
-        self._value_models: dict[str, ValueModel] = {}
+        self._models: dict[str, ValueModel] = {}
 
     def value_model(self, name: str) -> ValueModel:
-        if name not in self._value_models:
-            self._value_models[name] = ValueModel(self.quality, name, self.seed)
-        return self._value_models[name]
+        if name not in self._models:
+            self._models[name] = ValueModel(self.quality, name, self.seed)
+        return self._models[name]
 
     def cost(self, candidates: Candidates) -> EditCosts:
         cost, other_odds, shown, unshown = np.zeros((4, candidates.count))
         for name in candidates.edited_columns():
             edits = column_edits(candidates, self.quality, name)
             errors = self._slips(name, edits)
-            own, odds = np.zeros((2, len(edits.candidate)))
+            own, odds = np.zeros((2, len(edits.owner)))
             if edits.is_backed.any():
                 own = self._cost_by_vote(name, edits, errors)
             if not edits.is_backed.all():
                 alone, odds = self._cost_by_frequency(name, edits, errors)
                 own, odds = np.where(edits.is_backed, own, alone), odds * ~edits.is_backed
-            cost += group_sum(edits.candidate, own, candidates.count) + self._key_change_cost(
+            cost += group_sum(edits.owner, own, candidates.count) + self._key_change_cost(
                 candidates, name
             )
-            other_odds += group_sum(edits.candidate, odds, candidates.count)
+            other_odds += group_sum(edits.owner, odds, candidates.count)
             has_precedent, is_alone = self._precedents(name)[errors.kind], ~edits.is_backed
-            shown += group_sum(edits.candidate, is_alone & has_precedent, candidates.count)
-            unshown += group_sum(edits.candidate, is_alone & ~has_precedent, candidates.count)
+            shown += group_sum(edits.owner, is_alone & has_precedent, candidates.count)
+            unshown += group_sum(edits.owner, is_alone & ~has_precedent, candidates.count)
         return EditCosts(cost, other_odds, (shown > 0) & (unshown == 0))
 
     @cached_property
-    def _checked_cells(self) -> dict[str, float]:
+    def _checked(self) -> dict[str, float]:
         """For each column, the number of cells in which a term would detect an error."""
         checked = {}
         for name, validity in self.quality.validity.items():
@@ -95,9 +96,7 @@ class EditCostModel:
 
     def _rates(self, name: str) -> Floats:
         is_key = bool(self.quality.keyed_by(name)) and not self.quality.dependencies_of(name)
-        rates = self.error_rates.rates(
-            name, self._checked_cells, len(self.quality.table), is_key=is_key
-        )
+        rates = self.error_rates.rates(name, self._checked, len(self.quality.table), is_key=is_key)
         rates[ErrorType.TYPO] = max(rates[ErrorType.TYPO], self._suspect_rate(name))
         return rates
 
@@ -111,11 +110,11 @@ class EditCostModel:
         """Estimate the typo rate from rare near matches, in a column with a `singletons` term."""
         if not self.quality.counts_singletons(name):
             return 0.0
-        value_model = self.value_model(name)
-        return value_model.density.suspects / max(float(value_model.support.sum()), 1)
+        values = self.value_model(name)
+        return values.density.suspects / max(float(values.support.sum()), 1)
 
     def _slips(self, name: str, edits: ColumnEdits) -> EditErrors:
-        vocabulary, value_model = self.quality.table[name].vocabulary, self.value_model(name)
+        vocabulary, values = self.quality.table[name].vocabulary, self.value_model(name)
         pairs, pair = factorize(edits.old * len(vocabulary) + edits.new)
         found = []
         for old, new in zip(
@@ -133,15 +132,15 @@ class EditCostModel:
         kind, rates = kinds.astype(np.int64), self._rates(name)
         specific = np.where(kind == ErrorType.OTHER, -np.inf, np.log(rates[kind]) + chances)
         # Any value may also have been replaced outright, usually by another from its column.
-        elsewhere = (value_model.rows[edits.old] - edits.rows) / len(self.quality.table)
-        novel = log(_NOVEL_REPLACEMENTS) + value_model.log_spelling(edits.old)
+        elsewhere = (values.rows[edits.old] - edits.rows) / len(self.quality.table)
+        novel = log(_NOVEL_REPLACEMENTS) + values.log_spelling(edits.old)
         replaced = log(rates[ErrorType.OTHER]) + np.logaddexp(safe_log(elsewhere), novel)
         return EditErrors(kind, np.logaddexp(specific, replaced), options_)
 
     def _cost_by_vote(self, name: str, edits: ColumnEdits, errors: EditErrors) -> Floats:
         """Cost edits to a value that other rows of the same key already hold."""
-        value_model = self.value_model(name)
-        as_right = value_model.log_chance(edits.old, edits.wins) * (errors.kind > ErrorType.WORD)
+        values = self.value_model(name)
+        as_right = values.log_chance(edits.old, edits.wins) * (errors.kind > ErrorType.WORD)
         again = np.clip(-errors.log_chance, *_REPEAT)
         return as_right - errors.log_chance + again * (edits.weight - 1)
 
@@ -149,13 +148,13 @@ class EditCostModel:
         self, name: str, edits: ColumnEdits, errors: EditErrors
     ) -> tuple[Floats, Floats]:
         """Cost edits from the column's frequencies alone. Also return the odds of another value."""
-        value_model = self.value_model(name)
-        seen, unseen = value_model.log_expected(edits.new)
+        values = self.value_model(name)
+        seen, unseen = values.log_expected(edits.new)
         meant = np.logaddexp(seen, unseen)
         corrupted = meant + errors.log_chance
-        was_valid = value_model.is_valid[edits.old]
-        staying = (value_model.rows[edits.old] - edits.rows) * was_valid
-        as_right = np.logaddexp(self._as_a_new_value(value_model, edits, errors), safe_log(staying))
+        was_valid = values.is_valid[edits.old]
+        staying = (values.rows[edits.old] - edits.rows) * was_valid
+        as_right = np.logaddexp(self._as_a_new_value(values, edits, errors), safe_log(staying))
 
         # Repeats of one error follow a Poisson law, whereas correct values often repeat.
         each = np.clip(np.log(edits.rows) - 1 - corrupted, 0, _REPEAT[1])
@@ -163,33 +162,29 @@ class EditCostModel:
         again = np.where(was_valid, again, np.minimum(again, _MOST_REPEATS_IF_INVALID))
         cost = as_right - corrupted + np.where(staying > 0, (edits.rows - 1) * _REPEAT[1], again)
 
-        others = np.minimum(safe_log(np.expm1(errors.log_options)) + unseen, value_model.log_rare)
-        others += -np.inf if value_model.is_closed else value_model.log_twin - meant
+        others = np.minimum(safe_log(np.expm1(errors.log_options)) + unseen, values.log_rare)
+        others += -np.inf if values.is_closed else values.log_twin - meant
         genuine = np.where(was_valid, -np.inf, cost - _RULE_IS_RIGHT)
         return cost, np.exp(np.minimum(np.logaddexp(others, genuine), _MAX_LOG_ODDS))
 
-    def _as_a_new_value(
-        self, value_model: ValueModel, edits: ColumnEdits, errors: EditErrors
-    ) -> Floats:
+    def _as_a_new_value(self, values: ValueModel, edits: ColumnEdits, errors: EditErrors) -> Floats:
         """Return the log expected number of correct singletons spelled like the old value."""
-        spelled = np.where(errors.kind > ErrorType.WORD, value_model.log_spelling(edits.old), 0)
-        chance = np.logaddexp(
-            spelled + value_model.log_twin, self._as_near_match(value_model, edits)
-        )
+        spelled = np.where(errors.kind > ErrorType.WORD, values.log_spelling(edits.old), 0)
+        chance = np.logaddexp(spelled + values.log_twin, self._as_near_match(values, edits))
         # Stray spaces are almost never intended, whatever the n-gram model says.
-        if_spaces = np.minimum(chance, value_model.log_spelling(edits.new) - _SPACES_MEANT)
-        return np.where(errors.kind == ErrorType.SPACES, if_spaces, chance) + value_model.log_rare
+        if_spaces = np.minimum(chance, values.log_spelling(edits.new) - _SPACES_MEANT)
+        return np.where(errors.kind == ErrorType.SPACES, if_spaces, chance) + values.log_rare
 
-    def _as_near_match(self, value_model: ValueModel, edits: ColumnEdits) -> Floats:
+    def _as_near_match(self, values: ValueModel, edits: ColumnEdits) -> Floats:
         """Return the log probability that the old value is a correct near match of the new."""
         chances = np.full(len(edits.old), -np.inf)
-        among = log(value_model.twin_rate / max(len(value_model.known), 1))
-        is_gone = value_model.rows[edits.old] == edits.rows
-        is_open = value_model.may_be_correct[edits.old] & ~edits.is_backed & is_gone
+        among = log(values.twin_rate / max(len(values.known), 1))
+        is_gone = values.rows[edits.old] == edits.rows
+        is_open = values.may_be_correct[edits.old] & ~edits.is_backed & is_gone
         for index in np.flatnonzero(is_open).tolist():
-            old, new = value_model.texts[edits.old[index]], value_model.texts[edits.new[index]]
+            old, new = values.texts[edits.old[index]], values.texts[edits.new[index]]
             difference = TextDifference.of(old, new)
-            near = log(value_model.density.near(difference))
+            near = log(values.density.near(difference))
             chances[index] = near + among - difference.log_neighbours(len(new))
         return chances
 

@@ -40,10 +40,10 @@ class ErrorRates:
         """Count the errors in repaired cells, given their correct and observed codes."""
         sample = range(0, len(right), len(right) // _SAMPLE + 1)
         for at in sample:
-            error_type, strokes = classify_error(
+            error, strokes = classify_error(
                 column.vocabulary[right[at]], column.vocabulary[seen[at]]
             )
-            self.counts[column.name][error_type] += len(right) / len(sample)
+            self.counts[column.name][error] += len(right) / len(sample)
             self.typos += bool(strokes)
             self.multiple_typos += len(strokes) > 1
             for stroke in dict.fromkeys(strokes):
@@ -54,8 +54,8 @@ class ErrorRates:
                     self.typed_for[stroke.meant][stroke.typed] += 1
         self._costs.clear()
 
-    def has_seen(self, error_type: ErrorType) -> bool:
-        return sum(counts[error_type] for counts in self.counts.values()) >= _MIN_CONFIRMED
+    def has_seen(self, error: ErrorType) -> bool:
+        return sum(counts[error] for counts in self.counts.values()) >= _MIN_CONFIRMED
 
     def has_seen_keystrokes(self, right: str, seen: str) -> bool:
         """Whether confirmed typos include each keystroke kind and stray character of this one."""

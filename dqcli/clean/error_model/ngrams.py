@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, group_sum, ints
+from dqcli.clean.array_ops import Flags, Floats, Ints, ints
+from dqcli.clean.grouping import group_sum
 
 _ORDER = 3
 _SMOOTHING = 6

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, factorize, group_sum, run_starts
+from dqcli.clean.array_ops import Flags, Floats, Ints
+from dqcli.clean.grouping import factorize, group_sum, run_starts
 from dqcli.clean.scoring.autoregression import quantiles, resolution, running_median
 from dqcli.clean.scoring.smooth_term import SmoothTerm
 

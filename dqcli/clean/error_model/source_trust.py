@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, group_sum, index_of, lookup
+from dqcli.clean.array_ops import Flags, Floats, Ints, lookup
+from dqcli.clean.grouping import group_sum, index_of
 from dqcli.clean.scoring.dependency_term import DependencyTerm
 from dqcli.clean.scoring.quality_function import QualityFunction
 from dqcli.clean.scoring.votes import NO_KEY, VoteCounts, vote_score

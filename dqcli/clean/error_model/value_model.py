@@ -6,9 +6,10 @@ from math import log
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, factorize, ints, sample
+from dqcli.clean.array_ops import Flags, Floats, Ints, ints, sample
 from dqcli.clean.error_model.density import MAX_DISTANCE, TYPO_RARITY, ValueDensity
 from dqcli.clean.error_model.ngrams import CharacterNgrams
+from dqcli.clean.grouping import factorize
 from dqcli.clean.scoring.quality_function import QualityFunction
 from dqcli.clean.text.fuzzy_match import near_codes
 from dqcli.clean.text.normalize import unusual_shapes

@@ -1,4 +1,4 @@
-"""Cleans one input: reads it, repairs it, checks the result, and publishes it if it passes."""
+"""Cleans one input: reads it, repairs it, checks the result, and stages the outputs."""
 
 from collections.abc import Collection
 from functools import partial
@@ -36,6 +36,8 @@ Rejects = dict[int, dict[str, str]]
 
 
 class Cleaner:
+    """Runs the stages of cleaning for one input. The caller commits what it stages."""
+
     def __init__(
         self,
         spec: CleanSpec,
@@ -61,11 +63,11 @@ class Cleaner:
 
     @property
     def frame(self) -> object:
-        """The cleaned table, where the input is a frame and has passed."""
+        """The cleaned frame, if the input is a frame and the guards passed."""
         return self._outputs.frame
 
     def clean(self, cleaning: Cleaning) -> None:
-        """Fill in the cleaning, and stage its outputs unless it fails."""
+        """Fill in the results in `cleaning`, and stage the outputs unless a guard fails."""
         spec, roles = self._spec, self._roles
         in_database = self._replayed_in_database()
         repaired = in_database or self._repaired_in_memory()
@@ -77,7 +79,7 @@ class Cleaner:
         cleaning.results = summary.figure_results(cleaning, spec, self._options)
         if cleaning.kept and any(term.check.expect for term in roles.terms):
             if not in_database:
-                self._hold(kept, is_numbered=False)
+                self._substitute(kept, is_numbered=False)
             cleaning.results += self._context.stoppable(
                 partial(self._measurer.expectations, roles.terms)
             )
@@ -117,6 +119,7 @@ class Cleaner:
         return replace(repaired, revision=deduped(repaired.revision, roles.dedupe, keep))
 
     def _needs_whole_rows(self) -> bool:
+        """Whether every column must be read, because the input cannot just be copied and edited."""
         output, table = self._locations.output, self._table
         if "quarantine" in self._locations.reports:
             return True
@@ -127,7 +130,7 @@ class Cleaner:
         return not keeps_form(table.file.paths, path_of(output), output.file)
 
     def _replayed_in_database(self) -> Repaired | None:
-        """None where some of the work cannot be done there."""
+        """Replay the plan as SQL, or return None if some of the work must be done in memory."""
         copy, replay, terms = self._copy, self._replay, self._roles.terms
         drops_rows = self._roles.dedupe or "quarantine" in self._locations.reports
         if not (copy and replay) or drops_rows or any(t.method.name not in METHODS for t in terms):
@@ -147,14 +150,15 @@ class Cleaner:
         )
 
     def _rejects(self, revision: Revision) -> Rejects:
-        """By the input's row."""
+        """Return the rows to quarantine, by input row, with a reason for each term."""
         if "quarantine" not in self._locations.reports or not len(revision.rows):
             return {}
-        self._hold(revision, is_numbered=True)
+        self._substitute(revision, is_numbered=True)
         found = self._measurer.violating_rows(self._roles.terms)
         return dict(zip(revision.rows[ints(list(found))].tolist(), found.values(), strict=True))
 
-    def _hold(self, revision: Revision, *, is_numbered: bool) -> None:
+    def _substitute(self, revision: Revision, *, is_numbered: bool) -> None:
+        """Make the cleaned rows measurable in place of the input."""
         columns = self._roles.searched
         held = MemoryTable(
             self._context, self._locations.input, revision, columns, is_numbered=is_numbered

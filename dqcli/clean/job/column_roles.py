@@ -1,4 +1,4 @@
-"""What each of an input's columns is to a spec."""
+"""Resolves the spec's column names and patterns against the input's columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,12 +10,12 @@ from dqcli.clean.spec.terms import TermSpec, with_distinct_ids
 from dqcli.model.errors import MeasureError, Position
 from dqcli.model.tables import match_columns
 
-# Their columns are read as numbers or times, so an ambiguous notation cannot be passed over.
+# These methods parse numbers or times, so an ambiguous format is an error.
 _READ_VALUES = ("amount", "range", "smooth", "rule", "sql")
 
 
 class ColumnRoles:
-    """Lists of columns are in the table's order, except for the keys."""
+    """The input's columns by role: key, editable, masked and so on. Keys keep the spec's order."""
 
     def __init__(self, spec: CleanSpec, names: Sequence[str]) -> None:
         self._spec, self._names, keys = spec, names, spec.keys
@@ -46,7 +46,7 @@ class ColumnRoles:
         return self._ordered(columns)
 
     def _consulted(self) -> list[str]:
-        """What the search reads beyond its terms. A user's own operator may read anything."""
+        """Return the other columns that the search reads. A custom operator reads them all."""
         keys, operators = self._spec.keys, self._spec.operators or ()
         wanted = [name for each in operators for name in (*each.column, *getattr(each, "by", ()))]
         return [
@@ -69,7 +69,7 @@ class ColumnRoles:
 
 @contextmanager
 def at_position(position: Position | None) -> Iterator[None]:
-    """Say where the YAML asks for what the table lacks."""
+    """Prefix any MeasureError with the position in the YAML that caused it."""
     try:
         yield
     except MeasureError as error:

@@ -1,4 +1,4 @@
-"""`dq clean`: all that surrounds the search, from the spec to the store and the alerts."""
+"""The entry point of `dq clean`: reads the spec, cleans, records the results and alerts."""
 
 import re
 import time
@@ -35,7 +35,7 @@ from dqcli.store.rows import Series
 
 
 def clean(path: Path, options: CleanOptions) -> CleanReport:
-    """Raises SpecError for a mistake. Any other trouble is in the report."""
+    """Run a spec. A mistake in it raises SpecError; any other failure is in the report."""
     started = time.monotonic()
     if options.undo and (options.apply or options.dry_run):
         raise SpecError("--undo cannot be combined with --apply or --dry-run.")
@@ -54,7 +54,7 @@ def clean(path: Path, options: CleanOptions) -> CleanReport:
 
 
 class _CleanCommand:
-    """Making one reads the spec and finds its mistakes."""
+    """One invocation of `dq clean`. Creating it reads and validates the spec."""
 
     def __init__(self, path: Path, options: CleanOptions) -> None:
         self._options = options
@@ -80,6 +80,7 @@ class _CleanCommand:
     def clean(
         self, locations: JobLocations, options: CleanOptions, mark: Path | None = None
     ) -> None:
+        """Clean one input. `mark` is the file that records a dropped file as done."""
         cleaning = Cleaning(input=str(locations.input), output=str(locations.output))
         try:
             with contained(), open_context(self._spec, locations, options, mark) as context:
@@ -87,7 +88,7 @@ class _CleanCommand:
                     return  # Another run cleaned it while this one waited.
                 cleaner = Cleaner(self._spec, locations, options, context, self._plan)
                 cleaner.clean(cleaning)
-                self.report.notes += map(self._discreet, cleaner.notes)
+                self.report.notes += map(self._redacted, cleaner.notes)
                 self.report.statements += map(self._hide, context.statements)
                 if cleaning.written:
                     context.commit(mark, cleaning.input)
@@ -115,8 +116,8 @@ class _CleanCommand:
                 break
         self.report.notes += folder.notes
 
-    def _discreet(self, note: str) -> str:
-        """What a user's own operator raised may hold masked values."""
+    def _redacted(self, note: str) -> str:
+        """Hide secrets in a note, and a custom operator's error text if columns are masked."""
         if self._spec.masks:
             note = re.sub(r"(?s)( raised \w+): .*(\. [^.]+\.)$", r"\1\2", note)
         return self._hide(note)

@@ -1,4 +1,4 @@
-"""All that one cleaning holds open: its locked outputs, and its sources."""
+"""The resources that one cleaning holds open: its sources and its locked outputs."""
 
 import os
 from collections.abc import Iterator
@@ -19,12 +19,12 @@ from dqcli.model.tables import Table
 from dqcli.publish.files import Files, Stamp, stamp
 from dqcli.publish.tables import Target
 
-# At the peak of a cleaning, measured on a table of short cells.
+# Peak memory use, measured on a table of short cells.
 _BYTES_A_CELL = 60
 
 
 class CleanContext(Sources):
-    """The output's own database is read through `target`, which would otherwise lock it out."""
+    """Sources and outputs. The output's database is read through `target`, which locks it."""
 
     files: Files
     target: Target | None = None
@@ -36,7 +36,7 @@ class CleanContext(Sources):
         self.private_input: Path | None = None
 
     def watch(self, inputs: list[Path]) -> None:
-        """Call it before they are read."""
+        """Record the input files' state, before they are read, to detect later changes."""
         self._stamps = {path: stamp(path) for path in inputs}
         self.private_input = next((p for p in inputs if not p.stat().st_mode & S_IROTH), None)
 
@@ -49,7 +49,7 @@ class CleanContext(Sources):
                 )
 
     def most_cells(self) -> int:
-        """As many as fit in the memory that was granted, or else in all that there is."""
+        """Return how many cells fit in the memory limit, or else in the machine's memory."""
         return (self._settings.memory or 2 * self.local().budget) // _BYTES_A_CELL
 
     def holds(self, table: Table) -> bool:
@@ -62,16 +62,16 @@ class CleanContext(Sources):
         return self.target if self.target and is_target else super().session(source)
 
     def check_exists(self, table: Table) -> None:
-        """Opening its database for writing would create a file that is missing."""
+        """Raise if the table's database file is missing, which opening it to write would hide."""
         if table.source:
             self._existing_file(table.source, self._spec.source_url(table.source))
 
     def stand_in(self, table: Table, other: OpenTable) -> None:
-        """From now on, what is measured on the table is measured on the other."""
+        """Redirect later measurements of `table` to `other`."""
         self._tables[table] = other
 
     def commit(self, mark: Path | None, input: str) -> None:
-        """A drop folder's mark goes last, so that it vouches for all the outputs."""
+        """Publish the outputs. A drop folder's mark goes last, so it implies all the others."""
         if mark:
             with self.files.writing(mark) as draft:
                 draft.write(os.fsencode(input))
@@ -94,7 +94,7 @@ class CleanContext(Sources):
 def open_context(
     spec: CleanSpec, locations: JobLocations, options: CleanOptions, mark: Path | None = None
 ) -> Iterator[CleanContext]:
-    """Outputs are locked before the input is read, so that overlapping runs take turns."""
+    """Open a context. Outputs are locked before the input is read, so that runs take turns."""
     paths = [] if options.dry_run else [*locations.files().values(), *filter(None, [mark])]
     source = None if options.dry_run else locations.output.source
     with ExitStack() as held:
@@ -112,11 +112,11 @@ def open_context(
         try:
             yield context
         except Exception:
-            context.check_unchanged()  # A file that changed is the cause of whatever went wrong.
+            context.check_unchanged()  # If an input changed, report that as the cause.
             raise
 
 
 def display_path(path: Path) -> str:
-    """As it is found from the working directory."""
+    """Return a path relative to the working directory, if it is inside it."""
     whole, here = path.parent.resolve() / path.name, Path.cwd()
     return str(whole.relative_to(here) if whole.is_relative_to(here) else whole)

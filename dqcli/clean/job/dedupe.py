@@ -1,15 +1,16 @@
-"""Drops repeated rows."""
+"""Drops duplicate rows."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from dqcli.clean.array_ops import Ints, factorize, first_index, group_ids
+from dqcli.clean.array_ops import Ints
 from dqcli.clean.data.revision import Revision
+from dqcli.clean.grouping import factorize, first_index, group_ids
 
 
 def deduped(revision: Revision, key: Sequence[str], keep: str) -> Revision:
-    """As for `unique`, NULL equals NULL, but a key that is NULL in every part repeats nothing."""
+    """Keep one row per key. As in `unique`, NULL equals NULL, but an all-NULL key is exempt."""
     if not key or not len(revision.rows):
         return revision
     parts = [_codes(revision, name) for name in key]
@@ -24,6 +25,6 @@ def deduped(revision: Revision, key: Sequence[str], keep: str) -> Revision:
 
 
 def _codes(revision: Revision, name: str) -> Ints:
-    """Equal for equal cells, and 0 for NULL."""
+    """Dictionary-encode a column, with 0 for NULL."""
     indices = revision.texts(name).combine_chunks().dictionary_encode().indices
     return np.asarray(indices.fill_null(-1), dtype=np.int64) + 1

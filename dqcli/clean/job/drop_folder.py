@@ -1,4 +1,4 @@
-"""A glob whose files are each cleaned once."""
+"""Finds the files in a drop folder that have not been cleaned yet."""
 
 import os
 import time
@@ -16,14 +16,14 @@ from dqcli.publish.open_files import has_writer
 
 
 class DropFolder:
-    """A cleaned file leaves a mark, named for its content, that is committed with its outputs."""
+    """Tracks cleaned files by marks, named by content hash and committed with the outputs."""
 
     def __init__(self, spec: CleanSpec) -> None:
         self._spec = spec
         self.notes: list[str] = []
 
     def new_files(self) -> Iterator[tuple[Path, Path | None]]:
-        """Each file that is new and has stopped growing, with the mark that it is to leave."""
+        """Yield each new and completely written file, with the path for its mark."""
         stamps = {path: stamp(path) for path in matching_paths(self._spec.input)}
         for path, before in stamps.items():
             mark = self._mark(path)
@@ -36,7 +36,7 @@ class DropFolder:
                 self.notes.append(f"{path.name} is still being written; a later run will take it.")
 
     def _mark(self, path: Path) -> Path | None:
-        """None for a file that cannot be read, which its cleaning will report."""
+        """Return a file's mark, or None if it is unreadable, which cleaning it will report."""
         spec = self._spec
         with suppress(MeasureError):
             name = sha256(os.fsencode(f"{spec.input}\n{content_hash(path)}")).hexdigest()[:32]
@@ -44,7 +44,7 @@ class DropFolder:
         return None
 
     def _wait_for(self, path: Path) -> None:
-        """Until it would have been still for long enough. A clock may be ahead of ours."""
+        """Sleep until the file is `settle` old, but no longer, in case its clock is ahead."""
         settle = self._spec.keys.settle.total_seconds()
         if found := stamp(path):
             time.sleep(min(settle, max(0, found.changed_ns / 1e9 + settle - time.time())))

@@ -1,4 +1,4 @@
-"""Measures the cleaned table with the engine and the judge of `dq run`."""
+"""Measures the cleaned table with the engine of `dq run`, for the quarantine and guards."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -36,13 +36,13 @@ _FAULTS = {
 
 
 class TermMeasurer:
-    """Works on whatever the sources give for the spec's input."""
+    """Runs the quality terms as checks on the table that currently stands in for the input."""
 
     def __init__(self, spec: CleanSpec, sources: Sources, options: CleanOptions) -> None:
         self._spec, self._sources, self._options = spec, sources, options
 
     def violating_rows(self, terms: Sequence[TermSpec]) -> dict[int, dict[str, str]]:
-        """For each row that breaks a term, a reason by the term's id. Rows must be numbered."""
+        """Map each violating row to its reasons by term id. The table must have row numbers."""
         reasons: dict[int, dict[str, str]] = defaultdict(dict)
         checks = [_counting(term.check) for term in terms if _faults(term.check)]
         for job in _checked(self._bound(checks)):
@@ -53,7 +53,7 @@ class TermMeasurer:
         return reasons
 
     def figures(self, terms: Sequence[TermSpec]) -> list[float]:
-        """What each term counts: its offending rows, or its query's number."""
+        """Return each term's count of violating rows, or its query's value."""
         figures = []
         for job in _checked(self._measured([_counting(term.check) for term in terms])):
             values, _ = finish(job.check.metrics, job.segments[()])
@@ -83,7 +83,7 @@ class TermMeasurer:
 
 
 def _faults(check: Check) -> list[str]:
-    """The metrics that count the rows which break it."""
+    """Return the metrics that count a check's violating rows."""
     return [metric for metric, bound in check.method.implied().items() if bound == NONE]
 
 

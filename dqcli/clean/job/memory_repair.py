@@ -1,13 +1,14 @@
-"""Finds the repairs, or takes them from a plan, and makes them in memory."""
+"""Repairs a table in memory, by a search or from a saved plan."""
 
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.clean.array_ops import Ints, index_of, ints
+from dqcli.clean.array_ops import Ints, ints
 from dqcli.clean.data.input import InputTable
 from dqcli.clean.data.revision import Revision
+from dqcli.clean.grouping import index_of
 from dqcli.clean.job.column_roles import ColumnRoles
 from dqcli.clean.repairs import CellChange, Repair, apply_plan
 from dqcli.clean.scoring.criteria import Criterion
@@ -22,7 +23,7 @@ from dqcli.model.tables import column_or_none, find_column
 
 
 class Repaired(Struct, frozen=True):
-    """`terms` has a figure for each quality term. Rows in `plan` count the input's rows."""
+    """The repaired table and its quality, in total and by term. `plan` uses input row numbers."""
 
     revision: Revision
     quality: Quality
@@ -74,7 +75,7 @@ def _repaired(
 
 
 def _among(plan: Sequence[Repair], rows: Ints) -> list[Repair]:
-    """The plan for a table that has only these of the input's rows."""
+    """Renumber a plan's rows for a table that has only these of the input's rows."""
     found = index_of(rows, ints([repair.row or 0 for repair in plan])).tolist()
     return [
         repair if repair.row is None else replace(repair, row=row)
@@ -84,6 +85,7 @@ def _among(plan: Sequence[Repair], rows: Ints) -> list[Repair]:
 
 
 def _parent(term: TermSpec, sources: Sources) -> TextTable | None:
+    """Load the columns that a `reference` term refers to."""
     if (parent := term.method.parent()) is None or term.check.parent is None:
         return None
     table = sources.table(term.check.parent)
@@ -92,7 +94,7 @@ def _parent(term: TermSpec, sources: Sources) -> TextTable | None:
 
 
 def _examples(spec: CleanSpec, roles: ColumnRoles, sources: Sources) -> TextTable | None:
-    """Under the input's names for their columns."""
+    """Load the verified rows, under the input's column names."""
     if spec.examples is None:
         return None
     table = sources.table(spec.examples)

@@ -1,4 +1,4 @@
-"""What the caller asks of a cleaning."""
+"""The options of `dq clean` and `dqcli.clean`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +9,7 @@ STAGES = ("Reading", "Repairing", "Checking", "Writing")
 
 
 class CleanOptions(options.Options, frozen=True, kw_only=True):
-    """`progress` is told the stages done, their number, and what is going on."""
+    """The caller's options. `progress` gets the stages done, their total and a description."""
 
     apply: Path | None = None
     in_place: bool = False

@@ -1,4 +1,4 @@
-"""Stages all that a cleaning writes, for the desk to commit."""
+"""Stages the cleaned table and the reports, for the context to commit together."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -27,7 +27,7 @@ from dqcli.model.tables import FileOptions
 
 
 class Outputs:
-    """Make it before the input is read. `copy` is set for a table in the output's own database."""
+    """Stages outputs. Create it before reading. `copy` is set within one database."""
 
     def __init__(
         self, spec: CleanSpec, locations: JobLocations, options: CleanOptions, context: CleanContext
@@ -58,7 +58,7 @@ class Outputs:
         plan: Sequence[Repair],
         roles: ColumnRoles,
     ) -> list[str]:
-        """The output comes last, so that whoever finds it finds the others. Returns their names."""
+        """Stage every output and return the names. The table goes last, so it implies the rest."""
         input, paths = revision.input, dict(self._locations.reports)
         if self._in_place and "quarantine" in paths and paths["quarantine"].exists():
             # Its rows have left the input, so no later run would write them again.
@@ -114,5 +114,5 @@ class Outputs:
             self.copy.publish(place, np.flatnonzero(~revision.is_kept()).tolist())
 
     def _writing(self, path: Path) -> AbstractContextManager[BinaryIO]:
-        """What comes from a file that others may not read is as private as it."""
+        """Open a draft that is no more readable than the input."""
         return self._context.files.writing(path, like=self._context.private_input)

@@ -1,4 +1,4 @@
-"""Which of a plan's repairs may be saved, and which may be replayed on an input."""
+"""Selects which of a plan's repairs may be saved, and which apply to a given input."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,6 +19,7 @@ def columns_of(repair: Repair) -> list[str]:
 
 
 def saved(plan: Sequence[Repair], origin: PlanOrigin, roles: ColumnRoles) -> SavedPlan:
+    """Prepare a plan for saving, without the repairs that would show masked values."""
     if roles.masked.isdisjoint(roles.searched):
         return SavedPlan(plan, origin)
     shown = [replace(r, reason=WITHHELD) for r in plan if roles.masked.isdisjoint(columns_of(r))]
@@ -26,7 +27,7 @@ def saved(plan: Sequence[Repair], origin: PlanOrigin, roles: ColumnRoles) -> Sav
 
 
 class Replay:
-    """A saved plan, under an input's own names for its columns."""
+    """A saved plan, validated against the spec and mapped to the input's column names."""
 
     def __init__(self, plan: SavedPlan, roles: ColumnRoles, names: Sequence[str]) -> None:
         self._plan, self._key = plan, set(roles.key)
@@ -50,7 +51,7 @@ class Replay:
             self.notes.append(f"The plan lacks {lacking} that would have shown masked values.")
 
     def may_be_origin(self, rows: int) -> bool:
-        """Whether it takes the fingerprint to tell which repairs apply."""
+        """Whether the plan has row-specific repairs and this may be the input that they are for."""
         return rows == self._plan.origin.rows and any(map(self._is_tied, self._repairs))
 
     def repairs_for(self, rows: int, fingerprint: Callable[[], str]) -> Sequence[Repair]:

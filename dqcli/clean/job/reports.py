@@ -1,4 +1,4 @@
-"""The files beside the output: the change log, the quarantine and the plan."""
+"""Writes the report files: the change log, the quarantine and the plan."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -32,7 +32,7 @@ def write_quarantine(
     draft: BinaryIO,
     path: Path,
 ) -> None:
-    """The rows as repaired, each followed by why it is here and its number in the input."""
+    """Write the rejected rows as repaired, each with its reason and input row number."""
     rows = sorted(rejects)
     rejected = revision.keeping(ints(rows))
     columns = {name: rejected.texts(name).to_pylist() for name in revision.input.names}
@@ -52,7 +52,7 @@ def write_plan(plan: SavedPlan, draft: BinaryIO) -> None:
 
 
 def _labels(revision: Revision, roles: ColumnRoles, rows: Sequence[int]) -> list[Cell]:
-    """Each row's key; or else its number from 1, not counting the header."""
+    """Label rows by their key, or else by their number from 1."""
     if not roles.key or not roles.masked.isdisjoint(roles.key):
         return [str(row + 1) for row in rows]
     parts = (revision.input.texts[name].take(arrow_ints(rows)).to_pylist() for name in roles.key)
@@ -60,7 +60,7 @@ def _labels(revision: Revision, roles: ColumnRoles, rows: Sequence[int]) -> list
 
 
 def _write(columns: Mapping[str, Iterable[Cell]], draft: BinaryIO, path: Path) -> None:
-    """People open these in a spreadsheet, which would run a cell that looks like a formula."""
+    """Write a report. In delimited text, escape cells that a spreadsheet would run as formulas."""
     safe = inert if is_delimited(path) else lambda cell: cell
     texts = {
         safe(name) or "": arrow_cells(list(map(safe, cells))) for name, cells in columns.items()

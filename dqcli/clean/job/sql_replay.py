@@ -1,4 +1,4 @@
-"""Replays a plan as SQL on a table's working copy. Only the cells that change are fetched."""
+"""Replays a plan as SQL on a table's working copy, fetching only the cells that change."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ def replay_in_database(copy: WorkingCopy, plan: Sequence[Repair]) -> list[CellCh
 
 
 def _first_matches(copy: WorkingCopy, step: Sequence[Repair]) -> dict[str, dict[int, Repair]]:
-    """By column and row, the first of the step's repairs whose conditions hold."""
+    """Return the step's first matching repair for each column and row."""
     alike = defaultdict(list)
     for number, repair in enumerate(step):
         nulls = tuple((column, cell is None) for column, cell in _conditions(repair))
@@ -49,7 +49,7 @@ def _conditions(repair: Repair) -> list[tuple[str, Cell]]:
 def _matches(
     copy: WorkingCopy, step: Sequence[Repair], numbers: list[int]
 ) -> Iterator[tuple[int, int]]:
-    """One join, for repairs whose conditions differ only in their values."""
+    """Return (repair, row) pairs, in one join for repairs that differ only in their values."""
     rows, model = copy.relation(copy.names), step[numbers[0]]
     wanted = zip(*(_conditions(step[number]) for number in numbers), strict=True)
     values = {f"dq_{at}": [cell for _, cell in pairs] for at, pairs in enumerate(wanted)}

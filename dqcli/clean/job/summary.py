@@ -1,4 +1,4 @@
-"""A cleaning's figures, the guards on them, and the results that the store keeps."""
+"""Summarizes a cleaning, checks its guards, and builds the results for the store."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,7 @@ _MOST_REPAIRS = 50
 
 
 def shown(change: CellChange, roles: ColumnRoles) -> CellChange:
-    """Without masked values, which a reason may quote from any column that the search read."""
+    """Redact a change. Its reason may quote any searched column, so a mask withholds it."""
     if roles.masked.isdisjoint(roles.searched):
         return change
     old, new = change.old, change.new
@@ -88,7 +88,7 @@ def broken_guards(cleaning: Cleaning, keys: CleanKeys) -> Iterator[Finding]:
 
 
 def figure_results(cleaning: Cleaning, spec: CleanSpec, options: CleanOptions) -> list[Result]:
-    """The whole cleaning under the id `quality`, with its guards' findings, and then each term."""
+    """Return one result for the whole cleaning, with its guards' findings, then one per term."""
     findings = list(broken_guards(cleaning, spec.keys))
     counts = {name: getattr(cleaning, name) for name in ("changed", "quarantined", "duplicates")}
     metrics = {"count": cleaning.rows, **asdict(cleaning.quality), **counts, "kept": cleaning.kept}

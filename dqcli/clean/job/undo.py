@@ -1,4 +1,4 @@
-"""Cleaning in place: each run keeps what it replaced, and `--undo` puts the newest back."""
+"""Undo logs for `--in-place`: each run keeps what it replaces, and `--undo` restores it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +27,7 @@ _NEW = "dq_new_"
 
 
 class FileUndoLog:
-    """The originals of a file in `.dq/undo/` beside it, each with the hash of what replaced it."""
+    """A file's earlier versions in `.dq/undo/`, each with the hash of what replaced it."""
 
     def __init__(self, files: Files, path: Path) -> None:
         self._files, self._path = files, path.resolve()
@@ -37,7 +37,7 @@ class FileUndoLog:
 
     @contextmanager
     def replacing(self) -> Iterator[BinaryIO]:
-        """The draft of the file. The original is put away before it is replaced."""
+        """Open the file's draft, and stage its current version for the log."""
         original, mark = self._pair(self._newest + 1)
         self._files.add(original)
         self._files.add(mark)
@@ -72,9 +72,9 @@ class FileUndoLog:
 
 
 class TableUndoLog:
-    """Tables beside a table, each with the rows that one run changed, and their new cells.
+    """Tables named `dq_undo_*`, each with the rows that one run changed and their new cells.
 
-    The table itself is updated, so that it keeps its keys, indexes, triggers and grants.
+    The cleaned table is updated rather than replaced, to keep its indexes, triggers and grants.
     """
 
     def __init__(self, target: Target, table: Table, key: Sequence[str]) -> None:
@@ -91,11 +91,11 @@ class TableUndoLog:
         self._newest = max((int(number) for number in kept if number.isdigit()), default=0)
 
     def remember(self, copy: WorkingCopy) -> None:
-        """Call it before the copy is changed."""
+        """Snapshot the working copy. Call it before the copy is changed."""
         self._before = self._target.temporary(sa.select(STAR).select_from(copy.place.table()))
 
     def update(self, copy: WorkingCopy, changes: Sequence[CellChange]) -> None:
-        """Give the table the copy's changed cells."""
+        """Log the changed rows, and write their new cells to the table."""
         names, place = copy.names, self._place(self._newest + 1)
         old = relation_at(self._target, self._before, "B", self._original.relation, names)
         new = copy.relation(names)
@@ -105,7 +105,7 @@ class TableUndoLog:
         self._target.claim([place])
         query = sa.select(*cells_of(old), *cells).select_from(rows)
         draft = self._target.build(place, query.where(copy.row.in_(changed.select())))
-        # Checked beforehand too, since on some engines the swap cannot be taken back.
+        # Check before the swap too, because some engines cannot roll it back.
         if self._kept(self._target.indexed(draft, *self._key)).all_hold(new=False):
             self._target.swap()
             if self._kept(place).move(forward=True):
@@ -135,7 +135,7 @@ class TableUndoLog:
 
 
 class _KeptRows:
-    """One run's rows, beside the table's rows of the same keys."""
+    """One run's logged rows, joined by key to the table's current rows."""
 
     def __init__(
         self, target: Target, original: OriginalTable, key: list[str], place: Place
@@ -151,14 +151,14 @@ class _KeptRows:
         self._same_row = sa.and_(*(self._table.cell(part) == old.cell(part) for part in key))
 
     def move(self, *, forward: bool) -> bool:
-        """Set the rows that still hold the one side's cells to the other's. Whether all then do."""
+        """Apply or revert the logged cells where they are unchanged. Return whether all were."""
         values = {column: self._sides[forward].cell(column) for column in self._new}
         unchanged = self._same_row & self._holds(new=not forward)
         self._target.update(self._original.place, self._place, values, unchanged)
         return self.all_hold(new=forward)
 
     def all_hold(self, *, new: bool) -> bool:
-        """Whether each kept row has just one row in the table, which holds these cells."""
+        """Whether each logged row matches exactly one row, which has the old or the new cells."""
         kept, count = self._sides[0], sa.func.count()
         both = sa.select(count).select_from(self._table.rows.join(kept.rows, self._same_row))
         queries = (kept.select(count), both, both.where(self._holds(new=new)))

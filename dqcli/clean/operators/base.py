@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
-import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.array_ops import Flags, Ints, ints
+from dqcli.clean.array_ops import Ints, ints
 from dqcli.clean.error_model.error_rates import ErrorRates
 from dqcli.clean.repairs import Bound
 from dqcli.clean.scoring.quality_function import QualityFunction
-from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import Cell, TextColumn
 from dqcli.model.keys import doc
 
@@ -21,7 +19,7 @@ REQUESTED = -10.0
 """The edit cost of a repair that the spec asks for: it is made unless it violates a term."""
 
 
-class OperatorContext(Struct, frozen=True):
+class RoundState(Struct, frozen=True):
     """The search's state in this round. `repair_counts` is keyed by (operator, column)."""
 
     quality: QualityFunction
@@ -40,7 +38,7 @@ class Proposals(Struct, frozen=True):
 
     rows: Ints
     values: Mapping[str, Sequence[Cell]]
-    reason: Callable[[int], str]
+    reason: str | Callable[[int], str]
     where: tuple[str, ...] | None = ()
     cost: float | Sequence[float] | None = None
     bound: Bound | None = None
@@ -70,14 +68,8 @@ class Operator(Struct, frozen=True, kw_only=True):
         """Return its settings from strict to loose, one per round. The last one repeats."""
         return (None,)
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: Any
-    ) -> Iterable[Proposals]:
+    def propose(self, state: RoundState, column: TextColumn, setting: Any) -> Iterable[Proposals]:
         raise NotImplementedError
-
-
-def same_reason(reason: str) -> Callable[[int], str]:
-    return lambda _: reason
 
 
 def changes_number(column: TextColumn, old: str, new: str) -> bool:
@@ -87,20 +79,6 @@ def changes_number(column: TextColumn, old: str, new: str) -> bool:
     if old.isalnum() or (number := column.notation.number(old)) is None:
         return False
     return column.notation.number(new) not in (None, number)
-
-
-def values_present(column: TextColumn, flags: Flags) -> dict[int, str]:
-    """Return the text of each flagged code that occurs in the column, except NULL."""
-    codes = np.flatnonzero(flags & (column.counts() > 0))
-    texts = column.vocabulary.texts
-    return {code: texts[code] for code in codes.tolist() if code}
-
-
-def valid_sample(validity: Validity, most: int) -> list[str]:
-    """Return an evenly spaced sample of the column's valid texts."""
-    column = validity.column
-    codes = np.flatnonzero(validity.is_valid() & (column.counts() > 0))
-    return [column.vocabulary.texts[code] for code in codes[:: len(codes) // most + 1].tolist()]
 
 
 def rewrites(
@@ -114,4 +92,4 @@ def rewrites(
     pairs = list(changes)
     rows = column.first_rows(ints([code for code, _ in pairs]))
     values = {column.name: [new for _, new in pairs]}
-    return Proposals(rows, values, same_reason(reason), cost=cost, bound=bound)
+    return Proposals(rows, values, reason, cost=cost, bound=bound)

@@ -12,10 +12,9 @@ from dqcli.clean.operators.base import (
     LOSSLESS,
     REQUESTED,
     Operator,
-    OperatorContext,
     Proposals,
+    RoundState,
     rewrites,
-    values_present,
 )
 from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import TextColumn
@@ -31,11 +30,9 @@ class CaseAndSpaces(Operator, frozen=True):
 
     name = "case"
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
-        validity = context.quality.validity[column.name]
-        if invalid := values_present(column, validity.is_invalid()):
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
+        validity = state.quality.validity[column.name]
+        if invalid := column.texts_where(validity.is_invalid()):
             usual = _usual_forms(validity, [*invalid])
             changes = []
             for code, text in invalid.items():
@@ -44,11 +41,11 @@ class CaseAndSpaces(Operator, frozen=True):
                 if new := next(filter(validity.accepts, forms), None):
                     changes.append((code, new))
             yield rewrites(column, changes, "the same text in valid case and spacing", LOSSLESS)
-        if validity.is_listed or not (self.column or context.quality.checks_spelling(column.name)):
+        if validity.is_listed or not (self.column or state.quality.checks_spelling(column.name)):
             return
-        for error_type, usual_form in _CONVENTIONS.items():
-            if context.error_rates.has_seen(error_type):
-                yield _unusual(validity, error_type, usual_form)
+        for error, usual_form in _CONVENTIONS.items():
+            if state.error_rates.has_seen(error):
+                yield _unusual(validity, error, usual_form)
 
 
 def _recased(text: str) -> list[str]:
@@ -65,21 +62,17 @@ def _titled(text: str) -> str:
 _CONVENTIONS = {ErrorType.SPACES: collapse_spaces, ErrorType.CASE: _titled}
 
 
-def _unusual(
-    validity: Validity, error_type: ErrorType, usual_form: Callable[[str], str]
-) -> Proposals:
+def _unusual(validity: Validity, error: ErrorType, usual_form: Callable[[str], str]) -> Proposals:
     """Propose normalizing the few valid values that break their column's convention."""
     column = validity.column
     breaks = column.vocabulary.derive(
-        error_type, lambda texts: [usual_form(t) != t for t in texts], False
+        error, lambda texts: [usual_form(t) != t for t in texts], False
     )
     counts = column.counts()
     is_convention = counts[breaks].sum() <= _FEW * counts.sum()
-    odd = values_present(column, breaks & validity.is_valid() & is_convention)
+    odd = column.texts_where(breaks & validity.is_valid() & is_convention)
     changes = [(code, usual_form(text)) for code, text in odd.items()]
-    return rewrites(
-        column, changes, f"stray {error_type.name.lower()}, as in other cells of this table"
-    )
+    return rewrites(column, changes, f"stray {error.name.lower()}, as in other cells of this table")
 
 
 def _usual_forms(validity: Validity, codes: list[int]) -> dict[str, str]:
@@ -100,15 +93,13 @@ class BlankMissing(Operator, frozen=True):
 
     name = "missing"
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
-        validity = context.quality.validity[column.name]
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
+        validity = state.quality.validity[column.name]
         if self.words:
             words = set(map(fold, self.words))
-            texts = values_present(column, np.ones(len(column.vocabulary), dtype=bool))
+            texts = column.texts_where()
             codes = [code for code, text in texts.items() if fold(text) in words]
         else:
-            codes = [*values_present(column, validity.is_missing() & validity.is_invalid())]
+            codes = [*column.texts_where(validity.is_missing() & validity.is_invalid())]
         cost = REQUESTED if self.words else LOSSLESS
         yield rewrites(column, [(code, None) for code in codes], "a word for missing", cost)

@@ -8,15 +8,7 @@ from itertools import product
 from typing import Annotated
 
 from dqcli.clean.dates import ISO_FORMS, bare_date, forms_like, forms_of, parse
-from dqcli.clean.operators.base import (
-    LOSSLESS,
-    Operator,
-    OperatorContext,
-    Proposals,
-    rewrites,
-    valid_sample,
-    values_present,
-)
+from dqcli.clean.operators.base import LOSSLESS, Operator, Proposals, RoundState, rewrites
 from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import TextColumn
 from dqcli.model.keys import doc
@@ -43,14 +35,12 @@ class ReformatTimes(Operator, frozen=True):
     name = "times"
     is_local = True
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
-        validity = context.quality.validity[column.name]
-        invalid = values_present(column, validity.is_invalid() & ~validity.is_missing())
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
+        validity = state.quality.validity[column.name]
+        invalid = column.texts_where(validity.is_invalid() & ~validity.is_missing())
         if not invalid:
             return
-        examples = valid_sample(validity, _SAMPLE)
+        examples = validity.sample(_SAMPLE)
         yield rewrites(column, _clocks(invalid, examples, validity), _SAME.format("time"), LOSSLESS)
         changes = self._dates(invalid, examples, validity)
         yield rewrites(column, changes, _SAME.format("date"), LOSSLESS)

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import numpy as np
 
-from dqcli.clean.array_ops import Flags, concat, equijoin, ints, to_mask
+from dqcli.clean.array_ops import Flags, concat, ints, to_mask
 from dqcli.clean.error_model.source_trust import MAX_LEARNED_TRUST
-from dqcli.clean.operators.base import Operator, OperatorContext, Proposals
+from dqcli.clean.grouping import equijoin
+from dqcli.clean.operators.base import Operator, Proposals, RoundState
 from dqcli.clean.operators.dependency_keys import KeyRepairs
 from dqcli.clean.scoring.dependency_set import DependencySet
 from dqcli.clean.scoring.dependency_term import DependencyTerm
@@ -34,17 +35,15 @@ class DependencyOperator(Operator, frozen=True):
     def sweep(self) -> Sequence[float]:
         return sorted(self.support, reverse=True)
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: float
-    ) -> Iterator[Proposals]:
-        for term in context.quality.dependencies_of(column.name):
+    def propose(self, state: RoundState, column: TextColumn, setting: float) -> Iterator[Proposals]:
+        for term in state.quality.dependencies_of(column.name):
             if not term.votes.wins.all():
-                yield _majority_repairs(context, term, setting)
-        for fd_set in context.quality.keyed_by(column.name):
-            yield KeyRepairs(context, fd_set, column, setting).batch()
+                yield _majority_repairs(state, term, setting)
+        for fd_set in state.quality.keyed_by(column.name):
+            yield KeyRepairs(state, fd_set, column, setting).batch()
 
 
-def _majority_repairs(context: OperatorContext, term: DependencyTerm, least: float) -> Proposals:
+def _majority_repairs(state: RoundState, term: DependencyTerm, least: float) -> Proposals:
     """Propose each key's leading values for its other rows, if the lead is at least `least`."""
     votes, support = term.votes, term.votes.support
     leading = support[votes.winner]
@@ -56,7 +55,7 @@ def _majority_repairs(context: OperatorContext, term: DependencyTerm, least: flo
         can_win &= _is_credible(term)
     targets = np.flatnonzero(is_open & is_close & can_win)
 
-    fd_set = context.quality.fd_sets[term.key]
+    fd_set = state.quality.fd_sets[term.key]
     is_exempt = fd_set.exceptions[term.name] | _is_optional(term)
     is_exempt |= _is_misfiled(fd_set, term)
     sources = np.flatnonzero(is_open & ~is_exempt)

@@ -4,20 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dqcli.clean.array_ops import (
-    RADIX,
-    Flags,
-    Ints,
-    concat,
-    distinct,
-    equijoin,
-    factorize,
-    first_index,
-    group_rank,
-    lookup,
-    row_hash,
-)
-from dqcli.clean.operators.base import OperatorContext, Proposals
+from dqcli.clean.array_ops import RADIX, Flags, Ints, concat, lookup
+from dqcli.clean.grouping import distinct, equijoin, factorize, first_index, group_rank, row_hash
+from dqcli.clean.operators.base import Proposals, RoundState
 from dqcli.clean.scoring.dependency_set import DependencySet
 from dqcli.clean.scoring.votes import NO_KEY
 from dqcli.clean.table import TextColumn
@@ -37,15 +26,11 @@ class KeyRepairs:
     """Proposes the best-fitting keys for each suspect row. `column` is the key part to edit."""
 
     def __init__(
-        self,
-        context: OperatorContext,
-        fd_set: DependencySet,
-        column: TextColumn,
-        least_support: float,
+        self, state: RoundState, fd_set: DependencySet, column: TextColumn, min_support: float
     ) -> None:
-        self.context, self.fd_set, self.column = context, fd_set, column
-        self.validity = context.quality.validity[column.name]
-        self.rows, self.violates = self._suspects(least_support)
+        self.state, self.fd_set, self.column = state, fd_set, column
+        self.validity = state.quality.validity[column.name]
+        self.rows, self.violates = self._suspects(min_support)
         attested = column.codes[fd_set.samples[fd_set.sizes > 2]]
         self.is_unusual = unusual_shapes(column, attested)[column.codes[self.rows]]
 
@@ -62,7 +47,7 @@ class KeyRepairs:
         kept &= group_rank(suspect, np.where(kept, fit, -np.inf)) < _PROPOSED
         return self._proposals(rows[kept], target[kept])
 
-    def _suspects(self, least_support: float) -> tuple[Ints, Flags]:
+    def _suspects(self, min_support: float) -> tuple[Ints, Flags]:
         """Return one row per distinct suspect record, and whether it violates a term."""
         fd_set = self.fd_set
         violates = self.validity.is_invalid()[self.column.codes]
@@ -70,12 +55,12 @@ class KeyRepairs:
             votes = term.votes
             # In a tie the winner is suspect too.
             conflicts = (~votes.wins | (votes.leads == 0)[votes.group]) & votes.is_clear(
-                least_support
+                min_support
             )
             conflicts &= term.validity[term.name].is_valid()[votes.value]
             violates[votes.sample[conflicts]] = True
         is_suspect = violates | (fd_set.group < 0)
-        if self.context.error_rates.has_seen_misspellings():
+        if self.state.error_rates.has_seen_misspellings():
             sizes, votes = fd_set.sizes, fd_set.terms[0].votes
             is_rare = (sizes <= 2) | (_SUSPICIOUSLY_RARER * sizes <= fd_set.largest_twin)
             is_suspect[votes.sample[is_rare[votes.group]]] = True
@@ -102,7 +87,7 @@ class KeyRepairs:
         keys = np.argsort(-fd_set.sizes, kind="stable")
         # A key much rarer than its twin is probably a typo itself, so it is no target.
         keys = keys[(_TYPO_RATIO * fd_set.sizes > fd_set.largest_twin)[keys]]
-        suspect, key = equijoin(row_hash(values), fd_set.profile_hashes[keys], most=_MAX_TARGETS)
+        suspect, key = equijoin(row_hash(values), fd_set.hashes[keys], most=_MAX_TARGETS)
         pairs = [suspect * RADIX + keys[key]]
         for value, profile in zip(values, fd_set.profiles, strict=True):
             support = np.bincount(profile[fd_set.sizes > 1], minlength=value.max(initial=0) + 1)
@@ -140,7 +125,7 @@ class KeyRepairs:
         for term, profile, is_same in zip(fd_set.terms, fd_set.profiles, agrees, strict=True):
             follows = ~is_same & term.votes.wins_outright[term.votes.starts][target]
             follows &= term.validity[term.name].is_valid()[profile[target]]
-            if term.name in self.context.editable and follows.any():
+            if term.name in self.state.editable and follows.any():
                 codes = np.where(follows, profile[target], term.column.codes[rows])
                 values[term.name] = term.column.with_codes(codes).cells()
 

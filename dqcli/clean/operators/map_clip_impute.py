@@ -6,15 +6,9 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from dqcli.clean.array_ops import Ints, factorize, first_index, group_ids, group_rank, group_sum
-from dqcli.clean.operators.base import (
-    REQUESTED,
-    Operator,
-    OperatorContext,
-    Proposals,
-    rewrites,
-    values_present,
-)
+from dqcli.clean.array_ops import Ints
+from dqcli.clean.grouping import factorize, first_index, group_ids, group_rank, group_sum
+from dqcli.clean.operators.base import REQUESTED, Operator, Proposals, RoundState, rewrites
 from dqcli.clean.repairs import Bound
 from dqcli.clean.table import NULL, Cell, TextColumn
 from dqcli.methods.complete import Complete
@@ -36,12 +30,10 @@ class MapValues(Operator, frozen=True):
     name = "map"
     is_default = False
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
         # Apply it only once, or mapping 1 to 2 and 2 to 3 would turn both into 3.
-        if not context.repair_counts[self.name, column.name]:
-            texts = values_present(column, np.ones(len(column.vocabulary), dtype=bool)).items()
+        if not state.repair_counts[self.name, column.name]:
+            texts = column.texts_where().items()
             changes = [(code, self.values[text]) for code, text in texts if text in self.values]
             yield rewrites(column, changes, "mapped as the spec says", REQUESTED)
 
@@ -60,10 +52,8 @@ class ClipToRange(Operator, frozen=True):
         if len(self.range) not in (0, 2):
             raise InvalidKey("range", "Write the range as [low, high], with null for an open end.")
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
-        methods = [term.method for term in context.quality.validity[column.name].terms]
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
+        methods = [term.method for term in state.quality.validity[column.name].terms]
         declared = [m.range for m in methods if isinstance(m, Range) and not m.is_of_times]
         for low, high in [self.range] if self.range else declared:
             if low is not None:
@@ -79,10 +69,8 @@ class Nullify(Operator, frozen=True):
     is_default = False
     first_round = 3
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
-        invalid = values_present(column, context.quality.validity[column.name].is_invalid())
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
+        invalid = column.texts_where(state.quality.validity[column.name].is_invalid())
         yield rewrites(
             column, [(code, None) for code in invalid], "invalid, and not mended", REQUESTED
         )
@@ -100,10 +88,8 @@ class Impute(Operator, frozen=True):
     name = "impute"
     first_round = 2
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
-        validity, table = context.quality.validity[column.name], context.quality.table
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
+        validity, table = state.quality.validity[column.name], state.quality.table
         empty = np.flatnonzero(column.codes == NULL)
         if not len(empty) or not (self.statistic or validity.has(Complete)):
             return
@@ -119,7 +105,7 @@ class Impute(Operator, frozen=True):
         reason = f"the {self.statistic or 'usual value'} of the {'group' if by else 'column'}"
         values = {column.name: [fills[each] for each in groups]}
         cost = _IMPUTE_COST if validity.has(Complete) else REQUESTED
-        yield Proposals(empty[rows[groups]], values, lambda _: reason, by, cost)
+        yield Proposals(empty[rows[groups]], values, reason, by, cost)
 
     def _modes(self, column: TextColumn, rows: Ints, group: Ints) -> dict[int, Cell]:
         """Return each group's commonest value. A group with a tie gets none."""
@@ -144,6 +130,6 @@ class Impute(Operator, frozen=True):
 
 
 def _clipped(column: TextColumn, bound: Bound, end: str) -> Proposals:
-    beyond = values_present(column, bound.admits(column.numbers()))
+    beyond = column.texts_where(bound.admits(column.numbers()))
     changes = [(code, column.notation.write_number(end)) for code in beyond]
     return rewrites(column, changes, f"clipped to {end}", REQUESTED, bound)

@@ -5,18 +5,10 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from dqcli.clean.array_ops import (
-    RADIX,
-    Flags,
-    Floats,
-    Ints,
-    concat,
-    factorize,
-    group_sum,
-    run_starts,
-)
+from dqcli.clean.array_ops import RADIX, Flags, Floats, Ints, concat
 from dqcli.clean.error_model.series_faults import likely_faults
-from dqcli.clean.operators.base import Operator, OperatorContext, Proposals, same_reason
+from dqcli.clean.grouping import factorize, group_sum, run_starts
+from dqcli.clean.operators.base import Operator, Proposals, RoundState
 from dqcli.clean.scoring.autoregression import (
     each_series,
     interpolated,
@@ -59,10 +51,8 @@ class ReplaceOutliers(Operator, frozen=True):
     def sweep(self) -> Sequence[float]:
         return sorted(self.sigmas, reverse=True)
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: float
-    ) -> Iterator[Proposals]:
-        for term in context.quality.enforced:
+    def propose(self, state: RoundState, column: TextColumn, setting: float) -> Iterator[Proposals]:
+        for term in state.quality.enforced:
             if isinstance(term, SmoothTerm) and term.column is column and len(term.rows) > 4:
                 yield from self._repairs(term, setting)
 
@@ -94,7 +84,7 @@ class ReplaceOutliers(Operator, frozen=True):
             yield Proposals(
                 term.rows[points],
                 {term.column.name: term.column.write_numbers(filled[points])},
-                same_reason(reason),
+                reason,
                 where=None,
                 cost=cost[points].tolist(),
                 together=factorize(runs[is_new])[1],
@@ -134,10 +124,8 @@ def _isolated(values: Floats, series: Ints) -> Flags:
 def _pca_errors(values: Floats, smoothed: Floats, series: Ints) -> Floats:
     """Return each point's PCA reconstruction error, from the sliding window around it."""
     errors = []
-    for part, smooth in zip(
-        each_series(values, series), each_series(smoothed, series), strict=True
-    ):
-        shapes = windows(smooth - smooth.mean(), _EMBEDDING)
+    for part, trend in zip(each_series(values, series), each_series(smoothed, series), strict=True):
+        shapes = windows(trend - trend.mean(), _EMBEDDING)
         basis = np.linalg.eigh(shapes.T @ shapes)[1][:, -_COMPONENTS:]
-        errors.append(part - smooth.mean() - shapes @ basis @ basis[_EMBEDDING // 2])
+        errors.append(part - trend.mean() - shapes @ basis @ basis[_EMBEDDING // 2])
     return np.concatenate(errors)

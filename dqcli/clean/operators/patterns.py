@@ -9,12 +9,10 @@ from dqcli.clean.error_model.near_matches import NearMatchFilter
 from dqcli.clean.operators.base import (
     LOSSLESS,
     Operator,
-    OperatorContext,
     Proposals,
+    RoundState,
     changes_number,
     rewrites,
-    valid_sample,
-    values_present,
 )
 from dqcli.clean.operators.templates import Templates
 from dqcli.clean.scoring.validity import Validity
@@ -38,14 +36,12 @@ class FitPattern(Operator, frozen=True):
         """Reformat only at first, and allow guesses from the second round."""
         return (False, True)
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: bool
-    ) -> Iterator[Proposals]:
-        validity = context.quality.validity[column.name]
-        invalid = values_present(column, validity.is_invalid() & ~validity.is_missing())
+    def propose(self, state: RoundState, column: TextColumn, setting: bool) -> Iterator[Proposals]:
+        validity = state.quality.validity[column.name]
+        invalid = column.texts_where(validity.is_invalid() & ~validity.is_missing())
         if not invalid or not validity.has(Text):
             return
-        fitter = _Fitter(context, validity, may_guess=setting)
+        fitter = _Fitter(state, validity, may_guess=setting)
         reformatted, guessed = [], []
         for code, text in invalid.items():
             if len(text) > _LONGEST or fitter.is_a_name(text):
@@ -60,14 +56,12 @@ class FitPattern(Operator, frozen=True):
 class _Fitter:
     """Generates the valid rewrites of a column's invalid texts."""
 
-    def __init__(self, context: OperatorContext, validity: Validity, *, may_guess: bool) -> None:
-        self.validity, self.near_matches = validity, NearMatchFilter(context.error_rates, validity)
-        self.templates = Templates(
-            [t for t in valid_sample(validity, _SAMPLE) if len(t) <= 2 * _LONGEST]
-        )
-        self.dates = forms_of(valid_sample(validity, _DATE_SAMPLE), validity.column.notation.dates)
+    def __init__(self, state: RoundState, validity: Validity, *, may_guess: bool) -> None:
+        self.validity, self.near_matches = validity, NearMatchFilter(state.error_rates, validity)
+        self.templates = Templates([t for t in validity.sample(_SAMPLE) if len(t) <= 2 * _LONGEST])
+        self.dates = forms_of(validity.sample(_DATE_SAMPLE), validity.column.notation.dates)
         # If typos drop characters, a short number may lack more than its leading zeros.
-        self.may_pad = may_guess and context.error_rates.strokes[TypoKind.DROPPED] < 2
+        self.may_pad = may_guess and state.error_rates.strokes[TypoKind.DROPPED] < 2
         self.may_guess = may_guess and not validity.is_contradicted()
 
     def is_a_name(self, text: str) -> bool:

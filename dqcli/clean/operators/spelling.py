@@ -5,17 +5,17 @@ from typing import Annotated
 
 import numpy as np
 
-from dqcli.clean.array_ops import Flags, Ints, concat, group_rank, ints
+from dqcli.clean.array_ops import Flags, Ints, concat, ints
 from dqcli.clean.error_model.density import TextDifference
 from dqcli.clean.error_model.near_matches import NearMatchFilter
+from dqcli.clean.grouping import group_rank
 from dqcli.clean.operators.base import (
     REQUESTED,
     Operator,
-    OperatorContext,
     Proposals,
+    RoundState,
     changes_number,
     rewrites,
-    values_present,
 )
 from dqcli.clean.table import TextColumn
 from dqcli.clean.text.fuzzy_match import near_codes, near_pairs
@@ -43,17 +43,15 @@ class SimilarValue(Operator, frozen=True):
     def sweep(self) -> Sequence[int]:
         return sorted(self.distance)
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: int
-    ) -> Iterator[Proposals]:
-        validity = context.quality.validity[column.name]
+    def propose(self, state: RoundState, column: TextColumn, setting: int) -> Iterator[Proposals]:
+        validity = state.quality.validity[column.name]
         if validity.has(Amount, Range) or column.kind.is_number or validity.is_contradicted():
             return
         counts, is_valid = column.counts(), validity.is_valid()
         suspect = validity.is_invalid() & ~validity.is_missing()
-        is_checked = self.column or context.quality.checks_spelling(column.name)
-        if is_checked and _may_be_misspelled(context, column):
-            suspect |= is_valid & (2 * counts <= counts.max(initial=0)) & ~_voted(context, column)
+        is_checked = self.column or state.quality.checks_spelling(column.name)
+        if is_checked and _may_be_misspelled(state, column):
+            suspect |= is_valid & (2 * counts <= counts.max(initial=0)) & ~_voted(state, column)
         # A valid value is replaced only by one that several rows hold.
         found = [
             _near_matches(column, suspect & ~is_valid, is_valid, setting),
@@ -66,7 +64,7 @@ class SimilarValue(Operator, frozen=True):
             group_rank(old[kept], np.log(counts[new[kept]]) - 5 * distance[kept]) < _PROPOSED
         ]
         pairs = zip(old[kept].tolist(), (texts[code] for code in new[kept].tolist()), strict=True)
-        changes = _respellings(context, column, pairs)
+        changes = _respellings(state, column, pairs)
         yield rewrites(column, changes, "the likeliest value in the column with a near spelling")
 
 
@@ -84,16 +82,14 @@ class NearestListed(Operator, frozen=True):
     def sweep(self) -> Sequence[int]:
         return sorted(self.distance)
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: int
-    ) -> Iterator[Proposals]:
-        validity = context.quality.validity[column.name]
+    def propose(self, state: RoundState, column: TextColumn, setting: int) -> Iterator[Proposals]:
+        validity = state.quality.validity[column.name]
         words = [*filter(validity.accepts, self.values or validity.listed)]
         if not words or column.kind.is_number:
             return
         known = set(words)
-        suspects = values_present(
-            column, ~validity.is_missing() if self.values else validity.is_invalid()
+        suspects = column.texts_where(
+            ~validity.is_missing() if self.values else validity.is_invalid()
         )
         suspects = {code: text for code, text in suspects.items() if text not in known}
         own, its, distance = near_pairs([*suspects.values()], words, setting)
@@ -106,7 +102,7 @@ class NearestListed(Operator, frozen=True):
             cost = REQUESTED + _COST_PER_EDIT * (distance[kept] - setting)
             yield rewrites(column, pairs, reason, cost.tolist())
         else:
-            yield rewrites(column, _respellings(context, column, pairs), reason)
+            yield rewrites(column, _respellings(state, column, pairs), reason)
 
 
 def _near_matches(column: TextColumn, suspect: Flags, target: Flags, most: int) -> tuple[Ints, ...]:
@@ -116,24 +112,22 @@ def _near_matches(column: TextColumn, suspect: Flags, target: Flags, most: int) 
     return near_codes(column, suspects, targets[np.argsort(-counts[targets], kind="stable")], most)
 
 
-def _may_be_misspelled(context: OperatorContext, column: TextColumn) -> bool:
+def _may_be_misspelled(state: RoundState, column: TextColumn) -> bool:
     """Whether to look for typos among valid values. Keys are left to the dependency operator."""
-    if context.quality.validity[column.name].is_listed:
+    if state.quality.validity[column.name].is_listed:
         return False
-    if context.quality.keyed_by(column.name) and not context.quality.dependencies_of(column.name):
+    if state.quality.keyed_by(column.name) and not state.quality.dependencies_of(column.name):
         return False
-    return context.error_rates.has_seen_misspellings() or context.quality.counts_singletons(
-        column.name
-    )
+    return state.error_rates.has_seen_misspellings() or state.quality.counts_singletons(column.name)
 
 
 def _respellings(
-    context: OperatorContext, column: TextColumn, pairs: Iterable[tuple[int, str]]
+    state: RoundState, column: TextColumn, pairs: Iterable[tuple[int, str]]
 ) -> list[tuple[int, str]]:
     """Keep the (code, new text) pairs in which the code may be a typo of the new text."""
-    validity, texts = context.quality.validity[column.name], column.vocabulary.texts
-    near_matches, is_valid = NearMatchFilter(context.error_rates, validity), validity.is_valid()
-    is_strict = not context.quality.counts_singletons(column.name)
+    validity, texts = state.quality.validity[column.name], column.vocabulary.texts
+    near_matches, is_valid = NearMatchFilter(state.error_rates, validity), validity.is_valid()
+    is_strict = not state.quality.counts_singletons(column.name)
 
     def may_become(old: str, new: str, was_valid: bool) -> bool:
         # Valid values that differ only in their digits are different numbers.
@@ -147,9 +141,9 @@ def _respellings(
     return [(code, new) for code, new in pairs if may_become(texts[code], new, is_valid[code])]
 
 
-def _voted(context: OperatorContext, column: TextColumn) -> Flags:
+def _voted(state: RoundState, column: TextColumn) -> Flags:
     """Flag the codes that several rows of one key agree on, which are unlikely to be typos."""
     flags = np.zeros(len(column.vocabulary), dtype=bool)
-    for term in context.quality.dependencies_of(column.name):
+    for term in state.quality.dependencies_of(column.name):
         flags[term.votes.value[term.votes.wins & (term.votes.rows > 1)]] = True
     return flags

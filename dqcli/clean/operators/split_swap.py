@@ -5,15 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dqcli.clean.array_ops import Flags, Ints, equijoin, factorize, first_index, ints, to_mask
-from dqcli.clean.operators.base import (
-    LOSSLESS,
-    Operator,
-    OperatorContext,
-    Proposals,
-    same_reason,
-    values_present,
-)
+from dqcli.clean.array_ops import Flags, Ints, ints, to_mask
+from dqcli.clean.grouping import equijoin, factorize, first_index
+from dqcli.clean.operators.base import LOSSLESS, Operator, Proposals, RoundState
 from dqcli.clean.table import TextColumn
 from dqcli.methods.text import Text
 
@@ -30,18 +24,16 @@ class SplitCell(Operator, frozen=True):
 
     name = "split"
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
         splittable = column.vocabulary.derive("splittable", lambda t: [*map(_may_split, t)], False)
-        before, after = _nearby(context, column)
+        before, after = _nearby(state, column)
         for name in (*before, *after) if splittable.any() else ():
-            yield self._splits(context, column, context.quality.table[name], splittable)
+            yield self._splits(state, column, state.quality.table[name], splittable)
 
     def _splits(
-        self, context: OperatorContext, column: TextColumn, other: TextColumn, splittable: Flags
+        self, state: RoundState, column: TextColumn, other: TextColumn, splittable: Flags
     ) -> Proposals:
-        own, its = context.quality.validity[column.name], context.quality.validity[other.name]
+        own, its = state.quality.validity[column.name], state.quality.validity[other.name]
         rows = np.flatnonzero(its.is_missing()[other.codes])
         # A value that also occurs beside a filled cell is complete as it is.
         beside_empty = np.bincount(column.codes[rows], minlength=len(splittable))
@@ -49,7 +41,7 @@ class SplitCell(Operator, frozen=True):
         rows = rows[(splittable & ~is_whole & ~own.is_missing())[column.codes[rows]]]
         kinds, kind = factorize(column.codes[rows] * len(other.vocabulary) + other.codes[rows])
         is_known, is_invalid = (other.counts() > 0) & its.is_valid(), own.is_invalid()
-        names = context.quality.table.names
+        names = state.quality.table.names
         offset = names.index(other.name) - names.index(column.name)
         found = []
         for row in rows[first_index(kind, len(kinds))].tolist():
@@ -63,15 +55,13 @@ class SplitCell(Operator, frozen=True):
                 if fits_here and fits_there:
                     found.append((row, stays, leaves, LOSSLESS))
                 elif abs(offset) == 1 and (
-                    (fits_there and context.repair_counts[self.name, column.name] >= _MIN_CONFIRMED)
+                    (fits_there and state.repair_counts[self.name, column.name] >= _MIN_CONFIRMED)
                     or (is_invalid[column.codes[row]] and _holds(column, is_whole, stays))
                 ):
                     found.append((row, stays, leaves, _GUESS_COST))
         values = {column.name: [f[1] for f in found], other.name: [f[2] for f in found]}
         reason = f"{column.name} also held the value of {other.name}"
-        return Proposals(
-            ints([f[0] for f in found]), values, same_reason(reason), cost=[f[3] for f in found]
-        )
+        return Proposals(ints([f[0] for f in found]), values, reason, cost=[f[3] for f in found])
 
 
 class SwapCells(Operator, frozen=True):
@@ -79,57 +69,53 @@ class SwapCells(Operator, frozen=True):
 
     name = "swap"
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
-        for name in _nearby(context, column)[1]:
-            other = context.quality.table[name]
-            rows = _exchanged(context, column, other)
-            if not (
-                self.column or _has_own_values(context, column) or _has_own_values(context, other)
-            ):
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
+        for name in _nearby(state, column)[1]:
+            other = state.quality.table[name]
+            rows = _exchanged(state, column, other)
+            if not (self.column or _has_own_values(state, column) or _has_own_values(state, other)):
                 rows = rows[
-                    _is_invalid_text(context, column, rows) | _is_invalid_text(context, other, rows)
+                    _is_invalid_text(state, column, rows) | _is_invalid_text(state, other, rows)
                 ]
             values = {column.name: other.cells(rows), name: column.cells(rows)}
             reason = f"{column.name} and {name} held each other's values"
-            yield Proposals(rows, values, same_reason(reason), cost=LOSSLESS)
+            yield Proposals(rows, values, reason, cost=LOSSLESS)
 
 
 def _may_split(text: str) -> bool:
     return len(text) <= _LONGEST and bool(_SEPARATOR.search(text))
 
 
-def _nearby(context: OperatorContext, column: TextColumn) -> tuple[Sequence[str], Sequence[str]]:
+def _nearby(state: RoundState, column: TextColumn) -> tuple[Sequence[str], Sequence[str]]:
     """Return the editable columns shortly before this one, and those shortly after it."""
-    at = context.editable.index(column.name)
-    return context.editable[max(at - _MAX_COLUMNS_APART, 0) : at], context.editable[
+    at = state.editable.index(column.name)
+    return state.editable[max(at - _MAX_COLUMNS_APART, 0) : at], state.editable[
         at + 1 : at + 1 + _MAX_COLUMNS_APART
     ]
 
 
-def _exchanged(context: OperatorContext, column: TextColumn, other: TextColumn) -> Ints:
+def _exchanged(state: RoundState, column: TextColumn, other: TextColumn) -> Ints:
     """Return the rows whose two cells each fit the other column, unless chance explains them."""
-    there = _belongs_in(context, column, other)[column.codes]
-    here = _belongs_in(context, other, column)[other.codes] if there.any() else there
+    there = _belongs_in(state, column, other)[column.codes]
+    here = _belongs_in(state, other, column)[other.codes] if there.any() else there
     rows = np.flatnonzero(there & here)
     by_chance = (there & ~here).sum() * (here & ~there).sum() / max(len(there), 1)
     return rows if by_chance <= _COINCIDENCES * len(rows) else rows[:0]
 
 
-def _has_own_values(context: OperatorContext, column: TextColumn) -> bool:
+def _has_own_values(state: RoundState, column: TextColumn) -> bool:
     """Whether a term identifies the column's values, which a range or a rule does not."""
-    quality, validity = context.quality, context.quality.validity[column.name]
+    quality, validity = state.quality, state.quality.validity[column.name]
     is_dependent = quality.dependencies_of(column.name) or quality.keyed_by(column.name)
     return bool(is_dependent or validity.is_listed or validity.has(Text))
 
 
-def _is_invalid_text(context: OperatorContext, column: TextColumn, rows: Ints) -> Flags:
+def _is_invalid_text(state: RoundState, column: TextColumn, rows: Ints) -> Flags:
     """Flag the rows whose cell is invalid, and neither a number nor a time."""
     if not len(rows):
         return np.zeros(0, dtype=bool)
     is_text = np.isnan(column.numbers()) & np.isnan(column.seconds())
-    return (is_text & context.quality.validity[column.name].is_invalid())[column.codes[rows]]
+    return (is_text & state.quality.validity[column.name].is_invalid())[column.codes[rows]]
 
 
 def _holds(column: TextColumn, flags: Flags, text: str) -> bool:
@@ -137,9 +123,9 @@ def _holds(column: TextColumn, flags: Flags, text: str) -> bool:
     return code > 0 and bool(flags[code])
 
 
-def _belongs_in(context: OperatorContext, column: TextColumn, other: TextColumn) -> Flags:
+def _belongs_in(state: RoundState, column: TextColumn, other: TextColumn) -> Flags:
     """Flag the column's codes that are far commoner in `other`, or valid only there."""
-    own, its = context.quality.validity[column.name], context.quality.validity[other.name]
+    own, its = state.quality.validity[column.name], state.quality.validity[other.name]
     hashes, their_hashes = (
         each.vocabulary.derive("hash", lambda texts: [*map(hash, texts)], 0)
         for each in (column, other)
@@ -148,7 +134,7 @@ def _belongs_in(context: OperatorContext, column: TextColumn, other: TextColumn)
     is_commoner = (other.counts() * its.is_valid())[theirs] > 2 * column.counts()[code]
     flags = to_mask(code[is_commoner], len(hashes))
     for invalid, text in (
-        values_present(column, own.is_invalid() & ~own.is_missing()).items() if its.tests else ()
+        column.texts_where(own.is_invalid() & ~own.is_missing()).items() if its.tests else ()
     ):
         flags[invalid] = its.accepts(text)
     return flags

@@ -10,14 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from dqcli.clean.operators.base import (
-    LOSSLESS,
-    Operator,
-    OperatorContext,
-    Proposals,
-    rewrites,
-    values_present,
-)
+from dqcli.clean.operators.base import LOSSLESS, Operator, Proposals, RoundState, rewrites
 from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import TextColumn
 from dqcli.model.keys import doc
@@ -69,11 +62,9 @@ class StripUnits(Operator, frozen=True):
     name = "units"
     is_local = True
 
-    def propose(
-        self, context: OperatorContext, column: TextColumn, setting: None
-    ) -> Iterator[Proposals]:
-        validity = context.quality.validity[column.name]
-        invalid = values_present(column, validity.is_invalid() & ~validity.is_missing()).items()
+    def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
+        validity = state.quality.validity[column.name]
+        invalid = column.texts_where(validity.is_invalid() & ~validity.is_missing()).items()
         by_unit = defaultdict(list)
         for code, text in invalid:
             if quantity := _read(code, text, column):
@@ -158,7 +149,7 @@ def _is_another_unit(quantities: list[Quantity], unit: str) -> bool:
 def _scale(quantities: list[Quantity], validity: Validity) -> dict[str, Decimal]:
     """Find the factor, if any, that brings the quantities into the range of the bare numbers."""
     column, unit = validity.column, quantities[0].unit
-    bare = np.abs(column.numbers()[[*values_present(column, validity.is_valid())]])
+    bare = np.abs(column.numbers()[[*column.texts_where(validity.is_valid())]])
     bare = bare[bare > 0]
     if len(bare) < 5:
         return {unit: Decimal(1)}

@@ -4,7 +4,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, expand_ranges, group_sum, ints, run_starts
+from dqcli.clean.array_ops import Flags, Floats, Ints, expand_ranges, ints
+from dqcli.clean.grouping import group_sum, run_starts
 
 _RECENT = (1, 2, 3)
 _LONGEST_PERIOD = 200
@@ -178,12 +179,10 @@ def _seasonal_lags(values: Floats, series: Ints) -> list[int]:
     steps = np.diff(values)
     longest = min(_LONGEST_PERIOD, int(np.bincount(series).min(initial=len(values))) // 8)
     periods = range(max(_RECENT) + 2, longest)
-    correlation = [steps[lag:] @ steps[:-lag] / (steps @ steps + 1e-300) for lag in periods]
-    if not correlation or max(correlation) < 0.15:
+    scores = [steps[lag:] @ steps[:-lag] / (steps @ steps + 1e-300) for lag in periods]
+    if not scores or max(scores) < 0.15:
         return []
-    period = next(
-        p for p, like in zip(periods, correlation, strict=True) if like > 0.9 * max(correlation)
-    )
+    period = next(p for p, like in zip(periods, scores, strict=True) if like > 0.9 * max(scores))
     return [period, period + 1]
 
 

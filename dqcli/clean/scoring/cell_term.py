@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, group_sum
+from dqcli.clean.array_ops import Flags, Floats, Ints
 from dqcli.clean.candidates import Candidates
+from dqcli.clean.grouping import group_sum
 from dqcli.clean.scoring.criteria import Criterion
 from dqcli.clean.scoring.term import QualityTerm
 from dqcli.clean.table import TextColumn, TextTable
@@ -69,9 +70,7 @@ class CellTerm(QualityTerm):
         edits, broken = candidates.edits_in(self.column.name), self.broken().astype(float)
         old = self.column.codes[candidates.row[edits]]
         return group_sum(
-            candidates.candidate[edits],
-            broken[candidates.new[edits]] - broken[old],
-            candidates.count,
+            candidates.owner[edits], broken[candidates.new[edits]] - broken[old], candidates.count
         )
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, distinct, group_rank, group_sum
+from dqcli.clean.array_ops import Flags, Floats, Ints
 from dqcli.clean.candidates import Candidates
+from dqcli.clean.grouping import distinct, group_rank, group_sum
 from dqcli.clean.scoring.criteria import Python
 from dqcli.clean.scoring.term import QualityTerm, TermResult
 from dqcli.clean.table import NULL, TextColumn, TextTable
@@ -86,7 +87,7 @@ class RuleTerm(CustomTerm):
         columns = zip(self.columns, touched.after, strict=True)
         after = self.broken(TextTable(self.table[name].with_codes(new) for name, new in columns))
         return group_sum(
-            touched.candidate, after.astype(float) - self.broken_now[touched.row], candidates.count
+            touched.owner, after.astype(float) - self.broken_now[touched.row], candidates.count
         )
 
 
@@ -113,7 +114,7 @@ class WholeTableTerm(CustomTerm):
     def change(self, candidates: Candidates) -> Floats:
         """By group testing: moves are tried together, and halved only where the number changes."""
         change = np.zeros(candidates.count)
-        pending = _layers(candidates, distinct(candidates.touched_rows(self.codes).candidate))
+        pending = _layers(candidates, distinct(candidates.touched_rows(self.codes).owner))
         tried = 0
         while pending:
             group = pending.pop(0)
@@ -146,7 +147,7 @@ def _layers(candidates: Candidates, chosen: Ints) -> list[Ints]:
     """The moves in groups that can be tried together, since they edit different cells."""
     some = candidates.take(chosen)
     layer = np.zeros(some.count, dtype=np.int64)
-    np.maximum.at(layer, some.candidate, group_rank(some.cells(), -some.candidate))
+    np.maximum.at(layer, some.owner, group_rank(some.cells(), -some.owner))
     return [chosen[layer == each] for each in distinct(layer)]
 
 

@@ -4,18 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dqcli.clean.array_ops import (
-    Flags,
-    Ints,
-    concat,
-    distinct,
-    factorize,
-    index_of,
-    ints,
-    lookup,
-    row_hash,
-    to_mask,
-)
+from dqcli.clean.array_ops import Flags, Ints, concat, ints, lookup, to_mask
+from dqcli.clean.grouping import distinct, factorize, index_of, row_hash
 from dqcli.clean.scoring.dependency_exceptions import exceptions_to
 from dqcli.clean.scoring.dependency_term import DependencyTerm
 from dqcli.clean.text.fuzzy_match import are_similar
@@ -43,13 +33,13 @@ class DependencySet:
         return index_of(self.terms[0].votes.keys, self.terms[0].keys())
 
     @cached_property
-    def profile_hashes(self) -> Ints:
+    def hashes(self) -> Ints:
         return row_hash(self.profiles)
 
     @cached_property
     def largest_twin(self) -> Ints:
         """For each key, the row count of the commonest key with the same profile."""
-        _, profile = factorize(self.profile_hashes)
+        _, profile = factorize(self.hashes)
         largest = np.zeros(len(profile), dtype=np.int64)
         np.maximum.at(largest, profile, self.sizes)
         return largest[profile]
@@ -57,9 +47,7 @@ class DependencySet:
     @cached_property
     def twin_rate(self) -> float:
         """The probability that a correct key has a twin, among keys too common to be typos."""
-        attested = self.profile_hashes[
-            (self.sizes > 1) & (_TYPO_RATIO * self.sizes > self.largest_twin)
-        ]
+        attested = self.hashes[(self.sizes > 1) & (_TYPO_RATIO * self.sizes > self.largest_twin)]
         _, profile = factorize(attested)
         return float((np.bincount(profile)[profile] > 1).sum() + 0.5) / (len(attested) + 1)
 
@@ -83,7 +71,7 @@ class DependencySet:
         is_mostly_unlike = unlike >= max(2, 2 * len(self.terms) / 3)
         is_misfiled = (novel >= 2) | (is_mostly_unlike & (unlike + novel >= 3))
         is_misfiled |= unlike >= max(3, len(self.terms) / 2)
-        return ints(rows[is_misfiled | np.isin(row_hash(values), self.profile_hashes)])
+        return ints(rows[is_misfiled | np.isin(row_hash(values), self.hashes)])
 
     @cached_property
     def exceptions(self) -> dict[str, Flags]:

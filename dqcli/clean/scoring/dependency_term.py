@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, group_sum, index_of, lookup, to_mask
+from dqcli.clean.array_ops import Flags, Floats, Ints, lookup, to_mask
+from dqcli.clean.grouping import group_sum, index_of
 from dqcli.clean.scoring.criteria import Criterion
 from dqcli.clean.scoring.term import QualityTerm
 from dqcli.clean.scoring.validity import Validity

@@ -4,20 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from dqcli.clean.array_ops import (
-    Flags,
-    Floats,
-    Ints,
-    concat,
-    factorize,
-    first_index,
-    group_sum,
-    index_of,
-    ints,
-    lookup,
-    row_hash,
-)
+from dqcli.clean.array_ops import Flags, Floats, Ints, concat, ints, lookup
 from dqcli.clean.candidates import Candidates
+from dqcli.clean.grouping import factorize, first_index, group_sum, index_of, row_hash
 from dqcli.clean.scoring.term import QualityTerm, TermResult
 from dqcli.clean.table import NULL
 
@@ -50,8 +39,8 @@ class KeyedTerm(QualityTerm):
         touched = candidates.touched_rows(self.codes)
         parts = [concat(pair) for pair in zip(touched.before, touched.after, strict=True)]
         counted = self.counted(parts)
-        candidate, key = np.tile(touched.candidate, 2)[counted], row_hash(parts)[counted]
-        step = np.repeat([-1, 1], len(touched.candidate))[counted]
+        candidate, key = np.tile(touched.owner, 2)[counted], row_hash(parts)[counted]
+        step = np.repeat([-1, 1], len(touched.owner))[counted]
         pairs, pair = factorize(row_hash([candidate, key]))
         first = first_index(pair, len(pairs))
         _, keys, index = self.key_index

@@ -6,8 +6,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.clean.array_ops import RADIX, Floats, Ints, factorize, group_ids, group_sum, run_starts
+from dqcli.clean.array_ops import RADIX, Floats, Ints
 from dqcli.clean.candidates import Candidates
+from dqcli.clean.grouping import factorize, group_ids, group_sum, run_starts
 from dqcli.clean.scoring.autoregression import Autoregression, t_loss
 from dqcli.clean.scoring.criteria import Criterion, Smooth
 from dqcli.clean.scoring.term import VIOLATION, Footprints, QualityTerm, TermResult
@@ -57,7 +58,7 @@ class ResidualScorer(Struct, frozen=True):
         position = self.position[candidates.row[edits]]
         step = self.numbers[candidates.new[edits]] - self.values[position]
         owner, point, slope = self.model.influence(position)
-        return candidates.candidate[edits][owner], point, slope * step[owner]
+        return candidates.owner[edits][owner], point, slope * step[owner]
 
 
 class SmoothTerm(QualityTerm):

@@ -28,7 +28,7 @@ class Footprints(NamedTuple):
     add up.
     """
 
-    candidate: Ints
+    owner: Ints
     resource: Ints
     exclusive: Flags
 

@@ -51,6 +51,11 @@ class Validity:
         """Flag the codes that are neither invalid nor missing."""
         return ~(self.is_invalid() | self.is_missing())
 
+    def sample(self, most: int) -> list[str]:
+        """Return an evenly spaced sample of the column's valid texts."""
+        codes = np.flatnonzero(self.is_valid() & (self.column.counts() > 0))
+        return [self.column.vocabulary.texts[code] for code in codes[:: len(codes) // most + 1]]
+
     def vote_weight(self) -> Floats:
         """Return the weight of a vote for each code."""
         vote_weight = np.where(self.is_missing(), _PLACEHOLDER_WEIGHT, 1.0)

@@ -5,22 +5,9 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.array_ops import (
-    RADIX,
-    Flags,
-    Floats,
-    Ints,
-    concat,
-    expand_ranges,
-    factorize,
-    first_index,
-    group_sum,
-    index_of,
-    lookup,
-    row_hash,
-    run_starts,
-)
+from dqcli.clean.array_ops import RADIX, Flags, Floats, Ints, concat, expand_ranges, lookup
 from dqcli.clean.candidates import Candidates, Codes, TouchedRows
+from dqcli.clean.grouping import factorize, first_index, group_sum, index_of, row_hash, run_starts
 from dqcli.clean.scoring.term import Footprints
 
 NO_KEY = -1
@@ -122,7 +109,7 @@ class VoteCounts:
 class VoteChanges(Struct, frozen=True):
     """The score that each candidate adds to a (key, value) pair, or takes from it."""
 
-    candidate: Ints
+    owner: Ints
     key: Ints
     value: Ints
     score: Ints
@@ -146,7 +133,7 @@ class DependencyScorer(Struct, frozen=True):
     def change(self, candidates: Candidates) -> Floats:
         changes, votes = self._vote_changes(candidates.touched_rows(self.codes)), self.votes
         # A poll is one key after one candidate, and an option is one value in that poll.
-        polls, poll = factorize(row_hash([changes.candidate, changes.key]))
+        polls, poll = factorize(row_hash([changes.owner, changes.key]))
         options, option = factorize(row_hash([poll, changes.value]))
         of_poll, of_option = first_index(poll, len(polls)), first_index(option, len(options))
         score = lookup(votes.score, votes.find(changes.key[of_option], changes.value[of_option]))
@@ -163,8 +150,8 @@ class DependencyScorer(Struct, frozen=True):
         np.maximum.at(best, owner[is_same], votes.score[entry[is_same]])
 
         agreeing = rows_in(best) - lookup(votes.rows[votes.starts], group)
-        arriving = group_sum(changes.candidate, np.sign(changes.score), candidates.count)
-        return arriving - group_sum(changes.candidate[of_poll], agreeing, candidates.count)
+        arriving = group_sum(changes.owner, np.sign(changes.score), candidates.count)
+        return arriving - group_sum(changes.owner[of_poll], agreeing, candidates.count)
 
     def footprints(self, candidates: Candidates) -> Footprints:
         """Return each candidate's rows, and its keys whose winner the candidates could change."""
@@ -177,7 +164,7 @@ class DependencyScorer(Struct, frozen=True):
         threat = group_sum(key, np.abs(changes.score) * weakens, len(keys))
         is_open = (threat >= lookup(votes.leads, group))[key]
         return Footprints(
-            concat([touched.candidate, changes.candidate[is_open]]),
+            concat([touched.owner, changes.owner[is_open]]),
             concat([-1 - touched.row, key[is_open]]),
             np.concatenate([np.ones(len(touched.row), dtype=bool), weakens[is_open]]),
         )
@@ -200,6 +187,4 @@ class DependencyScorer(Struct, frozen=True):
         score = vote_score(np.tile(self.trust[touched.row], 2) * self.vote_weight[value])
         score[: len(touched.row)] *= -1
         keyed = key != NO_KEY
-        return VoteChanges(
-            np.tile(touched.candidate, 2)[keyed], key[keyed], value[keyed], score[keyed]
-        )
+        return VoteChanges(np.tile(touched.owner, 2)[keyed], key[keyed], value[keyed], score[keyed])

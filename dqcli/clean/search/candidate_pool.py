@@ -6,19 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.array_ops import (
-    Flags,
-    Floats,
-    Ints,
-    concat,
-    equijoin,
-    factorize,
-    first_index,
-    group_sum,
-    ints,
-    row_hash,
-)
+from dqcli.clean.array_ops import Flags, Floats, Ints, concat, ints
 from dqcli.clean.candidates import Candidates
+from dqcli.clean.grouping import equijoin, factorize, first_index, group_sum, row_hash
 from dqcli.clean.operators.base import REQUESTED, Proposals
 from dqcli.clean.repairs import Repair
 from dqcli.clean.table import NULL, TextColumn, TextTable
@@ -82,7 +72,8 @@ class CandidatePool(Struct, frozen=True):
             names = [*batch.values, *(where or ())]
             held = zip(*(self.table[name].cells(rows) for name in names), strict=True)
             for at, row, cells in zip(proposals.tolist(), rows.tolist(), held, strict=True):
-                reason, tie = batch.reason(at), row if where is None else None
+                reason = batch.reason if isinstance(batch.reason, str) else batch.reason(at)
+                tie = row if where is None else None
                 for name, values in batch.values.items():
                     others = dict(zip(names, cells, strict=True))
                     if (old := others.pop(name)) != values[at]:
@@ -97,13 +88,13 @@ class CandidatePool(Struct, frozen=True):
         for name in candidates.edited_columns():
             column, edits = self.table[name], candidates.edits_in(name)
             rows, new = candidates.row[edits], candidates.new[edits]
-            blanks = (new == NULL) & ~(self.stated[candidates.candidate[edits]] <= REQUESTED)
+            blanks = (new == NULL) & ~(self.stated[candidates.owner[edits]] <= REQUESTED)
             if blanks.any():
                 blanks &= ~missing_words(column)[column.codes[rows]]
             is_barred[edits] = is_fixed[name][rows] | blanks | ~_can_hold(column)[new]
         return np.asarray(
             (candidates.sizes() > 0)
-            & (group_sum(candidates.candidate, is_barred, candidates.count) == 0)
+            & (group_sum(candidates.owner, is_barred, candidates.count) == 0)
         )
 
 

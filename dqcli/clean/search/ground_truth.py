@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from dqcli.clean.array_ops import Floats, Ints, equijoin, ints, row_hash, to_mask
+from dqcli.clean.array_ops import Floats, Ints, ints, to_mask
 from dqcli.clean.error_model.source_trust import FULL_TRUST, learn_trust
+from dqcli.clean.grouping import equijoin, row_hash
 from dqcli.clean.repairs import Repair, apply_plan
 from dqcli.clean.scoring.quality_function import QualityFunction
 from dqcli.clean.scoring.smooth_term import SmoothTerm

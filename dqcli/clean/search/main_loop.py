@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dqcli.clean.error_model.edit_cost import EditCostModel
 from dqcli.clean.error_model.error_rates import ErrorRates
-from dqcli.clean.operators.base import OperatorContext
+from dqcli.clean.operators.base import RoundState
 from dqcli.clean.operators.registry import default_operators
 from dqcli.clean.repairs import Repair, apply_plan
 from dqcli.clean.scoring.dependency_term import DependencyTerm
@@ -48,15 +48,13 @@ class RepairSearch:
     def __init__(self, problem: RepairProblem) -> None:
         self.problem, settings = problem, problem.settings
         self.deadline = time.monotonic() + settings.seconds
-        for validity in (
-            plain := QualityFunction(problem.table, problem.quality)
-        ).validity.values():
+        for validity in (base := QualityFunction(problem.table, problem.quality)).validity.values():
             # A cell may be a typo of an allowed value that no row holds yet.
             for text in validity.listed:
                 validity.column.vocabulary.add(text)
-        self.ground_truth = GroundTruth(problem, plain)
+        self.ground_truth = GroundTruth(problem, base)
         self.notes = self.ground_truth.notes
-        weighted = self._weighted(plain)
+        weighted = self._weighted(base)
         self.before = _assessment(weighted)
         self.quality = weighted.on(self.ground_truth.verified)
         self.plan: list[Repair] = [*self.ground_truth.repairs]
@@ -94,10 +92,8 @@ class RepairSearch:
         while True:
             own = None  # Free the last round's arrays before building the next.
             runner.start_custom(self.quality.table)
-            context = OperatorContext(
-                self.quality, [*self.edits], self.error_rates, self.repair_counts
-            )
-            own = self._round(runner.built_in_outputs(context, number), executor)
+            state = RoundState(self.quality, [*self.edits], self.error_rates, self.repair_counts)
+            own = self._round(runner.built_in_outputs(state, number), executor)
             changed = self._apply(own.confident(max(confidence, _FIRST_CONFIDENCE * (not number))))
             number += 1
             yield
@@ -135,20 +131,20 @@ class RepairSearch:
             edits, column = candidates.edits_in(name), table[name]
             self.edits[name][candidates.row[edits]] += 1
             # Learn only from repairs that a term confirmed, to avoid a feedback loop.
-            edits = edits[choice.cleared[candidates.candidate[edits]] > 0]
+            edits = edits[choice.cleared[candidates.owner[edits]] > 0]
             self.error_rates.learn(
                 column, candidates.new[edits], column.codes[candidates.row[edits]]
             )
         self.quality = self.quality.on(candidates.applied_to(table))
         return True
 
-    def _weighted(self, plain: QualityFunction) -> QualityFunction:
+    def _weighted(self, base: QualityFunction) -> QualityFunction:
         """Return the quality function with trust weights, ignoring contradicted dependencies."""
-        trust = self.ground_truth.trust(plain)
+        trust = self.ground_truth.trust(base)
         kept = {
-            p: t for p, t in enumerate(plain.terms) if not (trust and isinstance(t, DependencyTerm))
+            p: t for p, t in enumerate(base.terms) if not (trust and isinstance(t, DependencyTerm))
         }
-        weighted = QualityFunction(plain.table, plain.criteria, trust, earlier=kept)
+        weighted = QualityFunction(base.table, base.criteria, trust, earlier=kept)
         false = [term for term in weighted.dependencies if term.is_contradicted()]
         self.notes += [
             f"The data contradicts '{term.label}', so it was not enforced. Check the rule."
@@ -156,7 +152,7 @@ class RepairSearch:
         ]
         terms = dict(enumerate(weighted.terms))
         ignored = [index for index, term in terms.items() if term in false]
-        return QualityFunction(plain.table, plain.criteria, trust, ignored, terms)
+        return QualityFunction(base.table, base.criteria, trust, ignored, terms)
 
     def _result(self, *, converged: bool) -> SearchResult:
         notes = [*self.notes, *self.runner.notes]

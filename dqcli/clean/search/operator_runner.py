@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from dqcli.clean.array_ops import first_index
-from dqcli.clean.operators.base import Operator, OperatorContext, Proposals
+from dqcli.clean.grouping import first_index
+from dqcli.clean.operators.base import Operator, Proposals, RoundState
 from dqcli.clean.operators.custom import CustomOperator
 from dqcli.clean.repairs import Repair, matching_rows
 from dqcli.clean.search.candidate_pool import OperatorOutput
@@ -35,9 +35,9 @@ Work = Callable[[int, Any], Any]
 
 
 class OperatorCall(NamedTuple):
-    """One running call of the operator at `place` in the list."""
+    """One running call of the operator with this index in the list."""
 
-    place: int
+    operator: int
     setting: Any
     future: Future[Any]
     deadline: float
@@ -79,23 +79,23 @@ class OperatorRunner:
     @property
     def has_looser_settings(self) -> bool:
         """Whether some custom operator has not yet run at its loosest setting."""
-        running = (each for place, each in self._custom.items() if place in self.operators)
+        running = (each for index, each in self._custom.items() if index in self.operators)
         return any(self._custom_step < len(each.sweep()) for each in running)
 
-    def built_in_outputs(self, context: OperatorContext, round: int) -> list[OperatorOutput]:
+    def built_in_outputs(self, state: RoundState, round: int) -> list[OperatorOutput]:
         steps = {
-            place: round - operator.first_round
-            for place, operator in self.operators.items()
-            if place not in self._custom and round >= operator.first_round
+            index: round - operator.first_round
+            for index, operator in self.operators.items()
+            if index not in self._custom and round >= operator.first_round
         }
         # More threads than cores would only use more memory.
-        jobs = self._start(steps, partial(self._propose, context), max(os.cpu_count() or 1, 2))
+        jobs = self._start(steps, partial(self._propose, state), max(os.cpu_count() or 1, 2))
         return self._collect(jobs, lambda _, batches: batches)
 
     def start_custom(self, table: TextTable) -> None:
         if not self._background:
             self._custom_input = table
-            steps = {place: self._custom_step for place in self._custom if place in self.operators}
+            steps = {index: self._custom_step for index in self._custom if index in self.operators}
             self._background = self._start(steps, partial(self._call_custom, table), len(steps))
 
     def custom_have_seen(self, table: TextTable) -> bool:
@@ -106,41 +106,37 @@ class OperatorRunner:
         jobs, self._background = self._background, []
         self._custom_step += 1
         return self._collect(
-            jobs, lambda job, found: _batches(table, found, self.columns[job.place])
+            jobs, lambda job, found: _batches(table, found, self.columns[job.operator])
         )
 
-    def _propose(self, context: OperatorContext, place: int, setting: Any) -> list[Proposals]:
-        names = [
-            name for name in context.editable if name in (self.columns[place] or context.editable)
-        ]
-        return [
-            batch for name in names for batch in self._for_column(place, setting, context, name)
-        ]
+    def _propose(self, state: RoundState, index: int, setting: Any) -> list[Proposals]:
+        names = [name for name in state.editable if name in (self.columns[index] or state.editable)]
+        return [batch for name in names for batch in self._for_column(index, setting, state, name)]
 
     def _for_column(
-        self, place: int, setting: Any, context: OperatorContext, name: str
+        self, index: int, setting: Any, state: RoundState, name: str
     ) -> list[Proposals]:
-        operator, column = self.operators[place], context.quality.table[name]
-        seen, batches = self._cached.get((place, name), (None, []))
+        operator, column = self.operators[index], state.quality.table[name]
+        seen, batches = self._cached.get((index, name), (None, []))
         if seen != (column, setting):
-            proposed = operator.propose(context, column, setting)
+            proposed = operator.propose(state, column, setting)
             batches = [_truncated(batch, self.capacity) for batch in proposed if len(batch.rows)]
         if operator.is_local:
-            self._cached[place, name] = (column, setting), batches
+            self._cached[index, name] = (column, setting), batches
         return batches
 
-    def _call_custom(self, table: TextTable, place: int, setting: Any) -> list[Repair]:
-        names = [name for name in table.names if name in self.columns[place]]
+    def _call_custom(self, table: TextTable, index: int, setting: Any) -> list[Repair]:
+        names = [name for name in table.names if name in self.columns[index]]
         calls = [{**setting, "column": name} for name in names] or [setting]
-        repairs = (repair for call in calls for repair in self._custom[place].repairs(table, call))
+        repairs = (repair for call in calls for repair in self._custom[index].repairs(table, call))
         return [*islice(repairs, self.capacity)]
 
     def _start(self, steps: dict[int, int], work: Work, threads: int) -> list[OperatorCall]:
         """Start the operators in `steps`, each at the given step of its parameter sweep."""
         deadline, jobs = min(time.monotonic() + self.timeout, self.deadline), []
-        for place, step in steps.items():
-            sweep = self.operators[place].sweep() or [None]
-            jobs.append(OperatorCall(place, sweep[min(step, len(sweep) - 1)], Future(), deadline))
+        for index, step in steps.items():
+            sweep = self.operators[index].sweep() or [None]
+            jobs.append(OperatorCall(index, sweep[min(step, len(sweep) - 1)], Future(), deadline))
         waiting = iter(jobs)
         for _ in jobs[:threads]:
             # Daemon threads, so that a hung operator cannot keep the process alive.
@@ -152,7 +148,7 @@ class OperatorRunner:
     ) -> list[OperatorOutput]:
         outputs = []
         for job in jobs:
-            label = self.operators[job.place].label
+            label = self.operators[job.operator].label
             if wait([job.future], max(job.deadline - time.monotonic(), 0)).not_done:
                 self._drop(job, f"The operator '{label}' did not finish in time")
                 continue
@@ -166,13 +162,13 @@ class OperatorRunner:
 
     def _drop(self, job: OperatorCall, problem: str) -> None:
         self.notes.append(f"{problem.rstrip('.')}. The search went on without it.")
-        del self.operators[job.place]
+        del self.operators[job.operator]
 
 
 def _run_calls(jobs: Iterator[OperatorCall], work: Work) -> None:
     for job in jobs:
         try:
-            job.future.set_result(work(job.place, job.setting))
+            job.future.set_result(work(job.operator, job.setting))
         except BaseException as error:
             job.future.set_exception(error)
 

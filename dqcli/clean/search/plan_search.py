@@ -14,20 +14,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from dqcli.clean.array_ops import (
-    RADIX,
-    Flags,
-    Floats,
-    Ints,
-    concat,
-    factorize,
-    group_rank,
-    group_sum,
-    ints,
-    row_hash,
-    to_mask,
-)
+from dqcli.clean.array_ops import RADIX, Flags, Floats, Ints, concat, ints, to_mask
 from dqcli.clean.candidates import Candidates
+from dqcli.clean.grouping import factorize, group_rank, group_sum, row_hash
 from dqcli.clean.scoring.term import Footprints, Scorer
 from dqcli.clean.search.conflicts import conflicting, locally_best, reassigned
 
@@ -156,10 +145,10 @@ class Regions:
             (self.slots >= 0) & (self.slots[:, 1:].max(axis=1, keepdims=True) >= 0)
         )
         edits = self.block.candidates.take(self.slots[own, slot])
-        cells, cell = factorize(row_hash([own[edits.candidate], edits.cells()]))
-        editors = group_sum(cell, _SLOTS[slot[edits.candidate]], len(cells)).astype(np.int64)
+        cells, cell = factorize(row_hash([own[edits.owner], edits.cells()]))
+        editors = group_sum(cell, _SLOTS[slot[edits.owner]], len(cells)).astype(np.int64)
         self.clashes = np.tile(_SLOTS, (size, 1))
-        np.bitwise_or.at(self.clashes, (own[edits.candidate], slot[edits.candidate]), editors[cell])
+        np.bitwise_or.at(self.clashes, (own[edits.owner], slot[edits.owner]), editors[cell])
 
     def first_plans(self) -> PartialPlans:
         region, slot = np.nonzero(self.slots >= 0)
@@ -199,16 +188,16 @@ class Regions:
         share = odds / (group_sum(plans.region, odds, size) + np.exp(-top))[plans.region]
 
         merged, plan, member = self._merged(plans.region, plans.members)
-        edits, edit = factorize(row_hash([plans.region[merged.candidate], merged.edits()]))
-        support = group_sum(edit, share[merged.candidate], len(edits))
+        edits, edit = factorize(row_hash([plans.region[merged.owner], merged.edits()]))
+        support = group_sum(edit, share[merged.owner], len(edits))
         winner, slot = np.nonzero(plans.members[best, None] & _SLOTS)
         region = plans.region[best[winner]]
         region, slot = (each[self.is_decidable[region, slot]] for each in (region, slot))
         candidate = self.slots[region, slot]
         made = self.block.candidates.take(candidate)
         probability = np.ones(len(candidate))
-        found = np.searchsorted(edits, row_hash([region[made.candidate], made.edits()]))
-        np.minimum.at(probability, made.candidate, support[found])
+        found = np.searchsorted(edits, row_hash([region[made.owner], made.edits()]))
+        np.minimum.at(probability, made.owner, support[found])
         probability /= 1 + self.block.other_odds[candidate]
         relevant = member[share[plan] > _NEGLIGIBLE]
         return Winners(candidate, self.leaders[region], top[region], probability, relevant)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, factorize, first_index, group_sum, row_hash
+from dqcli.clean.array_ops import Flags, Floats, Ints
+from dqcli.clean.grouping import factorize, first_index, group_sum, row_hash
 from dqcli.clean.search.candidate_pool import CandidatePool
 
 _ENOUGH_EXAMPLES = 200

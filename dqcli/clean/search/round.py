@@ -6,20 +6,10 @@ from concurrent.futures import Executor, Future, wait
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.array_ops import (
-    Flags,
-    Floats,
-    Ints,
-    concat,
-    connected_components,
-    factorize,
-    first_index,
-    group_rank,
-    row_hash,
-    to_mask,
-)
+from dqcli.clean.array_ops import Flags, Floats, Ints, concat, to_mask
 from dqcli.clean.candidates import Candidates
 from dqcli.clean.error_model.edit_cost import EditCostModel
+from dqcli.clean.grouping import connected_components, factorize, first_index, group_rank, row_hash
 from dqcli.clean.operators.base import REQUESTED
 from dqcli.clean.scoring.cell_term import CellTerm
 from dqcli.clean.scoring.term import VIOLATION, QualityTerm
@@ -97,7 +87,7 @@ class SearchRound:
             edits, validity = candidates.edits_in(name), self.cost_model.quality.validity[name]
             old = validity.column.codes[candidates.row[edits]]
             is_key = bool(self.cost_model.quality.keyed_by(name))
-            is_barred[candidates.candidate[edits][~validity.is_invalid()[old] | is_key]] = True
+            is_barred[candidates.owner[edits][~validity.is_invalid()[old] | is_key]] = True
         likely = np.flatnonzero((winners.probability >= least) & ~is_barred[winners.candidate])
         likely = likely[np.argsort(-winners.probability[likely], kind="stable")]
         risk = (1 - winners.probability[likely]) * candidates.sizes()[winners.candidate[likely]]
@@ -150,12 +140,12 @@ class SearchRound:
         """Assign each candidate a block, by the data and the seed but not the worker count."""
         candidates, table = self.pool.candidates, self.pool.table
         if self.settings.block:
-            rows = candidates.row[first_index(candidates.candidate, candidates.count)]
+            rows = candidates.row[first_index(candidates.owner, candidates.count)]
             parts = [table[name].codes[rows] for name in self.settings.block]
         else:
             parts = [
                 connected_components(
-                    self.footprints.candidate, self.footprints.resource, candidates.count
+                    self.footprints.owner, self.footprints.resource, candidates.count
                 )
             ]
         blocks = min(candidates.count // _CANDIDATES_PER_BLOCK + 1, _MOST_BLOCKS)
@@ -195,7 +185,7 @@ class SearchRound:
         candidates = Candidates(
             candidates.names,
             candidates.count,
-            candidates.candidate,
+            candidates.owner,
             local,
             candidates.column,
             candidates.new,
@@ -206,7 +196,7 @@ class SearchRound:
         scorers = [
             (w, s.narrow(rows, candidates))
             for w, s in self.scorers
-            if len(footprints.candidate) and s.reads(candidates)
+            if len(footprints.owner) and s.reads(candidates)
         ]
         fixed = gain - VIOLATION * self.interacting[own]
         return own, SearchBlock(

@@ -1,1 +1,1 @@
-"""A cleaning spec, and a plan, as YAML."""
+"""Reads cleaning specs, and reads and writes plans, as YAML."""

@@ -1,4 +1,4 @@
-"""A cleaning spec, read whole, so that every mistake in it is found before anything runs."""
+"""Reads and validates a cleaning spec, so that its mistakes are found before anything runs."""
 
 import re
 import sys
@@ -17,12 +17,12 @@ from dqcli.spec.variables import Variables
 
 
 class CleanSpec(Project):
-    """`given` are the names of tables that the caller holds, which are read and never written."""
+    """A parsed cleaning spec. `given` names the caller's frames, which are never written."""
 
     def __init__(self, path: Path, variables: Variables, given: Collection[str] = ()) -> None:
         super().__init__(path, variables, CleanKeys)
         self._given = given
-        # The keys of `Head` are read only when they are needed.
+        # The keys of `Head` are read later, on demand.
         unread = dict.fromkeys(keys_of(Head), Node(None, self.root.position))
         self.keys = keys = self.reader.part(self.root.having(**unread), CleanKeys, "The file")
         self.input = self._table("input")
@@ -51,7 +51,7 @@ class CleanSpec(Project):
         return self.node(key).mistake(message)
 
     def tables(self) -> list[Table]:
-        """All that a run reads or writes."""
+        """Return every table that a run reads or writes."""
         parents = (term.check.parent for term in self.terms)
         return [table for table in (self.input, self.output, self.examples, *parents) if table]
 
@@ -77,7 +77,7 @@ class CleanSpec(Project):
         return self._table("examples")
 
     def _location(self, key: str) -> Location:
-        """A table's name alone is short for `{table: name}`."""
+        """Return a key's location. A bare name is short for `{table: name}`."""
         given: str | Location = getattr(self.keys, key)
         return Location(table=given) if isinstance(given, str) else given
 
@@ -85,7 +85,7 @@ class CleanSpec(Project):
         return self.table(self._location(key), self.node(key))
 
     def _find_modules_beside(self) -> None:
-        """A module that the spec names may lie in its folder. Installed ones come first."""
+        """Make the spec's folder importable if it names a module. Installed ones come first."""
         entries = [*self.node("quality").items(), *self.node("operators").items()]
         names = (entry.get("use") or entry.get("function") or entry for entry in entries)
         names_a_module = any(isinstance(n.value, str) and ":" in n.value for n in names)

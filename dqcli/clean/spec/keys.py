@@ -1,4 +1,4 @@
-"""The keys of a cleaning spec."""
+"""The YAML keys of a cleaning spec."""
 
 from decimal import Decimal
 from typing import Annotated, Literal, Self
@@ -17,7 +17,7 @@ Columns = tuple[str, ...]
 
 
 class Share(Decimal):
-    """A part of a whole as people type it: 20% or 0.2."""
+    """A fraction from 0 to 1, written as 20% or 0.2."""
 
     @classmethod
     def parse(cls, text: str) -> Self:

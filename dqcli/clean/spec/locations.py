@@ -1,4 +1,4 @@
-"""Where one cleaning reads and writes."""
+"""Resolves the input and outputs of a cleaning, and checks that they do not overlap."""
 
 import re
 from fnmatch import fnmatchcase
@@ -16,19 +16,19 @@ _REPORTS = ("changes", "quarantine", "plan")
 
 
 class JobLocations(Struct, frozen=True):
-    """`reports` are the files beside the output, by their keys in the spec."""
+    """The input, the output, and the report files by their keys in the spec."""
 
     input: Table
     output: Table
     reports: dict[str, Path]
 
     def files(self) -> dict[str, Path]:
-        """Every file that is written, by its key in the spec."""
+        """Return every file that is written, by its key in the spec."""
         is_file = not self.output.source and self.output != IN_MEMORY
         return self.reports | ({"output": path_of(self.output)} if is_file else {})
 
     def for_file(self, path: Path) -> "JobLocations":
-        """The places for one file of the input, whose name stands in for `{name}`."""
+        """Return the locations for one input file, with its name substituted for `{name}`."""
         name = _name_of(path, self.input)
         folder = Path(self.input.folder)
         shown = path.relative_to(folder) if path.is_relative_to(folder) else path
@@ -57,7 +57,7 @@ def is_glob(table: Table) -> bool:
 
 
 def locations_of(spec: CleanSpec, *, in_place: bool, replayed: Path | None) -> JobLocations:
-    """The spec's places, once sure that nothing which it reads would be overwritten."""
+    """Resolve the spec's locations. Raise if an output would overwrite something that is read."""
     if in_place:
         _check_in_place(spec)
     output = spec.input if in_place else spec.output or (IN_MEMORY if spec.is_of_frame else None)
@@ -86,7 +86,9 @@ def check_overlap(
 ) -> None:
     read = {"'examples'": spec.examples}
     read |= {f"what '{term.check.id}' refers to": term.check.parent for term in spec.terms}
-    read |= {f"the {kind}": Table(str(p.absolute())) for kind, p in _own(spec, replayed).items()}
+    read |= {
+        f"the {kind}": Table(str(p.absolute())) for kind, p in _config_files(spec, replayed).items()
+    }
     written = {key: Table(str(path)) for key, path in locations.reports.items()}
     for key, table in {"output": locations.output, **written}.items():
         if not (in_place and key == "output") and _overlaps(spec, spec.input, table):
@@ -103,7 +105,7 @@ def writes_elsewhere(spec: CleanSpec) -> bool:
     return spec.output is not None and not _overlaps(spec, spec.input, spec.output)
 
 
-def _own(spec: CleanSpec, replayed: Path | None) -> dict[str, Path]:
+def _config_files(spec: CleanSpec, replayed: Path | None) -> dict[str, Path]:
     return {"spec": spec.path} | ({"plan": replayed} if replayed else {})
 
 
@@ -123,7 +125,7 @@ def _overlaps(spec: CleanSpec, read: Table, written: Table) -> bool:
 
 
 def _table_name(table: Table) -> list[str]:
-    """With its schema, unless that is one which engines take by default."""
+    """Return the parts of a table's name, without a default schema."""
     return [part for part in folded(str(table)).split(".") if part not in ("main", "public")]
 
 
@@ -147,7 +149,7 @@ def _check_templates(spec: CleanSpec, locations: JobLocations) -> None:
 
 
 def _name_of(path: Path, input: Table) -> str:
-    """The file's path below the fixed part of the glob, without its endings."""
+    """Return a file's `{name}`: its path below the glob's fixed part, without its extension."""
     parts = Path(input.name).parts
     fixed = next((at for at, part in enumerate(parts) if re.search(r"[*?\[]", part)), -1)
     below = path.relative_to(Path(input.folder, *parts[:fixed]))

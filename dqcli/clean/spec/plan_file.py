@@ -1,4 +1,4 @@
-"""A plan as YAML that people can read and edit."""
+"""Saves a repair plan as editable YAML, and reads it back."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from dqcli.model.wording import RAW_IN_JSON
 from dqcli.spec.nodes import Extent, Node, read_yaml
 from dqcli.spec.reader import check_keys
 
-# A plan has a line for each repair, and so may be far longer than anything that people type.
+# A plan has a line per repair, so it may be far larger than a handwritten file.
 _LARGEST = Extent(bytes=500_000_000, values=100_000_000)
 _LONGEST_KEY = 200
 _HEAD = """\
@@ -31,14 +31,14 @@ _UNWRITTEN = re.compile(f"[{RAW_IN_JSON}]")
 
 
 class PlanOrigin(Struct, frozen=True):
-    """The input that a plan was found on."""
+    """Identifies the input that a plan was found on."""
 
     rows: int = -1
     fingerprint: str = ""
 
 
 class SavedPlan(NamedTuple):
-    """`row`s count the input's rows. `withheld` repairs were left out for their masked values."""
+    """A plan file's contents. `withheld` counts the repairs left out to hide masked values."""
 
     repairs: Sequence[Repair]
     origin: PlanOrigin
@@ -47,6 +47,8 @@ class SavedPlan(NamedTuple):
 
 
 class _Cells(Struct, frozen=True, gc=False):
+    """One entry under `cells`. Its `row` counts from 1."""
+
     old: Cell
     new: Cell
     where: dict[str, Cell] = {}
@@ -56,6 +58,8 @@ class _Cells(Struct, frozen=True, gc=False):
 
 
 class _Group(Struct, frozen=True):
+    """The keys that a group of repairs shares."""
+
     column: str
     operator: str = "plan"
     step: int = 1
@@ -66,7 +70,7 @@ def plan_lines(plan: SavedPlan) -> Iterator[str]:
     if plan.withheld:
         yield f"withheld: {plan.withheld}  # They would show masked values.\n"
     yield "repairs:\n" if plan.repairs else "repairs: []\n"
-    # Only the order within a step and a column decides anything.
+    # Order matters only within one step and column, so sorting is safe.
     ordered = sorted(plan.repairs, key=lambda repair: (repair.step, repair.column))
     for group, repairs in groupby(ordered, lambda r: _Group(r.column, r.operator, r.step)):
         yield f"  - column: {_flow(group.column)}\n    operator: {_flow(group.operator)}\n"
@@ -85,7 +89,7 @@ def _entry(repair: Repair) -> dict[str, Any]:
 
 
 def _flow(value: Any) -> str:
-    """YAML on one line. PyYAML's own writer takes ten times as long."""
+    """Format a value as one line of YAML. PyYAML's own writer takes ten times as long."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_key(k)}: {_flow(v)}" for k, v in value.items()) + "}"
     if isinstance(value, str) and _PLAIN.fullmatch(value):
@@ -95,12 +99,12 @@ def _flow(value: Any) -> str:
 
 
 def _key(name: str) -> str:
-    """YAML wants a mark before a long key."""
+    """Format a mapping key. YAML requires `?` before a long one."""
     return f"? {text}" if len(text := _flow(name)) > _LONGEST_KEY else text
 
 
 def read_plan(path: Path) -> SavedPlan:
-    """Unlike a spec, a plan has no variables: `${x}` in it is a cell's text."""
+    """Read a plan file. Unlike a spec it has no variables: `${x}` is literal text."""
     root = read_yaml(path, _LARGEST)
     check_keys(root, ("found_on", "withheld", "repairs"), "A plan")
     if (groups := root.get("repairs")) is None:

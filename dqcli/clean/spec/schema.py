@@ -1,4 +1,4 @@
-"""The JSON Schema of a cleaning spec."""
+"""Builds the JSON Schema of a cleaning spec."""
 
 from dqcli.clean.operators.registry import OPERATORS
 from dqcli.clean.scoring.criteria import QUALITY_METHODS
@@ -15,7 +15,7 @@ def clean_schema() -> Schema:
 
 
 def _operator() -> Schema:
-    """A name alone, or a mapping whose keys are those of the operator that it uses."""
+    """Return the schema of an operator: its name alone, or a mapping with its keys."""
     use = {"anyOf": [{"enum": list(OPERATORS)}, {"type": "string", "pattern": ":"}]}
     narrowed = []
     for name, operator in OPERATORS.items():

@@ -1,4 +1,4 @@
-"""A spec's quality terms and operators."""
+"""Reads the `quality` and `operators` lists of a spec."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ from dqcli.spec.reader import Reader, check_keys
 
 
 class TermSpec(Struct, frozen=True):
-    """A quality term. Its check expects only what the spec states."""
+    """A quality term as the spec declares it. Its check has no implied expectations."""
 
     check: Check
     weight: float
@@ -41,12 +41,12 @@ class TermSpec(Struct, frozen=True):
         return [*self.method.columns_in(names), *mentioned(self.method.user_sql() or "", names)]
 
     def subjects_in(self, names: Sequence[str]) -> list[str]:
-        """The columns that it is about: its `column` if it has one, and else all that it reads."""
+        """Return the columns that it is about: its `column`, or else all that it reads."""
         own = getattr(self.method, "column", None)
         return [find_column(own, names)] if own else list(dict.fromkeys(self.columns_in(names)))
 
     def spread_over(self, names: Sequence[str]) -> list["TermSpec"]:
-        """A term for each column that a pattern stands for, other than the term's own keys."""
+        """Expand a column pattern into one term per column, skipping the term's own keys."""
         if (pattern := self.check.open_pattern) is None:
             return [self]
         keys = {column_or_none(n, names) for n in self.method.named_columns() if n != pattern}
@@ -96,7 +96,7 @@ def _terms(node: Node, project: Project, input: Location, table: Table) -> Itera
 
 
 def read_operator(node: Node, reader: Reader) -> Operator:
-    """An entry of `operators`: a mapping with `use`, or just the name."""
+    """Read an entry of `operators`: a mapping with `use`, or just the name."""
     if isinstance(node.value, str):
         node = Node({"use": node}, node.position)
     entries = dict(node.mapping("An operator"))

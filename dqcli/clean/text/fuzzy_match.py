@@ -6,17 +6,8 @@ import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist, cpdist
 
-from dqcli.clean.array_ops import (
-    RADIX,
-    Flags,
-    Ints,
-    concat,
-    distinct,
-    equijoin,
-    expand_ranges,
-    ints,
-    row_hash,
-)
+from dqcli.clean.array_ops import RADIX, Flags, Ints, concat, expand_ranges, ints
+from dqcli.clean.grouping import distinct, equijoin, row_hash
 from dqcli.clean.table import TextColumn
 from dqcli.clean.text.normalize import fold
 

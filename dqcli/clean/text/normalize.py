@@ -6,7 +6,8 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
 
-from dqcli.clean.array_ops import Flags, Ints, distinct
+from dqcli.clean.array_ops import Flags, Ints
+from dqcli.clean.grouping import distinct
 from dqcli.clean.table import TextColumn
 
 _MISSING = re.compile(

@@ -10,10 +10,11 @@ from unittest.mock import patch
 import numpy as np
 from msgspec.structs import replace
 
-from dqcli.clean.array_ops import factorize, first_index, group_sum, ints
+from dqcli.clean.array_ops import ints
 from dqcli.clean.error_model.edit_cost import EditCostModel
 from dqcli.clean.error_model.error_rates import ErrorRates
-from dqcli.clean.operators.base import OperatorContext
+from dqcli.clean.grouping import factorize, first_index, group_sum
+from dqcli.clean.operators.base import RoundState
 from dqcli.clean.operators.custom import CustomOperator
 from dqcli.clean.operators.registry import default_operators
 from dqcli.clean.scoring.quality_function import QualityFunction
@@ -77,14 +78,14 @@ class Pipelines:
         return min(done, key=lambda run: run[0])
 
     def step(self, quality, operator, setting):
-        table, context = (
+        table, state = (
             quality.table,
-            OperatorContext(quality, self.editable, ErrorRates(), Counter()),
+            RoundState(quality, self.editable, ErrorRates(), Counter()),
         )
         outputs = [
             OperatorOutput(operator.name, "", batch)
             for name in self.editable
-            for batch in operator.propose(context, table[name], operator.sweep()[setting])
+            for batch in operator.propose(state, table[name], operator.sweep()[setting])
         ]
         pool = CandidatePool.gather(
             table, outputs, dict.fromkeys(self.editable, np.zeros(len(table), bool))
@@ -92,11 +93,9 @@ class Pipelines:
         cells, cell = factorize(pool.candidates.cells())
         is_late = first_index(cell, len(cells))[cell] != np.arange(len(cell))
         pool = pool.take(
-            np.flatnonzero(
-                group_sum(pool.candidates.candidate, is_late, pool.candidates.count) == 0
-            )
+            np.flatnonzero(group_sum(pool.candidates.owner, is_late, pool.candidates.count) == 0)
         )
-        weighed = EditCostModel(quality, context.error_rates, 0).cost(pool.candidates).cost
+        weighed = EditCostModel(quality, state.error_rates, 0).cost(pool.candidates).cost
         cost = np.where(np.isnan(pool.stated), weighed, pool.stated).clip(0).sum()
         return quality.on(pool.candidates.applied_to(table)), cost / VIOLATION
 
@@ -146,7 +145,7 @@ class Slow:
 def afresh(self, term, candidates):
     quality, change = self.cost_model.quality, np.zeros(candidates.count)
     place = quality.terms.index(term)
-    for candidate in np.unique(candidates.touched_rows(term.codes).candidate):
+    for candidate in np.unique(candidates.touched_rows(term.codes).owner):
         after = quality.on(candidates.take(ints([candidate])).applied_to(quality.table))
         change[candidate] = after.terms[place].cost() - term.cost()
     return change
@@ -177,7 +176,7 @@ def ablations():
         ),
     ]
     for part, rows, changes, turned_off in parts:
-        for name, context in ((f"with {part}", nullcontext()), ("without", turned_off)):
+        for name, state in ((f"with {part}", nullcontext()), ("without", turned_off)):
             trial = Trial(tables.inspections, rows)
-            with context:
+            with state:
                 yield {"rows": f"{rows:,}"} | trial.searched(name, **changes)
