@@ -107,10 +107,16 @@ def first_index(group: Ints, size: int) -> Ints:
     return np.where(first < len(group), first, -1)
 
 
+def unique_index(values: Ints) -> tuple[Ints, Ints]:
+    """Return the first position of each distinct value, and each value's index among those."""
+    uniques, inverse = factorize(values)
+    return first_index(inverse, len(uniques)), inverse
+
+
 def connected_components(node: Ints, link: Ints, size: int) -> Ints:
     """Label each node with its component's smallest node. A shared `link` connects nodes."""
-    link = factorize(link)[1]
-    other = node[first_index(link, len(link))[link]]
+    first, link = unique_index(link)
+    other = node[first[link]]
     root = np.arange(size)
     while not np.array_equal(ours := root[node], theirs := root[other]):
         np.minimum.at(root, np.maximum(ours, theirs), np.minimum(ours, theirs))

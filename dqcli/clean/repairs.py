@@ -86,13 +86,11 @@ def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[CellChange
 
 def matching_rows(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
     """Return the (repair index, row) pairs whose conditions hold, sorted by repair."""
-    by_columns = defaultdict(list)
+    groups = defaultdict(list)
     for index, repair in enumerate(repairs):
-        by_columns[repair.column, tuple(repair.where), repair.bound, repair.row is None].append(
-            index
-        )
+        groups[repair.column, tuple(repair.where), repair.bound, repair.row is None].append(index)
     which, rows = [], []
-    for indices in by_columns.values():
+    for indices in groups.values():
         found, found_rows = _join_conditions(table, [repairs[index] for index in indices])
         which.append(ints(indices)[found])
         rows.append(found_rows)

@@ -99,9 +99,7 @@ class WorkingCopy(OpenTable):
         """Split the edits into Arrow tables, typed wherever an engine would misread their text."""
         kind, texts = self.original.relation.column(column).type.kind, edits["dq_new"]
         if kind is Kind.INTEGER:  # A fraction would be rounded.
-            return [
-                edits.set_column(1, "dq_new", cast_repairs(texts, pa.decimal128(38, 0), column))
-            ]
+            return [edits.set_column(1, "dq_new", cast_repairs(texts, pa.decimal128(38), column))]
         if kind is Kind.BOOLEAN:
             return [edits.set_column(1, "dq_new", typed(texts, kind))]
         return _by_type(edits) if kind is Kind.OTHER and self._holds_numbers(column) else [edits]

@@ -22,13 +22,9 @@ def rewrite_parquet(source: Path, revision: Revision, draft: BinaryIO) -> None:
     changed = by_column(revision.changes)
     fields, columns = [], []
     for name, field, old in zip(revision.input.names, table.schema, table.columns, strict=True):
-        changes = changed.get(name, [])
-        new = (
-            cast_repairs(new_texts(changes), field.type, name)
-            if changes
-            else pa.nulls(0, field.type)
-        )
-        columns.append(revision.revised(old, changes, new))
+        own = changed.get(name, [])
+        new = cast_repairs(new_texts(own), field.type, name) if own else pa.nulls(0, field.type)
+        columns.append(revision.revised(old, own, new))
         fields.append(field.with_nullable(True) if new.null_count else field)
     group = footer.row_group(0)
     codec = group.column(0).compression

@@ -14,10 +14,8 @@ from dqcli.model.errors import MeasureError
 @contextmanager
 def as_text(draft: BinaryIO, path: Path, encoding: str) -> Iterator[TextIO]:
     # Omit the name and time, so that the same table gives the same bytes.
-    packed: Any = (
-        gzip.GzipFile("", "wb", 6, draft, mtime=0) if is_gzip(path) else nullcontext(draft)
-    )
-    with packed as stream:
+    file: Any = gzip.GzipFile("", "wb", 6, draft, mtime=0) if is_gzip(path) else nullcontext(draft)
+    with file as stream:
         text = io.TextIOWrapper(stream, encoding, newline="")
         try:
             yield text

@@ -148,10 +148,8 @@ def _content(new: Cell, style: str, example: _ExampleCell | None) -> tuple[str, 
     if new is None:
         return style, ""
     if example and example.time and (time := _time(new)):
-        return (
-            example.style,
-            f"<v>{example.number + (time - example.time) / timedelta(days=1)!r}</v>",
-        )
+        days = (time - example.time) / timedelta(days=1)
+        return example.style, f"<v>{example.number + days!r}</v>"
     if example and not example.time and is_spreadsheet_number(new):
         return style or example.style, f"<v>{new}</v>"
     text = re.sub(r"[\0-\x08\x0b-\x1f]|_(?=x\w{4}_)", lambda m: f"_x{ord(m[0]):04X}_", escape(new))

@@ -6,7 +6,7 @@ from msgspec import Struct
 from dqcli.clean.array_ops import Flags, Floats, Ints, lookup
 from dqcli.clean.candidates import Candidates
 from dqcli.clean.error_model.source_trust import MAX_LEARNED_TRUST
-from dqcli.clean.grouping import factorize, first_index, group_sum, row_hash, run_starts
+from dqcli.clean.grouping import group_sum, row_hash, run_starts, unique_index
 from dqcli.clean.scoring.dependency_term import DependencyTerm
 from dqcli.clean.scoring.quality_function import QualityFunction
 from dqcli.clean.scoring.votes import key_ids
@@ -45,15 +45,14 @@ def column_edits(candidates: Candidates, quality: QualityFunction, name: str) ->
         # An outvoted preferred source costs no more to repair than any good source.
         trust = np.where(leads, trust, np.minimum(trust, MAX_LEARNED_TRUST))
         weight = np.where(quality.validity[name].is_valid()[old], trust, 1)
-    entries, entry = factorize(row_hash([touched.owner, old, new]))
-    first, size = first_index(entry, len(entries)), len(entries)
+    first, entry = unique_index(row_hash([touched.owner, old, new]))
     return ColumnEdits(
         touched.owner[first],
         old[first],
         new[first],
         np.bincount(entry),
-        group_sum(entry, weight, size),
-        group_sum(entry, ~is_backed, size) == 0,
+        group_sum(entry, weight, len(first)),
+        group_sum(entry, ~is_backed, len(first)) == 0,
         wins[first].astype(np.int64),
     )
 

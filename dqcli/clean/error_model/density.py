@@ -68,9 +68,7 @@ class ValueDensity:
         is_peer = (ratio <= _RARER) & (ratio >= 1 / _RARER) & (code != other)
         pairs = np.flatnonzero(is_peer & ~is_suspect[code])
         counted = sample(pairs, _COMPARED // 5, self._seed).tolist()
-        found = Counter(
-            TextDifference.of(texts[code[pair]], texts[other[pair]]) for pair in counted
-        )
+        found = Counter(TextDifference.of(texts[code[at]], texts[other[at]]) for at in counted)
         correct = int((~is_suspect[probes]).sum())
         scale = len(pairs) / max(len(counted), 1) * len(known) / max(len(others), 1)
         return {kind: count * scale / max(correct, 1) for kind, count in found.items()}, correct

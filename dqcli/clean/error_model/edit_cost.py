@@ -117,9 +117,7 @@ class EditCostModel:
         vocabulary, values = self.quality.table[name].vocabulary, self.value_model(name)
         pairs, pair = factorize(edits.old * len(vocabulary) + edits.new)
         found = []
-        for old, new in zip(
-            *(part.tolist() for part in np.divmod(pairs, len(vocabulary))), strict=True
-        ):
+        for old, new in (divmod(each, len(vocabulary)) for each in pairs.tolist()):
             right = vocabulary[new]
             error_type, strokes = classify_error(right, vocabulary[old])
             chance = self.error_rates.log_chance(strokes, len(right or "")) if strokes else 0.0

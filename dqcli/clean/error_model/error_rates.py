@@ -38,11 +38,9 @@ class ErrorRates:
 
     def learn(self, column: TextColumn, right: Ints, seen: Ints) -> None:
         """Count the errors in repaired cells, given their correct and observed codes."""
-        sample = range(0, len(right), len(right) // _SAMPLE + 1)
+        texts, sample = column.vocabulary, range(0, len(right), len(right) // _SAMPLE + 1)
         for at in sample:
-            error, strokes = classify_error(
-                column.vocabulary[right[at]], column.vocabulary[seen[at]]
-            )
+            error, strokes = classify_error(texts[right[at]], texts[seen[at]])
             self.counts[column.name][error] += len(right) / len(sample)
             self.typos += bool(strokes)
             self.multiple_typos += len(strokes) > 1

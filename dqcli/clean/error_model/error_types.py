@@ -96,11 +96,8 @@ def _keystrokes(right: str, seen: str) -> list[Keystroke]:
     edits = edit_script(right, seen)
     if len(right) == len(seen):
         places = [at for at, (a, b) in enumerate(zip(right, seen, strict=True)) if a != b]
-        first = places[0]
-        if (
-            places == [first, first + 1]
-            and right[first : first + 2] == seen[first : first + 2][::-1]
-        ):
+        at = places[0]
+        if places == [at, at + 1] and right[at : at + 2] == seen[at : at + 2][::-1]:
             return [Keystroke(TypoKind.SWAPPED, "", "")]
         if len(places) == len(edits):
             edits = [("replace", at, at) for at in places]

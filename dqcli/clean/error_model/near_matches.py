@@ -56,6 +56,14 @@ class NearMatchFilter:
         chance = self.error_rate * exp(self.error_rates.log_chance(strokes, len(right)))
         return bool(self._rows(seen) > _COINCIDENCE + _BEYOND_EXPECTED * self._rows(right) * chance)
 
+    def changes_number(self, seen: str, right: str) -> bool:
+        """Whether the edit changes a signed or decimal number: 12.5 is not a typo of 125."""
+        read = self.validity.column.notation.number
+        if seen == f"({right})" and read(right):
+            return True  # Accounting notation for a negative number.
+        number = None if seen.isalnum() else read(seen)
+        return number is not None and read(right) not in (None, number)
+
     def _rows(self, text: str) -> int:
         return int(self.counts[self.validity.column.vocabulary.find(text)])
 

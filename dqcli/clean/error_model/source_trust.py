@@ -42,9 +42,8 @@ def learn_trust(
         right_overall = right.sum() / max(reports.sum(), 1)
         for name, (right, reports) in records.items():
             accuracy = _accuracy(right, reports, prior=overall)
-            weights[name] = np.clip(
-                np.log(accuracy / (1 - accuracy)) + 1, _MIN_TRUST, MAX_LEARNED_TRUST
-            )[reporter]
+            log_odds = np.log(accuracy / (1 - accuracy))
+            weights[name] = np.clip(log_odds + 1, _MIN_TRUST, MAX_LEARNED_TRUST)[reporter]
     for name, weight in weights.items():
         # A source's accuracy is measured on valid cells, so its other cells weigh less.
         weight[~quality.validity[name].is_valid()[quality.table[name].codes]] *= _IF_INVALID
@@ -59,9 +58,8 @@ def _track_record(
     """Count each source's correct reports, and its reports that could be checked."""
     is_valid, keys = term.validity[term.name].is_valid(), truth.keys()
     is_reference = is_valid[truth.column.codes] & (certain if certain.any() else True)
-    votes = VoteCounts.count(
-        np.where(is_reference, keys, NO_KEY), truth.column.codes, vote_score(weight)
-    )
+    voting = np.where(is_reference, keys, NO_KEY)
+    votes = VoteCounts.count(voting, truth.column.codes, vote_score(weight))
     group = index_of(votes.keys, keys)
     checked = (group >= 0) & is_valid[term.column.codes]
     right = checked & (lookup(votes.value[votes.starts], group) == term.column.codes)

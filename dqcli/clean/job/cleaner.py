@@ -16,7 +16,7 @@ from dqcli.clean.job import summary
 from dqcli.clean.job.column_roles import ColumnRoles
 from dqcli.clean.job.context import CleanContext
 from dqcli.clean.job.dedupe import deduped
-from dqcli.clean.job.measurement import TermMeasurer
+from dqcli.clean.job.measurement import Rejects, TermMeasurer
 from dqcli.clean.job.memory_repair import Repaired, problem_for, replayed, searched
 from dqcli.clean.job.options import CleanOptions
 from dqcli.clean.job.outputs import Outputs
@@ -32,8 +32,6 @@ from dqcli.model.cleanings import Cleaning, Quality
 from dqcli.model.results import Status
 from dqcli.model.wording import plural
 
-Rejects = dict[int, dict[str, str]]
-
 
 class Cleaner:
     """Runs the stages of cleaning for one input. The caller commits what it stages."""
@@ -46,12 +44,8 @@ class Cleaner:
         context: CleanContext,
         plan: SavedPlan | None,
     ) -> None:
-        self._spec, self._locations, self._options, self._context = (
-            spec,
-            locations,
-            options,
-            context,
-        )
+        self._spec, self._locations = spec, locations
+        self._options, self._context = options, context
         options.tell("Reading", str(locations.input))
         self._outputs = Outputs(spec, locations, options, context)
         self._copy = self._outputs.copy
@@ -80,9 +74,8 @@ class Cleaner:
         if cleaning.kept and any(term.check.expect for term in roles.terms):
             if not in_database:
                 self._substitute(kept, is_numbered=False)
-            cleaning.results += self._context.stoppable(
-                partial(self._measurer.expectations, roles.terms)
-            )
+            measure = partial(self._measurer.expectations, roles.terms)
+            cleaning.results += self._context.stoppable(measure)
         if cleaning.status in (Status.PASS, Status.WARN) and not self._options.dry_run:
             self._options.tell("Writing", str(self._locations.output))
             if not in_database:
@@ -91,10 +84,9 @@ class Cleaner:
 
     def _read(self, columns: Collection[str]) -> Revision:
         order = self._copy.row if self._copy else None
-        self._context.stoppable(
-            partial(check_size, self._table, columns, self._context.most_cells())
-        )
-        input = self._context.stoppable(partial(InputTable, self._table, columns, order))
+        stoppable = self._context.stoppable
+        stoppable(partial(check_size, self._table, columns, self._context.most_cells()))
+        input = stoppable(partial(InputTable, self._table, columns, order))
         return Revision(input, np.arange(input.count), [])
 
     def _repaired_in_memory(self) -> Repaired:
@@ -145,9 +137,7 @@ class Cleaner:
         after = self._measurer.figures(terms)
         weights = [term.weight for term in terms]
         total = Quality(*(sum(map(mul, weights, figures)) for figures in (before, after)))
-        return Repaired(
-            replace(revision, changes=changes), total, list(map(Quality, before, after))
-        )
+        return Repaired(replace(revision, changes=changes), total, [*map(Quality, before, after)])
 
     def _rejects(self, revision: Revision) -> Rejects:
         """Return the rows to quarantine, by input row, with a reason for each term."""

@@ -106,9 +106,8 @@ class _CleanCommand:
             batch = " ".join(filter(None, [self._options.batch, str(locations.input)]))
             try:
                 check_overlap(self._spec, locations, replayed=self._options.apply)
-                self.clean(
-                    locations, replace(self._options, batch=batch, run_id=new_run_id()), mark
-                )
+                options = replace(self._options, batch=batch, run_id=new_run_id())
+                self.clean(locations, options, mark)
             except SpecError as mistake:
                 if not self.report.cleanings:
                     raise
@@ -123,10 +122,8 @@ class _CleanCommand:
         return self._hide(note)
 
     def undo(self) -> None:
-        input = self.locations.input
-        with open_context(
-            self._spec, replace(self.locations, reports={}), self._options
-        ) as context:
+        input, locations = self.locations.input, replace(self.locations, reports={})
+        with open_context(self._spec, locations, self._options) as context:
             if context.target:
                 TableUndoLog(context.target, input, self._spec.keys.key).undo()
             else:

@@ -6,7 +6,7 @@ import numpy as np
 
 from dqcli.clean.array_ops import Ints
 from dqcli.clean.data.revision import Revision
-from dqcli.clean.grouping import factorize, first_index, group_ids
+from dqcli.clean.grouping import group_ids, unique_index
 
 
 def deduped(revision: Revision, key: Sequence[str], keep: str) -> Revision:
@@ -14,13 +14,9 @@ def deduped(revision: Revision, key: Sequence[str], keep: str) -> Revision:
     if not key or not len(revision.rows):
         return revision
     parts = [_codes(revision, name) for name in key]
-    groups, group = factorize(group_ids(parts))
-    if keep == "first":
-        chosen = first_index(group, len(groups))
-    else:
-        chosen = len(group) - 1 - first_index(group[::-1], len(groups))
+    order = np.arange(len(revision.rows))[:: 1 if keep == "first" else -1]
     stays = ~np.any(parts, axis=0)
-    stays[chosen] = True
+    stays[order[unique_index(group_ids(parts)[order])[0]]] = True
     return revision.keeping(revision.rows[stays])
 
 

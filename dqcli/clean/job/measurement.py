@@ -23,6 +23,9 @@ from dqcli.methods.base import NONE
 from dqcli.model.results import DEFAULT_TAG, Result
 from dqcli.runner.verdicts import Verdicts
 
+Rejects = dict[int, dict[str, str]]
+"""For each violating row, a reason by the id of each term that it violates."""
+
 _FAULTS = {
     "nulls": "is empty",
     "invalid": "is invalid",
@@ -41,9 +44,9 @@ class TermMeasurer:
     def __init__(self, spec: CleanSpec, sources: Sources, options: CleanOptions) -> None:
         self._spec, self._sources, self._options = spec, sources, options
 
-    def violating_rows(self, terms: Sequence[TermSpec]) -> dict[int, dict[str, str]]:
+    def violating_rows(self, terms: Sequence[TermSpec]) -> Rejects:
         """Map each violating row to its reasons by term id. The table must have row numbers."""
-        reasons: dict[int, dict[str, str]] = defaultdict(dict)
+        reasons: Rejects = defaultdict(dict)
         checks = [_counting(term.check) for term in terms if _faults(term.check)]
         for job in _checked(self._bound(checks)):
             for metric in job.check.expect:

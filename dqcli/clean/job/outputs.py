@@ -1,6 +1,6 @@
 """Stages the cleaned table and the reports, for the context to commit together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from itertools import count
 from pathlib import Path
@@ -15,6 +15,7 @@ from dqcli.clean.data.revision import Revision
 from dqcli.clean.job import reports
 from dqcli.clean.job.column_roles import ColumnRoles
 from dqcli.clean.job.context import CleanContext, display_path
+from dqcli.clean.job.measurement import Rejects
 from dqcli.clean.job.options import CleanOptions
 from dqcli.clean.job.replay import saved
 from dqcli.clean.job.undo import FileUndoLog, TableUndoLog
@@ -52,11 +53,7 @@ class Outputs:
             self.copy.set_cells(column, [c.row for c in own], [c.new for c in own])
 
     def stage(
-        self,
-        revision: Revision,
-        rejects: Mapping[int, Mapping[str, str]],
-        plan: Sequence[Repair],
-        roles: ColumnRoles,
+        self, revision: Revision, rejects: Rejects, plan: Sequence[Repair], roles: ColumnRoles
     ) -> list[str]:
         """Stage every output and return the names. The table goes last, so it implies the rest."""
         input, paths = revision.input, dict(self._locations.reports)

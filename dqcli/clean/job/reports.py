@@ -9,6 +9,7 @@ from dqcli.clean.data.arrow_types import arrow_cells, arrow_ints
 from dqcli.clean.data.new_file import OutputFormat, OutputTable, is_delimited, write_new_file
 from dqcli.clean.data.revision import Revision
 from dqcli.clean.job.column_roles import ColumnRoles
+from dqcli.clean.job.measurement import Rejects
 from dqcli.clean.job.summary import shown
 from dqcli.clean.spec.plan_file import SavedPlan, plan_lines
 from dqcli.clean.table import Cell
@@ -26,11 +27,7 @@ def write_changes(revision: Revision, roles: ColumnRoles, draft: BinaryIO, path:
 
 
 def write_quarantine(
-    revision: Revision,
-    roles: ColumnRoles,
-    rejects: Mapping[int, Mapping[str, str]],
-    draft: BinaryIO,
-    path: Path,
+    revision: Revision, roles: ColumnRoles, rejects: Rejects, draft: BinaryIO, path: Path
 ) -> None:
     """Write the rejected rows as repaired, each with its reason and input row number."""
     rows = sorted(rejects)
@@ -62,7 +59,5 @@ def _labels(revision: Revision, roles: ColumnRoles, rows: Sequence[int]) -> list
 def _write(columns: Mapping[str, Iterable[Cell]], draft: BinaryIO, path: Path) -> None:
     """Write a report. In delimited text, escape cells that a spreadsheet would run as formulas."""
     safe = inert if is_delimited(path) else lambda cell: cell
-    texts = {
-        safe(name) or "": arrow_cells(list(map(safe, cells))) for name, cells in columns.items()
-    }
+    texts = {safe(name) or "": arrow_cells(map(safe, cells)) for name, cells in columns.items()}
     write_new_file(OutputTable(texts), draft, OutputFormat(path))

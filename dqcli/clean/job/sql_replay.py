@@ -53,9 +53,7 @@ def _matches(
     rows, model = copy.relation(copy.names), step[numbers[0]]
     wanted = zip(*(_conditions(step[number]) for number in numbers), strict=True)
     values = {f"dq_{at}": [cell for _, cell in pairs] for at, pairs in enumerate(wanted)}
-    listed = copy.session.temporary(
-        None, pa.table({"dq_number": list(map(str, numbers)), **values})
-    )
+    listed = copy.session.temporary(None, pa.table({"dq_number": [*map(str, numbers)], **values}))
     conditions: list[Expr] = []
     for label, (column, cell) in zip(values, _conditions(model), strict=True):
         held, its = cell_text(rows, column), rows.dialect.by_code_point(Qualified("S", label))

@@ -1,13 +1,14 @@
 """Summarizes a cleaning, checks its guards, and builds the results for the store."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 from msgspec.structs import asdict
 
 from dqcli.clean.job.column_roles import ColumnRoles
+from dqcli.clean.job.measurement import Rejects
 from dqcli.clean.job.memory_repair import Repaired
 from dqcli.clean.job.options import CleanOptions
 from dqcli.clean.job.replay import WITHHELD
@@ -31,12 +32,7 @@ def shown(change: CellChange, roles: ColumnRoles) -> CellChange:
     return CellChange(change.row, change.column, old, new, change.operator, WITHHELD)
 
 
-def fill_in(
-    cleaning: Cleaning,
-    repaired: Repaired,
-    roles: ColumnRoles,
-    rejects: Mapping[int, Mapping[str, str]],
-) -> None:
+def fill_in(cleaning: Cleaning, repaired: Repaired, roles: ColumnRoles, rejects: Rejects) -> None:
     revision = repaired.revision
     by_term = Counter(term for reasons in rejects.values() for term in reasons)
     by_column = Counter(change.column for change in revision.changes)
@@ -76,9 +72,8 @@ def broken_guards(cleaning: Cleaning, keys: CleanKeys) -> Iterator[Finding]:
 
     for column, cells in cleaning.columns.items():
         if keys.max_changes is not None and cells > keys.max_changes * rows:
-            yield Finding(
-                "changed", cells, most(keys.max_changes, "max_changes"), "error", [column]
-            )
+            expected = most(keys.max_changes, "max_changes")
+            yield Finding("changed", cells, expected, "error", [column])
     if cleaning.quarantined > keys.max_quarantined * rows:
         expected = most(keys.max_quarantined, "max_quarantined")
         terms = [term.id for term in cleaning.terms if term.quarantined]

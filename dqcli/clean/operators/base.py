@@ -72,15 +72,6 @@ class Operator(Struct, frozen=True, kw_only=True):
         raise NotImplementedError
 
 
-def changes_number(column: TextColumn, old: str, new: str) -> bool:
-    """Whether the edit changes a signed or decimal number: 12.5 is not a typo of 125."""
-    if old == f"({new})" and column.notation.number(new):
-        return True  # Accounting notation for a negative number.
-    if old.isalnum() or (number := column.notation.number(old)) is None:
-        return False
-    return column.notation.number(new) not in (None, number)
-
-
 def rewrites(
     column: TextColumn,
     changes: Iterable[tuple[int, Cell]],

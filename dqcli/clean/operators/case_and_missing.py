@@ -62,16 +62,14 @@ def _titled(text: str) -> str:
 _CONVENTIONS = {ErrorType.SPACES: collapse_spaces, ErrorType.CASE: _titled}
 
 
-def _unusual(validity: Validity, error: ErrorType, usual_form: Callable[[str], str]) -> Proposals:
+def _unusual(validity: Validity, error: ErrorType, usual: Callable[[str], str]) -> Proposals:
     """Propose normalizing the few valid values that break their column's convention."""
     column = validity.column
-    breaks = column.vocabulary.derive(
-        error, lambda texts: [usual_form(t) != t for t in texts], False
-    )
+    breaks = column.vocabulary.derive(error, lambda texts: [usual(t) != t for t in texts], False)
     counts = column.counts()
     is_convention = counts[breaks].sum() <= _FEW * counts.sum()
     odd = column.texts_where(breaks & validity.is_valid() & is_convention)
-    changes = [(code, usual_form(text)) for code, text in odd.items()]
+    changes = [(code, usual(text)) for code, text in odd.items()]
     return rewrites(column, changes, f"stray {error.name.lower()}, as in other cells of this table")
 
 

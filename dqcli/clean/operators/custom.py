@@ -12,8 +12,6 @@ from dqcli.clean.table import TextTable
 from dqcli.clean.user_code import import_object
 from dqcli.model.errors import SpecError
 
-_STEPS = 3
-
 
 class CustomOperator(Operator, frozen=True):
     """The operator that `use: 'module:Class'` names, with the spec's other keys as parameters."""
@@ -56,9 +54,7 @@ def _sweep_of(value: Any) -> list[Any]:
         strict, loose = _as_number(value["strict"]), _as_number(value["loose"])
         if not isinstance(strict, float) and not isinstance(loose, float):
             return [strict, loose]
-        return [strict + (loose - strict) * step / (_STEPS - 1) for step in range(_STEPS - 1)] + [
-            loose
-        ]
+        return [strict, strict + (loose - strict) / 2, loose]
     return [*map(_as_number, value)] if isinstance(value, list | tuple) else [_as_number(value)]
 
 

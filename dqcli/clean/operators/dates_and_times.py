@@ -58,10 +58,8 @@ class ReformatTimes(Operator, frozen=True):
         for texts in by_shape.values() if writers else ():
             for form in self._input_formats([*texts.values()]):
                 for code, text in texts.items():
-                    moments = _centuries(parse(text, form), form, years)
-                    yield from (
-                        (code, new) for m in moments for new in _write(m, writers, validity)
-                    )
+                    for moment in _centuries(parse(text, form), form, years):
+                        yield from ((code, new) for new in _write(moment, writers, validity))
 
     def _input_formats(self, texts: list[str]) -> list[str]:
         """Return the formats that parse the most texts."""

@@ -95,9 +95,6 @@ def _is_optional(term: DependencyTerm) -> Flags:
     """Flag NULL entries that outnumber the winner, in a column that some keys leave empty."""
     votes = term.votes
     is_null = votes.value == NULL
-    if (
-        term.validity[term.name].has(Complete)
-        or not (is_null & votes.wins & (votes.rows > 2)).any()
-    ):
-        return np.zeros(len(is_null), dtype=bool)
-    return np.asarray(is_null & (votes.rows > votes.rows[votes.winner]))
+    has_empty_keys = (is_null & votes.wins & (votes.rows > 2)).any()
+    is_optional = has_empty_keys and not term.validity[term.name].has(Complete)
+    return np.asarray(is_optional & is_null & (votes.rows > votes.rows[votes.winner]))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dqcli.clean.array_ops import RADIX, Flags, Ints, concat, lookup
-from dqcli.clean.grouping import distinct, equijoin, factorize, first_index, group_rank, row_hash
+from dqcli.clean.grouping import distinct, equijoin, group_rank, row_hash, unique_index
 from dqcli.clean.operators.base import Proposals, RoundState
 from dqcli.clean.scoring.dependency_set import DependencySet
 from dqcli.clean.scoring.votes import NO_KEY
@@ -54,11 +54,9 @@ class KeyRepairs:
         for term in fd_set.terms:
             votes = term.votes
             # In a tie the winner is suspect too.
-            conflicts = (~votes.wins | (votes.leads == 0)[votes.group]) & votes.is_clear(
-                min_support
-            )
-            conflicts &= term.validity[term.name].is_valid()[votes.value]
-            violates[votes.sample[conflicts]] = True
+            loses = (~votes.wins | (votes.leads == 0)[votes.group]) & votes.is_clear(min_support)
+            loses &= term.validity[term.name].is_valid()[votes.value]
+            violates[votes.sample[loses]] = True
         is_suspect = violates | (fd_set.group < 0)
         if self.state.error_rates.has_seen_misspellings():
             sizes, votes = fd_set.sizes, fd_set.terms[0].votes
@@ -67,8 +65,8 @@ class KeyRepairs:
         for term in fd_set.terms:
             is_suspect[term.votes.sample[fd_set.exceptions[term.name]]] = False
         rows = np.flatnonzero(is_suspect)
-        kinds, kind = factorize(row_hash(self._codes([*fd_set.key, *fd_set.names], rows)))
-        rows = np.sort(rows[first_index(kind, len(kinds))])
+        first, _ = unique_index(row_hash(self._codes([*fd_set.key, *fd_set.names], rows)))
+        rows = np.sort(rows[first])
         return rows, violates[rows]
 
     def _conflict_recurs(self) -> Flags:
@@ -99,9 +97,7 @@ class KeyRepairs:
     def _fitting(self, suspect: Ints, target: Ints) -> tuple[Ints, Ints, Ints]:
         """Keep the pairs whose key fits the row better than its own; count the agreeing values."""
         fd_set, rows = self.fd_set, self.rows[suspect]
-        own_key, its_key = (
-            self._codes(fd_set.key, each) for each in (rows, fd_set.samples[target])
-        )
+        own_key, its_key = (self._codes(fd_set.key, at) for at in (rows, fd_set.samples[target]))
         is_this_part = np.array([[name == self.column.name] for name in fd_set.key])
         fits = (np.not_equal(own_key, its_key) == is_this_part).all(axis=0)
 
@@ -131,10 +127,8 @@ class KeyRepairs:
 
         def reason(index: int) -> str:
             names = [name for name, same in zip(fd_set.names, agrees, strict=True) if same[index]]
-            others = fd_set.sizes[target[index]]
-            return (
-                f"the {join_names(fd_set.key)} of {others} other rows with this {join_names(names)}"
-            )
+            key, others = join_names(fd_set.key), fd_set.sizes[target[index]]
+            return f"the {key} of {others} other rows with this {join_names(names)}"
 
         where = tuple(name for name in (*fd_set.key, *fd_set.names) if name not in values)
         return Proposals(rows, values, reason, where)

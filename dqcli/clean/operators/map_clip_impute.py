@@ -16,8 +16,8 @@ from dqcli.methods.range import Range
 from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.values import text_of
 
-_NEARLY_ALWAYS = 0.99
-_ENOUGH_ROWS = 50
+_MIN_SHARE = 0.99
+_MIN_ROWS = 50
 _IMPUTE_COST = 20.0
 """The cost of imputing. It is high, so that repairs with evidence go first."""
 
@@ -71,9 +71,7 @@ class Nullify(Operator, frozen=True):
 
     def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
         invalid = column.texts_where(state.quality.validity[column.name].is_invalid())
-        yield rewrites(
-            column, [(code, None) for code in invalid], "invalid, and not mended", REQUESTED
-        )
+        yield rewrites(column, dict.fromkeys(invalid).items(), "invalid, and not mended", REQUESTED)
 
 
 class Impute(Operator, frozen=True):
@@ -114,9 +112,7 @@ class Impute(Operator, frozen=True):
         rank = group_rank(own, count)
         is_mode = (rank == 0) & (count > group_sum(own, count * (rank == 1), 0)[own])
         if self.statistic is None:
-            is_mode &= count >= np.maximum(
-                _NEARLY_ALWAYS * group_sum(own, count, 0)[own], _ENOUGH_ROWS
-            )
+            is_mode &= count >= np.maximum(_MIN_SHARE * group_sum(own, count, 0)[own], _MIN_ROWS)
         return {int(own[at]): column.vocabulary[code[at]] for at in np.flatnonzero(is_mode)}
 
     def _averages(self, column: TextColumn, rows: Ints, group: Ints) -> dict[int, Cell]:

@@ -6,14 +6,7 @@ from collections.abc import Iterator, Sequence
 from dqcli.clean.dates import forms_of, parse
 from dqcli.clean.error_model.error_types import TypoKind
 from dqcli.clean.error_model.near_matches import NearMatchFilter
-from dqcli.clean.operators.base import (
-    LOSSLESS,
-    Operator,
-    Proposals,
-    RoundState,
-    changes_number,
-    rewrites,
-)
+from dqcli.clean.operators.base import LOSSLESS, Operator, Proposals, RoundState, rewrites
 from dqcli.clean.operators.templates import Templates
 from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import TextColumn
@@ -83,7 +76,7 @@ class _Fitter:
             form
             for form in dict.fromkeys(forms)
             if self.validity.accepts(form)
-            and not changes_number(self.validity.column, text, form)
+            and not self.near_matches.changes_number(text, form)
             and (not self.dates or any(parse(form, each) for each in self.dates))
         ]
 

@@ -9,21 +9,14 @@ from dqcli.clean.array_ops import Flags, Ints, concat, ints
 from dqcli.clean.error_model.density import TextDifference
 from dqcli.clean.error_model.near_matches import NearMatchFilter
 from dqcli.clean.grouping import group_rank
-from dqcli.clean.operators.base import (
-    REQUESTED,
-    Operator,
-    Proposals,
-    RoundState,
-    changes_number,
-    rewrites,
-)
+from dqcli.clean.operators.base import REQUESTED, Operator, Proposals, RoundState, rewrites
 from dqcli.clean.table import TextColumn
 from dqcli.clean.text.fuzzy_match import near_codes, near_pairs
 from dqcli.methods.amount import Amount
 from dqcli.methods.range import Range
 from dqcli.model.keys import doc
 
-_PROPOSED = 10
+_TOP_K = 10
 _COST_PER_EDIT = 4.0
 
 Distances = Annotated[
@@ -60,9 +53,7 @@ class SimilarValue(Operator, frozen=True):
         old, new, distance = map(concat, zip(*found, strict=True))
         texts = column.vocabulary.texts
         kept = np.flatnonzero(~is_valid[old] | (counts[new] >= 2 * counts[old]))
-        kept = kept[
-            group_rank(old[kept], np.log(counts[new[kept]]) - 5 * distance[kept]) < _PROPOSED
-        ]
+        kept = kept[group_rank(old[kept], np.log(counts[new[kept]]) - 5 * distance[kept]) < _TOP_K]
         pairs = zip(old[kept].tolist(), (texts[code] for code in new[kept].tolist()), strict=True)
         changes = _respellings(state, column, pairs)
         yield rewrites(column, changes, "the likeliest value in the column with a near spelling")
@@ -88,12 +79,10 @@ class NearestListed(Operator, frozen=True):
         if not words or column.kind.is_number:
             return
         known = set(words)
-        suspects = column.texts_where(
-            ~validity.is_missing() if self.values else validity.is_invalid()
-        )
-        suspects = {code: text for code, text in suspects.items() if text not in known}
+        texts = column.texts_where(~validity.is_missing() if self.values else validity.is_invalid())
+        suspects = {code: text for code, text in texts.items() if text not in known}
         own, its, distance = near_pairs([*suspects.values()], words, setting)
-        kept = group_rank(own, -distance) < _PROPOSED
+        kept = group_rank(own, -distance) < _TOP_K
         if not self.values and validity.is_contradicted():
             kept &= distance == 0
         old, reason = ints([*suspects])[own[kept]].tolist(), "the nearest listed value"
@@ -131,9 +120,8 @@ def _respellings(
 
     def may_become(old: str, new: str, was_valid: bool) -> bool:
         # Valid values that differ only in their digits are different numbers.
-        if (was_valid and TextDifference.of(old, new).in_digits) or changes_number(
-            column, old, new
-        ):
+        is_other_number = was_valid and TextDifference.of(old, new).in_digits
+        if is_other_number or near_matches.changes_number(old, new):
             return False
         may_be = near_matches.may_be_typo(old, new, needs_precedent=was_valid and is_strict)
         return may_be and not near_matches.may_be_another_word(old, new)

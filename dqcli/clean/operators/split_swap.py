@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dqcli.clean.array_ops import Flags, Ints, ints, to_mask
-from dqcli.clean.grouping import equijoin, factorize, first_index
+from dqcli.clean.grouping import equijoin, unique_index
 from dqcli.clean.operators.base import LOSSLESS, Operator, Proposals, RoundState
 from dqcli.clean.table import TextColumn
 from dqcli.methods.text import Text
@@ -39,12 +39,12 @@ class SplitCell(Operator, frozen=True):
         beside_empty = np.bincount(column.codes[rows], minlength=len(splittable))
         is_whole = (column.counts() > beside_empty) & own.is_valid()
         rows = rows[(splittable & ~is_whole & ~own.is_missing())[column.codes[rows]]]
-        kinds, kind = factorize(column.codes[rows] * len(other.vocabulary) + other.codes[rows])
+        first, _ = unique_index(column.codes[rows] * len(other.vocabulary) + other.codes[rows])
         is_known, is_invalid = (other.counts() > 0) & its.is_valid(), own.is_invalid()
         names = state.quality.table.names
         offset = names.index(other.name) - names.index(column.name)
         found = []
-        for row in rows[first_index(kind, len(kinds))].tolist():
+        for row in rows[first].tolist():
             text = column[row] or ""
             for gap in _SEPARATOR.finditer(text):
                 stays, leaves = (text[: gap.start()], text[gap.end() :])[:: 1 if offset > 0 else -1]
@@ -74,9 +74,7 @@ class SwapCells(Operator, frozen=True):
             other = state.quality.table[name]
             rows = _exchanged(state, column, other)
             if not (self.column or _has_own_values(state, column) or _has_own_values(state, other)):
-                rows = rows[
-                    _is_invalid_text(state, column, rows) | _is_invalid_text(state, other, rows)
-                ]
+                rows = rows[_is_bad_text(state, column, rows) | _is_bad_text(state, other, rows)]
             values = {column.name: other.cells(rows), name: column.cells(rows)}
             reason = f"{column.name} and {name} held each other's values"
             yield Proposals(rows, values, reason, cost=LOSSLESS)
@@ -110,7 +108,7 @@ def _has_own_values(state: RoundState, column: TextColumn) -> bool:
     return bool(is_dependent or validity.is_listed or validity.has(Text))
 
 
-def _is_invalid_text(state: RoundState, column: TextColumn, rows: Ints) -> Flags:
+def _is_bad_text(state: RoundState, column: TextColumn, rows: Ints) -> Flags:
     """Flag the rows whose cell is invalid, and neither a number nor a time."""
     if not len(rows):
         return np.zeros(0, dtype=bool)

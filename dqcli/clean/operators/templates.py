@@ -55,9 +55,8 @@ class Templates:
         for template in self.common:
             if _SHAPE_MARK.sub("", template) == own and _same_groups(self.of(text), template):
                 rest = iter(bare)
-                forms.append(
-                    "".join(next(rest) if c.isalnum() or c in _SLOTS else c for c in template)
-                )
+                filled = (next(rest) if c.isalnum() or c in _SLOTS else c for c in template)
+                forms.append("".join(filled))
         if not self.common:
             forms.append(bare)
         if may_pad and text.isdigit() and len(self.common) == 1:
@@ -89,18 +88,15 @@ def _scripts(templates: list[str], own: str) -> list[Script]:
     least = min(distance.values(), default=0)
     scripts = []
     for template in templates:
-        if 0 < distance[template] == least <= _MOST_EDITS and is_near(
-            least, max(len(template), len(own))
-        ):
+        length = max(len(template), len(own))
+        if 0 < distance[template] == least <= _MOST_EDITS and is_near(least, length):
             edits = edit_script(own, template)
             if [tag for tag, _, _ in edits] == ["delete"]:
                 # Any character of a run may be the extra one.
                 places = [at for at in range(len(own)) if own[:at] + own[at + 1 :] == template]
                 scripts += [[("delete", at, "")] for at in places]
             else:
-                scripts.append(
-                    [(tag, at, template[to : to + 1]) for tag, at, to in reversed(edits)]
-                )
+                scripts.append([(tag, at, template[to : to + 1]) for tag, at, to in edits[::-1]])
     return scripts
 
 

@@ -45,10 +45,9 @@ def running_median(values: Floats, series: Ints, width: int) -> Floats:
     offset = np.minimum(offset % period, -offset % period)
     padded = values[(np.cumsum(sizes) - sizes)[owner] + offset]
     starts = np.arange(len(values)) + 2 * half * series
+    view = sliding_window_view(padded, width) if len(values) else padded
     parts = [
-        np.partition(sliding_window_view(padded, width)[starts[at : at + _BATCH]], half)[
-            :, half
-        ].copy()
+        np.partition(view[starts[at : at + _BATCH]], half)[:, half].copy()
         for at in range(0, len(values), _BATCH)
     ]
     return np.concatenate([values[:0], *parts])
@@ -89,10 +88,8 @@ def stuck_values(values: Floats) -> Flags:
     ends = np.concatenate([which[:-1], which[1:]])
     edges, jumped = (group_sum(ends, np.tile(f, 2), len(distinct)) for f in (steps > 0, jumps))
     is_default = (counts >= 4 + 3 * usual) & (2 * jumped > edges)
-    # Many such values indicate a discrete scale instead.
-    return np.asarray(
-        is_default[which] & ~steady_states(values) & (is_default.sum() <= _MOST_DEFAULTS)
-    )
+    is_default &= is_default.sum() <= _MOST_DEFAULTS  # More would indicate a discrete scale.
+    return np.asarray(is_default[which] & ~steady_states(values))
 
 
 def steady_states(values: Floats) -> Flags:

@@ -61,10 +61,8 @@ class DependencySet:
         is_odd = differs.sum(axis=0) >= 2
         rows, differs = rows[is_odd], differs[:, is_odd]
         unlike, novel = np.zeros((2, len(rows)))
-        values = self.values(rows)
-        for term, value, profile, own in zip(
-            self.terms, values, self.profiles, differs, strict=True
-        ):
+        values, profiles = self.values(rows), self.profiles
+        for term, value, profile, own in zip(self.terms, values, profiles, differs, strict=True):
             is_unlike = own & ~are_similar(term.column, value, profile[self.group[rows]])
             unlike += is_unlike
             novel += is_unlike & ~np.isin(value, profile)

@@ -34,7 +34,7 @@ class DependencyTerm(QualityTerm):
         criterion: Criterion,
         table: TextTable,
         validity: Mapping[str, Validity],
-        trust: Floats | None = None,
+        trust: Floats | None,
     ) -> None:
         super().__init__(criterion, table)
         *key, self.name = self.columns

@@ -6,7 +6,7 @@ import numpy as np
 
 from dqcli.clean.array_ops import Flags, Floats, Ints, concat, ints, lookup
 from dqcli.clean.candidates import Candidates
-from dqcli.clean.grouping import factorize, first_index, group_sum, index_of, row_hash
+from dqcli.clean.grouping import factorize, first_index, group_sum, index_of, row_hash, unique_index
 from dqcli.clean.scoring.term import QualityTerm, TermResult
 from dqcli.clean.table import NULL
 
@@ -41,11 +41,10 @@ class KeyedTerm(QualityTerm):
         counted = self.counted(parts)
         candidate, key = np.tile(touched.owner, 2)[counted], row_hash(parts)[counted]
         step = np.repeat([-1, 1], len(touched.owner))[counted]
-        pairs, pair = factorize(row_hash([candidate, key]))
-        first = first_index(pair, len(pairs))
+        first, pair = unique_index(row_hash([candidate, key]))
         _, keys, index = self.key_index
         before = lookup(np.bincount(index), index_of(keys, key[first]))
-        after = before + ints(group_sum(pair, step, len(pairs)))
+        after = before + ints(group_sum(pair, step, len(first)))
         change = self.cost_of(key[first], after) - self.cost_of(key[first], before)
         return group_sum(candidate[first], change, candidates.count)
 

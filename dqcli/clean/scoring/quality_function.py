@@ -92,10 +92,8 @@ class QualityFunction:
 
     def checks_spelling(self, column: str) -> bool:
         """Whether a term depends on the column's spelling, as `complete` and `unique` do not."""
-        has_rule = (
-            self.validity[column].tests or self.dependencies_of(column) or self.keyed_by(column)
-        )
-        return bool(has_rule) or self.counts_singletons(column)
+        in_dependency = self.dependencies_of(column) or self.keyed_by(column)
+        return bool(self.validity[column].tests or in_dependency) or self.counts_singletons(column)
 
     def cost(self) -> float:
         return sum(term.weight * term.cost() for term in self.enforced)

@@ -104,10 +104,8 @@ class SmoothTerm(QualityTerm):
     def scorer(self) -> ResidualScorer:
         position = np.full(len(self.table), -1)
         position[self.rows] = np.arange(len(self.rows))
-        numbers = self.numbers()
-        return ResidualScorer(
-            self.column.name, position, numbers, self.values, self.errors, self.model
-        )
+        name, numbers = self.column.name, self.numbers()
+        return ResidualScorer(name, position, numbers, self.values, self.errors, self.model)
 
     def _sorted_rows(self, moment: Floats) -> tuple[Ints, Ints]:
         """Return the numeric rows sorted by series and time, and each one's series number."""

@@ -175,9 +175,8 @@ class DependencyScorer(Struct, frozen=True):
         reached = np.ones(len(self.votes.keys), dtype=bool)
         for name in list(codes)[:-1]:
             held = self.codes[name][self.votes.sample[self.votes.starts]]
-            reached &= np.isin(
-                held, concat([codes[name], candidates.new[candidates.edits_in(name)]])
-            )
+            new = candidates.new[candidates.edits_in(name)]
+            reached &= np.isin(held, concat([codes[name], new]))
         votes = self.votes.only(self.votes.keys[reached])
         return DependencyScorer(codes, self.usable, self.vote_weight, self.trust[rows], votes)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from dqcli.clean.array_ops import Flags, Floats, Ints, concat, ints
 from dqcli.clean.candidates import Candidates
-from dqcli.clean.grouping import equijoin, factorize, first_index, group_sum, row_hash
+from dqcli.clean.grouping import equijoin, first_index, group_sum, row_hash, unique_index
 from dqcli.clean.operators.base import REQUESTED, Proposals
 from dqcli.clean.repairs import Repair
 from dqcli.clean.table import NULL, TextColumn, TextTable
@@ -54,8 +54,8 @@ class CandidatePool(Struct, frozen=True):
             np.concatenate([np.zeros(0), *(stated for _, _, stated in parts)]),
         )
         allowed = np.flatnonzero(pool._allowed(is_fixed))
-        hashes, same = factorize(pool.candidates.fingerprints()[allowed])
-        return pool.take(np.sort(allowed[first_index(same, len(hashes))]))
+        first, _ = unique_index(pool.candidates.fingerprints()[allowed])
+        return pool.take(np.sort(allowed[first]))
 
     def take(self, chosen: Ints) -> "CandidatePool":
         parts = (self.output[chosen], self.proposal[chosen], self.stated[chosen])

@@ -6,15 +6,13 @@ import numpy as np
 
 from dqcli.clean.array_ops import RADIX, Flags, Ints, concat
 from dqcli.clean.candidates import Candidates
-from dqcli.clean.grouping import distinct, equijoin, factorize, first_index, group_sum, row_hash
+from dqcli.clean.grouping import distinct, equijoin, factorize, group_sum, row_hash, unique_index
 from dqcli.clean.scoring.term import Footprints, Scorer
 
 
 def footprints_of(candidates: Candidates, scorers: Sequence[Scorer]) -> Footprints:
     """Collect the cells and term resources of each candidate, keeping only contended ones."""
-    parts = [
-        Footprints(candidates.owner, candidates.cells(), np.ones(len(candidates.owner), dtype=bool))
-    ]
+    parts = [Footprints(candidates.owner, candidates.cells(), np.ones_like(candidates.row, bool))]
     parts += [scorer.footprints(candidates) for scorer in scorers]
     parts = [_contended(part) for part in parts]
     starts = np.cumsum([0, *(part.resource.max(initial=-1) + 1 for part in parts)])
@@ -57,11 +55,8 @@ def conflicting(uses: Footprints, rank: Ints, candidates: Ints, most: int) -> tu
 def _contended(uses: Footprints) -> Footprints:
     """Keep the resources that several candidates use, at least one of them exclusively."""
     resources, resource = factorize(uses.resource)
-    holds, hold = factorize(row_hash([uses.owner, resource]))
-    first, exclusive = (
-        first_index(hold, len(holds)),
-        group_sum(hold, uses.exclusive, len(holds)) > 0,
-    )
+    first, hold = unique_index(row_hash([uses.owner, resource]))
+    exclusive = group_sum(hold, uses.exclusive, len(first)) > 0
     candidate, resource = uses.owner[first], resource[first]
     support = np.bincount(resource, minlength=len(resources))
     kept = ((support > 1) & (group_sum(resource, exclusive, len(resources)) > 0))[resource]

@@ -59,15 +59,10 @@ class GroundTruth:
         self.is_verified = to_mask(rows, len(self.table))
         for name in (name for name in self.is_fixed if name in examples.names):
             self.is_fixed[name][rows] = True
-            cells = zip(
-                rows.tolist(),
-                self.table[name].cells(rows),
-                examples[name].cells(example),
-                strict=True,
-            )
+            olds, news = self.table[name].cells(rows), examples[name].cells(example)
             self.repairs += [
                 Repair(name, old, new, row=row, operator="examples", reason="a verified row")
-                for row, old, new in cells
+                for row, old, new in zip(rows.tolist(), olds, news, strict=True)
                 if old != new
             ]
 

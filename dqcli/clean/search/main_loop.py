@@ -78,9 +78,8 @@ class RepairSearch:
     def run(self, progress: Callable[[SearchProgress], None]) -> SearchResult:
         with executor_for(self.problem.settings) as executor:
             for number, _ in enumerate(self._rounds(executor), 1):
-                progress(
-                    SearchProgress(number, len(self.plan), self.quality.cost() + self.edit_cost)
-                )
+                total = self.quality.cost() + self.edit_cost
+                progress(SearchProgress(number, len(self.plan), total))
                 if time.monotonic() >= self.deadline:
                     return self._result(converged=False)
         return self._result(converged=True)
@@ -122,9 +121,8 @@ class RepairSearch:
         repairs = [*choice.pool.repairs(step=self.plan[-1].step + 1 if self.plan else 1)]
         self.plan += repairs
         self.repair_counts.update((repair.operator, repair.column) for repair in repairs)
-        self.mistake_budget += float(
-            (_MISTAKES_PER_REPAIR - 1 + choice.probability) @ candidates.sizes()
-        )
+        slack = _MISTAKES_PER_REPAIR - 1 + choice.probability
+        self.mistake_budget += float(slack @ candidates.sizes())
         self.edit_cost += float(np.maximum(choice.cost, 0).sum()) / VIOLATION
         self.unflagged_errors += float(candidates.sizes()[choice.cleared <= 0].sum())
         for name in candidates.edited_columns():
@@ -132,9 +130,8 @@ class RepairSearch:
             self.edits[name][candidates.row[edits]] += 1
             # Learn only from repairs that a term confirmed, to avoid a feedback loop.
             edits = edits[choice.cleared[candidates.owner[edits]] > 0]
-            self.error_rates.learn(
-                column, candidates.new[edits], column.codes[candidates.row[edits]]
-            )
+            seen = column.codes[candidates.row[edits]]
+            self.error_rates.learn(column, candidates.new[edits], seen)
         self.quality = self.quality.on(candidates.applied_to(table))
         return True
 

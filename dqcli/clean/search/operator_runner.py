@@ -71,9 +71,7 @@ class OperatorRunner:
     @property
     def last_round(self) -> int:
         """The first round in which every built-in operator is at its loosest setting."""
-        built_in = (
-            each for each in self.operators.values() if not isinstance(each, CustomOperator)
-        )
+        built_in = (each for index, each in self.operators.items() if index not in self._custom)
         return max((each.first_round + len(each.sweep()) - 1 for each in built_in), default=0)
 
     @property
@@ -89,8 +87,8 @@ class OperatorRunner:
             if index not in self._custom and round >= operator.first_round
         }
         # More threads than cores would only use more memory.
-        jobs = self._start(steps, partial(self._propose, state), max(os.cpu_count() or 1, 2))
-        return self._collect(jobs, lambda _, batches: batches)
+        calls = self._start(steps, partial(self._propose, state), max(os.cpu_count() or 1, 2))
+        return self._collect(calls, lambda _, batches: batches)
 
     def start_custom(self, table: TextTable) -> None:
         if not self._background:
@@ -103,10 +101,10 @@ class OperatorRunner:
 
     def custom_outputs(self, table: TextTable) -> list[OperatorOutput]:
         """Wait for the custom operators. Repairs that are out of date simply match no row."""
-        jobs, self._background = self._background, []
+        calls, self._background = self._background, []
         self._custom_step += 1
         return self._collect(
-            jobs, lambda job, found: _batches(table, found, self.columns[job.operator])
+            calls, lambda index, found: _batches(table, found, self.columns[index])
         )
 
     def _propose(self, state: RoundState, index: int, setting: Any) -> list[Proposals]:
@@ -127,50 +125,50 @@ class OperatorRunner:
 
     def _call_custom(self, table: TextTable, index: int, setting: Any) -> list[Repair]:
         names = [name for name in table.names if name in self.columns[index]]
-        calls = [{**setting, "column": name} for name in names] or [setting]
-        repairs = (repair for call in calls for repair in self._custom[index].repairs(table, call))
+        arguments = [{**setting, "column": name} for name in names] or [setting]
+        repairs = (
+            found for each in arguments for found in self._custom[index].repairs(table, each)
+        )
         return [*islice(repairs, self.capacity)]
 
     def _start(self, steps: dict[int, int], work: Work, threads: int) -> list[OperatorCall]:
         """Start the operators in `steps`, each at the given step of its parameter sweep."""
-        deadline, jobs = min(time.monotonic() + self.timeout, self.deadline), []
+        deadline, calls = min(time.monotonic() + self.timeout, self.deadline), []
         for index, step in steps.items():
             sweep = self.operators[index].sweep() or [None]
-            jobs.append(OperatorCall(index, sweep[min(step, len(sweep) - 1)], Future(), deadline))
-        waiting = iter(jobs)
-        for _ in jobs[:threads]:
+            calls.append(OperatorCall(index, sweep[min(step, len(sweep) - 1)], Future(), deadline))
+        waiting = iter(calls)
+        for _ in calls[:threads]:
             # Daemon threads, so that a hung operator cannot keep the process alive.
             threading.Thread(target=_run_calls, args=(waiting, work), daemon=True).start()
-        return jobs
+        return calls
 
-    def _collect(
-        self, jobs: list[OperatorCall], read: Callable[[OperatorCall, Any], list[Proposals]]
-    ) -> list[OperatorOutput]:
+    def _collect(self, calls: list[OperatorCall], read: Work) -> list[OperatorOutput]:
         outputs = []
-        for job in jobs:
-            label = self.operators[job.operator].label
-            if wait([job.future], max(job.deadline - time.monotonic(), 0)).not_done:
-                self._drop(job, f"The operator '{label}' did not finish in time")
+        for call in calls:
+            label = self.operators[call.operator].label
+            if wait([call.future], max(call.deadline - time.monotonic(), 0)).not_done:
+                self._drop(call, f"The operator '{label}' did not finish in time")
                 continue
             try:
-                batches = read(job, job.future.result())
+                batches = read(call.operator, call.future.result())
             except (Exception, SystemExit) as error:
-                self._drop(job, f"The operator '{label}' raised {type(error).__name__}: {error}")
+                self._drop(call, f"The operator '{label}' raised {type(error).__name__}: {error}")
             else:
-                outputs += [OperatorOutput(label, repr(job.setting), batch) for batch in batches]
+                outputs += [OperatorOutput(label, repr(call.setting), batch) for batch in batches]
         return outputs
 
-    def _drop(self, job: OperatorCall, problem: str) -> None:
+    def _drop(self, call: OperatorCall, problem: str) -> None:
         self.notes.append(f"{problem.rstrip('.')}. The search went on without it.")
-        del self.operators[job.operator]
+        del self.operators[call.operator]
 
 
-def _run_calls(jobs: Iterator[OperatorCall], work: Work) -> None:
-    for job in jobs:
+def _run_calls(calls: Iterator[OperatorCall], work: Work) -> None:
+    for call in calls:
         try:
-            job.future.set_result(work(job.operator, job.setting))
+            call.future.set_result(work(call.operator, call.setting))
         except BaseException as error:
-            job.future.set_exception(error)
+            call.future.set_exception(error)
 
 
 def _truncated(batch: Proposals, count: int) -> Proposals:

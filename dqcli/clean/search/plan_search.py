@@ -73,9 +73,7 @@ class PartialPlans(Struct, frozen=True):
     gain: Floats
 
     def take(self, chosen: Ints | Flags) -> "PartialPlans":
-        return PartialPlans(
-            self.region[chosen], self.members[chosen], self.growth[chosen], self.gain[chosen]
-        )
+        return PartialPlans(*(part[chosen] for part in astuple(self)))
 
 
 def search_block(block: SearchBlock) -> Winners:
@@ -102,9 +100,8 @@ def _beam_search(regions: "Regions") -> Winners:
         is_promising = _BEAM_FACTOR * frontier.gain >= best[frontier.region]
         frontier = regions.grown(frontier.take(is_promising))
         found.append(frontier)
-    return regions.winners(
-        PartialPlans(*map(np.concatenate, zip(*map(astuple, found), strict=True)))
-    )
+    fields = zip(*map(astuple, found), strict=True)
+    return regions.winners(PartialPlans(*map(np.concatenate, fields)))
 
 
 class Regions:
@@ -141,9 +138,8 @@ class Regions:
         self.is_decidable[own[has_slot], slot[has_slot]] = is_decidable[has_slot]
 
         # Members that edit the same cell cannot be in one plan.
-        own, slot = np.nonzero(
-            (self.slots >= 0) & (self.slots[:, 1:].max(axis=1, keepdims=True) >= 0)
-        )
+        has_rivals = self.slots[:, 1:].max(axis=1, keepdims=True) >= 0
+        own, slot = np.nonzero((self.slots >= 0) & has_rivals)
         edits = self.block.candidates.take(self.slots[own, slot])
         cells, cell = factorize(row_hash([own[edits.owner], edits.cells()]))
         editors = group_sum(cell, _SLOTS[slot[edits.owner]], len(cells)).astype(np.int64)
@@ -159,9 +155,8 @@ class Regions:
     def grown(self, plans: PartialPlans) -> PartialPlans:
         """Extend each plan by the one candidate that improves it most, if any does."""
         parent, slot = np.nonzero(plans.growth[:, None] & _SLOTS)
-        children, child = factorize(
-            plans.region[parent] * RADIX + (plans.members[parent] | _SLOTS[slot])
-        )
+        extended = plans.members[parent] | _SLOTS[slot]
+        children, child = factorize(plans.region[parent] * RADIX + extended)
         gain = self._gain(*np.divmod(children, RADIX))[child]
         added = self.slots[plans.region[parent], slot]
         step, cost = gain - plans.gain[parent], self.block.cost[added]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dqcli.clean.array_ops import Flags, Floats, Ints
-from dqcli.clean.grouping import factorize, first_index, group_sum, row_hash
+from dqcli.clean.grouping import group_sum, row_hash, unique_index
 from dqcli.clean.search.candidate_pool import CandidatePool
 
 _ENOUGH_EXAMPLES = 200
@@ -19,11 +19,10 @@ def worth_trying(pool: CandidatePool, cleared: Floats, finished: Ints, kept: Fla
     the number of violations that each candidate would fix.
     """
     effect = np.clip(np.rint(cleared), 0, 2).astype(np.int64)
-    kinds, kind = factorize(row_hash([pool.output, effect]))
-    first = first_index(kind, len(kinds))
+    first, kind = unique_index(row_hash([pool.output, effect]))
     features = _features(pool, pool.output[first], effect[first])
-    tried = np.bincount(kind[finished], minlength=len(kinds)).astype(float)
-    passed = group_sum(kind[finished], kept[finished], len(kinds))
+    tried = np.bincount(kind[finished], minlength=len(first)).astype(float)
+    passed = group_sum(kind[finished], kept[finished], len(first))
     score = features @ _fit(features, tried, passed)
     threshold = score[passed > 0].min(initial=np.inf) - _MARGIN
     return np.asarray((score >= threshold) | (tried < _ENOUGH_EXAMPLES))[kind]

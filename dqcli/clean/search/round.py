@@ -5,6 +5,7 @@ from concurrent.futures import Executor, Future, wait
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dqcli.clean.array_ops import Flags, Floats, Ints, concat, to_mask
 from dqcli.clean.candidates import Candidates
@@ -50,9 +51,8 @@ class SearchRound:
     ) -> None:
         self.cost_model, self.settings = cost_model, settings
         self.executor, self.deadline = executor, deadline
-        self.terms = [
-            t for t in cost_model.quality.enforced if pool.candidates.edits_any(t.columns)
-        ]
+        enforced = cost_model.quality.enforced
+        self.terms = [term for term in enforced if pool.candidates.edits_any(term.columns)]
         self.scorers = [(VIOLATION * t.weight, s) for t in self.terms if (s := t.scorer())]
         cleared, soft, interacting = np.zeros((3, pool.candidates.count))
         for term in self.terms:
@@ -64,9 +64,7 @@ class SearchRound:
         self.cleared, self.soft = cleared[harmless], soft[harmless]
         self.interacting = interacting[harmless]
         self.cost = self.pool.stated.copy()
-        self.footprints = footprints_of(
-            self.pool.candidates, [scorer for _, scorer in self.scorers]
-        )
+        self.footprints = footprints_of(self.pool.candidates, [s for _, s in self.scorers])
         self.winners = self._search()
 
     def change(self, term: QualityTerm, candidates: Candidates) -> Floats:
@@ -143,11 +141,8 @@ class SearchRound:
             rows = candidates.row[first_index(candidates.owner, candidates.count)]
             parts = [table[name].codes[rows] for name in self.settings.block]
         else:
-            parts = [
-                connected_components(
-                    self.footprints.owner, self.footprints.resource, candidates.count
-                )
-            ]
+            owner, resource, _ = self.footprints
+            parts = [connected_components(owner, resource, candidates.count)]
         blocks = min(candidates.count // _CANDIDATES_PER_BLOCK + 1, _MOST_BLOCKS)
         return row_hash([*parts, np.full(candidates.count, self.settings.seed)]) % blocks
 
@@ -159,11 +154,7 @@ class SearchRound:
                 own, packed = self._build_block(candidates[block[candidates] == number])
                 started.append((own, self.executor.submit(search_block, packed)))
         wait([future for _, future in started], max(self.deadline - time.monotonic(), 0))
-        return [
-            _renumbered(future, own)
-            for own, future in started
-            if not future.cancel() and future.done()
-        ]
+        return [_renumbered(run, own) for own, run in started if not run.cancel() and run.done()]
 
     def _build_block(self, own: Ints) -> tuple[Ints, SearchBlock]:
         """Build a block of the candidates that a term, a known error or the spec justifies."""
@@ -182,14 +173,7 @@ class SearchRound:
 
         candidates = self.pool.candidates.take(own)
         rows, local = factorize(candidates.row)
-        candidates = Candidates(
-            candidates.names,
-            candidates.count,
-            candidates.owner,
-            local,
-            candidates.column,
-            candidates.new,
-        )
+        candidates = replace(candidates, row=local)
         index = np.full(self.pool.candidates.count, -1)
         index[own] = np.arange(len(own))
         footprints = reassigned(self.footprints, index)

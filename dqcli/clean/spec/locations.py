@@ -64,9 +64,8 @@ def locations_of(spec: CleanSpec, *, in_place: bool, replayed: Path | None) -> J
     if output is None:
         raise spec.root.mistake("The file needs the key 'output': where the cleaned table goes.")
     named = {key: getattr(spec.keys, key) for key in _REPORTS if key != "plan" or not replayed}
-    locations = JobLocations(
-        spec.input, output, {k: spec.folder / n for k, n in named.items() if n}
-    )
+    reports = {key: spec.folder / name for key, name in named.items() if name}
+    locations = JobLocations(spec.input, output, reports)
     if locations.is_drop_folder:
         _check_templates(spec, locations)
     elif locations.is_named:
@@ -86,9 +85,8 @@ def check_overlap(
 ) -> None:
     read = {"'examples'": spec.examples}
     read |= {f"what '{term.check.id}' refers to": term.check.parent for term in spec.terms}
-    read |= {
-        f"the {kind}": Table(str(p.absolute())) for kind, p in _config_files(spec, replayed).items()
-    }
+    config = {"the spec": spec.path, "the plan": replayed}
+    read |= {what: Table(str(path.absolute())) for what, path in config.items() if path}
     written = {key: Table(str(path)) for key, path in locations.reports.items()}
     for key, table in {"output": locations.output, **written}.items():
         if not (in_place and key == "output") and _overlaps(spec, spec.input, table):
@@ -103,10 +101,6 @@ def check_overlap(
 
 def writes_elsewhere(spec: CleanSpec) -> bool:
     return spec.output is not None and not _overlaps(spec, spec.input, spec.output)
-
-
-def _config_files(spec: CleanSpec, replayed: Path | None) -> dict[str, Path]:
-    return {"spec": spec.path} | ({"plan": replayed} if replayed else {})
 
 
 def _overlaps(spec: CleanSpec, read: Table, written: Table) -> bool:

@@ -25,7 +25,7 @@ def edit_distances(column: TextColumn, codes: Ints, others: Ints) -> Ints:
     """Return the edit distance of each pair of codes, ignoring case and spaces."""
     texts = column.vocabulary.texts
     own, its = ([fold(texts[c][:_MAX_LENGTH]) for c in side.tolist()] for side in (codes, others))
-    return _pairwise(own, its)
+    return _osa(own, its)
 
 
 def are_similar(column: TextColumn, codes: Ints, others: Ints, least: float = 0.7) -> Flags:
@@ -62,15 +62,13 @@ def near_pairs(texts: Sequence[str], targets: Sequence[str], most: int) -> tuple
         (owner, fragment), (its_owner, its_fragment) = _index(texts, most), _index(targets, most)
         own, its = equijoin(fragment, its_fragment, most=_MOST_PER_FRAGMENT)
         text, target = np.divmod(distinct(owner[own] * RADIX + its_owner[its]), RADIX)
-        distance = _pairwise(
-            [texts[t] for t in text.tolist()], [targets[t] for t in target.tolist()]
-        )
+        distance = _osa([texts[t] for t in text.tolist()], [targets[t] for t in target.tolist()])
     length = np.maximum(ints([*map(len, texts)])[text], ints([*map(len, targets)])[target])
     is_near = distance <= np.minimum(length // 2, most)
     return text[is_near], target[is_near], distance[is_near]
 
 
-def _pairwise(texts: Sequence[str], others: Sequence[str]) -> Ints:
+def _osa(texts: Sequence[str], others: Sequence[str]) -> Ints:
     return ints(cpdist(texts, others, scorer=OSA.distance)).reshape(-1)
 
 
