@@ -37,10 +37,17 @@ class Job:
     def __init__(self, check: Check) -> None:
         self.check = check
         self.start = Start()
+        self.reset()
+
+    def reset(self, *, is_under_row_policy: bool = False) -> None:
+        """Forget an earlier attempt to measure it."""
+        self.is_under_row_policy = is_under_row_policy
         # Set where the job was measured on a frame directly, and so has no session or relation.
         self.frame: Frame | None = None
         self.names: Sequence[str] = ()
         self.error: MeasureError | None = None
+        # The error as it was raised, before a remedy was added.
+        self.cause: MeasureError | None = None
         self.segments: dict[tuple[Any, ...], dict[str, Any]] = {}
 
     @property
@@ -52,7 +59,7 @@ class Job:
         return [name for sql in self.check.user_sql for name in mentioned(sql, self.names)]
 
     def fail(self, error: MeasureError) -> None:
-        remedy = ""
+        self.cause, remedy = error, ""
         if self.check.user_sql and (unknown := UNKNOWN_COLUMN.search(str(error))):
             remedy = "." + suggestion(unknown[unknown.lastindex or 0], self.names)
         elif self.check.table.folder and re.match("Binder.*VARCHAR|Conversion", str(error)):

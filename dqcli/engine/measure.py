@@ -11,7 +11,7 @@ from dqcli.engine.querying import previewed, run_in_sql
 from dqcli.engine.scans import queries
 from dqcli.engine.session import Session
 from dqcli.engine.sources import Sources
-from dqcli.model.errors import MeasureError, contained
+from dqcli.model.errors import MeasureError, TimedOut, contained
 from dqcli.model.results import titled
 from dqcli.model.tables import Table
 from dqcli.model.wording import printable
@@ -103,6 +103,9 @@ def _or_in_sql(shortcut: Callable[[], None], batch: list[Scan]) -> None:
     try:
         with contained():
             shortcut()
+    except TimedOut as error:
+        for job in (job for scan in batch for job in scan.jobs):
+            job.fail(error)
     except MeasureError:
         for scan in batch:
             run_in_sql(scan)

@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 
+from msgspec.structs import replace
+
+from dqcli.engine.jobs import Job
 from dqcli.engine.passes import run_in_passes
 from dqcli.engine.planner import Scan
 from dqcli.engine.previews import UNSEEN, Preview, is_short, preview
 from dqcli.engine.repeats import only_seeks_repeats, seek_repeats
 from dqcli.engine.scans import Statement, run_standalone, segments_of
 from dqcli.engine.session import Session
-from dqcli.model.errors import MeasureError, Unreachable, contained
+from dqcli.model.errors import MeasureError, TimedOut, Unreachable, contained
 from dqcli.sql.relation import Relation
 
 
@@ -53,9 +56,21 @@ def _blaming(scan: Scan) -> Iterator[None]:
         with contained():
             yield
     except MeasureError as error:
-        if len(scan.jobs) == 1 or isinstance(error, Unreachable):
-            for job in scan.jobs:
-                job.fail(error)
-        else:
-            for half in scan.halves():
-                run_in_sql(half)
+        blamed, parts = _split(scan, error)
+        for job in blamed:
+            job.fail(error)
+        for part in parts:
+            run_in_sql(part)
+
+
+def _split(scan: Scan, error: MeasureError) -> tuple[Sequence[Job], list[Scan]]:
+    """Return the jobs that own a scan's error, and the smaller scans that may avoid it."""
+    if len(scan.jobs) == 1 or isinstance(error, Unreachable):
+        return scan.jobs, []
+    if not isinstance(error, TimedOut):
+        return [], scan.halves()
+    # Halving would spend the time-out again and again. Only a user's SQL is likely to be at fault.
+    plain = [job for job in scan.jobs if not job.check.method.user_sql()]
+    if 0 < len(plain) < len(scan.jobs):
+        return [job for job in scan.jobs if job not in plain], [replace(scan, jobs=plain)]
+    return scan.jobs, []

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from dqcli.engine.scratch import Scratch
 from dqcli.engine.session import Session
+from dqcli.engine.snapshot import Snapshot
 from dqcli.engine.tables import DatabaseTable, OpenTable
 from dqcli.model.errors import MeasureError
 from dqcli.model.settings import Settings
@@ -80,6 +81,18 @@ class Sources:
         if table not in self._tables:
             self._tables[table] = self._open(table)
         return self._tables[table]
+
+    def has_snapshots(self, table: Table) -> bool:
+        """Tell whether the table is in an engine that can hold it still for several queries."""
+        with suppress(MeasureError):  # Its tests meet the error again.
+            if table.source is not None:
+                return self.session(table.source).dialect.transactions.has_snapshots
+        return False
+
+    def disconnect(self) -> None:
+        """Close the idle connections, as the store may need a role's only one."""
+        for session in self._sessions.values():
+            session.pool.close_idle()
 
     def names(self, table: Table) -> list[str]:
         """Its columns' names, for which a frame needs no session."""
@@ -158,6 +171,30 @@ class Sources:
             return LocalSession(source, path, self._settings, self.statements, self.scratch)
         engine = create_engine(url, read_only=True)
         return Session(source, dialect_of(url), engine, self._settings, self.statements)
+
+
+class SnapshotSources(Sources):
+    """The same sources, with the tables of some sessions read through snapshots."""
+
+    def __init__(self, sources: Sources, snapshots: Mapping[Session, Snapshot]) -> None:
+        super().__init__(sources._urls, sources._settings)
+        self._sources = sources
+        self._snapshots = snapshots
+
+    def local(self) -> "LocalSession":
+        return self._sources.local()
+
+    def session(self, source: str) -> Session:
+        session = self._sources.session(source)
+        return self._snapshots.get(session, session)
+
+    def verify(self) -> None:
+        """Raise TableBusy or ConnectionLost unless all that was read so far can be trusted."""
+        for snapshot in self._snapshots.values():
+            snapshot.verify()
+
+    def _open(self, table: Table) -> OpenTable:
+        return super()._open(table) if table.source else self._sources.table(table)
 
 
 def _footer_bytes(path: Path) -> int:

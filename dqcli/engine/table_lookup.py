@@ -12,10 +12,11 @@ from typing import NamedTuple, TypeVar
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from dqcli.engine.session import Session, TimedOut
-from dqcli.model.errors import MeasureError, Unreachable, suggestion
+from dqcli.engine.session import Session
+from dqcli.model.errors import MeasureError, TimedOut, Unreachable, suggestion
 from dqcli.model.tables import Table, folded, matches
 from dqcli.sql.columns import ColumnType
+from dqcli.sql.dialect import Dialect
 
 T = TypeVar("T")
 
@@ -41,6 +42,12 @@ def find_table(session: Session, table: Table) -> tuple[sa.TableClause, dict[str
         remedy = suggestion(name, known) or remedy
     remedy = lookup.refusal or remedy or " Check 'table' and 'database', which is its schema."
     raise MeasureError(f"The source '{session.name}' has no table '{table}'.{remedy}")
+
+
+def guess_table(dialect: Dialect, table: Table) -> sa.TableClause:
+    """Return the likeliest reading of a table's name, without asking the engine."""
+    *outer, name = [*_parts(table.database or ""), *_parts(table.name)] or [table.name]
+    return dialect.table(name, outer[-1] if outer else None)
 
 
 def match_tables(session: Session, pattern: Table) -> tuple[list[Table], str]:

@@ -48,6 +48,34 @@ class Unreachable(MeasureError):
     """A fault that a smaller query would meet as well."""
 
 
+class ConnectionLost(Unreachable):
+    """The connection was lost during a query."""
+
+
+class TableBusy(Unreachable):
+    """A writer holds a table, or has just replaced it. A new transaction may read it."""
+
+    def __init__(
+        self, message: str = "A table is locked. Run again once the writer is done."
+    ) -> None:
+        super().__init__(message)
+
+
+class TimedOut(MeasureError):
+    """A query was cancelled at the time-out. It is not sent again."""
+
+
+class RowsHidden(MeasureError):
+    """A row policy would have filtered the query."""
+
+    def __init__(self, message: str = "A row policy hides rows from this role.") -> None:
+        super().__init__(message)
+
+
+class Cancelled(BaseException):
+    """The command was stopped. No test should turn this into its own error."""
+
+
 class StoreError(DqError):
     """The metrics store could not be read or written."""
 

@@ -10,6 +10,7 @@ from dqcli.engine.binder import Binder
 from dqcli.engine.jobs import Job, failing, sound
 from dqcli.engine.measure import check_files, measure, measure_frames, rehearse
 from dqcli.engine.sources import Sources
+from dqcli.engine.table_groups import TableReader
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.results import Result
 from dqcli.model.tables import find_column, match_columns
@@ -54,10 +55,13 @@ class Suite:
         """Add the results of some of its checks to its own, on sources that are open."""
         recording = run.recording(self.store)
         jobs = self._expanded(checks, sources, recording)
+        sources.disconnect()
         not_due = self._schedule.not_due(jobs)
-        verdicts = self._measured([job for job in jobs if job not in not_due], sources, run)
-        measured = [job for job in verdicts if job.error or not self._options.dry_run]
-        judged = self._over_time({job: verdicts[job].results() for job in measured})
+        due = [job for job in jobs if job not in not_due]
+        self._schedule.find_starts(due)
+        measured = self._measured(due, sources, run)
+        sources.disconnect()
+        judged = self._over_time(measured)
         for job in jobs:
             if job not in judged:
                 why = f"not due: it runs {job.check.frequency}" if job in not_due else "dry run"
@@ -65,24 +69,39 @@ class Suite:
                 continue
             self.results += judged[job]
             self._schedule.keep(job, judged[job], recording)
-            if run.failures and not self._options.dry_run:
-                run.failures.write(verdicts[job])
 
-    def _measured(self, jobs: list[Job], sources: Sources, run: Run) -> dict[Job, Verdicts]:
+    def _measured(self, jobs: list[Job], sources: Sources, run: Run) -> dict[Job, list[Result]]:
+        """Return each job's results. A dry run has them only for errors."""
         options, needs_rows = self._options, run.failures is not None
-        self._schedule.find_starts(jobs)
-        in_sql = jobs if needs_rows or options.dry_run else measure_frames(jobs, sources)
-        Binder(sources, options.now, whole_rows=needs_rows).bind(in_sql)
-        verdicts = {job: self._verdicts(job, run) for job in jobs}
-        for job in sound(jobs):
-            _refuse_masked_watermark(verdicts[job])
-        ready = [job for job in sound(in_sql) if not job.loaded.is_nothing_new]
-        if options.dry_run:
-            run.report.statements += rehearse(ready, lambda job: verdicts[job].is_discreet)
-        else:
-            measure(ready, self._advancer(len(ready)))
-            check_files(ready, sources)
-        return verdicts
+        advance = self._advancer(len(jobs))
+        verdicts: dict[Job, Verdicts] = {}
+        planned: dict[Job, list[str]] = {}
+        results: dict[Job, list[Result]] = {}
+
+        def measure_some(some: Sequence[Job], sources: Sources) -> None:
+            in_sql = some if needs_rows or options.dry_run else measure_frames(some, sources)
+            Binder(sources, options.now, whole_rows=needs_rows).bind(in_sql)
+            verdicts.update({job: self._verdicts(job, run) for job in some})
+            for job in sound(some):
+                _refuse_masked_watermark(verdicts[job])
+            ready = [job for job in sound(in_sql) if not job.loaded.is_nothing_new]
+            if not options.dry_run:
+                measure(ready, advance)
+                check_files(ready, sources)
+            elif ready:
+                planned[ready[0]] = rehearse(ready, lambda job: verdicts[job].is_discreet)
+
+        def judge_some(some: Sequence[Job]) -> None:
+            for job in some:
+                own = verdicts.get(job) or self._verdicts(job, run)
+                if job.error or not options.dry_run:
+                    results[job] = own.results()
+                if run.failures and not options.dry_run:
+                    run.failures.write(own)
+
+        TableReader(sources, measure_some, judge_some).read(jobs)
+        run.report.statements += [sql for job in jobs for sql in planned.get(job, ())]
+        return results
 
     def _verdicts(self, job: Job, run: Run) -> Verdicts:
         return Verdicts(job, self._options, run.masks, self.file.reader.variables.secrets)
@@ -121,7 +140,7 @@ class Suite:
         def advance(step: int) -> None:
             steps.append(step)
             if self._options.progress:
-                self._options.progress(sum(steps), total)
+                self._options.progress(min(sum(steps), total), total)
 
         advance(0)
         return advance

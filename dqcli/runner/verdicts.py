@@ -29,6 +29,10 @@ from dqcli.runner.options import Options
 
 Key = tuple[Any, ...]
 
+_NO_ROW_POLICY = (
+    "none: it may hide rows from this role. Use a role that it exempts, or set 'row_policy: accept'"
+)
+
 
 class Verdicts:
     """`offended` collects the segments in which each tally's rows broke a bound."""
@@ -114,6 +118,8 @@ class Verdicts:
         if unmarked:
             expected = f"0: a row with no usable {check.load.watermark} is never measured"
             findings = [*findings, Finding("watermark_nulls", unmarked, expected, check.alert)]
+        if self.job.is_under_row_policy:
+            findings = [*findings, Finding("row_policy", "active", _NO_ROW_POLICY, check.alert)]
         if not findings:
             return result
         return replace(result, findings=findings, status=Status.of(f.alert for f in findings))

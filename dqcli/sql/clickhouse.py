@@ -53,7 +53,7 @@ class ClickHouse(Dialect):
         earlier="subtractMinutes({}, toInt32({}))",
     )
 
-    def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
         client = _client(connection)
         level = connection.exec_driver_sql("SELECT getSetting('readonly')").scalar_one()
         if level != 1:
@@ -65,7 +65,7 @@ class ClickHouse(Dialect):
         if level == 0:
             client.set_client_setting("readonly", 2)
 
-    def cancel(self, driver_connection: Any, engine: sa.Engine) -> None:
+    def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
         label = driver_connection.client.get_client_setting("log_comment")
         with engine.connect() as other:
             kill = "KILL QUERY WHERE Settings['log_comment'] = %(label)s AND %(label)s <> ''"

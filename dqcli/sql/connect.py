@@ -36,6 +36,7 @@ _ABOUT_THE_SQL = re.compile(
     r"|Unknown (column|expression|function|table)|You have an error in your SQL|Syntax error"
     r"|\[(UNRESOLVED_\w+|PARSE_SYNTAX_ERROR)"
 )
+_OUT_OF_CONNECTIONS = re.compile(r"(?i)too many (connections|clients)|max_user_connections")
 _SILENCE = logging.NullHandler()
 _ECHO = re.compile(
     r"\n\s*(?:LINE \d+:|Candidate (?:bindings|functions)|== SQL|\tat )|,? [Ii]n scope | SQLSTATE: "
@@ -156,6 +157,11 @@ def engine_said(error: BaseException) -> str:
             text = str(error).rpartition("DB::Exception: ")[2]
     text = _ECHO.split(text)[0]
     return " ".join(text.split())[:500] or type(error).__name__
+
+
+def is_out_of_connections(error: BaseException) -> bool:
+    """Tell whether a server is at its limit, in which a closing connection may still count."""
+    return _OUT_OF_CONNECTIONS.search(engine_said(error)) is not None
 
 
 def query_error(error: BaseException) -> MeasureError:

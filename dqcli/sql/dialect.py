@@ -12,6 +12,7 @@ from dqcli.sql.catalogs import CatalogSchema, CatalogTable
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Query, name, verbatim
 from dqcli.sql.expressions import Expressions
+from dqcli.sql.transactions.base import Transactions
 
 LOCK_WAIT_SECONDS = 30
 BATCH_ROWS = 10_000
@@ -59,7 +60,7 @@ class Dialect(Expressions):
     has_catalogs = False
     # What to `pip install` where the driver is missing.
     driver_package: str | None = None
-    failure_ends_transaction = True
+    transactions = Transactions()
     # What makes a session read-only and in UTC. `{seconds}` is the time-out, where there is one.
     manners: Sequence[str] = (
         "SET TIME ZONE 'UTC'",
@@ -71,17 +72,14 @@ class Dialect(Expressions):
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
         return sa.create_engine(url, poolclass=sa.NullPool)
 
-    def begin(
-        self, connection: sa.Connection, settings: Settings, snapshot: str | None
-    ) -> str | None:
-        """Make a new connection read-only and in UTC; return the snapshot that others can join."""
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
+        """Make a new connection read-only and in UTC, as far as the engine allows."""
         for statement in self.opening(settings):
             try:
-                connection.commit()
                 connection.exec_driver_sql(statement)
+                connection.commit()
             except sa.exc.DBAPIError:
                 connection.rollback()
-        return None
 
     def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
         """Make this transaction give up on a lock, where the engine would wait for ever."""
@@ -93,17 +91,11 @@ class Dialect(Expressions):
             if settings.timeout or "{seconds}" not in statement
         ]
 
-    def recover(self, connection: sa.Connection) -> None:
-        """Make the connection usable after a failed query, and keep its snapshot if it can be."""
-        if self.failure_ends_transaction:
-            connection.rollback()
-
-    def cancel(self, driver_connection: Any, engine: sa.Engine) -> None:
-        """Stop the running query. Called from another thread."""
-        for method in ("interrupt", "cancel"):
-            if hasattr(driver_connection, method):
-                getattr(driver_connection, method)()
-                return
+    def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
+        """Stop the running query, whose `cursor` may be None. Called from another thread."""
+        ways = ((driver_connection, "interrupt"), (driver_connection, "cancel"), (cursor, "cancel"))
+        if method := next((getattr(*way) for way in ways if hasattr(*way)), None):
+            method()
 
     def hang_up(self, driver_connection: Any) -> None:
         """End the wait for an answer, without the server's help. Called from another thread."""

@@ -84,7 +84,7 @@ class DuckDB(Dialect):
 
         return sa.create_engine("duckdb+dqcli://", creator=connection, poolclass=sa.NullPool)
 
-    def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
         """The database was opened read-only and in UTC."""
 
     def schema_in(self, connection: sa.Connection, catalog: str, schema: str) -> str:

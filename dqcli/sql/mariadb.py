@@ -15,6 +15,7 @@ from dqcli.sql.dialect import CONNECT_SECONDS, PROBE_SECONDS, PROBES, Dialect, q
 from dqcli.sql.elements import AnySelect, Expr, Query, Written, verbatim
 from dqcli.sql.patterns import PERL
 from dqcli.sql.spellings import Spellings
+from dqcli.sql.transactions.mariadb import MariaDBTransactions
 
 _column_type = types_by_spelling(
     {
@@ -100,7 +101,7 @@ class MariaDB(Dialect):
         gathered="group_concat({} SEPARATOR ',')",
         earlier="({} - INTERVAL {} MINUTE)",
     )
-    failure_ends_transaction = False
+    transactions = MariaDBTransactions()
     manners = (
         "SET time_zone = '+00:00', sql_select_limit = 18446744073709551615",
         # Sorting looks at the first 1,024 bytes of a text unless told otherwise.
@@ -110,7 +111,6 @@ class MariaDB(Dialect):
         "/*M! SET max_statement_time = {seconds} */",
         "/*!80000 SET max_execution_time = {seconds} * 1000 */",
         "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-        "START TRANSACTION WITH CONSISTENT SNAPSHOT",
     )
 
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
@@ -126,7 +126,7 @@ class MariaDB(Dialect):
             sa.event.listen(engine, "do_connect", _connect_warily)
         return engine
 
-    def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
         for statement in self.opening(settings):
             connection.exec_driver_sql(statement)
 
@@ -136,7 +136,7 @@ class MariaDB(Dialect):
             f"SET lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}"
         )
 
-    def cancel(self, driver_connection: Any, engine: sa.Engine) -> None:
+    def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
         with engine.connect() as other:
             other.exec_driver_sql(f"KILL QUERY {driver_connection.thread_id():d}")
 

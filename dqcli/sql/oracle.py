@@ -11,13 +11,13 @@ from dqcli.sql.elements import Expr, Written, quoted, verbatim
 from dqcli.sql.paper import OnPaper, text_by
 from dqcli.sql.patterns import Syntax
 from dqcli.sql.spellings import Spellings
+from dqcli.sql.transactions.base import Transactions
 
 _MD5_OF_NOTHING = "d41d8cd98f00b204e9800998ecf8427e"
 
 
 class Oracle(OnPaper):
     driver_package = "oracledb"
-    failure_ends_transaction = False
     # The driver would send a time without its fraction of a second.
     writes_parameters_out = True
     types = {
@@ -30,8 +30,8 @@ class Oracle(OnPaper):
         "ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD'",
         "ALTER SESSION SET NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF'",
         "ALTER SESSION SET NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM'",
-        "SET TRANSACTION READ ONLY",
     )
+    transactions = Transactions("SET TRANSACTION READ ONLY")
     patterns = Syntax(end=r"\z", has_escapes_in_classes=False)
     spellings = Spellings(
         double_type="BINARY_DOUBLE",

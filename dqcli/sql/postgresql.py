@@ -23,6 +23,7 @@ from dqcli.sql.elements import AnySelect, Expr, Named, Written, quoted, verbatim
 from dqcli.sql.patterns import Syntax
 from dqcli.sql.spellings import Spellings
 from dqcli.sql.times import within_calendar
+from dqcli.sql.transactions.postgresql import PostgreSQLTransactions
 
 _TYPES = {
     **dict.fromkeys(("int2", "int4", "int8"), ColumnType(Kind.INTEGER)),
@@ -85,6 +86,11 @@ def _load_far_times_as_text(connection: Any, _: Any) -> None:
         connection.adapters.register_loader(oid, Lenient)
 
 
+def _prepare_no_statements(connection: Any, _: Any) -> None:
+    """Behind a pooler, a prepared statement stays on a connection that another client gets."""
+    connection.prepare_threshold = None
+
+
 class PostgreSQL(Dialect):
     is_proven = True
     has_catalogs = True
@@ -108,17 +114,7 @@ class PostgreSQL(Dialect):
         hashed_double=f"(hashfloat8extended({{}}, 0) & {2**HASH_BITS - 1})",
         gathered="string_agg({}, ',')",
     )
-    manners = (
-        "SET LOCAL TIME ZONE 'UTC'",
-        "SET LOCAL DateStyle = ISO",
-        "SET LOCAL extra_float_digits = 3",
-        "SET LOCAL statement_timeout = '{seconds}s'",
-        # Compiling hundreds of aggregates just in time costs more than it saves.
-        "SET LOCAL jit = off",
-        # Enough to sort a million numbers without a temporary file. Far more is slower again.
-        "SELECT set_config('work_mem', '32MB', true) "
-        "WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('32MB')",
-    )
+    transactions = PostgreSQLTransactions()
 
     def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
         if url.drivername == "postgresql":
@@ -136,32 +132,26 @@ class PostgreSQL(Dialect):
             url = url.set(query={**defaults, **url.query})
             options["use_native_hstore"] = False
         engine = sa.create_engine(url, poolclass=sa.NullPool, **options)
+        if url.get_driver_name() == "psycopg":
+            sa.event.listen(engine, "connect", _prepare_no_statements, insert=True)
         if read_only and url.get_driver_name() == "psycopg":
             sa.event.listen(engine, "connect", _load_far_times_as_text)
         return engine
 
-    def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> str:
-        run = connection.exec_driver_sql
-        run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        if snapshot:
-            run(f"SET TRANSACTION SNAPSHOT '{snapshot}'")
-        run("; ".join(self.opening(settings)))
-        snapshot = snapshot or run("SELECT pg_export_snapshot()").scalar_one()
-        run("SAVEPOINT sound")
-        return str(snapshot)
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
+        # Transactions send their own BEGIN. In this mode psycopg2 would refuse to stream.
+        if connection.dialect.driver != "psycopg2":
+            connection.execution_options(isolation_level="AUTOCOMMIT")
 
     def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
         connection.exec_driver_sql(f"SET LOCAL lock_timeout = {int(seconds * 1000)}")
 
-    def recover(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT sound")
-
-    def cancel(self, driver_connection: Any, engine: sa.Engine) -> None:
+    def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
         if hasattr(driver_connection, "cancel_safe"):
             # The older way waits for the server without a limit.
             driver_connection.cancel_safe(timeout=CANCEL_SECONDS)
         else:
-            super().cancel(driver_connection, engine)
+            super().cancel(driver_connection, cursor, engine)
 
     def hang_up(self, driver_connection: Any) -> None:
         with socket.socket(fileno=socket.dup(driver_connection.fileno())) as line:

@@ -2,6 +2,7 @@
 
 from dqcli.sql.paper import OnPaper, text_by
 from dqcli.sql.spellings import Spellings
+from dqcli.sql.transactions.base import Transactions
 
 # An array or an object is cast to NULL.
 _SCALAR_OR_JSON = "coalesce(CAST({0} AS VARCHAR(65535)), json_serialize({0}))"
@@ -18,8 +19,8 @@ class Redshift(OnPaper):
         "SET timezone TO 'UTC'",
         "SET extra_float_digits TO 2",
         "SET statement_timeout TO {seconds}000",
-        "SET TRANSACTION READ ONLY",
     )
+    transactions = Transactions("SET TRANSACTION READ ONLY")
     spellings = Spellings(
         text_type="VARCHAR(65535)",
         by_code_point="COLLATE({}, 'case_sensitive')",

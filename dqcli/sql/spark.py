@@ -115,6 +115,9 @@ class Spark(Databricks):
         sa.event.listen(engine, "handle_error", _notice_disconnection)
         return engine
 
+    def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
+        """A Thrift connection takes one call at a time. The server cancels when it closes."""
+
 
 def _notice_disconnection(context: Any) -> None:
     is_transport = type(context.original_exception).__name__ == "TTransportException"

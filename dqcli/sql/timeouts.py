@@ -1,0 +1,109 @@
+"""Ends queries at a time-out or a stop, even on a server that has gone silent."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import timedelta
+from typing import Any
+from weakref import WeakSet
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import Cancelled, MeasureError, RowsHidden, TableBusy, TimedOut
+from dqcli.model.values import span
+from dqcli.sql.connect import query_error
+from dqcli.sql.dialect import CANCEL_SECONDS, Dialect
+
+
+@contextmanager
+def after(seconds: float | None, action: Callable[[], None]) -> Iterator[None]:
+    """Call `action` in another thread if the block is still running after that many seconds."""
+    timer = threading.Timer(seconds or 0, action)
+    timer.daemon = True
+    if seconds is not None:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+class Watchdog:
+    """Cancels an engine's queries, and hangs up on a server that ignores the cancellation."""
+
+    def __init__(self, dialect: Dialect, engine: sa.Engine, timeout: timedelta | None) -> None:
+        self._dialect = dialect
+        self._engine = engine
+        self._seconds = timeout.total_seconds() if timeout else None
+        self._connections: WeakSet[Any] = WeakSet()
+        # The driver's connections that are at work, each with its latest cursor.
+        self._cursors: dict[Any, Any] = {}
+        self._is_cancelled = False
+        sa.event.listen(engine, "connect", self._note_connection, insert=True)
+        sa.event.listen(engine, "before_cursor_execute", self._note_cursor)
+
+    @contextmanager
+    def watching(self, driver_connection: Any) -> Iterator[None]:
+        """Limit the block to the time-out, and turn the driver's errors into `dq`'s."""
+        timed_out = threading.Event()
+
+        def time_out() -> None:
+            timed_out.set()
+            self._cancel(driver_connection)
+
+        self._cursors[driver_connection] = None
+        try:
+            with after(self._seconds, time_out), self.answering():
+                self.raise_if_cancelled()
+                yield
+        except Exception as error:
+            self.raise_if_cancelled()
+            raise self._translated(error, timed_out=timed_out.is_set()) from None
+        finally:
+            self._cursors.pop(driver_connection, None)
+
+    def answering(self, spare: float = 0) -> AbstractContextManager[None]:
+        """Hang up if the block is still waiting for the server some time after the time-out."""
+        return after(self._seconds and self._seconds + CANCEL_SECONDS + spare, self.hang_up)
+
+    def cancel_all(self) -> None:
+        """Stop the running queries and refuse new ones. Called from another thread."""
+        self._is_cancelled = True
+        for driver_connection in list(self._cursors):
+            self._cancel(driver_connection)
+
+    def raise_if_cancelled(self) -> None:
+        if self._is_cancelled:
+            raise Cancelled
+
+    def hang_up(self) -> None:
+        """Close every socket, so that whoever waits for an answer gets an error."""
+        for driver_connection in list(self._connections):
+            with suppress(Exception):
+                self._dialect.hang_up(driver_connection)
+
+    def _translated(self, error: Exception, *, timed_out: bool) -> MeasureError:
+        cause, transactions = getattr(error, "orig", error), self._dialect.transactions
+        if transactions.is_lock_conflict(cause):
+            return TableBusy()
+        if transactions.is_row_policy(cause):
+            return RowsHidden()
+        if self._seconds and timed_out:
+            return TimedOut(
+                f"The query was cancelled at its timeout of {span(self._seconds)}. "
+                "Raise 'timeout', or load fewer rows."
+            )
+        return error if isinstance(error, MeasureError) else query_error(error)
+
+    def _cancel(self, driver_connection: Any) -> None:
+        cursor = self._cursors.get(driver_connection)
+        with suppress(Exception), after(CANCEL_SECONDS, self.hang_up):
+            self._dialect.cancel(driver_connection, cursor, self._engine)
+
+    def _note_connection(self, driver_connection: Any, _: Any) -> None:
+        with suppress(TypeError):  # Not all can be held weakly, but those that can hang up can.
+            self._connections.add(driver_connection)
+
+    def _note_cursor(self, connection: sa.Connection, cursor: Any, *_: Any) -> None:
+        if (driver_connection := connection.connection.driver_connection) in self._cursors:
+            self._cursors[driver_connection] = cursor

@@ -1,0 +1,125 @@
+"""Read-only transactions on PostgreSQL.
+
+TRUNCATE and renaming ignore snapshots: to one that is older than the change, the table is empty.
+So tables are locked first. Every setting is local, since a pooler such as PgBouncer gives the
+server's connection to another client when the transaction ends.
+"""
+
+import sqlalchemy as sa
+
+from dqcli.model.settings import Settings
+from dqcli.sql.transactions.base import SnapshotRequest, Transactions, table_sql
+
+# Far below deadlock_timeout, which is a second by default, so that `dq` is the one to give way.
+LOCK_WAIT_MS = 50
+# 0 would mean for ever.
+_NO_WAIT_MS = 1
+
+_LOCK_NOT_AVAILABLE, _DEADLOCK = "55P03", "40P01"
+
+# None of these takes a snapshot.
+_SETTINGS = (
+    "SET LOCAL TIME ZONE 'UTC'",
+    "SET LOCAL DateStyle = ISO",
+    "SET LOCAL extra_float_digits = 3",
+    # Compiling hundreds of aggregates just in time costs more than it saves.
+    "SET LOCAL jit = off",
+)
+_CONDITIONAL_SETTINGS = (
+    # Enough to sort a million numbers without a temporary file. Far more is slower again.
+    "SELECT set_config('work_mem', '32MB', true) "
+    "WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('32MB')",
+    # It ends the query of a client that was killed. Servers before 14, or on Windows, lack it.
+    "SELECT set_config('client_connection_check_interval', '1s', true) "
+    "WHERE current_setting('client_connection_check_interval', true) = '0' "
+    "AND version() !~* 'Visual C|msvc|mingw'",
+)
+# pg_class answers as of the snapshot, and the two functions as of now.
+_IS_STALE = """
+    SELECT EXISTS (
+        SELECT FROM pg_locks LEFT JOIN pg_class ON pg_class.oid = relation
+        LEFT JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        CROSS JOIN pg_identify_object(CAST('pg_class' AS regclass), relation, 0) AS present
+        WHERE pid = pg_backend_pid() AND relation >= 16384 AND present.type !~ 'index|toast'
+        AND (relfilenode, quote_ident(nspname) || '.' || quote_ident(relname)) IS DISTINCT FROM
+            (coalesce(pg_relation_filenode(relation), 0), present.identity))
+"""
+
+
+class PostgreSQLTransactions(Transactions):
+    """Each starts in one round trip, on a connection whose driver sends no BEGIN of its own."""
+
+    has_snapshots = True
+
+    def begin(self, connection: sa.Connection, settings: Settings) -> None:
+        """At this level, a statement's snapshot is taken once it has its locks."""
+        start = _start("READ COMMITTED", settings)
+        _run(connection, *start, *_CONDITIONAL_SETTINGS)
+
+    def begin_snapshot(
+        self, connection: sa.Connection, settings: Settings, request: SnapshotRequest
+    ) -> None:
+        export = "SELECT set_config('dq.snapshot', pg_export_snapshot(), true)"
+        self._begin_repeatable(connection, settings, request, export)
+
+    def snapshot_id(self, connection: sa.Connection) -> str:
+        return str(connection.exec_driver_sql("SHOW dq.snapshot").scalar_one())
+
+    def join_snapshot(
+        self, connection: sa.Connection, settings: Settings, request: SnapshotRequest, id: str
+    ) -> None:
+        # A writer that queues behind the first connection would keep this one out for good.
+        request = request._replace(waits=False)
+        self._begin_repeatable(connection, settings, request, f"SET TRANSACTION SNAPSHOT '{id}'")
+
+    def is_stale(self, connection: sa.Connection) -> bool:
+        """This covers what could not be locked first, such as a table that a function reads."""
+        return bool(connection.exec_driver_sql(_IS_STALE).scalar_one())
+
+    def keep_locks(self, connection: sa.Connection) -> None:
+        _run(connection, "RELEASE dq_locked", "SAVEPOINT dq_locked")
+
+    def recover(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT dq_locked")
+
+    def is_lock_conflict(self, error: BaseException) -> bool:
+        return _diagnosis(error, "sqlstate") in (_LOCK_NOT_AVAILABLE, _DEADLOCK)
+
+    def is_row_policy(self, error: BaseException) -> bool:
+        # Its code is that of any missing privilege, and its words are in the server's language.
+        return _diagnosis(error, "source_function") == "check_enable_rls"
+
+    def _begin_repeatable(
+        self, connection: sa.Connection, settings: Settings, request: SnapshotRequest, snapshot: str
+    ) -> None:
+        names = ", ".join(table_sql(connection, table) for table in request.tables)
+        lock = f"LOCK TABLE {names} IN ACCESS SHARE MODE{'' if request.waits else ' NOWAIT'}"
+        _run(
+            connection,
+            *_start("REPEATABLE READ", settings),
+            *([lock] if names else []),
+            f"SET LOCAL lock_timeout = {_NO_WAIT_MS}",
+            f"SET LOCAL row_security = {request.allows_row_policies}",
+            snapshot,
+            *_CONDITIONAL_SETTINGS,
+            "SAVEPOINT dq_locked",
+        )
+
+
+def _start(isolation: str, settings: Settings) -> list[str]:
+    timeout = f"SET LOCAL statement_timeout = '{settings.server_timeout}s'"
+    return [
+        f"BEGIN ISOLATION LEVEL {isolation} READ ONLY",
+        *_SETTINGS,
+        *([timeout] if settings.timeout else []),
+        f"SET LOCAL lock_timeout = {LOCK_WAIT_MS}",
+    ]
+
+
+def _run(connection: sa.Connection, *statements: str) -> None:
+    connection.exec_driver_sql("; ".join(statements))
+
+
+def _diagnosis(error: BaseException, field: str) -> str | None:
+    """Return a field of the server's error, as psycopg gives them."""
+    return getattr(getattr(error, "diag", None), field, None)

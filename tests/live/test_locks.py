@@ -1,0 +1,123 @@
+"""`dq` holds no lock that it is done with, and waits for none while it holds another."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+import dqcli
+from dqcli.engine.lock_waits import LockWait
+from dqcli.sql.timeouts import Watchdog
+from tests.waiting import wait_until
+
+REFERENCE = "table: t, column: x, method: reference, references: {table: parent, column: x}"
+
+
+def sleeping(db, seconds, table="t"):
+    sleep = f"count(*) FROM pg_sleep({seconds})" if db.is_postgresql else f"sleep({seconds})"
+    return f"table: {table}, method: sql, query: 'SELECT {sleep}'"
+
+
+def test_a_finished_table_can_be_altered(folder, db):
+    db.run("CREATE TABLE slow (x int)")
+    folder.tasks(db.source(), A="table: t, method: size", S=sleeping(db, 900, "slow"))
+    with folder.start("run") as process:
+        try:
+            db.wait_for("sleep(")
+            db.run("ALTER TABLE t ADD y int")
+            assert process.poll() is None
+        finally:
+            process.terminate()
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        REFERENCE,
+        "table: t, method: sql, query: 'SELECT count(*) FROM T JOIN parent USING (x)'",
+        "table: t, method: sql, query: 'SELECT parents()'",
+        "table: joined, method: size",
+    ],
+)
+def test_a_writer_that_takes_its_locks_in_another_order_is_never_deadlocked(folder, pg, test):
+    pg.run(
+        "CREATE TABLE parent AS TABLE t",
+        "CREATE VIEW joined AS SELECT x FROM t JOIN parent USING (x)",
+        "CREATE FUNCTION parents() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM parent'",
+    )
+    tasks = folder.tasks(pg.source(), A=test)
+    with ThreadPoolExecutor() as threads:
+        with pg.locking("parent") as run:
+            running = threads.submit(dqcli.run, tasks)
+            wait_until(pg.queries)
+            run("ALTER TABLE t ADD y int")
+        assert running.result().status == "pass"
+    assert pg.run("SELECT deadlocks FROM pg_stat_database WHERE datname = current_database()") == [(0,)]  # fmt: skip
+
+
+def test_a_second_connection_does_not_queue_behind_a_writer(folder, pg):
+    """The writer waits for the first connection, which would wait for the second."""
+    tasks = folder.tasks(pg.source(), **{f"S{n}": sleeping(pg, 0.2) for n in range(4)})
+    share = dqcli.engine.snapshot.Snapshot._share
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = CAST('t' AS regclass)"
+    with ThreadPoolExecutor() as threads, pytest.MonkeyPatch.context() as patch:
+
+        def after_the_writer(*arguments):
+            threads.submit(pg.run, "ALTER TABLE t ADD y int")
+            wait_until(lambda: pg.run(waiting))
+            share(*arguments)
+
+        patch.setattr(dqcli.engine.snapshot.Snapshot, "_share", after_the_writer)
+        assert dqcli.run(tasks).status == "pass"
+    assert pg.run("SELECT count(y) FROM t") == [(0,)]
+
+
+def test_locked_tables_are_waited_for_once_and_together(folder, db, monkeypatch):
+    locked, waits = [f"w{n}" for n in range(3)], []
+    columns = ", ".join(f"c{n} int" for n in range(12))
+    db.run(*(f"CREATE TABLE {name} ({columns})" for name in ["parent", *locked]))
+    tests = {name: f"table: {name}, column: 'c*', method: amount" for name in locked}
+    child = REFERENCE.replace("parent, column: x", "parent, column: c0")
+    folder.tasks(db.source(), **tests, SIZE="table: t, method: size", CHILD=child)
+    start, error = LockWait.__init__, LockWait.error
+    monkeypatch.setattr(LockWait, "__init__", lambda *a: (waits.append("start"), start(*a))[1])
+    monkeypatch.setattr(LockWait, "error", lambda *a: (waits.append("end"), error(*a))[1])
+    with db.locking("parent", *locked):
+        found = folder.run("--timeout", "2s", exit=3)
+    assert found.pop("SIZE")["status"] == "pass"
+    assert len(found) == 37
+    assert all("still locked at the timeout of 2s" in result["error"] for result in found.values())
+    assert waits[waits.index("end") :] == ["end"] * 4
+
+
+def test_a_locked_sqlite_file_is_given_up_at_the_timeout(folder):
+    folder.sqlite("c.db", "CREATE TABLE t (x)")
+    folder.tasks("sources: {db: 'sqlite:///c.db'}", A="table: t, method: size")
+    with closing(sqlite3.connect("c.db", isolation_level=None)) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+        assert "still locked" in folder.run("--timeout", "1s", exit=3)["A"]["error"]
+
+
+@pytest.mark.parametrize("slow", ["view", "rule"])
+def test_a_scan_that_times_out_is_not_halved(folder, pg, slow, monkeypatch):
+    columns = ", ".join(f"x AS c{n}" for n in range(12))
+    is_slow = "(SELECT count(*) FROM pg_sleep(900)) = 1"
+    pg.run(
+        f"CREATE VIEW w AS SELECT {columns} FROM t WHERE {is_slow if slow == 'view' else 'true'}"
+    )
+    rules = {"RULE": f"table: w, method: rule, holds: '{is_slow}'"} if slow == "rule" else {}
+    folder.tasks(pg.source(), A="table: w, column: 'c*', method: complete", **rules)
+    cancel, cancelled = Watchdog._cancel, []
+    monkeypatch.setattr(Watchdog, "_cancel", lambda *a: cancelled.append(cancel(*a)))
+    found = folder.run("--timeout", "2s", exit=3)
+    failed = [id for id, result in found.items() if "timeout of 2s" in (result["error"] or "")]
+    assert (failed, len(cancelled)) == (list(rules or found), 1)
+
+
+def test_the_query_of_a_killed_run_ends(folder, pg):
+    folder.tasks(pg.source(), S=sleeping(pg, 900))
+    with folder.start("run") as process:
+        pg.wait_for("PgSleep")
+        process.kill()
+    wait_until(lambda: not pg.queries())
