@@ -49,6 +49,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     alert: Level = "error"
     frequency: Frequency | None = None
     is_recorded: bool = True
+    accepts_row_policy: bool = False
     watches: tuple[Watch, ...] = ()
     has_history: bool = False
     now: datetime | None = None

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -121,7 +122,7 @@ class Sources:
                 outcome[:] = None, error
             done.set()
 
-        threading.Thread(target=run, daemon=True).start()
+        threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
         try:
             done.wait()
         except BaseException:

@@ -52,7 +52,10 @@ class TableReader:
         for job in jobs:
             is_grouped = job.error is None and self._sources.has_snapshots(job.check.table)
             (by_table[job.check.table] if is_grouped else others).append(job)
-        pending = [_Group(own, allows_row_policies=False) for own in by_table.values()]
+        pending = [
+            _Group(own, allows_row_policies=all(job.check.accepts_row_policy for job in own))
+            for own in by_table.values()
+        ]
         # A locked table goes to the back, so that all locks are waited for at the same time.
         while pending := self._attempt_all(pending):
             if all(group.wait for group in pending) and pending[-1].wait:

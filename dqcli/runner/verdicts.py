@@ -118,7 +118,7 @@ class Verdicts:
         if unmarked:
             expected = f"0: a row with no usable {check.load.watermark} is never measured"
             findings = [*findings, Finding("watermark_nulls", unmarked, expected, check.alert)]
-        if self.job.is_under_row_policy:
+        if self.job.is_under_row_policy and not check.accepts_row_policy:
             findings = [*findings, Finding("row_policy", "active", _NO_ROW_POLICY, check.alert)]
         if not findings:
             return result

@@ -19,6 +19,7 @@ from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialect import LOCK_WAIT_SECONDS, Dialect, quoted_table
 from dqcli.sql.elements import Expr, parameter, quoted, verbatim
 from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
+from dqcli.sql.transactions.sqlite import SQLiteTransactions
 
 # The first word found in a declared type decides, much as SQLite picks an affinity.
 _TYPES = {
@@ -38,7 +39,7 @@ class SQLite(Dialect):
     measures_in_passes = True
     groups_stored_numbers = True
     is_loosely_typed = True
-    failure_ends_transaction = False
+    transactions = SQLiteTransactions()
     spellings = Spellings(
         double_type="REAL",
         length="length({})",
@@ -69,8 +70,12 @@ class SQLite(Dialect):
         sa.event.listen(engine, "begin", begin)
         return engine
 
-    def begin(self, connection: sa.Connection, settings: Settings, snapshot: str | None) -> None:
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
         connection.exec_driver_sql("PRAGMA query_only = ON")
+
+    def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
+        # On the driver's connection, as SQLAlchemy's would begin, and so wait, first.
+        connection.connection.cursor().execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
     def insert(
         self, connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]

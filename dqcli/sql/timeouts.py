@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 from weakref import WeakSet
@@ -107,3 +107,33 @@ class Watchdog:
     def _note_cursor(self, connection: sa.Connection, cursor: Any, *_: Any) -> None:
         if (driver_connection := connection.connection.driver_connection) in self._cursors:
             self._cursors[driver_connection] = cursor
+
+
+@contextmanager
+def hanging_up_when_silent(dialect: Dialect, engine: sa.Engine, seconds: float) -> Iterator[None]:
+    """Raise TimeoutError if any one request of the block goes unanswered for that many seconds.
+
+    The engine must be new, and is of no use after the block.
+    """
+    watchdog, is_silent, timer = Watchdog(dialect, engine, None), threading.Event(), ExitStack()
+
+    def hang_up() -> None:
+        is_silent.set()
+        watchdog.hang_up()
+
+    def asked(*_: Any) -> None:
+        timer.close()
+        timer.enter_context(after(seconds, hang_up))
+
+    # Ahead of SQLAlchemy's own listener, which sends a new connection's first queries.
+    sa.event.listen(engine, "connect", asked, insert=True)
+    for request in ("before_cursor_execute", "commit", "rollback"):
+        sa.event.listen(engine, request, asked)
+    sa.event.listen(engine, "after_cursor_execute", lambda *_: timer.close())
+    try:
+        with timer:
+            yield
+    except sa.exc.SQLAlchemyError:
+        if is_silent.is_set():
+            raise TimeoutError(f"its server gave no answer for {span(seconds)}") from None
+        raise

@@ -51,6 +51,7 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
         alert=alert,
         frequency=execution.frequency,
         is_recorded=execution.reporting == "table",
+        accepts_row_policy=scope.row_policy == "accept",
         typed_sql=_typed_sql(entry.definition) if method.user_sql() else "",
         position=entry.task.position,
     )

@@ -22,6 +22,9 @@ class Scope(Location, frozen=True, kw_only=True):
     by: Annotated[tuple[str, ...], doc("Columns whose values each get their own result.")] = ()
     metrics: Annotated[tuple[str, ...], doc("Measure only these, and what is expected.")] = ()
     mask: Annotated[bool, doc("Keep the column's values out of all output.")] = False
+    row_policy: Annotated[
+        Literal["report", "accept"], doc("Whether a policy that may hide rows is a finding.")
+    ] = "report"
 
 
 class Overrides(Struct, frozen=True, kw_only=True):
