@@ -76,6 +76,10 @@ class Method(Struct, frozen=True, kw_only=True):
     def named_columns(self) -> tuple[str, ...]:
         return ()
 
+    def grouping_key(self) -> tuple[str, ...]:
+        """The columns by which it compares rows with each other, and a load must not part them."""
+        return ()
+
     def columns_in(self, names: Sequence[str]) -> list[str]:
         """Those of a table's columns that it reads outside SQL."""
         return [find_column(wanted, names) for wanted in self.named_columns()]

@@ -32,6 +32,9 @@ class Dependency(OnColumn, frozen=True):
             "information": MutualInformation(fields),
         }
 
+    def grouping_key(self) -> tuple[str, ...]:
+        return self.key
+
     def optional(self) -> dict[str, Metric]:
         description = "the bits that the key tells of the column"
         return {

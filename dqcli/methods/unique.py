@@ -67,6 +67,9 @@ class Unique(OnKey, frozen=True):
             "repeating": Repeating(fields),
         }
 
+    def grouping_key(self) -> tuple[str, ...]:
+        return self.named_columns()
+
     def optional(self) -> dict[str, Metric]:
         return SHARES_OF_KEYS
 

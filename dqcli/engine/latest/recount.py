@@ -12,7 +12,7 @@ from dqcli.model.loads import Range, mark_order
 # A table below this size is recounted whole in every run.
 SMALL_TABLE = 100_000
 # Every run recounts at least so many rows below the mark, where late commits land.
-RECENT_ROWS = 5_000
+RECENT_ROWS = 3_000
 # A range is due for a recount after so many runs, or sooner if it is small beside the new rows.
 OLDEST_AGE = 100
 _LEAST_NEW_ROWS = 1_000
