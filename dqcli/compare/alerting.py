@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -31,8 +32,8 @@ def alert(
         declaration = suite.declaration
         events = list(_events(comparisons, declaration.open_tests, report.tags, now))
         if batch is None:
-            # While a stage was stale or had no result, its incident belonged to no batch.
-            events += [replace(e, batch=None) for e in events if e.batch and not e.level]
+            fresh = (e for e in events if e.level != "error")
+            events += [_of_staleness(e, status=Status.PASS, recovery="runs again") for e in fresh]
         for path in suite.files:
             try:
                 recipients = Project(path, variables).recipients()
@@ -68,19 +69,25 @@ def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) 
         level = "warning" if each.status is Status.WARN else "error"
         findings |= finding_keys(each.segment, each.metric, not each.error and each.expect, level)
     lines = (str(replace(each, error=each.redacted_error or each.error)) for each in bad)
-    is_stale = any(each.is_stale for each in bad)
-    return Event(
+    event = Event(
         subject=_subject(first.id, tags),
         title=_title(first.id, tags),
         status=Status.gravest(comparison.status for comparison in comparisons),
-        batch=None if is_stale else first.batch,
+        batch=first.batch,
         text=summary(list(dict.fromkeys(lines))),
         findings=frozenset(findings),
         scope=first.scope,
-        results=key_of(first.run_ids, now) if is_stale else key_of(first.run_ids),
+        results=key_of(first.run_ids),
         measured_at=first.measured_at or datetime.fromtimestamp(0, now.tzinfo),
         seen_at=now,
     )
+    is_stale = any(each.is_stale for each in bad)
+    return _of_staleness(event, results=key_of(now)) if is_stale else event
+
+
+def _of_staleness(event: Event, **changes: Any) -> Event:
+    """The event about AFTER having stopped. That is no batch's fault, and any new one ends it."""
+    return replace(event, subject=key_of(event.subject, "stale"), batch=None, **changes)
 
 
 def _subject(test: str, tags: tuple[str, str]) -> str:

@@ -46,10 +46,13 @@ def compare(before: str, after: str, options: Options) -> CompareReport:
         files = _files_by_store(options, variables)
         archives = {store: stack.enter_context(archive_at(store)) for store in files}
         only = options.suite and _suite_named(options.suite, archives.values())
+        is_one_file = sum(map(len, files.values())) == 1
         suites = [
             suite
             for store, archive in archives.items()
-            for suite in suites_of(store, archive.declarations(), files[store], only)
+            for suite in suites_of(
+                store, archive.declarations(), files[store], only, is_one_file=is_one_file
+            )
         ]
         declarations = [suite.declaration for suite in suites]
         check_patterns(

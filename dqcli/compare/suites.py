@@ -19,18 +19,24 @@ class Suite(NamedTuple):
 
 
 def suites_of(
-    store: str, recorded: Sequence[Declaration], given: Sequence[Declaration], only: str | None
+    store: str,
+    recorded: Sequence[Declaration],
+    given: Sequence[Declaration],
+    only: str | None,
+    *,
+    is_one_file: bool,
 ) -> list[Suite]:
     """The store's suites as they were `recorded`, or as the `given` task files declare them."""
     chosen = [found for found in recorded if only in (None, found.suite)]
-    if len(given) > 1:
-        # Among several files, none speaks for the suite of another, or for one that was left out.
+    if given and not is_one_file:
+        # Of several files, `only` picks the one whose suite it is.
         left_out = {found.suite for found in recorded} - {found.suite for found in chosen}
         given = [file for file in given if file.suite not in left_out]
         if not given:
             return []
     suites: dict[str, Suite] = {}
     for file in given:
+        # No file with tests of its own speaks for the suite of another.
         others = {other.suite for other in given} - {file.suite} if _has_tests(file) else set()
         for found in _applied(file, [each for each in chosen if each.suite not in others]):
             suites[found.suite] = _joined(suites.get(found.suite), found, store)

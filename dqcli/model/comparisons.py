@@ -43,6 +43,10 @@ class Comparison(Struct, frozen=True, kw_only=True):
     def title(self) -> str:
         return printable(self.id + show_segment(self.segment))
 
+    @property
+    def batch_note(self) -> str:
+        return "" if self.batch is None else printable(f" (batch {self.batch})")
+
     def __str__(self) -> str:
         if self.error:
             return printable(f"{self.title}: {self.error}")
@@ -68,6 +72,10 @@ class CompareReport(Verdict, kw_only=True):
     tags: tuple[str, str]
     comparisons: list[Comparison] = []
     unagreed: list[Comparison] = []
+
+    def batches(self) -> set[str | None]:
+        """The batches compared. Tests that run on different schedules may each have their own."""
+        return {found.batch for found in (*self.comparisons, *self.unagreed) if found.run_ids}
 
     def statuses(self) -> Iterable[Status]:
         return [Status.ERROR] if self.mistake else (found.status for found in self.comparisons)

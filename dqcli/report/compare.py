@@ -20,11 +20,13 @@ def compare_lines(report: CompareReport, *, verbose: bool, only_bad: bool) -> It
     judged = [found for found in judged if found.status.is_bad or not only_bad]
     unagreed = [] if only_bad else [row for row in report.unagreed if verbose or _is_telling(row)]
     suites = {found.suite for found in (*judged, *unagreed)}
+    with_batch = len(report.batches()) > 1
     for heading, rows in (("agreed", judged), ("not agreed", unagreed)):
         if rows:
             shown = rows if verbose else rows[:_MOST_ROWS]
             header = [dim(word) for word in ("", "test", "metric", *report.tags, "change", heading)]
-            yield from aligned([header, *(_row(row, len(suites) > 1) for row in shown)], _NUMBERS)
+            lines = (_row(row, len(suites) > 1, with_batch) for row in shown)
+            yield from aligned([header, *lines], _NUMBERS)
             yield from more_line(len(rows) - len(shown))
             yield from _errors(shown)
             yield []
@@ -44,8 +46,9 @@ def _is_telling(row: Comparison) -> bool:
     return row.metric == "count" or (row.before != row.after and not isinstance(row.after, list))
 
 
-def _row(found: Comparison, with_suite: bool) -> Line:
+def _row(found: Comparison, with_suite: bool, with_batch: bool) -> Line:
     title = f"{_short(found.suite)}: {found.title}" if with_suite else found.title
+    title += found.batch_note if with_batch else ""
     change = change_text(found)
     return [
         badge(found.status) if found.expect else "",

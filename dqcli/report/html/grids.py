@@ -16,10 +16,13 @@ from dqcli.report.prepare import outcome_text
 def comparison_grids(report: CompareReport) -> Iterator[Grid]:
     title, header = " → ".join(report.tags), ("Test", "Metric", *report.tags, "Change")
     with_suite = len({found.suite for found in (*report.comparisons, *report.unagreed)}) > 1
+    with_batch = len(batches := report.batches()) > 1
+    if not with_batch and (batch := next(iter(batches), None)) is not None:
+        title += f", batch {batch}"
     if judged := sorted(report.comparisons, key=lambda found: found.status.rank):
-        rows = [_comparison(found, with_suite) for found in judged]
+        rows = [_comparison(found, with_suite, with_batch) for found in judged]
         yield Grid(f"Agreements, {title}", (*header, "Agreed"), rows, numbers=(2, 3, 4))
-    if rows := [_comparison(found, with_suite) for found in report.unagreed]:
+    if rows := [_comparison(found, with_suite, with_batch) for found in report.unagreed]:
         title = f"Side by side, {title}"
         yield Grid(title, (*header, ""), rows, numbers=(2, 3, 4), is_open=not judged)
 
@@ -38,8 +41,9 @@ def sizes(*values: Any) -> Sequence[int]:
     return [round(100 * length / (max(lengths) or 1)) for length in lengths]
 
 
-def _comparison(found: Comparison, with_suite: bool) -> Row:
+def _comparison(found: Comparison, with_suite: bool, with_batch: bool) -> Row:
     title = f"{Path(found.suite).name}: {found.title}" if with_suite else found.title
+    title += found.batch_note if with_batch else ""
     said = "; ".join(filter(None, (found.expect, found.note, found.error)))
     cells = (title, found.metric, *sides_text(found), change_text(found), said)
     return Row(cells, found.status if found.expect else None, sizes(found.before, found.after))
