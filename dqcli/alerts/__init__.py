@@ -1,5 +1,5 @@
 """Tells people what broke and what recovered."""
 
-from dqcli.alerts.delivery import Audience, deliver, send_alerts
+from dqcli.alerts.delivery import Audience, send_alerts
 
-__all__ = ["Audience", "deliver", "send_alerts"]
+__all__ = ["Audience", "send_alerts"]

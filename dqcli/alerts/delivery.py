@@ -166,9 +166,3 @@ def _release(audience: Audience, claimed: Pending, sent: set[Notice], failures: 
         failures.append(f"Alerts may be sent again. {error}")
         return False
     return any(has_news)
-
-
-def deliver(command: str, audiences: Sequence[Audience], problems: Sequence[str]) -> list[str]:
-    """`send_alerts` for a caller that only wants to know what could not be sent."""
-    send_alerts(command, audiences, report := Verdict(), problems)
-    return report.problems

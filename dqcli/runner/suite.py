@@ -33,7 +33,7 @@ class Suite:
         self.store = find_store(options.store, file, variables) if options.records else None
         if self.store is not None:
             self.checks = [replace(check, has_history=check.is_recorded) for check in self.checks]
-        self.recipients = file.recipients() if options.notifies and not options.dry_run else {}
+        self.recipients = file.recipients(dry_run=options.dry_run) if options.notifies else {}
         self.results: list[Result] = []
         self._options = options
         self._declaration = file.declaration(options.tag)

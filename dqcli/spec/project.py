@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,7 +24,7 @@ from dqcli.spec.hints import keys_of
 from dqcli.spec.nodes import Node, read_yaml
 from dqcli.spec.reader import Reader, check_keys
 from dqcli.spec.recipients import Recipients, read_recipients
-from dqcli.spec.variables import Variables
+from dqcli.spec.variables import UnsetVariable, Variables
 from dqcli.sql.connect import is_known_url
 
 DEFAULT_STORE = ".dq/metrics.sqlite"
@@ -110,8 +111,13 @@ class Project:
             given.memory or self.setting("memory"), given.timeout or self.setting("timeout")
         )
 
-    def recipients(self) -> Recipients:
-        return read_recipients(self._notify(), self.reader)
+    def recipients(self, *, dry_run: bool = False) -> Recipients:
+        """Who is alerted. A dry run alerts nobody and needs no variables, but finds mistakes."""
+        if not dry_run:
+            return read_recipients(self._notify(), self.reader)
+        with suppress(UnsetVariable):
+            read_recipients(self._notify(), self.reader)
+        return {}
 
     def _notify(self) -> Node | None:
         if notify := self.root.get("notify"):

@@ -178,5 +178,5 @@ def query_error(error: BaseException) -> MeasureError:
     if _ABOUT_THE_SQL.match(said):
         return MeasureError(said)
     kind = type(getattr(error, "orig", error)).__name__
-    withheld = f"The query failed ({kind}). The message is withheld, as it may hold masked values."
+    withheld = f"The query failed ({kind}). The message is withheld, as it may quote the data."
     return MeasureError(said, discreet=withheld)

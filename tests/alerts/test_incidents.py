@@ -155,7 +155,7 @@ def test_no_error_takes_a_cell_to_a_recipient_or_the_outbox(folder, inbox):
         f"{notify}\ncomparisons: [{{testId: R, tags: [a, b], expect: {{count: equal}}}}]",
         R=f"table: t.csv, method: rule, holds: {cast} > 0 | execution: [{{tag: a}}, {{tag: b}}]",
     )
-    dataset = "{name: d, from: t.csv, steps: [{cast: {email: integer}}], output: out.csv}"
+    dataset = "{name: d, from: t.csv, steps: [{derive: {n: email + 1}}], output: out.csv}"
     folder.write("prepare.yaml", f"{notify}\ndatasets: [{dataset}]")
     quality = f"[{{method: rule, holds: {cast} > 0}}]"
     folder.write("clean.yaml", f"{notify}\ninput: t.csv\noutput: out.csv\nquality: {quality}")

@@ -25,8 +25,8 @@ def table(folder):
 )
 def test_a_mistyped_recipient_is_a_mistake_with_its_line(folder, url, advice):
     folder.tasks(f"notify:\n  error:\n  - json://127.0.0.1/\n  - {url}", A=FAILING)
-    for _ in range(2):
-        said = folder.dq("run", exit=2).err
+    for options in (["--dry-run"], []):
+        said = folder.dq("run", *options, exit=2).err
         assert "tasks.yaml:4" in said and advice in said and "s3cr3t" not in said
     assert not (folder.path / ".dq").exists()
 
@@ -54,6 +54,7 @@ def test_an_unset_or_empty_variable_is_a_mistake(folder, monkeypatch, value):
         monkeypatch.setenv("HOOK", value)
     folder.tasks("notify: {error: '${HOOK}'}", A=FAILING)
     assert "${HOOK}" in folder.dq("run", exit=2).err
+    folder.dq("run", "--dry-run")
 
 
 def test_a_failure_that_reaches_nobody_says_so(folder, inbox, monkeypatch):

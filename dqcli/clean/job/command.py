@@ -67,7 +67,7 @@ class _CleanCommand:
                 spec.source_url(table.source)
         self._plan = read_plan(options.apply) if options.apply else None
         self._store = find_store(options.store, spec, variables) if options.records else None
-        self._recipients = spec.recipients() if options.notifies and not options.dry_run else {}
+        self._recipients = spec.recipients(dry_run=options.dry_run) if options.notifies else {}
         self.report = CleanReport(
             run_id=options.run_id,
             is_dry_run=options.dry_run,
@@ -96,6 +96,7 @@ class _CleanCommand:
         except MeasureError as error:
             said = self._hide(error.discreet if self._spec.masks else str(error))
             failed = summary.result(cleaning, self._spec, options, status=Status.ERROR, error=said)
+            failed.redacted_error = self._hide(error.discreet)
             cleaning = Cleaning(input=cleaning.input, output=cleaning.output, results=[failed])
         self.report.cleanings.append(cleaning)
 
@@ -151,9 +152,9 @@ class _CleanCommand:
 
     def notify(self) -> None:
         if any(self._recipients.values()):
-            from dqcli.alerts import Audience, deliver
+            from dqcli.alerts import Audience, send_alerts
             from dqcli.alerts.events import events_of_results
 
             events = events_of_results(self.report.results)
             audience = Audience(self._spec.suite, self._store, self._recipients, events)
-            self.report.problems += deliver("dq clean", [audience], self.report.problems)
+            send_alerts("dq clean", [audience], self.report, self.report.problems)

@@ -78,7 +78,7 @@ def test_a_stopped_output_is_told_and_so_is_its_recovery(folder, inbox):
     assert title == "dq clean: 1 error" and "max_changes" in message
     spec(folder, input="gone.csv", notify=notify)
     folder.dq("clean", exit=3)
-    assert inbox.take()[0][1] == "dq clean: 1 error"
+    assert "no file 'gone.csv'" in inbox.take()[0][2]
     spec(folder, notify=notify)
     folder.dq("clean")
     assert inbox.take()[0][1] == "dq clean: 1 recovered"
