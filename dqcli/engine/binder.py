@@ -9,12 +9,14 @@ from dqcli.aggregates.tallies import Violations
 from dqcli.engine.jobs import Job, failing, sound
 from dqcli.engine.loads import Loader, columns_of
 from dqcli.engine.sources import Sources
-from dqcli.engine.tables import OpenTable
+from dqcli.engine.tables import DatabaseTable, OpenTable
+from dqcli.engine.unjudged import unjudged_rows
 from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import calls_a_function
 from dqcli.model.loads import Load
 from dqcli.model.tables import Table, find_column
 from dqcli.sql.elements import verbatim
+from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 
 
@@ -53,8 +55,14 @@ class Binder:
         return found
 
     def _base(self, table: Table) -> Relation:
-        found: Relation = self._once(table, lambda: self._table(table).relation(self._used[table]))
+        found: Relation = self._once(table, lambda: self._relation(table))
         return found
+
+    def _relation(self, table: Table) -> Relation:
+        found = self._table(table)
+        relation = found.relation(self._used[table])
+        is_typed = isinstance(found, DatabaseTable) and not relation.dialect.is_loosely_typed
+        return relation if is_typed else with_mixed_columns(relation)
 
     def _find_columns(self, job: Job) -> None:
         check, table = job.check, self._table(job.check.table)
@@ -81,38 +89,22 @@ class Binder:
 
     def _type_columns(self, job: Job) -> None:
         """One job at a time, so that an ambiguous column costs only the tests that name it."""
-        self._base(job.check.table).exposing(job.read_by_sql(), padded_as_text=False)
+        self._base(job.check.table).exposing(job.read_by_sql())
         self._exposed[job.check.table].update(job.read_by_sql())
         self._sharing[job.check.table, job.check.load].append(job)
 
     def _load(self, job: Job) -> None:
-        check, base = job.check, self._base(job.check.table)
-        is_padded = any(base.column(name).is_padded() for name in job.read_by_sql())
-        try:
-            self._load_as(job, padded_as_text=True)
-            if is_padded:
-                _try_sql(job)
-        except MeasureError:
-            # 00501 is text to SQL that treats it as text, and otherwise a number.
-            if not is_padded:
-                raise
-            self._load_as(job, padded_as_text=False)
-        _refuse_aggregating_rule(job)
-        if check.parent and self._table(check.parent).session is not job.session:
-            self._bring_together(job, check.parent)
-
-    def _load_as(self, job: Job, *, padded_as_text: bool) -> None:
-        table, load = job.check.table, job.check.load
-
-        def exposed() -> Relation:
-            names = sorted(self._exposed[table])
-            return self._base(table).exposing(names, padded_as_text=padded_as_text)
-
-        rows = self._once((table, padded_as_text), exposed)
+        check, table, load = job.check, job.check.table, job.check.load
+        names = sorted(self._exposed[table])
+        rows = self._once(("exposed", table), lambda: self._base(table).exposing(names))
         jobs, stats = self._sharing[table, load], self._table(table).write_stats
         loader = self._once((rows, load), lambda: Loader(rows, load, jobs, stats, self._now))
         job.loaded = loader.loaded(job)
-        _choose_aggregates(job, self._base(job.check.parent) if job.check.parent else None)
+        _choose_aggregates(job, self._base(check.parent) if check.parent else None)
+        _refuse_aggregating_rule(job)
+        job.loaded = job.loaded._replace(unjudged=unjudged_rows(job, rows))
+        if check.parent and self._table(check.parent).session is not job.session:
+            self._bring_together(job, check.parent)
 
     def _bring_together(self, job: Job, parent: Table) -> None:
         """Two sources can be joined only here, in the session that reads files."""
@@ -138,15 +130,6 @@ def _choose_aggregates(job: Job, parent: Relation | None) -> None:
         compared.update(aggregate.comparisons(job.relation))
     for relation, field, ordered in compared:
         relation.require_code_points(field, ordered=ordered)
-
-
-def _try_sql(job: Job) -> None:
-    """Have the engine check the job's SQL, on no rows."""
-    empty = _no_rows(job)
-    job.session.fetch(empty.select())
-    for aggregate in job.aggregates.values():
-        if (query := aggregate.trial(empty)) is not None:
-            job.session.fetch(query)
 
 
 def _refuse_aggregating_rule(job: Job) -> None:

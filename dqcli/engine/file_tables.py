@@ -65,9 +65,10 @@ class OpenFile(OpenTable):
         return WriteStats(self.relation(()).size, storage=None if others else str(version(first)))
 
     def _column(self, name: str) -> Column:
-        if name in self.file.native:
-            return Column(name, column_type(self.file.native[name]), self.file.identifier(name))
-        return _TypedAsText(name, self)
+        native = self.file.native.get(name)
+        if native is None or (native == "VARCHAR" and self.file.declared_kind(name)):
+            return _TypedAsText(name, self)
+        return Column(name, column_type(native), self.file.identifier(name))
 
 
 class _TypedAsText(Column):
@@ -82,6 +83,12 @@ class _TypedAsText(Column):
 
     def is_padded(self) -> bool:
         return self._ask(self._file.padded, self.name)
+
+    def is_declared(self) -> bool:
+        return self._file.declared_kind(self.name) is not None
+
+    def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
+        return Templated(self._file.time_like, text), Templated(self._file.number_like, text)
 
     def plain_number(self, text: Expr) -> Expr:
         return Templated(self._ask(self._file.number_notation, self.name).plain, text)

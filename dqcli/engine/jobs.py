@@ -64,7 +64,7 @@ class Job:
             remedy = "." + suggestion(unknown[unknown.lastindex or 0], self.names)
         elif self.check.table.folder and re.match("Binder.*VARCHAR|Conversion", str(error)):
             remedy = (
-                " In SQL, a file's column is a number or date only if all its values are. "
+                " In SQL, a file's column is a number or date only if most of its values are. "
                 "List stray words in 'file: {nulls: [...]}', or set 'file: {types: {...}}'."
             )
         self.error = MeasureError(f"{error}{remedy}", discreet=error.discreet)

@@ -1,10 +1,14 @@
 """The rows that a load chose."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from dqcli.model.loads import Coverage, Mark
 from dqcli.sql.elements import Expr
 from dqcli.sql.relation import Relation
+
+if TYPE_CHECKING:
+    from dqcli.engine.unjudged import UnjudgedRows
 
 
 class Loaded(NamedTuple):
@@ -21,3 +25,5 @@ class Loaded(NamedTuple):
     unmarked_rows: Relation | None = None
     # Where rows that were left out may share their keys: all rows, and what is true of the loaded.
     part_of: tuple[Relation, Expr] | None = None
+    # The rows that a stray word kept the condition from placing, or a query from reading.
+    unjudged: Sequence["UnjudgedRows"] = ()

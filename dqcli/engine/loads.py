@@ -18,6 +18,7 @@ from dqcli.model.values import text_of
 from dqcli.sql.columns import Reading
 from dqcli.sql.elements import Expr, parameter, quoted, verbatim
 from dqcli.sql.relation import Relation
+from dqcli.sql.user_sql import user_condition
 from dqcli.sql.write_stats import WriteStats
 
 if TYPE_CHECKING:
@@ -44,7 +45,8 @@ class Loader:
         stats: Callable[[], WriteStats],
         now: datetime,
     ) -> None:
-        chosen = table.where(table.dialect.user_sql(load.condition)) if load.condition else table
+        condition = load.condition
+        chosen = table.where(user_condition(table, condition).holds) if condition else table
         self._load, self._chosen = load, chosen
         self._sample, self._limit = cache(self._sampled), cache(self._limited)
         self._latest: Latest | None = None

@@ -25,7 +25,7 @@ from dqcli.store.recording import Recording
 def run_checks(checks: Sequence[Check], masks: Sequence[Mask], options: Options) -> Report:
     """Any trouble is in the report. No log is written."""
     started, secrets = time.monotonic(), Secrets()
-    jobs = [Job(replace(check, has_history=True) if options.records else check) for check in checks]
+    jobs = [Job(replace(check, now=options.now, has_history=options.records)) for check in checks]
     with Sources(dict[str, str]().__getitem__, options.settings, options.frames) as sources:
         if in_sql := measure_frames(jobs, sources):
             sources.stoppable(lambda: _measure_in_sql(in_sql, sources, options))

@@ -26,6 +26,7 @@ from dqcli.model.secrets import Secrets
 from dqcli.model.states import Count
 from dqcli.model.tables import find_column
 from dqcli.runner.options import Options
+from dqcli.runner.unjudged import UnjudgedCounts
 
 Key = tuple[Any, ...]
 
@@ -61,13 +62,17 @@ class Verdicts:
         job = self.job
         if job.error is not None:
             raise job.error
-        if job.loaded.is_nothing_new:
+        if job.loaded.is_nothing_new and not self.unjudged.counts:
             return [self._with_findings(self.skipped("no new rows"), [])]
         if not job.by:
             return [self._judged((), None)]
-        keys = sorted(job.segments, key=sort_key)
-        labels = self._labels(keys)
-        return [self._judged(key, label) for key, label in zip(keys, labels, strict=True)]
+        keys = sorted({*job.segments, *self.unjudged.counts} - {()}, key=sort_key)
+        labels: dict[Key, Segment] = {(): None} if () in job.segments else {}
+        return [self._judged(*pair) for pair in (labels | self._labels(keys)).items()]
+
+    @lazy
+    def unjudged(self) -> UnjudgedCounts:
+        return UnjudgedCounts(self.job, self.masked)
 
     def skipped(self, why: str) -> Result:
         return self._result(Status.SKIP, note=why)
@@ -96,8 +101,10 @@ class Verdicts:
         )
 
     def _judged(self, key: Key, segment: Segment) -> Result:
-        check, states = self.job.check, self.job.segments[key]
-        values, note = judge.finish(check.metrics, {**states, "now": self._options.now})
+        states = self.job.segments.get(key, {})
+        metrics = self.job.check.metrics if states else {}
+        values, note = judge.finish(metrics, {**states, "now": self._options.now})
+        check = self.unjudged.add(key, values)
         broken = list(judge.broken_bounds(check, values))
         result = self._result(
             Status.PASS,
@@ -137,10 +144,10 @@ class Verdicts:
     ) -> dict[str, list[Any]]:
         found = {}
         for metric, bound in broken:
-            counts = self.job.check.metrics[metric].stands_for or (metric,)
-            examples = [
-                e for name in counts for e in self._offending(key, name, bound, values.get(name))
-            ]
+            examples = self.unjudged.offending_values(key) if metric == "invalid" else []
+            if metric in self.job.check.metrics and key in self.job.segments:
+                for name in self.job.check.metrics[metric].stands_for or (metric,):
+                    examples += self._offending(key, name, bound, values.get(name))
             if examples:
                 found[metric] = list(map(_finite, examples[:EXAMPLES]))
         return found
@@ -162,15 +169,15 @@ class Verdicts:
                 self._examples[tally] = offenders.examples(self.job, tally, self.masked)
         return self._examples[tally]
 
-    def _labels(self, keys: list[Key]) -> list[Segment]:
+    def _labels(self, keys: list[Key]) -> dict[Key, Segment]:
         """Each segment by its columns' values, or by their rank where they are masked."""
         columns = [list(map(_finite, values)) for values in zip(*keys, strict=True)]
         for field, values in zip(self.job.by, columns, strict=False):
             if field.column in self.masked:
                 ranks = {value: rank for rank, value in enumerate(dict.fromkeys(values), 1)}
                 values[:] = [None if value is None else f"{MASK}{ranks[value]}" for value in values]
-        rows = zip(*columns, strict=True)
-        return [dict(zip(self.job.check.by, row, strict=True)) for row in rows] or [None]
+        rows = zip(keys, zip(*columns, strict=True), strict=True)
+        return {key: dict(zip(self.job.check.by, row, strict=True)) for key, row in rows}
 
     @lazy
     def _reads_masked(self) -> bool:

@@ -46,7 +46,8 @@ def types_by_spelling(patterns: Mapping[str, ColumnType]) -> Callable[[str], Col
 class Mixed(Struct, frozen=True):
     """A column that SQL may take as text or as the numbers or times that most of its cells are.
 
-    Its other cells are stray words. It `is_declared` where the user has stated its kind.
+    Its other cells are stray words. It `is_declared` where the user has stated its kind. The kind
+    is TEXT for a column that turned out to be mostly words.
     """
 
     kind: Kind

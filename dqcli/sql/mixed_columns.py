@@ -36,7 +36,7 @@ def _of_known_kind(relation: Relation, column: Column) -> Mixed | None:
     """A file's column whose cells all have one kind, or whose kind is declared."""
     kind = column.natural_kind()
     if not (kind.is_number or kind.is_time):
-        return None
+        return Mixed(kind) if kind is Kind.TEXT else None
     if column.is_declared():
         values = relation.read(relation.natural(column.name))
         if _has(relation, values.value.is_(None) & relation.cell(column.name).is_not(None)):
@@ -66,7 +66,7 @@ def _surveyed(relation: Relation, column: Column) -> Mixed | None:
     numbers = plain + padded
     most, rest = max(times, numbers), min(times, numbers) + words
     if not most or most < rest:
-        return None
+        return Mixed(Kind.TEXT)
     has_strays = bool(rest or placeholders)
     if numbers > times:
         return Mixed(Kind.DECIMAL, has_strays, is_padded=bool(padded))

@@ -76,9 +76,9 @@ class Relation(Shape):
         if (values := self.read(field)).type.kind is Kind.TEXT:
             check_collation(self, field.column, values.value, ordered=ordered)
 
-    def exposing(self, names: Collection[str], *, padded_as_text: bool = True) -> "Relation":
+    def exposing(self, names: Collection[str]) -> "Relation":
         """The same rows, in which users' SQL finds these columns typed, and NaN as NULL."""
-        exposed = {n: self.exposed(self.columns[n], padded_as_text) for n in names}
+        exposed = {n: self.exposed(self.columns[n]) for n in names}
         if all(
             isinstance(value, Qualified) and value.parts[1] == n for n, value in exposed.items()
         ):
@@ -91,7 +91,7 @@ class Relation(Shape):
             selected.append(self.cell(column.name).label(name(column.cell)))
         return self.derived(self.select(*selected), hidden)
 
-    def exposed(self, column: Column, padded_as_text: bool) -> Expr:
+    def exposed(self, column: Column, padded_as_text: bool = True) -> Expr:
         """The column as users' SQL finds it."""
         cell = self.cell(column.name)
         if not column.is_loose_text:

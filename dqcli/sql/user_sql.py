@@ -63,11 +63,12 @@ def _rewritten(
     doubtful = mentioned(without_text_tests(sql), relation.columns)
     columns = [relation.column(each) for each in mentioned(sql, relation.columns)]
     asked = [column for column in columns if column.name in doubtful or column.is_declared()]
-    if not (mixed := {c.name: kind for c in asked if c.mixed and (kind := c.mixed())}):
+    held = {c.name: what for c in asked if c.mixed and (what := c.mixed())}
+    if not (mixed := {each: what for each, what in held.items() if what.kind is not Kind.TEXT}):
         return None
     from dqcli.sql.column_uses import Uses
 
-    texts = [column.name for column in asked if column.natural_kind() is Kind.TEXT]
+    texts = held.keys() - mixed.keys()
     dialect = "sqlite" if relation.dialect.is_loosely_typed else "duckdb"
     uses = Uses(sql, dialect, mixed, texts, relation.columns, alias)
     found = uses.rewritten()

@@ -10,7 +10,7 @@ import duckdb
 
 from dqcli.engine.files.cells import Ambiguity, Cells
 from dqcli.engine.files.layout import Layout
-from dqcli.engine.files.moments import Formats, Moments, survey_moments
+from dqcli.engine.files.moments import Formats, Moments, spelled_time, survey_moments
 from dqcli.engine.files.numbers import (
     NUMBER_LIKE,
     PLAIN,
@@ -22,8 +22,9 @@ from dqcli.engine.files.numbers import (
     survey_figures,
 )
 from dqcli.engine.files.times import TIME_LIKE, check_format, find_times
-from dqcli.engine.files.workspace import Workspace
+from dqcli.engine.files.workspace import Workspace, full_match
 from dqcli.model.kinds import Kind
+from dqcli.model.notation import TIME
 from dqcli.model.tables import find_column
 
 T = TypeVar("T")
@@ -69,6 +70,22 @@ class FileTable(ABC):
             if name in self.unreadable:
                 raise self._work.error(*self.unreadable[name])
         return self._read(columns)
+
+    def declared_kind(self, name: str) -> Kind | None:
+        """What `types` says that the column holds."""
+        for column, declared in self.options.types.items():
+            if find_column(column, self.names) == name:
+                return Kind.DECIMAL if declared == "number" else Kind(declared)
+        return None
+
+    def time_like(self, cell: str) -> str:
+        """SQL for whether a cell looks like a date or time, whichever way it is then read."""
+        spelled = spelled_time(self.options.dates, cell)
+        return f"{full_match(cell, f'{TIME}|{TIME_LIKE}')} OR {spelled} IS NOT NULL"
+
+    def number_like(self, cell: str) -> str:
+        """SQL for whether a cell looks like a number in some notation."""
+        return f"{full_match(cell, NUMBER_LIKE)} AND regexp_matches({cell}, '[0-9]')"
 
     def check_unchanged(self) -> None:  # noqa: B027
         """Raise if `read` may no longer give the rows that it first gave."""
@@ -130,9 +147,8 @@ class FileTable(ABC):
 
     def _find_kind(self, name: str, cells: Cells) -> Kind:
         options = self._work.options
-        for column, declared in options.types.items():
-            if find_column(column, self.names) == name:
-                return Kind.DECIMAL if declared == "number" else Kind(declared)
+        if declared := self.declared_kind(name):
+            return declared
         if cells.first() is None:
             return Kind.OTHER
         may_be_stated = options.dates and self._time_kind(name, cells.leading())
