@@ -52,7 +52,7 @@ def draft_view(rows: Cte, output: DatasetOutput, target: Target) -> None:
             "Make the output a table."
         )
     private = rows.builder.private_calls
-    if private and private.search(rows.ctes.statement(rows.alias, inline=True)):
+    if private and private.search(rows.ctes.query(rows.alias, inline=True)):
         raise MeasureError(
             "Other programs could not read this view: it samples, or reads text as numbers or "
             "dates, with functions that dq adds to the engine. Make the output a table."
@@ -80,7 +80,7 @@ def draft_file(rows: Cte, output: DatasetOutput, files: Files) -> int:
 def dry_run_sql(rows: Cte, output: DatasetOutput | None) -> str:
     """The SQL that would make the output, as people would write it."""
     ctes = rows.ctes
-    query = ctes.statement(f"SELECT * FROM {rows.alias}", inline=True)
+    query = ctes.query(rows.alias, inline=True)
     if output is None or output.kind == "file":
         return query
     place = ".".join(map(ctes.quote, filter(None, reversed(output.place))))

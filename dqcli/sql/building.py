@@ -17,13 +17,14 @@ from dqcli.sql.elements import Expr, verbatim
 EVERY_ROW = "LIMIT 9223372036854775807"
 # In falling order, both engines that need this put NULL last.
 MEDIAN = (
-    "CASE WHEN 2 * row_number() OVER ({group} ORDER BY {x} DESC) - count({x}) OVER ({group}) "
-    "BETWEEN 0 AND 2 THEN {x} END",
+    "CASE WHEN 2 * row_number() OVER ({group} ORDER BY {x} DESC) "
+    "BETWEEN count({x}) OVER ({group}) AND count({x}) OVER ({group}) + 2 THEN {x} END",
     "avg({x})",
 )
 
 
 class Builder:
+    sqlglot_dialect: str
     max_columns = 1600
     max_name_bytes = 63
     has_full_join = True
@@ -62,6 +63,7 @@ class Builder:
         "variance": "var_samp({})",
     }
     remainder = "{} % {}"
+    integer_cast = "CAST({} AS INTEGER)"
     days_between = "({} - {})"
     days_later = "({} + CAST({} AS INTEGER))"
     time_casts: Mapping[Kind, str] = {

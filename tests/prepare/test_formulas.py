@@ -6,8 +6,7 @@ from datetime import date, datetime
 import pandas as pd
 import pytest
 
-from dqcli.model.errors import MeasureError
-from dqcli.prepare.formulas.parser import MOST_NESTING, parse
+from dqcli.prepare.formulas.parser import MOST_NESTING
 
 TABLE = pd.DataFrame(
     {
@@ -74,6 +73,8 @@ def test_formulas_mean_the_same_everywhere(db, same):
         ("summarize: {columns: {x: avg(day)}}", "is a date"),
         ("summarize: {by: ok, columns: {x: sum(f) OVER ()}}", "outside an aggregate"),
         ("summarize: {by: ok, columns: {x: 'max(id, f)'}}", "outside an aggregate"),
+        ("where: id + * 2", "syntax error at the end of: id + *"),
+        ("where: case when ok then 1", "'case' without its 'end'"),
         ("rename: {a: id, b: id}", "renamed twice"),
         ("rename: {id: number}", "{number: id}"),
     ],
@@ -105,21 +106,72 @@ def test_nesting_has_a_limit_and_length_has_none(db):
         assert "nested over" in db.refused(f"where: {opening * 5000}x{closing * 5000}")
 
 
-def test_the_parser_loses_no_token():
-    pieces = "( ) [ ] case when then end x \"y\" 'z' 1 .5 1e-3 , . :: + - * / ^ || < = in not"
-    pieces += " between and interval day select over filter where by collate date as distinct"
-    dice, parsed = random.Random(0), 0
+def test_random_arithmetic_agrees_with_python(db):
+    dice = random.Random(0)
 
-    def text(node):
-        return node.text + "".join(map(text, node.parts))
+    def formula(depth):
+        parts = [dice.choice(["a", "b", "3", "b ^ 2"])]
+        for _ in range(dice.randint(1, 3)):
+            operator = dice.choice("+-*/")
+            is_nested = depth and operator != "/" and dice.random() < 0.4
+            parts += [operator, f"({formula(depth - 1)})" if is_nested else dice.choice("ab3")]
+        return " ".join(parts)
 
-    for _ in range(3000):
-        sql = " ".join(dice.choices(pieces.split(), k=dice.randint(1, 12)))
-        try:
-            tree = parse(sql)
-        except MeasureError as error:
-            assert "without its" in str(error)
-        else:
-            assert text(tree).replace(" ", "") == sql.replace(" ", "")
-            parsed += 1
-    assert parsed > 1000
+    formulas = [formula(2) for _ in range(60)] + ["a + b % 3 * 2", "a * b % 4 - b % a"]
+    found = db.prepared(f"derive: {{{listed(formulas)}}}", "select: 'c*'", t={"a": [7], "b": [5]})
+    expected = [eval(sql.replace("^", "**"), {"a": 7, "b": 5}) for sql in formulas]
+    assert list(map(float, found.iloc[0])) == pytest.approx(expected)
+
+
+def test_columns_may_be_named_like_keywords(db, same):
+    names = ["values", "end", "order", "interval", "date", "rows", "key", "left"]
+    total = " + ".join(names)
+    formulas = [total, "CASE WHEN end > 1 THEN end ELSE order END", "interval - 1"]
+    formulas.append("sum(rows) OVER (ROWS BETWEEN 1 PRECEDING AND CURRENT ROW)")
+    found = db.prepared(
+        f"derive: {{{listed(formulas)}}}", "select: 'c*'", t={name: [2] for name in names}
+    )
+    same(found, {"c0": [16], "c1": [2], "c2": [1], "c3": [2]})
+
+
+OWN_SQL = {
+    "sqlite": {
+        "strftime('%Y-%m', day)": "2026-01",
+        "s GLOB 'a*'": 1,
+        "CAST('9007199254740993' AS NUMERIC)": 2**53 + 1,
+    },
+    "duckdb": {
+        "list_sum([x * 2 for x in [id, 1]])": 6,
+        "last_value(id IGNORE NULLS) OVER (ORDER BY id)": 2,
+        "s[1:2]": "a\\",
+    },
+    "postgresql": {
+        "to_char(day + INTERVAL '1 month', 'FMMonth')": "February",
+        "id = ANY(ARRAY[1, 2]) AND 'infinity'::date > day": True,
+        "s ~ '^a.b'": True,
+    },
+    "mariadb": {
+        "date_format(day + INTERVAL -1 DAY, '%e %M')": "1 January",
+        "s REGEXP '^a.\\\\w'": 1,
+        "CAST(7 DIV id AS INTEGER)": 3,
+    },
+}
+
+
+def test_the_engines_own_sql_keeps_its_meaning(db):
+    formulas = OWN_SQL.get(db.engine, OWN_SQL["mariadb"]) | {"s = 'a' || '\\\\b'": True}
+    table = {"id": [2], "s": ["a\\b"], "day": [date(2026, 1, 2)]}
+    found = db.prepared(f"derive: {{{listed(formulas)}}}", "select: 'c*'", t=table)
+    assert list(found.iloc[0]) == list(formulas.values())
+
+
+def test_text_is_ordered_by_code_point(db):
+    formulas = ["s < 'a'", "s <= 'a'", "s >= 'a'"]
+    found = db.prepared(f"derive: {{{listed(formulas)}}}", "select: 'c*'", t={"s": ["B"]})
+    assert list(found.iloc[0]) == [True, True, False]
+
+
+def test_a_random_value_is_drawn_once(db):
+    draw = "rand()" if db.engine in ("mariadb", "mysql") else "random()"
+    steps = [f"derive: {{r: {draw} / 1}}", "derive: {same: r = r}", "where: same"]
+    assert len(db.prepared(*steps, t={"id": range(20)})) == 20

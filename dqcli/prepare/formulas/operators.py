@@ -1,4 +1,4 @@
-"""Operators on values of known kinds, written so that every engine gives them one meaning."""
+"""Translates a formula's operators so that they mean the same on every engine."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -11,18 +11,24 @@ from dqcli.prepare.query import casts
 from dqcli.prepare.query.cte import Cte, SelectItem
 from dqcli.sql.elements import verbatim
 
+# From the tightest binding to the loosest. Engines disagree on where ^ and || belong.
+_PRECEDENCE = (("^",), ("*", "/", "%"), ("+", "-"), ("||",))
+
 
 class TypedSql(NamedTuple):
-    """Part of a formula. It may be just a `column`, or a typed `string`. OTHER is any kind."""
+    """A translated expression and its kind. `column` or `string` is set if it is just that."""
 
     sql: str
     kind: Kind = Kind.OTHER
     column: str | None = None
     string: str | None = None
     is_interval: bool = False
+    is_arithmetic: bool = False
 
 
 class Operators:
+    """Writes arithmetic and comparisons on a CTE's columns, casting the operands as needed."""
+
     def __init__(self, rows: Cte) -> None:
         self._rows, self.builder = rows, rows.builder
         # Each costs a scan of the column.
@@ -36,20 +42,37 @@ class Operators:
         )
 
     def number(self, term: TypedSql) -> TypedSql:
-        """Some engines would take any text for 0, and a date for its year."""
+        """Convert a term to a number. Some engines would take text for 0, a date for its year."""
         if term.kind.is_time:
             raise MeasureError(
                 f"{_named(term)} is a date, where a number is needed. Put typed dates in 'quotes'."
             )
         if term.kind is Kind.BOOLEAN:
-            return TypedSql(f"CAST({term.sql} AS INTEGER)", Kind.INTEGER)
+            return TypedSql(self.builder.integer_cast.format(term.sql), Kind.INTEGER)
         if term.column and term.kind is Kind.TEXT:
             return self.column(term.column, self._as_number(term.column))
         if term.column and self._rows.column(term.column).type.single_precision:
             return TypedSql(self._float(term), Kind.FLOAT)
         return term
 
-    def arithmetic(self, left: TypedSql, operator: str, right: TypedSql) -> TypedSql:
+    def chain(self, terms: Sequence[TypedSql], operators: Sequence[str]) -> TypedSql:
+        """Combine operands with the operators between them, in order of precedence."""
+        for level in _PRECEDENCE:
+            combined, looser = [terms[0]], []
+            for operator, term in zip(operators, terms[1:], strict=True):
+                if operator in level:
+                    term = self._binary(combined[-1], operator, term)
+                    combined[-1] = term._replace(is_arithmetic=operator != "||")
+                else:
+                    combined.append(term)
+                    looser.append(operator)
+            terms, operators = combined, looser
+        return terms[0]
+
+    def _binary(self, left: TypedSql, operator: str, right: TypedSql) -> TypedSql:
+        if operator == "||":
+            sides = (f"({t.sql})" if t.is_arithmetic else t.sql for t in (left, right))
+            return TypedSql(" || ".join(sides))
         if operator in ("+", "-") and (left.kind.is_time or right.kind.is_time):
             return self._on_times(left, operator, right)
         is_interval = left.is_interval or right.is_interval
@@ -57,7 +80,7 @@ class Operators:
         kinds = {left.kind, right.kind}
         if operator == "/":
             return TypedSql(f"{left.sql} / nullif({self._float(right)}, 0)", _inexact(kinds))
-        if operator in ("^", "**"):
+        if operator == "^":
             return TypedSql(f"power({left.sql}, {right.sql})", Kind.FLOAT)
         kind = Kind.INTEGER if kinds == {Kind.INTEGER} else _inexact(kinds)
         if operator == "%":
@@ -66,7 +89,7 @@ class Operators:
         return TypedSql(f"{left.sql} {operator} {right.sql}", kind, is_interval=is_interval)
 
     def compared(self, terms: Sequence[TypedSql]) -> list[TypedSql]:
-        """Values that are held against each other, as one kind."""
+        """Convert the operands of a comparison to one kind."""
         kinds = {term.kind for term in terms}
         if any(kind.is_number for kind in kinds):
             return [term if term.kind.is_number else self.number(term) for term in terms]
@@ -75,7 +98,7 @@ class Operators:
         return self.to_common_time(terms)
 
     def to_common_time(self, terms: Sequence[TypedSql]) -> list[TypedSql]:
-        """Beside a date, text is read as one. Beside a time, a date is its midnight."""
+        """If any term is a date or time, read text as such, and dates beside times as midnight."""
         if not any(term.kind.is_time for term in terms):
             return list(terms)
         is_zoned = any(t.column and self._rows.column(t.column).type.zoned for t in terms)
@@ -98,7 +121,7 @@ class Operators:
         return TypedSql(self.builder.time(utc(time), zoned=zoned), Kind.TIMESTAMP)
 
     def _on_times(self, left: TypedSql, operator: str, right: TypedSql) -> TypedSql:
-        """Dates are so many days apart."""
+        """Add or subtract dates and times. Dates differ by a number of days."""
         builder = self.builder
         if operator == "+" and not left.kind.is_time:
             left, right = right, left
@@ -130,7 +153,7 @@ class Operators:
 
 
 def common_kind(terms: Sequence[TypedSql]) -> Kind:
-    """The kind of a value that is any one of these."""
+    """The kind of an expression, such as a CASE, that returns any one of these terms."""
     kinds = {term.kind for term in terms if term.sql.lower() != "null"}
     return kinds.pop() if len(kinds) == 1 else _inexact(kinds)
 

@@ -105,7 +105,9 @@ class KeyJoin:
     def joined(self, how: str, *, fan_out: bool) -> Cte:
         own = self._side(0, self.own.names)
         other = self._side(1, self.taken.values(), self.ctes.builder.lookup_fence)
-        rows = select_from(self.ctes, self._items(own, other), self._origin(own, how, other))
+        rows = select_from(
+            self.ctes, self._items(own, other), self._origin(own, how, other), [own, other]
+        )
         rows.unique = None if fan_out else self.own.unique
         return rows
 
@@ -118,11 +120,12 @@ class KeyJoin:
             either = sa.func.coalesce(Qualified(LEFT, helper), Qualified(RIGHT, helper))
             items[column] = own.item(helper)._replace(value=either)
         if self.ctes.builder.has_full_join:
-            return select_from(self.ctes, list(items.items()), self._origin(own, "FULL", other))
-        unmatched = self._origin(own, "RIGHT", other) + f"\nWHERE {LEFT}.{self.helpers[0]} IS NULL"
-        rest = select_sql(self.ctes, items.items(), unmatched)
-        origin = f"{self._origin(own, 'LEFT', other)}\nUNION ALL\n{rest}"
-        return select_from(self.ctes, list(items.items()), origin)
+            origin = self._origin(own, "FULL", other)
+        else:
+            right = f"{self._origin(own, 'RIGHT', other)}\nWHERE {LEFT}.{self.helpers[0]} IS NULL"
+            unmatched = select_sql(self.ctes, items.items(), right)
+            origin = f"{self._origin(own, 'LEFT', other)}\nUNION ALL\n{unmatched}"
+        return select_from(self.ctes, list(items.items()), origin, [own, other])
 
     def count_matches(self) -> MatchCounts:
         """Only the keys are read."""

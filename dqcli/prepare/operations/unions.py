@@ -24,4 +24,4 @@ def union_all(
                 (column, SelectItem(values.get(number, ctes.builder.null(type)), type, is_raw))
             )
     rest = [select_sql(ctes, items, part.alias) for items, part in zip(lists, parts, strict=True)]
-    return select_from(ctes, lists[0], "\nUNION ALL\n".join([parts[0].alias, *rest[1:]]))
+    return select_from(ctes, lists[0], "\nUNION ALL\n".join([parts[0].alias, *rest[1:]]), parts)

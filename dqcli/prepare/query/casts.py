@@ -34,7 +34,7 @@ def count_malformed(rows: Cte, columns: Iterable[str]) -> dict[str, int]:
 
 def key(rows: Cte, column: str) -> SelectItem:
     """Values that are equal, and in order, exactly where the data is."""
-    cell, type, is_raw = rows.item(column)
+    cell, type, is_raw, _ = rows.item(column)
     kind = rows.kind(column)
     if kind is Kind.TEXT:
         return SelectItem(rows.dialect.by_code_point(cell), TEXT)

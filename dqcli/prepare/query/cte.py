@@ -27,6 +27,7 @@ class SelectItem(NamedTuple):
     value: Expr
     type: ColumnType | None = None
     is_raw: bool = False
+    is_volatile: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -70,7 +71,7 @@ class Cte(Relation):
 
     def describe(self) -> list[ColumnType]:
         """Have the engine check its SQL, and say its columns' types where it knows them."""
-        return self.ctes.describe(f"SELECT * FROM {self.alias}")
+        return self.ctes.describe(f"SELECT * FROM {self.alias}", [self.alias])
 
     def snapshot(self, columns: Iterable[str] = ()) -> "Cte":
         """The same rows, with at least these columns, which stay as they are between statements."""
@@ -92,7 +93,9 @@ class Cte(Relation):
 
     def derived(self, query: sa.Select[Any], columns: Iterable[Column] | None = None) -> "Cte":
         columns = self.columns.values() if columns is None else columns
-        return Cte(self.ctes, self.ctes.define(self.ctes.sql(query)), columns, self.raw)
+        return Cte(
+            self.ctes, self.ctes.define(self.ctes.sql(query), [self.alias]), columns, self.raw
+        )
 
     def where(self, condition: Expr) -> "Cte":
         return self.project(self.items().items(), f"WHERE {self.ctes.sql(condition)}")
@@ -105,7 +108,7 @@ class Cte(Relation):
     def project(self, items: Iterable[tuple[str, SelectItem]], ending: str = "") -> "Cte":
         """Columns computed from each of these rows."""
         items = list(items)
-        rows = select_from(self.ctes, items, f"{self.alias}\n{ending}".strip())
+        rows = select_from(self.ctes, items, f"{self.alias}\n{ending}".strip(), [self])
         kept = {label for label, item in items if _is_column(item.value, label)}
         if self.unique is not None and kept.issuperset(self.unique):
             rows.unique = self.unique
@@ -119,7 +122,7 @@ class Cte(Relation):
         # Without keys or any aggregate, there would be a row for each of these.
         ending = f"GROUP BY {positions}" if keys else "LIMIT 1"
         rows = select_from(
-            self.ctes, [*keys.items(), *items], f"{self.alias}\n{ending}", groups=True
+            self.ctes, [*keys.items(), *items], f"{self.alias}\n{ending}", [self], groups=True
         )
         rows.unique = list(keys)
         return rows
@@ -129,16 +132,19 @@ def select_from(
     ctes: CteBuilder,
     items: Sequence[tuple[str, SelectItem]],
     origin: str,
+    inputs: Sequence[Cte] = (),
     *,
     is_costly: bool = False,
     groups: bool = False,
 ) -> Cte:
     """The rows of `SELECT items FROM origin`."""
     check_names([label for label, _ in items], ctes.builder)
-    sql = select_sql(ctes, items, origin)
+    sql, reads = select_sql(ctes, items, origin), [rows.alias for rows in inputs]
     untyped = [label for label, item in items if item.type is None]
-    described = ctes.describe(sql) if untyped or groups else []
-    alias = ctes.define(sql, is_costly=is_costly or groups, grouped=len(items) * groups)
+    described = ctes.describe(sql, reads) if untyped or groups else []
+    alias = ctes.define(sql, reads, is_costly=is_costly or groups, grouped=len(items) * groups)
+    if any(item.is_volatile for _, item in items):
+        ctes.materialize(alias)
     types = dict(zip((label for label, _ in items), described, strict=False))
     if untyped and not described:
         types = _types_of_cells(ctes, alias, untyped)

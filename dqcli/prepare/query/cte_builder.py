@@ -1,12 +1,13 @@
 """One engine's part of a preparation: the queries that steps have defined, and interim tables."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.sql.visitors import iterate
 
 from dqcli.engine.session import Session
 from dqcli.sql.columns import ColumnType
@@ -16,9 +17,6 @@ from dqcli.sql.writing import Place, plain_dialect, writer_for
 
 # MariaDB takes 64 queries in one WITH.
 _LONGEST_CHAIN = 24
-# What would be another value each time that it is read.
-_BY_CHANCE = re.compile(r"\b(rand(om)?|nextval|\w*uuid\w*) ?\(", re.IGNORECASE)
-_NAME = re.compile(r"dq_\d+_\w+")
 
 
 class _Definition(NamedTuple):
@@ -54,8 +52,9 @@ class CteBuilder:
             self.run(self.builder.memory_limit.format(session.settings.memory // 2))
         self._plain = plain_dialect(session.engine.dialect)
 
-    def sql(self, element: sa.ClauseElement) -> str:
-        return str(element.compile(dialect=self._plain, compile_kwargs={"literal_binds": True}))
+    def sql(self, element: sa.ClauseElement, **options: bool) -> str:
+        options["literal_binds"] = True
+        return str(element.compile(dialect=self._plain, compile_kwargs=options))
 
     def quote(self, identifier: str) -> str:
         return self._plain.identifier_preparer.quote(name(identifier))
@@ -69,55 +68,58 @@ class CteBuilder:
         finally:
             self._label = former
 
-    def define(self, sql: str, *, is_costly: bool = False, grouped: int = 0) -> str:
+    def define(
+        self, sql: str, reads: Collection[str], *, is_costly: bool = False, grouped: int = 0
+    ) -> str:
         """Name a query. A costly one is held before anything looks at its rows.
 
         `grouped` is the number of its columns, if it has a row for each group.
         """
-        reads = self._read_by(sql)
         if len(self._needed(reads)) >= _LONGEST_CHAIN:
             for earlier in sorted(reads):
                 self.materialize(earlier)
         defined = self._new_name()
-        self._definitions[defined] = _Definition(sql, reads, is_costly, grouped)
-        if _BY_CHANCE.search(sql):
-            self.materialize(defined)
+        self._definitions[defined] = _Definition(sql, frozenset(reads), is_costly, grouped)
         return defined
 
-    def statement(self, sql: str, *, inline: bool = False) -> str:
+    def query(self, defined: str, *, inline: bool = False) -> str:
+        return self._statement(f"SELECT * FROM {defined}", [defined], inline=inline)
+
+    def _statement(self, sql: str, reads: Collection[str], *, inline: bool = False) -> str:
         """The query behind the definitions that it needs; `afresh`, as if none were held."""
-        needed = self._needed(self._read_by(sql), inline=inline)
+        needed = self._needed(reads, inline=inline)
         bodies = {n: self._definitions[n].sql for n in needed} | ({} if inline else self._stored)
         listed = ",\n".join(f"{n} AS (\n{bodies[n]}\n)" for n in needed)
         return f"WITH {listed}\n{sql}" if needed else sql
 
     def enclosed(self, defined: str, *, inline: bool = False) -> Enclosed:
         """A definition's rows under its name, for a query that knows nothing of the workshop."""
-        sql = self.statement(f"SELECT * FROM {defined}", inline=inline)
-        return Enclosed(verbatim(f"({sql})"), defined)
+        return Enclosed(verbatim(f"({self.query(defined, inline=inline)})"), defined)
 
     def is_self_contained(self, defined: str) -> bool:
         """Whether it reads nothing that was brought here for this run alone."""
-        needed = self._needed(frozenset([defined]), inline=True)
+        needed = self._needed([defined], inline=True)
         reads = {defined}.union(*(self._definitions[name].reads for name in needed))
         return reads <= self._definitions.keys()
 
     def is_materialized(self, defined: str) -> bool:
         """Whether it reads only tables that this run has filled."""
-        needed = set(self._needed(frozenset([defined]))) - self._stored.keys()
+        needed = set(self._needed([defined])) - self._stored.keys()
         return all(self._definitions[name].reads for name in needed)
 
-    def fetch(self, query: Query | str) -> Sequence[Sequence[Any]]:
-        sql = query if isinstance(query, str) else self.sql(query)
-        for needed in self._needed(self._read_by(sql)):
+    def fetch(self, query: Query) -> Sequence[Sequence[Any]]:
+        reads = _tables_in(query)
+        for needed in self._needed(reads):
             if self._definitions[needed].is_costly:
                 self.materialize(needed)
-        with self._executing(self.statement(sql)) as found:
+        with self._executing(self._statement(self.sql(query), reads)) as found:
             return found.fetchall()
 
-    def describe(self, sql: str) -> list[ColumnType]:
+    def describe(self, sql: str, reads: Collection[str]) -> list[ColumnType]:
         """Have the engine check a query, and say its columns' types where it knows them."""
-        with self._executing(self.statement(f"SELECT * FROM ({sql}) dq_rows LIMIT 0")) as found:
+        with self._executing(
+            self._statement(f"SELECT * FROM ({sql}) dq_rows LIMIT 0", reads)
+        ) as found:
             if self.builder.is_loosely_typed:
                 return []
             return list(map(self.builder.described, found.cursor.description))
@@ -128,11 +130,11 @@ class CteBuilder:
 
     def fill(self, defined: str, command: Callable[[str], str]) -> int:
         """Run a command around a definition's query. Returns how many rows it wrote."""
-        widths = [self._definitions[n].grouped for n in self._needed(frozenset([defined]))]
+        widths = [self._definitions[n].grouped for n in self._needed([defined])]
         tuning = self.builder.grouping(max(widths)) if any(widths) else None
         if tuning:
             self.run(tuning[0])
-        with self._executing(command(self.statement(f"SELECT * FROM {defined}"))) as done:
+        with self._executing(command(self.query(defined))) as done:
             written = done.scalar_one() if done.returns_rows else done.rowcount
         if tuning:
             self.run(tuning[1])
@@ -174,10 +176,11 @@ class CteBuilder:
         with self.session.connection() as connection:
             writer_for(connection).insert(Place(table), rows)
 
-    def arrow_batches(self, sql: str) -> Iterator[Any]:
+    def arrow_batches(self, query: Query) -> Iterator[Any]:
         """A query's rows as Arrow tables. Only DuckDB gives them."""
         import pyarrow as pa
 
+        sql = self._statement(self.sql(query), _tables_in(query))
         with self.session.connection() as connection:
             database: Any = connection.connection.driver_connection
             for batch in pa.RecordBatchReader.from_stream(database.sql(sql)):
@@ -187,11 +190,7 @@ class CteBuilder:
         label = re.sub("[^a-z0-9]+", "_", self._label.lower())
         return f"dq_{next(self._numbers)}_{label[-40:]}"
 
-    def _read_by(self, sql: str) -> frozenset[str]:
-        named = _NAME.findall(sql)
-        return frozenset(n for n in named if n in self._definitions or n in self._tables)
-
-    def _needed(self, reads: frozenset[str], *, inline: bool = False) -> list[str]:
+    def _needed(self, reads: Collection[str], *, inline: bool = False) -> list[str]:
         """The definitions behind these names, each after those that it reads."""
         pending = set(reads)
         needed = []
@@ -211,3 +210,7 @@ class CteBuilder:
             connection.exec_driver_sql(sql, execution_options=whole) as found,
         ):
             yield found
+
+
+def _tables_in(query: Query) -> set[str]:
+    return {part.name for part in iterate(query) if isinstance(part, sa.TableClause)}

@@ -42,8 +42,7 @@ def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
         )
         items.append((column.name, item))
     is_text = any(column.is_loose_text for column in base.columns.values())
-    origin = ctes.sql(base.select(sa.null())).partition("FROM ")[2]
-    return select_from(ctes, items, origin, is_costly=is_text)
+    return select_from(ctes, items, ctes.sql(base.rows, asfrom=True), is_costly=is_text)
 
 
 def from_values(
@@ -92,8 +91,7 @@ def upload(rows: Cte, ctes: CteBuilder) -> Cte:
             rows.dialect.text(value, type) if as_text else rows.dialect.in_utc(value, type)
         )
     table = _created(ctes, types)
-    sql = rows.ctes.statement(rows.ctes.sql(rows.select(*values)))
-    for batch in rows.ctes.arrow_batches(sql):
+    for batch in rows.ctes.arrow_batches(rows.select(*values)):
         ctes.insert(table.alias, batch)
     ctes.analyze(table.alias)
     return table

@@ -140,7 +140,8 @@ def _scan_tall(
     }
     # An outer join keeps the rows in the outer loop, where they are read once.
     origin = f"{rows.alias} LEFT JOIN {bands.alias} ON 1 = 1\n{rows.builder.fence}"
-    rows = select_from(rows.ctes, list((rows.items() | bands.items() | picks).items()), origin)
+    items = rows.items() | bands.items() | picks
+    rows = select_from(rows.ctes, list(items.items()), origin, [rows, bands])
     terms = [x for pick in map(rows.cell, picks) for x in (pick, *(pick * y for y in cells))]
     tables: dict[Group, Floats] = defaultdict(lambda: np.zeros((count, height * (size + 1))))
     counts = {}

@@ -15,6 +15,9 @@ class WhereStep(Step, frozen=True):
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
         for condition in self.condition:
-            rows = rows.where(Formula(condition, rows).value())
+            formula = Formula(condition, rows)
+            rows = rows.where(formula.value())
             rows.describe()
+            if formula.is_volatile:
+                rows.ctes.materialize(rows.alias)
         return rows

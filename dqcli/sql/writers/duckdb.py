@@ -15,6 +15,7 @@ _GROUPS_BYTES, _AGGREGATE_BYTES = 2**27, 32
 
 
 class DuckDBBuilder(Builder):
+    sqlglot_dialect = "duckdb"
     max_columns = 16_384
     writes_files = True
     has_infinity = True

@@ -14,6 +14,7 @@ from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Types, Writer
 
 
 class MariaDBBuilder(Builder):
+    sqlglot_dialect = "mysql"
     max_columns = 1000
     has_full_join = False
     name_mark = "`"
@@ -41,6 +42,7 @@ class MariaDBBuilder(Builder):
         # A float's half would go to the even side.
         "round": "round(CAST({} AS DECIMAL(65, 30)))",
     }
+    integer_cast = "CAST({} AS SIGNED)"
     days_between = "datediff({}, {})"
     days_later = "adddate({}, {})"
     time_casts = {**Builder.time_casts, Kind.TIMESTAMP: "CAST({} AS DATETIME(6))"}

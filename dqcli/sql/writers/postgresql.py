@@ -29,6 +29,7 @@ _VIEWS = """
 
 
 class PostgreSQLBuilder(Builder):
+    sqlglot_dialect = "postgres"
     opening = (
         "SET jit = off; SET standard_conforming_strings = on",
         # With the usual 4 MB, some ten thousand groups already spill to disk.
@@ -44,7 +45,9 @@ class PostgreSQLBuilder(Builder):
         # By code point, only ASCII has a case.
         **{name: name + '(({}) COLLATE "default")' for name in ("upper", "lower", "initcap")},
     }
-    _ORDERING = frozenset(("<", ">", "between", "min", "max", "least", "greatest", "order"))
+    _ORDERING = frozenset(
+        ("<", "<=", ">", ">=", "between", "min", "max", "least", "greatest", "order by")
+    )
     _KINDS = {
         16: Kind.BOOLEAN,
         **dict.fromkeys((20, 21, 23), Kind.INTEGER),
