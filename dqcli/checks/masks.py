@@ -1,70 +1,191 @@
-"""Which columns' values must stay out of all output."""
+"""A mask: some columns of a table whose values must stay out of all output."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
-from os.path import realpath
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import mentioned, tokens, unquoted
-from dqcli.model.tables import Table, folded, matches
+from dqcli.model.tables import Table, folded, matches, names_a_file
+from dqcli.sql.connect import file_of, parse_url
+
+ALL_COLUMNS = ("*",)
+# The source of a table that is meant in whichever source has it.
+ANY_SOURCE = "any"
+
+_GLOB = frozenset("*?[")
+_DEFAULT_SCHEMAS = ("", "public", "main", "default", "dbo")
 
 
 class Mask(Struct, frozen=True):
-    """Columns by name or pattern, or as those that some SQL reads.
+    """Columns by name or pattern, or those that `sql` names.
 
-    In doubt a mask applies: to a table of its name in any source, and to a glob's files.
+    A mask that `is_required` must match a column of its table, which is in `database` if that is
+    known. With `known`, it records the table's columns, and hides any other along with its name.
+    `id` stands for the entry in a YAML file that it was declared by or `is_derived` from.
     """
 
     table: Table
     columns: tuple[str, ...] = ()
     sql: str = ""
+    is_required: bool = False
+    database: str = ""
+    known: tuple[str, ...] | None = None
+    id: str = ""
+    is_derived: bool = False
+
+    @property
+    def is_on_frame(self) -> bool:
+        """Whether its table is known by a name that means nothing outside its own suite."""
+        return self.table.source is None and not self.table.folder
+
+    def derived(
+        self, table: Table, columns: Iterable[str] = (), known: tuple[str, ...] | None = None
+    ) -> "Mask":
+        return Mask(table, tuple(columns), known=known, id=self.id, is_derived=True)
+
+    def among(self, names: Sequence[str]) -> set[str]:
+        """Return the columns that it hides, of a table that it applies to."""
+        if self.known is not None:
+            known = set(map(folded, self.known))
+            return {name for name in names if folded(name) not in known}
+        patterns = [open_variables(folded(column)) for column in self.columns]
+        found = {name for name in names if any(matches(p, folded(name)) for p in patterns)}
+        return found.union(mentioned(self.sql, names))
 
     def covers(self, table: Table) -> bool:
-        own, other = _place(self.table), _place(table)
-        return own == other or fnmatchcase(own, other) or fnmatchcase(other, own)
+        return Address.of(self.table).overlaps(Address.of(table))
 
     def is_named_in(self, sql: str) -> bool:
-        """Whether the SQL may read the table by itself, as in a subquery."""
-        own = PurePath(_place(self.table)).name
-        names = [PurePath(word.casefold()).name for word in _words(sql)]
-        return any(fnmatchcase(name, own) or fnmatchcase(own, name) for name in names)
+        return Address.of(self.table).is_among(tables_in(sql))
 
     def is_read_by(self, sql: str) -> bool:
-        """Whether it may read a masked column of the table that it names."""
-        reads_all = bool(mentioned(sql, [""]))
-        return self.is_named_in(sql) and bool(
-            reads_all or masked_columns([self], self.table, _words(sql))
+        return self.is_named_in(sql) and bool(reads_all(sql) or self.among(names_in(sql)))
+
+    def fits(self, names: Sequence[str]) -> bool:
+        """Whether each of its columns is among these, and its SQL reads one."""
+        parts = [Mask(self.table, (column,)) for column in self.columns] or [self]
+        return all(part.among(names) for part in parts)
+
+
+class DeclaredMasks(Struct, frozen=True):
+    """The masks of one YAML file, or of a suite that has no file and so no `path`."""
+
+    suite: str
+    path: str
+    masks: tuple[Mask, ...]
+    # Of the file when they were read.
+    stamp: str = ""
+
+    @classmethod
+    def of(cls, suite: str, path: Path, masks: Iterable[Mask]) -> "DeclaredMasks":
+        return cls(suite, os.path.realpath(path), tuple(dict.fromkeys(masks)), stamp_of(path))
+
+
+def stamp_of(path: Path) -> str:
+    """Return what changes when a file does; nothing if there is no such file."""
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            return f"{(found := path.stat()).st_mtime_ns} {found.st_size}"
+    return ""
+
+
+class Address(NamedTuple):
+    """A table as masks compare it. A frame has only a `name`, and a file also a `path`."""
+
+    name: str
+    path: str | None = None
+    schema: str | None = None
+
+    @classmethod
+    def of(cls, table: Table) -> "Address":
+        name = open_variables(table.name).replace("**/", "*")
+        if table.source is None and table.folder:
+            path = os.path.realpath(Path(table.folder, name))
+            # A project that has moved, or a variable for a folder, leaves the end of the path.
+            is_gone = not Path(table.folder).is_dir() and not Path(name).is_absolute()
+            if is_gone or re.match(r"\$\{[^{}]*\}/", table.name):
+                path = str(
+                    PurePath("*", *(p for p in PurePath(name).parts if p not in ("*", "..")))
+                )
+            return cls(PurePath(name).name.casefold(), path.casefold())
+        if table.source is None and names_a_file(name):
+            return cls(PurePath(name).name.casefold())
+        *outer, name = (
+            re.sub(r'["`\[\]]', "", f"{table.database or ''}.{name}").casefold().split(".")
         )
+        schema = "" if outer[-1] in _DEFAULT_SCHEMAS else outer[-1]
+        return cls(name, None, schema if table.source else None)
+
+    def overlaps(self, other: "Address") -> bool:
+        """Whether they may be one table. In doubt they are, as with one name in two databases."""
+        if self.path and other.path:
+            is_part = any(a.startswith(b + os.sep) for a, b in _both_ways(self.path, other.path))
+            return is_part or _alike(self.path, other.path)
+        kinds = (self.path or other.path, self.schema is not None or other.schema is not None)
+        return not all(kinds) and _alike(self.name, other.name)
+
+    def is_among(self, names: Iterable[str]) -> bool:
+        """Whether SQL that has these `tables_in` it may read the table."""
+        return any(_alike(self.name, name) for name in names)
 
 
 def masked_columns(masks: Iterable[Mask], table: Table, names: Sequence[str]) -> frozenset[str]:
-    masked = set[str]()
-    for mask in masks:
-        if mask.covers(table):
-            patterns = [_open_variables(folded(column)) for column in mask.columns]
-            masked.update(n for n in names if any(matches(p, folded(n)) for p in patterns))
-            masked.update(mentioned(mask.sql, names))
-    return frozenset(masked)
+    return frozenset[str]().union(*(mask.among(names) for mask in masks if mask.covers(table)))
 
 
-def _words(sql: str) -> list[str]:
-    """Strings too, as one may be a file's path."""
-    return [
+def tables_in(sql: str) -> frozenset[str]:
+    """Return all that could be a table's name in some SQL, spelled as in an `Address`."""
+    names = (name.casefold() for name in names_in(sql))
+    # BigQuery quotes a whole dotted name.
+    return frozenset(PurePath(n).name if names_a_file(n) else n.rpartition(".")[2] for n in names)
+
+
+def database_of(url: str) -> str:
+    """Return what tells a database from others. A host has many spellings, and is left out."""
+    with suppress(MeasureError):
+        parsed = parse_url(url)
+        file = file_of(parsed)
+        return os.path.realpath(file) if file else (parsed.database or "").casefold()
+    return ""
+
+
+def names_in(sql: str) -> list[str]:
+    """Return the words and quoted names in some SQL, and the strings that are paths of files."""
+    names = (
         text if kind == "word" else unquoted(text)
         for kind, text in tokens(sql)
-        if kind in ("word", "name", "string")
+        if kind in ("word", "name") or (kind == "string" and names_a_file(text[:-1]))
+    )
+    return list(dict.fromkeys(names))
+
+
+def only_names(sql: str) -> str:
+    """Reduce SQL to the names that it may read, as its literals may be secret."""
+    quoted = [
+        '"{}"'.format(name.replace('"', '""')) for name in names_in(sql) if not name.isdigit()
     ]
+    return " ".join([*quoted, *(["SELECT *"] if reads_all(sql) else [])])
 
 
-def _place(table: Table) -> str:
-    name = _open_variables(table.name)
-    place = name.rpartition(".")[2] if table.source else realpath(Path(table.folder, name))
-    return place.casefold().replace("**/", "*")
+def reads_all(sql: str) -> bool:
+    return bool(mentioned(sql, [""]))
 
 
-def _open_variables(text: str) -> str:
-    """A variable that this run leaves unset could stand for anything."""
-    return re.sub(r"\$\{\w+\}", "*", text)
+def open_variables(text: str) -> str:
+    """Replace each variable that is still in the text by `*`, as it could stand for anything."""
+    return re.sub(r"\$\{[^{}]*\}", "*", text)
+
+
+def _alike(one: str, other: str) -> bool:
+    return one == other or any(fnmatchcase(a, b) for a, b in _both_ways(one, other) if _GLOB & {*b})
+
+
+def _both_ways(one: str, other: str) -> list[tuple[str, str]]:
+    return [(one, other), (other, one)]

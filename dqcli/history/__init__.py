@@ -66,6 +66,6 @@ def history(search: Search, window: Window, *, with_states: bool = False) -> lis
 
 def prune(search: Search, before: datetime, *, dry_run: bool) -> int:
     with archive_at(search.location()) as archive:
-        chosen = search.series_in(archive)
+        chosen = list(map(archive.as_stored, search.series_in(archive)))
     with Store(search.location()) as store:
         return pruning.prune(store, chosen, before, dry_run=dry_run)

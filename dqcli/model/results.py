@@ -12,6 +12,7 @@ from dqcli.model.codec import from_plain_json, plain_json
 from dqcli.model.definitions import Definition
 from dqcli.model.errors import DataQualityError, Position
 from dqcli.model.loads import Coverage
+from dqcli.model.origins import Origin
 from dqcli.model.states import State
 from dqcli.model.values import text_of
 from dqcli.model.wording import printable, show_metric, show_segment
@@ -106,6 +107,7 @@ class Result(Struct, kw_only=True):
     approximate: list[str] = []
     coverage: Coverage = Coverage()
     definition: Definition = Definition()
+    origin: Origin | None = None
     bounds: "dict[str, tuple[Bound, ...]]" = {}
     accepted: dict[str, float | None] = {}
     states: dict[str, State] = {}

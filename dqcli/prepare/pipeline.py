@@ -20,7 +20,7 @@ from dqcli.prepare.step_base import StepCheckFailed
 from dqcli.prepare.step_runner import StepRunner
 from dqcli.publish.files import Files
 from dqcli.publish.tables import Place
-from dqcli.runner.shared import Run
+from dqcli.runner import start_run
 from dqcli.runner.suite import Suite
 
 
@@ -37,8 +37,9 @@ class Pipeline:
             is_dry_run=options.dry_run,
         )
         self._file, self._suite, self._options = file, suite, options
-        self._datasets, self._masks = file.planned, file.masks()
-        self.shared = Run(self.report, self._masks, options)
+        self._datasets = file.planned
+        self.shared = start_run(self.report, [suite], options)
+        self._masks = file.masks().masks
         self._outputs = {n: d.output for n, d in file.planned.items() if d.output and n in wanted}
         self._uses = Counter(name for dataset in file.planned.values() for name in dataset.needs())
         self._given = read_params(options.apply) if options.apply else None

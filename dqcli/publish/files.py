@@ -8,9 +8,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
+from dqcli.model.access import NEW_FILE, PUBLIC, Access
 from dqcli.publish import PATIENCE_SECONDS, PublishError
 from dqcli.publish.open_files import has_writer, watching_writers
-from dqcli.publish.system import folder_for, link, signals_deferred, sync_folder, take_permissions
+from dqcli.publish.system import folder_for, link, signals_deferred, sync_folder
 
 
 class Stamp(NamedTuple):
@@ -64,6 +65,8 @@ class Files:
         # Runs that lock in the same order cannot wait for each other.
         self._slots = {path: _Slot(path) for path in sorted({path.resolve() for path in paths})}
         self._waiting = waiting
+        # Who may read what is written from now on.
+        self.access = PUBLIC
         self._written: list[_Slot] = []
         self._guarded: list[Path] = []
         self._held = ExitStack()
@@ -93,11 +96,13 @@ class Files:
 
     @contextmanager
     def writing(self, path: Path, *, like: Path | None = None) -> Iterator[BinaryIO]:
-        """The draft of a file. Where there is none yet, it takes the permissions of `like`."""
-        slot = self._slots[path.resolve()]
-        with _explained(slot.path), slot.draft.open("xb") as draft:
-            if model := slot.path if slot.path.exists() else like:
-                take_permissions(slot.draft, model)
+        """Open a file's draft, with the old file's permissions as far as `access` allows."""
+        slot, access = self._slots[path.resolve()], self.access & Access.of(filter(None, [like]))
+
+        def create(name: str, _: int) -> int:
+            return access.open(Path(name), NEW_FILE, replacing=slot.path)
+
+        with _explained(slot.path), open(slot.draft, "xb", opener=create) as draft:
             yield draft
             draft.flush()
             os.fsync(draft.fileno())

@@ -3,31 +3,24 @@
 import os
 import shutil
 import signal
-import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from dqcli.model.access import NEW_FILE, PUBLIC
+
 
 def link(source: Path, path: Path) -> None:
+    """Give a file a second name, or else copy it, where the file system has no links."""
     try:
         path.hardlink_to(source)
     except OSError:
-        shutil.copy2(source, path)
-
-
-def take_permissions(draft: Path, model: Path) -> None:
-    found = model.stat()
-    mode = stat.S_IMODE(found.st_mode)
-    if hasattr(os, "chown"):
-        with suppress(OSError):
-            os.chown(draft, -1, found.st_gid)
-            os.chown(draft, found.st_uid, -1)
-    if draft.stat().st_gid != found.st_gid:
-        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3  # Another group gains nothing.
-    with suppress(OSError):  # Some file systems have no modes.
-        draft.chmod(mode)
+        descriptor = PUBLIC.open(path, NEW_FILE, replacing=source)
+        with os.fdopen(descriptor, "wb") as copy, source.open("rb") as file:
+            shutil.copyfileobj(file, copy)
+        found = source.stat()
+        os.utime(path, ns=(found.st_atime_ns, found.st_mtime_ns))
 
 
 def sync_folder(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """`dq run`: measure the tests of some task files, judge them, record them and tell people."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import and_
@@ -12,6 +13,7 @@ from dqcli.model.access import PUBLIC, Access
 from dqcli.model.errors import SpecError, StoreError, suggestion
 from dqcli.model.results import Report, Verdict
 from dqcli.runner.log import LOG, append_to_log
+from dqcli.runner.masking import finish_masking, load_policy, store_with_masks
 from dqcli.runner.options import Options
 from dqcli.runner.shared import Run
 from dqcli.runner.suite import Suite
@@ -28,17 +30,16 @@ def run(paths: Sequence[Path], options: Options) -> Report:
     started = time.monotonic()
     variables = _variables(options)
     suites = _suites(paths, options, variables)
-    masks = [mask for suite in suites for mask in suite.file.masks()]
     report = Report(run_id=options.run_id, results=[], is_dry_run=options.dry_run)
     report.notes += unused_frames(options, [suite.file for suite in suites])
     report.access = reduce(and_, map(access_of, suites), PUBLIC)
-    shared = Run(report, masks, options)
+    shared = start_run(report, suites, options)
     for suite in suites:
         suite.measure(shared)
     if not report.results:
         wanted = " or ".join(options.select) or f"the tag '{options.tag}'"
         raise SpecError(f"No test matches {wanted}. Check --select and --tag.")
-    report.statements = [variables.secrets.hide(sql) for sql in report.statements]
+    finish_masking(report, shared.policy, variables.secrets)
     if not options.dry_run:
         record_all(shared.recordings, report)
         _notify(suites, report)
@@ -52,6 +53,18 @@ def stores_of(paths: Sequence[Path], options: Options) -> Iterator[str]:
     """Where a run of these files records. Nothing is read until the first is asked for."""
     variables = _variables(options)
     yield from {find_store(options.store, Project(path, variables), variables) for path in paths}
+
+
+def start_run(report: Report, suites: Sequence[Suite], options: Options) -> Run:
+    """Return what the suites share, with the masks of their files and of their stores."""
+    masks = {suite: suite.file.masks() for suite in suites}
+    by_store = defaultdict(list)
+    for suite in suites:
+        by_store[suite.store or store_with_masks(suite.file, options)].append(masks[suite])
+    shared = Run(report, load_policy(by_store), options)
+    for suite in suites:
+        shared.recording(suite.store).masks.append(masks[suite])
+    return shared
 
 
 def access_of(suite: Suite) -> Access:
@@ -94,6 +107,8 @@ def record_all(recordings: dict[str | None, Recording], report: Verdict) -> None
     for location, recording in recordings.items():
         if location is not None:
             try:
+                if unread := recording.policy.unreadable_stores.get(location):
+                    raise StoreError(unread)
                 with restricted(location, report.access), Store(location) as store:
                     record(store, recording)
             except StoreError as error:

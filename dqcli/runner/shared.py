@@ -1,8 +1,6 @@
 """What the task files of one command have in common while they are measured."""
 
-from collections.abc import Sequence
-
-from dqcli.checks.masks import Mask
+from dqcli.checks.policy import Policy
 from dqcli.model.results import Report
 from dqcli.runner.failures import Failures
 from dqcli.runner.options import Options
@@ -12,13 +10,14 @@ from dqcli.store.recording import Recording
 class Run:
     """A mask in one file holds in all. Files with one store share one recording."""
 
-    def __init__(self, report: Report, masks: Sequence[Mask], options: Options) -> None:
+    def __init__(self, report: Report, policy: Policy, options: Options) -> None:
         self.report = report
-        self.masks = masks
+        self.policy = policy
+        self.masks = policy.masks
         self.recordings: dict[str | None, Recording] = {}
         self.failures = None if options.failures is None else Failures(options.failures, report)
         self._options = options
 
     def recording(self, store: str | None) -> Recording:
-        blank = Recording(now=self._options.now, batch=self._options.batch)
+        blank = Recording(now=self._options.now, batch=self._options.batch, policy=self.policy)
         return self.recordings.setdefault(store, blank)

@@ -1,20 +1,26 @@
 """Reads results back. Each query goes by an index, so none slows as the history grows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 
+from dqcli.checks.masks import DeclaredMasks, Mask
+from dqcli.checks.policy import WITHHELD, Policy
 from dqcli.model.agreements import Declaration, Expansion
 from dqcli.model.errors import SpecError, StoreError, suggestion
-from dqcli.model.results import Result
+from dqcli.model.origins import Origin
+from dqcli.model.results import MASK, Result
 from dqcli.model.values import instant_of, is_day, utc
+from dqcli.spec.project import DEFAULT_TASKS
 from dqcli.store import Store, tables
+from dqcli.store.masks import RememberedMasks, masks_in_file
 from dqcli.store.rows import Series, result_of, series_of, stored_time
 from dqcli.store.tables import key_of
 
@@ -52,10 +58,29 @@ class Window(msgspec.Struct, frozen=True):
 
 
 class Archive:
-    """One consistent view of a store."""
+    """One consistent view of a store. Every result that it returns has passed the masks.
 
-    def __init__(self, connection: sa.Connection) -> None:
+    Those are the `policy`, or else all that the store remembers, with any that are `at_hand`.
+    """
+
+    def __init__(
+        self, connection: sa.Connection, policy: Policy | None = None, at_hand: Iterable[Mask] = ()
+    ) -> None:
         self._connection = connection
+        self._given_policy = policy
+        self._at_hand = list(at_hand)
+        self._policies: dict[tuple[Mask, ...], Policy] = {}
+        self._policy = cache(self._find_policy)
+        self._current_origins = cache(self._find_current_origins)
+        # The series whose ids hold a hidden column name, by the ids that are shown instead.
+        self._stored: dict[Series, Series] = {}
+
+    def masks(self) -> RememberedMasks:
+        def newest_results(suite: str) -> list[Result]:
+            own = (series for series in self._stored_series() if series.suite == suite)
+            return [result for series in own for result in self._newest_unmasked(series)]
+
+        return RememberedMasks(self._connection, self.declarations(), newest_results)
 
     def declarations(self) -> list[Declaration]:
         stored = self._connection.scalars(sa.select(tables.suites.c.declared))
@@ -64,12 +89,29 @@ class Archive:
 
     def expansions(self, suite: str) -> tuple[Expansion, ...]:
         own = (found.expansions for found in self.declarations() if found.suite == suite)
-        return next(own, ())
+
+        def shown(found: Expansion) -> Expansion:
+            tests = (Series(suite, test, found.tag) for test in found.tests)
+            return replace(found, tests=tuple(self._shown.get(s, s).test_id for s in tests))
+
+        return tuple(map(shown, next(own, ())))
 
     def series(self) -> list[Series]:
+        """Return all series. A column pattern's test on a hidden name gets another id."""
+        return sorted(self._shown.get(series, series) for series in self._stored_series())
+
+    def _stored_series(self) -> list[Series]:
         columns = tables.series.c
         rows = self._connection.execute(sa.select(columns.suite, columns.test_id, columns.tag))
         return sorted(Series(*row) for row in rows)
+
+    def as_stored(self, series: Series) -> Series:
+        return self._stored.get(series, series)
+
+    def is_masked(self, series: Series) -> bool:
+        """Whether the series' newest run read a table that has a mask."""
+        origins = (result.origin for result in self._newest_unmasked(self.as_stored(series)))
+        return any(map(self._policy(series.suite).touches, filter(None, origins)))
 
     def suite_named(self, wanted: str) -> str:
         """The suite of that name, or of the task file at that path."""
@@ -82,10 +124,10 @@ class Archive:
 
     def newest(self, series: Series) -> list[Result]:
         """The segments of the series' newest run; none if it has no results."""
-        return self._results(_newest(of_batch=False), {"series": series.key})
+        return self._results(_newest(of_batch=False), {"series": self.as_stored(series).key})
 
     def newest_of_batch(self, series: Series, batch: str | None) -> list[Result]:
-        keys = {"series": series.key, "batch": key_of(batch)}
+        keys = {"series": self.as_stored(series).key, "batch": key_of(batch)}
         return self._results(_newest(of_batch=True), keys)
 
     def history(self, series: Series, window: Window, *, with_states: bool = False) -> list[Result]:
@@ -100,19 +142,19 @@ class Archive:
         query = self._query(series, window, with_states)
         query = query.order_by(_OUTCOME.measured_at, _OUTCOME.run_id)
         with self._connection.execute(query.execution_options(yield_per=_ROWS_A_FETCH)) as rows:
-            yield map(_decoded, rows)
+            yield map(self._masked, rows)
 
     def whole_run(self, result: Result) -> list[Result]:
         """All segments of the result's run, with their states."""
         query = sa.select(*_OUTCOME).where(
-            _OUTCOME.series_key == series_of(result).key,
+            _OUTCOME.series_key == self.as_stored(series_of(result)).key,
             _OUTCOME.measured_at == stored_time(result.measured_at),
             _OUTCOME.run_id == result.run_id,
         )
         return self._results(query, {})
 
     def _query(self, series: Series, window: Window, with_states: bool) -> sa.Select[Any]:
-        wanted = [_OUTCOME.series_key == series.key]
+        wanted = [_OUTCOME.series_key == self.as_stored(series).key]
         if window.batch is not None:
             wanted.append(_OUTCOME.batch_key == key_of(window.batch))
         if window.since is not None:
@@ -132,18 +174,79 @@ class Archive:
 
     def _results(self, query: sa.Select[Any], parameters: dict[str, str]) -> list[Result]:
         rows = self._connection.execute(query, parameters)
-        return [_decoded(row) for row in sorted(rows, key=lambda r: (r.measured_at, r.result_id))]
+        in_order = sorted(rows, key=lambda row: (row.measured_at, row.result_id))
+        return [self._masked(row) for row in in_order]
+
+    def _masked(self, row: sa.Row[Any]) -> Result:
+        result = _decoded(row)
+        if not (policy := self._policy(result.suite)):
+            return result
+        series, origin = series_of(result), result.origin
+        if origin and origin.sql is None and result.method == "sql":
+            # Format 1 did not keep what a query reads, but a later run of the same query did.
+            result.origin = self._current_origins(series).get(result.definition.measure, origin)
+        result = policy.redacted(result)
+        if shown := self._shown.get(series):
+            result.id = shown.test_id
+            result.error = result.redacted_error = result.error and WITHHELD
+            result.subject = f"{result.method} of {MASK} in {result.subject.rpartition(' in ')[2]}"
+        return result
+
+    def _find_policy(self, suite: str) -> Policy:
+        if self._given_policy is not None:
+            return self._given_policy
+        masks = tuple(
+            mask
+            for file in self._files
+            for mask in file.masks
+            if not mask.is_on_frame or file.suite == suite
+        )
+        return self._policies.setdefault(masks, Policy([*masks, *self._at_hand]))
+
+    @cached_property
+    def _files(self) -> list[DeclaredMasks]:
+        return self.masks().files()
+
+    @cached_property
+    def _shown(self) -> dict[Series, Series]:
+        """Rename the tests of columns that a masked table does not have, as those may be values."""
+        if self._given_policy is not None or all(
+            m.known is None for f in self._files for m in f.masks
+        ):
+            return {}
+        typed = {(found.suite, test) for found in self.declarations() for test in found.tests}
+        numbers: dict[tuple[str, str], int] = {}
+        for series in self._stored_series():
+            if "." not in series.test_id or series[:2] in typed:
+                continue
+            for origin in filter(None, (r.origin for r in self._newest_unmasked(series)[:1])):
+                name = origin.columns[0] if origin.columns else ""
+                shown = self._policy(series.suite).shown_names(origin.table, [name])
+                if series.test_id.endswith(f".{name}") and shown != [name]:
+                    number = numbers.setdefault(series[:2], len(numbers) + 1)
+                    id = f"{series.test_id.removesuffix(name)}{MASK}({number})"
+                    self._stored[series._replace(test_id=id)] = series
+        return {stored: shown for shown, stored in self._stored.items()}
+
+    def _find_current_origins(self, series: Series) -> dict[str, Origin | None]:
+        return {found.definition.measure: found.origin for found in self._newest_unmasked(series)}
+
+    def _newest_unmasked(self, series: Series) -> list[Result]:
+        rows = self._connection.execute(_newest(of_batch=False), {"series": series.key})
+        return list(map(_decoded, rows))
 
 
 @contextmanager
-def archive_at(location: str) -> Iterator[Archive]:
+def archive_at(location: str, task_files: Iterable[Path] = ()) -> Iterator[Archive]:
+    """Open a store to read. The masks of these files hold too, and those of `./tasks.yaml`."""
+    at_hand = [mask for path in (*task_files, DEFAULT_TASKS) for mask in masks_in_file(path) or ()]
     with Store(location) as store, store.reading() as connection:
         if connection is None:
             raise StoreError(
                 f"There is no store at {store}. Record results with 'dq run', "
                 "or name their store with --store."
             )
-        yield Archive(connection)
+        yield Archive(connection, at_hand=at_hand)
 
 
 def _decoded(row: sa.Row[Any]) -> Result:

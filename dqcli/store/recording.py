@@ -6,9 +6,11 @@ from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
+from dqcli.checks.masks import DeclaredMasks
+from dqcli.checks.policy import Policy
 from dqcli.model.agreements import Declaration, Expansion
 from dqcli.model.codec import plain_json, typed_json
 from dqcli.model.loads import LastRun, Mark
@@ -18,6 +20,7 @@ from dqcli.store import Store, tables
 from dqcli.store.queries import Archive
 from dqcli.store.rows import Series, rows_of, stored_time
 from dqcli.store.tables import key_of
+from dqcli.store.unsent_alerts import withhold_unsent_alerts
 
 # Below every database's limit on the parameters of a statement.
 _KEYS_A_STATEMENT = 500
@@ -27,7 +30,8 @@ class Recording(Struct, kw_only=True):
     """`passed` says of each series that ran whether it passed or warned, recorded or not.
 
     A batch's earlier results are replaced in those series. `patterns` gives the ids that each task
-    with a column pattern now has, so that the results of its other columns go too.
+    with a column pattern now has, so that the results of its other columns go too. `masks` are
+    those of the files that ran, and the `policy` has those that were derived.
     """
 
     now: datetime
@@ -37,6 +41,8 @@ class Recording(Struct, kw_only=True):
     patterns: dict[Series, set[str]] = {}
     marks: dict[str, Mark | LastRun] = {}
     declarations: list[Declaration] = []
+    masks: list[DeclaredMasks] = []
+    policy: Policy = field(default_factory=Policy)
 
 
 def record(store: Store, recording: Recording) -> None:
@@ -44,6 +50,9 @@ def record(store: Store, recording: Recording) -> None:
         rows_of(result, f"{result.run_id}-{n:06}") for n, result in enumerate(recording.results)
     ]
     with store.writing() as connection:
+        derived = (mask for mask in recording.policy.masks if mask.is_derived)
+        if Archive(connection).masks().save(recording.masks, derived):
+            withhold_unsent_alerts(connection)
         if recording.batch is not None:
             replaced = [*recording.passed, *_dropped_columns(connection, recording)]
             _forget_batch(connection, replaced, recording.batch)
@@ -77,7 +86,7 @@ def _with_expansions(
     """This run's, and the earlier ones of the tasks and tags that it did not run."""
     if not declared.open_tests:
         return declared
-    found = {(e.task, e.tag): e for e in Archive(connection).expansions(declared.suite)}
+    found = {(e.task, e.tag): e for e in Archive(connection, Policy()).expansions(declared.suite)}
     for (suite, task, tag), tests in recording.patterns.items():
         if suite == declared.suite:
             found[task, tag] = Expansion(task, tag, tuple(sorted(tests)))
@@ -86,7 +95,7 @@ def _with_expansions(
 
 def _dropped_columns(connection: sa.Connection, recording: Recording) -> Iterator[Series]:
     declared = {(found.suite, test) for found in recording.declarations for test in found.tests}
-    for series in Archive(connection).series() if recording.patterns else ():
+    for series in Archive(connection, Policy()).series() if recording.patterns else ():
         for task, current in recording.patterns.items():
             is_own = series._replace(test_id=task.test_id) == task
             is_own = is_own and f"{series.test_id}.".startswith(f"{task.test_id}.")

@@ -9,6 +9,7 @@ from dqcli.model.codec import from_typed_json, plain_json, typed_json
 from dqcli.model.definitions import Definition
 from dqcli.model.expectations import Bound
 from dqcli.model.loads import Coverage
+from dqcli.model.origins import Origin
 from dqcli.model.results import Finding, Result, Status, segment_key
 from dqcli.model.values import is_number, text_of, utc
 from dqcli.store.tables import key_of
@@ -69,6 +70,7 @@ def rows_of(result: Result, result_id: str) -> tuple[dict[str, Any], list[dict[s
     detail = {name: getattr(result, name) for name in _DETAIL}
     # As pairs, so that a column named like a tag of the codec stays a column.
     detail["segment"] = result.segment and list(result.segment.items())
+    detail["origin"] = result.origin and result.origin.packed()
     detail["bounds"] = {name: list(map(_keys_set, own)) for name, own in result.bounds.items()}
     outcome = identity | {
         "series_key": series_of(result).key,
@@ -89,6 +91,8 @@ def result_of(row: sa.Row[Any]) -> Result:
     detail["findings"] = [Finding(**finding) for finding in detail["findings"]]
     detail["coverage"] = Coverage(**detail["coverage"])
     detail["definition"] = Definition(*detail["definition"])
+    packed = detail.get("origin")
+    detail["origin"] = Origin.unpacked(packed) if packed else Origin.from_subject(detail["subject"])
     detail["bounds"] = {
         name: tuple(Bound(**keys) for keys in own) for name, own in detail["bounds"].items()
     }

@@ -64,6 +64,15 @@ suites = sa.Table(
     sa.Column("declared", _Text, nullable=False),
 )
 
+# The masks of one YAML file when it last ran, and those that were derived from them.
+masks = sa.Table(
+    "dq_masks",
+    schema,
+    sa.Column("file_key", _KEY, primary_key=True),
+    sa.Column("suite", _Text, nullable=False),
+    sa.Column("masks", _Text, nullable=False),
+)
+
 # One test under one tag. Every search starts here, so that none grows with the history.
 series = sa.Table(
     "dq_series",

@@ -22,8 +22,9 @@ _CLOCKS = ((1990, 2100), (199001, 210012), (19900101, 21001231), (9e8, 4e9), (9e
 class Column:
     """`kind` is what a `schema` test sees. `questions` are what the engine was asked, by topic."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, has_mask: bool = False) -> None:
         self.name = name
+        self.has_mask = has_mask
         self.kind = Kind.OTHER
         self.is_padded = False
         self.sample: list[Any] = []
@@ -90,7 +91,7 @@ class Column:
 
     @cached_property
     def looks_personal(self) -> bool:
-        return is_personal(self.name, self.texts, is_text=self.is_text)
+        return self.has_mask or is_personal(self.name, self.texts, is_text=self.is_text)
 
     @cached_property
     def is_masked(self) -> bool:

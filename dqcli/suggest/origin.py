@@ -30,6 +30,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     database: str | None = None
     file: str | None = None
     cleans: bool = False
+    store: str | None = None
     variables: Mapping[str, str] = {}
     settings: Settings = Settings()
     progress: Callable[[int, int], None] = lambda done, total: None

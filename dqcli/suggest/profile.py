@@ -1,12 +1,13 @@
 """A table's profile. Its first rows prompt guesses, and the engine measures each on all rows."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 from decimal import Decimal
 from functools import partial
 
 from msgspec import Struct
 
+from dqcli.checks.policy import Policy
 from dqcli.engine.loads import first
 from dqcli.methods.amount import Amount
 from dqcli.methods.code import Code
@@ -59,8 +60,11 @@ class Profile(Struct, eq=False):
                 yield f"'{column.name}' of {self.table} has no tests. {column.error.discreet}"
 
 
-def profile(table: Table, probe: Probe) -> Profile:
-    found = Profile(table, _sampled(probe.relation(table)))
+def profile(table: Table, probe: Probe, policy: Policy) -> Profile:
+    if policy.hides_names_of(table):
+        raise MeasureError(" ".join(policy.notes))
+    relation = probe.relation(table)
+    found = Profile(table, _sampled(relation, policy.hidden(table, list(relation.columns))))
     size, has_key = Question(table, Size(), "count"), False
     for column in found.measured:
         column.questions = _guesses(table, column, is_first=not has_key)
@@ -77,11 +81,11 @@ def profile(table: Table, probe: Probe) -> Profile:
     return found
 
 
-def _sampled(relation: Relation) -> list[Column]:
+def _sampled(relation: Relation, masked: Collection[str]) -> list[Column]:
     fewest, most = _SAMPLED_ROWS
     size = min(most, max(fewest, _SAMPLED_CELLS // max(1, len(relation.columns))))
     relation = first(relation, size, (), descending=False)
-    columns, fields = [Column(name) for name in relation.columns], {}
+    columns, fields = [Column(name, has_mask=name in masked) for name in relation.columns], {}
     for column in columns:
         try:
             column.kind = relation.columns[column.name].natural_kind()

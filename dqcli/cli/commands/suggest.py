@@ -21,6 +21,7 @@ Examples:
 @click.option("--file", metavar="YAML", help="How files are written: '{encoding: cp1252}'.")
 @click.option("--clean", "cleans", is_flag=True, help="Draft a cleaning spec instead.")
 @options.variables
+@options.store
 @options.limits
 def command(**given: Any) -> None:
     """Profile DATA and print a task file that it passes.

@@ -40,8 +40,7 @@ class Entry:
 
     def __init__(self, series: Sequence[Result]) -> None:
         self.result = newest = series[-1]
-        measured = next((result for result in reversed(series) if result.metrics), newest)
-        self.series = [_masked_like(measured, result) for result in series[:-1]] + [newest]
+        self.series = series
         self.status = newest.status
         self.segment = show_segment(newest.segment).strip()
 
@@ -136,23 +135,6 @@ def series_in(results: Iterable[Result]) -> Iterator[list[Result]]:
         for result in own:
             by_segment[segment_key(result.segment)].append(result)
         yield from (s for s in by_segment.values() if s[-1].run_id == own[-1].run_id)
-
-
-def _masked_like(newest: Result, result: Result) -> Result:
-    """A mask that was added later covers what had been recorded before it."""
-    hidden = set(newest.masked) - set(result.masked)
-    if not hidden:
-        return result
-    return replace(
-        result,
-        error=result.error and "The message is withheld, as it may hold masked values.",
-        masked=newest.masked,
-        metrics={name: None if name in hidden else v for name, v in result.metrics.items()},
-        findings=[
-            Finding(f.metric, MASK, "otherwise", f.alert) if f.metric in hidden or f.columns else f
-            for f in result.findings
-        ],
-    )
 
 
 def _point(result: Result, metric: str) -> charts.Point:

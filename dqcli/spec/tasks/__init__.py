@@ -5,34 +5,22 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from msgspec import Struct
-
 from dqcli.checks import Check
-from dqcli.checks.masks import Mask
+from dqcli.checks.masks import DeclaredMasks
 from dqcli.checks.selection import Selection
 from dqcli.model.agreements import Agreement, Declaration
 from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.results import DEFAULT_TAG
-from dqcli.model.tables import Table, names_a_file
 from dqcli.spec.agreements import read_agreements
+from dqcli.spec.masks import read_masks
 from dqcli.spec.nodes import Node
-from dqcli.spec.project import Head, Project, local_path
-from dqcli.spec.reader import Reader
+from dqcli.spec.project import Head, Project
 from dqcli.spec.tasks.checks import read_checks
 from dqcli.spec.tasks.entries import Entry, read_entries
 from dqcli.spec.tasks.keys import Scope, Task, TaskFileKeys
 from dqcli.spec.variables import UnsetVariable, Variables
 
 __all__ = ["Scope", "Task", "TaskFile", "TaskFileKeys"]
-
-
-class _Masking(Struct, frozen=True):
-    mask: bool = False
-    table: str = ""
-    column: tuple[str, ...] = ()
-    key: tuple[str, ...] = ()
-    holds: str = ""
-    query: str = ""
 
 
 class TaskFile(Project):
@@ -89,23 +77,11 @@ class TaskFile(Project):
                     self._checks_of(entry, tag)
         return checks
 
-    def masks(self) -> list[Mask]:
-        """Every mask in the file, whichever tests run."""
-        reader = Reader(self.reader.variables.having(keeps_unset=True, tag=None))
-        masks = []
-        for entry in (entry for entry in self._entries if entry.definition.get("mask")):
-            found = reader.part(entry.definition, _Masking, "A definition")
-            if found.mask:
-                table = self._masked_table(found.table)
-                masks.append(Mask(table, found.column or found.key, found.holds or found.query))
-        return masks
-
-    def _masked_table(self, name: str) -> Table:
-        if name in self._given:
-            return Table(name)
-        if names_a_file(name):
-            return Table(local_path(name, self.folder), folder=str(self.folder))
-        return Table(name, "any")
+    def masks(self) -> DeclaredMasks:
+        """Return every mask in the file, whichever tests run."""
+        definitions = (entry.definition for entry in self._entries)
+        masks = (mask for each in definitions for mask in read_masks(each, each, self, self._given))
+        return DeclaredMasks.of(self.suite, self.path, masks)
 
     def _check_tag(self, tag: str | None) -> None:
         declared = [entry.tag for entry in self._entries if entry.tag]

@@ -1,0 +1,259 @@
+"""The masking policy: what may be shown of a table, a result or an error.
+
+Every result passes through `Policy.redacted`, both when it is measured and when it is read from
+the store. Rows, drafts and plans ask `Policy.hidden` which of their columns to leave out.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from dqcli.checks.masks import ALL_COLUMNS, Address, Mask, names_in, reads_all, tables_in
+from dqcli.methods import METHODS, METRIC_NAMES
+from dqcli.model.drift import DISTANCES
+from dqcli.model.origins import Origin
+from dqcli.model.results import MASK, Finding, Result
+from dqcli.model.states import Columns, Count
+from dqcli.model.tables import Table, folded
+
+WITHHELD = "The message is withheld, as it may hold masked values."
+
+_EVERYTHING = Mask(Table("*"), ALL_COLUMNS)
+_WHAT_CHANGED = re.compile(r" (dropped|added|from \w+ to \w+)$")
+
+
+class Policy:
+    """All the masks that a command knows of. More are added as its tables are inspected."""
+
+    def __init__(self, masks: Iterable[Mask] = ()) -> None:
+        self.masks = list(dict.fromkeys(masks))
+        # Why more is hidden than the masks name.
+        self.notes: list[str] = []
+        # The ids of the masks that an earlier run has followed into all views.
+        self.followed: set[str] = set()
+        # Each with its error. Nothing is recorded there, as all results would lack their values.
+        self.unreadable_stores: dict[str, str] = {}
+        self.address = cache(Address.of)
+        self._on = cache(self._find)
+        self._named_in = cache(self._find_named)
+        self._aliases: dict[str, dict[str, str]] = defaultdict(dict)
+        self._ranks: dict[Any, dict[Any, int]] = defaultdict(dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.masks)
+
+    def add(self, *masks: Mask) -> None:
+        self.masks = list(dict.fromkeys([*self.masks, *masks]))
+        self._on.cache_clear()
+        self._named_in.cache_clear()
+
+    def hide_everything(self) -> None:
+        self.add(_EVERYTHING)
+
+    @property
+    def hides_everything(self) -> bool:
+        return _EVERYTHING in self.masks
+
+    def note(self, text: str) -> None:
+        self.notes += [] if text in self.notes else [text]
+
+    def on(self, table: Table) -> list[Mask]:
+        """Return the masks that apply to a table."""
+        return self._on(table) if self.masks else []
+
+    def require(
+        self, mask: Mask, table: Table, names: Sequence[str], in_all: Sequence[str]
+    ) -> None:
+        """Hide the whole table if the mask misses its column, which may have another name.
+
+        `in_all` are those of the table's column names that each of its files has.
+        """
+        fits = mask.fits(in_all)
+        self.add(mask.derived(table, known=tuple(names) if fits else ()))
+        if not fits:
+            self.shown_names(table, names)  # It numbers them by their positions.
+            wanted = f"on '{', '.join(mask.columns)}'" if mask.columns else "with no 'column'"
+            self.note(
+                f"A mask {wanted} matches no column of {table}, so all its values and column "
+                "names are hidden. Correct the mask, or the table's header."
+            )
+
+    def hidden(self, table: Table, names: Sequence[str]) -> frozenset[str]:
+        """Return those of a table's columns whose values are hidden."""
+        return frozenset[str]().union(*(mask.among(names) for mask in self.on(table)))
+
+    def hidden_by_name(self, table: Table, names: Sequence[str]) -> frozenset[str]:
+        """The same, without those that are hidden only because a mask matched nothing."""
+        named = (mask for mask in self.on(table) if mask.known is None)
+        return frozenset[str]().union(*(mask.among(names) for mask in named))
+
+    def shown_names(self, table: Table, names: Sequence[str]) -> list[str]:
+        """Return a table's column names, with `***N` for each that may be a value."""
+        layouts = [mask for mask in self.on(table) if mask.known is not None]
+        if not layouts:
+            return list(names)
+        unknown = set[str]().union(*(mask.among(names) for mask in layouts))
+        aliases = self._aliases[self.address(table).name]
+        return [
+            aliases.setdefault(name, f"{MASK}{len(aliases) + 1}")
+            if name in unknown and not name.startswith(MASK)
+            else name
+            for name in names
+        ]
+
+    def hides_names_of(self, table: Table) -> bool:
+        return any(mask.known == () for mask in self.on(table))
+
+    @property
+    def hides_names(self) -> bool:
+        """Whether the name of some column is hidden, so that SQL cannot be shown."""
+        return any(self._aliases.values())
+
+    def touches(self, origin: Origin) -> bool:
+        """Whether a test may read a table that has a mask."""
+        if not self.masks:
+            return False
+        tables = filter(None, (origin.table, origin.parent))
+        texts = filter(None, (origin.sql, origin.condition))
+        return any(map(self.on, tables)) or any(map(self._named_in, texts))
+
+    def reads_hidden(self, origin: Origin) -> bool:
+        """Whether a test's metrics may come from a hidden column."""
+        own, sql = self.on(origin.table), origin.sql
+        if sql is None or origin.columns == ALL_COLUMNS:
+            return bool(own)
+        if self.hidden(origin.table, origin.columns):
+            return True
+        return bool(sql) and any(
+            # Other words in the SQL cannot be told from columns that the table no longer has.
+            not mask.known and (reads_all(sql) or mask.among(names_in(sql)))
+            for mask in (*own, *self._named_in(sql))
+        )
+
+    def without_names(self, text: str, typed: Iterable[str] = ()) -> str:
+        """Replace the hidden column names in a message by their aliases."""
+        kept = set(map(folded, typed))
+        aliases = {n: a for own in self._aliases.values() for n, a in own.items()}
+        names = sorted((n for n in aliases if n in text and folded(n) not in kept), key=len)
+        if not names:
+            return text
+        pattern = rf"(?<![\w*])(?:{'|'.join(map(re.escape, reversed(names)))})(?!\w)"
+        return re.sub(pattern, lambda found: aliases[found[0]], text)
+
+    def redacted(self, result: Result) -> Result:
+        """Return the result without hidden values. Its status and its counts stay."""
+        origin = result.origin
+        if origin is None or not self.touches(origin):
+            return result
+        result = self._without_segment(self._without_names(result, origin.table), origin.table)
+        # An error beside metrics is about the history, and quotes no data.
+        if result.error and not result.metrics:
+            result = replace(result, error=result.redacted_error or WITHHELD)
+        return _without_values(result) if self.reads_hidden(origin) else result
+
+    def _without_names(self, result: Result, table: Table) -> Result:
+        """A schema test lists columns, and the "columns" of a file with no header are values."""
+        if result.method != "schema":
+            return result
+        states = dict(result.states)
+        for role, state in states.items():
+            if isinstance(state, Columns):
+                names = [name for name, _ in state.pairs]
+                # With a masked column among them they are a header, if an earlier one.
+                if self.hides_names or not self.hidden_by_name(table, names):
+                    pairs = zip(self.shown_names(table, names), state.pairs, strict=True)
+                    states[role] = Columns([[name, type] for name, (_, type) in pairs])
+
+        def shown(change: str) -> str:
+            name = _WHAT_CHANGED.sub("", change)
+            return self.shown_names(table, [name])[0] + change[len(name) :]
+
+        findings = [
+            f if f.metric == "missing" else replace(f, columns=list(map(shown, f.columns)))
+            for f in result.findings
+        ]
+        return replace(result, states=states, findings=findings)
+
+    def _without_segment(self, result: Result, table: Table) -> Result:
+        """Label each hidden value of a segment by its rank in the run."""
+        hidden = self.hidden(table, list(result.segment or ()))
+        if not hidden or not result.segment:
+            return result
+        segment = dict(result.segment)
+        for column in hidden:
+            value = segment[column]
+            ranks = self._ranks[result.run_id, result.suite, result.id, result.tag, column]
+            is_label = "segment" in result.masked and re.fullmatch(r"\*{3}\d+", str(value))
+            if value is not None and not is_label:
+                segment[column] = f"{MASK}{ranks.setdefault(value, len(ranks) + 1)}"
+        return replace(result, segment=segment, masked=_union(["segment"], result.masked))
+
+    def _find(self, table: Table) -> list[Mask]:
+        address = self.address(table)
+        return [mask for mask in self.masks if self._applies(mask, table, address)]
+
+    def _applies(self, mask: Mask, table: Table, address: Address) -> bool:
+        own = self.address(mask.table)
+        if mask.known is None:
+            return own.overlaps(address)
+        # Another table of the same name has other columns.
+        if address == Address(address.name):
+            return own.name == address.name
+        is_same_source = not mask.known or mask.table.source == table.source
+        return own == address and mask.table.file.sheet == table.file.sheet and is_same_source
+
+    def _find_named(self, sql: str) -> list[Mask]:
+        names = tables_in(sql)
+        return [mask for mask in self.masks if self.address(mask.table).is_among(names)]
+
+
+def _without_values(result: Result) -> Result:
+    """A bound on a hidden metric was still judged, but the value is shown and kept nowhere."""
+    hidden = [name for name in result.metrics if _reveals(result.method, name)]
+    return replace(
+        result,
+        masked=_union(result.masked, hidden),
+        metrics={name: None if name in hidden else v for name, v in result.metrics.items()},
+        findings=[_finding_without_values(f, result, hidden) for f in result.findings],
+        bounds={
+            name: tuple(bound for bound in own if not (name in hidden and bound.basis))
+            for name, own in result.bounds.items()
+        },
+        accepted={name: usual for name, usual in result.accepted.items() if name not in hidden},
+        states={
+            role: state
+            for role, state in result.states.items()
+            if isinstance(state, Count) or role == "lengths" or result.method == "schema"
+        },
+    )
+
+
+def _finding_without_values(finding: Finding, result: Result, hidden: list[str]) -> Finding:
+    if finding.metric in DISTANCES and result.method != "schema":
+        return replace(finding, columns=[])  # They are the values that moved most.
+    if finding.metric not in hidden:
+        return finding
+    # A bound that was learned from the history is made of earlier values.
+    learned = [bound.basis for bound in result.bounds.get(finding.metric, ()) if bound.basis]
+    is_learned = any(basis in finding.expected for basis in learned)
+    return replace(
+        finding,
+        value=None if finding.value is None else MASK,
+        expected="a value like its earlier ones" if is_learned else finding.expected,
+    )
+
+
+def _reveals(method: str, metric: str) -> bool:
+    """Whether the metric may equal a value. Any that the catalogue does not list is taken to."""
+    if method not in METHODS or metric in DISTANCES:
+        return False
+    listed = METHODS[method].metrics.get(metric)
+    return listed.reveals if listed else metric not in METRIC_NAMES
+
+
+def _union(first: list[str], second: list[str]) -> list[str]:
+    return list(dict.fromkeys([*first, *second]))

@@ -1,0 +1,55 @@
+"""Builds a command's masking policy from its own files and from what their stores remember."""
+
+from collections.abc import Mapping, Sequence
+
+from dqcli.checks.masks import DeclaredMasks
+from dqcli.checks.policy import Policy
+from dqcli.model.cleanings import CleanReport
+from dqcli.model.errors import MeasureError, SpecError, StoreError
+from dqcli.model.results import Report
+from dqcli.model.secrets import Secrets
+from dqcli.runner.options import Options
+from dqcli.spec.project import Project, find_store
+from dqcli.sql.connect import file_of, parse_url
+from dqcli.store import Store
+from dqcli.store.queries import Archive
+
+
+def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> Policy:
+    """`files` are those at hand, by their store. If a store cannot be read, all is hidden."""
+    policy = Policy(mask for own in files.values() for file in own for mask in file.masks)
+    for location, own in files.items():
+        if location is None:
+            continue
+        try:
+            with Store(location) as store, store.reading() as connection:
+                known = Archive(connection, policy).masks().files(own) if connection else []
+        except StoreError as error:
+            policy.unreadable_stores[location] = str(error)
+            policy.hide_everything()
+            policy.note("All values are hidden, since the masks in the store could not be read.")
+            continue
+        masks = [mask for file in known for mask in file.masks if not mask.is_on_frame]
+        # What was derived is derived again, from the tables as they are now.
+        policy.add(*(mask for mask in masks if not mask.is_derived))
+        policy.followed |= {mask.id for mask in masks if mask.known is not None}
+    return policy
+
+
+def store_with_masks(project: Project, options: Options) -> str | None:
+    """Return the store whose masks hold. A call that records nothing connects to no server."""
+    variables = project.reader.variables
+    if options.records:
+        return find_store(options.store, project, variables)
+    try:
+        location = find_store(None, project, variables)
+        return location if file_of(parse_url(location)) else None
+    except (SpecError, MeasureError):
+        return None
+
+
+def finish_masking(report: Report | CleanReport, policy: Policy, secrets: Secrets) -> None:
+    """Say why more was hidden than the masks name, and drop SQL that spells a hidden name."""
+    report.notes += map(secrets.hide, policy.notes)
+    statements = [] if policy.hides_names else report.statements
+    report.statements = [secrets.hide(sql) for sql in statements]

@@ -1,0 +1,172 @@
+"""The masks that a store remembers, so that they hold for every command that uses it.
+
+A file's masks stay until that file runs without them. Those that it has gained since its last run
+are read from the file itself, and so are those of a suite that last ran in format 1.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec.structs import asdict, replace
+
+from dqcli.checks.masks import ALL_COLUMNS, ANY_SOURCE, DeclaredMasks, Mask, stamp_of
+from dqcli.model.agreements import Declaration
+from dqcli.model.codec import from_typed_json, typed_json
+from dqcli.model.errors import SpecError, StoreError
+from dqcli.model.origins import pack_table, unpack_table
+from dqcli.model.results import MASK, Result
+from dqcli.model.tables import Table, names_a_file
+from dqcli.spec.variables import Variables
+from dqcli.store import tables
+from dqcli.store.tables import key_of
+
+Rows = dict[str, DeclaredMasks]
+
+
+class RememberedMasks:
+    """`newest_results` gives a suite's newest results, from which lost masks are inferred."""
+
+    def __init__(
+        self,
+        connection: sa.Connection,
+        suites: Iterable[Declaration],
+        newest_results: Callable[[str], Iterable[Result]],
+    ) -> None:
+        self._connection = connection
+        self._stored = self._read()
+        self._rows = {key: _with_edits(row) for key, row in self._stored.items()}
+        known = {row.suite for row in self._rows.values()}
+        for suite in (suite for suite in suites if suite.suite not in known):
+            row = _with_edits(DeclaredMasks(suite.suite, os.path.realpath(suite.path), ()))
+            if not row.stamp:
+                row = replace(row, masks=tuple(set(_inferred(newest_results(suite.suite), row))))
+            self._rows.setdefault(_key(row), row)
+
+    def files(self, running: Sequence[DeclaredMasks] = ()) -> list[DeclaredMasks]:
+        """Return each file's masks, as they are once these files have run."""
+        return list(self._after(running).values())
+
+    def save(self, running: Sequence[DeclaredMasks], derived: Iterable[Mask]) -> bool:
+        """Record the masks of the files that ran, and what was derived. True if any is new."""
+        rows, derived = self._after(running), list(derived)
+        for key, row in rows.items():
+            ids = {mask.id for mask in row.masks}
+            found = [mask for mask in derived if mask.id in ids]
+            renewed = {_subject(mask) for mask in found}
+            kept = [m for m in row.masks if not (_is_provisional(m) and _subject(m) in renewed)]
+            rows[key] = replace(row, masks=tuple(dict.fromkeys([*kept, *found])))
+        column = tables.masks.c.file_key
+        for key in self._stored.keys() | rows.keys():
+            if (new := rows.get(key)) != self._stored.get(key):
+                self._connection.execute(tables.masks.delete().where(column == key))
+                if new:
+                    values = {"file_key": key, "suite": new.suite, "masks": _encoded(new)}
+                    self._connection.execute(tables.masks.insert().values(values))
+        return bool(_ids(rows) - _ids(self._stored))
+
+    def _after(self, running: Sequence[DeclaredMasks]) -> Rows:
+        rows = dict(self._rows)
+        for file in running:
+            earlier = rows.pop(_key(file), replace(file, masks=()))
+            ids = {mask.id for mask in file.masks}
+            derived = [mask for mask in earlier.masks if mask.is_derived and mask.id in ids]
+            for key, row in list(rows.items()):
+                if _has_moved(row, file):
+                    del rows[key]
+            rows[_key(file)] = replace(file, masks=(*file.masks, *derived))
+        return rows
+
+    def _read(self) -> Rows:
+        if not sa.inspect(self._connection).has_table(tables.masks.name):
+            return {}
+        rows = self._connection.execute(sa.select(tables.masks.c.file_key, tables.masks.c.masks))
+        return {key: _decoded(key, text) for key, text in rows}
+
+
+def masks_in_file(path: Path) -> Sequence[Mask] | None:
+    """Return the masks of a task file, or None if it cannot be read as one."""
+    with suppress(OSError, SpecError):
+        # Most files have none, and need not be parsed.
+        if not path.is_file() or b"mask" not in path.read_bytes().replace(b"\0", b""):
+            return []
+        from dqcli.spec.tasks import TaskFile
+
+        return TaskFile(path, Variables({}, keeps_unset=True)).masks().masks
+    return None
+
+
+def _with_edits(row: DeclaredMasks) -> DeclaredMasks:
+    """Add the masks that the file has gained since it last ran."""
+    stamp = stamp_of(Path(row.path))
+    if stamp in ("", row.stamp) or (found := masks_in_file(Path(row.path))) is None:
+        return row
+    ids = {mask.id for mask in row.masks}
+    return replace(row, masks=(*row.masks, *(m for m in found if m.id not in ids)), stamp=stamp)
+
+
+def _has_moved(old: DeclaredMasks, new: DeclaredMasks) -> bool:
+    """Whether a file that is gone lives on in another: by its name, or with all its masks."""
+
+    def targets(file: DeclaredMasks) -> set[Any]:
+        declared = (mask for mask in file.masks if not mask.is_derived)
+        return {(Path(mask.table.name).name, mask.columns, mask.sql) for mask in declared}
+
+    if not (old.path and new.path and old.masks):
+        return False
+    is_alike = old.suite == new.suite or targets(old) <= targets(new)
+    return is_alike and not os.path.lexists(old.path)
+
+
+def _inferred(results: Iterable[Result], file: DeclaredMasks) -> Iterator[Mask]:
+    """Yield the masks that results of format 1 show their file to have had."""
+    for result in results:
+        if result.masked and (origin := result.origin):
+            segment = result.segment or {}
+            columns = [name for name, value in segment.items() if str(value).startswith(MASK)]
+            columns += origin.columns if result.masked != ["segment"] else ()
+            name = origin.table.name
+            table = (
+                Table(f"*/{name}", folder="/") if names_a_file(name) else Table(name, ANY_SOURCE)
+            )
+            yield Mask(table, tuple(columns), id=_key(file))
+
+
+def _is_provisional(mask: Mask) -> bool:
+    """Whether it only says how its table was last found, and gives way to what is found next."""
+    return mask.is_derived and (mask.known is not None or mask.columns == ALL_COLUMNS)
+
+
+def _subject(mask: Mask) -> tuple[object, ...]:
+    return mask.id, mask.table.name, mask.table.database, mask.known is None
+
+
+def _key(file: DeclaredMasks) -> str:
+    return key_of(file.path or file.suite)
+
+
+def _ids(rows: Rows) -> set[str]:
+    return {mask.id for row in rows.values() for mask in row.masks}
+
+
+def _encoded(file: DeclaredMasks) -> str:
+    masks = [asdict(mask) | {"table": pack_table(mask.table)} for mask in file.masks]
+    return typed_json(asdict(file) | {"masks": masks})
+
+
+def _decoded(key: str, text: str) -> DeclaredMasks:
+    try:
+        found = from_typed_json(text)
+        return DeclaredMasks(**found | {"masks": tuple(map(_mask, found["masks"]))})
+    except (ValueError, LookupError, TypeError):
+        raise StoreError(
+            f"The stored masks '{key}' are damaged. Delete them from dq_masks, and run their file."
+        ) from None
+
+
+def _mask(stored: dict[str, Any]) -> Mask:
+    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+    return Mask(**fields | {"table": unpack_table(stored["table"])})
