@@ -51,8 +51,7 @@ class ViewGraph:
             own = address(mask.table)
             views = (view for view in self._among(None) if own.overlaps(address(_table(view))))
             pending += self._added(found for view in views for found in self._up(view, mask))
-        views = self._among(wanted)
-        while self._added(found for view in views for found in self._down(view)):
+        while self._added(found for view in self._among(wanted) for found in self._down(view)):
             pass
 
     def _added(self, masks: Iterable[Mask]) -> list[Mask]:
@@ -119,8 +118,8 @@ class ViewGraph:
         if found is None or len(found) != len(names):
             return dict.fromkeys(names)
         return {
-            name: inputs and {(Table(t, ANY_SOURCE, schema), c) for (schema, t), c in inputs}
-            for name, inputs in zip(names, found, strict=True)
+            name: None if own is None else {(Table(t, ANY_SOURCE, s), c) for (s, t), c in own}
+            for name, own in zip(names, found, strict=True)
         }
 
     def _columns(self, name: str, schema: str | None) -> list[str]:

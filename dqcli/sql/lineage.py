@@ -35,7 +35,8 @@ def column_lineage(
     try:
         query = sqlglot.parse_one(definition, _DIALECTS.get(backend, backend))
         query = query.expression if isinstance(query, exp.Create) else query
-        return _trace(query.unnest(), columns_of) if isinstance(query, exp.Query) else None
+        query = query and query.unnest()
+        return _trace(query, columns_of) if isinstance(query, exp.Query) else None
     except (sqlglot.errors.SqlglotError, ValueError, LookupError, RecursionError):
         return None
 

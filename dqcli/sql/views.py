@@ -70,7 +70,8 @@ _CATALOGS = {
 def list_views(connection: sa.Connection) -> list[View]:
     """Return the views of all schemas, in one query."""
     query = _CATALOGS.get(connection.dialect.name, _STANDARD).replace(":", r"\:")
-    return [View(*row[:3], row[3] or "") for row in connection.execute(sa.text(query))]
+    rows = connection.execute(sa.text(query))
+    return [View(schema, name, kind, text or "") for schema, name, kind, text in rows]
 
 
 def list_view_names(connection: sa.Connection, schema: str | None) -> list[View]:

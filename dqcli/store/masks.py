@@ -169,4 +169,5 @@ def _decoded(key: str, text: str) -> DeclaredMasks:
 
 def _mask(stored: dict[str, Any]) -> Mask:
     fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
-    return Mask(**fields | {"table": unpack_table(stored["table"])})
+    fields["table"] = unpack_table(stored["table"])
+    return Mask(**fields)
