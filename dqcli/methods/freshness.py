@@ -2,25 +2,24 @@ from datetime import datetime
 from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
+from dqcli.aggregates.newest import CLOCK_SKEW, Newest
 from dqcli.aggregates.statistics import Ends
-from dqcli.methods.base import OnColumn, Subject, rows_and_nulls
-from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, highest, lowest
+from dqcli.aggregates.tallies import Beyond, Unreadable
+from dqcli.methods.base import NONE, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, highest, lowest, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.keys import doc
 from dqcli.model.states import Extremes
-from dqcli.model.values import Duration, end_of, is_day
+from dqcli.model.values import Duration, end_of
 from dqcli.sql.columns import Reading
 
 
-def _age(ends: Extremes, now: datetime) -> float | None:
-    if ends.high is None:
-        return None
-    seconds = (now - end_of(ends.high)).total_seconds()
-    return max(0.0, seconds) if is_day(ends.high) else seconds
+def _age(newest: Extremes, now: datetime) -> float | None:
+    return None if newest.high is None else max(0.0, (now - end_of(newest.high)).total_seconds())
 
 
 class Freshness(OnColumn, frozen=True):
-    """Checks how old the newest row is."""
+    """Checks how old the newest row is, leaving out rows that are dated in the future."""
 
     max_age: Annotated[Duration | None, doc("The greatest age allowed, such as 36h.")] = None
 
@@ -28,16 +27,28 @@ class Freshness(OnColumn, frozen=True):
     is_incremental = False
     metrics = {
         **ROWS_AND_NULLS,
-        "newest": highest("ends", "the latest date or time", "time"),
-        "age": Metric("seconds since then", ("ends", "now"), _age, "duration", reveals=True),
+        "newest": highest("newest", "the latest date or time that is not in the future", "time"),
+        "age": Metric("seconds since then", ("newest", "now"), _age, "duration", reveals=True),
+        "future": tally("future", "values over 15 minutes in the future"),
+        "invalid": tally("invalid", "infinities, and text that is no date"),
     }
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         field = subject.shape.field(self.column, Reading.TIME)
-        return {**rows_and_nulls(field), "ends": Ends(field)}
+        until = subject.now + CLOCK_SKEW if subject.now else None
+        return {
+            **rows_and_nulls(field),
+            "newest": Newest(field, until),
+            "ends": Ends(field),
+            "future": Beyond((field,), ">", until),
+            "invalid": Unreadable((field,)),
+        }
 
     def optional(self) -> dict[str, Metric]:
         return {"oldest": lowest("ends", "the earliest date or time", "time")}
 
     def implied(self) -> dict[str, Bound]:
-        return {} if self.max_age is None else {"age": Bound(at_most=self.max_age.total_seconds())}
+        """Any bound on the age fails where there is none."""
+        if self.max_age is None:
+            return {"age": Bound(at_least=0), "invalid": NONE}
+        return {"age": Bound(at_most=self.max_age.total_seconds()), "invalid": NONE}

@@ -29,7 +29,8 @@ class Suite:
     def __init__(self, file: TaskFile, options: Options) -> None:
         self.file, variables = file, file.reader.variables
         self._selection = Selection(options.select, file.task_ids)
-        self.checks = file.checks(options.tag, self._selection)
+        checks = file.checks(options.tag, self._selection)
+        self.checks = [replace(check, now=options.now) for check in checks]
         self.store = find_store(options.store, file, variables) if options.records else None
         if self.store is not None:
             self.checks = [replace(check, has_history=check.is_recorded) for check in self.checks]

@@ -229,14 +229,17 @@ def dependency(rows, key, column):
 
 
 def freshness(rows, column, now):
-    values, _ = read(rows, column, as_time)
-    if not values:
-        return {"newest": None, "age": None}, []
-    newest = max(values, key=as_instant)
-    if isinstance(newest, datetime):
-        return {"newest": newest, "age": (now - newest).total_seconds()}, []
-    age = now - (as_instant(newest) + timedelta(days=1))
-    return {"newest": newest, "age": max(age.total_seconds(), 0)}, []
+    """Clocks may differ by 15 minutes. Failing all else, a date may be today further east."""
+    values, invalid = read(rows, column, as_time)
+    until = now + timedelta(minutes=15)
+    past = [value for value in values if as_instant(value) <= until]
+    today = [v for v in values if type(v) is date and v <= (until + timedelta(hours=14)).date()]
+    newest = max(past or today, key=as_instant, default=None)
+    metrics = {"newest": newest, "future": len(values) - len(past), "invalid": len(invalid)}
+    if newest is None:
+        return metrics | {"age": None}, invalid
+    end = newest if isinstance(newest, datetime) else as_instant(newest) + timedelta(days=1)
+    return metrics | {"age": max((now - end).total_seconds(), 0)}, invalid
 
 
 def rule(rows, holds):

@@ -44,6 +44,14 @@ TRAPS = [
         "dates", "date", [date(2026, 3, day) for day in (1, 8, 8, 9)] + [date(2024, 2, 29)], *TYPED
     ),
     times("today", "date", [date(2026, 3, 10)]),
+    times("future_dates", "date", [date(2025, 1, 1), date(2026, 3, 11), date(2205, 1, 2)]),
+    times("today_further_east", "date", [date(2026, 3, 11), date(2026, 3, 12)]),
+    times("only_future", "timestamp", [datetime(2026, 3, 10, 13), datetime(2205, 1, 2)]),
+    times(
+        "clock_skew",
+        "timestamp",
+        [datetime(2026, 3, 1), datetime(2026, 3, 10, 12, 15), datetime(2026, 3, 10, 12, 15, 0, 1)],
+    ),
     times(
         "far_dates",
         "date",
