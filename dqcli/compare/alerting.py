@@ -86,7 +86,7 @@ def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) 
 
 
 def _of_staleness(event: Event, **changes: Any) -> Event:
-    """The event about AFTER having stopped. That is no batch's fault, and any new one ends it."""
+    """The event about AFTER having stopped. That is no batch's error, and any new one ends it."""
     return replace(event, subject=key_of(event.subject, "stale"), batch=None, **changes)
 
 

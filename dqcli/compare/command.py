@@ -1,4 +1,4 @@
-"""`dq compare`: hold the recorded results of two tags to their agreements, and tell people."""
+"""`dq compare`: judges the recorded results of two tags by their agreements, and alerts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from dqcli.checks.selection import Tests, check_patterns, may_pick
-from dqcli.compare.agreements import held_to, side_by_side
+from dqcli.compare.agreements import judge_agreement, side_by_side
 from dqcli.compare.pairing import Pairing
 from dqcli.compare.suites import suites_of
 from dqcli.model.agreements import Agreement, Declaration
@@ -107,7 +107,7 @@ def _compared(
             pair = pairing.pair(test, agreement.within_seconds)
             if any(metric in DISTANCES for metric, _ in agreement.expect):
                 pair = pairing.with_states(pair)
-            judged += held_to(agreement, declaration.suite, test, pair)
+            judged += judge_agreement(agreement, declaration.suite, test, pair)
     for test in known.in_order(chosen - agreed):
         unagreed += side_by_side(declaration.suite, test, pairing.side_by_side(test, tests))
     return judged, unagreed

@@ -1,4 +1,4 @@
-"""Holds the two sides of a pair to within a distance of each other."""
+"""Judges an agreement that limits the distance between two distributions or schemas."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -14,15 +14,15 @@ from dqcli.model.results import Result, Status
 from dqcli.model.wording import show
 
 
-def held_near(
-    blank: Comparison, limit: float, agreement: Agreement, pair: Pair
+def judge_distance(
+    base: Comparison, limit: float, agreement: Agreement, pair: Pair
 ) -> Iterator[Comparison]:
-    blank = replace(blank, expect=f"at most {show(limit)}")
-    if fault := pair.fault or _unmeasured(blank.metric, [*pair.before, *pair.after]):
-        yield replace(blank, status=Status.ERROR, error=fault)
+    base = replace(base, expect=f"at most {show(limit)}")
+    if error := pair.error or _unmeasured(base.metric, [*pair.before, *pair.after]):
+        yield replace(base, status=Status.ERROR, error=error)
         return
     for before, after in pair.segments():
-        found = replace(blank, segment=next(side.segment for side in (after, before) if side))
+        found = replace(base, segment=next(side.segment for side in (after, before) if side))
         yield _judged(found, limit, agreement, before, after)
 
 
@@ -33,7 +33,7 @@ def _judged(
     before: Result | None,
     after: Result | None,
 ) -> Comparison:
-    """Only `drift` is a share, and so has a discrepancy for thresholds to weigh."""
+    """Judge one segment. Only `drift` is a share, so only it has a discrepancy in percent."""
     has_values = [
         side is not None and _own_distance(found.metric, side) == 0 for side in (before, after)
     ]

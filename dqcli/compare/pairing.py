@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.compare.segments import Matched, matched
+from dqcli.compare.segments import SegmentPair, match_segments
 from dqcli.model.agreements import Declaration
 from dqcli.model.results import Result
 from dqcli.model.tables import folded
@@ -19,23 +19,23 @@ from dqcli.store.rows import Series
 class Pair(Struct, frozen=True):
     """A test's results on each side, one for each segment.
 
-    `fault` says why they cannot be compared, and `redacted_fault` says so without any data where
+    `error` says why they cannot be compared, and `redacted_error` says so without any data where
     that differs. The pair `is_stale` if AFTER has not run lately, in any batch.
     """
 
     before: list[Result]
     after: list[Result]
     batch: str | None
-    fault: str | None = None
-    redacted_fault: str | None = None
+    error: str | None = None
+    redacted_error: str | None = None
     is_stale: bool = False
 
-    def segments(self) -> list[Matched]:
-        return matched(self.before, self.after)
+    def segments(self) -> list[SegmentPair]:
+        return match_segments(self.before, self.after)
 
 
 class Pairing:
-    """One suite's results under two tags."""
+    """Looks up one suite's results under two tags, and pairs them by batch."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Pairing:
         tests = list(declared.tests)
         for task in declared.open_tests:
             own = [series for series in ran if f"{series.test_id}.".startswith(f"{task}.")]
-            ids = self._united(*([s.test_id for s in own if s.tag == tag] for tag in self.tags))
+            ids = self._union(*([s.test_id for s in own if s.tag == tag] for tag in self.tags))
             tests += self._current([id for id in ids if id not in declared.tests])
             if not any(f"{test}.".startswith(f"{task}.") for test in tests):
                 tests.append(task)
@@ -102,11 +102,12 @@ class Pairing:
         return Pair(self._archive.newest_of_batch(series, batch), after, batch)
 
     def with_states(self, pair: Pair) -> Pair:
+        """The pair with the stored states that distances are computed from."""
         sides = (side and self._archive.whole_run(side[0]) for side in (pair.before, pair.after))
         return replace(pair, before=next(sides), after=next(sides))
 
-    def _united(self, before: list[str], after: list[str]) -> list[str]:
-        """Both sides' ids. As anywhere, a column's name may differ in case if just one fits."""
+    def _union(self, before: list[str], after: list[str]) -> list[str]:
+        """The test ids of both sides. Two that differ only in case are taken for one."""
         alike = defaultdict(list)
         for id in set(before) ^ set(after):
             alike[folded(id)].append(id)
@@ -132,7 +133,7 @@ class Pairing:
         return self._results[series]
 
     def _current(self, tests: list[str]) -> list[str]:
-        """Those that either tag's newest run found. A column that both dropped is forgotten."""
+        """The tests whose columns the newest run of either tag still found."""
         current = set()
         for tag in self.tags:
             newest = {test: self._newest(test, tag) for test in tests}
@@ -151,28 +152,28 @@ class Pairing:
         batch = after[0].batch if after and within is not None else self._batch
         for tag, side in ((self.tags[1], after), (self.tags[0], before)):
             if not side:
-                fault = _absence(tag, batch, has_others=bool(self._newest(test, tag)))
-                return replace(pair, fault=fault, is_stale=not after and batch is None)
+                error = _missing_result(tag, batch, has_others=bool(self._newest(test, tag)))
+                return replace(pair, error=error, is_stale=not after and batch is None)
             is_paired_by_batch = side is before and within is not None and batch is not None
             if (test, tag) in self._dropped and not is_paired_by_batch:
-                fault = f"The newest run of '{tag}' did not find this column, or its table."
-                return replace(pair, fault=fault)
+                error = f"The newest run of '{tag}' did not find this column, or its table."
+                return replace(pair, error=error)
             if failed := next((result for result in side if result.error), None):
                 cause = f"'{tag}' could not be measured"
                 redacted = f"{cause}: {failed.redacted_error or 'see dq history.'}"
-                return replace(pair, fault=f"{cause}: {failed.error}", redacted_fault=redacted)
+                return replace(pair, error=f"{cause}: {failed.error}", redacted_error=redacted)
         if within is None:
             return pair
         age = (self._now - after[0].measured_at).total_seconds()
         if self._batch is None and age > within:
-            fault = (
+            error = (
                 f"'{after[0].tag}' is stale: it last ran {span(age)} ago, and 'within' is "
                 f"{span(within)}. Run it again, or raise 'within'."
             )
-            return replace(pair, fault=fault, is_stale=True)
-        return replace(pair, fault=self._mistiming(before[0], after[0], within))
+            return replace(pair, error=error, is_stale=True)
+        return replace(pair, error=self._time_error(before[0], after[0], within))
 
-    def _mistiming(self, before: Result, after: Result, within: float) -> str | None:
+    def _time_error(self, before: Result, after: Result, within: float) -> str | None:
         # It would stay the newest result, whatever later runs find.
         if (after.measured_at - max(self._now, current_time())).total_seconds() > within:
             return (
@@ -189,7 +190,7 @@ class Pairing:
         return None
 
 
-def _absence(tag: str, batch: str | None, *, has_others: bool) -> str:
+def _missing_result(tag: str, batch: str | None, *, has_others: bool) -> str:
     if batch is not None:
         return f"'{tag}' has no result for batch '{batch}'. Record one with dq run --batch."
     if has_others:

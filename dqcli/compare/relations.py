@@ -27,13 +27,14 @@ def holds(relation: Relation, before: Any, after: Any) -> bool:
 
 
 def discrepancy(before: Any, after: Any) -> Fraction | None:
-    """In percent of `before`, or None where that has no meaning."""
+    """The change in percent of `before`, or None where that has no meaning."""
     if not (is_number(before) and is_number(after)) or before == 0:
         return None
     return 100 * abs(_fraction(after) - _fraction(before)) / abs(_fraction(before))
 
 
 def status_of_break(size: Fraction | None, alerts: Sequence[tuple[float, Level]]) -> Status:
+    """The status of a broken relation: the gravest level whose threshold its size exceeds."""
     return Status.of(
         level
         for threshold, level in alerts

@@ -9,16 +9,17 @@ from typing import Any
 from dqcli.model.results import Result, segment_key
 from dqcli.model.values import parse_instant, parse_number, utc
 
-Matched = tuple[Result | None, Result | None]
+SegmentPair = tuple[Result | None, Result | None]
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d")
 _PADDED = re.compile(r"[+-]?0\d")
 
 
-def matched(before: Sequence[Result], after: Sequence[Result]) -> list[Matched]:
+def match_segments(before: Sequence[Result], after: Sequence[Result]) -> list[SegmentPair]:
+    """Pair the results by segment, with None where a side lacks one."""
     segments = [result.segment or {} for result in (*before, *after)]
     typed = {name for each in segments for name, value in each.items() if _is_typed(value)}
-    old, new = ({_loose_key(r, typed): r for r in side} for side in (before, after))
+    old, new = ({_normalized_key(r, typed): r for r in side} for side in (before, after))
     if len(old) + len(new) < len(segments):
         old, new = ({segment_key(r.segment): r for r in side} for side in (before, after))
     keys = list(old | new)
@@ -30,13 +31,16 @@ def _is_typed(value: Any) -> bool:
     return value is not None and not isinstance(value, str)
 
 
-def _loose_key(result: Result, typed: Collection[str]) -> str | None:
+def _normalized_key(result: Result, typed: Collection[str]) -> str | None:
     segment = result.segment
-    return segment_key(segment and {n: _meant(v, n in typed) for n, v in segment.items()})
+    return segment_key(segment and {n: _normalized(v, n in typed) for n, v in segment.items()})
 
 
-def _meant(value: Any, is_typed: bool) -> Any:
-    """A file's `1.50` is a database's 1.5. Between two texts, `1.10` and `1.1` stay two codes."""
+def _normalized(value: Any, is_typed: bool) -> Any:
+    """A segment's value in a form that is the same in every engine.
+
+    A file's `1.50` becomes a database's 1.5. Between two texts, `1.10` and `1.1` stay two codes.
+    """
     if not isinstance(value, str):
         return utc(value) if isinstance(value, date) else value
     with suppress(ValueError):
