@@ -6,12 +6,14 @@ transaction. Commands that only read never upgrade, so they must cope with every
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 
 from dqcli.model.results import titled
+from dqcli.sql.dialect import LOCK_WAIT_SECONDS
 from dqcli.sql.elements import readable
 from dqcli.store import tables
 from dqcli.store.tables import key_of
@@ -19,8 +21,9 @@ from dqcli.store.tables import key_of
 
 def stored_format(connection: sa.Connection) -> int | None:
     """The store's format version, or None if there is no store."""
-    if not sa.inspect(connection).has_table(tables.version.name):
-        return None
+    with _schema_lock(connection):
+        if not sa.inspect(connection).has_table(tables.version.name):
+            return None
     return max(connection.scalars(sa.select(tables.version.c.version)), default=None)
 
 
@@ -47,16 +50,40 @@ def upgrade(connection: sa.Connection) -> None:
         connection.execute(tables.version.update().values(version=old + 1))
 
 
+def _is_mysql(connection: sa.Connection) -> bool:
+    return connection.dialect.name in ("mysql", "mariadb")
+
+
+@contextmanager
+def _schema_lock(connection: sa.Connection) -> Iterator[None]:
+    """Keep others from creating or inspecting the tables on MySQL, where doing both at once fails.
+
+    A named lock outlasts DDL, which a row's lock does not.
+    """
+    if not _is_mysql(connection):
+        yield
+        return
+    name = sa.func.concat("dq.", sa.func.md5(sa.func.database()))
+    # Past the wait, the work is tried anyway: it either succeeds or says what is wrong.
+    connection.execute(sa.select(sa.func.get_lock(name, LOCK_WAIT_SECONDS)))
+    try:
+        yield
+    finally:
+        if not connection.invalidated:
+            connection.execute(sa.select(sa.func.release_lock(name)))
+
+
 def _add_missing_tables(connection: sa.Connection) -> None:
-    tables.schema.create_all(connection)
-    if connection.dialect.name in ("mysql", "mariadb"):
-        # A kill may have come between a table and its indexes.
-        for table in tables.schema.sorted_tables:
-            for index in table.indexes:
-                index.create(connection, checkfirst=True)
-    if not sa.inspect(connection).has_table("dq_results"):
-        view = readable(tables.results_view(), connection.dialect, with_values=True)
-        connection.exec_driver_sql(f"CREATE VIEW dq_results AS {view}")
+    with _schema_lock(connection):
+        tables.schema.create_all(connection)
+        if _is_mysql(connection):
+            # A kill may have come between a table and its indexes.
+            for table in tables.schema.sorted_tables:
+                for index in table.indexes:
+                    index.create(connection, checkfirst=True)
+        if not sa.inspect(connection).has_table("dq_results"):
+            view = readable(tables.results_view(), connection.dialect, with_values=True)
+            connection.exec_driver_sql(f"CREATE VIEW dq_results AS {view}")
 
 
 _ALERTS_OF_FORMAT_1 = sa.table(

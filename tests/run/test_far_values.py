@@ -11,6 +11,8 @@ import sqlalchemy as sa
 
 from dqcli.engine import previews
 
+ONE_TO_THREE = "(SELECT 1 AS seq UNION SELECT 2 UNION SELECT 3) AS numbers"
+
 
 def execute(url, *statements):
     with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
@@ -63,15 +65,20 @@ def test_times_beyond_the_calendar(folder, request, engine, type):
     assert sorted(segment["metrics"]["count"] for segment in segments) == [1, 1, 1, 2]
 
 
-def test_texts_that_differ_past_the_length_that_mariadb_sorts_by(folder, mariadb, monkeypatch):
+@pytest.fixture(params=["mariadb", pytest.param("mysql", marks=pytest.mark.mysql)])
+def server(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_texts_that_differ_past_the_length_that_mariadb_sorts_by(folder, server, monkeypatch):
     monkeypatch.setattr(previews, "PREVIEW_ROWS", 2)
     execute(
-        mariadb,
+        server,
         "CREATE TABLE documents (body longtext)",
-        "INSERT INTO documents SELECT concat(repeat('p', 300000), seq) FROM seq_1_to_3",
+        f"INSERT INTO documents SELECT concat(repeat('p', 300000), seq) FROM {ONE_TO_THREE}",
     )
     folder.tasks(
-        f"sources: {{db: '{mariadb}'}}\ndefaults: {{definition: {{table: documents}}}}",
+        f"sources: {{db: '{server}'}}\ndefaults: {{definition: {{table: documents}}}}",
         U="column: body, method: unique",
         T="column: body, method: text, metrics: [distinct]",
     )
@@ -104,14 +111,12 @@ def test_a_parquet_decimal_too_long_for_duckdb_is_refused_and_not_rounded(folder
     assert found["U.id"]["duplicates"] == 0
 
 
-def test_a_key_of_several_texts_gets_the_sort_memory_that_it_needs(folder, mariadb):
+def test_a_key_of_several_texts_gets_the_sort_memory_that_it_needs(folder, server):
     execute(
-        mariadb,
+        server,
         "CREATE TABLE letters (a longtext, b longtext, c longtext)",
-        "INSERT INTO letters SELECT seq DIV 2, 'b', 'c' FROM seq_1_to_3",
+        f"INSERT INTO letters SELECT seq DIV 2, 'b', 'c' FROM {ONE_TO_THREE}",
     )
-    folder.tasks(
-        f"sources: {{db: '{mariadb}'}}", U="table: letters, key: [a, b, c], method: unique"
-    )
+    folder.tasks(f"sources: {{db: '{server}'}}", U="table: letters, key: [a, b, c], method: unique")
     assert folder.run("--failures", "out", exit=1)["U"]["duplicates"] == 1
     assert len(folder.rows("out/U.default.csv")) == 2

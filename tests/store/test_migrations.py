@@ -15,12 +15,14 @@ import requests
 import sqlalchemy as sa
 
 from dqcli.store import tables
-from tests.store.test_store import KILLER, query, store  # noqa: F401
+from tests.store.test_store import KILLER, MYSQL, query, store  # noqa: F401
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 NOW = ("--now", "2026-03-02T07:00:00Z")
 
-pytestmark = pytest.mark.parametrize("store", ["sqlite", "postgresql", "mariadb"], indirect=True)
+pytestmark = pytest.mark.parametrize(
+    "store", ["sqlite", "postgresql", "mariadb", MYSQL], indirect=True
+)
 
 
 @pytest.fixture
@@ -39,7 +41,8 @@ def old(folder, store, monkeypatch):  # noqa: F811
 def copy_to_server(path, url):
     engine = sa.create_engine(url, poolclass=sa.NullPool)
     with engine.begin() as server, closing(sqlite3.connect(path)) as dump:
-        for statement in (FORMAT_1 / f"{engine.name}.sql").read_text().split(";\n")[:-1]:
+        script = "mariadb.sql" if engine.name == "mysql" else f"{engine.name}.sql"
+        for statement in (FORMAT_1 / script).read_text().split(";\n")[:-1]:
             server.exec_driver_sql(statement)
         schema = sa.MetaData()
         schema.reflect(server)

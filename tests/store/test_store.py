@@ -6,7 +6,9 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from decimal import Decimal
 
@@ -18,6 +20,7 @@ from dqcli.store import Store, tables
 from tests.waiting import wait_until
 
 STORE = ".dq/metrics.sqlite"
+MYSQL = pytest.param("mysql", marks=pytest.mark.mysql)
 AMOUNT = "table: t.csv, column: v, method: amount"
 
 
@@ -27,7 +30,7 @@ def tasks(folder):
     folder.tasks("name: claims", A=AMOUNT)
 
 
-@pytest.fixture(params=["sqlite", "postgresql", "mariadb", "duckdb"])
+@pytest.fixture(params=["sqlite", "postgresql", "mariadb", MYSQL, "duckdb"])
 def store(request, folder):
     """The URL of a store that does not exist yet."""
     if request.param in ("sqlite", "duckdb"):
@@ -105,7 +108,7 @@ def test_reading_creates_no_store(folder, command):
     assert not (folder.path / ".dq").exists()
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgresql", "mariadb"], indirect=True)
+@pytest.mark.parametrize("store", ["sqlite", "postgresql", "mariadb", MYSQL], indirect=True)
 def test_32_first_runs_at_once_lose_nothing(folder, store):
     runs = [
         folder.start("run", "--store", store, "--tag", f"t{n % 16}", "--quiet") for n in range(32)
@@ -115,6 +118,25 @@ def test_32_first_runs_at_once_lose_nothing(folder, store):
         (32, 16)
     ]
     assert len(folder.read(".dq/dq.log").splitlines()) == 32
+
+
+@pytest.mark.parametrize("store", ["postgresql", "mariadb", MYSQL], indirect=True)
+def test_a_store_can_be_read_and_written_while_another_creates_it(store):
+    def use(number):
+        with Store(store) as opened:
+            while number % 2 and not created.is_set():
+                with opened.reading():
+                    pass
+            try:
+                with opened.writing():
+                    pass
+            finally:
+                created.set()
+
+    created = threading.Event()
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(use, range(12)))
+    assert query(store, "SELECT version FROM dq_version") == [(tables.FORMAT,)]
 
 
 KILLER = """

@@ -43,7 +43,15 @@ class Database:
         spec(self.folder, *terms, sources=f"{{db: '{self.url}'}}", **places | keys)
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgresql", "mariadb"])
+@pytest.fixture(
+    params=[
+        "sqlite",
+        "duckdb",
+        "postgresql",
+        "mariadb",
+        pytest.param("mysql", marks=pytest.mark.mysql),
+    ]
+)
 def db(request, folder):
     if request.param in ("sqlite", "duckdb"):
         return Database(folder, f"{request.param}:///{folder.path}/data.db")
