@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from dqcli.engine.jobs import Job, failing
 from dqcli.engine.planner import Scan, plan
-from dqcli.engine.querying import previewed, run_in_sql
-from dqcli.engine.scans import queries
+from dqcli.engine.querying import previewed, queries, run_in_sql
 from dqcli.engine.session import Session
 from dqcli.engine.sources import Sources
 from dqcli.model.errors import MeasureError, TimedOut, contained

@@ -45,6 +45,11 @@ class Scan(Struct, frozen=True):
     def is_standalone(self) -> bool:
         return _is_standalone(self.jobs[0])
 
+    def only(self, jobs: Sequence[Job]) -> "Scan":
+        """The same scan for some of its jobs."""
+        parts = (part.only([job for job in part.jobs if job in jobs]) for part in self.parts)
+        return Scan(jobs, self.keys, [part for part in parts if part.jobs])
+
     def halves(self) -> list["Scan"]:
         """Smaller or simpler scans to try if this one fails; none for one plain test."""
         if middle := len(self.parts) // 2:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 
-from msgspec.structs import replace
-
+from dqcli.engine.combined import CombinedStatement
 from dqcli.engine.jobs import Job
 from dqcli.engine.passes import run_in_passes
 from dqcli.engine.planner import Scan
@@ -14,6 +13,7 @@ from dqcli.engine.repeats import only_seeks_repeats, seek_repeats
 from dqcli.engine.scans import Statement, run_standalone, segments_of
 from dqcli.engine.session import Session
 from dqcli.model.errors import MeasureError, TimedOut, Unreachable, contained
+from dqcli.sql.elements import Query
 from dqcli.sql.relation import Relation
 
 
@@ -37,11 +37,20 @@ def run_in_sql(scan: Scan, first: Preview = UNSEEN) -> None:
     with _blaming(scan):
         if scan.is_standalone:
             scan.deliver(run_standalone(scan, segments_of(scan)))
+        elif scan.parts:
+            CombinedStatement(scan).run()
         elif only_seeks_repeats(scan) and (first.has_many_values or _counts_blindly(scan)):
             scan.deliver(seek_repeats(scan, first))
         else:
             found = run_in_passes(scan, first) if first.has_many_values else None
             scan.deliver(found or Statement(scan).run())
+
+
+def queries(scan: Scan) -> list[Query]:
+    """The scan's SQL, without the shortcuts that depend on the data."""
+    if not scan.is_standalone:
+        return [(CombinedStatement if scan.parts else Statement)(scan).query()]
+    return [query for each in scan.aggregates if (query := each.trial(scan.relation)) is not None]
 
 
 def _counts_blindly(scan: Scan) -> bool:
@@ -65,12 +74,11 @@ def _blaming(scan: Scan) -> Iterator[None]:
 
 def _split(scan: Scan, error: MeasureError) -> tuple[Sequence[Job], list[Scan]]:
     """Return the jobs that own a scan's error, and the smaller scans that may avoid it."""
-    if len(scan.jobs) == 1 or isinstance(error, Unreachable):
-        return scan.jobs, []
     if not isinstance(error, TimedOut):
-        return [], scan.halves()
+        halves = [] if isinstance(error, Unreachable) else scan.halves()
+        return [] if halves else scan.jobs, halves
     # Halving would spend the time-out again and again. Only a user's SQL is likely to be at fault.
     plain = [job for job in scan.jobs if not job.check.method.user_sql()]
     if 0 < len(plain) < len(scan.jobs):
-        return [job for job in scan.jobs if job not in plain], [replace(scan, jobs=plain)]
+        return [job for job in scan.jobs if job not in plain], [scan.only(plain)]
     return scan.jobs, []

@@ -44,13 +44,10 @@ def shortest_double(dialect: "Expressions", single: Expr) -> Expr:
     )
 
 
-def float_text(dialect: "Expressions", value: Expr, printed: Expr | None = None) -> Expr:
-    """Respell the engine's text of a float, which differs in when and how it uses an exponent.
-
-    `printed` is the shortest text of the value's size, where a cast does not give that.
-    """
+def float_text(dialect: "Expressions", value: Expr) -> Expr:
+    """Respell the engine's text of a float, which differs in when and how it uses an exponent."""
     size = sa.func.abs(value)
-    text = sa.func.lower(dialect.cast_text(size) if printed is None else printed)
+    text = sa.func.lower(dialect.cast_text(size))
     has_exponent = text.like(quoted("%e%"))
     plain = sa.case((has_exponent, dialect.cast_text(dialect.decimal(text, 38, 20))), else_=text)
     is_plain = (size >= verbatim("1e-4")) & (size < verbatim("1e16"))

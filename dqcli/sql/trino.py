@@ -12,7 +12,6 @@ from dqcli.sql.catalogs import CatalogSchema
 from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.dialect import quoted_table
 from dqcli.sql.elements import Expr, Written, verbatim
-from dqcli.sql.floats import float_text
 from dqcli.sql.paper import OnPaper, text_by
 from dqcli.sql.patterns import PERL
 from dqcli.sql.spellings import Spellings
@@ -35,14 +34,21 @@ _column_type = types_by_spelling(
     }
 )
 _HASHED = f"bitwise_right_shift(from_big_endian_64(xxhash64({{}})), {64 - HASH_BITS})"
-# Java prints more digits than some doubles need, such as 1.9999999999999998E23 for 2e23. It never
-# does for a normal one that it prints in up to 15 digits.
-_SHORTEST_DIGITS = """CASE
-WHEN {0} = 0 OR NOT is_finite({0}) OR ({0} > 1e-307 AND length(CAST({0} AS VARCHAR)) < 19)
-THEN CAST({0} AS VARCHAR)
-ELSE filter(
-transform(sequence(if({0} > 1e-307, 14, 0), 17), n -> format(format('%%.%de', n), {0})),
-digits -> CAST(digits AS DOUBLE) = {0})[1] END""".replace("\n", " ")
+# The shared spelling of a float takes Trino seconds to plan. Java also prints more digits than some
+# doubles need, as in 1.9999999999999998E23, so the fewest that give the same double are sought.
+# `format` follows the server's locale.
+_FLOAT_TEXT = r"""CASE WHEN {0} = 0 THEN '0'
+WHEN NOT is_finite({0}) THEN replace(lower(CAST({0} AS VARCHAR)), 'inity')
+WHEN {0} IS NOT NULL THEN transform(
+  filter(
+    transform(
+      sequence(if(abs({0}) > 1e-307, 14, 0), 16),
+      n -> replace(format(format('%%.%de', n), {0}), ',', '.')),
+    digits -> CAST(digits AS DOUBLE) = {0}),
+  digits -> if(
+    abs({0}) >= 1e-4 AND abs({0}) < 1e16,
+    regexp_replace(CAST(CAST(digits AS DECIMAL(38, 20)) AS VARCHAR), '\.?0*$'),
+    regexp_replace(digits, '\.?0*e', 'e')))[1] END"""
 
 
 class Trino(OnPaper):
@@ -50,8 +56,10 @@ class Trino(OnPaper):
     driver_package = "trino"
     has_catalogs = True
     connections = 2
+    bills_by_scan = True
     manners = ("SET TIME ZONE 'UTC'", "SET SESSION query_max_execution_time = '{seconds}s'")
     patterns = PERL
+    writes_parameters_out = True
     spellings = Spellings(
         double_type="DOUBLE",
         # Without a precision, a time is rounded to milliseconds.
@@ -83,12 +91,7 @@ class Trino(OnPaper):
         return list(connection.scalars(_listed(connection, "tables", schema, "table_name")))
 
     def float_text(self, value: Expr) -> Expr:
-        def respelled(number: Expr) -> Expr:
-            size = sa.func.abs(number)
-            printed = _bound("dq_size", size, partial(Written, _SHORTEST_DIGITS))
-            return _bound("dq_text", printed, partial(float_text, self, number))
-
-        return _bound("dq_double", value, respelled)
+        return _bound("dq_double", value, partial(Written, _FLOAT_TEXT))
 
     def shortest(self, single: Expr) -> Expr:
         return _bound("dq_single", single, super().shortest)
