@@ -108,7 +108,8 @@ class Rows:
 
     def over(self, function: Any, within: Iterable[Expr] = (), **frame: Any) -> Expr:
         """A window function inside each segment."""
-        partition = [*(self._source.partition or self.segments), *within]
+        keys = [*(self._source.partition or self.segments), *within]
+        partition = list(map(self.dialect.partition_key, keys))
         window: Expr = function.over(partition_by=partition or None, **frame)
         return window
 

@@ -135,7 +135,11 @@ class CombinedStatement:
     ) -> tuple[NamedFromClause, dict[Expr, Expr]]:
         """Add a copy of each listed row, and columns that are NULL except in those copies."""
         rank = sa.func.row_number().over(
-            partition_by=[_PART, *self._segments, _UNRANKED],
+            partition_by=[
+                _PART,
+                *map(self._relation.dialect.partition_key, self._segments),
+                _UNRANKED,
+            ],
             order_by=next(p for p in self._parts if p.keys).rows.commonest_first(self._keys),
         )
         ranked = with_windows(rows, [[rank.label("dq_rank")]], "dq_ranked")

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +35,12 @@ class LocalSession(Session):
         settings: Settings,
         statements: list[str],
         scratch: Callable[[], Path],
+        config: Mapping[str, Any] = {},
     ) -> None:
         try:
-            self.database = open_database(str(path or ":memory:"), read_only=path is not None)
+            self.database = open_database(
+                str(path or ":memory:"), read_only=path is not None, config=config
+            )
         except Exception as error:
             raise MeasureError(f"Cannot open the source '{name}': {engine_said(error)}") from None
         self.database_lock = threading.RLock()

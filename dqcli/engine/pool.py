@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import Unreachable
 from dqcli.model.settings import Settings
-from dqcli.sql.connect import engine_said, is_out_of_connections
+from dqcli.sql.connect import connection_refusal, is_out_of_connections
 from dqcli.sql.dialect import CONNECT_SECONDS, Dialect
 from dqcli.sql.timeouts import Watchdog
 
@@ -98,10 +98,8 @@ class Pool:
                         return None
                     may_return = self._has_connected or is_out_of_connections(error)
                     if not (may_return and waits and time.monotonic() < deadline):
-                        self._refusal = (
-                            f"Cannot connect to the source '{self._name}': {engine_said(error)} "
-                            "Check its URL, and that the server is up."
-                        )
+                        said = connection_refusal(error, self._engine)
+                        self._refusal = f"Cannot connect to the source '{self._name}': {said}"
                         break
                 time.sleep(waits.pop(0))
                 self.watchdog.raise_if_cancelled()

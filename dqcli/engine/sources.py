@@ -14,6 +14,7 @@ from dqcli.engine.snapshot import Snapshot
 from dqcli.engine.tables import DatabaseTable, OpenTable
 from dqcli.model.errors import MeasureError
 from dqcli.model.settings import Settings
+from dqcli.model.sources import SourceUrl
 from dqcli.model.tables import FileOptions, Table
 from dqcli.sql.connect import create_engine, dialect_of, file_of, parse_url
 
@@ -73,10 +74,13 @@ class Sources:
         return session
 
     def session(self, source: str) -> Session:
-        url = self._urls(source)
-        if url not in self._sessions:
-            self._sessions[url] = self._connect(source, url)
-        return self._sessions[url]
+        url = SourceUrl.of(self._urls(source))
+        if url.login not in self._sessions:
+            session = self._sessions[url.login] = self._connect(source, url)
+            # An engine that gets one connection gains nothing from more.
+            if url.connections and session.pool.size > 1:
+                session.pool.size = url.connections
+        return self._sessions[url.login]
 
     def table(self, table: Table) -> OpenTable:
         if table not in self._tables:
@@ -164,13 +168,16 @@ class Sources:
             )
         return path
 
-    def _connect(self, source: str, text: str) -> Session:
+    def _connect(self, source: str, text: SourceUrl) -> Session:
         url, path = parse_url(text), self._existing_file(source, text)
         if url.drivername == "duckdb":
             from dqcli.engine.local import LocalSession
 
-            return LocalSession(source, path, self._settings, self.statements, self.scratch)
-        engine = create_engine(url, read_only=True)
+            _, arguments = dialect_of(url).with_arguments(url, text.connect_args)
+            return LocalSession(
+                source, path, self._settings, self.statements, self.scratch, **arguments
+            )
+        engine = create_engine(url, read_only=True, connect_args=text.connect_args)
         return Session(source, dialect_of(url), engine, self._settings, self.statements)
 
 

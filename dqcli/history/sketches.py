@@ -77,7 +77,7 @@ class Quantiles:
         values, weights = np.concatenate(self._values), np.concatenate(self._weights)
         order = np.argsort(values)
         below = np.cumsum(weights[order])
-        return values[order][np.searchsorted(below, shares * below[-1])]
+        return np.take(values[order], np.searchsorted(below, shares * below[-1]))
 
 
 def _unpacked(packed: str) -> NDArray[np.uint64]:

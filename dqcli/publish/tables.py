@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from dqcli.engine.session import R, Session, T
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.settings import Settings
+from dqcli.model.sources import SourceUrl
 from dqcli.publish import PATIENCE_SECONDS, PublishError
 from dqcli.sql.connect import create_engine, dialect_of, engine_said, file_of, parse_url
 from dqcli.sql.elements import Expr, Query
@@ -39,7 +40,9 @@ class Target(Session):
         read_only: bool = False,
     ) -> None:
         address = parse_url(url)
-        engine = create_engine(address, read_only=read_only)
+        engine = create_engine(
+            address, read_only=read_only, connect_args=SourceUrl.of(url).connect_args
+        )
         super().__init__(name, dialect_of(address), engine, settings, statements)
         self._file = file_of(address)
         self._replace = replace

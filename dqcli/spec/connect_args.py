@@ -18,7 +18,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)(:-[^{}]*)?\}")
 _LONG_LINE = 16
 
 
-def read_connect_args(node: Node, variables: Variables, folder: Path) -> dict[str, Any]:
+def read_connect_args(given: dict[str, Node], variables: Variables, folder: Path) -> dict[str, Any]:
     """Return the arguments with their variables filled in, and note the secrets among them."""
 
     def read(node: Node, key: str) -> Any:
@@ -44,7 +44,7 @@ def read_connect_args(node: Node, variables: Variables, folder: Path) -> dict[st
             return json.loads(text)
         return text
 
-    return {name: read(value, name) for name, value in node.mapping("'connect_args'").items()}
+    return {name: read(value, name) for name, value in given.items()}
 
 
 def without_secrets(node: Node, key: str = "") -> Any:

@@ -52,7 +52,7 @@ class Source(Struct, frozen=True):
     """A database that needs more than a URL."""
 
     url: Annotated[Url, doc("Its SQLAlchemy URL.")]
-    connect_args: Annotated[Node | None, doc("Keyword arguments for the driver.")] = None
+    connect_args: Annotated[dict[str, Node] | None, doc("Keyword arguments for the driver.")] = None
     connections: Annotated[int | None, doc("The most connections to open at once.", ge=1)] = None
 
 
@@ -178,8 +178,7 @@ def read_source(node: Node, what: str, reader: Reader, folder: Path) -> SourceUr
             f"{what} is no URL. Write it like sqlite:///data.db "
             "or postgresql://user:${PASSWORD}@host/database."
         )
-    given = source.connect_args
-    arguments = read_connect_args(given, reader.variables, folder) if given else {}
+    arguments = read_connect_args(source.connect_args or {}, reader.variables, folder)
     return SourceUrl(anchored(source.url, folder), arguments, source.connections)
 
 

@@ -88,7 +88,8 @@ def create_engine(
     dialect = dialect_of(url)
     names = [*url.query, *connect_args]
     try:
-        engine = dialect.engine(url, read_only=read_only)
+        url, connect_args = dialect.with_arguments(url, connect_args)
+        engine = dialect.engine(url, read_only=read_only, connect_args=deepcopy(connect_args))
     except (ImportError, sa.exc.NoSuchModuleError) as error:
         raise _no_driver(error, url, dialect) from None
     except MeasureError:
@@ -100,12 +101,6 @@ def create_engine(
         remedy = _parameter_remedy(error, blamed or names) or "Check its URL and its credentials."
         raise MeasureError(f"The driver for '{url.drivername}' says: {said}. {remedy}") from None
     engine.update_execution_options(**{_PARAMETERS: names})
-    if connect_args:
-
-        def add_arguments(_: Any, __: Any, ___: Any, options: dict[str, Any]) -> None:
-            options.update(deepcopy(connect_args))
-
-        sa.event.listen(engine, "do_connect", add_arguments, insert=True)
     # It would print a traceback where a signal lands while a connection closes.
     logging.getLogger("sqlalchemy.pool").addHandler(_SILENCE)
     # SQLAlchemy cannot see the tables in a `Qualified`, and would warn of cartesian products.
@@ -136,7 +131,9 @@ def _parameter_remedy(error: BaseException, names: Sequence[str]) -> str | None:
     """Blame the parameters that the error quotes, or all where it is about a value's form."""
     said = engine_said(error)
     blamed = [name for name in names if re.search(rf"""['"]{re.escape(name)}['"]""", said)]
-    blamed += [name for name in names if "_" in name and name in said and name not in blamed]
+    # A plain word such as "timeout" may be in any message.
+    unquoted = (name for name in names if "_" in name or f"invalid {name} " in said)
+    blamed = blamed or [name for name in unquoted if name in said]
     if not blamed and isinstance(
         error, (TypeError, ValueError, AttributeError, sa.exc.ArgumentError)
     ):

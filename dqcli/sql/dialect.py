@@ -1,7 +1,7 @@
 """How to connect to an engine and behave there. The base relies on SQLAlchemy alone."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.catalogs import CatalogSchema, CatalogTable
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Query, name, verbatim
+from dqcli.sql.elements import Expr, Query, name, verbatim
 from dqcli.sql.expressions import Expressions
 from dqcli.sql.transactions.base import Transactions
 
@@ -69,8 +69,15 @@ class Dialect(Expressions):
         "SET SESSION TRANSACTION READ ONLY",
     )
 
-    def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
-        return sa.create_engine(url, poolclass=sa.NullPool)
+    def with_arguments(
+        self, url: sa.URL, connect_args: Mapping[str, Any]
+    ) -> tuple[sa.URL, Mapping[str, Any]]:
+        """Check a source's `connect_args`, and return them and the URL as the driver takes them."""
+        return url, connect_args
+
+    def engine(self, url: sa.URL, *, read_only: bool, **options: Any) -> sa.Engine:
+        """Create the engine. `options` go to SQLAlchemy's `create_engine`."""
+        return sa.create_engine(url, poolclass=sa.NullPool, **options)
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
         """Make a new connection read-only and in UTC, as far as the engine allows."""
@@ -110,6 +117,10 @@ class Dialect(Expressions):
     ) -> None:
         """Each row has a value for each of the table's columns."""
         connection.execute(table.insert(), rows)
+
+    def partition_key(self, value: Expr) -> Expr:
+        """Return what a window's PARTITION BY says, to keep equal values together."""
+        return value
 
     def schema_in(self, connection: sa.Connection, catalog: str, schema: str) -> str:
         """Return what to pass as `schema` to reach a schema of that catalog."""

@@ -1,11 +1,14 @@
 """DuckDB, for its own databases and for files."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
 
 import duckdb
 import sqlalchemy as sa
 
+from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
@@ -39,10 +42,12 @@ column_type = types_by_spelling(
 )
 
 
-def open_database(path: str, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+def open_database(
+    path: str, *, read_only: bool, config: Mapping[str, Any] = {}
+) -> duckdb.DuckDBPyConnection:
     """A database in UTC that downloads nothing and prints nothing."""
     offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
-    database = duckdb.connect(path, read_only=read_only, config=dict(offline))
+    database = duckdb.connect(path, read_only=read_only, config={**offline, **config})
     database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true")
     # A footer's least and greatest value leave NaN out, and DuckDB would conclude there is none.
     database.execute("SET GLOBAL parquet_can_have_nan = true")
@@ -70,9 +75,22 @@ class DuckDB(Dialect):
         in_utc="make_timestamp(epoch_us({}))",
     )
 
-    def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
+    def with_arguments(
+        self, url: sa.URL, connect_args: Mapping[str, Any]
+    ) -> tuple[sa.URL, Mapping[str, Any]]:
+        """Whether the database is opened read-only depends on the command."""
+        for name in connect_args.keys() - {"config", "read_only"}:
+            raise MeasureError(
+                f"DuckDB has no connect argument '{name}'. Put its settings under 'config'."
+            )
+        return url, {"config": connect_args["config"]} if connect_args.get("config") else {}
+
+    def engine(self, url: sa.URL, *, read_only: bool, **options: Any) -> sa.Engine:
         path = url.database or ":memory:"
-        return self.engine_on(lambda: open_database(path, read_only=read_only), not read_only)
+        connect = partial(
+            open_database, path, read_only=read_only, **options.get("connect_args", {})
+        )
+        return self.engine_on(connect, not read_only)
 
     def engine_on(
         self, connect: Callable[[], duckdb.DuckDBPyConnection], transactional: bool = False

@@ -1,6 +1,5 @@
 """MariaDB and MySQL, whose default collations fold case, accents and trailing spaces."""
 
-import socket
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,8 +9,9 @@ from sqlalchemy.ext.compiler import compiles
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
+from dqcli.sql import pymysql_socket
 from dqcli.sql.columns import ColumnType, types_by_spelling
-from dqcli.sql.dialect import CONNECT_SECONDS, PROBE_SECONDS, PROBES, Dialect, quoted_table
+from dqcli.sql.dialect import CONNECT_SECONDS, Dialect, quoted_table
 from dqcli.sql.elements import AnySelect, Expr, Query, Written, verbatim
 from dqcli.sql.patterns import PERL
 from dqcli.sql.spellings import Spellings
@@ -43,7 +43,6 @@ _MORE_SORT_MEMORY = (
     "SET sort_buffer_size = CAST(greatest(@@sort_buffer_size, 33554432) AS UNSIGNED)"
 )
 _OUT_OF_SORT_MEMORY = 1038
-_KEEPALIVES = {"TCP_KEEPIDLE": PROBE_SECONDS, "TCP_KEEPINTVL": PROBE_SECONDS, "TCP_KEEPCNT": PROBES}
 
 
 class _BinaryCollation(sa.ColumnElement[Any]):
@@ -55,17 +54,6 @@ class _BinaryCollation(sa.ColumnElement[Any]):
 @compiles(_BinaryCollation)
 def _write_collation(element: _BinaryCollation, compiler: Any, **_: Any) -> str:
     return "utf8mb4_nopad_bin" if compiler.dialect.is_mariadb else "utf8mb4_0900_bin"
-
-
-def _connect_warily(dialect: Any, _: Any, arguments: Any, options: dict[str, Any]) -> Any:
-    """PyMySQL would wait for a greeting for ever, and takes hours to miss a host that is gone."""
-    greeting = {"read_timeout": options["connect_timeout"]}
-    connection = dialect.connect(*arguments, **greeting | options)
-    connection._read_timeout = options.get("read_timeout")
-    for name, value in _KEEPALIVES.items():
-        if hasattr(socket, name) and not connection.unix_socket:
-            connection._sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
-    return connection
 
 
 def _execute_with_room(cursor: Any, statement: str, parameters: Any, _: Any) -> bool:
@@ -113,17 +101,18 @@ class MariaDB(Dialect):
         "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
     )
 
-    def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
+    def engine(self, url: sa.URL, *, read_only: bool, **options: Any) -> sa.Engine:
         if "+" not in url.drivername:
             url = url.set(drivername=f"{url.drivername}+pymysql")
         defaults = {"charset": "utf8mb4", "connect_timeout": str(CONNECT_SECONDS)}
         url = url.set(query={**defaults, **url.query})
         # A writer that waited for a lock must see what was committed meanwhile.
         level = None if read_only else "READ COMMITTED"
-        engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level=level)
+        engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level=level, **options)
         sa.event.listen(engine, "do_execute", _execute_with_room)
         if url.get_driver_name() == "pymysql":
-            sa.event.listen(engine, "do_connect", _connect_warily)
+            sa.event.listen(engine, "do_connect", pymysql_socket.connect)
+            sa.event.listen(engine, "close", pymysql_socket.forget)
         return engine
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
@@ -141,7 +130,7 @@ class MariaDB(Dialect):
             other.exec_driver_sql(f"KILL QUERY {driver_connection.thread_id():d}")
 
     def hang_up(self, driver_connection: Any) -> None:
-        driver_connection._sock.shutdown(socket.SHUT_RDWR)
+        pymysql_socket.hang_up(driver_connection)
 
     def batches(self, connection: sa.Connection, query: Query) -> Iterator[Sequence[Sequence[Any]]]:
         """A stream's error comes too late to try again."""

@@ -116,10 +116,9 @@ class PostgreSQL(Dialect):
     )
     transactions = PostgreSQLTransactions()
 
-    def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
+    def engine(self, url: sa.URL, *, read_only: bool, **options: Any) -> sa.Engine:
         if url.drivername == "postgresql":
             url = url.set(drivername="postgresql+psycopg")
-        options: dict[str, Any] = {}
         if url.get_driver_name().startswith("psycopg"):
             defaults = {
                 "connect_timeout": str(CONNECT_SECONDS),

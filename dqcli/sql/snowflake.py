@@ -1,5 +1,12 @@
 """Snowflake."""
 
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.paper import OnPaper, text_by
@@ -33,3 +40,23 @@ class Snowflake(OnPaper):
         earlier="dateadd(MINUTE, -{1}, {0})",
         **TRIMS_AS_FUNCTIONS,
     )
+
+    def with_arguments(
+        self, url: sa.URL, connect_args: Mapping[str, Any]
+    ) -> tuple[sa.URL, Mapping[str, Any]]:
+        """The driver passes over a mistyped argument. It also takes some that it does not list."""
+        if connect_args:
+            url.get_dialect()  # If the driver is missing, this says which package to install.
+            from snowflake.connector.connection import DEFAULT_CONFIGURATION
+
+            for name in connect_args.keys() - DEFAULT_CONFIGURATION.keys():
+                for near in get_close_matches(name, DEFAULT_CONFIGURATION, 1, cutoff=0.85):
+                    raise MeasureError(
+                        f"Snowflake has no connect argument '{name}'. Did you mean '{near}'?"
+                    )
+        return url, connect_args
+
+    def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
+        """A cursor learns its query's id only from the answer, so the session's are cancelled."""
+        with driver_connection.cursor() as other:
+            other.execute(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({driver_connection.session_id:d})")

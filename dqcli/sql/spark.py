@@ -107,8 +107,8 @@ class Spark(Databricks):
         "SET spark.sql.thriftServer.queryTimeout = {seconds}",
     )
 
-    def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
-        engine = super().engine(url, read_only=read_only)
+    def engine(self, url: sa.URL, *, read_only: bool, **options: Any) -> sa.Engine:
+        engine = super().engine(url, read_only=read_only, **options)
         # PyHive's own compiler cuts SQL that has two dots in it, and escapes no backtick.
         engine.dialect.statement_compiler = SQLCompiler
         engine.dialect.identifier_preparer = IdentifierPreparer(engine.dialect, "`", "`", "`")

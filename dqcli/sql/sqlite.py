@@ -51,13 +51,13 @@ class SQLite(Dialect):
         **TRIMS_AS_FUNCTIONS,
     )
 
-    def engine(self, url: sa.URL, *, read_only: bool) -> sa.Engine:
-        def connect() -> sqlite3.Connection:
+    def engine(self, url: sa.URL, *, read_only: bool, **options: Any) -> sa.Engine:
+        def connect(_: Any, __: Any, ___: Any, given: dict[str, Any]) -> Any:
             path, mode = Path(url.database or "").absolute(), "ro" if read_only else "rwc"
             uri = f"{path.as_uri()}?mode={mode}"
-            connection = sqlite3.connect(
-                uri, LOCK_WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
-            )
+            own = {"uri": True, "isolation_level": None, "check_same_thread": False}
+            arguments: dict[str, Any] = {"timeout": LOCK_WAIT_SECONDS, **given, **own}
+            connection = sqlite3.connect(uri, **arguments)
             sqlite_functions.register(connection)
             return connection
 
@@ -66,7 +66,8 @@ class SQLite(Dialect):
             only_reads = read_only or connection.get_execution_options().get("only_reads")
             connection.exec_driver_sql("BEGIN" if only_reads else "BEGIN IMMEDIATE")
 
-        engine = sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool)
+        engine = sa.create_engine("sqlite://", poolclass=sa.NullPool, **options)
+        sa.event.listen(engine, "do_connect", connect)
         sa.event.listen(engine, "begin", begin)
         return engine
 

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from dqcli.model.kinds import Kind
+from dqcli.model.settings import Settings
 from dqcli.sql.elements import Enclosed
 from dqcli.sql.paper import OnPaper, Respelled, text_by
 from dqcli.sql.patterns import RE2
@@ -49,6 +51,12 @@ class SQLServer(OnPaper):
         in_utc="CAST(switchoffset({}, '+00:00') AS DATETIME2(6))",
         earlier="dateadd(MINUTE, -CAST({1} AS INT), {0})",
     )
+
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
+        """The server has no time-out to set, but ODBC has. A stop cancels the cursor."""
+        driver_connection: Any = connection.connection.driver_connection
+        if settings.timeout and hasattr(driver_connection, "timeout"):
+            driver_connection.timeout = settings.server_timeout
 
 
 @compiles(Enclosed, "mssql")

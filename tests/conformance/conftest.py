@@ -7,6 +7,8 @@ from tests.conformance.engines import ENGINES
 from tests.conformance.engines.spark import UNHELPFUL_DEFAULTS
 from tests.servers import required
 from tests.spark_server import spark
+from tests.stand_ins.bigquery import bigquery
+from tests.stand_ins.snowflake import snowflake
 
 
 @pytest.fixture(scope="session")
@@ -45,6 +47,21 @@ def on_spark(tmp_path_factory):
     with (
         required(spark(**UNHELPFUL_DEFAULTS)) as url,
         closing(ENGINES["spark"](url, files)) as engine,
+    ):
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def on_bigquery():
+    with bigquery() as service:
+        yield ENGINES["bigquery"](service)
+
+
+@pytest.fixture(scope="session")
+def on_snowflake(tmp_path_factory):
+    with (
+        snowflake(tmp_path_factory.mktemp("snowflake")) as source,
+        closing(ENGINES["snowflake"](source)) as engine,
     ):
         yield engine
 

@@ -16,7 +16,11 @@ def tables():
     lines = ["| Engine | Checked | Cases exact | Refused | Data it cannot hold |"]
     lines.append("| --- | --- | ---: | ---: | ---: |")
     lines += [_row(name, kind) for name, kind in ENGINES.items()]
-    lines += [f"| {paper.title} | on paper | | | |" for paper in PAPER.values()]
+    lines += [
+        f"| {paper.title} | on paper | | | |"
+        for name, paper in PAPER.items()
+        if name not in ENGINES
+    ]
     lines += ["", "| Refused, with an `error` that says so | Where |", "| --- | --- |"]
     for gap in GAPS:
         titles = [ENGINES[name].title for name in gap.engines]
@@ -28,7 +32,7 @@ def _row(name, kind):
     stored = [trap for trap in TRAPS.values() if kind.can_store(trap)]
     run, every = (sum(len(trap.cases) for trap in some) for some in (stored, TRAPS.values()))
     refused = sum(len(cases_in(gap, trap)) for trap in stored for gap in gaps_of(name, trap))
-    return f"| {kind.title} | on the real engine | {run - refused} | {refused} | {every - run} |"
+    return f"| {kind.title} | {kind.checked} | {run - refused} | {refused} | {every - run} |"
 
 
 def page():

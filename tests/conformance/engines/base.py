@@ -37,6 +37,7 @@ def as_arrow(table):
 class Engine:
     name: str
     title: str
+    checked = "on the real engine"
     url = None
     # The types, and the values, that it has no way to store.
     lacks = frozenset()

@@ -1,0 +1,1 @@
+"""Stand-ins for cloud warehouses, which the real drivers reach over HTTP on 127.0.0.1."""
