@@ -14,7 +14,8 @@ from dqcli.assertions.arguments import names_of, sql
 from dqcli.assertions.judges import Judge, as_data, bound_of, hinted
 from dqcli.checks import Check
 from dqcli.checks.implied import with_implied
-from dqcli.checks.masks import Mask, masked_columns
+from dqcli.checks.masks import Mask
+from dqcli.checks.policy import Policy
 from dqcli.engine.frames.frame import Frame, frame_of, from_matrix, is_matrix
 from dqcli.methods.base import Method
 from dqcli.methods.schema import Schema
@@ -97,7 +98,7 @@ class Chain:
             records=store is not None,
         )
         checks = self._checks if tag == DEFAULT_TAG else [replace(c, tag=tag) for c in self._checks]
-        report = run_checks(checks, self._masks_on(frame), options)
+        report = run_checks(checks, self._policy_on(frame), options)
         for result in report.results:
             result.bounds = {name: tuple(map(as_data, own)) for name, own in result.bounds.items()}
         return RunReport.of(report)
@@ -187,11 +188,12 @@ class Chain:
         """So that `where` filters all that was added."""
         return self._having(self._checks, grown._checks[len(self) :])
 
-    def _masks_on(self, frame: Frame) -> list[Mask]:
-        """A mask that finds no column may be misspelled, so then it covers them all."""
+    def _policy_on(self, frame: Frame) -> Policy:
         masks = [Mask(_DATA, (column,)) for column in self._mask]
-        are_found = all(masked_columns([mask], _DATA, frame.names) for mask in masks)
-        return masks if are_found else [Mask(_DATA, ("*",))]
+        policy = Policy(masks)
+        for mask in (mask for mask in masks if not mask.fits(frame.names)):
+            policy.require(mask, _DATA, frame.names, frame.names)
+        return policy
 
     def _having(self, earlier: Sequence[Check], newest: Sequence[Check]) -> Self:
         chain, checks = copy(self), list(earlier)

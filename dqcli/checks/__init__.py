@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.sketches import SEGMENT, WHOLE, sketches_for
+from dqcli.checks.masks import only_names
 from dqcli.methods.base import Method, Subject
 from dqcli.methods.metrics import Metric
 from dqcli.model.definitions import Definition
@@ -17,6 +18,7 @@ from dqcli.model.errors import Position
 from dqcli.model.expectations import Bound
 from dqcli.model.lazy import lazy
 from dqcli.model.loads import Load
+from dqcli.model.origins import Origin
 from dqcli.model.results import DEFAULT_TAG, Level
 from dqcli.model.tables import Table, folded
 from dqcli.sql.columns import Shape
@@ -55,12 +57,26 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     now: datetime | None = None
     typed_sql: str = ""
     open_pattern: str | None = None
+    # Stands for a column whose name is hidden.
+    column_alias: str | None = None
     position: Position | None = None
 
-    def on_column(self, column: str) -> "Check":
-        """One of the tests that an open pattern stands for."""
-        method = replace(self.method, column=column)
-        return replace(self, id=f"{self.id}.{column}", method=method, open_pattern=None)
+    def on_column(self, column: str, shown: str | None = None) -> "Check":
+        """Return one of the tests of an open pattern. Outputs call its column `shown`."""
+        method, id = replace(self.method, column=column), f"{self.id}.{shown or column}"
+        alias = None if shown == column else shown
+        return replace(self, id=id, method=method, open_pattern=None, column_alias=alias)
+
+    @property
+    def shown_columns(self) -> tuple[str, ...]:
+        return (self.column_alias,) if self.column_alias else self.method.named_columns()
+
+    @lazy
+    def origin(self) -> Origin:
+        sql, condition = (
+            only_names(s) if s else "" for s in (self.method.user_sql(), self.load.condition)
+        )
+        return Origin(self.table, self.shown_columns, sql, condition, self.parent)
 
     @lazy
     def metrics(self) -> dict[str, Metric]:
@@ -84,7 +100,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     @lazy
     def definition(self) -> Definition:
         method, load, sql = self.method, self.load, self.method.user_sql()
-        columns = [folded(name) for name in method.named_columns()]
+        columns = [folded(name) for name in self.shown_columns]
         keys = {key: value for key, value in asdict(method).items() if value and value != sql}
         return Definition.of(
             measure=(method.name, columns, self.typed_sql, self.by, load.type, load.size, load.key),
@@ -95,7 +111,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     @property
     def subject(self) -> str:
         """What it measures, in a few words."""
-        columns = ", ".join(self.method.named_columns())
+        columns = ", ".join(self.shown_columns)
         table = str(self.table)
         if self.table.source is None and "*" not in table:
             table = table.replace(os.sep, "/").rpartition("/")[2]

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dqcli.checks.policy import Policy
 from dqcli.drift import limits
 from dqcli.drift.distances import Distance, distance
 from dqcli.drift.limits import Limit, TooLittleHistory
@@ -20,14 +21,18 @@ _REMEDY = "if that is the new normal, run again with --accept"
 
 
 def judged_by_history(
-    tests: Sequence[tuple[list[Result], Sequence[Watch]]], location: str | None, *, accepts: bool
+    tests: Sequence[tuple[list[Result], Sequence[Watch]]],
+    location: str | None,
+    policy: Policy,
+    *,
+    accepts: bool,
 ) -> list[list[Result]]:
     """Each test is its segments' results. With `accepts`, what breaks a watch becomes the norm."""
     if location is None:
         return [_judged(*test, None, accepts) for test in tests]
     try:
         with Store(location) as store, store.reading() as connection:
-            archive = None if connection is None else Archive(connection)
+            archive = None if connection is None else Archive(connection, policy)
             return [_judged(*test, archive, accepts) for test in tests]
     except StoreError as error:
         return [_as_errors(results, f"Its history is unknown. {error}") for results, _ in tests]

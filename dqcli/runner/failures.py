@@ -45,8 +45,9 @@ class Failures:
         path = self._folder / self._free_name(check.id, check.tag)
         try:
             if parts := _parts(verdicts):
+                header = verdicts.policy.shown_names(check.table, [*verdicts.job.relation.columns])
                 with written_whole(path, self._report.access) as file:
-                    csv.writer(file).writerows(_cells(verdicts.job.relation.columns, parts))
+                    csv.writer(file).writerows(_cells(header, parts))
                 self._report.files.append(str(path))
             else:
                 path.unlink(missing_ok=True)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from dqcli.checks import Check
-from dqcli.checks.masks import Mask
+from dqcli.checks.masks import DeclaredMasks
+from dqcli.checks.policy import Policy
 from dqcli.engine.binder import Binder
 from dqcli.engine.jobs import Job, sound
 from dqcli.engine.measure import measure, measure_frames
@@ -14,6 +15,7 @@ from dqcli.engine.sources import Sources
 from dqcli.model.results import Report, Status
 from dqcli.model.secrets import Secrets
 from dqcli.runner import record_all
+from dqcli.runner.masking import finish_masking
 from dqcli.runner.options import Options
 from dqcli.runner.schedule import series_of_check
 from dqcli.runner.verdicts import Verdicts
@@ -22,14 +24,14 @@ from dqcli.spec.variables import Variables
 from dqcli.store.recording import Recording
 
 
-def run_checks(checks: Sequence[Check], masks: Sequence[Mask], options: Options) -> Report:
+def run_checks(checks: Sequence[Check], policy: Policy, options: Options) -> Report:
     """Any trouble is in the report. No log is written."""
     started, secrets = time.monotonic(), Secrets()
     jobs = [Job(replace(check, now=options.now, has_history=options.records)) for check in checks]
     with Sources(dict[str, str]().__getitem__, options.settings, options.frames) as sources:
         if in_sql := measure_frames(jobs, sources):
             sources.stoppable(lambda: _measure_in_sql(in_sql, sources, options))
-        results = [r for job in jobs for r in Verdicts(job, options, masks, secrets).results()]
+        results = [r for job in jobs for r in Verdicts(job, options, policy, secrets).results()]
     report = Report(run_id=options.run_id, results=results, statements=sources.statements)
     if options.records:
         passed = {
@@ -37,7 +39,9 @@ def run_checks(checks: Sequence[Check], masks: Sequence[Mask], options: Options)
             for check, result in zip(checks, results, strict=True)
         }
         recording = Recording(now=options.now, batch=options.batch, results=results, passed=passed)
+        recording.masks += {DeclaredMasks(c.suite, "", tuple(policy.masks)) for c in checks}
         record_all({find_store(options.store, None, Variables({})): recording}, report)
+    finish_masking(report, policy, secrets)
     report.seconds = time.monotonic() - started
     return report
 

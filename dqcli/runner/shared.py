@@ -13,7 +13,6 @@ class Run:
     def __init__(self, report: Report, policy: Policy, options: Options) -> None:
         self.report = report
         self.policy = policy
-        self.masks = policy.masks
         self.recordings: dict[str | None, Recording] = {}
         self.failures = None if options.failures is None else Failures(options.failures, report)
         self._options = options

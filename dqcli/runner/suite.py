@@ -5,15 +5,17 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from dqcli.checks import Check
+from dqcli.checks.policy import Policy
 from dqcli.checks.selection import Selection
 from dqcli.engine.binder import Binder
+from dqcli.engine.inspection import inspect_tables
 from dqcli.engine.jobs import Job, failing, sound
 from dqcli.engine.measure import check_files, measure, measure_frames, rehearse
 from dqcli.engine.sources import Sources
 from dqcli.engine.table_groups import TableReader
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.results import Result
-from dqcli.model.tables import find_column, match_columns
+from dqcli.model.tables import match_columns
 from dqcli.runner.options import Options
 from dqcli.runner.schedule import Schedule, series_of_check
 from dqcli.runner.shared import Run
@@ -46,11 +48,17 @@ class Suite:
     def measure(self, run: Run) -> None:
         """Add all this file's results to the run."""
         with Sources(self._urls.__getitem__, self._settings, self._options.frames) as sources:
-            sources.stoppable(lambda: self.measure_some(self.checks, sources, run))
+            sources.stoppable(lambda: self._measure_all(sources, run))
         if not self._options.dry_run:
             run.report.statements += sources.statements
         run.report.results += self.results
         run.recording(self.store).declarations.append(self._declaration)
+
+    def _measure_all(self, sources: Sources, run: Run) -> None:
+        tables = (table for check in self.checks for table in (check.table, check.parent))
+        sql = (text for check in self.checks for text in check.user_sql)
+        inspect_tables(run.policy, tables, sources, self._urls.__getitem__, sql)
+        self.measure_some(self.checks, sources, run)
 
     def measure_some(self, checks: Sequence[Check], sources: Sources, run: Run) -> None:
         """Add the results of some of its checks to its own, on sources that are open."""
@@ -62,7 +70,7 @@ class Suite:
         self._schedule.find_starts(due)
         measured = self._measured(due, sources, run)
         sources.disconnect()
-        judged = self._over_time(measured)
+        judged = self._over_time(measured, run.policy)
         for job in jobs:
             if job not in judged:
                 why = f"not due: it runs {job.check.frequency}" if job in not_due else "dry run"
@@ -105,16 +113,16 @@ class Suite:
         return results
 
     def _verdicts(self, job: Job, run: Run) -> Verdicts:
-        return Verdicts(job, self._options, run.masks, self.file.reader.variables.secrets)
+        return Verdicts(job, self._options, run.policy, self.file.reader.variables.secrets)
 
-    def _over_time(self, found: dict[Job, list[Result]]) -> dict[Job, list[Result]]:
+    def _over_time(self, found: dict[Job, list[Result]], policy: Policy) -> dict[Job, list[Result]]:
         watched = [job for job in sound(found) if job.check.watches]
         if not watched:
             return found
         from dqcli.drift.judge import judged_by_history
 
         tests = [(found[job], job.check.watches) for job in watched]
-        judged = judged_by_history(tests, self.store, accepts=self._options.accept)
+        judged = judged_by_history(tests, self.store, policy, accepts=self._options.accept)
         return found | dict(zip(watched, judged, strict=True))
 
     def _expanded(
@@ -128,7 +136,8 @@ class Suite:
                 current = recording.patterns.setdefault(series_of_check(check), set())
                 with failing(job):
                     columns = match_columns(check.open_pattern, sources.names(check.table))
-                    tests = [check.on_column(column) for column in columns]
+                    shown = recording.policy.shown_names(check.table, columns)
+                    tests = list(map(check.on_column, columns, shown))
                     current.update(test.id for test in tests)
                     jobs += map(Job, filter(self._selection.takes, tests))
             if job.error or not check.open_pattern:
@@ -160,6 +169,6 @@ def _without_repeats(jobs: list[Job]) -> list[Job]:
 
 def _refuse_masked_watermark(verdict: Verdicts) -> None:
     job, column = verdict.job, verdict.job.check.load.watermark
-    if column and find_column(column, job.names) in verdict.masked:
+    if column and verdict.policy.hidden_by_name(job.check.table, [column]):
         message = f"'{column}' is masked, and a watermark is kept in the store. Use another column."
         job.fail(MeasureError(message))

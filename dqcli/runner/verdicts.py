@@ -1,7 +1,7 @@
-"""Turns a measured job into results, with its masked values left out."""
+"""Turns a measured job into results, which have passed the masking policy."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from math import isfinite
 from typing import Any
@@ -11,20 +11,19 @@ from msgspec.structs import replace
 from dqcli.aggregates.sketches import worth_keeping
 from dqcli.aggregates.tallies import EXAMPLES, Repeated, Tally
 from dqcli.checks import judge
-from dqcli.checks.masks import Mask, masked_columns
+from dqcli.checks.masks import names_in
+from dqcli.checks.policy import Policy
 from dqcli.engine import offenders
 from dqcli.engine.jobs import Job
 from dqcli.engine.scans import sort_key
 from dqcli.model.definitions import Definition
 from dqcli.model.errors import MeasureError, contained
 from dqcli.model.expectations import Bound
-from dqcli.model.fragments import mentioned
 from dqcli.model.lazy import lazy
 from dqcli.model.loads import Coverage
-from dqcli.model.results import MASK, Finding, Result, Segment, Status
+from dqcli.model.results import Finding, Result, Segment, Status
 from dqcli.model.secrets import Secrets
 from dqcli.model.states import Count
-from dqcli.model.tables import find_column
 from dqcli.runner.options import Options
 from dqcli.runner.unjudged import UnjudgedCounts
 
@@ -36,16 +35,15 @@ _NO_ROW_POLICY = (
 
 
 class Verdicts:
-    """`offended` collects the segments in which each tally's rows broke a bound."""
+    """One job's results. `offended` has the segments in which each tally's rows broke a bound."""
 
-    def __init__(self, job: Job, options: Options, masks: Sequence[Mask], secrets: Secrets) -> None:
+    def __init__(self, job: Job, options: Options, policy: Policy, secrets: Secrets) -> None:
+        policy = policy if isinstance(policy, Policy) else Policy(policy)
         self.job = job
-        self.masked = masked_columns(masks, job.check.table, job.names)
+        self.policy = policy
+        self.masked = policy.hidden(job.check.table, job.names)
+        self.is_discreet = bool(policy) and policy.touches(job.check.origin)
         self.offended: dict[Tally, set[Key]] = defaultdict(set)
-        tables = filter(None, (job.check.table, job.check.parent))
-        self.is_discreet = any(mask.covers(table) for table in tables for mask in masks)
-        self.is_discreet |= any(m.is_named_in(sql) for m in masks for sql in job.check.user_sql)
-        self._masks = masks
         self._options = options
         self._secrets = secrets
         self._examples: dict[Tally, dict[Key, list[Any]]] = {}
@@ -53,10 +51,11 @@ class Verdicts:
     def results(self) -> list[Result]:
         try:
             with contained():
-                return self._results()
+                results = self._results()
         except MeasureError as error:
             shown, redacted = self.explained(error), self.redacted(error)
-            return [self._result(Status.ERROR, error=shown, redacted_error=redacted)]
+            results = [self._result(Status.ERROR, error=shown, redacted_error=redacted)]
+        return [self._without_secrets(self.policy.redacted(result)) for result in results]
 
     def _results(self) -> list[Result]:
         job = self.job
@@ -78,10 +77,24 @@ class Verdicts:
         return self._result(Status.SKIP, note=why)
 
     def explained(self, error: MeasureError) -> str:
-        return self._secrets.hide(error.discreet if self.is_discreet else str(error))
+        """Return the error's message, which quotes the data only where no mask is near."""
+        return self.redacted(error) if self.is_discreet else self._secrets.hide(str(error))
 
     def redacted(self, error: MeasureError) -> str:
-        return self._secrets.hide(error.discreet)
+        """Return the error's message without any text from the data."""
+        check = self.job.check
+        typed = [*check.shown_columns, *check.by, *names_in(" ".join(check.user_sql))]
+        message = (
+            self.policy.without_names(error.discreet, typed) if self.is_discreet else error.discreet
+        )
+        return self._secrets.hide(message)
+
+    def _without_secrets(self, result: Result) -> Result:
+        """A table's name may come from a variable."""
+        origin = result.origin
+        if origin and (name := self._secrets.hide(origin.table.name)) != origin.table.name:
+            result.origin = origin._replace(table=replace(origin.table, name=name))
+        return result
 
     def _result(self, status: Status, **more: Any) -> Result:
         check = self.job.check
@@ -96,6 +109,7 @@ class Verdicts:
             subject=self._secrets.hide(check.subject),
             method=check.method.name,
             definition=check.definition if check.has_history else Definition(),
+            origin=check.origin if check.has_history or self.is_discreet else None,
             position=check.position,
             **more,
         )
@@ -116,9 +130,7 @@ class Verdicts:
             coverage=self._coverage,
             examples=self._offending_values(key, values, broken) if broken else {},
         )
-        return self._without_masked(
-            self._with_findings(result, judge.findings(check, values, states, broken))
-        )
+        return self._with_findings(result, judge.findings(check, values, states, broken))
 
     def _with_findings(self, result: Result, findings: list[Finding]) -> Result:
         check, unmarked = self.job.check, self.job.loaded.unmarked
@@ -158,7 +170,7 @@ class Verdicts:
             self.offended[tally].add(key)
             if not isinstance(state, Repeated):
                 yield from self._examples_of(tally).get(key, [])
-            elif not self._reads_masked:
+            elif not (self.is_discreet and self.policy.reads_hidden(self.job.check.origin)):
                 yield from state.examples
 
     def _examples_of(self, tally: Tally) -> dict[Key, list[Any]]:
@@ -170,46 +182,7 @@ class Verdicts:
         return self._examples[tally]
 
     def _labels(self, keys: list[Key]) -> dict[Key, Segment]:
-        """Each segment by its columns' values, or by their rank where they are masked."""
-        columns = [list(map(_finite, values)) for values in zip(*keys, strict=True)]
-        for field, values in zip(self.job.by, columns, strict=False):
-            if field.column in self.masked:
-                ranks = {value: rank for rank, value in enumerate(dict.fromkeys(values), 1)}
-                values[:] = [None if value is None else f"{MASK}{ranks[value]}" for value in values]
-        rows = zip(keys, zip(*columns, strict=True), strict=True)
-        return {key: dict(zip(self.job.check.by, row, strict=True)) for key, row in rows}
-
-    @lazy
-    def _reads_masked(self) -> bool:
-        method, names = self.job.check.method, self.job.names
-        read = [find_column(wanted, names) for wanted in method.named_columns()]
-        sql = method.user_sql() or ""
-        is_own = not self.masked.isdisjoint([*read, *mentioned(sql, names)])
-        return is_own or any(mask.is_read_by(sql) for mask in self._masks)
-
-    def _without_masked(self, result: Result) -> Result:
-        """A bound on a masked value is still judged, but the value is shown and kept nowhere."""
-        if not self.is_discreet:
-            return result
-        hidden = ["segment"] if any(field.column in self.masked for field in self.job.by) else []
-        if not self._reads_masked:
-            return replace(result, masked=hidden)
-        metrics = self.job.check.metrics
-        hidden += [name for name, metric in metrics.items() if metric.reveals]
-        return replace(
-            result,
-            masked=hidden,
-            metrics={name: None if name in hidden else v for name, v in result.metrics.items()},
-            findings=[
-                replace(f, value=MASK) if f.metric in hidden and f.value is not None else f
-                for f in result.findings
-            ],
-            states={
-                role: state
-                for role, state in result.states.items()
-                if isinstance(state, Count) or role == "lengths"
-            },
-        )
+        return {key: dict(zip(self.job.check.by, map(_finite, key), strict=True)) for key in keys}
 
 
 def _finite(value: Any) -> Any:

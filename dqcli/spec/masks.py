@@ -52,7 +52,7 @@ def read_masks(
     mask = Mask(
         _table(place, project),
         columns or (() if sql else ALL_COLUMNS),
-        variables.secrets.hide(only_names(sql)),
+        only_names(sql),
         is_required="${" not in place.table,
         id=sha256(identity.encode()).hexdigest()[:16],
     )
