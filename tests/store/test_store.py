@@ -136,7 +136,7 @@ def test_a_store_can_be_read_and_written_while_another_creates_it(store):
     created = threading.Event()
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(use, range(12)))
-    assert query(store, "SELECT version FROM dq_version") == [(tables.FORMAT,)]
+    assert query(store, "SELECT version FROM dq_format") == [(tables.FORMAT,)]
 
 
 KILLER = """
