@@ -27,15 +27,15 @@ _FROM_A_TABLE = {
 _SHARES = ("completeness", "compliance")
 
 
-class Found(NamedTuple):
-    """A merged metric. One that could not be merged is neither exact nor has it a value."""
+class MergedValue(NamedTuple):
+    """A merged metric. One that could not be merged has no value, and is not exact."""
 
     value: Any = None
     is_exact: bool = False
 
 
 class Fold:
-    """Its size does not grow with the number of results."""
+    """Merges results one at a time, in memory that does not grow with their number."""
 
     def __init__(self) -> None:
         self.parts = 0
@@ -67,16 +67,16 @@ class Fold:
                 self._passing[name] += round(part.metrics[name] * rows)
                 self._judged[name] += rows
 
-    def metric(self, name: str, method: str, now: datetime) -> Found:
+    def metric(self, name: str, method: str, now: datetime) -> MergedValue:
         if self.parts == 1:
-            return Found(self._first.get(name), name in self._first)
+            return MergedValue(self._first.get(name), name in self._first)
         if share := share_of(name):
             return self._percentile(share)
         if name in _FROM_A_TABLE or name == "frequencies":
             return self._of_values(name)
         if name == "invalid":
             # It includes rows that SQL could not judge, which have no state.
-            return Found(self._invalid, True) if self._adds_invalid(method) else Found()
+            return MergedValue(self._invalid, True) if self._adds_invalid(method) else MergedValue()
         if name in (*_SHARES, "histogram"):
             return self._added_up(name)
         return self._finished(name, method, now)
@@ -105,45 +105,47 @@ class Fold:
         leaders = self._states.get("leaders")
         return leaders if isinstance(leaders, Leaders) and self._has("leaders") else None
 
-    def _of_values(self, name: str) -> Found:
+    def _of_values(self, name: str) -> MergedValue:
         leaders = self._leaders()
         if leaders and name == "frequencies":
-            return Found(leaders.pairs, True) if leaders.is_whole else Found()
+            return MergedValue(leaders.pairs, True) if leaders.is_whole else MergedValue()
         if leaders and (leaders.is_whole or name == "topten"):
             value = _FROM_A_TABLE[name].array_state(CountedArray(leaders.pairs))
-            return Found(value, leaders.is_whole)
-        return Found(
+            return MergedValue(value, leaders.is_whole)
+        return MergedValue(
             self._distinct.estimate() if name == "distinct" and self._has("hashes") else None
         )
 
-    def _percentile(self, share: tuple[int, int]) -> Found:
+    def _percentile(self, share: tuple[int, int]) -> MergedValue:
         if (leaders := self._leaders()) and leaders.is_whole:
             found = Neighbours(_VALUES, (share,)).array_state(CountedArray(leaders.pairs))
-            return Found(found[share], True)
-        return Found(self._quantiles.at(share[0] / share[1]) if self._has("ranks") else None)
+            return MergedValue(found[share], True)
+        return MergedValue(self._quantiles.at(share[0] / share[1]) if self._has("ranks") else None)
 
-    def _added_up(self, name: str) -> Found:
-        """Metrics that depend on a method's keys, which the store does not have."""
+    def _added_up(self, name: str) -> MergedValue:
+        """Merge a metric from the parts' values, since its states need the method's keys."""
         if self._with_metric[name] < self.parts:
-            return Found()
+            return MergedValue()
         if name == "histogram":
-            return Found([list(pair) for pair in self._bins.items()], True)
-        return Found(self._passing[name] / self._judged[name] if self._judged[name] else None, True)
+            return MergedValue([list(pair) for pair in self._bins.items()], True)
+        return MergedValue(
+            self._passing[name] / self._judged[name] if self._judged[name] else None, True
+        )
 
-    def _finished(self, name: str, method: str, now: datetime) -> Found:
+    def _finished(self, name: str, method: str, now: datetime) -> MergedValue:
         metric = METHODS[method].metrics.get(name) if method in METHODS else None
         states = {role: state for role, state in self._states.items() if self._has(role)}
         given = {**states, "now": now}
         if metric is None or not given.keys() >= set(metric.needs):
-            return Found()
+            return MergedValue()
         try:
-            return Found(finish({name: metric}, given)[0].get(name), True)
+            return MergedValue(finish({name: metric}, given)[0].get(name), True)
         except MeasureError:
-            return Found()
+            return MergedValue()
 
 
 def _with_derived(part: Result) -> dict[str, State]:
-    """A whole table of values stands in for the leaders and the ranks."""
+    """The result's states, with those that can be derived from a complete frequency table."""
     states = dict(part.states)
     if isinstance(table := states.get("frequencies"), Frequencies):
         del states["frequencies"]

@@ -40,7 +40,7 @@ class Choice:
             self._by_batches()
 
     def _without_errors(self) -> None:
-        """A later run makes up for an error, unless that was a batch's."""
+        """Leave out the runs that erred. A later run makes up for one, unless it had a batch."""
         newest = self.kept[-1]
         errors = [run for run in self.kept if run.status is Status.ERROR]
         self._leave_out(lambda run: run.status is Status.ERROR, "they could not be measured")

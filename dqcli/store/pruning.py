@@ -11,9 +11,10 @@ from dqcli.store.rows import Series, stored_time
 
 
 def prune(store: Store, chosen: Iterable[Series], before: datetime, *, dry_run: bool) -> int:
-    """The number of results. A series keeps its newest, which may be an agreement's baseline.
+    """Delete the results from before that time, and return their number.
 
-    Each series is a transaction of its own, so that runs never wait long for the store.
+    A series keeps its newest, which may be an agreement's baseline. Each series is a transaction
+    of its own, so that runs never wait long for the store.
     """
     outcome, cutoff, total = tables.outcomes.c, stored_time(before), 0
     for series in chosen:

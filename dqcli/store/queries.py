@@ -48,7 +48,7 @@ class Window(msgspec.Struct, frozen=True):
     def between(
         cls, first: Moment | None, final: Moment | None, now: datetime, **more: Any
     ) -> "Window":
-        """From moments as people mean them: both included, and a final date to its end."""
+        """The window from `first` to `final`, both included. A final date counts to its end."""
         until = None
         if final is not None:
             is_whole_day = isinstance(final, date) and is_day(final)
@@ -131,14 +131,14 @@ class Archive:
         return self._results(_newest(of_batch=True), keys)
 
     def history(self, series: Series, window: Window, *, with_states: bool = False) -> list[Result]:
-        """Oldest first. `window.last` counts runs, each with all its segments."""
+        """The series' results in the window, oldest first. `window.last` counts whole runs."""
         return self._results(self._query(series, window, with_states), {})
 
     @contextmanager
     def each(
         self, series: Series, window: Window, *, with_states: bool = False
     ) -> Iterator[Iterator[Result]]:
-        """The same, without holding them all."""
+        """Stream the results that `history` would return."""
         query = self._query(series, window, with_states)
         query = query.order_by(_OUTCOME.measured_at, _OUTCOME.run_id)
         with self._connection.execute(query.execution_options(yield_per=_ROWS_A_FETCH)) as rows:

@@ -27,7 +27,9 @@ _KEYS_A_STATEMENT = 500
 
 
 class Recording(Struct, kw_only=True):
-    """`passed` says of each series that ran whether it passed or warned, recorded or not.
+    """All that one run writes to a store.
+
+    `passed` says of each series that ran whether it passed or warned, recorded or not.
 
     A batch's earlier results are replaced in those series. `patterns` gives the ids that each task
     with a column pattern now has, so that the results of its other columns go too. `masks` are
@@ -83,7 +85,7 @@ def delete_results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> 
 def _with_expansions(
     connection: sa.Connection, declared: Declaration, recording: Recording
 ) -> Declaration:
-    """This run's, and the earlier ones of the tasks and tags that it did not run."""
+    """The declaration with the tests of its column patterns, kept for tasks that did not run."""
     if not declared.open_tests:
         return declared
     found = {(e.task, e.tag): e for e in Archive(connection, Policy()).expansions(declared.suite)}

@@ -50,7 +50,7 @@ def stored_time(time: datetime) -> datetime:
 
 
 def storable(text: str) -> str:
-    """PostgreSQL holds no NUL, and no database half of a surrogate pair."""
+    """The text with NULs and lone surrogates escaped, since databases refuse them."""
     return text.replace("\0", "\\x00").encode(errors="backslashreplace").decode()
 
 

@@ -25,7 +25,7 @@ class _Time(sa.DateTime):
 
 @compiles(_Text, "mariadb", "mysql")
 def _long_text(*_: Any, **__: Any) -> str:
-    """There TEXT ends at 64 KB, and has the database's character set and collation."""
+    """Unlimited UTF-8 text. MySQL's TEXT ends at 64 KB, and has the database's collation."""
     return "LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
 
 
@@ -142,7 +142,7 @@ incidents = sa.Table(
 
 
 def results_view() -> sa.Select[Any]:
-    """`dq_results`. `min`, `max` and `topten` are the exact text, as they need not be numbers."""
+    """The query of `dq_results`. `min`, `max` and `topten` are text: they need not be numbers."""
 
     def column(metric: str) -> sa.Label[Any]:
         source: sa.ColumnElement[Any] = metrics.c.value
