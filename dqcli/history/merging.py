@@ -51,9 +51,11 @@ def _merged(archive: Archive, series: Series, window: Window) -> Iterator[Merged
     """In two passes, so that only one result's states are in memory at a time."""
     runs: dict[str, Result] = {}
     masked: dict[str, None] = {}
+    expects_nothing = True
     with archive.each(series, window) as results:
         for result in results:
             runs.setdefault(result.run_id, replace(result, metrics={}, findings=[], bounds={}))
+            expects_nothing &= result.expects_nothing
             masked |= dict.fromkeys(result.masked)
     if not runs:
         return
@@ -65,6 +67,7 @@ def _merged(archive: Archive, series: Series, window: Window) -> Iterator[Merged
         masked=list(masked),
         since=(choice.kept or [newest])[0].measured_at,
         left_out=len(runs) - len(choice.kept),
+        has_expectations=not expects_nothing,
         is_doubtful=choice.status.is_bad,
     )
     if not choice.kept:

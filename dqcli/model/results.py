@@ -119,6 +119,12 @@ class Result(Struct, kw_only=True):
     def title(self) -> str:
         return printable(titled(self.id, self.tag) + show_segment(self.segment))
 
+    @property
+    def expects_nothing(self) -> bool:
+        """Whether it passed only because it had no bounds. A cleaning is judged without any."""
+        is_bounded = any(self.bounds.values()) or self.method == "clean"
+        return self.status is Status.PASS and not is_bounded
+
     def __str__(self) -> str:
         said = printable(self.error) if self.error else "; ".join(map(str, self.findings))
         return f"{self.title}: {said or self.status}"
@@ -132,6 +138,7 @@ class Result(Struct, kw_only=True):
             "measured_at": text_of(self.measured_at),
             "approximate": self.approximate,
             **{name: getattr(self, name) for name in where_set if getattr(self, name)},
+            **({"nothing_expected": True} if self.expects_nothing else {}),
         }
 
 
@@ -149,6 +156,11 @@ class Merged(Result, kw_only=True):
     parts: dict[Status, int] = {}
     left_out: int = 0
     is_doubtful: bool = False
+    has_expectations: bool = True
+
+    @property
+    def expects_nothing(self) -> bool:
+        return self.status is Status.PASS and not self.has_expectations
 
     def to_dict(self) -> dict[str, Any]:
         merged = {"results": sum(self.parts.values()), "left_out": self.left_out}

@@ -9,10 +9,16 @@ from typing import Any
 from dqcli.model.results import Result, Status, segment_key
 from dqcli.model.values import is_number
 from dqcli.model.wording import plural, show_metric
-from dqcli.report.text import Line, aligned, badge, bold, dim
+from dqcli.report.text import Line, Outcome, Unjudged, aligned, badge, bold, dim, outcome_of
 
 _BARS = "▁▂▃▄▅▆▇█"
-_MARKS = {Status.PASS: ".", Status.WARN: "w", Status.FAIL: "F", Status.ERROR: "E"}
+_MARKS: dict[Outcome, str] = {
+    Unjudged.MEASURED: "-",
+    Status.PASS: ".",
+    Status.WARN: "w",
+    Status.FAIL: "F",
+    Status.ERROR: "E",
+}
 _WIDTH = 40
 _MOST_DETAILED = 4
 
@@ -54,11 +60,11 @@ def _overview(all_series: list[list[Result]]) -> Iterator[Line]:
         last = series[-1]
         metric = _headline(series)
         values = [result.metrics.get(metric) for result in series]
-        marks = "".join(_MARKS[result.status] for result in series[-_WIDTH // 2 :])
+        marks = "".join(_MARKS[outcome_of(result)] for result in series[-_WIDTH // 2 :])
         value = show_metric(metric, values[-1]) if values[-1] is not None else "-"
         rows.append(
             [
-                badge(last.status),
+                badge(outcome_of(last)),
                 last.title,
                 _time(last),
                 marks,
@@ -98,7 +104,7 @@ def _event(result: Result) -> Line:
     count = result.metrics.get("count")
     rows = "" if count is None else plural(count, "row")
     said = result.error or "; ".join(map(str, result.findings))
-    return [" ", _time(result), result.batch or "", badge(result.status), rows, said]
+    return [" ", _time(result), result.batch or "", badge(outcome_of(result)), rows, said]
 
 
 def _time(result: Result) -> str:

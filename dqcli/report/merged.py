@@ -5,7 +5,7 @@ from itertools import groupby
 
 from dqcli.model.results import MASK, Merged
 from dqcli.model.wording import plural, show_metric
-from dqcli.report.text import Line, aligned, badge, bold, coloured, dim
+from dqcli.report.text import Line, aligned, badge, bold, coloured, dim, outcome_of
 
 _INDENT = " " * 5
 
@@ -26,7 +26,7 @@ def _lines(result: Merged) -> Iterator[Line]:
     parts += [f"{count:,} {status}" for status, count in result.parts.items() if status.is_bad]
     span = f"{result.since:%Y-%m-%d} to {result.measured_at:%Y-%m-%d}"
     about = dim(f"  {', '.join(parts)}; {span}")
-    yield [badge(result.status), "  ", bold(result.title), f"  {result.subject}", about]
+    yield [badge(outcome_of(result)), "  ", bold(result.title), f"  {result.subject}", about]
     yield from aligned([[_INDENT, name, _value(result, name)] for name in result.metrics])
     for said in filter(None, (result.note, result.error)):
         yield [_INDENT, "  ", coloured(said, result.status) if result.is_doubtful else dim(said)]

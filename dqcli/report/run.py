@@ -6,7 +6,7 @@ from typing import Any
 from dqcli.model.results import Report, Result, Status
 from dqcli.model.values import is_number, text_of
 from dqcli.model.wording import plural, show, show_metric, show_segment
-from dqcli.report.text import Line, aligned, badge, bold, dim, more_line, tally_line
+from dqcli.report.text import Line, aligned, badge, bold, dim, more_line, outcome_of, tally_line
 
 _MOST_BAD = 100
 _MOST_GOOD = 40
@@ -44,7 +44,9 @@ def run_lines(report: Report, *, verbose: bool = False, only_bad: bool = False) 
         yield []
     for path in report.files:
         yield [dim(f"Offending rows: {path}")]
-    yield [*tally_line(report.statuses()), dim(f" in {report.seconds:.2f}s")]
+    if all(result.status is Status.SKIP for result in results):
+        yield [bold("No data was checked: every test was skipped.")]
+    yield [*tally_line(map(outcome_of, results)), dim(f" in {report.seconds:.2f}s")]
 
 
 def dry_run_lines(report: Report) -> Iterator[Line]:
@@ -91,7 +93,7 @@ def examples_text(examples: list[Any]) -> str:
 
 def _summary(result: Result, verbose: bool) -> Line:
     said = summary_text(result, verbose=verbose)
-    return [badge(result.status), result.title, dim(result.subject), said]
+    return [badge(outcome_of(result)), result.title, dim(result.subject), said]
 
 
 def summary_text(result: Result, *, verbose: bool) -> str:
@@ -105,5 +107,5 @@ def summary_text(result: Result, *, verbose: bool) -> str:
         for name in (metrics if verbose else names)
         if metrics.get(name) is not None and name != "count"
     ]
-    said += filter(None, [result.note])
+    said += filter(None, [result.note, "nothing expected" * result.expects_nothing])
     return "; ".join(said)

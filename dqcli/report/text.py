@@ -2,26 +2,50 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 import click
 
-from dqcli.model.results import Status
+from dqcli.model.results import Result, Status
 from dqcli.model.wording import printable
 
-_COLOURS = {
+
+class Unjudged(StrEnum):
+    """What people are shown in place of a pass, where nothing was expected."""
+
+    MEASURED = "measured"
+
+    @property
+    def rank(self) -> int:
+        return Status.PASS.rank
+
+    @property
+    def is_bad(self) -> bool:
+        return False
+
+
+Outcome = Status | Unjudged
+
+_COLOURS: dict[Outcome, str] = {
     Status.ERROR: "magenta",
     Status.FAIL: "red",
     Status.WARN: "yellow",
     Status.PASS: "green",
 }
-OUTCOMES = {
+# From the gravest to the mildest.
+OUTCOMES: dict[Outcome, str] = {
     Status.ERROR: "not measured",
     Status.FAIL: "failed",
     Status.WARN: "warned",
     Status.PASS: "passed",
+    Unjudged.MEASURED: "measured with nothing expected",
     Status.SKIP: "skipped",
 }
+
+
+def outcome_of(result: Result) -> Outcome:
+    return Unjudged.MEASURED if result.expects_nothing else result.status
 
 
 class Span(NamedTuple):
@@ -42,20 +66,20 @@ def bold(text: str) -> Span:
     return Span(text, bold=True)
 
 
-def coloured(text: str, status: Status) -> Span:
+def coloured(text: str, status: Outcome) -> Span:
     return Span(text, _COLOURS.get(status), bold=status.is_bad, dim=status is Status.SKIP)
 
 
-def badge(status: Status) -> Span:
+def badge(status: Outcome) -> Span:
     return coloured(status.upper().ljust(5), status)
 
 
 def tally_line(
-    statuses: Iterable[Status], *, error: str = OUTCOMES[Status.ERROR]
+    statuses: Iterable[Outcome], *, error: str = OUTCOMES[Status.ERROR]
 ) -> list[Span | str]:
     """Such as `1 failed, 12 passed`."""
     counts, words = Counter(statuses), OUTCOMES | {Status.ERROR: error}
-    spans = [coloured(f"{counts[s]:,} {words[s]}", s) for s in Status if counts[s]]
+    spans = [coloured(f"{counts[s]:,} {words[s]}", s) for s in OUTCOMES if counts[s]]
     return [part for span in spans for part in (", ", span)][1:]
 
 

@@ -17,6 +17,7 @@ from dqcli.model.wording import show, show_metric, show_segment
 from dqcli.report.html import charts, distributions
 from dqcli.report.html.page import moment
 from dqcli.report.run import examples_text, summary_text
+from dqcli.report.text import Outcome, outcome_of
 from dqcli.store.rows import Series, series_of
 
 STRIP_RUNS = 30
@@ -41,7 +42,7 @@ class Entry:
     def __init__(self, series: Sequence[Result]) -> None:
         self.result = newest = series[-1]
         self.series = series
-        self.status = newest.status
+        self.status = outcome_of(newest)
         self.segment = show_segment(newest.segment).strip()
 
     @property
@@ -65,9 +66,9 @@ class Entry:
         return plain_json([_named(result) for result in self.series])
 
     @property
-    def strip(self) -> list[tuple[Status, int, int]]:
+    def strip(self) -> list[tuple[Outcome, int, int]]:
         """The last runs' statuses, as stretches with their starts and lengths."""
-        statuses = [result.status for result in self.series[-STRIP_RUNS:]]
+        statuses = [outcome_of(result) for result in self.series[-STRIP_RUNS:]]
         start, stretches = STRIP_RUNS - len(statuses), []
         for status, same in groupby(statuses):
             stretches.append((status, start, length := len(list(same))))

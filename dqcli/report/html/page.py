@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from dqcli.model.results import Status
 from dqcli.model.values import current_time
-from dqcli.report.text import OUTCOMES
+from dqcli.report.text import OUTCOMES, Outcome, Unjudged
 
 if TYPE_CHECKING:
     from dqcli.report.html.entries import Entry
@@ -56,14 +56,14 @@ class Group(Struct, frozen=True):
     is_open: bool = True
 
     @property
-    def status(self) -> Status:
+    def status(self) -> Outcome:
         return self.rows[0].status
 
 
 class Tally(NamedTuple):
     """How many things have one status, and the stretch of 100 that they fill."""
 
-    status: Status
+    status: Outcome
     outcome: str
     size: int
     start: float
@@ -83,18 +83,19 @@ class Page(Struct, kw_only=True, dict=True):
     problems: list[str] = []
     notes: list[str] = []
 
-    def statuses(self) -> Iterable[Status]:
+    def statuses(self) -> Iterable[Outcome]:
         yield from (entry.status for entry in self.entries)
         yield from (row.status for grid in self.grids for row in grid.rows if row.status)
 
     @property
-    def status(self) -> Status:
-        return Status.ERROR if self.problems else Status.gravest(self.statuses())
+    def status(self) -> Outcome:
+        gravest = min(self.statuses(), key=list(OUTCOMES).index, default=Status.PASS)
+        return Status.ERROR if self.problems else gravest
 
     @property
     def tallies(self) -> list[Tally]:
         counts, start, tallies = Counter(self.statuses()), 0.0, []
-        for status in (status for status in Status if counts[status]):
+        for status in (status for status in OUTCOMES if counts[status]):
             # One failure among thousands must still be seen.
             width = min(100 - start, max(0.6, 100 * counts[status] / counts.total()))
             tallies.append(Tally(status, OUTCOMES[status], counts[status], start, width))
@@ -106,7 +107,9 @@ class Page(Struct, kw_only=True, dict=True):
         bad = [f"{each.size:,} {each.outcome}" for each in self.tallies if each.status.is_bad]
         if bad or self.problems:
             return ", ".join(bad) or "Not completed"
-        return "All passed" if Status.PASS in self.statuses() else "Nothing was judged"
+        if Status.PASS not in self.statuses():
+            return "Nothing was judged"
+        return "None failed" if Unjudged.MEASURED in self.statuses() else "All passed"
 
     @property
     def parts(self) -> list[Group | Grid]:

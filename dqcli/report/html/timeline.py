@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from dqcli.model.results import Result, Status
-from dqcli.report.text import OUTCOMES
+from dqcli.model.results import Result
+from dqcli.report.text import OUTCOMES, Outcome, outcome_of
 
 _MOST_DAYS = 90
 _HEIGHT = 60
@@ -16,7 +16,7 @@ _LEAST_HEIGHT = 2
 
 
 class Block(NamedTuple):
-    status: Status
+    status: Outcome
     top: float
     height: float
 
@@ -34,9 +34,9 @@ class Timeline(Struct, frozen=True):
 
 def timeline(all_series: Iterable[Sequence[Result]]) -> Timeline | None:
     """Each test counts once a day, by its last result. A day with no run stays empty."""
-    counts: dict[date, Counter[Status]] = defaultdict(Counter)
+    counts: dict[date, Counter[Outcome]] = defaultdict(Counter)
     for series in all_series:
-        for day, status in {r.measured_at.date(): r.status for r in series}.items():
+        for day, status in {r.measured_at.date(): outcome_of(r) for r in series}.items():
             counts[day][status] += 1
     if len(counts) < 2:
         return None
@@ -46,9 +46,9 @@ def timeline(all_series: Iterable[Sequence[Result]]) -> Timeline | None:
     return Timeline(days[0], last, [_day(day, counts[day], most) for day in days])
 
 
-def _day(day: date, counts: Counter[Status], most: int) -> Day:
+def _day(day: date, counts: Counter[Outcome], most: int) -> Day:
     """The gravest stand at the foot, where their heights are easiest to compare."""
-    present, top, blocks = [status for status in Status if counts[status]], float(_HEIGHT), []
+    present, top, blocks = [status for status in OUTCOMES if counts[status]], float(_HEIGHT), []
     for status in present:
         height = min(top, max(_LEAST_HEIGHT, _HEIGHT * counts[status] / most))
         top -= height
