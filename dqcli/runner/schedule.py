@@ -1,7 +1,6 @@
 """Which tests are due and where their loads start, and how a result moves both."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
@@ -11,6 +10,7 @@ from dqcli.model.errors import MeasureError, StoreError
 from dqcli.model.loads import LastRun, Mark, Start
 from dqcli.model.results import Result, Status
 from dqcli.model.tables import Table, folded
+from dqcli.model.values import current_time
 from dqcli.runner.options import Options
 from dqcli.sql.connect import parse_url
 from dqcli.store import Store, progress
@@ -40,7 +40,7 @@ class Schedule:
         self._store = store
         self._urls = urls
         self._options = options
-        self._is_postdated = options.now > datetime.now(UTC)
+        self._is_postdated = options.now > current_time()
 
     def not_due(self, jobs: Sequence[Job]) -> set[Job]:
         """The jobs that have passed on this batch, as they now are, within their period."""
@@ -118,7 +118,7 @@ class Schedule:
     def _digest(self, check: Check) -> str:
         """Of the test with its variables filled in, and of where its tables are."""
         places = [self._address(table) for table in (check.table, check.parent) if table]
-        return key_of(replace(check, position=None), check.method.name, places)
+        return key_of(replace(check, position=None, now=None), check.method.name, places)
 
     def _address(self, table: Table) -> str | None:
         """Its source's URL, without the password."""

@@ -1,9 +1,12 @@
 """`latest` loads and `--due`."""
 
 import random
+from datetime import UTC, datetime
 
 import pytest
 import sqlalchemy as sa
+
+from dqcli.runner import schedule
 
 LATEST = "execution: {load: {type: latest, watermark: mark}}"
 NOW = "2026-03-10T00:00:00Z"
@@ -168,3 +171,78 @@ def test_due(folder, frequency, first, same_period, next_period):
     for now, status in ((first, "pass"), (same_period, "skip"), (next_period, "pass")):
         found = folder.run("--due", "--now", now, exit=1)
         assert [result["status"] for result in found.values()] == [status, "fail", "pass"]
+
+
+class Daily:
+    """A daily test, run with --due."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        for name in ("a", "b"):
+            folder.write(f"{name}.csv", "v\n1\n")
+        self.define()
+
+    def define(self, keys="method: complete", rest="", load=""):
+        execution = f"execution: {{frequency: daily, {load}}}"
+        self.folder.tasks(A=f"table: '${{T:-a}}.csv', column: v, {keys} | {execution}, {rest}")
+
+    def run(self, *arguments, now=NOW):
+        return self.folder.run("--due", "--now", now, *arguments, exit=None)["A"]["status"]
+
+
+@pytest.fixture
+def daily(folder):
+    return Daily(folder)
+
+
+def test_due_goes_by_the_batch(daily):
+    assert daily.run("--batch", "old") == "pass"
+    assert [daily.run("--batch", "today"), daily.run()] == ["pass", "pass"]
+    assert [daily.run("--batch", "today"), daily.run("--batch", "old")] == ["skip", "skip"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"keys": "method: unique"},
+        {"keys": "method: complete, by: [v]"},
+        {"rest": "expect: {count: 1}"},
+        {"rest": "alert: warning"},
+        {"load": "load: {condition: v > 0}"},
+    ],
+)
+def test_a_changed_test_is_due(daily, change):
+    daily.run()
+    daily.define(**change)
+    assert [daily.run(), daily.run()] == ["pass", "skip"]
+
+
+def test_another_table_is_due_but_a_moved_line_is_not(daily, folder):
+    daily.run()
+    folder.write("tasks.yaml", "# A comment.\n" + folder.read("tasks.yaml"))
+    assert [daily.run(), daily.run("--var", "T=b")] == ["skip", "pass"]
+
+
+def test_a_later_failure_makes_it_due_again(daily, folder):
+    daily.run()
+    folder.write("a.csv", "v\n")
+    folder.run("--now", NOW, exit=1)
+    assert daily.run() == "fail"
+
+
+def test_a_pass_in_the_future_hides_nothing(daily):
+    assert [daily.run(now="2026-03-10T23:00:00Z"), daily.run()] == ["pass", "pass"]
+
+
+def test_a_postdated_pass_is_void_when_its_day_comes(daily, monkeypatch):
+    monkeypatch.setattr(schedule, "current_time", lambda: datetime(2026, 3, 1, tzinfo=UTC))
+    assert daily.run() == "pass"
+    monkeypatch.setattr(schedule, "current_time", lambda: datetime(2026, 3, 11, tzinfo=UTC))
+    assert [daily.run(), daily.run()] == ["pass", "skip"]
+
+
+def test_a_run_that_skipped_everything_says_so(daily, folder):
+    assert "No data was checked" not in folder.dq("run").out
+    said = folder.dq("run", "--due").out
+    assert "No data was checked" in said
+    assert "pass" not in said.lower()
