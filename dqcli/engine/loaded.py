@@ -25,5 +25,7 @@ class Loaded(NamedTuple):
     unmarked_rows: Relation | None = None
     # Where rows that were left out may share their keys: all rows, and what is true of the loaded.
     part_of: tuple[Relation, Expr] | None = None
+    # Where a key is repeated or in conflict: the loaded rows and all others of their keys.
+    sharing_keys: Relation | None = None
     # The rows that a stray word kept the condition from placing, or a query from reading.
     unjudged: Sequence["UnjudgedRows"] = ()

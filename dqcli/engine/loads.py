@@ -49,6 +49,7 @@ class Loader:
         chosen = table.where(user_condition(table, condition).holds) if condition else table
         self._load, self._chosen = load, chosen
         self._sample, self._limit = cache(self._sampled), cache(self._limited)
+        self._has_rows = cache(_has_rows)
         self._latest: Latest | None = None
         if load.watermark:
             from dqcli.engine.latest import load as latest
@@ -66,7 +67,7 @@ class Loader:
             return Loaded(self._chosen)
         if self._load.type == "limit":
             return self._limit(int(self._load.size))
-        return self._sample(self._load.size)
+        return self._sample_for(job, self._load.size)
 
     def _limited(self, size: int) -> Loaded:
         load = self._load
@@ -74,13 +75,37 @@ class Loader:
         rows.drawn_from = self._chosen
         return Loaded(rows, Coverage("limit"))
 
-    def _sampled(self, share: Decimal) -> Loaded:
-        key = self._load.key or sorted(self._chosen.columns, key=folded)
-        rows = sample(self._chosen, share, key)
-        rows.drawn_from = self._chosen
-        return Loaded(
-            rows, Coverage("sample", f"{text_of(share)} by {', '.join(map(folded, key))}")
-        )
+    def _sample_for(self, job: Job, share: Decimal) -> Loaded:
+        check, names = job.check, job.names
+        tested = tuple(find_column(name, names) for name in check.method.grouping_key())
+        loaded = self._sample(share, () if self._load.key else tested)
+        together = {*tested, *(find_column(name, names) for name in check.by)}
+        if together.issuperset(find_column(name, names) for name in self._load.key):
+            loaded = loaded._replace(part_of=None)
+        # A test that would pass on no rows must not pass on a table that has some.
+        may_be_empty = all(bound.holds(0) for bound in check.expect.get("count", ()))
+        if may_be_empty and not self._has_rows(loaded.relation) and self._has_rows(self._chosen):
+            return Loaded(self._chosen)
+        return loaded
+
+    def _sampled(self, share: Decimal, tested: tuple[str, ...]) -> Loaded:
+        """Sample by the load's key, or else by the `tested` key, or else by whole rows."""
+        chosen, columns = self._chosen, sorted(self._chosen.columns, key=folded)
+        key = self._load.key or tested or columns
+        text = _key_text(chosen, key)
+        if tested:
+            # Rows without a key would otherwise be drawn all together, or not at all.
+            nulls = (chosen.read(chosen.field(name)).value.is_(None) for name in tested)
+            text = sa.case((sa.and_(*nulls), _key_text(chosen, columns)), else_=text)
+        is_drawn = _is_drawn(chosen, text, share)
+        rows = chosen.where(is_drawn)
+        rows.drawn_from = chosen
+        coverage = Coverage("sample", f"{text_of(share)} by {', '.join(map(folded, key))}")
+        return Loaded(rows, coverage, part_of=(chosen, is_drawn))
+
+
+def _has_rows(relation: Relation) -> bool:
+    return bool(relation.fetch(relation.select(verbatim(1).label("dq_one")).limit(1)))
 
 
 def _tested_columns(job: Job) -> tuple[str, ...]:
@@ -103,13 +128,17 @@ def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending:
 
 def sample(relation: Relation, share: Decimal, key: Sequence[str]) -> Relation:
     """The rows whose key hashes into the first `share` of all hashes."""
-    dialect = relation.dialect
+    return relation.where(_is_drawn(relation, _key_text(relation, key), share))
+
+
+def _key_text(relation: Relation, key: Sequence[str]) -> Expr:
     parts = [sa.func.coalesce(_canonical(relation, column), quoted("")) for column in key]
-    digest = dialect.md5(dialect.joined(parts, "|"))
-    bound = f"{int(share * 16**_HASH_DIGITS):0{_HASH_DIGITS}x}"
-    return relation.where(
-        dialect.part(digest, verbatim(1), verbatim(_HASH_DIGITS)) < parameter(bound)
-    )
+    return relation.dialect.joined(parts, "|")
+
+
+def _is_drawn(relation: Relation, text: Expr, share: Decimal) -> Expr:
+    dialect, bound = relation.dialect, f"{int(share * 16**_HASH_DIGITS):0{_HASH_DIGITS}x}"
+    return dialect.part(dialect.md5(text), verbatim(1), verbatim(_HASH_DIGITS)) < parameter(bound)
 
 
 def _canonical(relation: Relation, wanted: str) -> Expr:

@@ -10,6 +10,7 @@ from dqcli.engine.planner import Scan, plan
 from dqcli.engine.querying import previewed, queries, run_in_sql
 from dqcli.engine.session import Session
 from dqcli.engine.sources import Sources
+from dqcli.engine.whole_keys import hold_to_table
 from dqcli.model.errors import MeasureError, TimedOut, contained
 from dqcli.model.results import titled
 from dqcli.model.tables import Table
@@ -31,6 +32,7 @@ def measure(jobs: Sequence[Job], advance: Advance) -> None:
         by_session[job.session].append(job)
     for session, own in by_session.items():
         _measure_in(session, plan(own), advance)
+    hold_to_table(jobs)
 
 
 def check_files(jobs: Sequence[Job], sources: Sources) -> None:

@@ -76,7 +76,7 @@ def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, l
     fields = [field for field in tally.telling(job.relation) if field.column not in masked]
     if not fields:
         return {}
-    rows = Rows(job.relation, job.by, grouped=tally.needs_groups, has_many_values=True)
+    rows = Rows(_rows_of(job, tally), job.by, grouped=tally.needs_groups, has_many_values=True)
     offends, values = tally.offends(rows), [rows.value(field) for field in fields]
     labelled = [value.label(f"dq_out_{at}") for at, value in enumerate([*rows.segments, *values])]
     query = sa.select(*labelled).select_from(rows.top()).where(offends).limit(_ROWS_SEEN)
@@ -98,7 +98,21 @@ def offending_rows(
     job: Job, tallies: dict[Tally, set[Segment]], masked: Collection[str]
 ) -> Iterator[Sequence[str | None]]:
     """As text, every row that offends a tally in one of its segments."""
-    relation = job.relation
+    by_relation: dict[Relation, dict[Tally, set[Segment]]] = defaultdict(dict)
+    for tally, segments in tallies.items():
+        by_relation[_rows_of(job, tally)][tally] = segments
+    for relation, own in by_relation.items():
+        yield from _offending_rows(job, relation, own, masked)
+
+
+def _rows_of(job: Job, tally: Tally) -> Relation:
+    """A key's offenders include rows that the load left out."""
+    return (tally.needs_groups and job.loaded.sharing_keys) or job.relation
+
+
+def _offending_rows(
+    job: Job, relation: Relation, tallies: dict[Tally, set[Segment]], masked: Collection[str]
+) -> Iterator[Sequence[str | None]]:
     rows = Rows(relation, job.by, grouped=False)
     flags = [flag(tally.offends(rows)) for tally in tallies]
     cells = [

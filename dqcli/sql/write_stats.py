@@ -24,7 +24,7 @@ _POSTGRESQL = sa.text("""
         SELECT inhrelid FROM pg_inherits JOIN parts ON inhparent = relid
     )
     SELECT sum(n_tup_ins + n_tup_upd), pg_relation_filenode(to_regclass(:name))
-    FROM pg_stat_all_tables JOIN parts USING (relid)
+    FROM pg_stat_all_tables WHERE relid = ANY (ARRAY(SELECT relid FROM parts))
 """)
 # InnoDB adds each insert and delete to its estimate, and estimates anew after large changes.
 _MYSQL = sa.text("""

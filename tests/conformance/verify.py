@@ -108,10 +108,31 @@ def _expected(trap, case):
     if load.get("type") == "sample":
         load.setdefault("key", sorted(trap.table.types))
     results = oracle.results(trap.table.rows, load=load, **keys)
+    if load.get("type") == "sample" and keys["method"] in ("unique", "dependency"):
+        results = dict(_held_to_table(trap.table.rows, results, load, **keys))
     return {
         _spelled(segment): ({name: metrics[name] for name in wanted or metrics}, offenders)
         for segment, (metrics, offenders) in results.items()
     }
+
+
+def _held_to_table(rows, results, load, method, by=(), **keys):
+    """A sampled row counts where it repeats, or conflicts with, any row of its segment."""
+    key, metric = (
+        keys.get("key") or [keys["column"]],
+        "duplicates" if method == "unique" else "conflicts",
+    )
+    whole = oracle.grouped(oracle.loaded(rows, condition=load.get("condition")), by)
+    drawn = {row[ROW_NUMBER] for row in oracle.loaded(rows, **load)}
+    for segment, (metrics, offenders) in results.items():
+        groups = oracle.grouped(whole.get(segment, []), key).values()
+        related = [row for own in groups if any(r[ROW_NUMBER] in drawn for r in own) for row in own]
+        together, culprits = oracle.METHODS[method](related, **keys)
+        others, _ = oracle.METHODS[method](
+            [r for r in related if r[ROW_NUMBER] not in drawn], **keys
+        )
+        added = together[metric] - others[metric]
+        yield segment, (metrics | {metric: added}, culprits if added else offenders)
 
 
 def _spelled(segment):

@@ -15,9 +15,10 @@ from msgspec.structs import replace
 from dqcli.aggregates.rows import Rows
 from dqcli.aggregates.tallies import Tally
 from dqcli.engine.latest.counter import UNREADABLE, Columns, RangeCounter
-from dqcli.engine.latest.ranges import added_span, compacted, joined, rows_in
-from dqcli.engine.latest.recount import OLDEST_AGE, RECENT_ROWS, Change, Recount
+from dqcli.engine.latest.ranges import added_span, compacted, rows_in
+from dqcli.engine.latest.recount import OLDEST_AGE, RECENT_ROWS, Change, Recount, is_always_whole
 from dqcli.engine.loaded import Loaded
+from dqcli.engine.scans import numbered
 from dqcli.model.kinds import Kind
 from dqcli.model.loads import Coverage, Mark, Range, Span, Start, mark_order
 from dqcli.model.values import is_number
@@ -47,7 +48,10 @@ class Latest:
         now: datetime,
     ) -> None:
         self.table, self.chosen, self.now = table, chosen, now
-        self.stats = cache(stats)
+        # A warehouse may refuse, or bill for, a query that lacks the condition.
+        self.stats = cache(
+            WriteStats if table is not chosen and table.dialect.bills_by_scan else stats
+        )
         self._column = column
         self._field = cache(lambda reading: _field(chosen, column, reading))
         self.counter = cache(
@@ -104,7 +108,7 @@ class _Run:
 
     def loaded(self, strict: StrictTallies) -> Loaded:
         counter, mark, batch = self._counter, self._mark, self._batch
-        ranges, late, overlaps = self._below(strict)
+        ranges, late, overlaps = self._below(cache(lambda: strict(counter.relation)))
         if self._new:
             ranges += self._recount.split(self._recount.top, self._new)
         top = ranges[-1].high if ranges else None
@@ -171,7 +175,8 @@ class _Run:
 
     def _gained(self, stats: WriteStats) -> int:
         """What the recounted ranges explain of the engine's count."""
-        return sum(max(0, n) if stats.is_cumulative else n for n in self._recount.growth())
+        growth = self._recount.growth().values()
+        return sum(max(0, n) if stats.is_cumulative else n for n in growth)
 
     def _rows_past(self, value: Any) -> int:
         """Of the whole table, since the engine's count knows no condition."""
@@ -182,47 +187,51 @@ class _Run:
         counts = latest.counter(latest.table, self._field).counts(value, (), None, None)
         return counts[0].rows if 0 in counts else 0
 
-    def _below(self, strict: StrictTallies) -> _Below:
+    def _below(self, tallies: Callable[[], Sequence[Tally]]) -> _Below:
+        """Deleted rows can hide a late one from the counts of a range that has shrunk.
+
+        Such ranges are searched for rows that fail the test. If no single row can, they are
+        measured again, unless retention or rows that moved up explain the loss.
+        """
         recount, overlaps = self._recount, False
+        # The rows of the mark's own value are often one partition, which was loaded again.
+        shrunk = [at for at in recount.having(Change.SHRUNK) if at < len(recount.ranges) - 1]
+        if shrunk and not tallies():
+            oldest = next(at for at in range(len(recount.ranges)) if recount.found.get(at, True))
+            if -sum(n for at, n in recount.growth().items() if at > oldest and n < 0) > self._past:
+                shrunk = [at for at in shrunk if at == oldest]
         ranges: list[Range] = []
         late: list[Span] = []
-        shrunk: list[Span] = []
+        spans: list[Span] = []
         for at, before in enumerate(recount.ranges):
-            change = recount.change(at)
             if (now := recount.found.get(at, before._replace(age=before.age + 1))) is None:
                 continue
-            # The rows of the mark's own value are often one partition, which was loaded again.
-            is_thinned = change is Change.SHRUNK and at < len(recount.ranges) - 1
-            if change is Change.NONE or is_thinned:
+            if at in shrunk or recount.change(at) is Change.NONE:
                 ranges.append(now)
-                shrunk += [(now.low, now.high)] * is_thinned
+                spans += [(now.low, now.high)] if at in shrunk else []
             elif parts := recount.by_value(recount.below(at), now):
                 added = added_span(before, parts)
                 ranges += parts
-                late.append(added or joined(parts)[:2])
+                late.append(added or (parts[0].low, parts[-1].high))
                 overlaps |= added is None
-        if shrunk and (offending := self._offending(shrunk, strict)):
+        if spans and tallies() and (offending := self._offending(spans, tallies())):
             return _Below(ranges, [*late, offending], True)
         return _Below(ranges, late, overlaps)
 
-    def _offending(self, spans: Sequence[Span], strict: StrictTallies) -> Span | None:
-        """Deleted rows can hide a late one from the counts. If it fails the test, it is late."""
+    def _offending(self, spans: Sequence[Span], tallies: Sequence[Tally]) -> Span | None:
         counter = self._counter
         relation = counter.relation.where(sa.or_(*map(counter.within, spans)))
         rows = Rows(relation, (), grouped=False)
-        if not (offends := [tally.offends(rows) for tally in strict(relation)]):
-            return None
+        offends = sa.or_(*(tally.offends(rows) for tally in tallies))
         value = rows.computed("watermark", lambda: counter.value)
         totals: list[Expr] = [sa.func.min(value), sa.func.max(value), sa.func.count()]
-        query = sa.select(*totals)
-        ((low, high, count),) = relation.fetch(
-            query.select_from(rows.top()).where(sa.or_(*offends))
-        )
+        query = sa.select(*numbered(totals)).select_from(rows.top()).where(offends)
+        ((low, high, count),) = relation.fetch(query)
         return (counter.python(low), counter.python(high)) if count else None
 
     def _end(self, ranges: Sequence[Range], top: Any) -> Mark:
         end = Mark(top, ahead=bool(self._ahead), ranges=compacted(ranges), debt=self._debt)
-        if not self._counter.can_seek(top):
+        if is_always_whole(self._counter, ranges):
             return end
         mark, stats = self._mark, self._latest.stats()
         writes = None if stats.rows is None else stats.rows - self._rows_past(top)

@@ -28,6 +28,11 @@ class Change(Enum):
     GONE = auto()
 
 
+def is_always_whole(counter: RangeCounter, ranges: Sequence[Range]) -> bool:
+    """Whether the table is small, or the engine must read all of it in any case."""
+    return rows_in(ranges) < SMALL_TABLE or not counter.can_seek(ranges[-1].high)
+
+
 class Recount:
     """`found` has, by position, each range that was recounted: None where it has no rows left."""
 
@@ -42,7 +47,7 @@ class Recount:
         At 0 are the new rows up to the `present`, and at 1 those ahead of it.
         """
         ranges, counter = self.ranges, self._counter
-        is_whole = not ranges or rows_in(ranges) < SMALL_TABLE or not counter.can_seek(self.top)
+        is_whole = is_always_whole(counter, ranges)
         recent = range(len(ranges)) if is_whole else self._top(RECENT_ROWS)
         cuts = [ranges[at].high for at in recent]
         if present is not None:
@@ -90,9 +95,11 @@ class Recount:
     def below(self, at: int) -> Any:
         return self.ranges[at - 1].high if at else None
 
-    def growth(self) -> list[int]:
+    def growth(self) -> dict[int, int]:
         """How many rows each recounted range has gained."""
-        return [(now.rows if now else 0) - self.ranges[at].rows for at, now in self.found.items()]
+        return {
+            at: (now.rows if now else 0) - self.ranges[at].rows for at, now in self.found.items()
+        }
 
     def change(self, at: int) -> Change:
         before = self.ranges[at]

@@ -1,0 +1,319 @@
+"""A `latest` load judges every row, however it arrives, and reads few others."""
+
+import json
+import random
+
+import pandas as pd
+import pytest
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+import dqcli
+from dqcli.engine.latest import recount
+from dqcli.sql import sqlite_functions
+from dqcli.sql.sqlite import SQLite
+from tests.waiting import wait_until
+
+LATEST = "execution: {load: {type: latest, watermark: id}}"
+STORE = ".dq/metrics.sqlite"
+
+
+class Table:
+    """The table `t (id, v)` in a database, under a test that counts the NULLs of `v`."""
+
+    def __init__(self, folder, url):
+        self.folder, self.url = folder, url
+        self.engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+        self.execute("DROP TABLE IF EXISTS t", "CREATE TABLE t (id bigint, v integer)")
+        self.execute("CREATE INDEX t_id ON t (id)")
+        self.test(f"method: complete, column: v | {LATEST}")
+
+    def test(self, task):
+        self.folder.tasks(f"sources: {{db: '{self.url}'}}", A=f"table: t, {task}")
+
+    def execute(self, *statements):
+        with self.engine.connect() as connection:
+            found = [connection.execute(sa.text(sql)) for sql in statements][-1]
+            rows = found.all() if found.returns_rows else None
+            if self.engine.name == "postgresql":
+                connection.exec_driver_sql("SELECT pg_stat_force_next_flush()")
+            return rows
+
+    def add(self, first, last=None, v="1", step=1):
+        last = first if last is None else last
+        series = {
+            "postgresql": f"SELECT generate_series({first}, {last}, {step}) AS n",
+            "sqlite": f"WITH RECURSIVE s(n) AS (SELECT {first} UNION ALL "
+            f"SELECT n + {step} FROM s WHERE n + {step} <= {last}) SELECT n FROM s",
+        }
+        # The comments are for MySQL and for MariaDB, which each limit recursion.
+        deeply = (
+            "SET /*!80003 cte_max_recursion_depth */ /*M! max_recursive_iterations */ = 2000000"
+        )
+        numbers = series.get(self.engine.name, series["sqlite"])
+        insert = f"INSERT INTO t SELECT n, {v} FROM ({numbers}) AS numbers"
+        self.execute(*([] if self.engine.name in series else [deeply]), insert)
+
+    def run(self, *arguments):
+        """The rows measured and the NULLs among them, or else the status."""
+        found = self.folder.run(*arguments, exit=None)["A"]
+        return (
+            (found["count"], found.get("nulls")) if "count" in found else found["error"] or "skip"
+        )
+
+    def merged(self):
+        (found,) = self.folder.json("history", "--merge", exit=None)["results"]
+        return found | found["metrics"]
+
+
+@pytest.fixture
+def table(request, folder):
+    name = getattr(request, "param", "sqlite")
+    url = f"sqlite:///{folder.path}/c.db" if name == "sqlite" else request.getfixturevalue(name)
+    return Table(folder, url)
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Tables of some thousand rows are then treated as those of millions are."""
+    monkeypatch.setattr(recount, "SMALL_TABLE", 100)
+    monkeypatch.setattr(recount, "RECENT_ROWS", 50)
+    monkeypatch.setattr(recount, "_LEAST_NEW_ROWS", 1)
+
+
+def on(*engines):
+    return pytest.mark.parametrize("table", engines, indirect=True)
+
+
+everywhere = on("sqlite", "postgresql", "mariadb", pytest.param("mysql", marks=pytest.mark.mysql))
+
+
+@on("postgresql")
+def test_a_transaction_that_commits_after_several_runs(table):
+    table.add(1, 9000)
+    with sa.create_engine(table.url, poolclass=sa.NullPool).begin() as slow:
+        slow.exec_driver_sql("INSERT INTO t SELECT generate_series(9001, 9500), NULL")
+        for first in (9501, 10501, 11501):
+            table.add(first, first + 999)
+            assert table.run()[1] == 0
+    assert [table.run(), table.run()] == [(500, 500)] * 2
+
+
+@everywhere
+def test_a_backfill_far_below_the_mark_beside_retention(table, large):
+    table.add(0, 11998, step=2)
+    assert [table.run(), table.run()] == [(6000, 0), "skip"]
+    table.execute("DELETE FROM t WHERE id < 2")
+    table.add(4001, v="NULL")
+    table.add(12000, 12009)
+    assert table.run() == (11, 1)
+
+
+@everywhere
+@pytest.mark.parametrize("rows", [3, 6000])
+@pytest.mark.parametrize("share", [2 / 3, 1, 2])
+def test_a_reload_is_measured_afresh(table, large, rows, share):
+    table.add(1, rows)
+    table.run()
+    table.execute("DROP TABLE IF EXISTS fresh", "ALTER TABLE t RENAME TO fresh")
+    table.execute("CREATE TABLE t (id bigint, v integer)", "DROP TABLE fresh")
+    table.add(1, reloaded := int(rows * share), v="2")
+    assert [table.run(), table.run()] == [(reloaded, 0), "skip"]
+    found = table.merged()
+    assert (found["count"], found["status"]) == (reloaded, "warn")
+    assert "reloaded" in found["note"]
+
+
+@on("postgresql")
+def test_a_rebuilt_table_is_measured_where_it_differs(table, large):
+    table.add(1, 6000)
+    table.run()
+    rebuild = "CREATE TABLE fresh AS SELECT id, {} AS v FROM t; DROP TABLE t; ALTER TABLE fresh RENAME TO t"
+    table.execute(rebuild.format("v"))
+    assert table.run() == "skip"
+    table.execute(rebuild.format("nullif(1, id / 1000 * (id = 1000)::int)"))
+    rows, nulls = table.run()
+    assert (rows <= 6000 / 16, nulls) == (True, 1)
+
+
+@pytest.mark.parametrize("first", ["1", "NULL"])
+def test_an_emptied_table_fails_until_it_is_refilled(table, first):
+    table.add(1, 3, v=first)
+    table.run()
+    table.execute("DELETE FROM t")
+    for _ in range(2):
+        assert [f["metric"] for f in table.folder.run(exit=1)["A"]["findings"]] == ["count"]
+    table.add(1, 3)
+    assert [table.run(), table.run()] == [(3, 0), "skip"]
+
+
+def test_deleted_and_moved_rows_are_not_measured_again(table):
+    table.add(1, 9000)
+    table.run()
+    for day in range(1, 4):
+        table.execute(f"DELETE FROM t WHERE id <= {day * 700}")
+        assert table.run() == "skip"
+        moved = f"id % 100 = {day} AND id < 9000"
+        ((rows,),) = table.execute(f"SELECT count(*) FROM t WHERE {moved}")
+        table.execute(f"UPDATE t SET id = id + {day * 10000} WHERE {moved}")
+        assert table.run() == (rows, 0)
+
+
+def test_deletes_beside_it_do_not_hide_a_bad_row(table):
+    table.add(0, 17998, step=2)
+    table.run()
+    table.execute("DELETE FROM t WHERE id IN (3000, 3004)")
+    table.add(3003, v="NULL")
+    assert table.run() == (1, 1)
+
+
+def test_deletes_do_not_hide_a_row_from_a_query(table):
+    query = "method: sql, query: 'select count(*) from T where v is null'"
+    table.test(f"{query} | {LATEST}, expect: {{value: 0}}")
+    table.add(0, 17998, step=2)
+    table.folder.run()
+    table.execute("DELETE FROM t WHERE id < 1000")
+    assert table.run() == "skip"
+    table.execute("DELETE FROM t WHERE id IN (3000, 3004)")
+    table.add(3003, v="NULL")
+    assert table.folder.run(exit=1)["A"]["value"] == 1
+
+
+def test_an_engine_with_no_quick_hash_uses_md5(table, monkeypatch):
+    monkeypatch.setattr(SQLite, "spellings", replace(SQLite.spellings, hashed=None))
+    table.add(0, 1998, step=2)
+    table.run()
+    table.add(1001)
+    assert [table.run(), table.run()] == [(1, 0), "skip"]
+    table.execute("UPDATE t SET v = NULL WHERE id = 500")
+    assert table.run() == (1001, 1)
+
+
+def test_a_change_that_nothing_reports_is_found_in_rotation(table, large):
+    table.add(1, 1000)
+    table.run()
+    table.execute("UPDATE t SET v = NULL WHERE id = 300")
+    runs = (table.run() for _ in range(200))
+    assert next(found for found in runs if found != "skip")[1] == 1
+
+
+def test_late_rows_count_once_in_a_merge(table):
+    table.add(0, 1998, step=2)
+    table.run()
+    table.add(1001, v="NULL")
+    assert [table.run(), table.run()] == [(1, 1)] * 2
+    table.execute("UPDATE t SET v = 1")
+    table.run()
+    table.add(7)
+    table.run()
+    table.add(2000, 2009)
+    table.run()
+    found = table.merged()
+    assert (found["count"], found["status"], found["approximate"]) == (1012, "pass", [])
+
+
+def test_a_batch_that_runs_again_takes_its_late_rows_again(table):
+    table.add(0, 98, step=2)
+    table.run("--batch", "mon")
+    table.add(31)
+    table.add(100)
+    assert [table.run("--batch", "tue"), table.run("--batch", "tue")] == [(2, 0)] * 2
+    assert table.merged()["count"] == 52
+
+
+@pytest.mark.parametrize("change, found", [("", "skip"), ("(9, 1)", (1, 0)), ("(5, 1)", (2, 0))])
+def test_a_mark_of_the_first_release_goes_on(table, change, found):
+    table.add(1, 5, step=2)
+    table.run()
+    mark = json.dumps({"value": 5, "rows": 1, "ahead": False})
+    table.folder.sqlite(STORE, f"UPDATE dq_watermarks SET mark = '{mark}'")
+    if change:
+        table.execute(f"INSERT INTO t VALUES {change}")
+    assert table.run() == found
+    table.add(2, v="NULL")
+    assert table.run() == (1, 1)
+
+
+@pytest.mark.parametrize("form", ["frame", "t.csv", "t.parquet"])
+def test_files_and_frames_are_checked_whole(folder, large, form):
+    def run(rows):
+        frame = pd.DataFrame(rows.items(), columns=["id", "v"])
+        frame.to_parquet("t.parquet")
+        frame.to_csv("t.csv", index=False)
+        tables = {"frame": frame} if form == "frame" else None
+        (result,) = dqcli.run("tasks.yaml", tables=tables, store=STORE).results
+        return result.metrics.get("count"), result.metrics.get("nulls")
+
+    folder.tasks(A=f"table: {form}, method: complete, column: v | {LATEST}")
+    rows = dict.fromkeys(range(0, 12000, 2), "a")
+    assert [run(rows), run(rows)] == [(6000, 0), (None, None)]
+    assert run(rows | {3001: None}) == (1, 1)
+    assert run(rows | {3000: None})[1] == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_written_row_goes_unmeasured(table, seed):
+    """Each write has a value of its own, which the next run must count in full."""
+    table.test(f"method: code, column: v | {LATEST}")
+    draw, top = random.Random(seed), 300
+    table.add(1, top, step=3)
+    for value in range(2, 25):
+        low = draw.randrange(top)
+        match draw.choice(["new", "late", "retention", "update", "reload"]):
+            case "new":
+                table.add(top, top := top + draw.randrange(50), v=value)
+            case "late":
+                table.add(low, low + draw.randrange(30), v=value, step=draw.randint(1, 9))
+            case "retention":
+                table.execute(f"DELETE FROM t WHERE id < {low // 4}")
+            case "update":
+                table.execute(f"UPDATE t SET v = {value} WHERE id BETWEEN {low} AND {low + 5}")
+            case "reload":
+                table.execute("DELETE FROM t")
+                table.add(1, top := draw.randint(50, 400), v=value, step=draw.randint(1, 4))
+        ((written,),) = table.execute(f"SELECT count(*) FROM t WHERE v = {value}")
+        found = table.folder.run(exit=None)["A"]
+        assert dict(map(tuple, found.get("frequencies", []))).get(str(value), 0) == written
+
+
+def work_done(table, monkeypatch):
+    """A function that gives the engine's own count of the rows it has read, or of SQLite's steps."""
+    if table.engine.name == "postgresql":
+        others = "SELECT pid FROM pg_stat_activity WHERE application_name LIKE 'dq%'"
+        read = """SELECT seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes
+            WHERE relname = 't') FROM pg_stat_user_tables WHERE relname = 't'"""
+        return lambda: wait_until(lambda: not table.execute(others)) or table.execute(read)[0][0]
+    if table.engine.name != "sqlite":
+        if "MariaDB" in table.execute("SELECT version()")[0][0]:
+            table.execute("SET GLOBAL userstat = 1")
+            read = "SELECT sum(rows_read) FROM information_schema.table_statistics WHERE table_name = 't'"
+            return lambda: table.execute(read)[0][0] or 0
+        return lambda: int(table.execute("SHOW GLOBAL STATUS LIKE 'Innodb_rows_read'")[0][1])
+    steps, register = [], sqlite_functions.register
+
+    def watched(connection):
+        register(connection)
+        connection.set_progress_handler(lambda: steps.append(1), 1000)
+
+    monkeypatch.setattr(sqlite_functions, "register", watched)
+    return lambda: len(steps) * 1000
+
+
+@everywhere
+def test_the_cost_follows_the_new_rows(table, monkeypatch):
+    """Also for `unique`, which must look each new key up among the old ones."""
+    rows = 1_000_000
+    table.add(1, rows, v="n")
+    table.execute("CREATE INDEX t_v ON t (v)")
+    table.execute("ANALYZE TABLE t" if table.engine.name in ("mysql", "mariadb") else "ANALYZE t")
+    table.test(f"method: unique, column: v | {LATEST}")
+    assert table.run() == (rows, 0)
+    work = work_done(table, monkeypatch)
+    for new in (1000, 0, 1000):
+        if new:
+            table.add(rows + 1, rows := rows + new, v="n")
+        before = work()
+        assert table.run() == ((new, 0) if new else "skip")
+        print(table.engine.name, new, work() - before)
+        # To read a row takes SQLite at least two steps.
+        assert 0 < work() - before < (rows if table.engine.name == "sqlite" else rows / 50)
