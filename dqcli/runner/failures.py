@@ -73,7 +73,7 @@ def _parts(verdicts: Verdicts) -> list[Iterator[Row]]:
     parts = [offending_rows(job, verdicts.offended, verdicts.masked)] if verdicts.offended else []
     if job.error is None and job.loaded.unmarked:
         parts.append(unmarked_rows(job, verdicts.masked))
-    return parts
+    return parts if job.error else parts + verdicts.unjudged.offending_rows()
 
 
 def _cells(header: Iterable[str], parts: list[Iterator[Row]]) -> Iterator[Row]:

@@ -1,6 +1,8 @@
 """Finds the columns that hold mostly numbers or times, though their table does not enforce it."""
 
+from collections.abc import Callable
 from functools import cache, partial
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -9,8 +11,31 @@ from dqcli.sql.columns import Column, Mixed
 from dqcli.sql.elements import Expr, flag, quoted, verbatim
 from dqcli.sql.relation import Relation
 
+Resemblances = Callable[[Expr], tuple[Expr, Expr]]
+
 # These stand for a missing value of any kind, and so say nothing about their column's.
 PLACEHOLDERS = ("", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null", "tbd", "unknown")
+
+
+class CellCounts(NamedTuple):
+    """A text column's cells by what they look like. `padded` are numbers with leading zeros."""
+
+    times: int
+    numbers: int
+    padded: int
+    placeholders: int
+    words: int
+
+    def mixed(self) -> Mixed:
+        """The column has the kind of at least half its cells, placeholders aside."""
+        numbers = self.numbers + self.padded
+        most, rest = max(self.times, numbers), min(self.times, numbers) + self.words
+        if not most or most < rest:
+            return Mixed(Kind.TEXT)
+        has_strays = bool(rest or self.placeholders)
+        if numbers > self.times:
+            return Mixed(Kind.DECIMAL, has_strays, is_padded=bool(self.padded))
+        return Mixed(Kind.TIMESTAMP, has_strays)
 
 
 def with_mixed_columns(relation: Relation) -> Relation:
@@ -28,8 +53,8 @@ def _mixed(relation: Relation, column: Column) -> Mixed | None:
         # In SQLite, text sorts after all numbers, so an index can find it.
         if not (relation.dialect.is_loosely_typed and _has(relation, cell >= quoted(""))):
             return None
-        return Mixed(Kind.DECIMAL) if kind.is_number else _surveyed(relation, column)
-    return _surveyed(relation, column) if column.type.kind is Kind.TEXT else None
+        return Mixed(Kind.DECIMAL) if kind.is_number else surveyed(relation, column)
+    return surveyed(relation, column) if column.type.kind is Kind.TEXT else None
 
 
 def _of_known_kind(relation: Relation, column: Column) -> Mixed | None:
@@ -44,35 +69,28 @@ def _of_known_kind(relation: Relation, column: Column) -> Mixed | None:
     return Mixed(kind, has_strays=False, is_padded=True) if column.is_padded() else None
 
 
-def _surveyed(relation: Relation, column: Column) -> Mixed | None:
-    """Its kind is that of at least half its cells, placeholders aside."""
-    cell = relation.cell(column.name)
-    text = relation.dialect.trimmed(relation.dialect.cast_text(cell))
-    is_time, is_number = column.resemblances(text) or relation.dialect.resemblances(text)
-    is_padded = (
-        text.like(quoted("0_%")) & text.not_like(quoted("0.%")) & text.not_like(quoted("0,%"))
-    )
+def surveyed(relation: Relation, column: Column, looks: Resemblances | None = None) -> Mixed | None:
+    """What a column of text holds. `looks` tells the times and numbers in other notations."""
+    cell, dialect = relation.cell(column.name), relation.dialect
+    text = dialect.trimmed(dialect.cast_text(cell))
+    is_time, is_number = (looks or column.resemblances)(text) or dialect.resemblances(text)
+    is_fraction = text.like(quoted("0.%")) | text.like(quoted("0,%"))
+    is_padded = text.like(quoted("0_%")) & ~is_fraction
     sort = sa.case(
-        (is_time, quoted("time")),
-        (is_number, sa.case((is_padded, quoted("padded")), else_=quoted("number"))),
-        (sa.func.lower(text).in_(list(map(quoted, PLACEHOLDERS))), quoted("placeholder")),
-        else_=quoted("word"),
+        (is_time, quoted("times")),
+        (is_number, sa.case((is_padded, quoted("padded")), else_=quoted("numbers"))),
+        (sa.func.lower(text).in_(list(map(quoted, PLACEHOLDERS))), quoted("placeholders")),
+        else_=quoted("words"),
     )
     sorts = relation.select(sort.label("dq_sort")).where(cell.is_not(None))
-    found = relation.dialect.fenced(sorts).subquery("dq_sorts").c.dq_sort
-    names = ("time", "number", "padded", "placeholder", "word")
-    (row,) = relation.fetch(sa.select(*(sa.func.sum(flag(found == quoted(n))) for n in names)))
-    times, plain, padded, placeholders, words = (count or 0 for count in row)
-    numbers = plain + padded
-    most, rest = max(times, numbers), min(times, numbers) + words
-    if not most or most < rest:
-        return Mixed(Kind.TEXT)
-    has_strays = bool(rest or placeholders)
-    if numbers > times:
-        return Mixed(Kind.DECIMAL, has_strays, is_padded=bool(padded))
+    # With a limit, SQLite looks at each cell once, and not once for each sum.
+    found = sorts.limit(verbatim(2**62 - 1)).subquery("dq_sorts").c.dq_sort
+    sums = (sa.func.sum(flag(found == quoted(each))) for each in CellCounts._fields)
+    (row,) = relation.fetch(sa.select(*sums))
+    mixed = CellCounts(*(count or 0 for count in row)).mixed()
     # SQLite compares times as text in any case.
-    is_tidy = relation.dialect.is_loosely_typed and not has_strays
-    return None if is_tidy else Mixed(Kind.TIMESTAMP, has_strays)
+    is_tidy = dialect.is_loosely_typed and mixed.kind.is_time and not mixed.has_strays
+    return None if is_tidy else mixed
 
 
 def _has(relation: Relation, condition: Expr) -> bool:

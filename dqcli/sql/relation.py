@@ -91,7 +91,7 @@ class Relation(Shape):
             selected.append(self.cell(column.name).label(name(column.cell)))
         return self.derived(self.select(*selected), hidden)
 
-    def exposed(self, column: Column, padded_as_text: bool = True) -> Expr:
+    def exposed(self, column: Column) -> Expr:
         """The column as users' SQL finds it."""
         cell = self.cell(column.name)
         if not column.is_loose_text:
@@ -101,7 +101,7 @@ class Relation(Shape):
             return sa.null()
         if kind is Kind.BOOLEAN:
             return sa.cast(sa.func.trim(cell), sa.Boolean)
-        if kind is Kind.TEXT or (kind.is_number and padded_as_text and column.is_padded()):
+        if kind is Kind.TEXT or (kind.is_number and column.is_padded()):
             return cell
         values = self.read(self.natural(column.name))
         return self.dialect.for_arithmetic(values.value, values.type)

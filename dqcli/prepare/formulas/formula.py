@@ -26,7 +26,6 @@ _OPERATORS: dict[type, str] = {
     exp.BitwiseXor: "^",
     exp.DPipe: "||",
 }
-_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ)
 _TRUTHS = (exp.Predicate, exp.Connector, exp.Escape, exp.Boolean)
 _CONSTANTS: dict[type, Kind] = {exp.CurrentDate: Kind.DATE, exp.CurrentTimestamp: Kind.TIMESTAMP}
 _TIMES = {"DATE": Kind.DATE, "TIMESTAMP": Kind.TIMESTAMP, "DATETIME": Kind.TIMESTAMP}
@@ -146,7 +145,12 @@ class Formula:
                 return TypedSql(f"{text.sql} REGEXP {pattern.sql}", Kind.BOOLEAN)
             case _ if self._symbol(node):
                 return operators.chain(*self._flatten(node))
-            case _ if isinstance(node, (*_COMPARISONS, exp.Between, exp.In)):
+            case exp.LT() | exp.LTE() | exp.GT() | exp.GTE() | exp.Between():
+                self._replace(
+                    node.iter_expressions(), lambda t: operators.compared(operators.ordered(t))
+                )
+                return TypedSql(self._generate(node), Kind.BOOLEAN)
+            case exp.EQ() | exp.NEQ() | exp.NullSafeEQ() | exp.In():
                 self._replace(node.iter_expressions(), operators.compared)
                 return TypedSql(self._generate(node), Kind.BOOLEAN)
             case exp.Case():

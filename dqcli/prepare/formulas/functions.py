@@ -33,6 +33,8 @@ def translate_call(
 ) -> TypedSql:
     """Write a call. `distinct` goes before its arguments, and `condition` is its FILTER."""
     builder, is_lacking = operators.builder, name in operators.builder.windowed
+    if name in ("min", "max", "greatest", "least"):
+        terms = operators.ordered(terms)
     if name in _OF_NUMBERS:
         terms = list(map(operators.number, terms))
     elif name in CHOICES:

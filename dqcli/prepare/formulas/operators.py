@@ -1,9 +1,11 @@
 """Translates a formula's operators so that they mean the same on every engine."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import is_day, parse_time, utc
@@ -34,6 +36,7 @@ class Operators:
         # Each costs a scan of the column.
         self._as_number = cache(lambda column: casts.numbers(rows, [column])[column])
         self._as_time = cache(lambda column: casts.time(rows, column))
+        self._usual_kind = cache(lambda column: casts.usual_kind(rows, column))
 
     def column(self, column: str, item: SelectItem) -> TypedSql:
         sql = self._rows.ctes.sql(item.value)
@@ -96,6 +99,23 @@ class Operators:
         if truth := next((term for term in terms if term.kind is Kind.BOOLEAN), None):
             return [term if term.string is None else self._truth(term, truth) for term in terms]
         return self.to_common_time(terms)
+
+    def ordered(self, terms: Sequence[TypedSql]) -> list[TypedSql]:
+        """Convert operands that are put in order. Text that is mostly values is read as those."""
+        strings = [term.string for term in terms if term.string is not None]
+        columns = [term.column for term in terms if term.column and term.kind is Kind.TEXT]
+        if len(strings) + len(columns) < len(terms):
+            return list(terms)
+        # Beside '00100' or 'A', a column is meant as text.
+        are_numbers = all(re.fullmatch(f"(?!0[0-9]){notation.NUMBER}", s) for s in strings)
+        if are_numbers and any(self._usual_kind(column).is_number for column in columns):
+            return [
+                self.number(t) if t.column else TypedSql(t.string or "", Kind.FLOAT) for t in terms
+            ]
+        are_times = all(re.fullmatch(notation.TIME, string) for string in strings)
+        if are_times and any(self._usual_kind(column).is_time for column in columns):
+            return list(map(self.time, terms))
+        return list(terms)
 
     def to_common_time(self, terms: Sequence[TypedSql]) -> list[TypedSql]:
         """If any term is a date or time, read text as such, and dates beside times as midnight."""

@@ -17,7 +17,7 @@ MOST_NESTING = 40
 PIPES_AS_DISTANCE = ("mysql", "sqlite")
 
 # sqlglot has a grammar of its own for these functions, which plain arguments do not need.
-_PLAIN_CALLS = ("ceil", "floor", "chr", "date_part", "string_agg", "group_concat")
+_PLAIN_CALLS = ("ceil", "floor", "min", "max", "chr", "date_part", "string_agg", "group_concat")
 # A column may be named like a keyword, such as `end` or `values`. Its neighbours tell it apart.
 _RESERVED = ("null", "true", "false", "not", "case", "when", "distinct", "select")
 _BEFORE_VALUE = re.compile(

@@ -7,13 +7,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dqcli.engine.files.numbers import NUMBER_LIKE
+from dqcli.engine.files.times import TIME_LIKE
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
+from dqcli.model.notation import TIME
 from dqcli.model.values import is_day, parse_number, parse_time, text_of, utc
 from dqcli.model.wording import plural, show
 from dqcli.prepare.query.cte import FLOAT, INTEGER, TEXT, Cte, SelectItem
 from dqcli.sql.columns import ColumnType, Field, Reading, Values
 from dqcli.sql.elements import Expr, flag, quoted
+from dqcli.sql.mixed_columns import surveyed
 
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "1"), True)
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "0"), False)
@@ -91,6 +95,22 @@ def numbers(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
             values = _readable(rows, column, Reading.NUMBER, "number")
             found[column] = SelectItem(values.value, values.type)
     return {column: found[column] for column in columns}
+
+
+def usual_kind(rows: Cte, column: str) -> Kind:
+    """The kind of most cells of a text column, where files and SQLite leave that open."""
+    dialect, looks = rows.dialect, None
+
+    def in_any_notation(text: Expr) -> tuple[Expr, Expr]:
+        is_number = dialect.matches(text, NUMBER_LIKE) & dialect.matches(text, ".*[0-9].*")
+        return dialect.matches(text, f"{TIME}|{TIME_LIKE}"), is_number
+
+    if rows.ctes.session.is_local:
+        looks = in_any_notation
+    elif not dialect.is_loosely_typed:
+        return Kind.TEXT
+    mixed = surveyed(rows, rows.column(column), looks)
+    return mixed.kind if mixed else Kind.TEXT
 
 
 def floats(rows: Cte, columns: Sequence[str]) -> dict[str, Expr]:

@@ -15,6 +15,7 @@ from dqcli.prepare.query.cte_builder import CteBuilder
 from dqcli.sql.building import plain_time
 from dqcli.sql.columns import Column, ColumnType, Field, Reading
 from dqcli.sql.elements import Expr, Written, flag, name
+from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -25,17 +26,23 @@ _MOST_EXACT = {Kind.INTEGER: 2**63, Kind.DECIMAL: 2**53}
 
 def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
     """A table's rows with NaN as NULL, and a file's with the types that `dq run` gives them."""
-    base = table.relation(table.names)
+    base = with_mixed_columns(table.relation(table.names))
     items = []
     for column in base.columns.values():
         if column.is_loose_text:
             kind = column.natural_kind()
-            value = base.exposed(column, padded_as_text=True)
+            value = base.exposed(column)
+            if column.is_declared() and column.mixed and (m := column.mixed()) and m.is_declared:
+                ctes.warnings.append(
+                    f"'{column.name}' has values that are no {kind.family}s, which count as NULL"
+                )
             items.append(
                 (column.name, SelectItem(value, ColumnType(kind) if kind is Kind.OTHER else None))
             )
             continue
         cell: Expr = sa.column(name(column.cell))
+        if column.type.is_money:
+            cell, column.type = ctes.dialect.plain(cell, column.type), ColumnType(Kind.DECIMAL)
         is_untyped = ctes.builder.is_loosely_typed and column.type.kind is Kind.OTHER
         item = SelectItem(
             ctes.dialect.without_nan(cell, column.type), None if is_untyped else column.type, True
