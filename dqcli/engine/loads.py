@@ -15,7 +15,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.loads import Coverage, Load
 from dqcli.model.tables import find_column, folded
 from dqcli.model.values import text_of
-from dqcli.sql.columns import Reading
+from dqcli.sql.columns import ColumnType, Reading
 from dqcli.sql.elements import Expr, parameter, quoted, verbatim
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_condition
@@ -156,4 +156,9 @@ def _canonical(relation: Relation, wanted: str) -> Expr:
     # A fraction is trimmed wherever it stands, so that one stray word cannot change the sample.
     text = column.plain_number(text) if kind.is_number else text
     is_fraction = text.like(quoted("%.%0")) & dialect.matches(text, r"-?[0-9]+\.[0-9]+")
-    return sa.case((is_fraction, dialect.without_trailing_zeros(text)), else_=text)
+    spellings = [(is_fraction, dialect.without_trailing_zeros(text))]
+    if kind.is_number and column.is_loose_text:
+        # Programs differ in when they write an exponent, as in 1.000001e+06.
+        as_float = dialect.float_text(dialect.parse_number(text, ColumnType(Kind.FLOAT)))
+        spellings.append((text.ilike(quoted("%e%")), sa.func.coalesce(as_float, text)))
+    return sa.case(*spellings, else_=text)

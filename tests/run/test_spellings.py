@@ -152,3 +152,11 @@ def test_a_sample_of_a_frames_whole_rows_is_the_oracles(folder, seed):
         folder, frame, S="column: n, method: code | execution: {sample: 0.5}"
     ).values()
     assert sorted(code for code, _ in found.metrics["frequencies"]) == expected, list(columns)
+
+
+def test_a_files_exponents_do_not_change_its_sample(folder):
+    numbers = {at: 1_000_001.0 + at for at in range(40)}
+    folder.write("t.csv", "n,x\n" + "".join(f"{at},{x:E}\n" for at, x in numbers.items()))
+    folder.tasks(S="table: t.csv, column: n, method: code | execution: {sample: 0.5}")
+    rows = oracle.sample([{"n": at, "x": x} for at, x in numbers.items()], 0.5, ["n", "x"])
+    assert {code for code, _ in folder.run()["S"]["frequencies"]} == {str(r["n"]) for r in rows}
