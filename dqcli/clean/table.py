@@ -12,16 +12,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dqcli.clean.array_ops import Flags, Floats, Ints, ints
+from dqcli.clean.cell_format import TEXT, CellFormat
 from dqcli.clean.grouping import first_index
-from dqcli.clean.notation import Notation
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import find_column
 
 Cell = str | None
 NULL = 0
 """The code of a NULL cell in every column."""
-
-PLAIN = Notation()
 
 
 class Vocabulary:
@@ -67,34 +65,23 @@ class Vocabulary:
 class TextColumn:
     """A dictionary-encoded column: one code per row, and a vocabulary of the codes' texts."""
 
-    def __init__(
-        self,
-        name: str,
-        vocabulary: Vocabulary,
-        codes: Ints,
-        kind: Kind = Kind.TEXT,
-        notation: Notation = PLAIN,
-    ) -> None:
-        self.name = name
-        self.vocabulary = vocabulary
-        self.codes = codes
-        self.kind = kind
-        self.notation = notation
+    def __init__(self, name: str, vocabulary: Vocabulary, codes: Ints, format: CellFormat) -> None:
+        self.name, self.vocabulary, self.codes, self.format = name, vocabulary, codes, format
+
+    @property
+    def kind(self) -> Kind:
+        return self.format.kind
 
     @classmethod
-    def from_cells(
-        cls, name: str, cells: Iterable[Cell], kind: Kind = Kind.TEXT, notation: Notation = PLAIN
-    ) -> Self:
+    def from_cells(cls, name: str, cells: Iterable[Cell], format: CellFormat = TEXT) -> Self:
         vocabulary = Vocabulary()
-        return cls(name, vocabulary, ints([vocabulary.add(cell) for cell in cells]), kind, notation)
+        return cls(name, vocabulary, ints([vocabulary.add(cell) for cell in cells]), format)
 
     @classmethod
-    def from_arrow(
-        cls, name: str, array: Any, kind: Kind = Kind.TEXT, notation: Notation = PLAIN
-    ) -> Self:
+    def from_arrow(cls, name: str, array: Any) -> Self:
         """Encode an Arrow string array, chunked or not."""
         if not len(array):
-            return cls.from_cells(name, [], kind, notation)
+            return cls.from_cells(name, [])
         array = array.cast(pa.large_string())
         if isinstance(array, pa.ChunkedArray):
             array = array.combine_chunks()
@@ -103,7 +90,7 @@ class TextColumn:
         present = np.array([cell is not None for cell in cells])
         codes = (np.cumsum(present) * present)[np.from_dlpack(encoded.indices)]
         vocabulary = Vocabulary(cell for cell in cells if cell is not None)
-        return cls(name, vocabulary, codes, kind, notation)
+        return cls(name, vocabulary, codes, TEXT)
 
     def __getitem__(self, row: int) -> Cell:
         return self.vocabulary[self.codes[row]]
@@ -119,7 +106,7 @@ class TextColumn:
         return arrow_texts(self.vocabulary.texts).take(codes)
 
     def with_codes(self, codes: Ints) -> "TextColumn":
-        return TextColumn(self.name, self.vocabulary, codes, self.kind, self.notation)
+        return TextColumn(self.name, self.vocabulary, codes, self.format)
 
     def counts(self) -> Ints:
         """Return the number of rows that hold each code."""
@@ -135,23 +122,23 @@ class TextColumn:
 
     def numbers(self) -> Floats:
         """Return each code's numeric value, or NaN."""
-        return self._read("numbers", self.notation.number)
+        return self._read("numbers", self.format.numbers.parse)
 
     def are_numbers(self, codes: Ints) -> Flags:
         """Flag which of these codes are numbers, without parsing the whole vocabulary."""
-        read, texts = self.notation.plain_number, self.vocabulary.texts
+        read, texts = self.format.numbers.plain, self.vocabulary.texts
         return np.array([bool(read(texts[code])) for code in codes.tolist()], dtype=bool)
 
     def seconds(self) -> Floats:
         """Return each code's time in seconds since 1970, or NaN."""
-        read = self.notation.time
+        read = self.format.dates.parse
         return self._read("seconds", lambda text: t.timestamp() if (t := read(text)) else None)
 
     def write_numbers(self, numbers: Iterable[float] | Floats) -> list[str]:
         """Format numbers with the column's decimal mark and number of decimals."""
-        own = filter(None, map(self.notation.plain_number, self.vocabulary.texts[1:1000]))
+        own = filter(None, map(self.format.numbers.plain, self.vocabulary.texts[1:1000]))
         places = min(max((len(digits.partition(".")[2]) for digits in own), default=0), 12)
-        return [self.notation.write_number(f"{number:z.{places}f}") for number in numbers]
+        return [self.format.numbers.write(f"{number:z.{places}f}") for number in numbers]
 
     @cached_property
     def _counts(self) -> Ints:

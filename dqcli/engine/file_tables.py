@@ -1,12 +1,14 @@
 """A file as a relation."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import sqlalchemy as sa
 
 from dqcli.engine.files import open_file
+from dqcli.engine.files.numbers import digits_sql, is_number_sql, plain_sql
 from dqcli.engine.local import LocalSession
 from dqcli.engine.tables import OpenTable
 from dqcli.engine.versions import version
@@ -91,7 +93,8 @@ class _TypedAsText(Column):
         return Templated(self._file.time_like, text), Templated(self._file.number_like, text)
 
     def plain_number(self, text: Expr) -> Expr:
-        return Templated(self._ask(self._file.number_notation, self.name).plain, text)
+        notation = self._ask(self._file.number_notation, self.name)
+        return Templated(partial(plain_sql, notation), text)
 
     def parsed(self, relation: Relation, reading: Reading) -> Values | None:
         """A cell is checked against a pattern only if the column has some that do not fit."""
@@ -105,12 +108,12 @@ class _TypedAsText(Column):
     def _numbers(self, relation: Relation, cell: Expr) -> Values | None:
         notation = self._ask(self._file.number_notation, self.name)
         figures, dialect = self._ask(self._file.figures, self.name), relation.dialect
-        fits = Templated(notation.fits, cell)
+        fits = Templated(partial(is_number_sql, notation), cell)
         if figures.has_exponent or figures.whole + figures.scale > dialect.max_digits:
             # The rows that are loaded may have no such number, and then keep every digit.
             has_exponent = sa.and_(cell.ilike(quoted("%e%")), fits)
             if not relation.fetch(relation.select(cell).where(has_exponent).limit(1)):
                 return None
         type = dialect.number_type(figures.whole, figures.scale, figures.has_exponent)
-        value = dialect.cast_number(Templated(notation.digits, cell), type)
+        value = dialect.cast_number(Templated(partial(digits_sql, notation), cell), type)
         return Values(value if figures.are_all else sa.case((fits, value)), type, cell.is_not(None))

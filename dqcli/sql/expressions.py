@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from dqcli.io.parsing.dates import REAL_TIME
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
@@ -19,7 +20,7 @@ from dqcli.sql.elements import AnySelect, Expr, Named, Written, parameter, quote
 from dqcli.sql.floats import float_text, shortest_double
 from dqcli.sql.patterns import Syntax, respell
 from dqcli.sql.spellings import Spellings, Type
-from dqcli.sql.times import REAL_TIME, without_zone
+from dqcli.sql.times import without_zone
 
 Side = Literal["trim", "trim_start", "trim_end"]
 

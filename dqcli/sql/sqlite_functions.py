@@ -10,17 +10,15 @@ from functools import lru_cache
 from typing import Any
 from zlib import adler32, crc32
 
-from dqcli.model import notation
+from dqcli.io.parsing.dates import ISO
+from dqcli.io.parsing.numbers import PLAIN
 from dqcli.model.states import HASH_BITS
-from dqcli.model.values import EXACT, parse_time, text_of, utc
+from dqcli.model.values import EXACT, text_of, utc
 from dqcli.sql.patterns import matcher
-from dqcli.sql.times import REAL_TIME
 
 INT64 = range(-(2**63), 2**63)
 
 _SPARE_BITS, _KEPT_BITS = 64 - HASH_BITS, 2**HASH_BITS - 1
-_NUMBER = re.compile(notation.NUMBER)
-_TIME = re.compile(REAL_TIME)
 _USUAL_TIME = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?Z?)?", re.ASCII
 )
@@ -37,15 +35,14 @@ def _time(text: str) -> str | None:
     try:
         if _USUAL_TIME.fullmatch(text):
             return datetime.fromisoformat(text.removesuffix("Z")).isoformat(" ")
-        time = parse_time(text) if _TIME.fullmatch(text) else None
     except ValueError:
         return None
-    return None if time is None else sortable_time(time)
+    return sortable_time(time) if (time := ISO.parse(text)) else None
 
 
 def _exact_number(text: str) -> int | float | None:
     """The number, as a float only if that float's shortest spelling has all its digits."""
-    if not _NUMBER.fullmatch(text):
+    if not PLAIN.plain(text):
         return None
     number = Decimal(text)
     if INT64.start <= number < INT64.stop and number == number.to_integral_value():
@@ -65,10 +62,6 @@ def _hash_float(number: float | None) -> int | None:
     return None if number is None else hash((number, number * math.pi)) >> _SPARE_BITS & _KEPT_BITS
 
 
-def _float(text: str) -> float | None:
-    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
-
-
 class _DecimalSum:
     def __init__(self) -> None:
         self.total = Decimal(0)
@@ -84,7 +77,7 @@ class _DecimalSum:
 def register(connection: sqlite3.Connection) -> None:
     unary: dict[str, Any] = {
         "dq_exact_number": _exact_number,
-        "dq_float": _float,
+        "dq_float": PLAIN.parse,
         "dq_text": text_of,
         "dq_time": _time,
         "md5": lambda text: hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(),

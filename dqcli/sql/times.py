@@ -9,15 +9,6 @@ from dqcli.sql.elements import Expr, quoted, verbatim
 if TYPE_CHECKING:
     from dqcli.sql.expressions import Expressions
 
-_LEAP_YEAR = "([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)"
-_MONTH_AND_DAY = (
-    "((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
-)
-_CLOCK = "[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
-_ZONE = " ?(Z|UTC|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)"
-REAL_TIME = f"([0-9]{{4}}-{_MONTH_AND_DAY}|{_LEAP_YEAR}-02-29)({_CLOCK}({_ZONE})?)?"
-"""Times that exist, for engines whose casts raise on 30 February."""
-
 
 def without_zone(dialect: "Expressions", text: Expr) -> tuple[Expr, Expr]:
     """A real time as `YYYY-MM-DD HH:MM:SS[.F]`, and its zone's minutes east of Greenwich."""

@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dqcli.clean.notation import Notation
+from dqcli.clean.cell_format import CellFormat
 from dqcli.clean.repairs import Repair
 from dqcli.clean.search.main_loop import search
 from dqcli.clean.spec.plan_file import PlanOrigin, SavedPlan, plan_lines, read_plan
 from dqcli.clean.table import TextColumn, TextTable
+from dqcli.io.parsing.dates import DateFormat
+from dqcli.io.parsing.numbers import NumberFormat
 from dqcli.model.errors import SpecError
 from tests.clean.tables import code, dependency, pattern
 from tests.clean.tasks import task_of
@@ -37,7 +39,11 @@ COLUMNS = {
     "series": ({"method": "smooth", "column": "v", "order": "k"}, ["1", "2", "1e308", "-1e308"]),
     "keys": (dependency("v", "k"), ["1", "2", "Feb"]),
 }
-NOTATIONS = [Notation(), Notation(",", "."), Notation(".", "'", ("%d/%m/%Y", "%d.%m.%y %H:%M"))]
+FORMATS = [
+    CellFormat(),
+    CellFormat(numbers=NumberFormat(",", ".")),
+    CellFormat(numbers=NumberFormat(".", "'"), dates=DateFormat(("%d/%m/%Y", "%d.%m.%y %H:%M"))),
+]
 
 
 def mangled(rng, text):
@@ -54,7 +60,7 @@ def test_no_cell_stops_an_operator(term, right):
         rng = random.Random(seed)
         cells = right * 20 + [mangled(rng, rng.choice(right)) for _ in range(rng.choice([2, 40]))]
         others = [mangled(rng, "2026-02-12") if rng.random() < 0.2 else cell for cell in cells]
-        values = TextColumn.from_cells("v", cells, notation=NOTATIONS[seed % len(NOTATIONS)])
+        values = TextColumn.from_cells("v", cells, format=FORMATS[seed % len(FORMATS)])
         outcome = search(task_of(TextTable([TextColumn.from_cells("k", others), values]), [term]))
         assert not [note for note in outcome.notes if "raised" in note]
         assert outcome.after.terms[0].value <= outcome.before.terms[0].value or "order" in term

@@ -5,13 +5,15 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from dqcli.clean.notation import Notation
+from dqcli.clean.cell_format import CellFormat
 from dqcli.clean.operators.case_and_missing import BlankMissing
 from dqcli.clean.operators.map_clip_impute import ClipToRange, Impute, MapValues, Nullify
 from dqcli.clean.operators.spelling import NearestListed
 from dqcli.clean.operators.units import StripUnits
 from dqcli.clean.table import TextColumn, TextTable
 from dqcli.clean.text.fuzzy_match import near_pairs
+from dqcli.io.parsing.dates import DateFormat
+from dqcli.io.parsing.numbers import NumberFormat
 from dqcli.methods.base import Parent
 from tests.clean.tables import code, dependency, pattern
 from tests.clean.tasks import cleaned
@@ -126,10 +128,10 @@ def test_what_is_only_done_when_asked(operator, term, cells, expected):
 
 def test_a_column_keeps_its_own_notation():
     cells = ["1.200,5", "3,25", "7,5 kg", "2 kg"]
-    column = TextColumn.from_cells("v", cells, notation=Notation(",", "."))
+    column = TextColumn.from_cells("v", cells, format=CellFormat(numbers=NumberFormat(",", ".")))
     assert cleaned(TextTable([column]), [AMOUNT])["v"] == ["1.200,5", "3,25", "7,5", "2"]
     cells = ["03/04/2026", "25/12/2026", "Jan 5, 2026"]
-    column = TextColumn.from_cells("v", cells, notation=Notation(dates=("%d/%m/%Y",)))
+    column = TextColumn.from_cells("v", cells, format=CellFormat(dates=DateFormat(("%d/%m/%Y",))))
     assert cleaned(TextTable([column]), [DAYS])["v"] == [*cells[:2], "05/01/2026"]
 
 

@@ -8,14 +8,16 @@ from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sa
+from msgspec.structs import replace
 
-from dqcli.clean.notation import Notation
+from dqcli.clean.cell_format import CellFormat
 from dqcli.clean.table import TextColumn, TextTable
 from dqcli.engine.file_tables import OpenFile
-from dqcli.engine.files.numbers import NUMBER_LIKE, NumberNotation
 from dqcli.engine.files.times import TIME_LIKE
 from dqcli.engine.session import Session
 from dqcli.engine.tables import OpenTable
+from dqcli.io.parsing.dates import DateFormat
+from dqcli.io.parsing.numbers import NUMBER_LIKE, PLAIN
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import TIME
@@ -79,15 +81,18 @@ class InputTable:
         stated = self.file.options if self.file else FileOptions()
         sample = column.vocabulary.texts[1:_SAMPLE]
         is_stated = stated.types or stated.dates or self.stored_kind(name)
-        if is_stated or all(map(_MAY_BE_A_VALUE.fullmatch, sample)):
-            column.kind = self._kind(name)
+        own = self.relation.column(name)
+        kind = (
+            self._kind(name) if is_stated or all(map(_MAY_BE_A_VALUE.fullmatch, sample)) else None
+        )
+        column.format = plain = CellFormat(kind or Kind.TEXT, own.type, own.is_declared())
         if isinstance(self.table, OpenFile) and self.stored_kind(name) in (None, Kind.TEXT):
             try:
-                column.notation = _notation(self.table, column, sample, is_strict)
+                column.format = _format(self.table, column, sample, is_strict)
             except MeasureError:
                 if is_strict:
                     raise
-                column.kind = Kind.TEXT
+                column.format = replace(plain, kind=Kind.TEXT)
         return column
 
     def _kind(self, name: str) -> Kind:
@@ -96,13 +101,15 @@ class InputTable:
         return Kind.TEXT if kind is Kind.OTHER or column.is_padded() else kind
 
 
-def _notation(table: OpenFile, column: TextColumn, sample: list[str], is_strict: bool) -> Notation:
+def _format(table: OpenFile, column: TextColumn, sample: list[str], is_strict: bool) -> CellFormat:
+    """Add the number and date formats that the file reader finds in a column."""
     file, name, kind = table.file, column.name, column.kind
     is_numeric = is_strict or kind.is_number or file.options.decimal
     has_marks = is_numeric or any(map(_MARKED_NUMBER.fullmatch, sample))
     has_dates = kind.is_time or file.options.dates or any(map(_SPELLED_TIME.fullmatch, sample))
-    numbers = table.ask(file.number_notation, name) if has_marks else NumberNotation()
-    return Notation(*numbers, table.ask(file.date_formats, name) if has_dates else ())
+    numbers = table.ask(file.number_notation, name) if has_marks else PLAIN
+    dates = DateFormat(table.ask(file.date_formats, name) if has_dates else ())
+    return replace(column.format, numbers=numbers, dates=dates)
 
 
 def check_size(table: OpenTable, columns: Collection[str], most_cells: int) -> None:

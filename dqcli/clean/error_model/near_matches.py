@@ -58,7 +58,7 @@ class NearMatchFilter:
 
     def changes_number(self, seen: str, right: str) -> bool:
         """Whether the edit changes a signed or decimal number: 12.5 is not a typo of 125."""
-        read = self.validity.column.notation.number
+        read = self.validity.column.format.numbers.parse
         if seen == f"({right})" and read(right):
             return True  # Accounting notation for a negative number.
         number = None if seen.isalnum() else read(seen)

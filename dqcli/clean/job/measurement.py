@@ -13,6 +13,7 @@ from dqcli.checks.judge import finish
 from dqcli.clean.data.memory_table import ROW
 from dqcli.clean.job.column_roles import at_position
 from dqcli.clean.job.options import CleanOptions
+from dqcli.clean.scoring.tallies import violation_metrics
 from dqcli.clean.spec.file import CleanSpec
 from dqcli.clean.spec.terms import TermSpec
 from dqcli.engine.binder import Binder
@@ -47,7 +48,7 @@ class TermMeasurer:
     def violating_rows(self, terms: Sequence[TermSpec]) -> Rejects:
         """Map each violating row to its reasons by term id. The table must have row numbers."""
         reasons: Rejects = defaultdict(dict)
-        checks = [_counting(term.check) for term in terms if _faults(term.check)]
+        checks = [_counting(term.check) for term in terms if violation_metrics(term.method)]
         for job in _checked(self._bound(checks)):
             for metric in job.check.expect:
                 reason = f"{job.check.id} {_FAULTS.get(metric, f'counts in {metric}')}"
@@ -85,13 +86,8 @@ class TermMeasurer:
         return jobs
 
 
-def _faults(check: Check) -> list[str]:
-    """Return the metrics that count a check's violating rows."""
-    return [metric for metric, bound in check.method.implied().items() if bound == NONE]
-
-
 def _counting(check: Check) -> Check:
-    expect = dict.fromkeys(_faults(check), (NONE,))
+    expect = dict.fromkeys(violation_metrics(check.method), (NONE,))
     return replace(check, expect=expect, narrowed_to=("count", "value"))
 
 

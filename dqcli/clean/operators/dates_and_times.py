@@ -7,10 +7,10 @@ from datetime import datetime
 from itertools import product
 from typing import Annotated
 
-from dqcli.clean.dates import ISO_FORMS, bare_date, forms_like, forms_of, parse
 from dqcli.clean.operators.base import LOSSLESS, Operator, Proposals, RoundState, rewrites
 from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import TextColumn
+from dqcli.io.parsing.date_guessing import ISO_FORMS, bare_date, forms_like, forms_of, parse
 from dqcli.model.keys import doc
 
 _CLOCK = re.compile(
@@ -85,7 +85,7 @@ def _centuries(moment: datetime | None, form: str, years: list[int]) -> list[dat
 
 def _output_formats(examples: list[str], validity: Validity) -> list[str]:
     """Return the formats of the valid cells or, if there are none, the first valid format."""
-    stated = validity.column.notation.dates
+    stated = validity.column.format.dates.formats
     if examples:
         return forms_of(examples, stated)
     forms = (*stated, *ISO_FORMS)

@@ -127,5 +127,5 @@ class Impute(Operator, frozen=True):
 
 def _clipped(column: TextColumn, bound: Bound, end: str) -> Proposals:
     beyond = column.texts_where(bound.admits(column.numbers()))
-    changes = [(code, column.notation.write_number(end)) for code in beyond]
+    changes = [(code, column.format.numbers.write(end)) for code in beyond]
     return rewrites(column, changes, f"clipped to {end}", REQUESTED, bound)

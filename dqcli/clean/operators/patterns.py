@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from dqcli.clean.dates import forms_of, parse
 from dqcli.clean.error_model.error_types import TypoKind
 from dqcli.clean.error_model.near_matches import NearMatchFilter
 from dqcli.clean.operators.base import LOSSLESS, Operator, Proposals, RoundState, rewrites
 from dqcli.clean.operators.templates import Templates
 from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import TextColumn
+from dqcli.io.parsing.date_guessing import forms_of, parse
 from dqcli.methods.text import Text
 
 _SAMPLE = 2000
@@ -52,7 +52,7 @@ class _Fitter:
     def __init__(self, state: RoundState, validity: Validity, *, may_guess: bool) -> None:
         self.validity, self.near_matches = validity, NearMatchFilter(state.error_rates, validity)
         self.templates = Templates([t for t in validity.sample(_SAMPLE) if len(t) <= 2 * _LONGEST])
-        self.dates = forms_of(validity.sample(_DATE_SAMPLE), validity.column.notation.dates)
+        self.dates = forms_of(validity.sample(_DATE_SAMPLE), validity.column.format.dates.formats)
         # If typos drop characters, a short number may lack more than its leading zeros.
         self.may_pad = may_guess and state.error_rates.strokes[TypoKind.DROPPED] < 2
         self.may_guess = may_guess and not validity.is_contradicted()

@@ -13,15 +13,13 @@ from rapidfuzz.distance import OSA
 from dqcli.clean.operators.base import LOSSLESS, Operator, Proposals, RoundState, rewrites
 from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import TextColumn
+from dqcli.io.parsing.numbers import plain_from_any
 from dqcli.model.keys import doc
 
 _QUANTITY = re.compile(
     r"\s*(?P<sign>[-+]?)(?P<before>[$€£¥₹]|[A-Z]{3}(?= ))?\s*"
     r"(?P<number>[-+]?(\d+([.,' \u00a0]\d+)*|[.,]\d+))"
     r"\s*(?P<after>[%$€£¥₹]|°?[^\W\d_][\w/²³]*|°)?(?P<rest>\.?(\s[^\d]*)?)"
-)
-_GROUPED = re.compile(
-    r"[-+]?[1-9]\d{0,2}(?P<mark>[,.' \u00a0])\d{3}((?P=mark)\d{3})*(?P<rest>[.,]\d+)?"
 )
 _SPELLINGS = (
     "% percent pct|$ usd dollar|€ eur euro|£ gbp|¥ jpy yen|₹ inr|oz ounce|lb pound|kg kilo kilogram"
@@ -84,7 +82,7 @@ def _stripped(quantities: list[Quantity], factor: Decimal, validity: Validity) -
     changes = []
     for code, digits, *_ in quantities:
         scaled = digits if factor == 1 else f"{(Decimal(digits) * factor).normalize():f}"
-        if validity.accepts(new := validity.column.notation.write_number(scaled)):
+        if validity.accepts(new := validity.column.format.numbers.write(scaled)):
             changes.append((code, new))
     unit = quantities[0].unit
     reason = f"the number without its unit, {unit}" if factor == 1 else f"converted from {unit}"
@@ -93,23 +91,18 @@ def _stripped(quantities: list[Quantity], factor: Decimal, validity: Validity) -
 
 def _read(code: int, text: str, column: TextColumn) -> Quantity | None:
     found = _QUANTITY.fullmatch(text.replace("\u2212", "-"))
-    if not found or column.notation.plain_number(text):
+    if not found or column.format.numbers.plain(text):
         return None
     if any(_QUALIFIER.fullmatch(word) for word in (found["after"] or "", *found["rest"].split())):
         return None
     number = found["sign"] + found["number"]
-    digits = column.notation.plain_number(number) or _respelled(number)
+    digits = column.format.numbers.plain(number)
+    if not digits and number.lstrip("+-")[0].isdigit():
+        digits = plain_from_any(number)
     word = found["before"] or found["after"] or ""
     is_a_letter = len(word) == 1 and word.isalpha()
     is_spaced = found.start("after") > found.end("number")
     return Quantity(code, digits, _unit(word), is_spaced, is_a_letter) if digits else None
-
-
-def _respelled(number: str) -> str | None:
-    """Parse a number that has thousands separators or the other decimal mark."""
-    if found := _GROUPED.fullmatch(number):
-        return number.replace(found["mark"], "").replace(",", ".")
-    return number.replace(",", ".") if re.fullmatch(r"[-+]?\d+[.,]\d+", number) else None
 
 
 def _unit(word: str) -> str:

@@ -1,101 +1,78 @@
-"""The terms that users write themselves: a SQL condition, a SQL query or a Python function."""
+"""The terms that are evaluated by SQL or by a user's Python function."""
 
 import math
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import sqlalchemy as sa
 
+from dqcli.aggregates.rows import Rows
 from dqcli.clean.array_ops import Flags, Floats, Ints
 from dqcli.clean.candidates import Candidates
-from dqcli.clean.grouping import distinct, group_rank, group_sum
+from dqcli.clean.grouping import distinct, group_rank
 from dqcli.clean.scoring.criteria import Python
-from dqcli.clean.scoring.term import QualityTerm, TermResult
+from dqcli.clean.scoring.sql_table import SqlTable, typed_values
+from dqcli.clean.scoring.tallies import violation_tallies
+from dqcli.clean.scoring.term import QualityTerm, RowTerm, TermResult
 from dqcli.clean.table import NULL, TextColumn, TextTable
 from dqcli.clean.user_code import import_object
 from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import mentioned
 from dqcli.model.kinds import Kind
-from dqcli.sql.connect import query_error
+from dqcli.sql.elements import Query
+from dqcli.sql.relation import Relation
+from dqcli.sql.user_sql import user_query
+
+_MAX_EVALUATIONS = 256
+"""Beyond this many in one round, the remaining groups of candidates share their change."""
 
 
-class CustomTerm(QualityTerm):
+class SqlTerm(QualityTerm):
+    """A term that runs a query in DuckDB."""
+
+    _prepared: tuple[int, SqlTable] | None = None
+
     def read_columns(self) -> list[str]:
-        """Of SQL, the columns whose names stand in it; failing any, all of them."""
-        if (sql := self.criterion.method.user_sql()) is None:
-            return super().read_columns()
-        return mentioned(sql, self.table.names) or self.table.names
+        """Return the columns that the method or its SQL names, or else all of them."""
+        named = mentioned(self.criterion.method.user_sql() or "", self.table.names)
+        return [*super().read_columns(), *named] or self.table.names
 
-    def typed(self, table: TextTable, kinds: dict[str, Kind]) -> Any:
-        """An Arrow table in which the columns of numbers and times have those types."""
-        arrays = {}
-        for name in self.columns:
-            column = table[name]
-            values = _typed_values(column, kinds[name])
-            arrays[name] = values.take(pa.array(column.codes, mask=column.codes == NULL))
-        return pa.table(arrays)
+    def select(self, relation: Relation) -> Query:
+        raise NotImplementedError
 
-    @cached_property
-    def kinds(self) -> dict[str, Kind]:
-        """What the columns' cells mostly are, unless the SQL runs only on their own types."""
-        usual = {name: _kind(self.table[name]) for name in self.columns}
+    def query(self, table: TextTable) -> Sequence[Any]:
+        """Run the query on a version of the table. It is rebuilt when new texts are proposed."""
+        own = TextTable(self.table[name] for name in self.columns)
+        texts = sum(len(column.vocabulary) for column in own)
         try:
-            if self.sql is not None:
-                self._query(self.table.take(np.arange(min(len(self.table), 1))), usual)
-        except MeasureError:
-            return {name: self.table[name].kind for name in self.columns}
-        return usual
-
-    @property
-    def sql(self) -> str | None:
-        return self.criterion.method.user_sql()
-
-    def query(self, table: TextTable) -> Any:
-        return self._query(table, self.kinds)
-
-    def _query(self, table: TextTable, kinds: dict[str, Kind]) -> Any:
-        import duckdb
-
-        try:
-            cursor = _database().cursor().register("T", self.typed(table, kinds))
-            return cursor.execute(self.sql).fetchall()
-        except duckdb.Error as error:
-            failed, cause = f"The SQL of '{self.label}' failed", query_error(error)
-            raise MeasureError(
-                f"{failed}: {cause}", discreet=f"{failed}: {cause.discreet}"
-            ) from None
+            if self._prepared is None or self._prepared[0] != texts:
+                self._prepared = texts, SqlTable(own, self.select)
+            return self._prepared[1].query(table)
+        except MeasureError as cause:
+            failed = f"The SQL of '{self.label}' failed:"
+            raise MeasureError(f"{failed} {cause}", discreet=f"{failed} {cause.discreet}") from None
 
 
-class RuleTerm(CustomTerm):
-    @property
-    def sql(self) -> str:
-        return f"SELECT coalesce(NOT ({super().sql}\n), false) FROM T"
+class RuleTerm(SqlTerm, RowTerm):
+    """Evaluates the SQL predicates of a method's tallies on each row, as for `rule`."""
+
+    def select(self, relation: Relation) -> Query:
+        rows = Rows(relation, (), grouped=False)
+        offends = [tally.offends(rows) for tally in violation_tallies(self.criterion, self.table)]
+        return sa.select(sa.or_(sa.false(), *offends)).select_from(rows.top())
 
     def broken(self, table: TextTable) -> Flags:
         return np.array(self.query(table), dtype=bool).reshape(-1)
 
-    @cached_property
-    def broken_now(self) -> Flags:
-        return self.broken(self.table)
 
-    def violating_rows(self) -> Ints:
-        return np.flatnonzero(self.broken_now)
+class WholeTableTerm(SqlTerm):
+    """A `sql` or `python` term: one number, which cannot be updated from a few rows."""
 
-    def change(self, candidates: Candidates) -> Floats:
-        touched = candidates.touched_rows(self.codes)
-        columns = zip(self.columns, touched.after, strict=True)
-        after = self.broken(TextTable(self.table[name].with_codes(new) for name, new in columns))
-        return group_sum(
-            touched.owner, after.astype(float) - self.broken_now[touched.row], candidates.count
-        )
-
-
-class WholeTableTerm(CustomTerm):
-    """One number from the whole table, which cannot be updated from a few rows."""
-
-    # More evaluations than this in one round, and the moves that are left share their change.
-    _EVALUATIONS = 256
+    def select(self, relation: Relation) -> Query:
+        return user_query(relation, self.criterion.method.user_sql() or "").select
 
     def measure(self, table: TextTable) -> float:
         method = self.criterion.method
@@ -112,7 +89,7 @@ class WholeTableTerm(CustomTerm):
         return TermResult(self.label, self.value, self.violating_rows())
 
     def change(self, candidates: Candidates) -> Floats:
-        """By group testing: moves are tried together, and halved only where the number changes."""
+        """Use group testing: try candidates together, and bisect only where the number changes."""
         change = np.zeros(candidates.count)
         pending = _layers(candidates, distinct(candidates.touched_rows(self.codes).owner))
         tried = 0
@@ -120,16 +97,19 @@ class WholeTableTerm(CustomTerm):
             group = pending.pop(0)
             tried += 1
             difference = self.measure(candidates.take(group).applied_to(self.table)) - self.value
-            if difference and len(group) > 1 and tried + len(pending) < self._EVALUATIONS:
+            if difference and len(group) > 1 and tried + len(pending) < _MAX_EVALUATIONS:
                 pending += np.array_split(group, 2)
             else:
                 change[group] = difference / len(group)
         return change
 
     def _call(self, method: Python, table: TextTable) -> object:
-        function = import_object(method.function)
+        function, arrays = import_object(method.function), {}
+        for name in self.columns:
+            values, codes = typed_values(table[name], _kind(self.table[name])), table[name].codes
+            arrays[name] = values.take(pa.array(codes, mask=codes == NULL))
         try:
-            return function(self.typed(table, self.kinds).to_pandas())
+            return function(pa.table(arrays).to_pandas())
         except Exception as error:
             failed = f"The function '{method.function}' failed"
             raise MeasureError(f"{failed}: {error!r}", discreet=f"{failed}.") from error
@@ -144,7 +124,7 @@ class WholeTableTerm(CustomTerm):
 
 
 def _layers(candidates: Candidates, chosen: Ints) -> list[Ints]:
-    """The moves in groups that can be tried together, since they edit different cells."""
+    """Split the candidates into groups that edit different cells, and so can be tried together."""
     some = candidates.take(chosen)
     layer = np.zeros(some.count, dtype=np.int64)
     np.maximum.at(layer, some.owner, group_rank(some.cells(), -some.owner))
@@ -152,7 +132,7 @@ def _layers(candidates: Candidates, chosen: Ints) -> list[Ints]:
 
 
 def _kind(column: TextColumn) -> Kind:
-    """Text that is mostly numbers is read as numbers, and its other cells as NULL."""
+    """Return a column's kind for a Python function: that of most of its cells."""
     if column.kind is not Kind.TEXT:
         return column.kind
     counts = column.counts()[1:]
@@ -160,24 +140,3 @@ def _kind(column: TextColumn) -> Kind:
         if 2 * counts[~np.isnan(read()[1:])].sum() > counts.sum():
             return kind
     return Kind.TEXT
-
-
-def _typed_values(column: TextColumn, kind: Kind) -> Any:
-    texts = column.vocabulary.texts
-    if kind is Kind.BOOLEAN:
-        return pa.array([text.lower() in ("true", "t", "1", "yes") for text in texts])
-    if not (kind.is_number or kind.is_time):
-        return pa.array(texts)
-    if kind.is_number:
-        numbers = pa.array(column.numbers(), from_pandas=True)
-        return numbers.cast(pa.int64(), safe=False) if kind is Kind.INTEGER else numbers
-    micros = pa.array(column.seconds() * 1e6, from_pandas=True).cast(pa.int64(), safe=False)
-    times = micros.cast(pa.timestamp("us"))
-    return times.cast(pa.date32()) if kind is Kind.DATE else times
-
-
-@cache
-def _database() -> Any:
-    import duckdb
-
-    return duckdb.connect(config={"enable_external_access": False})

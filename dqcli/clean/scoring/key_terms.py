@@ -4,11 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
+from dqcli.aggregates.tallies import Orphans
 from dqcli.clean.array_ops import Flags, Floats, Ints, concat, ints, lookup
 from dqcli.clean.candidates import Candidates
 from dqcli.clean.grouping import factorize, first_index, group_sum, index_of, row_hash, unique_index
-from dqcli.clean.scoring.term import QualityTerm, TermResult
-from dqcli.clean.table import NULL
+from dqcli.clean.scoring.tallies import violation_tallies
+from dqcli.clean.scoring.term import QualityTerm, RowTerm, TermResult
+from dqcli.clean.table import NULL, TextTable
+from dqcli.model.values import text_of
+from dqcli.sql.columns import Field
 
 _SINGLETON = 0.1
 """The cost of a singleton, in violations. It is low because rarity is only a hint."""
@@ -17,7 +21,7 @@ _SINGLETON = 0.1
 class KeyedTerm(QualityTerm):
     """A term whose cost is a sum over the distinct keys, from each key's row count."""
 
-    def cost_of(self, keys: Ints, rows: Ints) -> Floats:
+    def cost_of(self, rows: Ints) -> Floats:
         """Return the cost of each key, given its number of rows."""
         raise NotImplementedError
 
@@ -32,8 +36,7 @@ class KeyedTerm(QualityTerm):
         return rows, *factorize(row_hash(parts)[rows])
 
     def cost(self) -> float:
-        _, keys, index = self.key_index
-        return float(self.cost_of(keys, np.bincount(index)).sum())
+        return float(self.cost_of(np.bincount(self.key_index[2])).sum())
 
     def change(self, candidates: Candidates) -> Floats:
         touched = candidates.touched_rows(self.codes)
@@ -45,14 +48,15 @@ class KeyedTerm(QualityTerm):
         _, keys, index = self.key_index
         before = lookup(np.bincount(index), index_of(keys, key[first]))
         after = before + ints(group_sum(pair, step, len(first)))
-        change = self.cost_of(key[first], after) - self.cost_of(key[first], before)
-        return group_sum(candidate[first], change, candidates.count)
+        return group_sum(
+            candidate[first], self.cost_of(after) - self.cost_of(before), candidates.count
+        )
 
 
 class UniqueTerm(KeyedTerm):
     """Counts duplicate keys."""
 
-    def cost_of(self, keys: Ints, rows: Ints) -> Floats:
+    def cost_of(self, rows: Ints) -> Floats:
         return np.maximum(rows - 1, 0).astype(float)
 
     def violating_rows(self) -> Ints:
@@ -66,29 +70,31 @@ class SingletonsTerm(KeyedTerm):
 
     is_soft = True
 
-    def cost_of(self, keys: Ints, rows: Ints) -> Floats:
+    def cost_of(self, rows: Ints) -> Floats:
         return np.where(rows == 1, _SINGLETON, 0.0)
 
     def result(self) -> TermResult:
         return TermResult(self.label, round(self.cost() / _SINGLETON), self.violating_rows())
 
 
-class CompositeReferenceTerm(KeyedTerm):
+class CompositeReferenceTerm(RowTerm):
     """Counts rows whose multi-column foreign key is missing from the parent table."""
 
-    @cached_property
-    def known(self) -> Ints:
-        assert self.criterion.parent is not None
-        pairs = zip(self.columns, self.criterion.parent, strict=True)
-        parts = [[*map(self.table[own].vocabulary.add, its.cells())] for own, its in pairs]
-        return np.sort(row_hash([ints(part) for part in parts]))
+    def broken(self, table: TextTable) -> Flags:
+        (tally,), parent = violation_tallies(self.criterion, self.table), self.criterion.parent
+        assert isinstance(tally, Orphans) and parent is not None
+        own = row_hash([_value_hashes(table, field) for field in tally.fields])
+        known = row_hash([_value_hashes(parent, field) for field in tally.parent_fields])
+        is_whole = np.all([table[name].codes != NULL for name in self.columns], axis=0)
+        return np.asarray(is_whole & ~np.isin(own, known))
 
-    def counted(self, parts: list[Ints]) -> Flags:
-        return np.asarray(np.all([part != NULL for part in parts], axis=0))
 
-    def cost_of(self, keys: Ints, rows: Ints) -> Floats:
-        return np.where(index_of(self.known, keys) < 0, rows, 0.0)
+def _value_hashes(table: TextTable, field: Field) -> Ints:
+    """Hash each row's value. NULL and unreadable cells match nothing in another table."""
+    column = table[field.column]
+    read, none = column.format.reader(field.reading), id(column.vocabulary)
 
-    def violating_rows(self) -> Ints:
-        rows, keys, index = self.key_index
-        return rows[(index_of(self.known, keys) < 0)[index]]
+    def hashes(texts: list[str]) -> list[int]:
+        return [none if value is None else hash(text_of(value)) for value in map(read, texts)]
+
+    return column.vocabulary.derive(field.reading, hashes, none)[column.codes]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
+from dqcli.aggregates.tallies import Orphans
 from dqcli.clean.array_ops import Floats
 from dqcli.clean.scoring.cell_term import CellTerm
 from dqcli.clean.scoring.criteria import Criterion, Python, Singletons, Smooth
@@ -12,19 +13,18 @@ from dqcli.clean.scoring.dependency_set import DependencySet
 from dqcli.clean.scoring.dependency_term import DependencyTerm
 from dqcli.clean.scoring.key_terms import CompositeReferenceTerm, SingletonsTerm, UniqueTerm
 from dqcli.clean.scoring.smooth_term import SmoothTerm
+from dqcli.clean.scoring.tallies import violation_tallies
 from dqcli.clean.scoring.term import QualityTerm
 from dqcli.clean.scoring.validity import Validity
 from dqcli.clean.table import TextTable
 from dqcli.methods.dependency import Dependency
 from dqcli.methods.reference import Reference
-from dqcli.methods.rule import Rule
 from dqcli.methods.sql import Query
 from dqcli.methods.unique import Unique
 
 _TERMS: dict[type, type[QualityTerm]] = {
     Unique: UniqueTerm,
     Singletons: SingletonsTerm,
-    Rule: RuleTerm,
     Query: WholeTableTerm,
     Python: WholeTableTerm,
 }
@@ -107,7 +107,12 @@ class QualityFunction:
             return SmoothTerm(criterion, self.table, earlier)
         if isinstance(method, Reference) and len(method.named_columns()) > 1:
             return CompositeReferenceTerm(criterion, self.table)
-        return _TERMS.get(type(method), CellTerm)(criterion, self.table)
+        if type(method) in _TERMS:
+            return _TERMS[type(method)](criterion, self.table)
+        tallies = violation_tallies(criterion, self.table)
+        is_of_cells = len(method.named_columns()) == 1 and not method.user_sql()
+        is_of_cells &= all(tally.has_array_form or isinstance(tally, Orphans) for tally in tallies)
+        return (CellTerm if is_of_cells else RuleTerm)(criterion, self.table)
 
     def _dependency(self, criterion: Criterion) -> QualityTerm:
         name = criterion.method.columns_in(self.table.names)[-1]

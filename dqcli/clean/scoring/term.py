@@ -1,11 +1,13 @@
 """The base class and interfaces of quality terms."""
 
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol
 
 from msgspec import Struct
 
 from dqcli.clean.array_ops import Flags, Floats, Ints, ints
 from dqcli.clean.candidates import Candidates, Codes
+from dqcli.clean.grouping import group_sum
 from dqcli.clean.scoring.criteria import Criterion
 from dqcli.clean.table import TextTable
 
@@ -93,3 +95,25 @@ class QualityTerm:
 
     def scorer(self) -> Scorer | None:
         return None
+
+
+class RowTerm(QualityTerm):
+    """A term that judges each row by that row's cells alone."""
+
+    def broken(self, table: TextTable) -> Flags:
+        """Flag the violating rows of a table that has the term's columns."""
+        raise NotImplementedError
+
+    @cached_property
+    def _broken_now(self) -> Flags:
+        return self.broken(self.table)
+
+    def violating_rows(self) -> Ints:
+        return self._broken_now.nonzero()[0]
+
+    def change(self, candidates: Candidates) -> Floats:
+        touched = candidates.touched_rows(self.codes)
+        columns = zip(self.codes, touched.after, strict=True)
+        after = self.broken(TextTable(self.table[name].with_codes(new) for name, new in columns))
+        change = after.astype(float) - self._broken_now[touched.row]
+        return group_sum(touched.owner, change, candidates.count)

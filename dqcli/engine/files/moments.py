@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from dqcli.engine.files.cells import Cells
 from dqcli.engine.files.workspace import full_match, literal
+from dqcli.io.parsing.dates import FIRST_YEAR, REAL_TIME
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import DATE
-from dqcli.sql.times import REAL_TIME
 
 Formats = tuple[str, ...]
 
@@ -49,12 +49,12 @@ _ANY_ISO = (
 
 
 def _spelled(form: str) -> Form:
-    # Any format takes the word `epoch`, and `%Y` takes 26 for a year of the first century.
+    # Any format takes the word `epoch`.
     return Form(
         ".*[0-9].*",
         lambda cell: f"try_strptime({cell}, {literal(form)})::TIMESTAMP",
         has_clock=bool(re.search("%-?[HIMSXcT]", form)),
-        earliest="1000-01-01",
+        earliest=f"{FIRST_YEAR}-01-01",
     )
 
 

@@ -1,4 +1,4 @@
-"""How a column of text writes its numbers."""
+"""Detects the number format of a column of text, and reads that format in DuckDB's SQL."""
 
 import re
 from collections import Counter
@@ -8,57 +8,33 @@ from typing import NamedTuple
 
 from dqcli.engine.files.cells import Ambiguity, Cells
 from dqcli.engine.files.workspace import full_match, literal
+from dqcli.io.parsing.numbers import GROUPERS, NUMBER_LIKE, PLAIN, NumberFormat
 from dqcli.model.errors import MeasureError
-from dqcli.model.notation import NUMBER
 from dqcli.model.tables import FileOptions
 
-_SPACES = " \u00a0\u202f"
-_APOSTROPHES = "'\u2019"
-_GROUPERS = _SPACES + _APOSTROPHES
 _LEAD = "[+-]?[1-9][0-9]{0,2}"
-_GROUPED = f"[0-9]{{1,3}}([.,{_GROUPERS}][0-9]{{2,3}})*[.,{_GROUPERS}][0-9]{{3}}"
-NUMBER_LIKE = f" *[+-]?([0-9]*|{_GROUPED})([.,][0-9]*)?([eE][+-]?[0-9]+)? *"
-"""Matches a number in any notation, and little else."""
-
-
-class NumberNotation(NamedTuple):
-    decimal: str = "."
-    thousands: str | None = None
-
-    def pattern(self, *, exact: bool = False) -> str:
-        """A number in this notation. Unless `exact`, one kind of space stands for another."""
-        ungrouped = NUMBER.replace("[.]", f"[{self.decimal}]")
-        if not self.thousands:
-            return ungrouped
-        mark = f"[{self.thousands if exact else self._group_marks()}]"
-        # Groups of three, or India's groups of two before the last.
-        whole = f"([1-9][0-9]{{0,2}}({mark}[0-9]{{3}})*|[1-9][0-9]?({mark}[0-9]{{2}})+){mark}"
-        return f"{ungrouped}|[+-]?{whole}[0-9]{{3}}([{self.decimal}][0-9]*)?"
-
-    def fits(self, cell: str) -> str:
-        return full_match(cell, f" *({self.pattern()}) *")
-
-    def digits(self, cell: str) -> str:
-        """SQL for a cell that fits, in plain notation."""
-        for mark in self._group_marks():
-            cell = f"replace({cell}, {literal(mark)}, '')"
-        return cell if self.decimal == "." else f"replace({cell}, ',', '.')"
-
-    def plain(self, cell: str) -> str:
-        """SQL for any cell in plain notation."""
-        if self == PLAIN:
-            return cell
-        # Among decimal commas `1.5` is no number, so it must not come out looking like one.
-        other = cell if self.decimal == "." else f"replace({cell}, '.', '\u2024')"
-        return f"CASE WHEN {self.fits(cell)} THEN {self.digits(cell)} ELSE {other} END"
-
-    def _group_marks(self) -> str:
-        mark = self.thousands or ""
-        return next((kin for kin in (_SPACES, _APOSTROPHES) if mark and mark in kin), mark)
-
-
-PLAIN = NumberNotation()
 _OTHER_MARK = {".": ",", ",": "."}
+
+
+def is_number_sql(notation: NumberFormat, cell: str) -> str:
+    return full_match(cell, f" *({notation.pattern()}) *")
+
+
+def digits_sql(notation: NumberFormat, cell: str) -> str:
+    """Return SQL that converts a cell which is a number to the plain format."""
+    for mark in notation.separators:
+        cell = f"replace({cell}, {literal(mark)}, '')"
+    return cell if notation.decimal == "." else f"replace({cell}, ',', '.')"
+
+
+def plain_sql(notation: NumberFormat, cell: str) -> str:
+    """Return SQL that converts any cell to the plain format, if it is a number."""
+    if notation == PLAIN:
+        return cell
+    # Among decimal commas `1.5` is no number, so it must not come out looking like one.
+    other = cell if notation.decimal == "." else f"replace({cell}, '.', '\u2024')"
+    fits, digits = is_number_sql(notation, cell), digits_sql(notation, cell)
+    return f"CASE WHEN {fits} THEN {digits} ELSE {other} END"
 
 
 class Figures(NamedTuple):
@@ -74,7 +50,7 @@ class Figures(NamedTuple):
     """Whether a number has leading zeros, or starts like a phone number."""
 
 
-def survey_figures(cells: Cells, notation: NumberNotation) -> Figures:
+def survey_figures(cells: Cells, notation: NumberFormat) -> Figures:
     """Most numbers are bare, and meet just one pattern. A second pass is for any other cells."""
     is_bare = full_match("cell", f"-?(0|[1-9][0-9]*)([{notation.decimal}][0-9]+)?")
     odd, whole, scale = _sized(cells, "true", f"if({is_bare}, cell, NULL)", notation.decimal)
@@ -83,7 +59,7 @@ def survey_figures(cells: Cells, notation: NumberNotation) -> Figures:
     strays, odd_whole, odd_scale, *signs = _sized(
         cells,
         f"NOT {is_bare}",
-        f"if({notation.fits('cell')}, trim({notation.digits('cell')}), NULL)",
+        f"if({is_number_sql(notation, 'cell')}, trim({digits_sql(notation, 'cell')}), NULL)",
         ".",
         f"digits IS NULL AND {full_match('cell', NUMBER_LIKE)}",
         "contains(lower(digits), 'e')",
@@ -129,12 +105,12 @@ class _Shape(NamedTuple):
 def _shapes() -> list[_Shape]:
     shapes = [_Shape("[+-]?[0-9]+([eE][+-]?[0-9]+)?")]
     shapes += [_Shape(f"{_LEAD}[{mark}][0-9]{{3}}", doubtful=mark) for mark in ".,"]
-    shapes += [_Shape(NumberNotation(mark).pattern(), mark) for mark in ".,"]
-    shapes += [_Shape(f"{_LEAD}([{mark}][0-9]{{3}})+", None, mark) for mark in _GROUPERS]
+    shapes += [_Shape(NumberFormat(mark).pattern(), mark) for mark in ".,"]
+    shapes += [_Shape(f"{_LEAD}([{mark}][0-9]{{3}})+", None, mark) for mark in GROUPERS]
     return shapes + [
-        _Shape(NumberNotation(decimal, thousands).pattern(exact=True), decimal, thousands)
+        _Shape(NumberFormat(decimal, thousands).pattern(exact=True), decimal, thousands)
         for decimal, other in _OTHER_MARK.items()
-        for thousands in other + _GROUPERS
+        for thousands in other + GROUPERS
     ]
 
 
@@ -154,24 +130,24 @@ def check_marks(options: FileOptions) -> None:
     decimal, thousands = options.decimal, options.thousands
     if decimal not in (None, ".", ","):
         raise MeasureError("`file: {decimal: ...}` must be '.' or ','.")
-    if thousands and (thousands not in (*".,", *_GROUPERS) or thousands == decimal):
+    if thousands and (thousands not in (*".,", *GROUPERS) or thousands == decimal):
         raise MeasureError(
             "`file: {thousands: ...}` must be a comma, a point, an apostrophe or a space, "
             "and not the decimal mark."
         )
 
 
-def declared_numbers(options: FileOptions) -> NumberNotation | None:
+def declared_numbers(options: FileOptions) -> NumberFormat | None:
     """The notation, where the options state all of it."""
     if not options.thousands:
         return None
     decimal = options.decimal or _OTHER_MARK.get(options.thousands)
-    return NumberNotation(decimal, options.thousands) if decimal else None
+    return NumberFormat(decimal, options.thousands) if decimal else None
 
 
-def find_numbers(cells: Cells, declared: str | None, habits: Habits) -> NumberNotation:
+def find_numbers(cells: Cells, declared: str | None, habits: Habits) -> NumberFormat:
     """The notation that most of the column's cells prove; the others will be invalid."""
-    likely = NumberNotation(declared or habits.settle(habits.usual) or ".")
+    likely = NumberFormat(declared or habits.settle(habits.usual) or ".")
     is_settled = declared or habits.settle(likely.decimal) == likely.decimal
     if is_settled and not survey_figures(cells, likely).has_other_notations:
         return likely
@@ -186,7 +162,7 @@ def find_numbers(cells: Cells, declared: str | None, habits: Habits) -> NumberNo
         if shape.decimal in (None, decimal)
         and (mark := shape.thousands or shape.doubtful) != decimal
     )
-    return NumberNotation(decimal, thousands)
+    return NumberFormat(decimal, thousands)
 
 
 def _commonest(votes: Iterable[tuple[str | None, int]]) -> str | None:

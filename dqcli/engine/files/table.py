@@ -12,17 +12,15 @@ from dqcli.engine.files.cells import Ambiguity, Cells
 from dqcli.engine.files.layout import Layout
 from dqcli.engine.files.moments import Formats, Moments, spelled_time, survey_moments
 from dqcli.engine.files.numbers import (
-    NUMBER_LIKE,
-    PLAIN,
     Figures,
     Habits,
-    NumberNotation,
     declared_numbers,
     find_numbers,
     survey_figures,
 )
 from dqcli.engine.files.times import TIME_LIKE, check_format, find_times
 from dqcli.engine.files.workspace import Workspace, full_match
+from dqcli.io.parsing.numbers import NUMBER_LIKE, PLAIN, NumberFormat
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import TIME
 from dqcli.model.tables import find_column
@@ -83,7 +81,8 @@ class FileTable(ABC):
         spelled = spelled_time(self.options.dates, cell)
         return f"{full_match(cell, f'{TIME}|{TIME_LIKE}')} OR {spelled} IS NOT NULL"
 
-    def number_like(self, cell: str) -> str:
+    @staticmethod
+    def number_like(cell: str) -> str:
         """SQL for whether a cell looks like a number in some notation."""
         return f"{full_match(cell, NUMBER_LIKE)} AND regexp_matches({cell}, '[0-9]')"
 
@@ -121,7 +120,7 @@ class FileTable(ABC):
         except duckdb.Error as error:
             raise self._work.engine_error(self.paths[0], error) from error
 
-    def _find_numbers(self, name: str, cells: Cells) -> NumberNotation:
+    def _find_numbers(self, name: str, cells: Cells) -> NumberFormat:
         options = self._work.options
         notation = declared_numbers(options)
         # Text in a typed format means what it would in a database.
@@ -165,7 +164,7 @@ class FileTable(ABC):
         try:
             return survey_figures(cells, self._find_numbers(name, cells))
         except Ambiguity:
-            return survey_figures(cells, NumberNotation(".", ","))
+            return survey_figures(cells, NumberFormat(".", ","))
 
     def _time_kind(self, name: str, cells: Cells) -> Kind | None:
         try:

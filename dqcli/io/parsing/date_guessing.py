@@ -1,9 +1,10 @@
-"""The ways in which people write dates, as strptime formats."""
+"""Guesses the `strptime` format of single dates, for repairing those in a stray format."""
 
 import re
-from contextlib import suppress
 from datetime import datetime
 from itertools import product
+
+from dqcli.io.parsing.dates import strptime
 
 _ORDERS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y")
 _DAYS = (
@@ -25,30 +26,26 @@ _LOST_A_DIGIT = re.compile(r"\d{4}-(\d-\d\d|\d\d-\d)")
 
 
 def bare_date(text: str) -> str | None:
-    """Without a weekday or a `th`; None if it does not look like a date."""
+    """Strip a weekday and ordinal suffixes. Return None if the text does not look like a date."""
     bare = _ORNAMENT.sub("", text.strip())
     return bare if _DATE_LIKE.fullmatch(bare) else None
 
 
 def parse(text: str, form: str) -> datetime | None:
-    """Stricter than strptime, which would also take a date that has lost a digit."""
+    """Parse a date by a format, but reject one that has lost a digit, such as 2026-1-05."""
     is_short = form.startswith("%Y%m%d") and not re.match(r"\d{8}", text)
-    with suppress(ValueError, re.error):
-        moment = datetime.strptime(text, form)
-        if moment.year > 999 and not is_short and not _LOST_A_DIGIT.fullmatch(text):
-            return moment
-    return None
+    return None if is_short or _LOST_A_DIGIT.fullmatch(text) else strptime(text, form)
 
 
 def forms_like(texts: list[str]) -> list[str]:
-    """The formats with the texts' marks. Both orders of day and month stay in."""
+    """Return the formats with the texts' punctuation, in both orders of day and month."""
     marks = {_NO_MARK.sub("", text) for text in texts}
     forms = (day + hour for day, hour in product(_DAYS, _HOURS))
     return [form for form in forms if _NO_MARK.sub("", form) in marks]
 
 
 def forms_of(texts: list[str], stated: tuple[str, ...]) -> list[str]:
-    """The formats that most of the texts are written in, preferably from those stated."""
+    """Return the formats that most of the texts are written in, preferring those `stated`."""
     own = {form for form in stated if texts and parse(texts[0], form)}
     fits = {
         form: sum(bool(m := parse(text, form)) and f"{m:{form}}" == text for text in texts)

@@ -1,0 +1,1 @@
+"""Reading and writing data, shared by all commands."""

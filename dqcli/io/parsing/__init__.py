@@ -1,0 +1,1 @@
+"""How text spells numbers and dates."""
