@@ -59,15 +59,6 @@ class Mask(Struct, frozen=True):
         found = {name for name in names if any(matches(p, folded(name)) for p in patterns)}
         return found.union(mentioned(self.sql, names))
 
-    def covers(self, table: Table) -> bool:
-        return Address.of(self.table).overlaps(Address.of(table))
-
-    def is_named_in(self, sql: str) -> bool:
-        return Address.of(self.table).is_among(tables_in(sql))
-
-    def is_read_by(self, sql: str) -> bool:
-        return self.is_named_in(sql) and bool(reads_all(sql) or self.among(names_in(sql)))
-
     def fits(self, names: Sequence[str]) -> bool:
         """Whether each of its columns is among these, and its SQL reads one."""
         parts = [Mask(self.table, (column,)) for column in self.columns] or [self]
@@ -134,10 +125,6 @@ class Address(NamedTuple):
     def is_among(self, names: Iterable[str]) -> bool:
         """Whether SQL that has these `tables_in` it may read the table."""
         return any(_alike(self.name, name) for name in names)
-
-
-def masked_columns(masks: Iterable[Mask], table: Table, names: Sequence[str]) -> frozenset[str]:
-    return frozenset[str]().union(*(mask.among(names) for mask in masks if mask.covers(table)))
 
 
 def tables_in(sql: str) -> frozenset[str]:

@@ -31,6 +31,8 @@ class Policy:
 
     def __init__(self, masks: Iterable[Mask] = ()) -> None:
         self.masks = list(dict.fromkeys(masks))
+        # Whether SQL has been built from hidden values, as a step that learns from them does.
+        self.has_values_in_sql = False
         # Why more is hidden than the masks name.
         self.notes: list[str] = []
         # The ids of the masks that an earlier run has followed into all views.
@@ -40,7 +42,7 @@ class Policy:
         self.address = cache(Address.of)
         self._on = cache(self._find)
         self._named_in = cache(self._find_named)
-        self._aliases: dict[str, dict[str, str]] = defaultdict(dict)
+        self._aliases: dict[Address, dict[str, str]] = defaultdict(dict)
         self._ranks: dict[Any, dict[Any, int]] = defaultdict(dict)
 
     def __bool__(self) -> bool:
@@ -75,7 +77,7 @@ class Policy:
         fits = mask.fits(in_all)
         self.add(mask.derived(table, known=tuple(names) if fits else ()))
         if not fits:
-            self.shown_names(table, names)  # It numbers them by their positions.
+            self.hide_names(table, names)
             wanted = f"on '{', '.join(mask.columns)}'" if mask.columns else "with no 'column'"
             self.note(
                 f"A mask {wanted} matches no column of {table}, so all its values and column "
@@ -93,17 +95,18 @@ class Policy:
 
     def shown_names(self, table: Table, names: Sequence[str]) -> list[str]:
         """Return a table's column names, with `***N` for each that may be a value."""
-        layouts = [mask for mask in self.on(table) if mask.known is not None]
-        if not layouts:
+        if not self.masks:
             return list(names)
+        layouts = [mask for mask in self.on(table) if mask.known is not None]
         unknown = set[str]().union(*(mask.among(names) for mask in layouts))
-        aliases = self._aliases[self.address(table).name]
-        return [
+        self.hide_names(table, [name for name in names if name in unknown])
+        aliases = self._aliases[self.address(table)]
+        return [aliases.get(name, name) for name in names]
+
+    def hide_names(self, table: Table, names: Iterable[str]) -> None:
+        for name in (name for name in names if not name.startswith(MASK)):
+            aliases = self._aliases[self.address(table)]
             aliases.setdefault(name, f"{MASK}{len(aliases) + 1}")
-            if name in unknown and not name.startswith(MASK)
-            else name
-            for name in names
-        ]
 
     def hides_names_of(self, table: Table) -> bool:
         return any(mask.known == () for mask in self.on(table))

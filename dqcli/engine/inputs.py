@@ -1,7 +1,7 @@
 """Finds the files that hold some tables, to learn who may read them."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from dqcli.model.access import Access
@@ -20,11 +20,24 @@ def access_of_tables(tables: Iterable[Table | None], urls: Callable[[str], str])
 
 def access_of_databases(urls: Iterable[str]) -> Access:
     """Of those among some sources or stores that are files."""
-    files = []
+    return Access.of(_database_files(urls))
+
+
+@contextmanager
+def creating_databases(urls: Iterable[str], access: Access) -> Iterator[None]:
+    """Restrict the files that are created in the block for these databases, which are outputs."""
+    with ExitStack() as held:
+        for path in _database_files(urls):
+            with suppress(OSError):  # Opening the database meets the error again.
+                held.enter_context(access.creating_database(path))
+        yield
+
+
+def _database_files(urls: Iterable[str]) -> Iterator[Path]:
     for url in urls:
         with suppress(MeasureError):
-            files.append(file_of(parse_url(url)))
-    return Access.of(filter(None, files))
+            if path := file_of(parse_url(url)):
+                yield path
 
 
 def files_of(table: Table) -> list[Path]:

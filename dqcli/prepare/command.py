@@ -11,6 +11,7 @@ from dqcli.prepare.config.prepare_file import PrepareFile
 from dqcli.prepare.options import PrepareOptions
 from dqcli.prepare.pipeline import Pipeline
 from dqcli.runner import log_run, record_all, unused_frames
+from dqcli.runner.masking import finish_masking
 from dqcli.runner.suite import Suite
 from dqcli.spec.variables import Variables
 
@@ -26,7 +27,7 @@ def prepare(path: Path, options: PrepareOptions) -> Preparation:
     pipeline.report.notes += unused_frames(options, [file])
     pipeline.run()
     report = pipeline.report
-    report.statements = [variables.secrets.hide(sql) for sql in report.statements]
+    finish_masking(report, pipeline.shared.policy, variables.secrets)
     if not any(dataset.output for dataset in file.planned.values()):
         report.notes.append("Nothing is stored, as no data set here has an 'output'.")
     if not options.dry_run:

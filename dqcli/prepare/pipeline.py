@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from dqcli.checks import Check
+from dqcli.engine.inputs import access_of_tables, creating_databases
+from dqcli.model.access import Access
 from dqcli.model.errors import MeasureError
 from dqcli.model.preparations import Outcome, Preparation
 from dqcli.model.results import Status
@@ -20,7 +22,8 @@ from dqcli.prepare.step_base import StepCheckFailed
 from dqcli.prepare.step_runner import StepRunner
 from dqcli.publish.files import Files
 from dqcli.publish.tables import Place
-from dqcli.runner import start_run
+from dqcli.runner import access_of, start_run
+from dqcli.runner.masking import inspect_inputs
 from dqcli.runner.suite import Suite
 
 
@@ -39,11 +42,15 @@ class Pipeline:
         self._file, self._suite, self._options = file, suite, options
         self._datasets = file.planned
         self.shared = start_run(self.report, [suite], options)
-        self._masks = file.masks().masks
+        self._policy, self._is_masked = self.shared.policy, bool(file.masks().masks)
         self._outputs = {n: d.output for n, d in file.planned.items() if d.output and n in wanted}
         self._uses = Counter(name for dataset in file.planned.values() for name in dataset.needs())
         self._given = read_params(options.apply) if options.apply else None
         self._fitted: SavedParams = {}
+        self._inputs = [
+            t for d in file.planned.values() for t in d.inputs() if isinstance(t, Table)
+        ]
+        self._inputs += [check.parent for check in suite.checks if check.parent]
         self._sources = self._open_sources()
         self._paths = [output.path for output in self._outputs.values() if output.kind == "file"]
         self._paths += [options.save] if options.save else []
@@ -54,20 +61,29 @@ class Pipeline:
             self.report.datasets.append(Outcome(name=name, **described))  # type: ignore[arg-type]
 
     def run(self) -> None:
+        file, options = self._file, self._options
+        access = access_of_tables(self._inputs, file.source_url) & access_of(self._suite)
+        self.report.access = self._files.access = access & Access.of(filter(None, [options.apply]))
+        self._is_masked |= inspect_inputs(self._policy, self._inputs, file, options)
         try:
-            with self._files, self._sources as sources:
-                if sources.stoppable(self._build_all) and not self._options.dry_run:
+            with (
+                creating_databases(map(file.source_url, self._places()), self.report.access),
+                self._files,
+                self._sources as sources,
+            ):
+                if sources.stoppable(self._build_all) and not options.dry_run:
                     self._publish()
         except MeasureError as error:
             self.report.problems.append(self._explained(error))
         # The SQL holds values that steps have learned.
-        if not self._options.dry_run and not self._masks:
+        if not options.dry_run and not self._is_masked:
             self.report.statements = self._sources.statements
 
     def _open_sources(self) -> PrepareSources:
-        inputs = [t for d in self._datasets.values() for t in d.inputs() if isinstance(t, Table)]
-        inputs += [check.parent for check in self._suite.checks if check.parent]
-        read, written = {table.source for table in inputs if table.source}, set(self._places())
+        read, written = (
+            {table.source for table in self._inputs if table.source},
+            set(self._places()),
+        )
         urls = {source: self._file.source_url(source) for source in read | written}
         settings = self._file.settings(self._options.settings)
         return PrepareSources(
@@ -104,9 +120,12 @@ class Pipeline:
 
     def _build(self, dataset: Dataset, outcome: Outcome) -> None:
         params = self._params_for(dataset)
-        rows = StepRunner(dataset, self._sources, self._options, params, outcome).rows()
+        rows = StepRunner(
+            dataset, self._sources, self._options, params, outcome, self._policy
+        ).rows()
         self._sources.built[dataset.name], self._fitted[dataset.name] = rows, params.fitted
-        outcome.columns, output = rows.names, self._outputs.get(dataset.name)
+        outcome.columns = self._policy.shown_names(Table(dataset.name), rows.names)
+        output = self._outputs.get(dataset.name)
         if not self._options.dry_run:
             self._store(dataset, rows, output, outcome)
         elif output or not self._uses[dataset.name]:
@@ -116,6 +135,8 @@ class Pipeline:
         for ctes in self._sources.cte_builders():
             outcome.warnings += dict.fromkeys(ctes.warnings)
             ctes.warnings.clear()
+        for texts in (outcome.warnings, outcome.notes):
+            texts[:] = map(self._policy.without_names, texts)
         outcome.status = Status.WARN if outcome.warnings else Status.PASS
         self._sources.check_files()
         if not self._options.dry_run:
@@ -190,6 +211,7 @@ class Pipeline:
 
     def _explained(self, error: MeasureError) -> str:
         hide = self._file.reader.variables.secrets.hide
-        shown = hide(error.discreet if self._masks else str(error))
-        self.report.redactions[shown] = hide(error.discreet)
+        redacted = hide(self._policy.without_names(error.discreet))
+        shown = redacted if self._is_masked else hide(str(error))
+        self.report.redactions[shown] = redacted
         return shown

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from dqcli.checks.policy import Policy
 from dqcli.engine.jobs import UNKNOWN_COLUMN
 from dqcli.model.errors import MeasureError, suggestion
 from dqcli.model.preparations import Join, Outcome
 from dqcli.model.tables import Table
 from dqcli.prepare.config.datasets import Dataset, Origin
 from dqcli.prepare.fitted_params import FittedParams, Param
+from dqcli.prepare.masking import MaskedColumns
 from dqcli.prepare.options import PrepareOptions
 from dqcli.prepare.query import transfer
 from dqcli.prepare.query.cte import Cte
@@ -29,10 +31,12 @@ class StepRunner:
         options: PrepareOptions,
         params: FittedParams,
         outcome: Outcome,
+        policy: Policy,
     ) -> None:
         self.now, self.is_dry_run, self.params = options.now, options.dry_run, params
         self._dataset, self._sources, self._outcome = dataset, sources, outcome
         self._number = 0
+        self._policy, self._masked = policy, MaskedColumns(dataset, policy)
 
     def rows(self) -> Cte:
         dataset = self._dataset
@@ -43,15 +47,22 @@ class StepRunner:
             where = f"{position}: step {self._number} ({self._step.name}) of '{dataset.name}'"
             with self._locating_errors(where, rows.names), self._ctes.labelled(self._step.name):
                 rows = self._step.apply(rows, self)
+            self._masked.follow(self._step, rows.names)
+        self._masked.finish(rows.names)
         return rows
 
     def rows_of(self, table: Input) -> Cte:
-        return self._sources.transferred(self._found(self._dataset.origins[table]), self._ctes)
+        origin = self._dataset.origins[table]
+        rows = self._found(origin)
+        self._masked.read(origin, rows.names)
+        return self._sources.transferred(rows, self._ctes)
 
     def fit(self, columns: Sequence[str], fit: Callable[[], list[Param]]) -> list[Param]:
+        self._policy.has_values_in_sql |= self._masked.includes(columns)
         return self.params.fit_or_load([f"{self._step.name} {column}" for column in columns], fit)
 
     def table(self, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> Cte:
+        self._policy.has_values_in_sql |= self._masked.includes()
         return transfer.from_values(self._ctes, types, rows)
 
     def note(self, text: str) -> None:

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
-from dqcli.model.access import NEW_FILE, PUBLIC, Access
+from dqcli.model.access import NEW_FILE, PUBLIC
 from dqcli.publish import PATIENCE_SECONDS, PublishError
 from dqcli.publish.open_files import has_writer, watching_writers
 from dqcli.publish.system import folder_for, link, signals_deferred, sync_folder
@@ -95,12 +95,12 @@ class Files:
             slot.clear()
 
     @contextmanager
-    def writing(self, path: Path, *, like: Path | None = None) -> Iterator[BinaryIO]:
+    def writing(self, path: Path) -> Iterator[BinaryIO]:
         """Open a file's draft, with the old file's permissions as far as `access` allows."""
-        slot, access = self._slots[path.resolve()], self.access & Access.of(filter(None, [like]))
+        slot = self._slots[path.resolve()]
 
         def create(name: str, _: int) -> int:
-            return access.open(Path(name), NEW_FILE, replacing=slot.path)
+            return self.access.open(Path(name), NEW_FILE, replacing=slot.path)
 
         with _explained(slot.path), open(slot.draft, "xb", opener=create) as draft:
             yield draft

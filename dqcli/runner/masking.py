@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from dqcli.checks.masks import DeclaredMasks
 from dqcli.checks.policy import Policy
+from dqcli.engine.inspection import inspect_tables
+from dqcli.engine.sources import Sources
 from dqcli.model.cleanings import CleanReport
 from dqcli.model.errors import MeasureError, SpecError, StoreError
 from dqcli.model.results import Report
 from dqcli.model.secrets import Secrets
+from dqcli.model.tables import Table
 from dqcli.runner.options import Options
 from dqcli.spec.project import Project, find_store
 from dqcli.sql.connect import file_of, parse_url
@@ -48,8 +51,17 @@ def store_with_masks(project: Project, options: Options) -> str | None:
         return None
 
 
+def inspect_inputs(policy: Policy, tables: list[Table], project: Project, options: Options) -> bool:
+    """Inspect tables on connections of their own, before any that writes. True if one is masked."""
+    if policy:
+        with Sources(project.source_url, project.settings(options.settings), options.frames) as own:
+            own.stoppable(lambda: inspect_tables(policy, tables, own, project.source_url))
+    return any(map(policy.on, tables))
+
+
 def finish_masking(report: Report | CleanReport, policy: Policy, secrets: Secrets) -> None:
-    """Say why more was hidden than the masks name, and drop SQL that spells a hidden name."""
+    """Say why more was hidden than the masks name, and drop SQL that spells what is hidden."""
     report.notes += map(secrets.hide, policy.notes)
-    statements = [] if policy.hides_names else report.statements
-    report.statements = [secrets.hide(sql) for sql in statements]
+    if report.statements and (policy.hides_names or policy.has_values_in_sql):
+        report.statements = ["-- The SQL is withheld, as it may hold masked values."]
+    report.statements = [secrets.hide(sql) for sql in report.statements]

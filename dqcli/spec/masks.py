@@ -42,6 +42,11 @@ def read_masks(
     reader = Reader(variables.having(keeps_unset=True, tag=None))
     keys = reader.part(definition, _Keys, "A definition")
     columns, sql = keys.column or keys.key, keys.holds or keys.query
+    if not declared.is_default and not columns and (listed := definition.get("columns")):
+        names = (
+            listed.value if isinstance(listed.value, dict) else [n.value for n in listed.items()]
+        )
+        columns = tuple(map(str, names))
     if not keys.mask or (declared.is_default and not (columns or sql)):
         return []
     if isinstance(location.value, str):

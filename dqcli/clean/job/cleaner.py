@@ -7,6 +7,8 @@ from operator import mul
 import numpy as np
 from msgspec.structs import replace
 
+from dqcli.checks.masks import Mask
+from dqcli.checks.policy import Policy
 from dqcli.clean.array_ops import ints
 from dqcli.clean.data.formats import keeps_form
 from dqcli.clean.data.input import InputTable, check_size
@@ -43,6 +45,7 @@ class Cleaner:
         options: CleanOptions,
         context: CleanContext,
         plan: SavedPlan | None,
+        policy: Policy,
     ) -> None:
         self._spec, self._locations = spec, locations
         self._options, self._context = options, context
@@ -50,7 +53,15 @@ class Cleaner:
         self._outputs = Outputs(spec, locations, options, context)
         self._copy = self._outputs.copy
         self._table = self._copy or context.stoppable(partial(context.table, locations.input))
-        self._roles = ColumnRoles(spec, self._table.names)
+        names = self._table.names
+        masked = policy.hidden(locations.input, names) | policy.hidden_by_name(
+            locations.output, names
+        )
+        shown = dict(zip(names, policy.shown_names(locations.input, names), strict=True))
+        # The terms are measured on the spec's input, which may be a pattern for this file.
+        own = [Mask(spec.input, (name, shown[name])) for name in masked]
+        spec.masks = [*policy.masks, *own]
+        self._roles = ColumnRoles(spec, shown, masked)
         self._replay = plan and Replay(plan, self._roles, self._table.names)
         self._measurer = TermMeasurer(spec, context, options)
         self.notes: list[str] = []

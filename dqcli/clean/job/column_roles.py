@@ -1,9 +1,8 @@
 """Resolves the spec's column names and patterns against the input's columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from dqcli.checks.masks import masked_columns
 from dqcli.clean.operators.custom import CustomOperator
 from dqcli.clean.spec.file import CleanSpec
 from dqcli.clean.spec.terms import TermSpec, with_distinct_ids
@@ -17,7 +16,9 @@ _READ_VALUES = ("amount", "range", "smooth", "rule", "sql")
 class ColumnRoles:
     """The input's columns by role: key, editable, masked and so on. Keys keep the spec's order."""
 
-    def __init__(self, spec: CleanSpec, names: Sequence[str]) -> None:
+    def __init__(self, spec: CleanSpec, shown: Mapping[str, str], masked: frozenset[str]) -> None:
+        """`shown` has each column of the input, with what reports may call it."""
+        names, self.shown, self.masked = list(shown), shown, masked
         self._spec, self._names, keys = spec, names, spec.keys
         self.terms = list(with_distinct_ids(list(self._spread())))
         self.key = self._found("key", keys.key)
@@ -26,7 +27,6 @@ class ColumnRoles:
         named = self._read_by(self.terms)
         self.editable = [name for name in named if name not in (*self.key, *self.protect)]
         self.as_values = self._read_by(t for t in self.terms if t.method.name in _READ_VALUES)
-        self.masked = masked_columns(spec.masks, spec.input, names)
         self.identifying = self._ordered([*named, *self.key])
         self.searched = self._ordered([*named, *self._consulted()]) or list(names[:1])
 
@@ -36,7 +36,7 @@ class ColumnRoles:
     def _spread(self) -> Iterator[TermSpec]:
         for term in self._spec.terms:
             with at_position(term.check.position):
-                yield from term.spread_over(self._names)
+                yield from term.spread_over(self.shown)
 
     def _read_by(self, terms: Iterable[TermSpec]) -> list[str]:
         columns = []

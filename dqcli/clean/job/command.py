@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dqcli.clean.job import summary
 from dqcli.clean.job.cleaner import Cleaner
-from dqcli.clean.job.context import open_context
+from dqcli.clean.job.context import inputs_of, open_context
 from dqcli.clean.job.drop_folder import DropFolder
 from dqcli.clean.job.options import CleanOptions
 from dqcli.clean.job.undo import TableUndoLog
@@ -22,11 +22,13 @@ from dqcli.clean.spec.locations import (
     writes_elsewhere,
 )
 from dqcli.clean.spec.plan_file import read_plan
+from dqcli.engine.inputs import access_of_tables
 from dqcli.model.cleanings import Cleaning, CleanReport
 from dqcli.model.errors import MeasureError, SpecError, contained
 from dqcli.model.results import Report, Status
 from dqcli.runner import record_all, unused_frames
 from dqcli.runner.log import append_to_log
+from dqcli.runner.masking import finish_masking, inspect_inputs, load_policy, store_with_masks
 from dqcli.runner.options import new_run_id
 from dqcli.spec.project import find_store
 from dqcli.spec.variables import Variables
@@ -46,6 +48,7 @@ def clean(path: Path, options: CleanOptions) -> CleanReport:
         run.clean_new_files()
     else:
         run.clean(run.locations, options)
+    run.finish_masking()
     run.report.seconds = time.monotonic() - started
     if not options.dry_run:
         run.record()
@@ -59,7 +62,7 @@ class _CleanCommand:
     def __init__(self, path: Path, options: CleanOptions) -> None:
         self._options = options
         variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
-        self._hide = variables.secrets.hide
+        self._secrets, self._hide = variables.secrets, variables.secrets.hide
         self._spec = spec = CleanSpec(path, variables, options.frames)
         self.locations = locations_of(spec, in_place=options.in_place, replayed=options.apply)
         for table in spec.tables():
@@ -68,6 +71,9 @@ class _CleanCommand:
         self._plan = read_plan(options.apply) if options.apply else None
         self._store = find_store(options.store, spec, variables) if options.records else None
         self._recipients = spec.recipients(dry_run=options.dry_run) if options.notifies else {}
+        self._masks = spec.declared_masks()
+        self._policy = load_policy({store_with_masks(spec, options): [self._masks]})
+        self._is_masked = False
         self.report = CleanReport(
             run_id=options.run_id,
             is_dry_run=options.dry_run,
@@ -82,21 +88,26 @@ class _CleanCommand:
     ) -> None:
         """Clean one input. `mark` is the file that records a dropped file as done."""
         cleaning = Cleaning(input=str(locations.input), output=str(locations.output))
+        inputs = inputs_of(self._spec, locations)
+        self._is_masked = inspect_inputs(self._policy, inputs, self._spec, options)
+        self._is_masked |= bool(self._policy.on(locations.output))
+        self.report.access &= access_of_tables(inputs, self._spec.source_url)
         try:
             with contained(), open_context(self._spec, locations, options, mark) as context:
                 if mark and mark.exists():
                     return  # Another run cleaned it while this one waited.
-                cleaner = Cleaner(self._spec, locations, options, context, self._plan)
+                cleaner = Cleaner(self._spec, locations, options, context, self._plan, self._policy)
                 cleaner.clean(cleaning)
                 self.report.notes += map(self._redacted, cleaner.notes)
-                self.report.statements += map(self._hide, context.statements)
+                self.report.statements += context.statements
                 if cleaning.written:
                     context.commit(mark, cleaning.input)
                 self.report.table = cleaner.frame
         except MeasureError as error:
-            said = self._hide(error.discreet if self._spec.masks else str(error))
+            redacted = self._hide(self._policy.without_names(error.discreet))
+            said = redacted if self._is_masked else self._hide(str(error))
             failed = summary.result(cleaning, self._spec, options, status=Status.ERROR, error=said)
-            failed.redacted_error = self._hide(error.discreet)
+            failed.redacted_error = redacted
             cleaning = Cleaning(input=cleaning.input, output=cleaning.output, results=[failed])
         self.report.cleanings.append(cleaning)
 
@@ -118,9 +129,13 @@ class _CleanCommand:
 
     def _redacted(self, note: str) -> str:
         """Hide secrets in a note, and a custom operator's error text if columns are masked."""
-        if self._spec.masks:
+        if self._is_masked:
+            note = self._policy.without_names(note)
             note = re.sub(r"(?s)( raised \w+): .*(\. [^.]+\.)$", r"\1\2", note)
         return self._hide(note)
+
+    def finish_masking(self) -> None:
+        finish_masking(self.report, self._policy, self._secrets)
 
     def undo(self) -> None:
         input, locations = self.locations.input, replace(self.locations, reports={})
@@ -138,6 +153,7 @@ class _CleanCommand:
         for results in (cleaning.results for cleaning in report.cleanings):
             passed = {Series(r.suite, r.id, r.tag): not r.status.is_bad for r in results}
             recording = Recording(now=now, batch=results[0].batch, results=results, passed=passed)
+            recording.masks, recording.policy = [self._masks], self._policy
             if not report.problems:
                 record_all({self._store: recording}, report)
         logged = Report(
@@ -146,6 +162,7 @@ class _CleanCommand:
             seconds=report.seconds,
             statements=report.statements,
             problems=report.problems,
+            access=report.access,
         )
         with suppress(OSError):
             append_to_log(logged, now, [Path(), self._spec.folder])

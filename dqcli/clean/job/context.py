@@ -4,16 +4,17 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from stat import S_IROTH
 
 from dqcli.clean.data.database import place_of
 from dqcli.clean.job.options import CleanOptions
 from dqcli.clean.job.undo import FileUndoLog
 from dqcli.clean.spec.file import CleanSpec
 from dqcli.clean.spec.locations import JobLocations
+from dqcli.engine.inputs import access_of_tables, creating_databases
 from dqcli.engine.session import Session
 from dqcli.engine.sources import Sources
 from dqcli.engine.tables import OpenTable
+from dqcli.model.access import Access
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
 from dqcli.publish.files import Files, Stamp, stamp
@@ -33,12 +34,10 @@ class CleanContext(Sources):
         super().__init__(spec.source_url, spec.settings(options.settings), options.frames)
         self._spec = spec
         self._stamps: dict[Path, Stamp | None] = {}
-        self.private_input: Path | None = None
 
     def watch(self, inputs: list[Path]) -> None:
         """Record the input files' state, before they are read, to detect later changes."""
         self._stamps = {path: stamp(path) for path in inputs}
-        self.private_input = next((p for p in inputs if not p.stat().st_mode & S_IROTH), None)
 
     def check_unchanged(self) -> None:
         for path, before in self._stamps.items():
@@ -102,7 +101,10 @@ def open_context(
         context.files = held.enter_context(
             Files(paths, lambda _: options.tell("Reading", "once another run is done"))
         )
+        access = access_of_tables(inputs_of(spec, locations), spec.source_url)
+        context.files.access = access = access & Access.of(filter(None, [options.apply]))
         if source is not None:
+            held.enter_context(creating_databases([spec.source_url(source)], access))
             context.check_exists(locations.input)
             url, settings = spec.source_url(source), spec.settings(options.settings)
             target = Target(source, url, settings, context.statements, replace=options.replace)
@@ -114,6 +116,12 @@ def open_context(
         except Exception:
             context.check_unchanged()  # If an input changed, report that as the cause.
             raise
+
+
+def inputs_of(spec: CleanSpec, locations: JobLocations) -> list[Table]:
+    """Return all the tables that one cleaning reads."""
+    parents = (term.check.parent for term in spec.terms)
+    return [table for table in (locations.input, spec.examples, *parents) if table]
 
 
 def display_path(path: Path) -> str:

@@ -1,10 +1,9 @@
 """Stages the cleaned table and the reports, for the context to commit together."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +63,7 @@ class Outputs:
             else:
                 del paths["quarantine"]
         for key, path in paths.items():
-            with self._writing(path) as draft:
+            with self._context.files.writing(path) as draft:
                 if key == "changes":
                     reports.write_changes(revision, roles, draft, path)
                 elif key == "quarantine":
@@ -96,7 +95,7 @@ class Outputs:
     def _stage_file(self, revision: Revision) -> None:
         output, path = self._locations.output, path_of(self._locations.output)
         history = FileUndoLog(self._context.files, path) if self._in_place else None
-        with history.replacing() if history else self._writing(path) as draft:
+        with history.replacing() if history else self._context.files.writing(path) as draft:
             write_revision(revision, draft, path, FileOptions() if history else output.file)
 
     def _stage_table(self, revision: Revision) -> None:
@@ -109,7 +108,3 @@ class Outputs:
             self._history.update(self.copy, revision.changes)
         else:
             self.copy.publish(place, np.flatnonzero(~revision.is_kept()).tolist())
-
-    def _writing(self, path: Path) -> AbstractContextManager[BinaryIO]:
-        """Open a draft that is no more readable than the input."""
-        return self._context.files.writing(path, like=self._context.private_input)

@@ -35,6 +35,7 @@ def write_quarantine(
     columns = {name: rejected.texts(name).to_pylist() for name in revision.input.names}
     for name in roles.masked:
         columns[name] = [cell and MASK for cell in columns[name]]
+    columns = {roles.shown[name]: cells for name, cells in columns.items()}
     added = {"reason": ["; ".join(rejects[row].values()) for row in rows]}
     added |= {"row": [str(row + 1) for row in rows]} if revision.input.file else {}
     for name, cells in added.items():

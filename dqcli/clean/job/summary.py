@@ -29,7 +29,7 @@ def shown(change: CellChange, roles: ColumnRoles) -> CellChange:
     old, new = change.old, change.new
     if change.column in roles.masked:
         old, new = old and MASK, new and MASK
-    return CellChange(change.row, change.column, old, new, change.operator, WITHHELD)
+    return CellChange(change.row, roles.shown[change.column], old, new, change.operator, WITHHELD)
 
 
 def fill_in(cleaning: Cleaning, repaired: Repaired, roles: ColumnRoles, rejects: Rejects) -> None:
@@ -42,7 +42,9 @@ def fill_in(cleaning: Cleaning, repaired: Repaired, roles: ColumnRoles, rejects:
     cleaning.quarantined = len(rejects)
     cleaning.duplicates = cleaning.rows - len(revision.rows)
     cleaning.quality, cleaning.converged = repaired.quality, repaired.converged
-    cleaning.columns = {name: by_column[name] for name in revision.input.names if by_column[name]}
+    cleaning.columns = {
+        roles.shown[name]: by_column[name] for name in revision.input.names if by_column[name]
+    }
     cleaning.repairs = _commonest(revision.changes, roles)
     cleaning.terms = [
         TermFigure(

@@ -5,12 +5,14 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
+from dqcli.checks.masks import DeclaredMasks, Mask
 from dqcli.clean.operators.base import Operator
 from dqcli.clean.spec.keys import CleanKeys
 from dqcli.clean.spec.terms import read_operator, read_terms
 from dqcli.model.errors import SpecError
 from dqcli.model.tables import FileOptions, Table
 from dqcli.spec.hints import keys_of
+from dqcli.spec.masks import read_masks
 from dqcli.spec.nodes import Node
 from dqcli.spec.project import Head, Location, Project
 from dqcli.spec.variables import Variables
@@ -34,7 +36,7 @@ class CleanSpec(Project):
         self.examples = self._examples()
         self._find_modules_beside()
         self.terms = read_terms(self, self._location("input"), self.input)
-        self.masks = [term.mask for term in self.terms if term.mask]
+        self.masks: list[Mask] = []
         self.operators: list[Operator] | None = None
         if keys.operators is not None:
             self.operators = [read_operator(node, self.reader) for node in keys.operators.items()]
@@ -43,6 +45,11 @@ class CleanSpec(Project):
 
     def table(self, location: Location, node: Node, given: Collection[str] = ()) -> Table:
         return super().table(location, node, self._given)
+
+    def declared_masks(self) -> DeclaredMasks:
+        terms, input = self.node("quality").items(), self.node("input")
+        masks = (mask for term in terms for mask in read_masks(term, input, self, self._given))
+        return DeclaredMasks.of(self.suite, self.path, masks)
 
     def node(self, key: str) -> Node:
         return self.root.get(key) or self.root

@@ -1,14 +1,13 @@
 """Reads the `quality` and `operators` lists of a spec."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.checks import Check
-from dqcli.checks.masks import Mask
 from dqcli.clean.operators.base import Operator
 from dqcli.clean.operators.custom import CustomOperator
 from dqcli.clean.operators.registry import OPERATORS
@@ -31,7 +30,6 @@ class TermSpec(Struct, frozen=True):
 
     check: Check
     weight: float
-    mask: Mask | None
 
     @property
     def method(self) -> Method:
@@ -45,13 +43,19 @@ class TermSpec(Struct, frozen=True):
         own = getattr(self.method, "column", None)
         return [find_column(own, names)] if own else list(dict.fromkeys(self.columns_in(names)))
 
-    def spread_over(self, names: Sequence[str]) -> list["TermSpec"]:
-        """Expand a column pattern into one term per column, skipping the term's own keys."""
+    def spread_over(self, shown: Mapping[str, str]) -> list["TermSpec"]:
+        """Expand a column pattern into one term per column, skipping the term's own keys.
+
+        `shown` has each of the table's columns, with what reports may call it.
+        """
+        names = list(shown)
         if (pattern := self.check.open_pattern) is None:
             return [self]
         keys = {column_or_none(n, names) for n in self.method.named_columns() if n != pattern}
         columns = [column for column in match_columns(pattern, names) if column not in keys]
-        return [replace(self, check=self.check.on_column(column)) for column in columns]
+        return [
+            replace(self, check=self.check.on_column(column, shown[column])) for column in columns
+        ]
 
 
 def read_terms(project: Project, input: Location, table: Table) -> list[TermSpec]:
@@ -91,8 +95,7 @@ def _terms(node: Node, project: Project, input: Location, table: Table) -> Itera
             open_pattern=entry if is_open else None,
             position=node.position,
         )
-        mask = Mask(table, (own,) if own else method.named_columns(), method.user_sql() or "")
-        yield TermSpec(check, keys.weight, mask if keys.mask else None)
+        yield TermSpec(check, keys.weight)
 
 
 def read_operator(node: Node, reader: Reader) -> Operator:
