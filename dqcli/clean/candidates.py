@@ -38,14 +38,9 @@ class Candidates(Struct, frozen=True):
     @classmethod
     def chain(cls, names: Sequence[str], parts: Sequence["Candidates"]) -> "Candidates":
         starts = np.cumsum([0, *(part.count for part in parts)])
-        return cls(
-            names,
-            int(starts[-1]),
-            concat([part.owner + start for part, start in zip(parts, starts, strict=False)]),
-            concat([part.row for part in parts]),
-            concat([part.column for part in parts]),
-            concat([part.new for part in parts]),
-        )
+        owner = concat([part.owner + start for part, start in zip(parts, starts, strict=False)])
+        edits = (concat([getattr(part, f) for part in parts]) for f in ("row", "column", "new"))
+        return cls(names, int(starts[-1]), owner, *edits)
 
     def take(self, chosen: Ints) -> "Candidates":
         return self.merge(chosen, np.arange(len(chosen)), len(chosen))
@@ -54,9 +49,8 @@ class Candidates(Struct, frozen=True):
         """Combine each of `members` into the new candidate `into`, which must be sorted."""
         sizes = self.sizes()
         owner, edit = expand_ranges((np.cumsum(sizes) - sizes)[members], sizes[members])
-        return Candidates(
-            self.names, count, into[owner], self.row[edit], self.column[edit], self.new[edit]
-        )
+        edits = self.row[edit], self.column[edit], self.new[edit]
+        return Candidates(self.names, count, into[owner], *edits)
 
     def sizes(self) -> Ints:
         return np.bincount(self.owner, minlength=self.count)

@@ -96,7 +96,8 @@ def group_rank(group: Ints, score: Floats | Ints) -> Ints:
     return result
 
 
-def group_sum(group: Ints, amounts: ArrayLike, size: int) -> Floats:
+def group_sum(group: Ints, amounts: ArrayLike, size: int = 0) -> Floats:
+    """Sum the amounts by group, for at least `size` groups."""
     return np.bincount(group, np.asarray(amounts, dtype=float), size).astype(float)
 
 

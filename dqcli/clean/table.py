@@ -50,14 +50,12 @@ class Vocabulary:
             self.texts.append(cell)
         return self.find(cell)
 
-    def derive(
-        self, name: Hashable, of: Callable[[list[str]], Sequence[object]], null: object
-    ) -> NDArray[Any]:
-        """Return `of(texts)` as an array by code, cached under `name` and extended on demand."""
+    def derive(self, name: Hashable, of: Callable[[str], object], null: object) -> NDArray[Any]:
+        """Return `of(text)` as an array by code, cached under `name` and extended on demand."""
         with self._deriving:  # Operators call this from several threads.
             known = self._derived.get(name, np.array([null]))
             if fresh := self.texts[len(known) :]:
-                known = np.concatenate([known, np.array(of(fresh), dtype=known.dtype)])
+                known = np.concatenate([known, np.array([*map(of, fresh)], dtype=known.dtype)])
                 self._derived[name] = known
             return known
 
@@ -122,7 +120,7 @@ class TextColumn:
 
     def numbers(self) -> Floats:
         """Return each code's numeric value, or NaN."""
-        return self._read("numbers", self.format.numbers.parse)
+        return self.vocabulary.derive("numbers", self.format.numbers.parse, np.nan)
 
     def are_numbers(self, codes: Ints) -> Flags:
         """Flag which of these codes are numbers, without parsing the whole vocabulary."""
@@ -132,7 +130,7 @@ class TextColumn:
     def seconds(self) -> Floats:
         """Return each code's time in seconds since 1970, or NaN."""
         read = self.format.dates.parse
-        return self._read("seconds", lambda text: t.timestamp() if (t := read(text)) else None)
+        return self.vocabulary.derive("time", lambda s: (t := read(s)) and t.timestamp(), np.nan)
 
     def write_numbers(self, numbers: Iterable[float] | Floats) -> list[str]:
         """Format numbers with the column's decimal mark and number of decimals."""
@@ -147,9 +145,6 @@ class TextColumn:
     @cached_property
     def _first_rows(self) -> Ints:
         return first_index(self.codes, len(self._counts))
-
-    def _read(self, name: str, read: Callable[[str], float | None]) -> Floats:
-        return self.vocabulary.derive(name, lambda texts: [read(text) for text in texts], np.nan)
 
 
 class TextTable:

@@ -82,10 +82,9 @@ class InputTable:
         sample = column.vocabulary.texts[1:_SAMPLE]
         is_stated = stated.types or stated.dates or self.stored_kind(name)
         own = self.relation.column(name)
-        kind = (
-            self._kind(name) if is_stated or all(map(_MAY_BE_A_VALUE.fullmatch, sample)) else None
-        )
-        column.format = plain = CellFormat(kind or Kind.TEXT, own.type, own.is_declared())
+        may_have_kind = is_stated or all(map(_MAY_BE_A_VALUE.fullmatch, sample))
+        kind = self._kind(name) if may_have_kind else Kind.TEXT
+        column.format = plain = CellFormat(kind, own.type, own.is_declared())
         if isinstance(self.table, OpenFile) and self.stored_kind(name) in (None, Kind.TEXT):
             try:
                 column.format = _format(self.table, column, sample, is_strict)
@@ -113,6 +112,7 @@ def _format(table: OpenFile, column: TextColumn, sample: list[str], is_strict: b
 
 
 def check_size(table: OpenTable, columns: Collection[str], most_cells: int) -> None:
+    """Raise if these columns would not fit in memory."""
     relation = table.relation(columns)
     ((rows,),) = table.session.fetch(relation.select(sa.func.count()))
     if rows * len(relation.columns) > most_cells:

@@ -79,9 +79,8 @@ def _delimited(contents: OutputTable, draft: BinaryIO, form: OutputFormat) -> No
 def _json(contents: OutputTable, draft: BinaryIO, form: OutputFormat) -> None:
     keys = [f"{json.dumps(name, ensure_ascii=False)}: " for name in contents.texts]
     kinds = contents.column_kinds()
-    start, between, end = (
-        ("[\n", ",\n", "\n]\n") if format_of(form.path) == "json" else ("", "\n", "\n")
-    )
+    is_array = format_of(form.path) == "json"
+    start, between, end = ("[\n", ",\n", "\n]\n") if is_array else ("", "\n", "\n")
     with as_text(draft, form.path, form.encoding) as out:
         out.write(start)
         for number, row in enumerate(contents.rows()):

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from dqcli.clean.array_ops import Flags, Floats, Ints, lookup
+from dqcli.clean.array_ops import Flags, Floats, Ints, ints, lookup
 from dqcli.clean.candidates import Candidates
 from dqcli.clean.error_model.source_trust import MAX_LEARNED_TRUST
 from dqcli.clean.grouping import group_sum, row_hash, run_starts, unique_index
@@ -46,15 +46,8 @@ def column_edits(candidates: Candidates, quality: QualityFunction, name: str) ->
         trust = np.where(leads, trust, np.minimum(trust, MAX_LEARNED_TRUST))
         weight = np.where(quality.validity[name].is_valid()[old], trust, 1)
     first, entry = unique_index(row_hash([touched.owner, old, new]))
-    return ColumnEdits(
-        touched.owner[first],
-        old[first],
-        new[first],
-        np.bincount(entry),
-        group_sum(entry, weight, len(first)),
-        group_sum(entry, ~is_backed, len(first)) == 0,
-        wins[first].astype(np.int64),
-    )
+    totals = np.bincount(entry), group_sum(entry, weight), group_sum(entry, ~is_backed) == 0
+    return ColumnEdits(touched.owner[first], old[first], new[first], *totals, ints(wins[first]))
 
 
 def conflicts_resolved(

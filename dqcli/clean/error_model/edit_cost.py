@@ -25,7 +25,7 @@ _LOG_SHARE = {ErrorType.SPACES: log(0.3), ErrorType.CASE: log(0.5), ErrorType.EX
 _NOVEL_REPLACEMENTS = 0.1
 # Errors get copied, so the cost of each further row with the same one is kept in this range.
 _REPEAT = (3.5, 8.0)
-_MOST_REPEATS_IF_INVALID = 12.0
+_MAX_REPEATS_IF_INVALID = 12.0
 _RULE_IS_RIGHT = 7.0
 """The log odds that a value which violates a declared rule is really wrong."""
 _SPACES_MEANT = 11.0
@@ -65,19 +65,19 @@ class EditCostModel:
         return self._models[name]
 
     def cost(self, candidates: Candidates) -> EditCosts:
+        """Sum each candidate's edit costs over the columns that it edits."""
         cost, other_odds, shown, unshown = np.zeros((4, candidates.count))
         for name in candidates.edited_columns():
             edits = column_edits(candidates, self.quality, name)
-            errors = self._slips(name, edits)
+            errors = self._errors(name, edits)
             own, odds = np.zeros((2, len(edits.owner)))
             if edits.is_backed.any():
-                own = self._cost_by_vote(name, edits, errors)
+                own = self._by_vote(name, edits, errors)
             if not edits.is_backed.all():
-                alone, odds = self._cost_by_frequency(name, edits, errors)
+                alone, odds = self._by_counts(name, edits, errors)
                 own, odds = np.where(edits.is_backed, own, alone), odds * ~edits.is_backed
-            cost += group_sum(edits.owner, own, candidates.count) + self._key_change_cost(
-                candidates, name
-            )
+            saved = self._key_change_cost(candidates, name)
+            cost += group_sum(edits.owner, own, candidates.count) + saved
             other_odds += group_sum(edits.owner, odds, candidates.count)
             has_precedent, is_alone = self._precedents(name)[errors.kind], ~edits.is_backed
             shown += group_sum(edits.owner, is_alone & has_precedent, candidates.count)
@@ -101,6 +101,7 @@ class EditCostModel:
         return rates
 
     def _precedents(self, name: str) -> Flags:
+        """Flag the error types that this table is known to have."""
         shown = np.array([self.error_rates.has_seen(error_type) for error_type in ErrorType])
         shown[[ErrorType.TYPO, ErrorType.CASE, ErrorType.SPACES]] |= self._suspect_rate(name) > 0
         shown[ErrorType.OTHER] = False
@@ -113,7 +114,8 @@ class EditCostModel:
         values = self.value_model(name)
         return values.density.suspects / max(float(values.support.sum()), 1)
 
-    def _slips(self, name: str, edits: ColumnEdits) -> EditErrors:
+    def _errors(self, name: str, edits: ColumnEdits) -> EditErrors:
+        """Classify each edit's error, and compute its probability."""
         vocabulary, values = self.quality.table[name].vocabulary, self.value_model(name)
         pairs, pair = factorize(edits.old * len(vocabulary) + edits.new)
         found = []
@@ -135,14 +137,14 @@ class EditCostModel:
         replaced = log(rates[ErrorType.OTHER]) + np.logaddexp(safe_log(elsewhere), novel)
         return EditErrors(kind, np.logaddexp(specific, replaced), options_)
 
-    def _cost_by_vote(self, name: str, edits: ColumnEdits, errors: EditErrors) -> Floats:
+    def _by_vote(self, name: str, edits: ColumnEdits, errors: EditErrors) -> Floats:
         """Cost edits to a value that other rows of the same key already hold."""
         values = self.value_model(name)
         as_right = values.log_chance(edits.old, edits.wins) * (errors.kind > ErrorType.WORD)
         again = np.clip(-errors.log_chance, *_REPEAT)
         return as_right - errors.log_chance + again * (edits.weight - 1)
 
-    def _cost_by_frequency(
+    def _by_counts(
         self, name: str, edits: ColumnEdits, errors: EditErrors
     ) -> tuple[Floats, Floats]:
         """Cost edits from the column's frequencies alone. Also return the odds of another value."""
@@ -157,7 +159,7 @@ class EditCostModel:
         # Repeats of one error follow a Poisson law, whereas correct values often repeat.
         each = np.clip(np.log(edits.rows) - 1 - corrupted, 0, _REPEAT[1])
         again = np.maximum((edits.rows - 1) * each - np.log(edits.rows), 0)
-        again = np.where(was_valid, again, np.minimum(again, _MOST_REPEATS_IF_INVALID))
+        again = np.where(was_valid, again, np.minimum(again, _MAX_REPEATS_IF_INVALID))
         cost = as_right - corrupted + np.where(staying > 0, (edits.rows - 1) * _REPEAT[1], again)
 
         others = np.minimum(safe_log(np.expm1(errors.log_options)) + unseen, values.log_rare)

@@ -18,7 +18,7 @@ _MIN_CONFIRMED = 2
 _SOME, _MANY = 0.05, 0.2
 _SAMPLE = 2000
 _PRIOR_ROWS = 200
-_LEAST_RATE = 1e-3
+_MIN_RATE = 1e-3
 _FURTHER_STROKE = 0.2
 _SAME_STROKE_AGAIN = 0.5
 _KEY_SWAP_SHARE, _KEY_TYPO_SHARE = 0.001, 0.02
@@ -85,7 +85,7 @@ class ErrorRates:
         """
         caught = sum((self.counts[name] for name in checked if checked[name]), 0.5)
         overall = np.zeros(len(ErrorType)) + caught / (sum(checked.values()) + _PRIOR_ROWS / 2)
-        overall = np.maximum(overall, _LEAST_RATE)
+        overall = np.maximum(overall, _MIN_RATE)
         if is_key:
             overall[ErrorType.OTHER] *= _KEY_SWAP_SHARE
             overall[ErrorType.TYPO] *= 1 if self.has_seen(ErrorType.TYPO) else _KEY_TYPO_SHARE

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 from dqcli.clean.table import Cell
 from dqcli.clean.text.normalize import collapse_spaces, fold, means_missing
 
-_MOST_STROKES = 100
+_MAX_STROKES = 100
 _VOWELS = "aeiouy"
 # Each letter's position on a QWERTY keyboard, as a complex number.
 _KEYS = {
@@ -72,7 +72,7 @@ def classify_error(right: Cell, seen: Cell) -> tuple[ErrorType, list[Keystroke]]
         return ErrorType.WORD, []
     if len(seen) > len(right) + 2 and right in seen:
         return ErrorType.EXTRA, []
-    if Levenshtein.distance(right, seen, score_cutoff=_MOST_STROKES) > _MOST_STROKES:
+    if Levenshtein.distance(right, seen, score_cutoff=_MAX_STROKES) > _MAX_STROKES:
         return ErrorType.OTHER, []
     strokes = _keystrokes(right, seen)
     # A faulty key or encoding repeats the same edit, which counts once.

@@ -32,7 +32,7 @@ def likely_faults(term: SmoothTerm, smoothed: Floats, scale: Floats, is_stuck: F
     is_far = sizes >= _fault_threshold(sizes + rounding, shifts)
     # A stuck value is a fault either everywhere or nowhere.
     _, value = np.unique(term.values, return_inverse=True)
-    is_mostly_far = (2 * group_sum(value, is_far, 0) > np.bincount(value))[value]
+    is_mostly_far = (2 * group_sum(value, is_far) > np.bincount(value))[value]
     is_far = np.where(is_stuck, is_mostly_far, is_far)
     return is_far & ~_are_seasonal(term, np.where(is_far, np.sign(term.values - smoothed), 0))
 
@@ -65,7 +65,7 @@ def _are_seasonal(term: SmoothTerm, direction: Floats) -> Flags:
     is_regular = np.zeros(len(direction), dtype=bool)
     for when in _calendar(term.moments) if term.is_timed else ():
         slot = factorize(term.series * (when.max() + 1) + when)[1]
-        net = group_sum(slot, direction, 0)
+        net = group_sum(slot, direction)
         is_usual = np.abs(net) >= np.maximum(_NEARLY_EVERY * np.bincount(slot), _ENOUGH_DATES)
         is_regular |= is_usual[slot] & (net[slot] * direction > 0)
     return is_regular

@@ -63,7 +63,7 @@ def _track_record(
     group = index_of(votes.keys, keys)
     checked = (group >= 0) & is_valid[term.column.codes]
     right = checked & (lookup(votes.value[votes.starts], group) == term.column.codes)
-    return group_sum(reporter, right, 0), group_sum(reporter, checked, 0)
+    return group_sum(reporter, right), group_sum(reporter, checked)
 
 
 def _accuracy(right: Floats, reports: Floats, prior: Floats | float) -> Floats:

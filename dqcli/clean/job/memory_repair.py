@@ -1,6 +1,6 @@
 """Repairs a table in memory, by a search or from a saved plan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from dqcli.clean.job.column_roles import ColumnRoles
 from dqcli.clean.repairs import CellChange, Repair, apply_plan
 from dqcli.clean.scoring.criteria import Criterion
 from dqcli.clean.search.main_loop import assess, search
-from dqcli.clean.search.problem import Assessment, RepairProblem, SearchProgress
+from dqcli.clean.search.problem import Assessment, OnProgress, RepairProblem
 from dqcli.clean.spec.file import CleanSpec
 from dqcli.clean.spec.terms import TermSpec
 from dqcli.clean.table import TextTable
@@ -36,6 +36,7 @@ class Repaired(Struct, frozen=True):
 def problem_for(
     spec: CleanSpec, roles: ColumnRoles, revision: Revision, sources: Sources
 ) -> RepairProblem:
+    """Assemble the search's input from the spec and the rows that are kept."""
     whole = revision.input.as_table(roles.searched, roles.as_values)
     return RepairProblem(
         whole if len(revision.rows) == len(whole) else whole.take(revision.rows),
@@ -49,9 +50,7 @@ def problem_for(
     )
 
 
-def searched(
-    problem: RepairProblem, revision: Revision, progress: Callable[[SearchProgress], None]
-) -> Repaired:
+def searched(problem: RepairProblem, revision: Revision, progress: OnProgress) -> Repaired:
     found = search(problem, progress)
     rows = revision.rows
     plan = [r if r.row is None else replace(r, row=int(rows[r.row])) for r in found.plan]

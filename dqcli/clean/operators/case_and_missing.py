@@ -65,7 +65,7 @@ _CONVENTIONS = {ErrorType.SPACES: collapse_spaces, ErrorType.CASE: _titled}
 def _unusual(validity: Validity, error: ErrorType, usual: Callable[[str], str]) -> Proposals:
     """Propose normalizing the few valid values that break their column's convention."""
     column = validity.column
-    breaks = column.vocabulary.derive(error, lambda texts: [usual(t) != t for t in texts], False)
+    breaks = column.vocabulary.derive(error, lambda text: usual(text) != text, False)
     counts = column.counts()
     is_convention = counts[breaks].sum() <= _FEW * counts.sum()
     odd = column.texts_where(breaks & validity.is_valid() & is_convention)
@@ -76,7 +76,7 @@ def _unusual(validity: Validity, error: ErrorType, usual: Callable[[str], str]) 
 def _usual_forms(validity: Validity, codes: list[int]) -> dict[str, str]:
     """Map each of these values, in lower case, to its commonest valid spelling."""
     column = validity.column
-    folds = column.vocabulary.derive("folds", lambda texts: [hash(fold(t)) for t in texts], 0)
+    folds = column.vocabulary.derive("folds", lambda text: hash(fold(text)), 0)
     alike = np.flatnonzero(np.isin(folds, folds[codes]) & validity.is_valid())
     by_count = alike[np.argsort(column.counts()[alike], kind="stable")].tolist()
     return {text.lower(): text for text in (column.vocabulary.texts[code] for code in by_count)}

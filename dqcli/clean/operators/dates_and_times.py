@@ -23,6 +23,7 @@ _YEARS_BEYOND = 10
 _SAME = "the same {} as the column writes it"
 
 Writer = Callable[[datetime], str]
+Rewrites = Iterator[tuple[int, str]]
 
 
 class ReformatTimes(Operator, frozen=True):
@@ -37,7 +38,7 @@ class ReformatTimes(Operator, frozen=True):
 
     def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
         validity = state.quality.validity[column.name]
-        invalid = column.texts_where(validity.is_invalid() & ~validity.is_missing())
+        invalid = validity.invalid_texts()
         if not invalid:
             return
         examples = validity.sample(_SAMPLE)
@@ -45,9 +46,7 @@ class ReformatTimes(Operator, frozen=True):
         changes = self._dates(invalid, examples, validity)
         yield rewrites(column, changes, _SAME.format("date"), LOSSLESS)
 
-    def _dates(
-        self, invalid: dict[int, str], examples: list[str], validity: Validity
-    ) -> Iterator[tuple[int, str]]:
+    def _dates(self, invalid: dict[int, str], examples: list[str], validity: Validity) -> Rewrites:
         """Yield (code, new text). Cells of one layout share a format, and so a day-month order."""
         by_shape: dict[str, dict[int, str]] = defaultdict(dict)
         for code, text in invalid.items():
@@ -100,9 +99,7 @@ def _write(moment: datetime, forms: list[str], validity: Validity) -> Iterator[s
             yield text
 
 
-def _clocks(
-    invalid: dict[int, str], examples: list[str], validity: Validity
-) -> Iterator[tuple[int, str]]:
+def _clocks(invalid: dict[int, str], examples: list[str], validity: Validity) -> Rewrites:
     """Yield (code, new text) for times of day, in the style that most valid cells use."""
     if not any(":" in text for text in invalid.values()):
         return

@@ -19,7 +19,7 @@ from dqcli.model.keys import doc
 
 _CONTENDER = 0.5
 """A value with this share of the winner's votes is proposed too, and edit costs decide."""
-_MOST_CONTENDERS = 4
+_MAX_CONTENDERS = 4
 
 
 class DependencyOperator(Operator, frozen=True):
@@ -49,7 +49,7 @@ def _majority_repairs(state: RoundState, term: DependencyTerm, least: float) -> 
     leading = support[votes.winner]
     is_open = votes.is_clear(least) & (votes.widths > 1)[votes.group]
     rank = np.arange(len(support)) - votes.winner
-    is_close = (support >= _CONTENDER * leading) & (rank < _MOST_CONTENDERS)
+    is_close = (support >= _CONTENDER * leading) & (rank < _MAX_CONTENDERS)
     can_win = ~term.validity[term.name].is_invalid()[votes.value] & (votes.value != NULL)
     if term.has_trust:
         can_win &= _is_credible(term)

@@ -110,9 +110,9 @@ class Impute(Operator, frozen=True):
         pairs, pair = factorize(group[rows] * len(column.vocabulary) + column.codes[rows])
         (own, code), count = np.divmod(pairs, len(column.vocabulary)), np.bincount(pair)
         rank = group_rank(own, count)
-        is_mode = (rank == 0) & (count > group_sum(own, count * (rank == 1), 0)[own])
+        is_mode = (rank == 0) & (count > group_sum(own, count * (rank == 1))[own])
         if self.statistic is None:
-            is_mode &= count >= np.maximum(_MIN_SHARE * group_sum(own, count, 0)[own], _MIN_ROWS)
+            is_mode &= count >= np.maximum(_MIN_SHARE * group_sum(own, count)[own], _MIN_ROWS)
         return {int(own[at]): column.vocabulary[code[at]] for at in np.flatnonzero(is_mode)}
 
     def _averages(self, column: TextColumn, rows: Ints, group: Ints) -> dict[int, Cell]:

@@ -1,7 +1,7 @@
 """Detects outliers in a time series, and proposes the values that their neighbours predict."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 
@@ -35,11 +35,7 @@ _COMPONENTS = 3
 class ReplaceOutliers(Operator, frozen=True):
     """Replaces a spike or a stuck value in a `smooth` series."""
 
-    detectors: Annotated[tuple[Detector, ...], doc("The detectors to run.")] = (
-        "gaussian",
-        "histogram",
-        "pca",
-    )
+    detectors: Annotated[tuple[Detector, ...], doc("The detectors to run.")] = get_args(Detector)
     sigmas: Annotated[
         tuple[Annotated[float, doc("", gt=0)], ...],
         doc("How many typical errors out of line a point must be, round by round."),
@@ -117,7 +113,7 @@ def _isolated(values: Floats, series: Ints) -> Flags:
     # A stretch between two gaps is isolated unless it overlaps the bulk.
     stretch = np.cumsum(is_gap | run_starts(series)) - 1
     flags = np.empty(len(values), dtype=bool)
-    flags[order] = (group_sum(stretch, (low <= ordered) & (ordered <= high), 0) == 0)[stretch]
+    flags[order] = (group_sum(stretch, (low <= ordered) & (ordered <= high)) == 0)[stretch]
     return flags
 
 

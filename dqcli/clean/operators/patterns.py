@@ -31,7 +31,7 @@ class FitPattern(Operator, frozen=True):
 
     def propose(self, state: RoundState, column: TextColumn, setting: bool) -> Iterator[Proposals]:
         validity = state.quality.validity[column.name]
-        invalid = column.texts_where(validity.is_invalid() & ~validity.is_missing())
+        invalid = validity.invalid_texts()
         if not invalid or not validity.has(Text):
             return
         fitter = _Fitter(state, validity, may_guess=setting)

@@ -25,7 +25,7 @@ class SplitCell(Operator, frozen=True):
     name = "split"
 
     def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
-        splittable = column.vocabulary.derive("splittable", lambda t: [*map(_may_split, t)], False)
+        splittable = column.vocabulary.derive("splittable", _may_split, False)
         before, after = _nearby(state, column)
         for name in (*before, *after) if splittable.any() else ():
             yield self._splits(state, column, state.quality.table[name], splittable)
@@ -124,15 +124,10 @@ def _holds(column: TextColumn, flags: Flags, text: str) -> bool:
 def _belongs_in(state: RoundState, column: TextColumn, other: TextColumn) -> Flags:
     """Flag the column's codes that are far commoner in `other`, or valid only there."""
     own, its = state.quality.validity[column.name], state.quality.validity[other.name]
-    hashes, their_hashes = (
-        each.vocabulary.derive("hash", lambda texts: [*map(hash, texts)], 0)
-        for each in (column, other)
-    )
-    code, theirs = equijoin(hashes, their_hashes)
+    hashes = column.vocabulary.derive("hash", hash, 0)
+    code, theirs = equijoin(hashes, other.vocabulary.derive("hash", hash, 0))
     is_commoner = (other.counts() * its.is_valid())[theirs] > 2 * column.counts()[code]
     flags = to_mask(code[is_commoner], len(hashes))
-    for invalid, text in (
-        column.texts_where(own.is_invalid() & ~own.is_missing()).items() if its.tests else ()
-    ):
+    for invalid, text in own.invalid_texts().items() if its.tests else ():
         flags[invalid] = its.accepts(text)
     return flags

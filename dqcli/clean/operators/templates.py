@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from dqcli.clean.error_model.error_types import edit_script, is_near
 
 _MAX_TEMPLATES = 12
-_MOST_EDITS = 3
+_MAX_EDITS = 3
 _DIGIT, _UPPER, _LOWER = "\x01", "\x02", "\x03"
 _SLOTS = _DIGIT + _UPPER + _LOWER
 _NUMERALS = str.maketrans(dict.fromkeys(digits, _DIGIT))
@@ -75,10 +75,8 @@ class Templates:
 
 def _same_groups(template: str, other: str) -> bool:
     """Whether punctuation splits both compatibly: 19/11/2023 must not become 1911-20-23."""
-    cuts, its = (
-        set(accumulate(map(len, filter(None, _SHAPE_MARK.split(each)))))
-        for each in (template, other)
-    )
+    groups = (filter(None, _SHAPE_MARK.split(each)) for each in (template, other))
+    cuts, its = (set(accumulate(map(len, each))) for each in groups)
     return cuts <= its or its <= cuts
 
 
@@ -89,7 +87,7 @@ def _scripts(templates: list[str], own: str) -> list[Script]:
     scripts = []
     for template in templates:
         length = max(len(template), len(own))
-        if 0 < distance[template] == least <= _MOST_EDITS and is_near(least, length):
+        if 0 < distance[template] == least <= _MAX_EDITS and is_near(least, length):
             edits = edit_script(own, template)
             if [tag for tag, _, _ in edits] == ["delete"]:
                 # Any character of a run may be the extra one.

@@ -62,7 +62,7 @@ class StripUnits(Operator, frozen=True):
 
     def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
         validity = state.quality.validity[column.name]
-        invalid = column.texts_where(validity.is_invalid() & ~validity.is_missing()).items()
+        invalid = validity.invalid_texts().items()
         by_unit = defaultdict(list)
         for code, text in invalid:
             if quantity := _read(code, text, column):
@@ -90,6 +90,7 @@ def _stripped(quantities: list[Quantity], factor: Decimal, validity: Validity) -
 
 
 def _read(code: int, text: str, column: TextColumn) -> Quantity | None:
+    """Parse a text as a number with a unit, or return None."""
     found = _QUANTITY.fullmatch(text.replace("\u2212", "-"))
     if not found or column.format.numbers.plain(text):
         return None

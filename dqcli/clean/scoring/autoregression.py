@@ -16,7 +16,7 @@ _SOLVER_STEPS = 40
 _BATCH = 20_000
 _ERRORS_OF_A_SPIKE = 4
 _STATE_SHARE, _STATE_POINTS, _STATE_RUN = 0.12, 5, 12
-_MOST_DEFAULTS = 5
+_MAX_DEFAULTS = 5
 _ON_A_SCALE = 0.9
 _SIGMAS_PER_MAD = 1.4826
 
@@ -72,9 +72,8 @@ def robust_scale(errors: Floats, series: Ints) -> Floats:
     # A mostly constant series has a median error of 0, so a high quantile counts too.
     # A short series uses a lower quantile, to stay below the errors of a single spike.
     high = np.clip(1 - _ERRORS_OF_A_SPIKE / np.bincount(series), 0.5, 0.8)
-    whole = np.maximum(
-        quantiles(sizes, series, 0.5) * _SIGMAS_PER_MAD, quantiles(sizes, series, high) / 1.6
-    )
+    median = quantiles(sizes, series, 0.5)
+    whole = np.maximum(median * _SIGMAS_PER_MAD, quantiles(sizes, series, high) / 1.6)
     nearby = running_median(sizes, series, _SPREAD_WINDOW) * _SIGMAS_PER_MAD
     return np.asarray(np.maximum(whole[series], nearby))
 
@@ -88,7 +87,7 @@ def stuck_values(values: Floats) -> Flags:
     ends = np.concatenate([which[:-1], which[1:]])
     edges, jumped = (group_sum(ends, np.tile(f, 2), len(distinct)) for f in (steps > 0, jumps))
     is_default = (counts >= 4 + 3 * usual) & (2 * jumped > edges)
-    is_default &= is_default.sum() <= _MOST_DEFAULTS  # More would indicate a discrete scale.
+    is_default &= is_default.sum() <= _MAX_DEFAULTS  # More would indicate a discrete scale.
     return np.asarray(is_default[which] & ~steady_states(values))
 
 
@@ -118,11 +117,9 @@ class Autoregression(Struct, frozen=True):
     def fit(cls, values: Floats, series: Ints) -> "Autoregression":
         """Fit the model, after interpolating over obvious outliers."""
         smoothed = running_median(values, series, 5)
-        centre = (group_sum(series, smoothed, 0) / np.maximum(np.bincount(series), 1))[series]
-        is_outlier = np.abs(values - smoothed) > 5 * robust_scale(
-            np.diff(values, prepend=values[:1]), series
-        )
-        is_outlier |= stuck_values(values)
+        centre = (group_sum(series, smoothed) / np.maximum(np.bincount(series), 1))[series]
+        step = robust_scale(np.diff(values, prepend=values[:1]), series)
+        is_outlier = (np.abs(values - smoothed) > 5 * step) | stuck_values(values)
         centred = interpolated(values, is_outlier) - centre
         lags = ints([0, *_RECENT, *_seasonal_lags(centred, series)])
         sources = _sources(series, lags)
@@ -164,6 +161,7 @@ class Autoregression(Struct, frozen=True):
 
 
 def _sources(series: Ints, lags: Ints) -> Ints:
+    """Return the position that each lag reads for each point, mirrored at a series' start."""
     position = np.arange(len(series))
     start = np.searchsorted(series, series)
     end = np.searchsorted(series, series, side="right")
@@ -201,6 +199,6 @@ def resolution(values: Floats) -> float:
     distinct, counts = np.unique(values, return_counts=True)
     recurs = counts > 2
     # If nearly all readings lie on a grid, ignore the few that do not.
-    is_scale = recurs.sum() > _MOST_DEFAULTS and counts[recurs].sum() > _ON_A_SCALE * len(values)
+    is_scale = recurs.sum() > _MAX_DEFAULTS and counts[recurs].sum() > _ON_A_SCALE * len(values)
     gaps = np.diff(distinct[recurs] if is_scale else distinct)
     return float(np.median(gaps)) if len(gaps) else 1.0

@@ -23,7 +23,7 @@ class CellTerm(QualityTerm):
         self.column, self.method = table[self.columns[0]], criterion.method
         tallies = violation_tallies(criterion, table)
         of_texts = [tally for tally in tallies if not isinstance(tally, Nulls)]
-        self._rejects_null = len(of_texts) < len(tallies)
+        self._accepts_null = len(of_texts) == len(tallies)
         self.accepts = None
         if of_texts:
             self.accepts = acceptance_test(of_texts, self.column, criterion.parent)
@@ -38,12 +38,8 @@ class CellTerm(QualityTerm):
 
     def broken(self) -> Flags:
         """Flag the codes that violate the term."""
-        accepts = self.accepts
-        return self.column.vocabulary.derive(
-            (self.method, id(self.criterion.parent)),
-            lambda texts: [not accepts(text) for text in texts] if accepts else [0] * len(texts),
-            self._rejects_null,
-        )
+        accepts, key = self.accepts, (self.method, id(self.criterion.parent))
+        return ~self.column.vocabulary.derive(key, accepts or (lambda _: True), self._accepts_null)
 
     def violating_rows(self) -> Ints:
         return np.flatnonzero(self.broken()[self.column.codes])

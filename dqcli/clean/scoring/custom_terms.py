@@ -86,7 +86,7 @@ class WholeTableTerm(SqlTerm):
         return self.measure(self.table)
 
     def result(self) -> TermResult:
-        return TermResult(self.label, self.value, self.violating_rows())
+        return TermResult(self.label, self.value)
 
     def change(self, candidates: Candidates) -> Floats:
         """Use group testing: try candidates together, and bisect only where the number changes."""

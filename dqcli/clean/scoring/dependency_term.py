@@ -17,7 +17,7 @@ from dqcli.clean.text.normalize import fold, join_names
 
 _ENOUGH_TO_JUDGE = 20
 _COMMON = 0.03
-_LEAST_AGREEMENT = 0.25
+_MIN_AGREEMENT = 0.25
 
 
 class DependencyTerm(QualityTerm):
@@ -96,14 +96,14 @@ class DependencyTerm(QualityTerm):
         """
         if self.has_trust:
             return self.conflict_rate() > 0.8
-        return self.conflict_rate() > 0.5 or self._agreement_beyond_chance() < _LEAST_AGREEMENT
+        return self.conflict_rate() > 0.5 or self._agreement_beyond_chance() < _MIN_AGREEMENT
 
     def _agreement_beyond_chance(self) -> float:
         """Return Fleiss-style kappa within keys, over values too common to be typos."""
         votes = self.votes
         rows = votes.rows * self._common_values()[votes.value]
         voters = group_sum(votes.group, rows, len(votes.keys))
-        shares = group_sum(votes.value, rows, 0) / max(rows.sum(), 1)
+        shares = group_sum(votes.value, rows) / max(rows.sum(), 1)
         chance = float(shares @ shares)
         several = voters > 1
         if voters[several].sum() < _ENOUGH_TO_JUDGE or chance > 1 - _COMMON:

@@ -48,9 +48,8 @@ class KeyedTerm(QualityTerm):
         _, keys, index = self.key_index
         before = lookup(np.bincount(index), index_of(keys, key[first]))
         after = before + ints(group_sum(pair, step, len(first)))
-        return group_sum(
-            candidate[first], self.cost_of(after) - self.cost_of(before), candidates.count
-        )
+        change = self.cost_of(after) - self.cost_of(before)
+        return group_sum(candidate[first], change, candidates.count)
 
 
 class UniqueTerm(KeyedTerm):
@@ -74,7 +73,7 @@ class SingletonsTerm(KeyedTerm):
         return np.where(rows == 1, _SINGLETON, 0.0)
 
     def result(self) -> TermResult:
-        return TermResult(self.label, round(self.cost() / _SINGLETON), self.violating_rows())
+        return TermResult(self.label, round(self.cost() / _SINGLETON))
 
 
 class CompositeReferenceTerm(RowTerm):
@@ -94,7 +93,7 @@ def _value_hashes(table: TextTable, field: Field) -> Ints:
     column = table[field.column]
     read, none = column.format.reader(field.reading), id(column.vocabulary)
 
-    def hashes(texts: list[str]) -> list[int]:
-        return [none if value is None else hash(text_of(value)) for value in map(read, texts)]
+    def hashed(text: str) -> int:
+        return none if (value := read(text)) is None else hash(text_of(value))
 
-    return column.vocabulary.derive(field.reading, hashes, none)[column.codes]
+    return column.vocabulary.derive(field.reading, hashed, none)[column.codes]

@@ -43,11 +43,11 @@ class QualityFunction:
         criteria: Sequence[Criterion],
         trust: Mapping[str, Floats] | None = None,
         ignored: Collection[int] = (),
-        earlier: Mapping[int, QualityTerm] | None = None,
+        earlier: Sequence[QualityTerm | None] = (),
     ) -> None:
         self.table, self.criteria = table, criteria
         self.trust, self.ignored = trust or {}, ignored
-        known = earlier or {}
+        known = {index: term for index, term in enumerate(earlier) if term}
         terms = {index: term for index, term in known.items() if self._is_current(term)}
         for index, criterion in enumerate(criteria):
             if index not in terms and not isinstance(criterion.method, Dependency):
@@ -61,9 +61,7 @@ class QualityFunction:
 
     def on(self, table: TextTable) -> "QualityFunction":
         """Evaluate on a changed table, reusing the terms whose columns are unchanged."""
-        return QualityFunction(
-            table, self.criteria, self.trust, self.ignored, dict(enumerate(self.terms))
-        )
+        return QualityFunction(table, self.criteria, self.trust, self.ignored, self.terms)
 
     @cached_property
     def enforced(self) -> list[QualityTerm]:

@@ -38,10 +38,8 @@ class ResidualScorer(Struct, frozen=True):
         pairs, pair = factorize(candidate * RADIX + point)
         candidate, point = np.divmod(pairs, RADIX)
         after = self.errors[point] + group_sum(pair, shift, len(pairs))
-        return (
-            group_sum(candidate, t_loss(after) - t_loss(self.errors[point]), candidates.count)
-            / VIOLATION
-        )
+        change = t_loss(after) - t_loss(self.errors[point])
+        return group_sum(candidate, change, candidates.count) / VIOLATION
 
     def footprints(self, candidates: Candidates) -> Footprints:
         candidate, point, _ = self._effects(candidates)
@@ -66,9 +64,7 @@ class SmoothTerm(QualityTerm):
 
     has_interactions = True
 
-    def __init__(
-        self, criterion: Criterion, table: TextTable, earlier: QualityTerm | None = None
-    ) -> None:
+    def __init__(self, criterion: Criterion, table: TextTable, earlier: QualityTerm | None) -> None:
         super().__init__(criterion, table)
         assert isinstance(criterion.method, Smooth)
         self.method = criterion.method
@@ -94,9 +90,7 @@ class SmoothTerm(QualityTerm):
         return np.clip(self.column.numbers(), -_HUGE, _HUGE)
 
     def result(self) -> TermResult:
-        return TermResult(
-            self.label, int((np.abs(self.errors) > _OUTLIER_SIGMAS).sum()), self.violating_rows()
-        )
+        return TermResult(self.label, int((np.abs(self.errors) > _OUTLIER_SIGMAS).sum()))
 
     def cost(self) -> float:
         return float(t_loss(self.errors).sum()) / VIOLATION

@@ -34,7 +34,7 @@ class SqlTable:
             return self._run(_text(query), table)
 
         cells = Relation(DuckDB(), sa.table("dq_cells").alias(name("T")), "T", self._columns, fetch)
-        typed = [cells.exposed(column, True).label(name(column.name)) for column in self._columns]
+        typed = [cells.exposed(column).label(name(column.name)) for column in self._columns]
         self._sql = _text(build(with_mixed_columns(cells).derived(cells.select(STAR, *typed))))
 
     def query(self, table: TextTable) -> Sequence[Any]:
@@ -120,10 +120,8 @@ def typed_values(column: TextColumn, kind: Kind) -> Any:
     if kind.is_number:
         numbers = pa.array(column.numbers(), from_pandas=True)
         return numbers.cast(pa.int64(), safe=False) if kind is Kind.INTEGER else numbers
-    micros = pa.array(np.rint(column.seconds() * 1e6), from_pandas=True).cast(
-        pa.int64(), safe=False
-    )
-    times = micros.cast(pa.timestamp("us"))
+    micros = pa.array(np.rint(column.seconds() * 1e6), from_pandas=True)
+    times = micros.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
     return times.cast(pa.date32()) if kind is Kind.DATE else times
 
 

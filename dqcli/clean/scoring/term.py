@@ -16,11 +16,10 @@ VIOLATION = 30.0
 
 
 class TermResult(Struct, frozen=True):
-    """A term's unweighted value and violating rows (none for a term that is not row-level)."""
+    """A term's unweighted count or number."""
 
     label: str
     value: float
-    violating_rows: Ints
 
 
 class Footprints(NamedTuple):
@@ -81,8 +80,7 @@ class QualityTerm:
         return ints([])
 
     def result(self) -> TermResult:
-        rows = self.violating_rows()
-        return TermResult(self.label, len(rows), rows)
+        return TermResult(self.label, len(self.violating_rows()))
 
     def cost(self) -> float:
         return self.result().value
@@ -94,6 +92,7 @@ class QualityTerm:
         return scorer.change(candidates)
 
     def scorer(self) -> Scorer | None:
+        """Return a scorer of combined candidates, if the term `has_interactions`."""
         return None
 
 

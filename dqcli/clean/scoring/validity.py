@@ -51,6 +51,10 @@ class Validity:
         """Flag the codes that are neither invalid nor missing."""
         return ~(self.is_invalid() | self.is_missing())
 
+    def invalid_texts(self) -> dict[int, str]:
+        """Return the invalid texts that rows hold, by code, without placeholders."""
+        return self.column.texts_where(self.is_invalid() & ~self.is_missing())
+
     def sample(self, most: int) -> list[str]:
         """Return an evenly spaced sample of the column's valid texts."""
         codes = np.flatnonzero(self.is_valid() & (self.column.counts() > 0))

@@ -93,7 +93,7 @@ class VoteCounts:
 
     def is_clear(self, least: float) -> Flags:
         """Flag the entries whose key's winner has at least this share of the votes."""
-        total = group_sum(self.group, self.support, 0)[self.group]
+        total = group_sum(self.group, self.support)[self.group]
         return np.asarray(self.support[self.winner] >= least * total)
 
     def find(self, key: Ints, value: Ints) -> Ints:

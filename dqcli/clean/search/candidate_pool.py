@@ -1,7 +1,7 @@
 """The pool of one round's candidates: the operators' proposals, expanded and deduplicated."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -42,17 +42,11 @@ class CandidatePool(Struct, frozen=True):
         outputs = [o for o in outputs if len(o.batch.rows) and set(o.batch.values) <= set(is_fixed)]
         # The first of equal candidates is kept, so put those with a stated cost first.
         outputs.sort(key=lambda output: output.batch.cost is None)
-        parts = [_expand(table, output.batch) for output in outputs]
-        pool = cls(
-            table,
-            outputs,
-            Candidates.chain(table.names, [candidates for candidates, _, _ in parts]),
-            np.repeat(
-                np.arange(len(parts)), ints([candidates.count for candidates, _, _ in parts])
-            ),
-            concat([proposal for _, proposal, _ in parts]),
-            np.concatenate([np.zeros(0), *(stated for _, _, stated in parts)]),
-        )
+        parts: list[Any] = [_expand(table, output.batch) for output in outputs]
+        batches, proposals, costs = ([part[at] for part in parts] for at in range(3))
+        output = np.repeat(np.arange(len(parts)), ints([batch.count for batch in batches]))
+        candidates, stated = Candidates.chain(table.names, batches), np.concatenate([[], *costs])
+        pool = cls(table, outputs, candidates, output, concat(proposals), stated)
         allowed = np.flatnonzero(pool._allowed(is_fixed))
         first, _ = unique_index(pool.candidates.fingerprints()[allowed])
         return pool.take(np.sort(allowed[first]))
@@ -117,14 +111,10 @@ def _expand(table: TextTable, batch: Proposals) -> tuple[Candidates, Ints, Float
         parts = (together[proposal], rows, np.full(len(rows), table.names.index(name)), new)
         edits.append(np.array(parts)[:, new != table[name].codes[rows]])
     every = np.concatenate(edits, axis=1)
-    candidate, row, column, new = every[:, np.argsort(every[0], kind="stable")]
+    by_owner = every[:, np.argsort(every[0], kind="stable")]
     cost = np.zeros(len(together)) + (np.nan if batch.cost is None else np.array(batch.cost))
     stated = group_sum(together, cost, count)
-    return (
-        Candidates(table.names, count, candidate, row, column, new),
-        first_index(together, count),
-        stated,
-    )
+    return Candidates(table.names, count, *by_owner), first_index(together, count), stated
 
 
 def _can_hold(column: TextColumn) -> Flags:

@@ -15,6 +15,7 @@ _RETRIES = 2
 
 @contextmanager
 def executor_for(settings: SearchSettings) -> Iterator[Executor]:
+    """Yield the executor that the settings ask for, and stop it afterwards."""
     if settings.cluster is not None:
         with _cluster(settings.cluster) as executor:
             yield executor

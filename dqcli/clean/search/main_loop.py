@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 
 import numpy as np
@@ -20,21 +20,26 @@ from dqcli.clean.search.candidate_pool import CandidatePool, OperatorOutput
 from dqcli.clean.search.executors import executor_for
 from dqcli.clean.search.ground_truth import GroundTruth
 from dqcli.clean.search.operator_runner import OperatorRunner
-from dqcli.clean.search.problem import Assessment, RepairProblem, SearchProgress, SearchResult
+from dqcli.clean.search.problem import (
+    Assessment,
+    OnProgress,
+    RepairProblem,
+    SearchProgress,
+    SearchResult,
+)
 from dqcli.clean.search.round import ChosenRepairs, SearchRound
 
 _FIRST_CONFIDENCE = 0.99
 """The first round has no error rates yet, so it makes only the most certain repairs."""
-_LEAST_GUESS = 0.55
+_MIN_GUESS = 0.55
 _MISTAKES_PER_REPAIR = 0.006
-_MOST_EDITS_OF_A_CELL = 3
+_MAX_EDITS_OF_A_CELL = 3
 _MAX_OPERATOR_SECONDS = 60
 
 
-def search(
-    problem: RepairProblem, progress: Callable[[SearchProgress], None] | None = None
-) -> SearchResult:
-    return RepairSearch(problem).run(progress or (lambda _: None))
+def search(problem: RepairProblem, progress: OnProgress = lambda _: None) -> SearchResult:
+    """Find the best plan of repairs. A missing column or failing SQL raises a `DqError`."""
+    return RepairSearch(problem).run(progress)
 
 
 def assess(problem: RepairProblem) -> Assessment:
@@ -59,7 +64,7 @@ class RepairSearch:
         self.quality = weighted.on(self.ground_truth.verified)
         self.plan: list[Repair] = [*self.ground_truth.repairs]
         self.edits = {
-            name: is_fixed * np.int8(_MOST_EDITS_OF_A_CELL)
+            name: is_fixed * np.int8(_MAX_EDITS_OF_A_CELL)
             for name, is_fixed in self.ground_truth.is_fixed.items()
         }
         self.error_rates = ErrorRates()
@@ -75,7 +80,7 @@ class RepairSearch:
         operators = default_operators() if problem.operators is None else problem.operators
         self.runner = OperatorRunner(operators, problem.table, timeout, self.deadline)
 
-    def run(self, progress: Callable[[SearchProgress], None]) -> SearchResult:
+    def run(self, progress: OnProgress) -> SearchResult:
         with executor_for(self.problem.settings) as executor:
             for number, _ in enumerate(self._rounds(executor), 1):
                 total = self.quality.cost() + self.edit_cost
@@ -102,13 +107,13 @@ class RepairSearch:
             users = self._round(runner.custom_outputs(self.quality.table), executor)
             changed = self._apply(users.confident(confidence))
             if not changed and is_fresh and not runner.has_looser_settings:
-                self._apply(own.guesses(_LEAST_GUESS, self.mistake_budget))
+                self._apply(own.guesses(_MIN_GUESS, self.mistake_budget))
                 yield
                 return
 
     def _round(self, outputs: list[OperatorOutput], executor: Executor) -> SearchRound:
         settings = self.problem.settings
-        is_fixed = {name: edits >= _MOST_EDITS_OF_A_CELL for name, edits in self.edits.items()}
+        is_fixed = {name: edits >= _MAX_EDITS_OF_A_CELL for name, edits in self.edits.items()}
         pool = CandidatePool.gather(self.quality.table, outputs, is_fixed)
         cost_model = EditCostModel(self.quality, self.error_rates, settings.seed)
         return SearchRound(pool, cost_model, settings, executor, self.deadline)
@@ -138,18 +143,15 @@ class RepairSearch:
     def _weighted(self, base: QualityFunction) -> QualityFunction:
         """Return the quality function with trust weights, ignoring contradicted dependencies."""
         trust = self.ground_truth.trust(base)
-        kept = {
-            p: t for p, t in enumerate(base.terms) if not (trust and isinstance(t, DependencyTerm))
-        }
+        kept = [None if trust and isinstance(t, DependencyTerm) else t for t in base.terms]
         weighted = QualityFunction(base.table, base.criteria, trust, earlier=kept)
         false = [term for term in weighted.dependencies if term.is_contradicted()]
         self.notes += [
             f"The data contradicts '{term.label}', so it was not enforced. Check the rule."
             for term in false
         ]
-        terms = dict(enumerate(weighted.terms))
-        ignored = [index for index, term in terms.items() if term in false]
-        return QualityFunction(base.table, base.criteria, trust, ignored, terms)
+        ignored = [index for index, term in enumerate(weighted.terms) if term in false]
+        return QualityFunction(base.table, base.criteria, trust, ignored, weighted.terms)
 
     def _result(self, *, converged: bool) -> SearchResult:
         notes = [*self.notes, *self.runner.notes]

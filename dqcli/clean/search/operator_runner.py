@@ -26,7 +26,7 @@ from dqcli.clean.search.candidate_pool import OperatorOutput
 from dqcli.clean.table import TextTable
 from dqcli.model.tables import match_columns
 
-_LEAST_CAPACITY = 100_000
+_MIN_CAPACITY = 100_000
 _PROPOSALS_PER_ROW = 2
 _CUSTOM_COST = -3.0
 """The cost of a custom operator's repair: negative, so any improvement in a term suffices."""
@@ -51,16 +51,14 @@ class OperatorRunner:
     ) -> None:
         self.operators = dict(enumerate(operators))
         self.timeout, self.deadline = timeout, deadline
-        self.capacity = max(_LEAST_CAPACITY, _PROPOSALS_PER_ROW * len(table))
+        self.capacity = max(_MIN_CAPACITY, _PROPOSALS_PER_ROW * len(table))
         """The most proposals that one batch may add to the pool."""
         self.notes: list[str] = []
         self.columns = [
             {name for each in operator.column for name in match_columns(each, table.names)}
             for operator in operators
         ]
-        self._custom = {
-            p: each for p, each in self.operators.items() if isinstance(each, CustomOperator)
-        }
+        self._custom = {at: op for at, op in enumerate(operators) if isinstance(op, CustomOperator)}
         for operator in self._custom.values():
             operator.load()
         self._background: list[OperatorCall] = []
@@ -103,17 +101,13 @@ class OperatorRunner:
         """Wait for the custom operators. Repairs that are out of date simply match no row."""
         calls, self._background = self._background, []
         self._custom_step += 1
-        return self._collect(
-            calls, lambda index, found: _batches(table, found, self.columns[index])
-        )
+        return self._collect(calls, lambda at, found: _batches(table, found, self.columns[at]))
 
     def _propose(self, state: RoundState, index: int, setting: Any) -> list[Proposals]:
         names = [name for name in state.editable if name in (self.columns[index] or state.editable)]
-        return [batch for name in names for batch in self._for_column(index, setting, state, name)]
+        return [batch for name in names for batch in self._on_column(index, setting, state, name)]
 
-    def _for_column(
-        self, index: int, setting: Any, state: RoundState, name: str
-    ) -> list[Proposals]:
+    def _on_column(self, index: int, setting: Any, state: RoundState, name: str) -> list[Proposals]:
         operator, column = self.operators[index], state.quality.table[name]
         seen, batches = self._cached.get((index, name), (None, []))
         if seen != (column, setting):
@@ -126,9 +120,7 @@ class OperatorRunner:
     def _call_custom(self, table: TextTable, index: int, setting: Any) -> list[Repair]:
         names = [name for name in table.names if name in self.columns[index]]
         arguments = [{**setting, "column": name} for name in names] or [setting]
-        repairs = (
-            found for each in arguments for found in self._custom[index].repairs(table, each)
-        )
+        repairs = (r for each in arguments for r in self._custom[index].repairs(table, each))
         return [*islice(repairs, self.capacity)]
 
     def _start(self, steps: dict[int, int], work: Work, threads: int) -> list[OperatorCall]:
@@ -198,7 +190,6 @@ def _batches(table: TextTable, repairs: list[Repair], only: set[str]) -> list[Pr
     for (name, where, bound), indices in groups.items():
         reasons = [repairs[index].reason or "proposed by this operator" for index in indices]
         values = {name: [repairs[index].new for index in indices]}
-        batches.append(
-            Proposals(rows[first[indices]], values, reasons.__getitem__, where, _CUSTOM_COST, bound)
-        )
+        own = rows[first[indices]]
+        batches.append(Proposals(own, values, reasons.__getitem__, where, _CUSTOM_COST, bound))
     return batches

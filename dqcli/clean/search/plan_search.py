@@ -92,6 +92,7 @@ def search_block(block: SearchBlock) -> Winners:
 
 
 def _beam_search(regions: "Regions") -> Winners:
+    """Grow every region's plans until none improves, and pick the winners."""
     frontier = regions.first_plans()
     found = [frontier]
     best = np.zeros(len(regions.slots))
@@ -204,6 +205,7 @@ class Regions:
         return self.block.candidates.merge(member, plan, len(region)), plan, member
 
     def _gain(self, region: Ints, members: Ints) -> Floats:
+        """Score plans, each given as a region and a bit set of its slots."""
         merged, plan, member = self._merged(region, members)
         gain = group_sum(plan, self.block.fixed[member], len(region))
         for weight, scorer in self.block.scorers:

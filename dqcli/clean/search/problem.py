@@ -1,6 +1,6 @@
 """The input, settings and result of a repair search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 from msgspec import Struct
@@ -62,6 +62,9 @@ class SearchProgress(Struct, frozen=True):
     round: int
     repairs: int
     quality: float
+
+
+OnProgress = Callable[[SearchProgress], None]
 
 
 class SearchResult(Struct, frozen=True):

@@ -22,7 +22,7 @@ from dqcli.clean.search.pruning import worth_trying
 from dqcli.model.errors import MeasureError
 
 _CANDIDATES_PER_BLOCK = 5000
-_MOST_BLOCKS = 32
+_MAX_BLOCKS = 32
 _TRAINING_SHARE = 8
 """One block in this many is searched first, to train the pruning of the others."""
 _MIN_GAIN = -5.0
@@ -92,6 +92,7 @@ class SearchRound:
         return self._merge(likely[np.cumsum(risk) <= mistakes])
 
     def _merge(self, entries: Ints) -> ChosenRepairs:
+        """Combine winners into one set of repairs that do not conflict."""
         winners, count = self.winners, self.pool.candidates.count
         # A candidate that won in several regions belongs to the best of them.
         entries = entries[group_rank(winners.candidate[entries], winners.gain[entries]) == 0]
@@ -104,13 +105,8 @@ class SearchRound:
         while len(entries) and not self._improves(winners.candidate[entries]):
             entries = entries[: len(entries) // 2]
         entries = entries[np.argsort(winners.candidate[entries])]
-        candidate = winners.candidate[entries]
-        return ChosenRepairs(
-            self.pool.take(candidate),
-            self.cost[candidate],
-            self.cleared[candidate],
-            winners.probability[entries],
-        )
+        best, chance = winners.candidate[entries], winners.probability[entries]
+        return ChosenRepairs(self.pool.take(best), self.cost[best], self.cleared[best], chance)
 
     def _improves(self, chosen: Ints) -> bool:
         """Whether the merged plan still gains, which terms without footprints do not guarantee."""
@@ -121,6 +117,7 @@ class SearchRound:
         return bool(VIOLATION * change + self.cost[chosen].sum() < 0)
 
     def _search(self) -> Winners:
+        """Search the first blocks, learn from them what to prune, and search the rest."""
         block = self._assign_blocks()
         blocks = int(block.max(initial=0)) + 1
         is_early = block < max(blocks // _TRAINING_SHARE, 1)
@@ -143,7 +140,7 @@ class SearchRound:
         else:
             owner, resource, _ = self.footprints
             parts = [connected_components(owner, resource, candidates.count)]
-        blocks = min(candidates.count // _CANDIDATES_PER_BLOCK + 1, _MOST_BLOCKS)
+        blocks = min(candidates.count // _CANDIDATES_PER_BLOCK + 1, _MAX_BLOCKS)
         return row_hash([*parts, np.full(candidates.count, self.settings.seed)]) % blocks
 
     def _search_blocks(self, candidates: Ints, block: Ints) -> list[Winners]:
@@ -177,21 +174,15 @@ class SearchRound:
         index = np.full(self.pool.candidates.count, -1)
         index[own] = np.arange(len(own))
         footprints = reassigned(self.footprints, index)
-        scorers = [
-            (w, s.narrow(rows, candidates))
-            for w, s in self.scorers
-            if len(footprints.owner) and s.reads(candidates)
-        ]
-        fixed = gain - VIOLATION * self.interacting[own]
-        return own, SearchBlock(
-            candidates, gain, self.cost[own], fixed, other_odds[kept], footprints, scorers
-        )
+        needed = self.scorers if len(footprints.owner) else []
+        scorers = [(w, s.narrow(rows, candidates)) for w, s in needed if s.reads(candidates)]
+        fixed, odds = gain - VIOLATION * self.interacting[own], other_odds[kept]
+        return own, SearchBlock(candidates, gain, self.cost[own], fixed, odds, footprints, scorers)
 
 
 def _renumbered(future: Future[Winners], own: Ints) -> Winners:
     if (error := future.exception()) and type(error).__module__.startswith("distributed"):
         raise MeasureError(f"The Dask cluster could not search a block: {error}")
     found = future.result()
-    return Winners(
-        own[found.candidate], own[found.leader], found.gain, found.probability, own[found.relevant]
-    )
+    candidate, leader, relevant = own[found.candidate], own[found.leader], own[found.relevant]
+    return Winners(candidate, leader, found.gain, found.probability, relevant)

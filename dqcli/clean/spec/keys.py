@@ -55,9 +55,7 @@ class CleanKeys(Head, frozen=True, kw_only=True):
     key: Annotated[Columns, doc("The columns that identify a row. They never change.")] = ()
     protect: Annotated[Columns, doc("Columns, or patterns with *, that never change.")] = ()
     quality: Annotated[Node, doc("What good data looks like: definitions as in a task file.")]
-    operators: Annotated[Node | None, doc("What may propose repairs; by default all that fit.")] = (
-        None
-    )
+    operators: Annotated[Node | None, doc("What proposes repairs; by default, all.")] = None
     trust: Annotated[Trust | None, doc("Who reported each row.")] = None
     examples: Annotated[str | Location | None, doc("A few right rows, matched by `key`.")] = None
     search: Annotated[SearchSettings, doc("How the search runs.")] = SearchSettings()
@@ -67,6 +65,4 @@ class CleanKeys(Head, frozen=True, kw_only=True):
     quarantine: Annotated[str | None, doc("A file for the rows that still break a term.")] = None
     max_quarantined: Annotated[Share, doc("The share of rows that may go there.")] = Share("0.1")
     plan: Annotated[str | None, doc("A YAML file for the repairs that were found.")] = None
-    settle: Annotated[Duration, doc("How long a dropped file must have been still.")] = Duration(
-        seconds=2
-    )
+    settle: Annotated[Duration, doc("How long a dropped file must be unchanged.")] = Duration(0, 2)

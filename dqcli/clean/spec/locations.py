@@ -83,6 +83,7 @@ def check_overlap(
     in_place: bool = False,
     replayed: Path | None = None,
 ) -> None:
+    """Raise if a file or table that is written is also read, or written twice."""
     read = {"'examples'": spec.examples}
     read |= {f"what '{term.check.id}' refers to": term.check.parent for term in spec.terms}
     config = {"the spec": spec.path, "the plan": replayed}

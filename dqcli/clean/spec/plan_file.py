@@ -57,7 +57,7 @@ class _Cells(Struct, frozen=True, gc=False):
     reason: str = "as the plan says"
 
 
-class _Group(Struct, frozen=True):
+class _Header(Struct, frozen=True):
     """The keys that a group of repairs shares."""
 
     column: str
@@ -72,7 +72,7 @@ def plan_lines(plan: SavedPlan) -> Iterator[str]:
     yield "repairs:\n" if plan.repairs else "repairs: []\n"
     # Order matters only within one step and column, so sorting is safe.
     ordered = sorted(plan.repairs, key=lambda repair: (repair.step, repair.column))
-    for group, repairs in groupby(ordered, lambda r: _Group(r.column, r.operator, r.step)):
+    for group, repairs in groupby(ordered, lambda r: _Header(r.column, r.operator, r.step)):
         yield f"  - column: {_flow(group.column)}\n    operator: {_flow(group.operator)}\n"
         yield f"    step: {group.step}\n    cells:\n"
         yield from (f"      - {_flow(_entry(repair))}\n" for repair in repairs)
@@ -111,8 +111,8 @@ def read_plan(path: Path) -> SavedPlan:
         raise root.mistake("This is no plan: it has no 'repairs'. A spec's 'plan' key writes one.")
     repairs, positions = [], {}
     for node in groups.items():
-        check_keys(node, (*_Group.__struct_fields__, "cells"), "A group of repairs")
-        group = _typed(node.having(cells=Node(None, node.position)), _Group)
+        check_keys(node, (*_Header.__struct_fields__, "cells"), "A group of repairs")
+        group = _typed(node.having(cells=Node(None, node.position)), _Header)
         positions[group.column] = node.position
         repairs += [_repair(cells, group) for cells in (node.get("cells") or node).items()]
     origin, withheld = root.get("found_on"), root.get("withheld")
@@ -124,7 +124,7 @@ def read_plan(path: Path) -> SavedPlan:
     )
 
 
-def _repair(node: Node, group: _Group) -> Repair:
+def _repair(node: Node, group: _Header) -> Repair:
     check_keys(node, _Cells.__struct_fields__, "A repair")
     cells = asdict(_typed(node, _Cells))
     if cells["row"] is not None:

@@ -12,7 +12,7 @@ from dqcli.clean.table import TextColumn
 from dqcli.clean.text.normalize import fold
 
 _FEW_PAIRS = 1_000_000
-_MOST_PER_FRAGMENT = 10
+_MAX_PER_FRAGMENT = 10
 _MAX_LENGTH = 1000
 """Only this prefix is compared, because edit distance is quadratic in the length."""
 _BATCH = 10_000
@@ -30,14 +30,12 @@ def edit_distances(column: TextColumn, codes: Ints, others: Ints) -> Ints:
 
 def are_similar(column: TextColumn, codes: Ints, others: Ints, least: float = 0.7) -> Flags:
     """Flag the pairs of codes that share at least the fraction `least` of their characters."""
-    lengths = column.vocabulary.derive("lengths", lambda texts: [*map(len, texts)], 0)
+    lengths = column.vocabulary.derive("lengths", len, 0)
     longer = np.minimum(np.maximum(lengths[codes], lengths[others]), _MAX_LENGTH)
     return np.asarray(edit_distances(column, codes, others) <= (1 - least) * longer)
 
 
-def near_codes(
-    column: TextColumn, codes: Ints, targets: Ints, most: int
-) -> tuple[Ints, Ints, Ints]:
+def near_codes(column: TextColumn, codes: Ints, targets: Ints, most: int) -> tuple[Ints, ...]:
     """Like `near_pairs`, but takes and returns a column's codes."""
     if not len(codes):
         return codes, codes, codes
@@ -60,7 +58,7 @@ def near_pairs(texts: Sequence[str], targets: Sequence[str], most: int) -> tuple
         distance = ints(matrix[text, target])
     else:
         (owner, fragment), (its_owner, its_fragment) = _index(texts, most), _index(targets, most)
-        own, its = equijoin(fragment, its_fragment, most=_MOST_PER_FRAGMENT)
+        own, its = equijoin(fragment, its_fragment, most=_MAX_PER_FRAGMENT)
         text, target = np.divmod(distinct(owner[own] * RADIX + its_owner[its]), RADIX)
         distance = _osa([texts[t] for t in text.tolist()], [targets[t] for t in target.tolist()])
     length = np.maximum(ints([*map(len, texts)])[text], ints([*map(len, targets)])[target])

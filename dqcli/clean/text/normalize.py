@@ -26,7 +26,7 @@ def means_missing(text: str) -> bool:
 
 def missing_words(column: TextColumn) -> Flags:
     """Flag the codes that look like placeholders. Some are real values: NA is Namibia."""
-    return column.vocabulary.derive("missing", lambda texts: [*map(means_missing, texts)], False)
+    return column.vocabulary.derive("missing", means_missing, False)
 
 
 def collapse_spaces(text: str) -> str:
@@ -39,9 +39,7 @@ def fold(text: str) -> str:
 
 def unusual_shapes(column: TextColumn, attested: Ints) -> Flags:
     """Flag codes whose digit and letter layout no `attested` code has, if those are regular."""
-    shapes = column.vocabulary.derive(
-        "shape", lambda texts: [hash(text.translate(_CLASSES)) for text in texts], 0
-    )
+    shapes = column.vocabulary.derive("shape", lambda text: hash(text.translate(_CLASSES)), 0)
     usual = distinct(shapes[attested])
     is_regular = 0 < _CODES_PER_SHAPE * len(usual) <= len(attested)
     return np.asarray(is_regular & ~np.isin(shapes, usual))
