@@ -16,7 +16,7 @@ from dqcli.model.loads import Coverage, Load
 from dqcli.model.tables import find_column, folded
 from dqcli.model.values import text_of
 from dqcli.sql.columns import ColumnType, Reading
-from dqcli.sql.elements import Expr, parameter, quoted, verbatim
+from dqcli.sql.elements import Expr, name, parameter, quoted, verbatim
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_condition
 from dqcli.sql.write_stats import WriteStats
@@ -117,13 +117,18 @@ def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending:
     fields = [relation.natural(column) for column in sort_key]
     for field in fields:
         relation.require_code_points(field, ordered=True)
-    values = [relation.read(field).value for field in fields]
+    rows = relation
+    if folded(relation.alias) in map(folded, relation.columns):
+        # BigQuery's ORDER BY would take the table's name for that column.
+        inner = relation.select().subquery(name("dq_sorted"))
+        rows = Relation(rows.dialect, inner, inner.name, rows.columns.values(), rows.fetch)
+    values = [rows.read(field).value for field in fields]
     order = [
         term
         for value in values
         for term in relation.dialect.nulls_last(value, descending=descending)
     ]
-    return relation.derived(relation.select().order_by(*order).limit(size))
+    return relation.derived(rows.select().order_by(*order).limit(size))
 
 
 def sample(relation: Relation, share: Decimal, key: Sequence[str]) -> Relation:

@@ -12,12 +12,26 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql import bigquery_jobs
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr
+from dqcli.sql.elements import Expr, Written
 from dqcli.sql.paper import OnPaper, text_by
 from dqcli.sql.patterns import RE2
 from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
 
 _AS_JSON = text_by("CASE WHEN {0} IS NOT NULL THEN to_json_string({0}) END", Kind.OTHER)
+# A cast prints 15 digits or else 17, so the fewest that give the same float are sought. Below
+# 1e-308 a float has fewer than 15.
+_PLACES = "least(14, greatest(0, CAST(floor(log10(abs({0})) + 322.3) AS INT64)))"
+_FEWEST, _MORE, _MOST = (f"format('%.*e', {_PLACES} + {more}, {{0}})" for more in range(3))
+_DIGITS = (
+    f"CASE {{0}} WHEN SAFE_CAST({_FEWEST} AS FLOAT64) THEN {_FEWEST} "
+    f"WHEN SAFE_CAST({_MORE} AS FLOAT64) THEN {_MORE} ELSE {_MOST} END"
+)
+_FLOAT_TEXT = (
+    "CASE WHEN {0} = 0 THEN '0' WHEN is_inf({0}) OR is_nan({0}) THEN CAST({0} AS STRING) "
+    "WHEN abs({0}) >= 1e-4 AND abs({0}) < 1e16 "
+    f"THEN CAST(CAST({_DIGITS} AS BIGNUMERIC) AS STRING) "
+    f"WHEN {{0}} IS NOT NULL THEN regexp_replace({_DIGITS}, '[.]?0*e', 'e') END"
+)
 _ARGUMENTS = (
     *("credentials_path", "credentials_info", "credentials_base64", "location", "labels"),
     *("maximum_bytes_billed", "priority", "use_query_cache", "arraysize", "list_tables_page_size"),
@@ -28,12 +42,14 @@ class BigQuery(OnPaper):
     driver_package = "sqlalchemy-bigquery"
     has_catalogs = True
     connections = 4
+    bills_by_scan = True
     manners = ()
     patterns = RE2
     # A decimal would be sent as NUMERIC, which has nine places.
     writes_parameters_out = True
     types = {
         "TIMESTAMP": ColumnType(Kind.TIMESTAMP, zoned=True),
+        "TIME": ColumnType(Kind.OTHER, is_time_of_day=True),
         "BINARY": text_by("to_hex({})", Kind.OTHER),
         **dict.fromkeys(("ARRAY", "JSON", "STRUCT"), _AS_JSON),
     }
@@ -98,6 +114,13 @@ class BigQuery(OnPaper):
         """The driver lists a struct's fields beside it, as `struct.field`."""
         listed = super().describe(connection, table)
         return {column: type for column, type in listed.items() if "." not in column}
+
+    def float_text(self, value: Expr) -> Expr:
+        return Written(_FLOAT_TEXT, value)
+
+    def constant(self, value: Any, type: ColumnType) -> Expr:
+        """The driver must be told each parameter's type."""
+        return sa.literal(value) if isinstance(value, bool) else super().constant(value, type)
 
     def partition_key(self, value: Expr) -> Expr:
         """BigQuery partitions by no float. As text, each has all its digits, and 0 has no sign."""

@@ -8,9 +8,26 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import ColumnType
+from dqcli.sql.columns import ColumnType, types_by_spelling
 from dqcli.sql.paper import OnPaper, text_by
 from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
+
+_column_type = types_by_spelling(
+    {
+        r"FLOAT": ColumnType(Kind.FLOAT),
+        r"BOOLEAN": ColumnType(Kind.BOOLEAN),
+        r"DATE": ColumnType(Kind.DATE),
+        r"TIMESTAMP_L?TZ.*": ColumnType(Kind.TIMESTAMP, zoned=True),
+        r"TIMESTAMP.*": ColumnType(Kind.TIMESTAMP),
+        r"VARCHAR.*": ColumnType(Kind.TEXT),
+        r"DECFLOAT.*": ColumnType(Kind.DECIMAL),
+        # A cast would drop the fraction of a second.
+        r"TIME.*": text_by("rtrim(rtrim(to_varchar({}, 'HH24:MI:SS.FF6'), '0'), '.')", Kind.OTHER),
+        r"BINARY.*": text_by("hex_encode({}, 0)", Kind.OTHER),
+    }
+)
+# "Does not exist or not authorized", of a table and of its schema or database.
+_NOT_FOUND = (2003, 2043)
 
 
 class Snowflake(OnPaper):
@@ -20,10 +37,6 @@ class Snowflake(OnPaper):
     max_scale = 37
     # The driver writes times and decimals as text, which a comparison would round.
     writes_parameters_out = True
-    types = {
-        "TIMESTAMP_NTZ": ColumnType(Kind.TIMESTAMP),
-        "BINARY": text_by("hex_encode({}, 0)", Kind.OTHER),
-    }
     manners = (
         "ALTER SESSION SET TIMEZONE = 'UTC', QUERY_TAG = '{label}'",
         "ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",
@@ -60,3 +73,15 @@ class Snowflake(OnPaper):
         """A cursor learns its query's id only from the answer, so the session's are cancelled."""
         with driver_connection.cursor() as other:
             other.execute(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({driver_connection.session_id:d})")
+
+    def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
+        """The driver's reflection prints a warning for each name that is no table."""
+        preparer = connection.dialect.identifier_preparer
+        name = preparer.format_table(table).replace("%%", "%")
+        try:
+            columns = connection.exec_driver_sql(f"DESCRIBE TABLE {name}")
+        except sa.exc.ProgrammingError as error:
+            if getattr(error.orig, "errno", None) in _NOT_FOUND:
+                return {}
+            raise
+        return {name: _column_type(type.replace("NUMBER", "DECIMAL")) for name, type, *_ in columns}
