@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .DELETE_ON_ERROR:
-.PHONY: demo test test-spark test-mysql test-trino test-install test-lowest lint bench bench-clean docs lock
+.PHONY: demo test test-spark test-mysql test-trino test-dbt test-install test-lowest lint bench bench-clean docs lock
 
 demo: .venv/demo  ## Run, compare, alert and clean on the sample pipeline.
 	@$(BIN)/python tasks/demo.py
@@ -16,6 +16,9 @@ test-spark: .venv/spark  ## The conformance suite on Spark SQL; needs Java 17.
 test-mysql test-trino: test-%: .venv/dev  ## The tests on that server, which micromamba installs.
 	$(BIN)/python -m tests.conda_servers install $*
 	$(BIN)/pytest -m $*
+
+test-dbt: .venv/dbt/bin/dbt  ## dq run beside a real dbt build, for 50 rounds of each.
+	DQ_TEST_DBT="$(CURDIR)/$<" $(BIN)/pytest -m dbt
 
 test-install: .venv/dev  ## Install from a wheel and from a git URL, and run the example.
 	$(BIN)/pytest -m install
@@ -60,6 +63,11 @@ $(BIN)/python:
 .venv/spark: .venv/dev
 	$(INSTALL) --group spark
 	@touch $@
+
+# From 1.12 on, installing dbt downloads a program from outside the package index.
+.venv/dbt/bin/dbt: | .venv/dev
+	$(BIN)/uv venv --quiet --clear .venv/dbt
+	$(BIN)/uv pip install --quiet --python .venv/dbt "dbt-core~=1.11.0" "dbt-postgres~=1.11.0"
 
 .venv/lowest.txt: .venv/dev
 	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/lowest

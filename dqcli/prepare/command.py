@@ -14,13 +14,16 @@ from dqcli.runner import log_run, record_all, unused_frames
 from dqcli.runner.masking import finish_masking
 from dqcli.runner.suite import Suite
 from dqcli.spec.variables import Variables
+from dqcli.store.time_limit import set_store_timeout, store_time_limit
 
 
+@store_time_limit()
 def prepare(path: Path, options: PrepareOptions) -> Preparation:
     """Raises SpecError for a mistake. Any other trouble is in the report."""
     started = time.monotonic()
     variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
     file = PrepareFile(path, variables, options.frames)
+    set_store_timeout(file.settings(options.settings).timeout)
     wanted = file.plan(options.select, has_saved_params=options.apply is not None)
     suite = Suite(file, replace(options, select=(), progress=None))
     pipeline = Pipeline(file, wanted, suite, options)

@@ -23,13 +23,17 @@ from dqcli.spec.variables import Variables
 from dqcli.store import Store
 from dqcli.store.permissions import restricted
 from dqcli.store.recording import Recording, record
+from dqcli.store.time_limit import set_store_timeout, store_time_limit
 
 
+@store_time_limit()
 def run(paths: Sequence[Path], options: Options) -> Report:
     """Raises SpecError for a mistake. Any other trouble is in the report."""
     started = time.monotonic()
     variables = _variables(options)
     suites = _suites(paths, options, variables)
+    for suite in suites:
+        set_store_timeout(suite.file.settings(options.settings).timeout)
     report = Report(run_id=options.run_id, results=[], is_dry_run=options.dry_run)
     report.notes += unused_frames(options, [suite.file for suite in suites])
     report.access = reduce(and_, map(access_of, suites), PUBLIC)

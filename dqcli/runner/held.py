@@ -22,11 +22,14 @@ from dqcli.runner.verdicts import Verdicts
 from dqcli.spec.project import find_store
 from dqcli.spec.variables import Variables
 from dqcli.store.recording import Recording
+from dqcli.store.time_limit import set_store_timeout, store_time_limit
 
 
+@store_time_limit()
 def run_checks(checks: Sequence[Check], policy: Policy, options: Options) -> Report:
     """Any trouble is in the report. No log is written."""
     started, secrets = time.monotonic(), Secrets()
+    set_store_timeout(options.settings.timeout)
     jobs = [Job(replace(check, now=options.now, has_history=options.records)) for check in checks]
     with Sources(dict[str, str]().__getitem__, options.settings, options.frames) as sources:
         if in_sql := measure_frames(jobs, sources):

@@ -3,17 +3,24 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Self
 
 import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError, StoreError
 from dqcli.model.secrets import Secrets
-from dqcli.sql.connect import create_engine, dialect_of, engine_said, file_of, parse_url
-from dqcli.sql.dialect import LOCK_WAIT_SECONDS
+from dqcli.sql.connect import (
+    create_engine,
+    dialect_of,
+    engine_said,
+    file_of,
+    is_out_of_connections,
+    parse_url,
+)
+from dqcli.sql.timeouts import hanging_up_when_silent
 from dqcli.store import migrations, tables
+from dqcli.store.time_limit import current_limit
 
 _CREATION_TRIES = 5
 
@@ -26,6 +33,7 @@ _REMEDIES = {
     "not a database|malformed|no column|no such column|file exists|not a directory": (
         "Point --store at a store of dq, or at a new file."
     ),
+    "no answer": "Check its server, or raise the timeout.",
     "": "Check its URL, and that its server is up.",
 }
 
@@ -35,6 +43,7 @@ class Store:
 
     def __init__(self, location: str) -> None:
         self._location = location
+        self._limit = current_limit()
         self._secrets = Secrets()
         self._secrets.add_from_url(location)
 
@@ -45,37 +54,44 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if "_engine" in vars(self):
-            self._engine.dispose()
+        pass
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection | None]:
         """One consistent view of the store, or None where there is no store yet."""
-        with self._explaining("read"):
+        with self._limit.spending(self._location), self._explaining("read"):
             path = file_of(parse_url(self._location))
             if path is not None and not path.exists():
                 yield None
                 return
-            with self._engine.connect().execution_options(only_reads=True) as connection:
+            with self._connection() as connection:
+                connection.execution_options(only_reads=True)
                 yield connection if self._format(connection) else None
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction, while all other writers wait. It creates or upgrades the store first."""
-        with self._explaining("write to"):
+        with self._limit.spending(self._location), self._explaining("write to"):
             if (path := file_of(parse_url(self._location))) is not None:
                 path.parent.mkdir(parents=True, exist_ok=True)
-            with self._engine.connect() as connection:
+            with self._connection() as connection:
                 self._lock_in_current_format(connection)
                 yield connection
                 connection.commit()
 
-    @cached_property
-    def _engine(self) -> sa.Engine:
-        return create_engine(parse_url(self._location), read_only=False)
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
+        url, seconds = parse_url(self._location), self._limit.for_answer
+        engine = create_engine(url, read_only=False)
+        if file_of(url) is not None:
+            guard: AbstractContextManager[None] = nullcontext()
+        else:
+            guard = hanging_up_when_silent(dialect_of(url), engine, seconds)
+        with guard, _connect(engine) as connection:
+            yield connection
 
     def _format(self, connection: sa.Connection) -> int | None:
-        dialect_of(parse_url(self._location)).limit_waiting(connection, LOCK_WAIT_SECONDS)
+        dialect_of(parse_url(self._location)).limit_waiting(connection, self._limit.for_lock)
         found = migrations.stored_format(connection)
         if found is not None and found > tables.FORMAT:
             raise StoreError(
@@ -113,3 +129,14 @@ class Store:
                 remedy = ""
             message = f"Cannot {action} the store {self}: {said}. {remedy}"
             raise StoreError(self._secrets.hide(message.strip())) from None
+
+
+def _connect(engine: sa.Engine) -> sa.Connection:
+    """Connect, once more if a connection that has just closed still counts against a limit."""
+    try:
+        return engine.connect()
+    except sa.exc.OperationalError as error:
+        if not is_out_of_connections(error):
+            raise
+    time.sleep(1)
+    return engine.connect()

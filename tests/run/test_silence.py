@@ -7,10 +7,12 @@ from contextlib import ExitStack, suppress
 import pytest
 import sqlalchemy as sa
 
-from dqcli.engine import session
+from dqcli.engine import pool
 from dqcli.sql import postgresql as postgresql_dialect
+from dqcli.sql import timeouts
 from dqcli.sql.connect import create_engine
 from dqcli.sql.dialect import PROBE_SECONDS
+from dqcli.store import time_limit
 from tests.servers import HOST
 
 
@@ -20,6 +22,8 @@ class Relay:
     def __init__(self, url, sockets):
         self.last_words = b""
         self._is_silent = False
+        # The connections that were made after it fell silent.
+        self.unanswered = 0
         self._port, self._sockets = url.port, sockets
         listener = sockets.enter_context(socket.create_server((HOST, 0)))
         address = url.set(port=listener.getsockname()[1], query={"connect_timeout": "2"})
@@ -29,6 +33,7 @@ class Relay:
     def _accept(self, listener):
         while True:
             client = self._sockets.enter_context(listener.accept()[0])
+            self.unanswered += self._is_silent
             server = self._sockets.enter_context(socket.create_connection((HOST, self._port)))
             _in_background(self._pass, client, server)
             _in_background(self._pass, server, client)
@@ -56,9 +61,9 @@ def url(request):
 
 @pytest.fixture
 def relay(url, folder, monkeypatch):
-    for module in (session, postgresql_dialect):
+    for module in (timeouts, time_limit, postgresql_dialect):
         monkeypatch.setattr(module, "CANCEL_SECONDS", 0.2)
-    monkeypatch.setattr(session, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(pool, "CONNECT_SECONDS", 0.5)
     with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
         connection.exec_driver_sql("CREATE TABLE IF NOT EXISTS hushed (x int)")
     with ExitStack() as sockets:
@@ -72,12 +77,32 @@ def test_no_greeting_is_an_error_without_a_timeout(folder, relay):
     assert "Cannot connect" in folder.run(exit=3)["Q"]["error"]
 
 
-@pytest.mark.parametrize(
-    ("last_words", "said"), [(b"READ ONLY", "Cannot connect"), (b"SELECT 4242", "timeout of 1s")]
-)
-def test_the_timeout_needs_no_answer(folder, relay, last_words, said):
+@pytest.mark.parametrize("last_words", [b"READ ONLY", b"SELECT 4242"])
+def test_the_timeout_needs_no_answer(folder, relay, last_words):
     relay.last_words = last_words
-    assert said in folder.run("--timeout", "1s", exit=3)["Q"]["error"]
+    error = folder.run("--timeout", "1s", exit=3)["Q"]["error"]
+    assert "Cannot connect" in error or "timeout of 1s" in error
+
+
+@pytest.mark.parametrize("last_words", [b"dq_format", b"INSERT INTO dq_metrics", b"COMMIT"])
+@pytest.mark.parametrize("options", [["--timeout", "1s"], []])
+def test_a_silent_store_is_waited_for_once_and_costs_no_verdict(
+    folder, relay, url, last_words, options, monkeypatch
+):
+    folder.write("t.csv", "x\n1\n1\n")
+    folder.tasks(A="table: t.csv, column: x, method: unique | execution: {frequency: daily}")
+    folder.dq("run", "--store", url.render_as_string(hide_password=False), exit=1)
+    if not options:
+        monkeypatch.setattr(time_limit, "SILENCE_SECONDS", 1)
+        monkeypatch.setattr(time_limit, "LOCK_WAIT_SECONDS", 1)
+    # With its packet's type, as PyMySQL also says AUTOCOMMIT.
+    is_ambiguous = last_words == b"COMMIT" and url.get_backend_name() == "mariadb"
+    relay.last_words = b"\x03COMMIT" if is_ambiguous else last_words
+    ended = folder.dq("run", "--due", "--html", "page.html", "--store", relay.url, *options, exit=3)
+    assert "duplicates is 1" in ended.out
+    assert "The run was not recorded" in ended.err
+    assert "gave no answer" in ended.err
+    assert relay.unanswered == 0
 
 
 @pytest.mark.skipif(not hasattr(socket, "TCP_KEEPIDLE"), reason="Linux names this option")

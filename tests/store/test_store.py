@@ -15,8 +15,7 @@ from decimal import Decimal
 import pytest
 import sqlalchemy as sa
 
-from dqcli.sql import sqlite
-from dqcli.store import Store, tables
+from dqcli.store import Store, tables, time_limit
 from tests.waiting import wait_until
 
 STORE = ".dq/metrics.sqlite"
@@ -203,7 +202,7 @@ def assert_unrecorded(ended, remedy):
 
 def test_a_locked_store(folder, monkeypatch):
     folder.dq("run")
-    monkeypatch.setattr(sqlite, "LOCK_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(time_limit, "LOCK_WAIT_SECONDS", 0.1)
     with closing(sqlite3.connect(STORE)) as other:
         other.execute("BEGIN EXCLUSIVE")
         assert_unrecorded(folder.dq("run", "--due", exit=3), "Another program holds it")
@@ -212,7 +211,7 @@ def test_a_locked_store(folder, monkeypatch):
 @pytest.mark.parametrize("store", ["postgresql"], indirect=True)
 def test_a_locked_store_on_a_server(folder, store, monkeypatch):
     folder.dq("run", "--store", store)
-    monkeypatch.setattr("dqcli.store.LOCK_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(time_limit, "LOCK_WAIT_SECONDS", 0.1)
     with sa.create_engine(store, poolclass=sa.NullPool).begin() as other:
         other.exec_driver_sql("LOCK TABLE dq_metrics")
         assert_unrecorded(folder.dq("run", "--store", store, exit=3), "Another program holds it")

@@ -34,8 +34,10 @@ from dqcli.spec.project import find_store
 from dqcli.spec.variables import Variables
 from dqcli.store.recording import Recording
 from dqcli.store.rows import Series
+from dqcli.store.time_limit import set_store_timeout, store_time_limit
 
 
+@store_time_limit()
 def clean(path: Path, options: CleanOptions) -> CleanReport:
     """Run a spec. A mistake in it raises SpecError; any other failure is in the report."""
     started = time.monotonic()
@@ -64,6 +66,7 @@ class _CleanCommand:
         variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
         self._secrets, self._hide = variables.secrets, variables.secrets.hide
         self._spec = spec = CleanSpec(path, variables, options.frames)
+        set_store_timeout(spec.settings(options.settings).timeout)
         self.locations = locations_of(spec, in_place=options.in_place, replayed=options.apply)
         for table in spec.tables():
             if table.source:

@@ -40,7 +40,10 @@ def command(file: str, save: str | None, apply: str | None, **given: Any) -> Non
     from dqcli.prepare.command import prepare
     from dqcli.prepare.options import PrepareOptions
     from dqcli.report.prepare import prepare_cases, prepare_lines
+    from dqcli.store.time_limit import store_time_limit
 
+    # The page reads the store too.
+    click.get_current_context().with_resource(store_time_limit())
     output = Output.taken_from(given)
     given["settings"] = Settings(given.pop("memory"), given.pop("timeout"))
     given |= {"save": save and Path(save), "apply": apply and Path(apply), "strict": output.strict}

@@ -41,7 +41,10 @@ def command(files: tuple[str, ...], failures: str | None, **given: Any) -> None:
     from dqcli.runner import run, stores_of
     from dqcli.runner.options import Options
     from dqcli.spec.project import DEFAULT_TASKS
+    from dqcli.store.time_limit import store_time_limit
 
+    # The page reads the store too.
+    click.get_current_context().with_resource(store_time_limit())
     output = Output.taken_from(given)
     paths = [Path(file) for file in files] or [DEFAULT_TASKS]
     settings = Settings(given.pop("memory"), given.pop("timeout"))
