@@ -7,31 +7,45 @@ place among the mixed ones: its number or time, its cell as it is, and whether t
 import re
 from collections.abc import Collection, Iterator, Mapping
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import sqlglot
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
+from sqlglot.errors import SqlglotError
 
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import column_or_none
 from dqcli.sql.columns import Mixed
+from dqcli.sql.syntax_trees import (
+    Node,
+    function_name,
+    guards_of,
+    is_null,
+    is_table,
+    operands_of,
+    output_name,
+    parse,
+    reads_from,
+    sources_of,
+)
 
-Node = Any
-
-# By sqlglot's name for each, or the engine's without underscores.
+# Functions and operators by their names without underscores, or sqlglot's for special syntax.
 _GIVE_TEXT = {
-    *("collate", "concat", "concatws", "dpipe", "groupconcat", "hex", "initcap", "left", "lower"),
-    *("lowerhex", "md5", "pad", "quote", "regexpextract", "regexpreplace", "repeat", "replace"),
-    *("reverse", "right", "sha", "sha2", "splitpart", "substring", "translate", "trim", "typeof"),
-    *("bracket", "stripaccents", "upper"),
+    *("bracket", "collate", "concat", "concatws", "dpipe", "format", "groupconcat", "hex", "lcase"),
+    *("left", "lower", "lpad", "ltrim", "md5", "printf", "quote", "regexpextract", "regexpreplace"),
+    *("replace", "reverse", "right", "rpad", "rtrim", "sha1", "sha256", "splitpart", "stringagg"),
+    *("stripaccents", "substr", "substring", "translate", "trim", "typeof", "ucase", "upper"),
 }
 _TAKE_TEXT = _GIVE_TEXT | {
-    *("ascii", "contains", "endswith", "glob", "hash", "ilike", "length", "levenshtein", "like"),
-    *("regexpfullmatch", "regexplike", "regexpsplit", "similarto", "split", "startswith", "strlen"),
-    *("strposition", "strtodate", "strtotime", "trystrptime", "unicode"),
+    *("ascii", "charlength", "contains", "endswith", "glob", "hash", "ilike", "instr", "len"),
+    *("length", "like", "regexpfullmatch", "regexplike", "regexpmatches", "similarto", "split"),
+    *("startswith", "stringsplit", "strlen", "strpos", "strposition", "strptime", "trystrptime"),
+    "unicode",
 }
-_WRAPPERS = (exp.Paren, exp.Distinct, exp.Subquery, exp.IgnoreNulls, exp.Window, exp.Filter)
+_WRAPPERS = (
+    *(exp.Paren, exp.Tuple, exp.Distinct, exp.Subquery),
+    *(exp.IgnoreNulls, exp.Window, exp.Filter),
+)
 _CHOICES = (exp.Coalesce, exp.Nullif, exp.Case, exp.If)
 _PICKS = (exp.AnyValue, exp.First, exp.FirstValue, exp.Lag, exp.Last, exp.LastValue, exp.Lead)
 _EXTREMES = (exp.Min, exp.Max, exp.Greatest, exp.Least)
@@ -40,7 +54,7 @@ _ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
 # These give an answer where an operand is NULL, and so would hide a stray word.
 _HIDE_NULL = (
     *(exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ),
-    *(exp.Concat, exp.Array, exp.Min, exp.Max),
+    *(exp.Array, exp.Min, exp.Max),
 )
 
 
@@ -81,11 +95,12 @@ class Uses:
         self._sql, self._dialect, self._texts, self._alias = sql, dialect, texts, alias
         self._mixed, self._names = dict(mixed), list(names)
         try:
-            self._tree: Node = sqlglot.parse_one(sql, dialect)
-        except sqlglot.errors.SqlglotError:
+            self._tree = parse(sql, dialect)
+            self._tree.sql(dialect, unsupported_level=ErrorLevel.RAISE)
+        except SqlglotError:
             raise MeasureError(
                 f"This SQL cannot be parsed, so it is unclear whether '{next(iter(mixed))}' is "
-                "text in it. Correct it, or give the column a type with 'file: {types: {...}}'."
+                "text in it. Check its syntax, or write it in a more usual way."
             ) from None
         self._adopt_compared_texts()
 
@@ -109,7 +124,7 @@ class Uses:
             tree = self._query(tree, values)
         else:
             strays, tree = self._any_stray(tree), self._for_one_row(tree)
-            unjudged = strays & _is_null(tree) if values else None
+            unjudged = strays & is_null(tree) if values else None
         condition = None if unjudged is None else unjudged.sql(self._dialect)
         return Rewritten(tree.sql(self._dialect), self._mixed, values, condition, is_guess)
 
@@ -120,7 +135,7 @@ class Uses:
         return column_or_none(node.name, self._names)
 
     def _is_direct(self, node: Node) -> bool:
-        sources = _sources(node)
+        sources = sources_of(node)
         if self._alias is not None:
             return not sources and node.table.lower() in ("", self._alias.lower())
         return any(isinstance(each, exp.Table) and each.name.upper() == "T" for each in sources)
@@ -128,7 +143,7 @@ class Uses:
     def _is_passed(self, node: Node) -> bool:
         ctes = {cte.alias.lower() for cte in node.root().find_all(exp.CTE)}
         return self._alias is None and any(
-            isinstance(each, exp.Subquery) or each.name.lower() in ctes for each in _sources(node)
+            isinstance(each, exp.Subquery) or each.name.lower() in ctes for each in sources_of(node)
         )
 
     def _adopt_compared_texts(self) -> None:
@@ -157,7 +172,7 @@ class Uses:
             )
             is_value = parent.to.is_type(*types) and not isinstance(parent, exp.TryCast)
             return Use.VALUE if is_value else Use.TEXT
-        if _function(parent) in _TAKE_TEXT:
+        if function_name(parent) in _TAKE_TEXT:
             return Use.TEXT
         if isinstance(parent, _EQUALITIES + _ORDERINGS + _CHOICES + _EXTREMES):
             return self._use_among(node, mixed)
@@ -169,7 +184,7 @@ class Uses:
         parent = node.parent
         is_switch = isinstance(parent, exp.Case) and node.arg_key == "this"
         is_equality = is_switch or isinstance(parent, _EQUALITIES)
-        others = [each.this for each in parent.args["ifs"]] if is_switch else _operands(parent)
+        others = [each.this for each in parent.args["ifs"]] if is_switch else operands_of(parent)
         others = [other.unnest() for other in others if other is not node]
         if parent.args.get("query") or any(self._is_text(o, mixed, is_equality) for o in others):
             return Use.TEXT
@@ -201,33 +216,37 @@ class Uses:
         if other.is_string:
             is_code = (is_equality and not mixed.is_declared) or mixed.is_padded
             return is_code or not re.fullmatch(notation.NUMBER, other.name)
-        if isinstance(other, _CHOICES):
-            return any(self._is_text(o.unnest(), mixed, is_equality) for o in _operands(other))
+        if isinstance(other, (*_CHOICES, exp.Any, exp.All, exp.Array, exp.Tuple)):
+            return any(self._is_text(o.unnest(), mixed, is_equality) for o in operands_of(other))
         if isinstance(other, exp.Cast):
             return other.to.is_type(*exp.DataType.TEXT_TYPES)
         if name := self._name(other):
             return name in self._texts and name not in self._mixed
-        return _function(other) in _GIVE_TEXT or isinstance(other, exp.TimeToStr)
+        return function_name(other) in (*_GIVE_TEXT, "strftime")
 
     def _use_of_output(self, output: Node, mixed: Mixed) -> Use:
         """A subquery's column is used as the queries around it use it."""
         select = output.parent
         while isinstance(select.parent, exp.SetOperation):
             select = select.parent
-        if not _is_table(select):
+        if not is_table(select):
             return self._use(select, mixed)
-        name = output.alias_or_name.lower()
-        uses = [
-            self._use(node, mixed)
+        name = output_name(output, select)
+        readers = [
+            node
             for node in select.root().find_all(exp.Column)
-            if node.name.lower() == name and _reads_from(node, select)
+            if node.name.lower() == name and reads_from(node, select)
         ]
+        if output.alias and not column_or_none(output.alias, self._names):
+            own = output.parent.find_all(exp.Column)
+            readers += [node for node in own if node.name.lower() == output.alias.lower()]
+        uses = [self._use(node, mixed) for node in readers if node.parent is not output]
         return max(uses, key=lambda use: use.value, default=Use.EITHER)
 
     def _unquote_numbers_beside(self, node: Node) -> None:
         """SQLite would compare a number with `'5'` as it does with any text."""
         if self._mixed[node.meta["name"]].kind.is_number and isinstance(node.parent, _ORDERINGS):
-            for other in _operands(node.parent):
+            for other in operands_of(node.parent):
                 if other.is_string:
                     other.set("is_string", False)
 
@@ -241,7 +260,9 @@ class Uses:
     def _for_one_row(self, condition: Node) -> Node:
         """A condition on the slots, which is NULL wherever its answer hangs on a stray word."""
         tree = exp.paren(condition)
-        for node in reversed(list(tree.find_all(exp.Case, exp.If, *_HIDE_NULL))):
+        # DuckDB's tuples hide NULL too. SQLite's do not, and may not stand in a CASE.
+        tuples = () if self._dialect == "sqlite" else (exp.Tuple,)
+        for node in reversed(list(tree.find_all(exp.Case, exp.If, *_HIDE_NULL, *tuples))):
             self._keep_null(node)
         for node in list(_marked(tree, *Use)):
             node.replace(self._slot("value" if node.meta["use"] is Use.VALUE else "text", node))
@@ -262,7 +283,7 @@ class Uses:
         operands = list(filter(None, [node.this] if is_choice else node.iter_expressions()))
         unknown = [
             exp.and_(
-                *map(_is_null, operands[:at] if isinstance(node, exp.Coalesce) else ()),
+                *map(is_null, operands[:at] if isinstance(node, exp.Coalesce) else ()),
                 self._is_unknown(operand),
             )
             for at, operand in enumerate(operands)
@@ -272,7 +293,7 @@ class Uses:
             node.replace(exp.case().when(exp.or_(*unknown), exp.null()).else_(node))
 
     def _is_unknown(self, operand: Node) -> Node:
-        return self._any_stray(operand) & _is_null(operand)
+        return self._any_stray(operand) & is_null(operand)
 
     def _reads_of_values(self, tree: Node) -> Iterator[Node]:
         """Each mention by which a query takes a value from T, if only through a `*`."""
@@ -286,7 +307,7 @@ class Uses:
     def _is_read(self, node: Node) -> Node:
         """Whether a row has a stray word there, and no WHERE, FILTER or CASE keeps it out."""
         parts = [self._slot("stray", node)]
-        for condition, is_inside in _guards(node):
+        for condition, is_inside in guards_of(node):
             columns = list(condition.find_all(exp.Column))
             is_plain = not condition.find(exp.Select, exp.Window, exp.AggFunc)
             if is_plain and all(map(self._name, columns)):
@@ -294,7 +315,7 @@ class Uses:
                 for column in holds.find_all(exp.Column):
                     column.set("table", None)
                 is_let_in = exp.Coalesce(this=holds, expressions=[strays])
-                parts.append(_is_null(holds) if is_inside else is_let_in)
+                parts.append(is_null(holds) if is_inside else is_let_in)
         return exp.and_(*parts)
 
     def _query(self, tree: Node, values: Collection[str]) -> Node:
@@ -316,7 +337,7 @@ class Uses:
 
 def _pass_on(tree: Node, name: str, text: Node) -> None:
     """Have each subquery that gives a column's values give its text too."""
-    for select in filter(_is_table, tree.find_all(exp.Select)):
+    for select in filter(is_table, tree.find_all(exp.Select)):
         gives = [each for each in select.expressions if each.meta.get("use") is Use.VALUE]
         if any(each.meta["name"] == name for each in gives) and text not in select.expressions:
             select.append("expressions", text.copy())
@@ -324,80 +345,3 @@ def _pass_on(tree: Node, name: str, text: Node) -> None:
 
 def _marked(tree: Node, *uses: Use) -> Iterator[Node]:
     return (node for node in tree.find_all(exp.Column) if node.meta.get("use") in uses)
-
-
-def _is_null(node: Node) -> Node:
-    return exp.paren(node).is_(exp.null())
-
-
-def _function(node: Node) -> str:
-    return str(node.name.lower().replace("_", "") if isinstance(node, exp.Anonymous) else node.key)
-
-
-def _operands(node: Node) -> list[Node]:
-    """What is compared or chosen from, without the conditions that choose."""
-    if isinstance(node, exp.If) and isinstance(node.parent, exp.Case):
-        node = node.parent
-    if isinstance(node, exp.Case):
-        results = [*(each.args["true"] for each in node.args["ifs"]), node.args.get("default")]
-        return list(filter(None, results))
-    return [e for e in node.iter_expressions() if not (isinstance(node, exp.If) and e is node.this)]
-
-
-def _is_table(select: Node) -> bool:
-    """Whether the query is one that another selects from."""
-    parent = select.parent
-    is_source = isinstance(parent, exp.Subquery) and isinstance(parent.parent, exp.From | exp.Join)
-    return is_source or isinstance(parent, exp.CTE)
-
-
-def _sources(node: Node) -> list[Node]:
-    """The tables and subqueries that a column or `*` may be from."""
-    table, select = node.text("table").lower(), node.parent_select
-    while select is not None:
-        clauses = (
-            each for each in select.iter_expressions() if isinstance(each, exp.From | exp.Join)
-        )
-        if found := [c.this for c in clauses if table in ("", c.this.alias_or_name.lower())]:
-            return found
-        select = select.parent_select
-    return []
-
-
-def _reads_from(node: Node, select: Node) -> bool:
-    """Whether a column comes from that subquery, directly or through others that select `*`."""
-    ctes = {cte.alias.lower(): cte for cte in select.root().find_all(exp.CTE)}
-    sources, seen = _sources(node), {id(node.find_ancestor(exp.CTE))}
-    while sources:
-        source = sources.pop()
-        source = ctes.get(source.name.lower()) if isinstance(source, exp.Table) else source
-        if isinstance(source, exp.CTE | exp.Subquery) and id(source) not in seen:
-            seen.add(id(source))
-            if source.this is select:
-                return True
-            sources += [s for each in source.this.selects if each.is_star for s in _sources(each)]
-    return False
-
-
-def _guards(node: Node) -> Iterator[tuple[Node, bool]]:
-    """The conditions that a row must meet to reach a mention, and whether that is inside each."""
-    while node.parent is not None:
-        node, child = node.parent, node
-        if isinstance(node, exp.Select | exp.Filter):
-            where = node.args.get("where" if isinstance(node, exp.Select) else "expression")
-            if where and not node.args.get("joins"):
-                yield where.this, child is where
-            if isinstance(node, exp.Select):
-                return
-        elif isinstance(node, exp.If) and child.arg_key == "true":
-            if not (isinstance(node.parent, exp.Case) and node.parent.this):
-                yield node.this, False
-        elif isinstance(node, exp.If) and child.arg_key == "false":
-            yield _is_not_true(node.this), False
-        elif isinstance(node, exp.Case) and not node.this:
-            earlier = node.args["ifs"][: child.index if child.arg_key == "ifs" else None]
-            yield from ((_is_not_true(branch.this), False) for branch in earlier)
-
-
-def _is_not_true(condition: Node) -> Node:
-    return exp.not_(exp.Coalesce(this=condition.copy(), expressions=[exp.false()]))

@@ -117,6 +117,9 @@ QUERIES = {
     "WITH q AS (SELECT * FROM T WHERE kind <> 'void') SELECT max(paid) FROM q": (100, 1),
     "SELECT max(paid) FROM (SELECT paid FROM T) q WHERE paid IS NOT NULL": (100, 2),
     "SELECT count(*) FROM T WHERE billed > (SELECT min(billed) FROM T)": (4, 1),
+    "WITH q(a, b) AS (SELECT paid, billed FROM T) SELECT count(*) FROM q WHERE a > b": (1, 2),
+    "SELECT count(*) FROM (SELECT paid AS p FROM T WHERE p > 6) q": (2, 2),
+    "SELECT max(x) FROM (SELECT 1 AS x UNION ALL SELECT paid FROM T) q": (100, 2),
     "SELECT count(paid) FROM T": (5, 0),
     "SELECT count(DISTINCT code) FROM T": (5, 0),
     "SELECT count(*) FROM (SELECT code FROM T GROUP BY code HAVING count(*) = 1) q": (4, 0),
@@ -143,6 +146,7 @@ def test_functions_that_only_duckdb_has(folder):
         "if(paid > 50, false, true)": (1, 2),
         "regexp_matches(code, '^[0-9]+$') AND paid > 0": (1, 1),
         "jaro_similarity(code, 'A1') < 1 AND paid > 0": (1, 1),
+        "list_contains(['A1'], code) OR code = ANY(['4'])": (3, 0),
         "try_cast(paid AS int) IS NOT NULL": (3, 0),
         "strptime(nullif(sent, 'TBD'), '%Y-%m-%d') < DATE '2026-02-01'": (2, 0),
         "paid >= lag(paid) OVER (ORDER BY id)": (1, 2),
@@ -163,6 +167,16 @@ def test_functions_that_only_duckdb_has(folder):
 def test_tiny_tables(folder, store, paid, billed, expected):
     rule, columns = "paid <= billed", {"paid": paid, "billed": billed}
     assert counts(folder, store, "rule", "holds", "violations", [rule], columns)[rule] == expected
+
+
+def test_sqlites_functions_keep_their_meaning(folder):
+    rules = {
+        "sent < date('2026-02-02', '-1 day')": (2, 1),
+        "sent < strftime('%Y-%m-%d', '2026-02-01')": (2, 1),
+        "julianday(due) - julianday(sent) >= 0": (1, 2),
+        "typeof(paid) <> 'text'": (2, 0),
+    }
+    assert counts(folder, "sqlite", "rule", "holds", "violations", rules) == rules
 
 
 def test_a_files_own_notation(folder):
@@ -278,3 +292,20 @@ def test_random_rules_follow_three_valued_logic(folder, store):
     truths = {sql: list(map(f, rows)) for sql, f in (_random_rule(random) for _ in range(25))}
     expected = {sql: (found.count(False), found.count(None)) for sql, found in truths.items()}
     assert counts(folder, store, "rule", "holds", "violations", expected, columns) == expected
+
+
+def test_clean_quarantines_only_what_breaks_a_rule_or_cannot_be_judged(folder):
+    fine = "".join(f"{n},{n + 5},{n + 100}\n" for n in range(40))
+    folder.write("t.csv", f"id,paid,billed\n{fine}90,100,90\n91,ask Bob,ask Bob\n")
+    folder.write(
+        "clean.yaml",
+        """
+        input: {table: t.csv}
+        output: {table: good.csv}
+        quarantine: {table: bad.csv}
+        quality: [{method: rule, holds: paid <= billed}]
+        """,
+    )
+    folder.dq("clean", exit=None)
+    assert [row["id"] for row in folder.rows("bad.csv")] == ["90", "91"]
+    assert len(folder.rows("good.csv")) == 40
