@@ -161,7 +161,7 @@ def _canonical(relation: Relation, wanted: str) -> Expr:
     # A fraction is trimmed wherever it stands, so that one stray word cannot change the sample.
     text = column.plain_number(text) if kind.is_number else text
     is_fraction = text.like(quoted("%.%0")) & dialect.matches(text, r"-?[0-9]+\.[0-9]+")
-    spellings = [(is_fraction, dialect.without_trailing_zeros(text))]
+    spellings: list[tuple[Expr, Expr]] = [(is_fraction, dialect.without_trailing_zeros(text))]
     if kind.is_number and column.is_loose_text:
         # Programs differ in when they write an exponent, as in 1.000001e+06.
         as_float = dialect.float_text(dialect.parse_number(text, ColumnType(Kind.FLOAT)))

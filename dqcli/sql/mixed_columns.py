@@ -72,6 +72,12 @@ def _of_known_kind(relation: Relation, column: Column) -> Mixed | None:
 def surveyed(relation: Relation, column: Column, looks: Resemblances | None = None) -> Mixed | None:
     """What a column of text holds. `looks` tells the times and numbers in other notations."""
     cell, dialect = relation.cell(column.name), relation.dialect
+    if dialect.is_loosely_typed:
+        # Two quick looks settle most of SQLite's columns. It compares times as text in any case.
+        if not _has(relation, sa.func.glob(quoted("[0-9 +.-]*"), cell) == verbatim(1)):
+            return Mixed(Kind.TEXT)
+        if not _has(relation, ~dialect.resemblances(cell)[0]):
+            return None
     text = dialect.trimmed(dialect.cast_text(cell))
     is_time, is_number = (looks or column.resemblances)(text) or dialect.resemblances(text)
     is_fraction = text.like(quoted("0.%")) | text.like(quoted("0,%"))
@@ -87,10 +93,7 @@ def surveyed(relation: Relation, column: Column, looks: Resemblances | None = No
     found = sorts.limit(verbatim(2**62 - 1)).subquery("dq_sorts").c.dq_sort
     sums = (sa.func.sum(flag(found == quoted(each))) for each in CellCounts._fields)
     (row,) = relation.fetch(sa.select(*sums))
-    mixed = CellCounts(*(count or 0 for count in row)).mixed()
-    # SQLite compares times as text in any case.
-    is_tidy = dialect.is_loosely_typed and mixed.kind.is_time and not mixed.has_strays
-    return None if is_tidy else mixed
+    return CellCounts(*(count or 0 for count in row)).mixed()
 
 
 def _has(relation: Relation, condition: Expr) -> bool:
