@@ -45,6 +45,8 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     suite: str = ""
     tag: str = DEFAULT_TAG
     parent: Table | None = None
+    # What its table is made from, where that is a prepared data set.
+    inputs: tuple[Table, ...] = ()
     load: Load = Load()
     by: tuple[str, ...] = ()
     narrowed_to: tuple[str, ...] = ()
@@ -76,7 +78,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         sql, condition = (
             only_names(s) if s else "" for s in (self.method.user_sql(), self.load.condition)
         )
-        return Origin(self.table, self.shown_columns, sql, condition, self.parent)
+        return Origin(self.table, self.shown_columns, sql, condition, self.parent, self.inputs)
 
     @lazy
     def metrics(self) -> dict[str, Metric]:

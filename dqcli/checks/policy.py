@@ -120,6 +120,7 @@ class Policy:
         """Whether a test may read a table that has a mask."""
         if not self.masks:
             return False
+        self._close_if_untraced(origin)
         tables = filter(None, (origin.table, origin.parent))
         texts = filter(None, (origin.sql, origin.condition))
         return any(map(self.on, tables)) or any(map(self._named_in, texts))
@@ -129,7 +130,9 @@ class Policy:
         own, sql = self.on(origin.table), origin.sql
         if sql is None or origin.columns == ALL_COLUMNS:
             return bool(own)
-        if self.hidden(origin.table, origin.columns):
+        if self.hidden(origin.table, origin.columns) or any(
+            c.startswith(MASK) for c in origin.columns
+        ):
             return True
         return bool(sql) and any(
             # Other words in the SQL cannot be told from columns that the table no longer has.
@@ -157,6 +160,12 @@ class Policy:
         if result.error and not result.metrics:
             result = replace(result, error=result.redacted_error or WITHHELD)
         return _without_values(result) if self.reads_hidden(origin) else result
+
+    def _close_if_untraced(self, origin: Origin) -> None:
+        """Hide a data set that has not been built since one of its inputs got a mask."""
+        traced = {mask.id for mask in self.on(origin.table)}
+        for mask in [m for table in origin.inputs for m in self.on(table) if m.id not in traced]:
+            self.add(mask.derived(origin.table, known=()))
 
     def _without_names(self, result: Result, table: Table) -> Result:
         """A schema test lists columns, and the "columns" of a file with no header are values."""

@@ -16,6 +16,8 @@ class Origin(NamedTuple):
     sql: str | None = ""
     condition: str = ""
     parent: Table | None = None
+    # What the table is made from, where it is a prepared data set.
+    inputs: tuple[Table, ...] = ()
 
     @classmethod
     def from_subject(cls, subject: str) -> "Origin":
@@ -30,13 +32,14 @@ class Origin(NamedTuple):
 
     def packed(self) -> list[Any]:
         parent = self.parent and pack_table(self.parent)
-        return [pack_table(self.table), *self[1:4], parent]
+        return [pack_table(self.table), *self[1:4], parent, *map(pack_table, self.inputs)]
 
     @classmethod
     def unpacked(cls, packed: list[Any]) -> "Origin":
-        table, columns, sql, condition, parent = packed
+        table, columns, sql, condition, parent, *inputs = packed
         parent = parent and unpack_table(parent)
-        return cls(unpack_table(table), tuple(columns), sql, condition, parent)
+        made_from = tuple(map(unpack_table, inputs))
+        return cls(unpack_table(table), tuple(columns), sql, condition, parent, made_from)
 
 
 def pack_table(table: Table) -> list[str | None]:

@@ -1,7 +1,7 @@
 """Follows masked columns through the steps of each data set."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -66,9 +66,13 @@ class MaskedColumns:
             policy.require(mask, self._table, names, names)
         # Under this name the store keeps it, which hides the results of earlier runs too.
         table = Table(self._dataset.name, ANY_SOURCE)
+        shown = policy.shown_names(self._table, names)
+        known = tuple(name for name, alias in zip(names, shown, strict=True) if name == alias)
         for id, hidden in self._hidden.items():
-            if hidden:
-                policy.add(Mask(table, tuple(sorted(hidden)), id=id, is_derived=True))
+            mask = Mask(
+                table, tuple(name for name in known if name in hidden), id=id, is_derived=True
+            )
+            policy.add(mask, mask.derived(table, known=known))
 
     def _hide_names(self, names: list[str]) -> None:
         self._unnamed.update(names)
@@ -114,3 +118,14 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _texts(item)
+
+
+def tables_behind(dataset: Dataset, datasets: Mapping[str, Dataset]) -> tuple[Table, ...]:
+    """Return the tables and files that a data set is made from, through any other data sets."""
+    found = dict.fromkeys(dataset.inputs())
+    pending = dataset.needs()
+    while pending:
+        origins = [origin for origin in datasets[pending.pop()].inputs() if origin not in found]
+        found |= dict.fromkeys(origins)
+        pending += [origin for origin in origins if isinstance(origin, str)]
+    return tuple(origin for origin in found if isinstance(origin, Table))

@@ -38,7 +38,6 @@ class Verdicts:
     """One job's results. `offended` has the segments in which each tally's rows broke a bound."""
 
     def __init__(self, job: Job, options: Options, policy: Policy, secrets: Secrets) -> None:
-        policy = policy if isinstance(policy, Policy) else Policy(policy)
         self.job = job
         self.policy = policy
         self.masked = policy.hidden(job.check.table, job.names)

@@ -210,8 +210,8 @@ class Archive:
     @cached_property
     def _shown(self) -> dict[Series, Series]:
         """Rename the tests of columns that a masked table does not have, as those may be values."""
-        if self._given_policy is not None or all(
-            m.known is None for f in self._files for m in f.masks
+        if self._given_policy is not None or not (
+            self._at_hand or any(f.masks for f in self._files)
         ):
             return {}
         typed = {(found.suite, test) for found in self.declarations() for test in found.tests}
@@ -220,8 +220,10 @@ class Archive:
             if "." not in series.test_id or series[:2] in typed:
                 continue
             for origin in filter(None, (r.origin for r in self._newest_unmasked(series)[:1])):
-                name = origin.columns[0] if origin.columns else ""
-                shown = self._policy(series.suite).shown_names(origin.table, [name])
+                policy, name = self._policy(series.suite), "".join(origin.columns[:1])
+                shown = (
+                    policy.shown_names(origin.table, [name]) if policy.touches(origin) else [name]
+                )
                 if series.test_id.endswith(f".{name}") and shown != [name]:
                     number = numbers.setdefault(series[:2], len(numbers) + 1)
                     id = f"{series.test_id.removesuffix(name)}{MASK}({number})"

@@ -60,7 +60,7 @@ class Cleaner:
         shown = dict(zip(names, policy.shown_names(locations.input, names), strict=True))
         # The terms are measured on the spec's input, which may be a pattern for this file.
         own = [Mask(spec.input, (name, shown[name])) for name in masked]
-        spec.masks = [*policy.masks, *own]
+        self._policy = Policy([*policy.masks, *own])
         self._roles = ColumnRoles(spec, shown, masked)
         self._replay = plan and Replay(plan, self._roles, self._table.names)
         self._measurer = TermMeasurer(spec, context, options)
@@ -85,7 +85,7 @@ class Cleaner:
         if cleaning.kept and any(term.check.expect for term in roles.terms):
             if not in_database:
                 self._substitute(kept, is_numbered=False)
-            measure = partial(self._measurer.expectations, roles.terms)
+            measure = partial(self._measurer.expectations, roles.terms, self._policy)
             cleaning.results += self._context.stoppable(measure)
         if cleaning.status in (Status.PASS, Status.WARN) and not self._options.dry_run:
             self._options.tell("Writing", str(self._locations.output))

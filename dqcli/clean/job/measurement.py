@@ -10,6 +10,7 @@ from dqcli.aggregates.rows import Rows
 from dqcli.aggregates.tallies import Tally
 from dqcli.checks import Check
 from dqcli.checks.judge import finish
+from dqcli.checks.policy import Policy
 from dqcli.clean.data.memory_table import ROW
 from dqcli.clean.job.column_roles import at_position
 from dqcli.clean.job.options import CleanOptions
@@ -64,15 +65,12 @@ class TermMeasurer:
             figures.append(sum(float(values[name] or 0) for name in values if name != "count"))
         return figures
 
-    def expectations(self, terms: Sequence[TermSpec]) -> list[Result]:
+    def expectations(self, terms: Sequence[TermSpec], policy: Policy) -> list[Result]:
         tag, secrets = self._options.tag or DEFAULT_TAG, self._spec.reader.variables.secrets
         checks = [
             replace(t.check, tag=tag, narrowed_to=("count",)) for t in terms if t.check.expect
         ]
-        verdicts = (
-            Verdicts(job, self._options, self._spec.masks, secrets)
-            for job in self._measured(checks)
-        )
+        verdicts = (Verdicts(job, self._options, policy, secrets) for job in self._measured(checks))
         return [result for verdict in verdicts for result in verdict.results()]
 
     def _bound(self, checks: Sequence[Check]) -> list[Job]:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from dqcli.checks.masks import DeclaredMasks, Mask
+from dqcli.checks.masks import DeclaredMasks
 from dqcli.clean.operators.base import Operator
 from dqcli.clean.spec.keys import CleanKeys
 from dqcli.clean.spec.terms import read_operator, read_terms
@@ -36,7 +36,6 @@ class CleanSpec(Project):
         self.examples = self._examples()
         self._find_modules_beside()
         self.terms = read_terms(self, self._location("input"), self.input)
-        self.masks: list[Mask] = []
         self.operators: list[Operator] | None = None
         if keys.operators is not None:
             self.operators = [read_operator(node, self.reader) for node in keys.operators.items()]
