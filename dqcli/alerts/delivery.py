@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,7 +13,6 @@ from dqcli.alerts.events import Event, problems_event
 from dqcli.alerts.incidents import incident_key, update_incidents
 from dqcli.model.errors import StoreError
 from dqcli.model.results import Level, Verdict
-from dqcli.model.values import current_time
 from dqcli.spec.recipients import Recipients
 from dqcli.store import Store
 from dqcli.store.outbox import Notice, Outbox
@@ -54,13 +54,14 @@ Pending = dict[Channel, list[Notice]]
 
 
 def send_alerts(
-    command: str, audiences: Sequence[Audience], report: Verdict, problems: Sequence[str] = ()
+    command: str, audiences: Sequence[Audience], report: Verdict, batch: str | None, now: datetime
 ) -> None:
-    """Send what is new or still waiting, and add to the report what could not be sent.
+    """Send what is new or still waiting, the report's problems included.
 
-    `problems` are the command's own, such as a run that was not recorded.
+    What cannot be sent is added to those problems.
     """
-    audiences = list(_with_problems(audiences, command, [*map(report.redacted, problems)]))
+    own = problems_event(command, [*map(report.redacted, report.problems)], batch, now)
+    audiences = list(_with_event(audiences, own))
     report.notes += dict.fromkeys(note for audience in audiences for note in _unheard(audience))
     failures: list[str] = []
     while audiences:
@@ -71,7 +72,7 @@ def send_alerts(
             except StoreError as error:
                 # Better told twice than never.
                 unstored |= _all_troubles(audience)
-                failures += [] if problems else [f"Alerts may be sent again. {error}"]
+                failures += [] if report.problems else [f"Alerts may be sent again. {error}"]
         sent: set[Notice] = set()
         try:
             failures += _send(command, [*(pending for _, pending in claims), unstored], sent)
@@ -83,18 +84,13 @@ def send_alerts(
     report.problems += dict.fromkeys(failures)
 
 
-def _with_problems(
-    audiences: Sequence[Audience], command: str, problems: Sequence[str]
-) -> Iterator[Audience]:
-    """The audiences, with the command's own event for the first that each recipient is in."""
+def _with_event(audiences: Sequence[Audience], event: Event) -> Iterator[Audience]:
+    """The audiences, with the event added to the first that each recipient of errors is in."""
     told: set[str] = set()
     for audience in audiences:
-        events, urls = list(audience.events), audience.urls("error")
-        if not (urls and told.issuperset(urls)):
-            batch, now = (events[0].batch, events[0].seen_at) if events else (None, current_time())
-            events.append(problems_event(command, problems, batch, now))
+        is_told = (urls := audience.urls("error")) and told.issuperset(urls)
         told.update(urls)
-        yield replace(audience, events=events)
+        yield audience if is_told else replace(audience, events=[*audience.events, event])
 
 
 def _unheard(audience: Audience) -> Iterator[str]:

@@ -101,12 +101,13 @@ def pattern_recovery(column: Event, subject: str, title: str) -> Event:
 
 def events_of_results(results: Iterable[Result], open_tests: Collection[str] = ()) -> list[Event]:
     """An event for each test that was not skipped. `open_tests` are tasks with a column pattern."""
-    by_tag: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    # `dq clean` makes a batch of each new file.
+    groups: dict[tuple[str, str | None], dict[str, list[Result]]] = defaultdict(dict)
     for result in results:
         if result.status is not Status.SKIP:
-            by_tag[result.tag][result.id].append(result)
+            groups[result.tag, result.batch].setdefault(result.id, []).append(result)
     events: list[Event] = []
-    for tag, by_test in by_tag.items():
+    for (tag, _), by_test in groups.items():
         own = {test: _event(segments) for test, segments in by_test.items()}
         events += own.values()
         for task, event in expanded(open_tests, own):
@@ -144,16 +145,16 @@ def _findings(result: Result) -> Iterator[str]:
             yield from finding_keys(result.segment, finding.metric, expectation, finding.alert)
 
 
-def problems_event(
-    command: str, problems: Sequence[str], batch: str | None, now: datetime
-) -> Event:
-    """The state of the command itself: what it could not record or publish, if anything."""
+def problems_event(name: str, problems: Sequence[str], batch: str | None, now: datetime) -> Event:
+    """The state of a command or a data set: what kept it from completing, if anything."""
     return Event(
-        subject=key_of("problems", command),
-        title=command,
+        subject=key_of("problems", name),
+        title=name,
         status=Status.FAIL if problems else Status.PASS,
+        batch=batch,
         text=summary(problems),
-        findings=frozenset(key_of(re.sub(r"[\d,.]+", "", text), batch) for text in problems),
+        scope=key_of(batch),
+        findings=frozenset(key_of(re.sub(r"[\d,.]+", "", text)) for text in problems),
         results=key_of(current_time()),
         measured_at=now,
         seen_at=now,

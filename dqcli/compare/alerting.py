@@ -46,7 +46,7 @@ def alert(
                     (report.problems if is_needed else report.notes).append(message)
             else:
                 audiences.append(Audience(declaration.suite, suite.store, recipients, events))
-    send_alerts(f"dq compare {' '.join(report.tags)}", audiences, report)
+    send_alerts(f"dq compare {' '.join(report.tags)}", audiences, report, batch, now)
 
 
 def _events(

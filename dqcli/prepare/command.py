@@ -39,21 +39,23 @@ def prepare(path: Path, options: PrepareOptions) -> Preparation:
                 file.declaration(options.tag)
             )
             record_all(pipeline.shared.recordings, report)
-        _notify(report, suite)
+        _notify(report, suite, options)
     report.seconds = time.monotonic() - started
     if options.records and not options.dry_run:
         log_run(report, options, [suite])
     return report
 
 
-def _notify(report: Preparation, suite: Suite) -> None:
+def _notify(report: Preparation, suite: Suite, options: PrepareOptions) -> None:
     if not any(suite.recipients.values()):
         return
     from dqcli.alerts import Audience, send_alerts
-    from dqcli.alerts.events import events_of_results
+    from dqcli.alerts.events import events_of_results, problems_event
 
-    stopped = [str(o) for o in report.datasets if o.status in (Status.FAIL, Status.ERROR)]
-    audience = Audience(
-        report.suite, suite.store, suite.recipients, events_of_results(report.results)
-    )
-    send_alerts("dq prepare", [audience], report, [*stopped, *report.problems])
+    events = events_of_results(report.results)
+    for outcome in (each for each in report.datasets if each.status is not Status.SKIP):
+        is_stopped = outcome.status in (Status.FAIL, Status.ERROR)
+        problems = [report.redacted(str(outcome))] if is_stopped else []
+        events.append(problems_event(outcome.name, problems, options.batch, options.now))
+    audience = Audience(report.suite, suite.store, suite.recipients, events)
+    send_alerts("dq prepare", [audience], report, options.batch, options.now)

@@ -46,7 +46,7 @@ def run(paths: Sequence[Path], options: Options) -> Report:
     finish_masking(report, shared.policy, variables.secrets)
     if not options.dry_run:
         record_all(shared.recordings, report)
-        _notify(suites, report)
+        _notify(suites, report, options)
     report.seconds = time.monotonic() - started
     if options.records and not options.dry_run:
         log_run(report, options, suites)
@@ -119,7 +119,7 @@ def record_all(recordings: dict[str | None, Recording], report: Verdict) -> None
                 report.problems.append(f"The run was not recorded. {error}")
 
 
-def _notify(suites: list[Suite], report: Report) -> None:
+def _notify(suites: list[Suite], report: Report, options: Options) -> None:
     if not any(urls for suite in suites for urls in suite.recipients.values()):
         return
     from dqcli.alerts import Audience, send_alerts
@@ -130,7 +130,7 @@ def _notify(suites: list[Suite], report: Report) -> None:
         open_tests = {check.id for check in suite.checks if check.open_pattern}
         events = events_of_results(suite.results, open_tests)
         audiences.append(Audience(suite.file.suite, suite.store, suite.recipients, events))
-    send_alerts("dq run", audiences, report, report.problems)
+    send_alerts("dq run", audiences, report, options.batch, options.now)
 
 
 def log_run(report: Report, options: Options, suites: list[Suite]) -> None:

@@ -167,3 +167,15 @@ def test_no_error_takes_a_cell_to_a_recipient_or_the_outbox(folder, inbox):
         folder.dq(*command.split(), exit=3)
         received = inbox.take()
         assert unsent and received and CELL not in str([unsent, received])
+
+
+def test_a_data_set_recovers_only_when_it_is_built_in_its_batch(folder, inbox, heard):
+    datasets = "[{name: d, from: t.csv, output: d.csv}, {name: e, from: u.csv, output: e.csv}]"
+    folder.write("prepare.yaml", f"{inbox.notify(error=['pager'])}\ndatasets: {datasets}")
+    folder.write("u.csv", GOOD)
+    assert len(heard("--batch", "d2", command="prepare", exit=3)) == 1
+    assert heard("--batch", "d2", "--select", "e", command="prepare", exit=0) == []
+    assert heard("--batch", "d1", command="prepare", table=GOOD, exit=0) == []
+    assert heard("--batch", "d2", command="prepare") == [
+        "d recovered: it completes again (batch d2)."
+    ]

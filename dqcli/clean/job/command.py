@@ -177,4 +177,4 @@ class _CleanCommand:
 
             events = events_of_results(self.report.results)
             audience = Audience(self._spec.suite, self._store, self._recipients, events)
-            send_alerts("dq clean", [audience], self.report, self.report.problems)
+            send_alerts("dq clean", [audience], self.report, self._options.batch, self._options.now)
