@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 UNKNOWN_COLUMN = re.compile(
     r'column "([^"]+)" (?:not found|does not exist)|no such column: (.+)'
-    r"|Unknown column '([^']+)'"
+    r"|Unknown column '([^']+)'|Column '([^']+)' cannot be resolved"
 )
 
 

@@ -154,14 +154,18 @@ def run_standalone(
     }
 
 
+def segments_query(scan: Scan) -> Query:
+    values = numbered([scan.relation.read(field).value for field in scan.by])
+    return scan.relation.select(*values).distinct().limit(MOST_SEGMENTS + 1)
+
+
 def segments_of(scan: Scan) -> list[tuple[Any, ...]]:
     if not scan.by:
         return []
-    relation, fields = scan.relation, [scan.relation.read(field) for field in scan.by]
-    values = numbered([field.value for field in fields])
-    found = relation.fetch(relation.select(*values).distinct().limit(MOST_SEGMENTS + 1))
+    relation = scan.relation
+    found = relation.fetch(segments_query(scan))
     check_segments(len(found))
-    types = [field.type for field in fields]
+    types = [relation.read(field).type for field in scan.by]
     return [tuple(map(relation.dialect.from_driver, row, types)) for row in found]
 
 
@@ -179,10 +183,3 @@ def _alone(aggregate: Any, relation: Relation) -> Any:
     assert isinstance(aggregate, Standalone)
     query = aggregate.query(relation)
     return aggregate.result(() if query is None else relation.fetch(query), relation)
-
-
-def queries(scan: Scan) -> list[Query]:
-    """What the scan would ask, in its SQL form."""
-    if not scan.is_standalone:
-        return [Statement(scan).query()]
-    return [query for each in scan.aggregates if (query := each.trial(scan.relation)) is not None]

@@ -42,6 +42,8 @@ class Session:
         self.engine = engine
         self.settings = settings
         self.statements = statements
+        # The queries that were sent to an engine that bills by the scan, for a dry run to count.
+        self.billed_queries: list[Query] = []
         self.pool = Pool(name, dialect, engine, settings, dialect.connections)
         if engine.dialect.name not in ("sqlite", "duckdb"):
             sa.event.listen(engine, "before_cursor_execute", self._labelled, retval=True)
@@ -53,6 +55,7 @@ class Session:
         return timeout.total_seconds() if timeout else self.dialect.transactions.longest_wait
 
     def fetch(self, query: Query) -> Batch:
+        self._note(query)
         return self.with_connection(lambda connection: self.execute(connection, query).fetchall())
 
     def with_connection(self, read: Callable[[sa.Connection], T]) -> T:
@@ -76,6 +79,7 @@ class Session:
             rest = batches()
             return next(rest, None), rest
 
+        self._note(query)
         first, rest = self.retrying(start)
         with closing(rest):
             if first is not None:
@@ -139,6 +143,10 @@ class Session:
         with suppress(ConnectionLost):
             return when_unlocked(attempt, self.lock_wait_limit)
         return when_unlocked(attempt, self.lock_wait_limit)
+
+    def _note(self, query: Query) -> None:
+        if self.dialect.bills_by_scan:
+            self.billed_queries.append(query)
 
     def _labelled(self, _: Any, __: Any, statement: str, values: Any, *___: Any) -> tuple[str, Any]:
         return f"/* {self.settings.label} */ {statement}", values

@@ -31,6 +31,7 @@ class Snapshot(Session):
     def __init__(self, source: Session, tables: Sequence[Table], request: SnapshotRequest) -> None:
         self.name, self.engine, self.pool = source.name, source.engine, source.pool
         self.settings, self.statements = source.settings, source.statements
+        self.billed_queries = source.billed_queries
         self.dialect = on_trial(source.pool.dialect, self.fetch)
         self._transactions = source.dialect.transactions
         self._tables = tables

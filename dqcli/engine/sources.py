@@ -82,6 +82,11 @@ class Sources:
                 session.pool.size = url.connections
         return self._sessions[url.login]
 
+    @property
+    def sessions(self) -> list[Session]:
+        """The sessions that have been opened."""
+        return list(self._sessions.values())
+
     def table(self, table: Table) -> OpenTable:
         if table not in self._tables:
             self._tables[table] = self._open(table)

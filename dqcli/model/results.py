@@ -13,6 +13,7 @@ from dqcli.model.definitions import Definition
 from dqcli.model.errors import DataQualityError, Position
 from dqcli.model.loads import Coverage
 from dqcli.model.origins import Origin
+from dqcli.model.reads import TableReads
 from dqcli.model.states import State
 from dqcli.model.values import text_of
 from dqcli.model.wording import printable, show_metric, show_segment
@@ -231,6 +232,8 @@ class Report(Verdict, kw_only=True):
     is_dry_run: bool = False
     seconds: float = 0.0
     statements: list[str] = []
+    # Only in a dry run, and only of engines that bill by the scan.
+    reads: list[TableReads] = []
     files: list[str] = []
 
     def statuses(self) -> Iterable[Status]:
@@ -238,7 +241,8 @@ class Report(Verdict, kw_only=True):
 
     def contents(self) -> dict[str, Any]:
         results = [result.to_dict() for result in self.results]
-        planned = {"sql": self.statements} if self.is_dry_run else {}
+        reads = [each._asdict() for each in self.reads]
+        planned = {"sql": self.statements, "reads": reads} if self.is_dry_run else {}
         return {"run_id": self.run_id, "results": results, **planned}
 
     def troubles(self) -> Iterable[str]:

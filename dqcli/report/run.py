@@ -5,7 +5,7 @@ from typing import Any
 
 from dqcli.model.results import Report, Result, Status
 from dqcli.model.values import is_number, text_of
-from dqcli.model.wording import plural, show, show_metric, show_segment
+from dqcli.model.wording import plural, printable, show, show_metric, show_segment
 from dqcli.report.text import Line, aligned, badge, bold, dim, more_line, outcome_of, tally_line
 
 _MOST_BAD = 100
@@ -56,6 +56,9 @@ def dry_run_lines(report: Report) -> Iterator[Line]:
             [dim(line) if line.startswith("--") else line] for line in f"{statement};".split("\n")
         )
         yield []
+    for source, table, times, is_exact in report.reads:
+        count = ("" if is_exact else "at least ") + plural(times, "time")
+        yield [printable(f"-- {source}: {table} would be read {count}")]
     for result in report.results:
         if result.error:
             yield ["-- ", badge(result.status), " ", str(result)]

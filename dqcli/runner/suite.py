@@ -11,9 +11,11 @@ from dqcli.engine.binder import Binder
 from dqcli.engine.inspection import inspect_tables
 from dqcli.engine.jobs import Job, failing, sound
 from dqcli.engine.measure import check_files, measure, measure_frames, rehearse
+from dqcli.engine.reads import forecast_reads
 from dqcli.engine.sources import Sources
 from dqcli.engine.table_groups import TableReader
 from dqcli.model.errors import MeasureError, SpecError
+from dqcli.model.reads import summed
 from dqcli.model.results import Result
 from dqcli.model.tables import match_columns
 from dqcli.runner.options import Options
@@ -85,6 +87,7 @@ class Suite:
         advance = self._advancer(len(jobs))
         verdicts: dict[Job, Verdicts] = {}
         planned: dict[Job, list[str]] = {}
+        rehearsed: dict[Job, None] = {}
         results: dict[Job, list[Result]] = {}
 
         def measure_some(some: Sequence[Job], sources: Sources) -> None:
@@ -99,6 +102,7 @@ class Suite:
                 check_files(ready, sources)
             elif ready:
                 planned[ready[0]] = rehearse(ready, lambda job: verdicts[job].is_discreet)
+                rehearsed.update(dict.fromkeys(ready))
 
         def judge_some(some: Sequence[Job]) -> None:
             for job in some:
@@ -110,6 +114,9 @@ class Suite:
 
         TableReader(sources, measure_some, judge_some).read(jobs)
         run.report.statements += [sql for job in jobs for sql in planned.get(job, ())]
+        if options.dry_run:
+            reads = forecast_reads(sound(rehearsed), sources.sessions)
+            run.report.reads = summed([*run.report.reads, *reads])
         return results
 
     def _verdicts(self, job: Job, run: Run) -> Verdicts:

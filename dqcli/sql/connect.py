@@ -35,6 +35,7 @@ _ABOUT_THE_SQL = re.compile(
     r"|(column|function|operator|relation) .*does not exist|permission denied"
     r"|Unknown (column|expression|function|table)|You have an error in your SQL|Syntax error"
     r"|\[(UNRESOLVED_\w+|PARSE_SYNTAX_ERROR)"
+    r"|Column '.*' cannot be resolved|Function '.*' not registered|mismatched input|Access Denied"
 )
 _OUT_OF_CONNECTIONS = re.compile(r"(?i)too many (connections|clients)|max_user_connections")
 _SILENCE = logging.NullHandler()
@@ -150,6 +151,8 @@ def engine_said(error: BaseException) -> str:
             pass
         case (response,) if hasattr(response, "status"):  # Thrift's, with a stack trace.
             text = str(response.status.errorMessage).rpartition("Exception: ")[2]
+        case ({"message": str(text)}, *_):  # Trino's. Its line numbers are not the user's.
+            text = re.sub(r"^line \d+:\d+: ", "", text)
         case _:
             text = str(error).rpartition("DB::Exception: ")[2]
     text = _ECHO.split(text)[0]

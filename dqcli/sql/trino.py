@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
+from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalogs import CatalogSchema
 from dqcli.sql.columns import ColumnType, types_by_spelling
@@ -57,7 +58,7 @@ class Trino(OnPaper):
     has_catalogs = True
     connections = 2
     bills_by_scan = True
-    manners = ("SET TIME ZONE 'UTC'", "SET SESSION query_max_execution_time = '{seconds}s'")
+    manners = ("SET SESSION query_max_execution_time = '{seconds}s'",)
     patterns = PERL
     writes_parameters_out = True
     spellings = Spellings(
@@ -77,6 +78,11 @@ class Trino(OnPaper):
         in_utc="CAST({} AT TIME ZONE 'UTC' AS TIMESTAMP(6))",
         earlier="date_add('minute', -CAST({1} AS BIGINT), {0})",
     )
+
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
+        # The driver connects only now, so this error is the one that says the server is down.
+        connection.exec_driver_sql("SET TIME ZONE 'UTC'")
+        super().set_up_session(connection, settings)
 
     def table(self, table: str, schema: str | None) -> sa.TableClause:
         return quoted_table(table, schema)
