@@ -6,18 +6,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
 from dqcli.sql.collations import check_collation
 from dqcli.sql.columns import Column, ColumnType, Field, Reading, Shape, Values
 from dqcli.sql.dialect import Dialect
-from dqcli.sql.elements import STAR, Expr, Qualified, Query, flag, name, quoted, verbatim
+from dqcli.sql.elements import STAR, Expr, Qualified, Query, name, verbatim
+from dqcli.sql.text_sizes import Sizes, is_sized, measure_sizes
 
 Fetch = Callable[[Query], Sequence[Sequence[Any]]]
 
 _DOUBLE = ColumnType(Kind.FLOAT)
+_PARSED = (Reading.NUMBER, Reading.TIME)
 
 
 class Relation(Shape):
@@ -39,6 +40,14 @@ class Relation(Shape):
         # Set where each query on it must sort or hash all the rows of that larger relation.
         self.drawn_from: Relation | None = None
         self._read: dict[Field, Values] = {}
+        self._parsed_fields: list[Field] = []
+        self._sized: dict[Field, Sizes] = {}
+
+    def field(self, wanted: str, reading: Reading = Reading.STORED) -> Field:
+        field = super().field(wanted, reading)
+        if reading in _PARSED and self.column(wanted).type.kind is Kind.TEXT:
+            self._parsed_fields.append(field)
+        return field
 
     def cell(self, wanted: str) -> Expr:
         return Qualified(self.alias, self.column(wanted).cell)
@@ -71,7 +80,7 @@ class Relation(Shape):
 
     def require_code_points(self, field: Field, *, ordered: bool) -> None:
         """Raise MeasureError if the field is text that the engine would not compare exactly."""
-        if self.dialect.is_proven or self.dialect.tells_collations:
+        if self.dialect.is_proven or self.dialect.tells_collations or field.reading in _PARSED:
             return
         if (values := self.read(field)).type.kind is Kind.TEXT:
             check_collation(self, field.column, values.value, ordered=ordered)
@@ -141,24 +150,10 @@ class Relation(Shape):
             if type.single_precision:
                 return Values(dialect.shortest(value), _DOUBLE, present)
             return Values(value, type, present)
-        text = self._trimmed(column.plain_number(dialect.text(cell, type)))
-        type = self._number_type(text)
-        return Values(dialect.parse_number(text, type), type, cell.is_not(None))
-
-    def _number_type(self, text: Expr) -> ColumnType:
-        dialect = self.dialect
-        number: Expr = sa.column("dq_number")
-        point, length = dialect.position(number, "."), dialect.length(number)
-        has_point = point > verbatim(0)
-        sizes = sa.select(
-            sa.func.max(sa.case((has_point, point - verbatim(1)), else_=length)),
-            sa.func.max(sa.case((has_point, length - point), else_=verbatim(0))),
-            sa.func.max(flag(sa.func.lower(number).like(quoted("%e%")))),
-        ).select_from(self.select(text.label("dq_number")).subquery("dq_numbers"))
-        ((whole, scale, exponent),) = self.fetch(
-            sizes.where(dialect.matches(number, notation.NUMBER))
-        )
-        return dialect.number_type(int(whole or 0), int(scale or 0), bool(exponent))
+        field = Field(column.name, Reading.NUMBER)
+        whole, scale, exponent = self._sizes(field)
+        type = dialect.number_type(whole, scale, bool(exponent))
+        return Values(dialect.parse_number(self._text(field), type), type, cell.is_not(None))
 
     def _times(self, column: Column, cell: Expr) -> Values:
         dialect, type = self.dialect, column.type
@@ -171,16 +166,32 @@ class Relation(Shape):
                 f"Column '{column.name}' holds {type.kind.family}s, not dates. "
                 "Name a date column, or use 'range' with numbers."
             )
-        text = self._trimmed(dialect.text(cell, type))
-        has_clock = (dialect.length(text) > verbatim(10)) & dialect.matches(text, notation.TIME)
-        timed = type.declared is Kind.TIMESTAMP or self.fetch(
-            self.select(verbatim(1)).where(has_clock).limit(1)
-        )
-        kind = Kind.TIMESTAMP if timed else Kind.DATE
-        return Values(dialect.parse_time(text, kind), ColumnType(kind), cell.is_not(None))
+        field = Field(column.name, Reading.TIME)
+        is_timed = type.declared is Kind.TIMESTAMP or self._has_clock(field)
+        kind = Kind.TIMESTAMP if is_timed else Kind.DATE
+        value = dialect.parse_time(self._text(field), kind)
+        return Values(value, ColumnType(kind), cell.is_not(None))
 
-    def _trimmed(self, text: Expr) -> Expr:
-        return self.dialect.by_code_point(self.dialect.trimmed(text))
+    def _text(self, field: Field) -> Expr:
+        """The text from which a field's numbers or times are parsed."""
+        dialect, column = self.dialect, self.column(field.column)
+        text = dialect.text(dialect.without_nan(self.plain(column.name), column.type), column.type)
+        text = column.plain_number(text) if field.reading is Reading.NUMBER else text
+        return dialect.by_code_point(dialect.trimmed(text))
+
+    def _has_clock(self, field: Field) -> bool:
+        if self.dialect.bills_by_scan:
+            return self._sizes(field).whole > 0
+        timed = is_sized(self.dialect, field.reading, self._text(field))
+        return bool(self.fetch(self.select(verbatim(1)).where(timed).limit(1)))
+
+    def _sizes(self, field: Field) -> Sizes:
+        """Where each read is billed, one sizes all the text fields that tests have named so far."""
+        if field not in self._sized:
+            named = self._parsed_fields if self.dialect.bills_by_scan else ()
+            fields = [each for each in dict.fromkeys([field, *named]) if each not in self._sized]
+            self._sized |= measure_sizes(self, {each: self._text(each) for each in fields})
+        return self._sized[field]
 
 
 def _refuse_lookalikes(names: Iterable[str]) -> None:

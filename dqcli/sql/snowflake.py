@@ -34,6 +34,7 @@ class Snowflake(OnPaper):
     driver_package = "snowflake-sqlalchemy"
     has_catalogs = True
     connections = 4
+    bills_by_scan = True
     max_scale = 37
     # The driver writes times and decimals as text, which a comparison would round.
     writes_parameters_out = True

@@ -28,7 +28,9 @@ def scans(run):
 
 
 @on_both
-@pytest.mark.parametrize("trap", ["segments", "keys", "dependencies", "empty", "all_null", "t"])
+@pytest.mark.parametrize(
+    "trap", ["segments", "keys", "dependencies", "empty", "all_null", "t", "times_as_text"]
+)
 def test_traps(engine, trap, tmp_path):
     Run(engine, TRAPS[trap], tmp_path, failures=False).assert_exact()
 

@@ -47,7 +47,8 @@ def sales(on_trino):
     on_trino.put(Table("cities", city=("text", *(f"c{n}" for n in range(PARENT_ROWS)))))
     on_trino.run(
         "CREATE TABLE billed AS SELECT id, id % 50 / 4e0 AS price, format('c%d', id % 7) AS city, "
-        f"CAST(id AS varchar) AS digits FROM UNNEST(sequence(1, {ROWS})) AS numbers(id)"
+        "format('%d', id) AS digits, format('0.%d', id) AS cents, format('%d-01-02', 999 + id) AS day "
+        f"FROM UNNEST(sequence(1, {ROWS})) AS numbers(id)"
     )
     return "billed"
 
@@ -81,9 +82,10 @@ def rows_read(engine, run_id):
         ({"Spread": "method: amount, column: price, metrics: [stddev]"}, {"billed": 1}),
         (
             {
-                "Text": "method: amount, column: digits",
+                "Text": "method: amount, column: [digits, cents]",
+                "Dated": "method: freshness, column: day",
                 "Some": "method: complete, column: id | execution: {load: {condition: price > 1}}",
-                "Own": "method: sql, query: 'SELECT count(*) FROM t a JOIN t b ON a.id = b.id + 1'",
+                "Own": "method: sql, query: SELECT max(id) - (SELECT min(price) FROM t) FROM t",
             },
             {"billed": 5},
         ),
@@ -98,6 +100,16 @@ def test_a_table_is_read_as_often_as_the_dry_run_says(on_trino, folder, tasks, s
     ]
     read = rows_read(on_trino, folder.json("run")["run_id"])
     assert read == times["billed"] * ROWS + times.get("cities", 0) * PARENT_ROWS
+
+
+def test_the_reads_of_partial_loads_are_counted_too(on_trino, folder, tasks, sales):
+    loads = {"New": "type: latest, watermark: id", "Drawn": "type: sample, size: 0.5"}
+    tasks(
+        sales, **{n: f"{TEN_TESTS['Key']} | execution: {{load: {{{v}}}}}" for n, v in loads.items()}
+    )
+    for _ in range(2):
+        (reads,) = folder.json("run", "--dry-run")["reads"]
+        assert rows_read(on_trino, folder.json("run")["run_id"]) == reads["times"] * ROWS
 
 
 def test_the_dry_run_prints_the_reads(folder, tasks, sales):
