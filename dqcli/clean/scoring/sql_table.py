@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from dqcli.clean.table import NULL, TextColumn, TextTable
@@ -98,15 +99,14 @@ class _SqlColumn(Column):
     def _numbers(self) -> tuple[Any, ColumnType]:
         """Decimals stay exact, so that 0.1 + 0.2 = 0.3 holds."""
         is_float, read = self._format.stored.kind is Kind.FLOAT, self._format.numbers.plain
-        texts = self._column.vocabulary.texts
-        plain = [text if is_float and text in ("inf", "-inf") else read(text) for text in texts]
-        parts = [digits.partition(".") for digits in plain if digits]
-        whole, scale = (max((len(part[at]) for part in parts), default=0) for at in (0, 2))
-        is_float |= whole > DuckDB.max_digits or any("e" in each.lower() for each in plain if each)
-        type = DuckDB().number_type(whole, scale, is_float)
-        if type.kind is Kind.FLOAT:
-            return pa.array([digits and float(digits) for digits in plain], pa.float64()), type
-        exact = pa.array(plain, pa.string()).cast(pa.decimal128(DuckDB.max_digits, scale))
+        parse = (lambda text: text if text in ("inf", "-inf") else read(text)) if is_float else read
+        plain = pa.array(self._column.vocabulary.derive("plain", parse, None), pa.string())
+        parts = pc.extract_regex(plain, r"(?P<whole>[^.eE]*)\.?(?P<scale>\d*)(?P<exponent>.*)")
+        whole, scale, exponent = (pc.max(pc.binary_length(p)).as_py() or 0 for p in parts.flatten())
+        is_float |= exponent > 0 or whole > DuckDB.max_digits
+        if (type := DuckDB().number_type(whole, scale, is_float)).kind is Kind.FLOAT:
+            return plain.cast(pa.float64()), type
+        exact = plain.cast(pa.decimal128(DuckDB.max_digits, scale))
         return exact if scale or whole > 18 else exact.cast(pa.int64()), type
 
 

@@ -46,9 +46,10 @@ class NumberFormat(NamedTuple):
         """Return the number in the plain format with all its digits, or None if it is no number."""
         if not _matcher(self)(text := text.strip(" ")):
             return None
-        for mark in self.separators if self.thousands else ():
-            text = text.replace(mark, "")
-        text = text.replace(self.decimal, ".")
+        if self != PLAIN:
+            for mark in self.separators:
+                text = text.replace(mark, "")
+            text = text.replace(self.decimal, ".")
         return text if math.isfinite(float(text)) else None
 
     def parse(self, text: str) -> float | None:
