@@ -20,7 +20,7 @@ from dqcli.model.values import current_time
 from dqcli.spec.project import find_store
 from dqcli.spec.tasks import TaskFile
 from dqcli.spec.variables import Variables
-from dqcli.store.queries import Archive, archive_at
+from dqcli.store.queries import StoreReader, read_store
 from dqcli.store.rows import Series
 
 
@@ -44,25 +44,25 @@ def compare(before: str, after: str, options: Options) -> CompareReport:
     compared = []
     with ExitStack() as stack:
         files = _files_by_store(options, variables)
-        archives = {store: stack.enter_context(archive_at(store)) for store in files}
-        only = options.suite and _suite_named(options.suite, archives.values())
+        readers = {store: stack.enter_context(read_store(store)) for store in files}
+        only = options.suite and _suite_named(options.suite, readers.values())
         is_one_file = sum(map(len, files.values())) == 1
         suites = [
             suite
-            for store, archive in archives.items()
+            for store, reader in readers.items()
             for suite in suites_of(
-                store, archive.declarations(), files[store], only, is_one_file=is_one_file
+                store, reader.declarations(), files[store], only, is_one_file=is_one_file
             )
         ]
         declarations = [suite.declaration for suite in suites]
         check_patterns(
             options.select, {id for d in declarations for id in (*d.tests, *d.open_tests)}
         )
-        recorded = {store: archive.series() for store, archive in archives.items()}
+        recorded = {store: reader.series() for store, reader in readers.items()}
         known_tags = {series.tag for own in recorded.values() for series in own}
         for suite in suites:
-            archive = archives[suite.store]
-            pairing = Pairing(archive, suite.declaration, report.tags, options.batch, options.now)
+            reader = readers[suite.store]
+            pairing = Pairing(reader, suite.declaration, report.tags, options.batch, options.now)
             judged, unagreed = _compared(pairing, recorded[suite.store], options.select)
             compared.append((suite, judged))
             report.comparisons += judged
@@ -85,11 +85,11 @@ def _files_by_store(options: Options, variables: Variables) -> dict[str, list[De
     return stores or {find_store(options.store, None, variables): []}
 
 
-def _suite_named(wanted: str, archives: Iterable[Archive]) -> str:
-    *others, last = archives
-    for archive in others:
+def _suite_named(wanted: str, readers: Iterable[StoreReader]) -> str:
+    *others, last = readers
+    for reader in others:
         with suppress(SpecError):
-            return archive.suite_named(wanted)
+            return reader.suite_named(wanted)
     return last.suite_named(wanted)
 
 

@@ -12,7 +12,7 @@ from dqcli.model.agreements import Declaration
 from dqcli.model.results import Result
 from dqcli.model.tables import folded
 from dqcli.model.values import current_time, span
-from dqcli.store.queries import Archive
+from dqcli.store.queries import StoreReader
 from dqcli.store.rows import Series
 
 
@@ -39,7 +39,7 @@ class Pairing:
 
     def __init__(
         self,
-        archive: Archive,
+        reader: StoreReader,
         declaration: Declaration,
         tags: tuple[str, str],
         batch: str | None,
@@ -47,10 +47,10 @@ class Pairing:
     ) -> None:
         self.declaration = declaration
         self.tags = tags
-        self._archive = archive
+        self._reader = reader
         self._batch = batch
         self._now = now
-        self._expansions = archive.expansions(declaration.suite) if declaration.open_tests else ()
+        self._expansions = reader.expansions(declaration.suite) if declaration.open_tests else ()
         # Columns that a pattern matched once under a tag, but not when it last ran.
         self._dropped: set[tuple[str, str]] = set()
         # BEFORE's id for a column that the two sides spell differently, by AFTER's.
@@ -80,9 +80,9 @@ class Pairing:
             after, series = self._newest(test, self.tags[1]), self._series(test, self.tags[0])
             batch = after[0].batch if after else self._batch
             is_by_batch = batch is not None or (bool(after) and within is not None)
-            before = self._archive.newest_of_batch(series, batch) if is_by_batch else []
+            before = self._reader.newest_of_batch(series, batch) if is_by_batch else []
             if not before and (within is None or not is_by_batch):
-                before = self._archive.newest(series)
+                before = self._reader.newest(series)
             self._pairs[test, within] = self._checked(test, Pair(before, after, batch), within)
         return self._pairs[test, within]
 
@@ -93,17 +93,17 @@ class Pairing:
         """
         after, series = self._newest(test, self.tags[1]), self._series(test, self.tags[0])
         if self._batch is not None:
-            return Pair(self._archive.newest_of_batch(series, self._batch), after, self._batch)
+            return Pair(self._reader.newest_of_batch(series, self._batch), after, self._batch)
         known = after or [r for other in tests for r in self._newest(other, self.tags[1])[:1]]
         if not known:
-            before = self._archive.newest(series)
+            before = self._reader.newest(series)
             return Pair(before, after, before[0].batch if before else None)
         batch = max(known, key=lambda result: result.measured_at).batch
-        return Pair(self._archive.newest_of_batch(series, batch), after, batch)
+        return Pair(self._reader.newest_of_batch(series, batch), after, batch)
 
     def with_states(self, pair: Pair) -> Pair:
         """The pair with the stored states that distances are computed from."""
-        sides = (side and self._archive.whole_run(side[0]) for side in (pair.before, pair.after))
+        sides = (side and self._reader.whole_run(side[0]) for side in (pair.before, pair.after))
         return replace(pair, before=next(sides), after=next(sides))
 
     def _union(self, before: list[str], after: list[str]) -> list[str]:
@@ -126,9 +126,9 @@ class Pairing:
         series = self._series(test, tag)
         if series not in self._results:
             self._results[series] = (
-                self._archive.newest(series)
+                self._reader.newest(series)
                 if self._batch is None
-                else self._archive.newest_of_batch(series, self._batch)
+                else self._reader.newest_of_batch(series, self._batch)
             )
         return self._results[series]
 

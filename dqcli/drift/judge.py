@@ -15,7 +15,7 @@ from dqcli.model.errors import DqError, StoreError, contained
 from dqcli.model.results import Finding, Result, Status, segment_key
 from dqcli.model.states import MOST_FREQUENCIES
 from dqcli.store import Store
-from dqcli.store.queries import Archive
+from dqcli.store.queries import StoreReader
 
 _REMEDY = "if that is the new normal, run again with --accept"
 
@@ -32,8 +32,8 @@ def judged_by_history(
         return [_judged(*test, None, accepts) for test in tests]
     try:
         with Store(location) as store, store.reading() as connection:
-            archive = None if connection is None else Archive(connection, policy)
-            return [_judged(*test, archive, accepts) for test in tests]
+            reader = None if connection is None else StoreReader(connection, policy)
+            return [_judged(*test, reader, accepts) for test in tests]
     except StoreError as error:
         return [_as_errors(results, f"Its history is unknown. {error}") for results, _ in tests]
 
@@ -46,7 +46,7 @@ def _as_errors(results: list[Result], error: str) -> list[Result]:
 
 
 def _judged(
-    results: list[Result], watches: Sequence[Watch], archive: Archive | None, accepts: bool
+    results: list[Result], watches: Sequence[Watch], reader: StoreReader | None, accepts: bool
 ) -> list[Result]:
     if results[0].status in (Status.ERROR, Status.SKIP):
         return results
@@ -54,7 +54,7 @@ def _judged(
         return _as_errors(results, refusal)
     try:
         with contained():
-            return _tried(results, watches, Past(archive, results, watches), accepts)
+            return _tried(results, watches, Past(reader, results, watches), accepts)
     except DqError as error:
         return _as_errors(results, f"Its history is unknown. {error}")
 

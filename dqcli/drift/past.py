@@ -11,7 +11,7 @@ from dqcli.model.drift import DISTANCES, Usual, Watch
 from dqcli.model.results import Result, Status, segment_key
 from dqcli.model.states import State
 from dqcli.model.values import parse_instant
-from dqcli.store.queries import Archive, Window
+from dqcli.store.queries import StoreReader, Window
 from dqcli.store.rows import series_of
 
 _FEW_RUNS = 2
@@ -50,9 +50,9 @@ class Past:
     """
 
     def __init__(
-        self, archive: Archive | None, results: Sequence[Result], watches: Sequence[Watch]
+        self, reader: StoreReader | None, results: Sequence[Result], watches: Sequence[Watch]
     ) -> None:
-        self._archive = archive
+        self._reader = reader
         self._present = results[0]
         self._states: dict[str, dict[str | None, dict[str, State]]] = {}
         self._at_this_time: BySegment | None = None
@@ -85,8 +85,8 @@ class Past:
         ]
 
     def states_of(self, earlier: Result) -> dict[str, State]:
-        if self._archive and earlier.run_id not in self._states:
-            run = self._archive.whole_run(earlier)
+        if self._reader and earlier.run_id not in self._states:
+            run = self._reader.whole_run(earlier)
             self._states[earlier.run_id] = {segment_key(r.segment): r.states for r in run}
         return self._states[earlier.run_id][segment_key(earlier.segment)]
 
@@ -103,7 +103,7 @@ class Past:
 
     def _read(self, window: Window) -> BySegment:
         found: BySegment = defaultdict(list)
-        results = self._archive.history(series_of(self._present), window) if self._archive else []
+        results = self._reader.history(series_of(self._present), window) if self._reader else []
         for result in sorted(filter(self._precedes, results), key=time_of):
             found[segment_key(result.segment)].append(result)
         return found

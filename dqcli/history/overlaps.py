@@ -15,7 +15,7 @@ _MOST_NAMED = 3
 _Interval = tuple[tuple[Any, bool], tuple[Any, bool]]
 
 
-class Choice:
+class RunSelection:
     """Chooses the runs to merge. They come oldest first, each given by one of its results.
 
     `notes` tell what was left out or may be counted twice, and `status` how much that matters.

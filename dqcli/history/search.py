@@ -13,7 +13,7 @@ from dqcli.model.results import Result
 from dqcli.spec.project import find_store
 from dqcli.spec.variables import Variables
 from dqcli.store import Store, pruning
-from dqcli.store.queries import Archive, Window, archive_at
+from dqcli.store.queries import StoreReader, Window, read_store
 from dqcli.store.rows import Series
 
 
@@ -33,14 +33,14 @@ class Search(Struct, frozen=True, kw_only=True):
         """Who may read the store, and so a page of its results."""
         return access_of_databases([self.location()])
 
-    def series_in(self, archive: Archive) -> list[Series]:
+    def series_in(self, reader: StoreReader) -> list[Series]:
         """The series that match. A name that matches nothing is taken for a mistake."""
-        found = archive.series()
+        found = reader.series()
         if self.suite is not None:
-            suite = archive.suite_named(self.suite)
+            suite = reader.suite_named(self.suite)
             found = [series for series in found if series.suite == suite]
         tests, tags = ({series[part]: None for series in found} for part in (1, 2))
-        tasks = {task for suite in archive.declarations() for task in suite.tasks}
+        tasks = {task for suite in reader.declarations() for task in suite.tasks}
         known, picked = Tests(tests, tasks), set() if self.select else set(tests)
         for pattern in self.select:
             if not (matched := known.picked(pattern)):
@@ -55,18 +55,18 @@ class Search(Struct, frozen=True, kw_only=True):
 
 def history(search: Search, window: Window, *, with_states: bool = False) -> list[Result]:
     """The recorded results that match, oldest first."""
-    with archive_at(search.location()) as archive:
+    with read_store(search.location()) as reader:
         results = [
             result
-            for series in search.series_in(archive)
-            for result in archive.history(series, window, with_states=with_states)
+            for series in search.series_in(reader)
+            for result in reader.history(series, window, with_states=with_states)
         ]
     return sorted(results, key=lambda result: (result.measured_at, result.run_id))
 
 
 def prune(search: Search, before: datetime, *, dry_run: bool) -> int:
     """Delete the matching results from before that time, and return their number."""
-    with archive_at(search.location()) as archive:
-        chosen = list(map(archive.as_stored, search.series_in(archive)))
+    with read_store(search.location()) as reader:
+        chosen = list(map(reader.as_stored, search.series_in(reader)))
     with Store(search.location()) as store:
         return pruning.prune(store, chosen, before, dry_run=dry_run)

@@ -77,7 +77,7 @@ class Quantiles:
         values, weights = np.concatenate(self._values), np.concatenate(self._weights)
         order = np.argsort(values)
         below = np.cumsum(weights[order])
-        return np.take(values[order], np.searchsorted(below, shares * below[-1]))
+        return np.asarray(np.take(values[order], np.searchsorted(below, shares * below[-1])))
 
 
 def _unpacked(packed: str) -> NDArray[np.uint64]:

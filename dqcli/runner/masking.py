@@ -15,7 +15,7 @@ from dqcli.runner.options import Options
 from dqcli.spec.project import Project, find_store
 from dqcli.sql.connect import file_of, parse_url
 from dqcli.store import Store
-from dqcli.store.queries import Archive
+from dqcli.store.queries import StoreReader
 
 
 def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> Policy:
@@ -26,7 +26,7 @@ def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> Policy:
             continue
         try:
             with Store(location) as store, store.reading() as connection:
-                known = Archive(connection, policy).masks().files(own) if connection else []
+                known = StoreReader(connection, policy).masks().files(own) if connection else []
         except StoreError as error:
             policy.unreadable_stores[location] = str(error)
             policy.hide_everything()

@@ -57,7 +57,7 @@ class Window(msgspec.Struct, frozen=True):
         return cls(None if first is None else instant_of(first, now), until, **more)
 
 
-class Archive:
+class StoreReader:
     """One consistent view of a store. Every result that it returns has passed the masks.
 
     Those are the `policy`, or else all that the store remembers, with any that are `at_hand`.
@@ -239,7 +239,7 @@ class Archive:
 
 
 @contextmanager
-def archive_at(location: str, task_files: Iterable[Path] = ()) -> Iterator[Archive]:
+def read_store(location: str, task_files: Iterable[Path] = ()) -> Iterator[StoreReader]:
     """Open a store to read. The masks of these files hold too, and those of `./tasks.yaml`."""
     at_hand = [mask for path in (*task_files, DEFAULT_TASKS) for mask in masks_in_file(path) or ()]
     with Store(location) as store, store.reading() as connection:
@@ -248,7 +248,7 @@ def archive_at(location: str, task_files: Iterable[Path] = ()) -> Iterator[Archi
                 f"There is no store at {store}. Record results with 'dq run', "
                 "or name their store with --store."
             )
-        yield Archive(connection, at_hand=at_hand)
+        yield StoreReader(connection, at_hand=at_hand)
 
 
 def _decoded(row: sa.Row[Any]) -> Result:

@@ -17,7 +17,7 @@ from dqcli.model.loads import LastRun, Mark
 from dqcli.model.results import Result
 from dqcli.sql import dialect_named
 from dqcli.store import Store, tables
-from dqcli.store.queries import Archive
+from dqcli.store.queries import StoreReader
 from dqcli.store.rows import Series, rows_of, stored_time
 from dqcli.store.tables import key_of
 from dqcli.store.unsent_alerts import withhold_unsent_alerts
@@ -53,7 +53,7 @@ def record(store: Store, recording: Recording) -> None:
     ]
     with store.writing() as connection:
         derived = (mask for mask in recording.policy.masks if mask.is_derived)
-        if Archive(connection).masks().save(recording.masks, derived):
+        if StoreReader(connection).masks().save(recording.masks, derived):
             withhold_unsent_alerts(connection)
         if recording.batch is not None:
             replaced = [*recording.passed, *_dropped_columns(connection, recording)]
@@ -88,7 +88,9 @@ def _with_expansions(
     """The declaration with the tests of its column patterns, kept for tasks that did not run."""
     if not declared.open_tests:
         return declared
-    found = {(e.task, e.tag): e for e in Archive(connection, Policy()).expansions(declared.suite)}
+    found = {
+        (e.task, e.tag): e for e in StoreReader(connection, Policy()).expansions(declared.suite)
+    }
     for (suite, task, tag), tests in recording.patterns.items():
         if suite == declared.suite:
             found[task, tag] = Expansion(task, tag, tuple(sorted(tests)))
@@ -97,7 +99,7 @@ def _with_expansions(
 
 def _dropped_columns(connection: sa.Connection, recording: Recording) -> Iterator[Series]:
     declared = {(found.suite, test) for found in recording.declarations for test in found.tests}
-    for series in Archive(connection, Policy()).series() if recording.patterns else ():
+    for series in StoreReader(connection, Policy()).series() if recording.patterns else ():
         for task, current in recording.patterns.items():
             is_own = series._replace(test_id=task.test_id) == task
             is_own = is_own and f"{series.test_id}.".startswith(f"{task.test_id}.")

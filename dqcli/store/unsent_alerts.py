@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from dqcli.model.results import titled
-from dqcli.store.queries import Archive
+from dqcli.store.queries import StoreReader
 from dqcli.store.rows import storable
 from dqcli.store.tables import incidents, key_of
 
@@ -16,10 +16,10 @@ def withhold_unsent_alerts(connection: sa.Connection) -> None:
     subjects = set(connection.scalars(sa.select(incidents.c.subject_key).where(is_unsent)))
     if not subjects:
         return
-    archive, titles, harmless = Archive(connection), {}, set()
-    for series in archive.series():
-        if (subject := key_of("run", *archive.as_stored(series)[1:])) in subjects:
-            if archive.is_masked(series):
+    reader, titles, harmless = StoreReader(connection), {}, set()
+    for series in reader.series():
+        if (subject := key_of("run", *reader.as_stored(series)[1:])) in subjects:
+            if reader.is_masked(series):
                 titles[subject] = titled(series.test_id, series.tag)
             else:
                 harmless.add(subject)

@@ -18,7 +18,7 @@ from dqcli.report.html.entries import STRIP_RUNS, Entry, series_in
 from dqcli.report.html.grids import comparison_grids
 from dqcli.report.html.page import Page
 from dqcli.report.html.timeline import timeline
-from dqcli.store.queries import Window, archive_at
+from dqcli.store.queries import Window, read_store
 from dqcli.store.rows import series_of
 
 
@@ -42,10 +42,10 @@ def with_earlier(
     earlier, notes = [], []
     for location in stores:
         try:
-            with archive_at(location) as archive:
-                for series in newest.keys() & archive.series():
+            with read_store(location) as reader:
+                for series in newest.keys() & reader.series():
                     window = Window(until=newest[series].measured_at, last=STRIP_RUNS - 1)
-                    earlier += archive.history(series, window)
+                    earlier += reader.history(series, window)
         except StoreError as error:
             notes.append(f"Earlier runs are not shown. {error}")
     order = {series: place for place, series in enumerate(newest)}
@@ -54,8 +54,8 @@ def with_earlier(
 
 def report_page(results: Sequence[Result], search: Search, window: Window) -> Page:
     """The tests that task files still have, and how their tags compare."""
-    with archive_at(search.location()) as archive:
-        declared = {found.suite: found for found in archive.declarations()}
+    with read_store(search.location()) as reader:
+        declared = {found.suite: found for found in reader.declarations()}
     # A cleaning may record under a task file's name, and is declared nowhere.
     tests = {(result.suite, result.id) for result in results if result.method in METHODS}
     listed = {(found.suite, test) for found in declared.values() for test in found.tests}

@@ -1,4 +1,4 @@
-"""Folds the results of one test and segment into the metrics of all their rows."""
+"""Merges the results of one test and segment into the metrics of all their rows."""
 
 from collections import Counter, defaultdict
 from datetime import datetime
@@ -34,7 +34,7 @@ class MergedValue(NamedTuple):
     is_exact: bool = False
 
 
-class Fold:
+class MetricMerger:
     """Merges results one at a time, in memory that does not grow with their number."""
 
     def __init__(self) -> None:

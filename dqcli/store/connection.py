@@ -1,0 +1,142 @@
+"""Opens a store for reading or writing, and explains why if it cannot."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Self
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError, StoreError
+from dqcli.model.secrets import Secrets
+from dqcli.sql.connect import (
+    create_engine,
+    dialect_of,
+    engine_said,
+    file_of,
+    is_out_of_connections,
+    parse_url,
+)
+from dqcli.sql.timeouts import hanging_up_when_silent
+from dqcli.store import migrations, tables
+from dqcli.store.time_limit import current_limit
+
+_CREATION_TRIES = 5
+
+_REMEDIES = {
+    "locked|lock (wait )?timeout|conflicting lock": (
+        "Another program holds it. Close that program, and run again."
+    ),
+    "readonly|read-only|permission|unable to open": "Make it writable, or use --store.",
+    "full|no space|disk i/o": "Free some disk space, or prune it: dq history --prune-before.",
+    "not a database|malformed|no column|no such column|file exists|not a directory": (
+        "Point --store at a store of dq, or at a new file."
+    ),
+    "no answer": "Check its server, or raise the timeout.",
+    "": "Check its URL, and that its server is up.",
+}
+
+
+class Store:
+    """`location` is a path or a URL. Nothing is opened, or created, until it is needed."""
+
+    def __init__(self, location: str) -> None:
+        self._location = location
+        self._limit = current_limit()
+        self._secrets = Secrets()
+        self._secrets.add_from_url(location)
+
+    def __str__(self) -> str:
+        return self._secrets.hide(self._location)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection | None]:
+        """One consistent view of the store, or None where there is no store yet."""
+        with self._limit.spending(self._location), self._explaining("read"):
+            path = file_of(parse_url(self._location))
+            if path is not None and not path.exists():
+                yield None
+                return
+            with self._connection() as connection:
+                connection.execution_options(only_reads=True)
+                yield connection if self._format(connection) else None
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A transaction, while all other writers wait. It creates or upgrades the store first."""
+        with self._limit.spending(self._location), self._explaining("write to"):
+            if (path := file_of(parse_url(self._location))) is not None:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            with self._connection() as connection:
+                self._lock_in_current_format(connection)
+                yield connection
+                connection.commit()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
+        url, seconds = parse_url(self._location), self._limit.for_answer
+        engine = create_engine(url, read_only=False)
+        if file_of(url) is not None:
+            guard: AbstractContextManager[None] = nullcontext()
+        else:
+            guard = hanging_up_when_silent(dialect_of(url), engine, seconds)
+        with guard, _connect(engine) as connection:
+            yield connection
+
+    def _format(self, connection: sa.Connection) -> int | None:
+        dialect_of(parse_url(self._location)).limit_waiting(connection, self._limit.for_lock)
+        found = migrations.stored_format(connection)
+        if found is not None and found > tables.FORMAT:
+            raise StoreError(
+                f"The store {self} has format {found}, from a newer dq; this one knows format "
+                f"{tables.FORMAT}. Upgrade dq, or use another store."
+            )
+        return found
+
+    def _lock_in_current_format(self, connection: sa.Connection) -> None:
+        """Of several first runs on a server, all but one fail here, then find the store made."""
+        for tries_left in reversed(range(_CREATION_TRIES)):
+            found = self._format(connection)
+            if found == tables.FORMAT:
+                migrations.lock(connection)
+                return
+            try:
+                (migrations.upgrade if found else migrations.create)(connection)
+                return
+            except sa.exc.DBAPIError:
+                if not tries_left:
+                    raise
+                connection.rollback()
+                time.sleep(0.2)
+
+    @contextmanager
+    def _explaining(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.SQLAlchemyError, OSError, MeasureError) as error:
+            said = engine_said(error).rstrip(".")
+            remedy = next(
+                text for cause, text in _REMEDIES.items() if re.search(cause, said.lower())
+            )
+            if isinstance(error, MeasureError):
+                remedy = ""
+            message = f"Cannot {action} the store {self}: {said}. {remedy}"
+            raise StoreError(self._secrets.hide(message.strip())) from None
+
+
+def _connect(engine: sa.Engine) -> sa.Connection:
+    """Connect, once more if a connection that has just closed still counts against a limit."""
+    try:
+        return engine.connect()
+    except sa.exc.OperationalError as error:
+        if not is_out_of_connections(error):
+            raise
+    time.sleep(1)
+    return engine.connect()
