@@ -76,16 +76,20 @@ def _sharing_keys(
 
     A join on the stored cells lets an index find them. A window then matches them exactly.
     """
-    rows, values = table.rows, [table.read(field).value for field in (*key, *by)]
-    if cells := [_stored(table, field) for field in _never_null(loaded, key)]:
-        keys = loaded.select(*(cell.label(f"dq_key_{n}") for n, cell in enumerate(cells)))
-        known = keys.distinct().subquery("dq_keys")
-        rows = rows.join(known, sa.and_(*(a == b for a, b in zip(cells, known.c, strict=True))))
+    values = [table.read(field).value for field in (*key, *by)]
     columns = [table.cell(each.name).label(name(each.cell)) for each in table.columns.values()]
     is_wanted = sa.func.max(flag(is_loaded)).over(partition_by=values)
     flags = [flag(is_loaded).label(name("dq_loaded")), is_wanted.label(name("dq_wanted"))]
-    flagged = table.derived(sa.select(*columns, *flags).select_from(rows))
-    return flagged.where(Qualified(table.alias, "dq_wanted") == verbatim(1))
+    query = table.select(*columns, *flags)
+    if cells := [_stored(table, field) for field in _never_null(loaded, key)]:
+        keys = loaded.select(*(cell.label(f"dq_key_{n}") for n, cell in enumerate(cells)))
+        if table.dialect.overrates_ranges:
+            query = query.where(sa.tuple_(*cells).in_(keys.correlate(None)))
+        else:
+            known = keys.distinct().subquery("dq_keys")
+            on = sa.and_(*(cell == own for cell, own in zip(cells, known.c, strict=True)))
+            query = sa.select(*columns, *flags).select_from(table.rows.join(known, on))
+    return table.derived(query).where(Qualified(table.alias, "dq_wanted") == verbatim(1))
 
 
 def _stored(table: Relation, field: Field) -> Expr:

@@ -54,6 +54,8 @@ class Dialect(Expressions):
     has_slow_window_extremes = False
     # Whether `x IN (query)` is a join wherever it stands, and however large the query.
     hashes_subqueries = False
+    # Whether its planner takes any range for much of the table, and so scans rather than seeks.
+    overrates_ranges = False
     # Whether equal numbers, such as 0 and -0, fall in one group as they are stored.
     groups_stored_numbers = False
     # Whether a table may be named as `catalog.schema.table`.

@@ -39,6 +39,7 @@ class SQLite(Dialect):
     measures_in_passes = True
     groups_stored_numbers = True
     is_loosely_typed = True
+    overrates_ranges = True
     transactions = SQLiteTransactions()
     spellings = Spellings(
         double_type="REAL",

@@ -300,9 +300,10 @@ def work_done(table, monkeypatch):
 
 
 @everywhere
-def test_the_cost_follows_the_new_rows(table, monkeypatch):
+def test_the_cost_follows_the_new_rows(table, monkeypatch, request):
     """Also for `unique`, which must look each new key up among the old ones."""
-    rows = 1_000_000
+    # MySQL may run under emulation, where a million rows take a quarter of an hour.
+    rows = 110_000 if request.node.get_closest_marker("mysql") else 1_000_000
     table.add(1, rows, v="n")
     table.execute("CREATE INDEX t_v ON t (v)")
     table.execute("ANALYZE TABLE t" if table.engine.name in ("mysql", "mariadb") else "ANALYZE t")
@@ -316,4 +317,4 @@ def test_the_cost_follows_the_new_rows(table, monkeypatch):
         assert table.run() == ((new, 0) if new else "skip")
         print(table.engine.name, new, work() - before)
         # To read a row takes SQLite at least two steps.
-        assert 0 < work() - before < (rows if table.engine.name == "sqlite" else rows / 50)
+        assert 0 < work() - before < (rows if table.engine.name == "sqlite" else 15_000)

@@ -81,7 +81,10 @@ class RangeCounter:
         return self._dialect.from_driver(value, self.type)
 
     def _where(self, after: Any, spans: tuple[Span, ...]) -> Relation:
-        return self.relation.where(self.selects(after, spans))
+        rows = self.relation.select().where(self.selects(after, spans))
+        # Unfenced, a test that groups by an indexed column would walk all of that index.
+        is_fenced = after is not None and self._dialect.overrates_ranges
+        return self.relation.derived(self._dialect.fenced(rows) if is_fenced else rows)
 
     def _lowest(self, through: Any) -> Any:
         query = self.relation.select(sa.func.min(self.value)).where(self._up_to(through))

@@ -16,7 +16,7 @@ from dqcli.aggregates.rows import Rows
 from dqcli.aggregates.tallies import Tally
 from dqcli.engine.latest.counter import UNREADABLE, Columns, RangeCounter
 from dqcli.engine.latest.ranges import added_span, compacted, rows_in
-from dqcli.engine.latest.recount import OLDEST_AGE, RECENT_ROWS, Change, Recount, is_always_whole
+from dqcli.engine.latest.recount import OLDEST_AGE, Change, Recount, is_always_whole
 from dqcli.engine.loaded import Loaded
 from dqcli.engine.scans import numbered
 from dqcli.model.kinds import Kind
@@ -26,6 +26,9 @@ from dqcli.sql.columns import Field, Reading
 from dqcli.sql.elements import Expr
 from dqcli.sql.relation import Relation
 from dqcli.sql.write_stats import WriteStats
+
+# In a table of up to so many rows, any rewritten row is taken for a reload.
+_FEW_ROWS = 5_000
 
 # Of some rows, the tallies in which a single one of them fails the test.
 StrictTallies = Callable[[Relation], Sequence[Tally]]
@@ -102,7 +105,7 @@ class _Run:
         if not recount.having(Change.NONE):
             is_mixed = recount.having(Change.GROWN) and recount.having(Change.SHRUNK)
             return lost_top or rewritten or bool(is_mixed)
-        if rows_in(recount.ranges) <= RECENT_ROWS:
+        if rows_in(recount.ranges) <= _FEW_ROWS:
             return lost_top or rewritten
         return lost_top and rewritten
 
