@@ -41,6 +41,7 @@ class Policy:
         self.unreadable_stores: dict[str, str] = {}
         self.address = cache(Address.of)
         self._on = cache(self._find)
+        self._hidden = cache(self._find_hidden)
         self._named_in = cache(self._find_named)
         self._aliases: dict[Address, dict[str, str]] = defaultdict(dict)
         self._ranks: dict[Any, dict[Any, int]] = defaultdict(dict)
@@ -50,8 +51,8 @@ class Policy:
 
     def add(self, *masks: Mask) -> None:
         self.masks = list(dict.fromkeys([*self.masks, *masks]))
-        self._on.cache_clear()
-        self._named_in.cache_clear()
+        for cached in (self._on, self._hidden, self._named_in):
+            cached.cache_clear()
 
     def hide_everything(self) -> None:
         self.add(_EVERYTHING)
@@ -86,7 +87,7 @@ class Policy:
 
     def hidden(self, table: Table, names: Sequence[str]) -> frozenset[str]:
         """Return those of a table's columns whose values are hidden."""
-        return frozenset[str]().union(*(mask.among(names) for mask in self.on(table)))
+        return self._hidden(table, tuple(names)) if self.on(table) else frozenset()
 
     def hidden_by_name(self, table: Table, names: Sequence[str]) -> frozenset[str]:
         """The same, without those that are hidden only because a mask matched nothing."""
@@ -217,6 +218,9 @@ class Policy:
             return own.name == address.name
         is_same_source = not mask.known or mask.table.source == table.source
         return own == address and mask.table.file.sheet == table.file.sheet and is_same_source
+
+    def _find_hidden(self, table: Table, names: tuple[str, ...]) -> frozenset[str]:
+        return frozenset[str]().union(*(mask.among(names) for mask in self.on(table)))
 
     def _find_named(self, sql: str) -> list[Mask]:
         names = tables_in(sql)

@@ -1,7 +1,7 @@
 """Follows masked columns through the steps of each data set."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -118,14 +118,3 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _texts(item)
-
-
-def tables_behind(dataset: Dataset, datasets: Mapping[str, Dataset]) -> tuple[Table, ...]:
-    """Return the tables and files that a data set is made from, through any other data sets."""
-    found = dict.fromkeys(dataset.inputs())
-    pending = dataset.needs()
-    while pending:
-        origins = [origin for origin in datasets[pending.pop()].inputs() if origin not in found]
-        found |= dict.fromkeys(origins)
-        pending += [origin for origin in origins if isinstance(origin, str)]
-    return tuple(origin for origin in found if isinstance(origin, Table))

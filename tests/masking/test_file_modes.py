@@ -92,3 +92,36 @@ def test_no_file_is_readable_for_a_moment(folder, monkeypatch):
         monkeypatch.setattr(os, name, lambda *_: None)
     folder.dq("run", *OUTPUTS, exit=1)
     assert modes(folder, "out/*", ".dq/*") == {0o600}
+
+
+@pytest.mark.parametrize("kind", ["glob", "sqlite"])
+@pytest.mark.parametrize("mode", [0o600, 0o644], ids=oct)
+def test_prepared_and_cleaned_outputs_are_like_the_input(folder, kind, mode):
+    people(folder, kind).chmod(mode)
+    sources = (
+        "sources: {db: 'sqlite:///c.db', lite: 'sqlite:///out/s.db', duck: 'duckdb:///out/d.db'}"
+    )
+    table = "table: t, source: db" if kind == "sqlite" else "table: 'in/*.csv'"
+    folder.write(
+        "prepare.yaml",
+        f"""{sources}\ndatasets:
+- {{name: a, from: {{{table}}}, output: out/a.parquet, tests: [{{method: size}}]}}
+- {{name: b, from: a, output: {{table: b, source: lite}}}}
+- {{name: c, from: a, output: {{table: c, source: duck}}}}""",
+    )
+    folder.dq("prepare", "--save", "out/learned.json", "--html", "out/p.html")
+    folder.write(
+        "clean.yaml",
+        f"{sources}\ninput: {{{table}}}\noutput: out/c.csv\nchanges: out/log.csv\nplan: out/plan.yaml\n"
+        f"{'key: [id]' * (kind == 'sqlite')}\nquality: [{{method: complete, column: email}}]",
+    )
+    folder.dq("clean", "--html", "out/c.html", "--store", "out/store.db")
+    assert len(list(folder.path.glob("out/*"))) == 10
+    assert modes(folder, "out/*", ".dq/*") == {mode}
+
+
+def test_undo_records_are_as_private_as_the_file(folder):
+    folder.write("t.csv", "v\n" + "a\n" * 9 + " a\n").chmod(0o600)
+    folder.write("clean.yaml", "input: t.csv\nquality: [{method: code, column: v, values: [a]}]")
+    folder.dq("clean", "--in-place")
+    assert modes(folder, "t.csv", ".dq/undo/*/*", ".dq/*") == {0o600}

@@ -1,6 +1,6 @@
 """Cleans one input: reads it, repairs it, checks the result, and stages the outputs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from operator import mul
 
@@ -54,9 +54,7 @@ class Cleaner:
         self._copy = self._outputs.copy
         self._table = self._copy or context.stoppable(partial(context.table, locations.input))
         names = self._table.names
-        masked = policy.hidden(locations.input, names) | policy.hidden_by_name(
-            locations.output, names
-        )
+        masked = _masked(policy, spec, locations, names)
         shown = dict(zip(names, policy.shown_names(locations.input, names), strict=True))
         # The terms are measured on the spec's input, which may be a pattern for this file.
         own = [Mask(spec.input, (name, shown[name])) for name in masked]
@@ -169,3 +167,19 @@ class Cleaner:
     def _tell_progress(self, progress: SearchProgress) -> None:
         found = f"{plural(progress.repairs, 'repair')}, quality {progress.quality:,.6g}"
         self._options.tell("Repairing", f"(round {progress.round}: {found})")
+
+
+def _masked(
+    policy: Policy, spec: CleanSpec, locations: JobLocations, names: Sequence[str]
+) -> frozenset[str]:
+    """Return the input's hidden columns, with those that a repair may fill from a hidden one."""
+    masked = policy.hidden(locations.input, names)
+    for table in filter(None, (locations.output, spec.examples)):
+        masked |= policy.hidden_by_name(table, names)
+    for term in spec.terms:
+        if (parent := term.method.parent()) and term.check.parent:
+            hidden = policy.hidden(term.check.parent, parent.column)
+            pairs = zip(term.method.named_columns(), parent.column, strict=True)
+            own = tuple(column for column, its in pairs if its in hidden)
+            masked |= Mask(spec.input, own).among(names)
+    return masked

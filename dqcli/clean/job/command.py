@@ -74,7 +74,7 @@ class _CleanCommand:
         self._plan = read_plan(options.apply) if options.apply else None
         self._store = find_store(options.store, spec, variables) if options.records else None
         self._recipients = spec.recipients(dry_run=options.dry_run) if options.notifies else {}
-        self._masks = spec.declared_masks()
+        self._masks = spec.masks()
         self._policy = load_policy({store_with_masks(spec, options): [self._masks]})
         self._is_masked = False
         self.report = CleanReport(

@@ -45,7 +45,7 @@ class CleanSpec(Project):
     def table(self, location: Location, node: Node, given: Collection[str] = ()) -> Table:
         return super().table(location, node, self._given)
 
-    def declared_masks(self) -> DeclaredMasks:
+    def masks(self) -> DeclaredMasks:
         terms, input = self.node("quality").items(), self.node("input")
         masks = (mask for term in terms for mask in read_masks(term, input, self, self._given))
         return DeclaredMasks.of(self.suite, self.path, masks)

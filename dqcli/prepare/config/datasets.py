@@ -93,3 +93,14 @@ def in_order(
         else:
             order[pending.pop()] = None
     return list(order)
+
+
+def tables_behind(dataset: Dataset, datasets: Mapping[str, Dataset]) -> tuple[Table, ...]:
+    """Return the tables and files that a data set is made from, through any other data sets."""
+    found = dict.fromkeys(dataset.inputs())
+    pending = dataset.needs()
+    while pending:
+        origins = [origin for origin in datasets[pending.pop()].inputs() if origin not in found]
+        found |= dict.fromkeys(origins)
+        pending += [origin for origin in origins if isinstance(origin, str)]
+    return tuple(origin for origin in found if isinstance(origin, Table))

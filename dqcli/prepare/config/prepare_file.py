@@ -22,6 +22,7 @@ from dqcli.prepare.config.datasets import (
     chosen,
     in_order,
     path_of,
+    tables_behind,
 )
 from dqcli.prepare.config.keys import DatasetKeys, FileKeys, OutputKeys, read_step
 from dqcli.prepare.step_base import Input
@@ -75,7 +76,8 @@ class PrepareFile(TaskFile):
         """Those of the planned data sets."""
         ids = [escape(id) for id, name in self._tested.items() if name in self.planned]
         checks = super().checks(tag, Selection(tuple(ids))) if ids else []
-        return [check for check in checks if check.table.name in self.planned]
+        inputs = {name: tables_behind(each, self.planned) for name, each in self.planned.items()}
+        return [replace(c, inputs=inputs[c.table.name]) for c in checks if c.table.name in inputs]
 
     def _find_datasets(self) -> None:
         listed = self.root.get("datasets")
