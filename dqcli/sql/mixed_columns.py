@@ -1,6 +1,6 @@
 """Finds the columns that hold mostly numbers or times, though their table does not enforce it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from dqcli.sql.relation import Relation
 
 Resemblances = Callable[[Expr], tuple[Expr, Expr]]
 
+# SQLite nests expressions only 1,000 deep.
+_MOST_TERMS = 500
 # These stand for a missing value of any kind, and so say nothing about their column's.
 PLACEHOLDERS = ("", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null", "tbd", "unknown")
 
@@ -38,20 +40,30 @@ class CellCounts(NamedTuple):
         return Mixed(Kind.TIMESTAMP, has_strays)
 
 
-def with_mixed_columns(relation: Relation) -> Relation:
-    """Let each column of a whole table find out what it holds, once and only if SQL asks."""
+def with_mixed_columns(relation: Relation, in_sql: Collection[str] = ()) -> Relation:
+    """Let each column of a whole table find out what it holds, once and only if SQL asks.
+
+    `in_sql` names the columns that will be asked about, so that one look can clear them all.
+    """
+
+    @cache
+    def any_has_text() -> bool:
+        return _has_text(relation, [n for n in in_sql if _is_untyped(relation, relation.column(n))])
+
+    def has_text(name: str) -> bool:
+        return (name not in in_sql or any_has_text()) and _has_text(relation, [name])
+
     for column in relation.columns.values():
-        column.mixed = cache(partial(_mixed, relation, column))
+        column.mixed = cache(partial(_mixed, relation, column, has_text))
     return relation
 
 
-def _mixed(relation: Relation, column: Column) -> Mixed | None:
-    kind, cell = column.natural_kind(), relation.cell(column.name)
+def _mixed(relation: Relation, column: Column, has_text: Callable[[str], bool]) -> Mixed | None:
+    kind = column.natural_kind()
     if column.is_loose_text and (kind is not Kind.TEXT or column.is_declared()):
         return _of_known_kind(relation, column)
-    if kind.is_number or kind is Kind.OTHER:
-        # In SQLite, text sorts after all numbers, so an index can find it.
-        if not (relation.dialect.is_loosely_typed and _has(relation, cell >= quoted(""))):
+    if _is_untyped(relation, column):
+        if not has_text(column.name):
             return None
         return Mixed(Kind.DECIMAL) if kind.is_number else surveyed(relation, column)
     return surveyed(relation, column) if column.type.kind is Kind.TEXT else None
@@ -94,6 +106,19 @@ def surveyed(relation: Relation, column: Column, looks: Resemblances | None = No
     sums = (sa.func.sum(flag(found == quoted(each))) for each in CellCounts._fields)
     (row,) = relation.fetch(sa.select(*sums))
     return CellCounts(*(count or 0 for count in row)).mixed()
+
+
+def _is_untyped(relation: Relation, column: Column) -> bool:
+    """Whether it is one of SQLite's columns that hold numbers, and accept text too."""
+    kind = column.type.kind
+    return relation.dialect.is_loosely_typed and (kind.is_number or kind is Kind.OTHER)
+
+
+def _has_text(relation: Relation, names: Collection[str]) -> bool:
+    """In SQLite, text sorts after all numbers, so an index can find it."""
+    tests = [relation.cell(name) >= quoted("") for name in sorted(names)]
+    starts = range(0, len(tests), _MOST_TERMS)
+    return any(_has(relation, sa.or_(*tests[at : at + _MOST_TERMS])) for at in starts)
 
 
 def _has(relation: Relation, condition: Expr) -> bool:

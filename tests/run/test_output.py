@@ -111,7 +111,7 @@ def test_a_dry_run_prints_sql_that_runs_and_writes_nothing(folder):
     before = set(folder.path.iterdir())
     sql = folder.dq("run", "--dry-run", "--junit", "r.xml", "--failures", "out").out
     assert set(folder.path.iterdir()) == before
-    assert folder.query("c.db", sql)[0][-2:] == (2, 1)
+    assert folder.query("c.db", sql)[0][-3:] == (2, 1, 0)
 
 
 def test_the_log_has_each_run_and_is_rotated(folder, mixed, monkeypatch):

@@ -5,6 +5,8 @@ import pytest
 import dqcli
 
 COLUMNS = [f"c{number}" for number in range(6)]
+# One statement finds out that SQLite has no text in any column of numbers that users' SQL names.
+LOOK_FOR_TEXT = 1
 
 
 @pytest.fixture
@@ -31,7 +33,7 @@ def test_all_counts_and_extremes_take_one_scan(scans):
         F="column: c0, method: reference, references: {table: t, column: c1}",
     )
     assert list(statuses.values()) == ["pass"] * 14
-    assert len(statements) == 1
+    assert len(statements) == LOOK_FOR_TEXT + 1
 
 
 def test_a_column_has_one_frequency_table_for_all_its_tests(scans):
@@ -51,11 +53,11 @@ def test_other_rows_take_another_scan(scans):
         B="column: [c0, c1], method: complete | execution: {load: {condition: c2 = 1}}",
         C="column: [c0, c1], method: complete, by: [c2]",
     )
-    assert len(statements) == 3
+    assert len(statements) == LOOK_FOR_TEXT + 3
 
 
 def test_a_failed_scan_is_halved_until_the_bad_test_stands_alone(scans):
     rules = {f"R{number}": f"method: rule, holds: c0 < {number + 2}" for number in range(15)}
     statuses, statements = scans(**rules, BAD="method: rule, holds: nope > c0")
     assert statuses == dict.fromkeys(rules, "pass") | {"BAD": "error"}
-    assert len(statements) == 1 + 2 * 4
+    assert len(statements) == LOOK_FOR_TEXT + 1 + 2 * 4

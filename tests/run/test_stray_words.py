@@ -302,7 +302,7 @@ def test_clean_quarantines_only_what_breaks_a_rule_or_cannot_be_judged(folder):
         """
         input: {table: t.csv}
         output: {table: good.csv}
-        quarantine: {table: bad.csv}
+        quarantine: bad.csv
         quality: [{method: rule, holds: paid <= billed}]
         """,
     )
