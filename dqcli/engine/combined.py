@@ -29,6 +29,7 @@ _FREQUENCY: Expr = sa.column("dq_n")
 _UNWINDOWED: Expr = sa.column("dq_unwindowed")
 _UNRANKED: Expr = sa.column("dq_unranked")
 _RANK: Expr = sa.column("dq_rank")
+_COPY: Expr = sa.column("dq_copy")
 _ONE = verbatim(1)
 
 
@@ -144,14 +145,14 @@ class CombinedStatement:
         )
         ranked = with_windows(rows, [[rank.label("dq_rank")]], "dq_ranked")
         sizes = [(_is_part(n), verbatim(p.listing.size)) for n, p in enumerate(self._parts)]
-        is_copy = (copy := sa.column("dq_copy")) == _ONE
+        is_copy = _COPY == _ONE
         is_listed = _UNRANKED.is_(None) & (sa.case(*sizes) >= _RANK)
         listed = {
             column: sa.case((is_copy, column)).label(f"dq_listed_{at}")
             for at, column in enumerate([_FREQUENCY, _RANK, *self._keys])
         }
         copies = sa.select(verbatim(f"{ranked.name}.*"), *listed.values())
-        copies = copies.select_from(_copied(ranked, copy, 2)).where(~is_copy | is_listed)
+        copies = copies.select_from(_copied(ranked, _COPY, 2)).where(~is_copy | is_listed)
         return copies.subquery("dq_copies"), {c: sa.column(own.name) for c, own in listed.items()}
 
 

@@ -117,11 +117,9 @@ def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending:
     fields = [relation.natural(column) for column in sort_key]
     for field in fields:
         relation.require_code_points(field, ordered=True)
-    rows = relation
-    if folded(relation.alias) in map(folded, relation.columns):
-        # BigQuery's ORDER BY would take the table's name for that column.
-        inner = relation.select().subquery(name("dq_sorted"))
-        rows = Relation(rows.dialect, inner, inner.name, rows.columns.values(), rows.fetch)
+    # In ORDER BY, BigQuery and Trino would take the table's name for any column that has it too.
+    inner = relation.select().subquery(name("dq_sorted"))
+    rows = Relation(relation.dialect, inner, inner.name, relation.columns.values(), relation.fetch)
     values = [rows.read(field).value for field in fields]
     order = [
         term

@@ -76,7 +76,8 @@ def plan(jobs: Iterable[Job]) -> list[Scan]:
             scans.append(Scan([job]))
         else:
             on_same_rows[job.relation, job.by].append(job)
-    pooled, billed = [], defaultdict(list)
+    pooled: list[Scan] = []
+    billed: dict[Relation, list[Scan]] = defaultdict(list)
     for (relation, _), pool in on_same_rows.items():
         if relation.dialect.bills_by_scan:
             billed[relation] += _pooled(pool, folds_for_totals=True)

@@ -158,6 +158,13 @@ def test_a_table_is_found_in_another_catalog(on_trino, folder, sales):
     assert [result["count"] for result in folder.run().values()] == [ROWS, ROWS]
 
 
+def test_a_sorted_limit_beside_an_untested_column_of_the_tables_name(on_trino, folder, tasks):
+    on_trino.put(Table("status", x=("int", 3, 1, 2), status=("int", 1, 2, 3)))
+    load = "execution: {load: {type: limit, size: 2, sort_key: x}}"
+    tasks("status", First=f"method: amount, column: x, metrics: [sum] | {load}")
+    assert folder.run()["First"]["sum"] == 1 + 2
+
+
 def test_a_server_that_is_down_is_named(folder):
     url = f"trino://dq@{HOST}:{free_port()}/memory/default"
     folder.tasks(f"sources: {{db: '{url}'}}", Size="method: size, table: t")
