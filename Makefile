@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .DELETE_ON_ERROR:
-.PHONY: demo test test-spark test-mysql test-trino test-dbt test-install test-lowest lint bench bench-clean docs lock
+.PHONY: demo test test-spark test-mysql test-trino test-warehouses test-dbt test-install test-lowest lint bench bench-clean docs lock
 
 demo: .venv/demo  ## Run, compare, alert and clean on the sample pipeline.
 	@$(BIN)/python tasks/demo.py
@@ -19,6 +19,9 @@ test-mysql test-trino: test-%: .venv/dev  ## The tests on that server, which mic
 
 test-dbt: .venv/dbt/bin/dbt  ## dq run beside a real dbt build, for 50 rounds of each.
 	DQ_TEST_DBT="$(CURDIR)/$<" $(BIN)/pytest -m dbt
+
+test-warehouses: .venv/warehouse/made  ## BigQuery's and Snowflake's drivers, on stand-ins.
+	.venv/warehouse/bin/pytest -m warehouse $(addprefix tests/conformance/test_,traps.py tables.py warehouses.py)
 
 test-install: .venv/dev  ## Install from a wheel and from a git URL, and run the example.
 	$(BIN)/pytest -m install
@@ -68,6 +71,11 @@ $(BIN)/python:
 .venv/dbt/bin/dbt: | .venv/dev
 	$(BIN)/uv venv --quiet --clear .venv/dbt
 	$(BIN)/uv pip install --quiet --python .venv/dbt "dbt-core~=1.11.0" "dbt-postgres~=1.11.0"
+
+.venv/warehouse/made: .venv/dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --editable . --group warehouse
+	@touch $@
 
 .venv/lowest.txt: .venv/dev
 	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/lowest

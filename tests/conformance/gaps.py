@@ -14,13 +14,23 @@ class Gap(NamedTuple):
 
 
 ON_DUCKDB = ("duckdb", "parquet", "arrays", "csv", "pandas", "polars", "arrow", "arrow_in_sql")
+STAND_INS = ("bigquery", "snowflake")
+_SERVERS = ("postgresql", "mariadb", "mysql", "clickhouse", "spark", "trino")
+EVERYWHERE = (*ON_DUCKDB, "sqlite", *_SERVERS, *STAND_INS)
 
 GAPS = [
     Gap(
         "Patterns with lookahead, lookbehind or backreferences",
-        (*ON_DUCKDB, "clickhouse"),
+        (*ON_DUCKDB, "clickhouse", *STAND_INS),
         "patterns",
         ("text-lookahead", "text-backreference"),
+        "cannot match",
+    ),
+    Gap(
+        "Patterns with `\\b` or `\\B`",
+        ("snowflake",),
+        "patterns",
+        ("text-boundary", "text-not_boundary"),
         "cannot match",
     ),
     Gap(
@@ -39,14 +49,14 @@ GAPS = [
     ),
     Gap(
         "The `stddev` of values that lie over 1e154 apart",
-        (*ON_DUCKDB, "sqlite", "postgresql", "mariadb", "mysql", "clickhouse", "spark", "trino"),
+        EVERYWHERE,
         "squares_past_floats",
         (),
         "too large|overflow|out of range",
     ),
     Gap(
         "The `stddev` of values that all lie within 1e-150 of each other",
-        (*ON_DUCKDB, "sqlite", "postgresql", "mariadb", "mysql", "clickhouse", "spark", "trino"),
+        EVERYWHERE,
         "squares_below_floats",
         (),
         "too small|underflow",

@@ -8,11 +8,11 @@ import pytest
 
 import dqcli
 from tests.conformance.cases import Table
-from tests.conformance.engines import EVERY_ENGINE
+from tests.conformance.engines import ENGINES, marked
 from tests.conformance.verify import NOW, write_tasks
 
 pytestmark = [
-    pytest.mark.parametrize("engine", EVERY_ENGINE, indirect=True),
+    pytest.mark.parametrize("engine", marked(*ENGINES), indirect=True),
     pytest.mark.usefixtures("folder"),
 ]
 
@@ -48,7 +48,9 @@ def test_schema_knows_each_type(engine):
 
 def test_offending_rows_keep_their_values(engine, folder):
     run(engine, TYPED, {"method": "complete", "column": "x"}, failures="failures")
-    assert folder.rows("failures/X.default.csv") == [
+    rows = folder.rows("failures/X.default.csv")
+    # Snowflake keeps names in capitals.
+    assert [{name.lower(): cell for name, cell in row.items()} for row in rows] == [
         {
             "n": "0",
             "x": "",
@@ -89,8 +91,8 @@ def test_the_widest_table(engine):
     width = engine.most_columns - 1
     table = Table("wide", **{f"c{n}": ("smallint", n, None if n % 2 else 0) for n in range(width)})
     results = run(engine, table, {"method": "complete", "column": "c*"})
-    nulls = {result.id: result.error or result.metrics["nulls"] for result in results}
-    assert nulls == {f"X.c{n}": n % 2 for n in range(width)}
+    nulls = {result.id.lower(): result.error or result.metrics["nulls"] for result in results}
+    assert nulls == {f"x.c{n}": n % 2 for n in range(width)}
 
 
 def test_a_bad_test_costs_no_other_its_result(engine, folder):
@@ -105,4 +107,4 @@ def test_a_bad_test_costs_no_other_its_result(engine, folder):
     tasks = [{"id": id, "definition": place | keys} for id, keys in definitions.items()]
     results = dqcli.run(write_tasks(folder.path, tasks, engine), tables=engine.tables).results
     assert [result.status for result in results] == ["error", "error", "error", "pass"]
-    assert "absent" in results[0].error and "absent" in results[2].error
+    assert "absent" in results[0].error.lower() and "absent" in results[2].error

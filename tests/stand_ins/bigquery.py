@@ -8,11 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from tests.servers import HOST
+from tests.stand_ins import ENDLESS
 from tests.stand_ins.loopback import loopback_only
 
 PROJECT, DATASET, LOCATION = "dq-tests", "suite", "europe-west2"
-# A query that has this word runs until it is cancelled.
-ENDLESS = "endless"
 
 
 class Service:
@@ -23,10 +22,13 @@ class Service:
     def __init__(self):
         from tests.stand_ins.zetasql_engine import ZetaSql
 
-        self.tables, self.jobs, self._results = {}, {}, {}
+        self.tables, self.jobs, self._results, self.statements = {}, {}, {}, []
         # ZetaSQL runs as WebAssembly, on one thread.
         self._thread = ThreadPoolExecutor(1)
         self._engine = self._thread.submit(ZetaSql).result()
+
+    def cancellations(self):
+        return sum("stopped" in str(job["status"]) for job in self.jobs.values())
 
     def answer(self, path, query, body):
         """Return the JSON for a request below `projects/`, or raise KeyError."""
@@ -59,6 +61,7 @@ class Service:
         id, asked = job["jobReference"]["jobId"], job["configuration"]["query"]
         job["jobReference"]["location"], job["status"] = LOCATION, {"state": "RUNNING"}
         self.jobs[id] = job
+        self.statements.append(asked["query"])
         if ENDLESS not in asked["query"]:
             work = (asked["query"], asked.get("queryParameters", []), self._by_each_name())
             try:

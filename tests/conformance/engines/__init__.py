@@ -9,11 +9,14 @@ from tests.conformance.engines.mariadb import MariaDB, MySQL
 from tests.conformance.engines.postgresql import PostgreSQL
 from tests.conformance.engines.spark import Spark
 from tests.conformance.engines.trino import Trino
+from tests.conformance.engines.warehouses import BigQuery, Snowflake
 
 _LOCAL = (SQLite, DuckDB, Parquet, Arrays, Csv, Pandas, Polars, ChunkedArrow, Arrow)
 _SERVERS = (PostgreSQL, MariaDB, MySQL, ClickHouse, Spark, Trino)
+# Too slow for more than the traps and the tests of tables.
+_STAND_INS = (BigQuery, Snowflake)
 
-ENGINES = {engine.name: engine for engine in _LOCAL + _SERVERS}
+ENGINES = {engine.name: engine for engine in _LOCAL + _SERVERS + _STAND_INS}
 
 
 def marked(*names):
@@ -21,4 +24,4 @@ def marked(*names):
     return [pytest.param(name, marks=ENGINES[name].marks) for name in names]
 
 
-EVERY_ENGINE = marked(*ENGINES)
+EVERY_ENGINE = marked(*(engine.name for engine in _LOCAL + _SERVERS))

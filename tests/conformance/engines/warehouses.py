@@ -17,7 +17,7 @@ class BigQuery(Engine):
     marks = (pytest.mark.warehouse,)
     is_shared = True
     lacks = {"folded", "single"}
-    most_columns = 300
+    most_columns = 100
     types = {
         **dict.fromkeys(("int", "smallint"), "INTEGER"),
         **dict.fromkeys(("text", "uuid", "enum"), "STRING"),
@@ -32,6 +32,11 @@ class BigQuery(Engine):
 
     def __init__(self, service):
         self.service, self.url = service, service.url
+
+    @classmethod
+    def can_store(cls, trap):
+        """A column's name has no dot, bracket, quote or backslash."""
+        return super().can_store(trap) and not re.search(r'[.(["\\]', "".join(trap.table.types))
 
     def put(self, table, project=PROJECT, dataset=DATASET):
         fields = [{"name": name, **self._field(type)} for name, type in table.types.items()]
@@ -60,21 +65,37 @@ class Snowflake(Server):
     most_columns = 100
     types = {
         **dict.fromkeys(("uuid", "enum"), "text"),
+        "int": "bigint",
         "bool": "boolean",
         "blob": "binary",
         "timestamp": "timestamp_ntz",
         "zoned": "timestamp_tz",
     }
 
-    def __init__(self, source):
-        self.url = source
+    def __init__(self, service):
+        self.service, self.url = service, (source := service.source)
         self.writer = sa.create_engine(
             source["url"], connect_args=source["connect_args"], isolation_level="AUTOCOMMIT"
         )
 
+    @classmethod
+    def can_store(cls, trap):
+        """Two traps would show only how DuckDB prints a decimal, and how it overflows."""
+        return super().can_store(trap) and trap.name not in (
+            "decimals_below_one",
+            "sum_past_38_digits",
+        )
+
     def quoted(self, name):
-        """Snowflake keeps a name that was not quoted in capitals."""
-        return super().quoted(name.upper() if re.fullmatch("[a-z_][a-z_0-9]*", name) else name)
+        """Snowflake keeps a name that was not quoted in capitals. The rows' numbers stay in `n`."""
+        return super().quoted(
+            name.upper() if re.fullmatch("(?!n$)[a-z_][a-z_0-9]*", name) else name
+        )
+
+    def run(self, sql, *values):
+        """Without values, the driver leaves a `%` as it is."""
+        with self.writer.connect() as connection:
+            connection.exec_driver_sql(sql, *values)
 
     def stored(self, value):
         return value if value is None or isinstance(value, bytes) else str(value)
