@@ -35,8 +35,8 @@ class Policy:
         self.has_values_in_sql = False
         # Why more is hidden than the masks name.
         self.notes: list[str] = []
-        # The ids of the masks that an earlier run has followed into all views.
-        self.followed: set[str] = set()
+        # The columns that masked tables had when an earlier run inspected them.
+        self.last_seen: list[Mask] = []
         # Each with its error. Nothing is recorded there, as all results would lack their values.
         self.unreadable_stores: dict[str, str] = {}
         self.address = cache(Address.of)
@@ -75,15 +75,25 @@ class Policy:
 
         `in_all` are those of the table's column names that each of its files has.
         """
-        fits = mask.fits(in_all)
-        self.add(mask.derived(table, known=tuple(names) if fits else ()))
-        if not fits:
+        subject = f"A mask on '{', '.join(mask.columns)}'" if mask.columns else "A mask on SQL"
+        earlier = (m for m in self.last_seen if m.id == mask.id and self._applies(m, table))
+        known = next((m.known for m in earlier if m.known), tuple(names))
+        lost = {*map(folded, mask.among(known))} - {*map(folded, names)}
+        if not mask.fits(in_all):
+            known = ()
             self.hide_names(table, names)
-            wanted = f"on '{', '.join(mask.columns)}'" if mask.columns else "with no 'column'"
             self.note(
-                f"A mask {wanted} matches no column of {table}, so all its values and column "
-                "names are hidden. Correct the mask, or the table's header."
+                f"{subject} matches no column of {table}, so all its values and column names are "
+                "hidden. Correct the mask, or the table's header."
             )
+        elif lost and not {*map(folded, names)} <= {*map(folded, known)}:
+            self.note(
+                f"{subject} has lost the column '{min(lost)}' of {table}, so the columns that "
+                "have come since are hidden. Edit the mask to name those that it should hide."
+            )
+        else:
+            known = tuple(names)
+        self.add(mask.derived(table, known=known))
 
     def hidden(self, table: Table, names: Sequence[str]) -> frozenset[str]:
         """Return those of a table's columns whose values are hidden."""
@@ -206,11 +216,10 @@ class Policy:
         return replace(result, segment=segment, masked=_union(["segment"], result.masked))
 
     def _find(self, table: Table) -> list[Mask]:
-        address = self.address(table)
-        return [mask for mask in self.masks if self._applies(mask, table, address)]
+        return [mask for mask in self.masks if self._applies(mask, table)]
 
-    def _applies(self, mask: Mask, table: Table, address: Address) -> bool:
-        own = self.address(mask.table)
+    def _applies(self, mask: Mask, table: Table) -> bool:
+        own, address = self.address(mask.table), self.address(table)
         if mask.known is None:
             return own.overlaps(address)
         # Another table of the same name has other columns.

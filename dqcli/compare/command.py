@@ -12,6 +12,7 @@ from dqcli.checks.selection import Tests, check_patterns, may_pick
 from dqcli.compare.agreements import judge_agreement, side_by_side
 from dqcli.compare.pairing import Pairing
 from dqcli.compare.suites import suites_of
+from dqcli.engine.inputs import access_of_databases
 from dqcli.model.agreements import Agreement, Declaration
 from dqcli.model.comparisons import CompareReport, Comparison
 from dqcli.model.drift import DISTANCES
@@ -44,7 +45,8 @@ def compare(before: str, after: str, options: Options) -> CompareReport:
     compared = []
     with ExitStack() as stack:
         files = _files_by_store(options, variables)
-        readers = {store: stack.enter_context(read_store(store)) for store in files}
+        readers = {store: stack.enter_context(read_store(store, options.tasks)) for store in files}
+        report.access = access_of_databases(files)
         only = options.suite and _suite_named(options.suite, readers.values())
         is_one_file = sum(map(len, files.values())) == 1
         suites = [

@@ -86,7 +86,8 @@ def _inspect_database(
             graph = ViewGraph(sources.session(source), policy, {t.database for t in tables})
             wanted = graph.upstream([*(policy.address(table).name for table in tables), *named])
             # Once, a mask is followed into all views, since their past results may show it.
-            new = [mask for mask in required if mask.id not in policy.followed]
+            followed = {mask.id for mask in policy.last_seen}
+            new = [mask for mask in required if mask.id not in followed]
             found = [
                 mask
                 for mask in required

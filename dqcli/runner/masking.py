@@ -35,7 +35,7 @@ def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> Policy:
         masks = [mask for file in known for mask in file.masks if not mask.is_on_frame]
         # What was derived is derived again, from the tables as they are now.
         policy.add(*(mask for mask in masks if not mask.is_derived))
-        policy.followed |= {mask.id for mask in masks if mask.known is not None}
+        policy.last_seen += (mask for mask in masks if mask.known is not None)
     return policy
 
 

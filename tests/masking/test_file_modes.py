@@ -50,7 +50,8 @@ def test_a_run_and_its_readers_write_files_like_the_input(folder, kind, mode):
     folder.dq("report", "--html", "out/report.html")
     folder.dq("history", "--html", "out/history.html")
     folder.dq("history", "--merge", "--html", "out/merged.html")
-    assert modes(folder, "out/*", ".dq/*") == {mode}
+    folder.dq("compare", "default", "other", "--html", "out/c.html", "--junit", "out/c.xml", exit=2)
+    assert modes(folder, "out/*", "out/c.html", ".dq/*") == {mode}
 
 
 @pytest.mark.parametrize("store", [".dq/s.sqlite", "duckdb:///.dq/s.duckdb"])

@@ -163,6 +163,18 @@ def test_values_under_a_column_s_former_name_are_hidden(folder):
     assert "Deleted 0" in folder.dq("history", "--prune-before", "2000-01-01").out
 
 
+def test_a_column_that_a_rename_takes_out_of_a_pattern_stays_hidden(folder):
+    folder.write("t.csv", "home_email,work_email,city\nyuri,zelda,Lyon\n")
+    folder.write(
+        "private.yaml",
+        "tasks: [{id: M, definition: {table: t.csv, column: '*_email', method: complete, mask: true}}]",
+    )
+    folder.dq("run", "private.yaml")
+    folder.write("t.csv", "home_email,work_mail,city\nyuri,zelda,Lyon\n")
+    for _ in range(2):
+        assert highest(folder) == {"E.home_email": None, "E.***1": None, "E.city": "Lyon"}
+
+
 def test_a_schema_change_of_a_masked_table_is_named(folder):
     folder.tasks(S="table: t.csv, method: schema | expect: {changed: 0}")
     mask(folder)

@@ -1,5 +1,7 @@
 """Masks follow views, materialized views and partitions, on real engines."""
 
+import subprocess
+import sys
 from uuid import uuid4
 
 import duckdb
@@ -8,6 +10,7 @@ import sqlalchemy as sa
 
 from dqcli.sql.connect import create_engine, parse_url
 
+CLICKHOUSE = "clickhousedb://?interface=chdb&path=embedded"
 TABLES = [
     "CREATE TABLE {p}t (id int, email varchar(20), city varchar(20))",
     "INSERT INTO {p}t VALUES (1, 'zelda', 'Lyon')",
@@ -48,7 +51,15 @@ class Database:
         return {id: r["max"] for id, r in found if r["max"] and not id.endswith(".id")}
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgresql", "mariadb"])
+@pytest.fixture(
+    params=[
+        "sqlite",
+        "duckdb",
+        "postgresql",
+        "mariadb",
+        pytest.param("mysql", marks=pytest.mark.mysql),
+    ]
+)
 def database(request, folder):
     is_file = request.param in ("sqlite", "duckdb")
     url = (
@@ -144,6 +155,34 @@ def test_a_view_whose_definition_the_role_may_not_read_is_hidden(folder, mariadb
     )
     database.mask("t", "email")
     assert database.shown("a", "u") == {"u.email": "other"}
+
+
+def test_views_on_clickhouse(folder):
+    pytest.importorskip("chdb")
+    script = folder.write("make.py", f"""
+        import sqlalchemy as sa
+        with sa.create_engine({CLICKHOUSE!r}).connect() as connection:
+            connection.exec_driver_sql("CREATE TABLE t (email String, city String) ENGINE = Log")
+            connection.exec_driver_sql("INSERT INTO t VALUES ('zelda', 'Lyon')")
+            connection.exec_driver_sql("CREATE VIEW a AS SELECT upper(email) AS e, city FROM t")
+    """)  # fmt: skip
+    # A process can hold only one embedded database, which other tests need.
+    subprocess.run([sys.executable, script], check=True)
+    folder.tasks(
+        f"sources: {{db: '{CLICKHOUSE}'}}",
+        M="table: t, column: email, method: complete, mask: true",
+        A="table: a, column: '*', method: text",
+    )
+    said = folder.command("run", "-v").text
+    assert ("ZELDA" in said, "Lyon" in said) == (False, True)
+
+
+@pytest.mark.trino
+def test_views_on_trino(folder, trino):
+    database = Database(folder, trino)
+    database.execute(*TABLES[:2], TABLES[4])
+    database.mask("t", "email")
+    assert database.shown("a") == {"a.city": "Lyon"}
 
 
 def test_a_duckdb_view_of_a_masked_file(folder):
