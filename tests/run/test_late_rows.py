@@ -318,3 +318,36 @@ def test_the_cost_follows_the_new_rows(table, monkeypatch, request):
         print(table.engine.name, new, work() - before)
         # To read a row takes SQLite at least two steps.
         assert 0 < work() - before < (rows if table.engine.name == "sqlite" else 15_000)
+
+
+def test_a_rule_seeks_stray_words_in_the_new_rows_alone(table, large, monkeypatch):
+    table.test(f"method: rule, holds: v > 0 | {LATEST}")
+    table.add(1, 50_000)
+    table.run()
+    table.add(50_001, v="'N/A'")
+    work = work_done(table, monkeypatch)
+    assert table.folder.run(exit=1)["A"]["invalid"] == 1
+    assert work() < 50_000
+
+
+@pytest.mark.parametrize("watermark", ["number", "time"])
+def test_a_condition_and_skewed_watermarks_cost_no_whole_recount(
+    table, large, monkeypatch, watermark
+):
+    """One row lies far below the rest, and half the new rows do not meet the condition."""
+    value = "id" if watermark == "number" else "datetime(1e9 + id * 60, 'unixepoch')"
+    kind = "bigint" if watermark == "number" else "timestamp"
+    table.execute(f"ALTER TABLE t ADD at {kind} AS ({value})", "CREATE INDEX t_at ON t (at)")
+    table.execute("CREATE INDEX t_v ON t (v, at)")
+    load = "{type: latest, watermark: at, condition: v = 1}"
+    table.test(f"method: complete, column: v | execution: {{load: {load}}}")
+    table.add(-10_000_000)
+    table.add(1, 80_000, v="n % 2")
+    work = work_done(table, monkeypatch)
+    assert table.run() == (40_001, 0)
+    whole = work()
+    table.add(80_001, 80_100, v="n % 2")
+    assert table.run() == (50, 0)
+    assert work() - whole < whole / 20
+    table.add(20_000, v="1")
+    assert table.run() == (1, 0)

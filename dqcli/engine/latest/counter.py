@@ -16,6 +16,7 @@ from dqcli.model.lazy import lazy
 from dqcli.model.loads import Range, Span, mark_order
 from dqcli.sql.columns import Field, Reading
 from dqcli.sql.elements import Expr, Written, parameter, quoted, verbatim
+from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 
 # The columns that one test reads.
@@ -84,7 +85,13 @@ class RangeCounter:
         rows = self.relation.select().where(self.selects(after, spans))
         # Unfenced, a test that groups by an indexed column would walk all of that index.
         is_fenced = after is not None and self._dialect.overrates_ranges
-        return self.relation.derived(self._dialect.fenced(rows) if is_fenced else rows)
+        query = self._dialect.fenced(rows) if is_fenced else rows
+        loaded = self.relation.derived(query)
+        if self._dialect.is_loosely_typed:
+            # Columns that are declared as numbers need be searched for stray words only here.
+            numbers = [copy(c) for c in loaded.columns.values() if c.type.kind.is_number]
+            loaded.columns |= with_mixed_columns(self.relation.derived(query, numbers)).columns
+        return loaded
 
     def _lowest(self, through: Any) -> Any:
         query = self.relation.select(sa.func.min(self.value)).where(self._up_to(through))
