@@ -100,7 +100,7 @@ def test_a_bad_test_costs_no_other_its_result(engine, folder):
     absent = "absent.csv" if engine.tables else "absent" + place["table"]
     definitions = {
         "column": {"method": "rule", "holds": "absent > 0"},
-        "syntax": {"method": "rule", "holds": "x > > 0"},
+        "syntax": {"method": "rule", "holds": "x > = AND"},
         "table": {"method": "complete", "column": "x", "table": absent},
         "sound": {"method": "rule", "holds": "x > 0"},
     }

@@ -61,7 +61,10 @@ def test_a_timeout_cancels_the_query(engine, folder):
 
 
 @BOTH
-def test_ctrl_c_cancels_the_query(engine, folder):
+def test_ctrl_c_cancels_the_query(engine, folder, request):
+    # A shell's background job ignores the signal.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     service, before = engine.service, engine.service.cancellations()
     service.statements.clear()
 
