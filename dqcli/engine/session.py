@@ -115,10 +115,10 @@ class Session:
             self.pool.release(connection)
 
     @contextmanager
-    def using(self, connection: sa.Connection) -> Iterator[None]:
+    def using(self, connection: sa.Connection, share: float = 1) -> Iterator[None]:
         """Like `watching`, and raise ConnectionLost if an error cost the connection."""
         try:
-            with self.watching(connection.connection.driver_connection):
+            with self.pool.watchdog.watching(connection.connection.driver_connection, share):
                 yield
         except MeasureError as error:
             if connection.invalidated and not isinstance(error, TimedOut):

@@ -11,7 +11,14 @@ import sqlalchemy as sa
 
 from dqcli.engine.session import R, Session, T
 from dqcli.engine.table_lookup import find_table, guess_table
-from dqcli.model.errors import Cancelled, ConnectionLost, MeasureError, TableBusy, Unreachable
+from dqcli.model.errors import (
+    Cancelled,
+    ConnectionLost,
+    MeasureError,
+    TableBusy,
+    TimedOut,
+    Unreachable,
+)
 from dqcli.model.tables import Table
 from dqcli.sql.proofs import on_trial
 from dqcli.sql.timeouts import after
@@ -41,6 +48,7 @@ class Snapshot(Session):
         self._idle = LifoQueue[sa.Connection]()
         self._is_open = True
         self._is_shared = False
+        self._timeouts = 0
         # What made the snapshot useless. Every later query raises it.
         self._failure: Unreachable | None = None
 
@@ -74,11 +82,13 @@ class Snapshot(Session):
         try:
             if self._failure:
                 raise copy(self._failure)
-            with self.using(connection):
+            # One runaway query costs the others nothing, and a slow table costs little more.
+            with self.using(connection, share=0.5 ** max(0, self._timeouts - 1)):
                 yield connection
                 if self._request.reads_others:
                     self._transactions.keep_locks(connection)
         except MeasureError as error:
+            self._timeouts += isinstance(error, TimedOut)
             self._failure = self._failure or self._recover(connection, error)
             raise
         finally:

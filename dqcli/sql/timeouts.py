@@ -14,6 +14,9 @@ from dqcli.model.values import span
 from dqcli.sql.connect import query_error
 from dqcli.sql.dialect import CANCEL_SECONDS, Dialect
 
+# What a query gets even when the time-out is spent, so that quick tests are still measured.
+_LEAST_SECONDS = 0.25
+
 
 @contextmanager
 def after(seconds: float | None, action: Callable[[], None]) -> Iterator[None]:
@@ -43,9 +46,10 @@ class Watchdog:
         sa.event.listen(engine, "before_cursor_execute", self._note_cursor)
 
     @contextmanager
-    def watching(self, driver_connection: Any) -> Iterator[None]:
-        """Limit the block to the time-out, and turn the driver's errors into `dq`'s."""
+    def watching(self, driver_connection: Any, share: float = 1) -> Iterator[None]:
+        """Limit the block to a share of the time-out, and turn the driver's errors into `dq`'s."""
         timed_out = threading.Event()
+        seconds = self._seconds and max(self._seconds * share, min(self._seconds, _LEAST_SECONDS))
 
         def time_out() -> None:
             timed_out.set()
@@ -53,12 +57,12 @@ class Watchdog:
 
         self._cursors[driver_connection] = None
         try:
-            with after(self._seconds, time_out), self.answering():
+            with after(seconds, time_out), self.answering():
                 self.raise_if_cancelled()
                 yield
         except Exception as error:
             self.raise_if_cancelled()
-            raise self._translated(error, timed_out=timed_out.is_set()) from None
+            raise self._translated(error, seconds if timed_out.is_set() else None) from None
         finally:
             self._cursors.pop(driver_connection, None)
 
@@ -82,15 +86,16 @@ class Watchdog:
             with suppress(Exception):
                 self._dialect.hang_up(driver_connection)
 
-    def _translated(self, error: Exception, *, timed_out: bool) -> MeasureError:
+    def _translated(self, error: Exception, cancelled_after: float | None) -> MeasureError:
         cause, transactions = getattr(error, "orig", error), self._dialect.transactions
         if transactions.is_lock_conflict(cause):
             return TableBusy()
         if transactions.is_row_policy(cause):
             return RowsHidden()
-        if self._seconds and timed_out:
+        if self._seconds and cancelled_after:
+            when = "at its" if cancelled_after == self._seconds else "early, as others spent the"
             return TimedOut(
-                f"The query was cancelled at its timeout of {span(self._seconds)}. "
+                f"The query was cancelled {when} timeout of {span(self._seconds)}. "
                 "Raise 'timeout', or load fewer rows."
             )
         return error if isinstance(error, MeasureError) else query_error(error)

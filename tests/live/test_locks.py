@@ -115,6 +115,13 @@ def test_a_scan_that_times_out_is_not_halved(folder, pg, slow, monkeypatch):
     assert (failed, len(cancelled)) == (list(rules or found), 1)
 
 
+def test_a_slow_table_does_not_get_the_timeout_for_each_test(folder, db):
+    folder.tasks(db.source(), **{f"S{n}": sleeping(db, 900) for n in range(6)})
+    errors = [result["error"] for result in folder.run("--timeout", "1s", exit=3).values()]
+    assert sum("at its timeout of 1s" in error for error in errors) in (2, 3)
+    assert all("timeout of 1s" in error for error in errors)
+
+
 def test_the_query_of_a_killed_run_ends(folder, pg):
     folder.tasks(pg.source(), S=sleeping(pg, 900))
     with folder.start("run") as process:
