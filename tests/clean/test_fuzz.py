@@ -63,7 +63,7 @@ def test_no_cell_stops_an_operator(term, right):
         values = TextColumn.from_cells("v", cells, format=FORMATS[seed % len(FORMATS)])
         outcome = search(task_of(TextTable([TextColumn.from_cells("k", others), values]), [term]))
         assert not [note for note in outcome.notes if "raised" in note]
-        assert outcome.after.terms[0].value <= outcome.before.terms[0].value or "order" in term
+        assert outcome.after.terms[0] <= outcome.before.terms[0] or "order" in term
 
 
 CELLS = (

@@ -164,7 +164,7 @@ def test_the_plan_gives_the_table_that_the_search_scored(spoiled):
     steps = []
     outcome = search(spoiled, steps.append)
     afresh = assess(replace(spoiled, table=outcome.cleaned))
-    assert [term.value for term in afresh.terms] == [term.value for term in outcome.after.terms]
+    assert afresh.terms == outcome.after.terms
     assert outcome.converged
     assert outcome.after.total < outcome.before.total / 3
     assert steps[-1].repairs == len(outcome.plan)

@@ -10,7 +10,7 @@ from tests.clean.tasks import task_of
 def test_sql_sees_text_as_text_and_spoiled_numbers_as_numbers():
     columns = {"zip": ["00501", "10001", "20002"], "paid": ["5", "12", "7 kg"]}
     terms = [{"method": "rule", "holds": "zip LIKE '0%'"}, {"method": "rule", "holds": "paid < 9"}]
-    assert [term.value for term in assess(task_of(columns, terms)).terms] == [2, 2]
+    assert assess(task_of(columns, terms)).terms == [2, 2]
 
 
 @pytest.mark.parametrize(

@@ -21,22 +21,16 @@ ROW = "dq_row"
 
 
 class MemoryTable(OpenFile):
-    """The cleaned rows as a table. If `is_numbered`, `ROW` indexes the revision's rows."""
+    """The cleaned rows as a table. If `numbered`, `ROW` indexes the revision's rows."""
 
     def __init__(
-        self,
-        sources: Sources,
-        table: Table,
-        revision: Revision,
-        columns: list[str],
-        *,
-        is_numbered: bool,
+        self, sources: Sources, table: Table, revision: Revision, names: list[str], numbered: bool
     ) -> None:
         self.session = sources.local()
         work = Workspace(self.session.database, table, sources.scratch)
-        self.file = self.ask(_MemoryRows, work, self.session.database, revision, columns)
+        self.file = self.ask(_MemoryRows, work, self.session.database, revision, names)
         self.names = self.file.names
-        self._is_numbered = is_numbered
+        self._is_numbered = numbered
 
     def relation(self, columns: Collection[str]) -> Relation:
         relation = super().relation(columns)

@@ -48,7 +48,7 @@ class ValueDensity:
     """
 
     def __init__(self, column: TextColumn, support: Ints, seed: int) -> None:
-        self._column, self._holders, self._seed = column, support, seed
+        self._column, self._support, self._seed = column, support, seed
         self._rows = column.counts() * (support > 0)
         self._peers, self._probes = self._count_peers()
         self.rare, self.suspects = self._split_singletons()
@@ -59,11 +59,11 @@ class ValueDensity:
 
     def _count_peers(self) -> tuple[dict[TextDifference, float], int]:
         """Count near matches of similar frequency. Much rarer ones may be typos, so are skipped."""
-        known, texts = np.flatnonzero(self._holders), self._column.vocabulary.texts
+        known, texts = np.flatnonzero(self._support), self._column.vocabulary.texts
         probes, others = (sample(known, size, self._seed) for size in (_PROBES, _COMPARED))
         code, other, _ = near_codes(self._column, probes, others, MAX_DISTANCE)
         ratio = self._rows[other] / self._rows[code]
-        is_dwarfed = ratio > np.where(self._holders[code] < _WELL_SUPPORTED, _RARER, TYPO_RARITY)
+        is_dwarfed = ratio > np.where(self._support[code] < _WELL_SUPPORTED, _RARER, TYPO_RARITY)
         is_suspect = to_mask(code[is_dwarfed], len(self._rows))
         is_peer = (ratio <= _RARER) & (ratio >= 1 / _RARER) & (code != other)
         pairs = np.flatnonzero(is_peer & ~is_suspect[code])
@@ -79,9 +79,9 @@ class ValueDensity:
         A typo is one edit from a commoner value. Among dense codes most correct values are too, so
         there typos show only as more singletons than the doubletons and tripletons predict.
         """
-        singles, doubles, triples = (int((self._holders == count).sum()) for count in (1, 2, 3))
-        near = singles * self._share_near_another(np.flatnonzero(self._holders == 1), prior=0)
-        chance = self._share_near_another(np.flatnonzero(self._holders >= _WELL_SUPPORTED), prior=1)
+        singles, doubles, triples = (int((self._support == count).sum()) for count in (1, 2, 3))
+        near = singles * self._share_near_another(np.flatnonzero(self._support == 1), prior=0)
+        chance = self._share_near_another(np.flatnonzero(self._support >= _WELL_SUPPORTED), prior=1)
         surplus = singles - doubles * (doubles + 1) / (triples + 1)
         beyond_chance = (near - singles * chance) / max(1 - chance, 0.5)
         errors = max(beyond_chance, min(near, surplus), 0)

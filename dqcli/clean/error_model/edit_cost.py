@@ -66,7 +66,7 @@ class EditCostModel:
 
     def cost(self, candidates: Candidates) -> EditCosts:
         """Sum each candidate's edit costs over the columns that it edits."""
-        cost, other_odds, shown, unshown = np.zeros((4, candidates.count))
+        cost, other_odds, seen_types, unseen_types = np.zeros((4, candidates.count))
         for name in candidates.edited_columns():
             edits = column_edits(candidates, self.quality, name)
             errors = self._errors(name, edits)
@@ -74,15 +74,15 @@ class EditCostModel:
             if edits.is_backed.any():
                 own = self._by_vote(name, edits, errors)
             if not edits.is_backed.all():
-                alone, odds = self._by_counts(name, edits, errors)
+                alone, odds = self._by_count(name, edits, errors)
                 own, odds = np.where(edits.is_backed, own, alone), odds * ~edits.is_backed
             saved = self._key_change_cost(candidates, name)
             cost += group_sum(edits.owner, own, candidates.count) + saved
             other_odds += group_sum(edits.owner, odds, candidates.count)
             has_precedent, is_alone = self._precedents(name)[errors.kind], ~edits.is_backed
-            shown += group_sum(edits.owner, is_alone & has_precedent, candidates.count)
-            unshown += group_sum(edits.owner, is_alone & ~has_precedent, candidates.count)
-        return EditCosts(cost, other_odds, (shown > 0) & (unshown == 0))
+            seen_types += group_sum(edits.owner, is_alone & has_precedent, candidates.count)
+            unseen_types += group_sum(edits.owner, is_alone & ~has_precedent, candidates.count)
+        return EditCosts(cost, other_odds, (seen_types > 0) & (unseen_types == 0))
 
     @cached_property
     def _checked(self) -> dict[str, float]:
@@ -102,10 +102,12 @@ class EditCostModel:
 
     def _precedents(self, name: str) -> Flags:
         """Flag the error types that this table is known to have."""
-        shown = np.array([self.error_rates.has_seen(error_type) for error_type in ErrorType])
-        shown[[ErrorType.TYPO, ErrorType.CASE, ErrorType.SPACES]] |= self._suspect_rate(name) > 0
-        shown[ErrorType.OTHER] = False
-        return shown
+        seen_types = np.array([self.error_rates.has_seen(error_type) for error_type in ErrorType])
+        seen_types[[ErrorType.TYPO, ErrorType.CASE, ErrorType.SPACES]] |= (
+            self._suspect_rate(name) > 0
+        )
+        seen_types[ErrorType.OTHER] = False
+        return seen_types
 
     def _suspect_rate(self, name: str) -> float:
         """Estimate the typo rate from rare near matches, in a column with a `singletons` term."""
@@ -144,9 +146,7 @@ class EditCostModel:
         again = np.clip(-errors.log_chance, *_REPEAT)
         return as_right - errors.log_chance + again * (edits.weight - 1)
 
-    def _by_counts(
-        self, name: str, edits: ColumnEdits, errors: EditErrors
-    ) -> tuple[Floats, Floats]:
+    def _by_count(self, name: str, edits: ColumnEdits, errors: EditErrors) -> tuple[Floats, ...]:
         """Cost edits from the column's frequencies alone. Also return the odds of another value."""
         values = self.value_model(name)
         seen, unseen = values.log_expected(edits.new)

@@ -20,7 +20,6 @@ from dqcli.clean.job.context import CleanContext
 from dqcli.clean.job.dedupe import deduped
 from dqcli.clean.job.measurement import Rejects, TermMeasurer
 from dqcli.clean.job.memory_repair import Repaired, problem_for, replayed, searched
-from dqcli.clean.job.options import CleanOptions
 from dqcli.clean.job.outputs import Outputs
 from dqcli.clean.job.replay import Replay
 from dqcli.clean.job.sql_replay import replay_in_database
@@ -38,19 +37,11 @@ from dqcli.model.wording import plural
 class Cleaner:
     """Runs the stages of cleaning for one input. The caller commits what it stages."""
 
-    def __init__(
-        self,
-        spec: CleanSpec,
-        locations: JobLocations,
-        options: CleanOptions,
-        context: CleanContext,
-        plan: SavedPlan | None,
-        policy: Policy,
-    ) -> None:
-        self._spec, self._locations = spec, locations
-        self._options, self._context = options, context
-        options.tell("Reading", str(locations.input))
-        self._outputs = Outputs(spec, locations, options, context)
+    def __init__(self, context: CleanContext, plan: SavedPlan | None, policy: Policy) -> None:
+        self._spec, self._locations = spec, locations = context.spec, context.locations
+        self._options, self._context = context.options, context
+        self._options.tell("Reading", str(locations.input))
+        self._outputs = Outputs(context)
         self._copy = self._outputs.copy
         self._table = self._copy or context.stoppable(partial(context.table, locations.input))
         names = self._table.names
@@ -61,7 +52,7 @@ class Cleaner:
         self._policy = Policy([*policy.masks, *own])
         self._roles = ColumnRoles(spec, shown, masked)
         self._replay = plan and Replay(plan, self._roles, self._table.names)
-        self._measurer = TermMeasurer(spec, context, options)
+        self._measurer = TermMeasurer(context)
         self.notes: list[str] = []
 
     @property
@@ -106,9 +97,7 @@ class Cleaner:
         wanted = self._table.names if self._needs_whole_rows() else needed
         keep = dedupe.keep if dedupe else "first"
         revision = deduped(self._read(wanted), roles.dedupe, keep)
-        problem = self._context.stoppable(
-            partial(problem_for, self._spec, roles, revision, self._context)
-        )
+        problem = self._context.stoppable(partial(problem_for, self._context, roles, revision))
         self._options.tell("Repairing")
         if self._replay:
             fingerprint = partial(revision.input.fingerprint, roles.identifying)
@@ -158,11 +147,9 @@ class Cleaner:
 
     def _substitute(self, revision: Revision, *, is_numbered: bool) -> None:
         """Make the cleaned rows measurable in place of the input."""
-        columns = self._roles.searched
-        held = MemoryTable(
-            self._context, self._locations.input, revision, columns, is_numbered=is_numbered
-        )
-        self._context.stand_in(self._spec.input, held)
+        input, columns = self._locations.input, self._roles.searched
+        table = MemoryTable(self._context, input, revision, columns, is_numbered)
+        self._context.stand_in(self._spec.input, table)
 
     def _tell_progress(self, progress: SearchProgress) -> None:
         found = f"{plural(progress.repairs, 'repair')}, quality {progress.quality:,.6g}"

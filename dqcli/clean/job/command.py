@@ -12,15 +12,8 @@ from dqcli.clean.job.cleaner import Cleaner
 from dqcli.clean.job.context import inputs_of, open_context
 from dqcli.clean.job.drop_folder import DropFolder
 from dqcli.clean.job.options import CleanOptions
-from dqcli.clean.job.undo import TableUndoLog
 from dqcli.clean.spec.file import CleanSpec
-from dqcli.clean.spec.locations import (
-    JobLocations,
-    check_overlap,
-    locations_of,
-    path_of,
-    writes_elsewhere,
-)
+from dqcli.clean.spec.locations import JobLocations, check_overlap, locations_of, writes_elsewhere
 from dqcli.clean.spec.plan_file import read_plan
 from dqcli.engine.inputs import access_of_tables
 from dqcli.model.cleanings import Cleaning, CleanReport
@@ -99,7 +92,7 @@ class _CleanCommand:
             with contained(), open_context(self._spec, locations, options, mark) as context:
                 if mark and mark.exists():
                     return  # Another run cleaned it while this one waited.
-                cleaner = Cleaner(self._spec, locations, options, context, self._plan, self._policy)
+                cleaner = Cleaner(context, self._plan, self._policy)
                 cleaner.clean(cleaning)
                 self.report.notes += map(self._redacted, cleaner.notes)
                 self.report.statements += context.statements
@@ -141,13 +134,10 @@ class _CleanCommand:
         finish_masking(self.report, self._policy, self._secrets)
 
     def undo(self) -> None:
-        input, locations = self.locations.input, replace(self.locations, reports={})
+        locations = replace(self.locations, reports={})
         with open_context(self._spec, locations, self._options) as context:
-            if context.target:
-                TableUndoLog(context.target, input, self._spec.keys.key).undo()
-            else:
-                context.undo_file(path_of(input))
-        self.report.undone = str(input)
+            context.undo()
+        self.report.undone = str(locations.input)
 
     def record(self) -> None:
         report, now = self.report, self._options.now

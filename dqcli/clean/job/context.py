@@ -7,9 +7,9 @@ from pathlib import Path
 
 from dqcli.clean.data.database import place_of
 from dqcli.clean.job.options import CleanOptions
-from dqcli.clean.job.undo import FileUndoLog
+from dqcli.clean.job.undo import FileUndoLog, TableUndoLog
 from dqcli.clean.spec.file import CleanSpec
-from dqcli.clean.spec.locations import JobLocations
+from dqcli.clean.spec.locations import JobLocations, path_of
 from dqcli.engine.inputs import access_of_tables, creating_databases
 from dqcli.engine.session import Session
 from dqcli.engine.sources import Sources
@@ -30,9 +30,9 @@ class CleanContext(Sources):
     files: Files
     target: Target | None = None
 
-    def __init__(self, spec: CleanSpec, options: CleanOptions) -> None:
+    def __init__(self, spec: CleanSpec, locations: JobLocations, options: CleanOptions) -> None:
         super().__init__(spec.source_url, spec.settings(options.settings), options.frames)
-        self._spec = spec
+        self.spec, self.locations, self.options = spec, locations, options
         self._stamps: dict[Path, Stamp | None] = {}
 
     def watch(self, inputs: list[Path]) -> None:
@@ -53,7 +53,7 @@ class CleanContext(Sources):
 
     def holds(self, table: Table) -> bool:
         """Whether the table is in the output's database."""
-        url = self._spec.source_url
+        url = self.spec.source_url
         return bool(self.target and table.source and url(table.source) == url(self.target.name))
 
     def session(self, source: str) -> Session:
@@ -63,7 +63,7 @@ class CleanContext(Sources):
     def check_exists(self, table: Table) -> None:
         """Raise if the table's database file is missing, which opening it to write would hide."""
         if table.source:
-            self._existing_file(table.source, self._spec.source_url(table.source))
+            self._existing_file(table.source, self.spec.source_url(table.source))
 
     def stand_in(self, table: Table, other: OpenTable) -> None:
         """Redirect later measurements of `table` to `other`."""
@@ -77,11 +77,15 @@ class CleanContext(Sources):
         self.files.commit(first=self._last_steps)
         self._stamps = {}
 
-    def undo_file(self, path: Path) -> None:
-        """Put back the file's newest original, unless the file changes meanwhile."""
-        self._stamps = {path: stamp(path)}
-        FileUndoLog(self.files, path).undo(self.check_unchanged)
-        self._stamps = {}
+    def undo(self) -> None:
+        """Take back the newest in-place run, unless the input has changed since."""
+        input = self.locations.input
+        if self.target:
+            TableUndoLog(self.target, input, self.spec.keys.key).undo()
+        else:
+            self.watch([path_of(input)])
+            FileUndoLog(self.files, path_of(input)).undo(self.check_unchanged)
+            self._stamps = {}
 
     def _last_steps(self) -> None:
         self.check_unchanged()
@@ -97,7 +101,7 @@ def open_context(
     paths = [] if options.dry_run else [*locations.files().values(), *filter(None, [mark])]
     source = None if options.dry_run else locations.output.source
     with ExitStack() as held:
-        context = held.enter_context(CleanContext(spec, options))
+        context = held.enter_context(CleanContext(spec, locations, options))
         context.files = held.enter_context(
             Files(paths, lambda _: options.tell("Reading", "once another run is done"))
         )

@@ -13,14 +13,12 @@ from dqcli.checks.judge import finish
 from dqcli.checks.policy import Policy
 from dqcli.clean.data.memory_table import ROW
 from dqcli.clean.job.column_roles import at_position
-from dqcli.clean.job.options import CleanOptions
+from dqcli.clean.job.context import CleanContext
 from dqcli.clean.scoring.tallies import violation_metrics
-from dqcli.clean.spec.file import CleanSpec
 from dqcli.clean.spec.terms import TermSpec
 from dqcli.engine.binder import Binder
 from dqcli.engine.jobs import Job, failing
 from dqcli.engine.measure import measure
-from dqcli.engine.sources import Sources
 from dqcli.methods.base import NONE
 from dqcli.model.results import DEFAULT_TAG, Result
 from dqcli.runner.verdicts import Verdicts
@@ -43,8 +41,8 @@ _FAULTS = {
 class TermMeasurer:
     """Runs the quality terms as checks on the table that currently stands in for the input."""
 
-    def __init__(self, spec: CleanSpec, sources: Sources, options: CleanOptions) -> None:
-        self._spec, self._sources, self._options = spec, sources, options
+    def __init__(self, context: CleanContext) -> None:
+        self._spec, self._sources, self._options = context.spec, context, context.options
 
     def violating_rows(self, terms: Sequence[TermSpec]) -> Rejects:
         """Map each violating row to its reasons by term id. The table must have row numbers."""

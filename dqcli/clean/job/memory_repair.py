@@ -10,6 +10,7 @@ from dqcli.clean.data.input import InputTable
 from dqcli.clean.data.revision import Revision
 from dqcli.clean.grouping import index_of
 from dqcli.clean.job.column_roles import ColumnRoles
+from dqcli.clean.job.context import CleanContext
 from dqcli.clean.repairs import CellChange, Repair, apply_plan
 from dqcli.clean.scoring.criteria import Criterion
 from dqcli.clean.search.main_loop import assess, search
@@ -33,19 +34,17 @@ class Repaired(Struct, frozen=True):
     notes: list[str] = []
 
 
-def problem_for(
-    spec: CleanSpec, roles: ColumnRoles, revision: Revision, sources: Sources
-) -> RepairProblem:
+def problem_for(context: CleanContext, roles: ColumnRoles, revision: Revision) -> RepairProblem:
     """Assemble the search's input from the spec and the rows that are kept."""
-    whole = revision.input.as_table(roles.searched, roles.as_values)
+    spec, whole = context.spec, revision.input.as_table(roles.searched, roles.as_values)
     return RepairProblem(
         whole if len(revision.rows) == len(whole) else whole.take(revision.rows),
-        [Criterion(term.method, term.weight, _parent(term, sources)) for term in roles.terms],
+        [Criterion(term.method, term.weight, _parent(term, context)) for term in roles.terms],
         spec.operators,
         [name for name in roles.key if name in roles.searched],
         [name for name in roles.searched if name not in roles.editable],
         spec.keys.trust,
-        _examples(spec, roles, sources),
+        _examples(spec, roles, context),
         spec.keys.search,
     )
 
@@ -68,8 +67,7 @@ def _repaired(
 ) -> Repaired:
     if len(revision.rows) < revision.input.count:
         changes = [replace(change, row=int(revision.rows[change.row])) for change in changes]
-    pairs = zip(before.terms, after.terms, strict=True)
-    terms = [Quality(old.value, new.value) for old, new in pairs]
+    terms = [*map(Quality, before.terms, after.terms)]
     return Repaired(replace(revision, changes=changes), Quality(before.total, after.total), terms)
 
 

@@ -15,12 +15,10 @@ from dqcli.clean.job import reports
 from dqcli.clean.job.column_roles import ColumnRoles
 from dqcli.clean.job.context import CleanContext, display_path
 from dqcli.clean.job.measurement import Rejects
-from dqcli.clean.job.options import CleanOptions
 from dqcli.clean.job.replay import saved
 from dqcli.clean.job.undo import FileUndoLog, TableUndoLog
 from dqcli.clean.repairs import CellChange, Repair, by_column
-from dqcli.clean.spec.file import CleanSpec
-from dqcli.clean.spec.locations import IN_MEMORY, JobLocations, path_of
+from dqcli.clean.spec.locations import IN_MEMORY, path_of
 from dqcli.clean.spec.plan_file import PlanOrigin
 from dqcli.engine.files.paths import find_paths
 from dqcli.model.tables import FileOptions
@@ -29,9 +27,8 @@ from dqcli.model.tables import FileOptions
 class Outputs:
     """Stages outputs. Create it before reading. `copy` is set within one database."""
 
-    def __init__(
-        self, spec: CleanSpec, locations: JobLocations, options: CleanOptions, context: CleanContext
-    ) -> None:
+    def __init__(self, context: CleanContext) -> None:
+        spec, locations, options = context.spec, context.locations, context.options
         self._spec, self._locations, self._context = spec, locations, context
         self._in_place = options.in_place
         if not (locations.input.source or spec.is_of_frame):

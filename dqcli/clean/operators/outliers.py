@@ -9,16 +9,7 @@ from dqcli.clean.array_ops import RADIX, Flags, Floats, Ints, concat
 from dqcli.clean.error_model.series_faults import likely_faults
 from dqcli.clean.grouping import factorize, group_sum, run_starts
 from dqcli.clean.operators.base import Operator, Proposals, RoundState
-from dqcli.clean.scoring.autoregression import (
-    each_series,
-    interpolated,
-    quantiles,
-    robust_scale,
-    running_median,
-    steady_states,
-    stuck_values,
-    windows,
-)
+from dqcli.clean.scoring import autoregression as ar
 from dqcli.clean.scoring.smooth_term import SmoothTerm
 from dqcli.clean.table import TextColumn
 from dqcli.model.keys import doc
@@ -54,11 +45,11 @@ class ReplaceOutliers(Operator, frozen=True):
 
     def _repairs(self, term: SmoothTerm, sigmas: float) -> Iterator[Proposals]:
         values, series = term.values, term.series
-        is_stuck = stuck_values(values) & ("histogram" in self.detectors)
-        smoothed = running_median(interpolated(values, is_stuck), series, self.window | 1)
+        is_stuck = ar.stuck_values(values) & ("histogram" in self.detectors)
+        smoothed = ar.running_median(ar.interpolated(values, is_stuck), series, self.window | 1)
         scale = _scale(values - smoothed, values, series)
         may_be_wrong = likely_faults(term, smoothed, scale, is_stuck)
-        may_be_wrong &= ~steady_states(values)
+        may_be_wrong &= ~ar.steady_states(values)
         is_stuck &= may_be_wrong
         detect: dict[Detector, Callable[[], Flags]] = {
             "gaussian": lambda: np.abs(values - smoothed) > sigmas * scale,
@@ -101,12 +92,12 @@ def _beyond(errors: Floats, values: Floats, series: Ints, sigmas: float) -> Flag
 def _scale(errors: Floats, values: Floats, series: Ints) -> Floats:
     """Return the error scale, at least that of second differences: median residuals are often 0."""
     bends = np.diff(values, 2, prepend=values[:1], append=values[-1:]) / np.sqrt(6)
-    return np.asarray(np.maximum(robust_scale(errors, series), robust_scale(bends, series)))
+    return np.asarray(np.maximum(ar.robust_scale(errors, series), ar.robust_scale(bends, series)))
 
 
 def _isolated(values: Floats, series: Ints) -> Flags:
     """Flag the values that a gap in the histogram separates from the bulk of their series."""
-    low, high = (quantiles(values, series, share)[series] for share in (0.05, 0.95))
+    low, high = (ar.quantiles(values, series, share)[series] for share in (0.05, 0.95))
     order = np.lexsort((values, series))
     ordered = values[order]
     is_gap = np.diff(ordered, prepend=0) * ~run_starts(series) > 4 * (high - low) / _BINS
@@ -120,8 +111,9 @@ def _isolated(values: Floats, series: Ints) -> Flags:
 def _pca_errors(values: Floats, smoothed: Floats, series: Ints) -> Floats:
     """Return each point's PCA reconstruction error, from the sliding window around it."""
     errors = []
-    for part, trend in zip(each_series(values, series), each_series(smoothed, series), strict=True):
-        shapes = windows(trend - trend.mean(), _EMBEDDING)
+    parts, trends = (ar.each_series(each, series) for each in (values, smoothed))
+    for part, trend in zip(parts, trends, strict=True):
+        shapes = ar.windows(trend - trend.mean(), _EMBEDDING)
         basis = np.linalg.eigh(shapes.T @ shapes)[1][:, -_COMPONENTS:]
         errors.append(part - trend.mean() - shapes @ basis @ basis[_EMBEDDING // 2])
     return np.concatenate(errors)

@@ -2,10 +2,8 @@
 
 from functools import cached_property
 
-import numpy as np
-
 from dqcli.aggregates.tallies import Nulls
-from dqcli.clean.array_ops import Flags, Floats, Ints
+from dqcli.clean.array_ops import Flags, Floats
 from dqcli.clean.candidates import Candidates
 from dqcli.clean.grouping import group_sum
 from dqcli.clean.scoring.criteria import Criterion
@@ -41,8 +39,8 @@ class CellTerm(QualityTerm):
         accepts, key = self.accepts, (self.method, id(self.criterion.parent))
         return ~self.column.vocabulary.derive(key, accepts or (lambda _: True), self._accepts_null)
 
-    def violating_rows(self) -> Ints:
-        return np.flatnonzero(self.broken()[self.column.codes])
+    def count(self) -> float:
+        return int(self.broken()[self.column.codes].sum())
 
     def change(self, candidates: Candidates) -> Floats:
         edits, broken = candidates.edits_in(self.column.name), self.broken().astype(float)

@@ -16,7 +16,7 @@ from dqcli.clean.grouping import distinct, group_rank
 from dqcli.clean.scoring.criteria import Python
 from dqcli.clean.scoring.sql_table import SqlTable, typed_values
 from dqcli.clean.scoring.tallies import violation_tallies
-from dqcli.clean.scoring.term import QualityTerm, RowTerm, TermResult
+from dqcli.clean.scoring.term import QualityTerm, RowTerm
 from dqcli.clean.table import NULL, TextColumn, TextTable
 from dqcli.clean.user_code import import_object
 from dqcli.model.errors import MeasureError
@@ -85,8 +85,8 @@ class WholeTableTerm(SqlTerm):
     def value(self) -> float:
         return self.measure(self.table)
 
-    def result(self) -> TermResult:
-        return TermResult(self.label, self.value)
+    def count(self) -> float:
+        return self.value
 
     def change(self, candidates: Candidates) -> Floats:
         """Use group testing: try candidates together, and bisect only where the number changes."""

@@ -64,14 +64,14 @@ class DependencyTerm(QualityTerm):
         weight = self.trust * self.validity[self.name].vote_weight()[self.column.codes]
         return VoteCounts.count(self.keys(), self.column.codes, vote_score(weight))
 
-    def violating_rows(self) -> Ints:
+    def count(self) -> float:
         parts = [self.table[name].codes for name in self.key]
         present = [np.arange(len(self.table[name].vocabulary)) != NULL for name in self.key]
         value = self.column.codes
         key = np.where(value == NULL, NO_KEY, key_ids(parts, present))
         votes = VoteCounts.count(key, value, vote_score(np.zeros(len(key))))
         commonest = lookup(votes.value[votes.starts], index_of(votes.keys, key))
-        return np.flatnonzero((key != NO_KEY) & (value != commonest))
+        return int(((key != NO_KEY) & (value != commonest)).sum())
 
     def cost(self) -> float:
         return float(self.votes.rows[~self.votes.wins].sum())

@@ -7,9 +7,9 @@ import numpy as np
 from dqcli.aggregates.tallies import Orphans
 from dqcli.clean.array_ops import Flags, Floats, Ints, concat, ints, lookup
 from dqcli.clean.candidates import Candidates
-from dqcli.clean.grouping import factorize, first_index, group_sum, index_of, row_hash, unique_index
+from dqcli.clean.grouping import group_sum, index_of, row_hash, unique_index
 from dqcli.clean.scoring.tallies import violation_tallies
-from dqcli.clean.scoring.term import QualityTerm, RowTerm, TermResult
+from dqcli.clean.scoring.term import QualityTerm, RowTerm
 from dqcli.clean.table import NULL, TextTable
 from dqcli.model.values import text_of
 from dqcli.sql.columns import Field
@@ -26,17 +26,20 @@ class KeyedTerm(QualityTerm):
         raise NotImplementedError
 
     def counted(self, parts: list[Ints]) -> Flags:
+        """Flag the keys that are not NULL in every part."""
         return np.asarray(np.any([part != NULL for part in parts], axis=0))
 
     @cached_property
-    def key_index(self) -> tuple[Ints, Ints, Ints]:
-        """The counted rows, the distinct keys, and each of those rows' index among the keys."""
+    def key_counts(self) -> tuple[Ints, Ints]:
+        """The distinct keys' sorted hashes, and their row counts."""
         parts = list(self.codes.values())
-        rows = np.flatnonzero(self.counted(parts))
-        return rows, *factorize(row_hash(parts)[rows])
+        return np.unique(row_hash(parts)[self.counted(parts)], return_counts=True)
+
+    def count(self) -> float:
+        return round(self.cost())
 
     def cost(self) -> float:
-        return float(self.cost_of(np.bincount(self.key_index[2])).sum())
+        return float(self.cost_of(self.key_counts[1]).sum())
 
     def change(self, candidates: Candidates) -> Floats:
         touched = candidates.touched_rows(self.codes)
@@ -45,8 +48,8 @@ class KeyedTerm(QualityTerm):
         candidate, key = np.tile(touched.owner, 2)[counted], row_hash(parts)[counted]
         step = np.repeat([-1, 1], len(touched.owner))[counted]
         first, pair = unique_index(row_hash([candidate, key]))
-        _, keys, index = self.key_index
-        before = lookup(np.bincount(index), index_of(keys, key[first]))
+        keys, rows = self.key_counts
+        before = lookup(rows, index_of(keys, key[first]))
         after = before + ints(group_sum(pair, step, len(first)))
         change = self.cost_of(after) - self.cost_of(before)
         return group_sum(candidate[first], change, candidates.count)
@@ -58,11 +61,6 @@ class UniqueTerm(KeyedTerm):
     def cost_of(self, rows: Ints) -> Floats:
         return np.maximum(rows - 1, 0).astype(float)
 
-    def violating_rows(self) -> Ints:
-        """Return all rows of each key except its first."""
-        rows, keys, index = self.key_index
-        return np.delete(rows, first_index(index, len(keys)))
-
 
 class SingletonsTerm(KeyedTerm):
     """Counts values that occur only once."""
@@ -72,8 +70,8 @@ class SingletonsTerm(KeyedTerm):
     def cost_of(self, rows: Ints) -> Floats:
         return np.where(rows == 1, _SINGLETON, 0.0)
 
-    def result(self) -> TermResult:
-        return TermResult(self.label, round(self.cost() / _SINGLETON))
+    def count(self) -> float:
+        return round(self.cost() / _SINGLETON)
 
 
 class CompositeReferenceTerm(RowTerm):

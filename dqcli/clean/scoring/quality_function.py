@@ -33,8 +33,7 @@ _TERMS: dict[type, type[QualityTerm]] = {
 class QualityFunction:
     """All the terms, evaluated on one version of a table.
 
-    `trust` has vote weights by column. Terms whose index is in `ignored` are reported, not
-    enforced.
+    `trust` has vote weights by column. Terms at the `ignored` indices are only reported.
     """
 
     def __init__(
@@ -56,7 +55,8 @@ class QualityFunction:
         self.validity = {column.name: Validity(column, cells) for column in table}
         for index, criterion in enumerate(criteria):
             if index not in terms:
-                terms[index] = self._dependency(criterion)
+                weights = self.trust.get(criterion.method.columns_in(table.names)[-1])
+                terms[index] = DependencyTerm(criterion, table, self.validity, weights)
         self.terms = [terms[index] for index in range(len(criteria))]
 
     def on(self, table: TextTable) -> "QualityFunction":
@@ -65,8 +65,8 @@ class QualityFunction:
 
     @cached_property
     def enforced(self) -> list[QualityTerm]:
-        terms = (pair for pair in enumerate(self.terms) if pair[0] not in self.ignored)
-        return [term for _, term in terms if term.weight and not term.always_holds]
+        terms = (term for index, term in enumerate(self.terms) if index not in self.ignored)
+        return [term for term in terms if term.weight and not term.always_holds]
 
     @cached_property
     def dependencies(self) -> list[DependencyTerm]:
@@ -111,7 +111,3 @@ class QualityFunction:
         is_of_cells = len(method.named_columns()) == 1 and not method.user_sql()
         is_of_cells &= all(tally.has_array_form or isinstance(tally, Orphans) for tally in tallies)
         return (CellTerm if is_of_cells else RuleTerm)(criterion, self.table)
-
-    def _dependency(self, criterion: Criterion) -> QualityTerm:
-        name = criterion.method.columns_in(self.table.names)[-1]
-        return DependencyTerm(criterion, self.table, self.validity, self.trust.get(name))

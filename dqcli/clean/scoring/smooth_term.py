@@ -11,7 +11,7 @@ from dqcli.clean.candidates import Candidates
 from dqcli.clean.grouping import factorize, group_ids, group_sum, run_starts
 from dqcli.clean.scoring.autoregression import Autoregression, t_loss
 from dqcli.clean.scoring.criteria import Criterion, Smooth
-from dqcli.clean.scoring.term import VIOLATION, Footprints, QualityTerm, TermResult
+from dqcli.clean.scoring.term import VIOLATION, Footprints, QualityTerm
 from dqcli.clean.table import TextTable
 
 _OUTLIER_SIGMAS = 6
@@ -89,8 +89,8 @@ class SmoothTerm(QualityTerm):
     def numbers(self) -> Floats:
         return np.clip(self.column.numbers(), -_HUGE, _HUGE)
 
-    def result(self) -> TermResult:
-        return TermResult(self.label, int((np.abs(self.errors) > _OUTLIER_SIGMAS).sum()))
+    def count(self) -> float:
+        return int((np.abs(self.errors) > _OUTLIER_SIGMAS).sum())
 
     def cost(self) -> float:
         return float(t_loss(self.errors).sum()) / VIOLATION

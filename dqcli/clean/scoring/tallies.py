@@ -28,7 +28,7 @@ def violation_tallies(criterion: Criterion, table: TextTable) -> list[Tally]:
     subject = Subject(_shape(table), None if parent is None else _shape(parent))
     aggregates, tallies = method.aggregates(subject), []
     for metric in violation_metrics(method):
-        for role in method.metrics[metric].needs:
+        for role in method.offered()[metric].needs:
             if not isinstance(tally := aggregates[role], Tally) or tally.needs_groups:
                 problem = f"'{method.name}' cannot be a quality term, as it judges no single row."
                 raise MeasureError(f"{problem} Use it in a task file on the cleaned table.")

@@ -3,9 +3,7 @@
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol
 
-from msgspec import Struct
-
-from dqcli.clean.array_ops import Flags, Floats, Ints, ints
+from dqcli.clean.array_ops import Flags, Floats, Ints
 from dqcli.clean.candidates import Candidates, Codes
 from dqcli.clean.grouping import group_sum
 from dqcli.clean.scoring.criteria import Criterion
@@ -13,13 +11,6 @@ from dqcli.clean.table import TextTable
 
 VIOLATION = 30.0
 """The cost of one violation in nats, which is far above the cost of any plausible edit."""
-
-
-class TermResult(Struct, frozen=True):
-    """A term's unweighted count or number."""
-
-    label: str
-    value: float
 
 
 class Footprints(NamedTuple):
@@ -76,14 +67,12 @@ class QualityTerm:
     def always_holds(self) -> bool:
         return False
 
-    def violating_rows(self) -> Ints:
-        return ints([])
-
-    def result(self) -> TermResult:
-        return TermResult(self.label, len(self.violating_rows()))
+    def count(self) -> float:
+        """Return the figure that is reported: the violations, or a query's number."""
+        raise NotImplementedError
 
     def cost(self) -> float:
-        return self.result().value
+        return self.count()
 
     def change(self, candidates: Candidates) -> Floats:
         """Return each candidate's effect on the cost, computed from the rows that it edits."""
@@ -107,8 +96,8 @@ class RowTerm(QualityTerm):
     def _broken_now(self) -> Flags:
         return self.broken(self.table)
 
-    def violating_rows(self) -> Ints:
-        return self._broken_now.nonzero()[0]
+    def count(self) -> float:
+        return int(self._broken_now.sum())
 
     def change(self, candidates: Candidates) -> Floats:
         touched = candidates.touched_rows(self.codes)

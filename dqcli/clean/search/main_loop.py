@@ -170,4 +170,4 @@ class RepairSearch:
 
 def _assessment(quality: QualityFunction, extra: float = 0.0) -> Assessment:
     total = sum(term.weight * term.cost() for term in quality.terms) + extra
-    return Assessment(round(total, 6), [term.result() for term in quality.terms])
+    return Assessment(round(total, 6), [term.count() for term in quality.terms])

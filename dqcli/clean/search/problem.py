@@ -8,7 +8,6 @@ from msgspec import Struct
 from dqcli.clean.operators.base import Operator
 from dqcli.clean.repairs import CellChange, Repair
 from dqcli.clean.scoring.criteria import Criterion
-from dqcli.clean.scoring.term import TermResult
 from dqcli.clean.table import TextTable
 from dqcli.model.keys import doc
 
@@ -50,10 +49,10 @@ class RepairProblem(Struct, frozen=True):
 
 
 class Assessment(Struct, frozen=True):
-    """A table's total quality (lower is better), and the result of each term."""
+    """A table's total quality (lower is better), and each term's count."""
 
     total: float
-    terms: list[TermResult]
+    terms: list[float]
 
 
 class SearchProgress(Struct, frozen=True):

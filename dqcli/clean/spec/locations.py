@@ -77,11 +77,7 @@ def locations_of(spec: CleanSpec, *, in_place: bool, replayed: Path | None) -> J
 
 
 def check_overlap(
-    spec: CleanSpec,
-    locations: JobLocations,
-    *,
-    in_place: bool = False,
-    replayed: Path | None = None,
+    spec: CleanSpec, locations: JobLocations, *, replayed: Path | None, in_place: bool = False
 ) -> None:
     """Raise if a file or table that is written is also read, or written twice."""
     read = {"'examples'": spec.examples}
