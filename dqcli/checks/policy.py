@@ -79,6 +79,8 @@ class Policy:
         earlier = (m for m in self.last_seen if m.id == mask.id and self._applies(m, table))
         known = next((m.known for m in earlier if m.known), tuple(names))
         lost = {*map(folded, mask.among(known))} - {*map(folded, names)}
+        if mask.columns == ALL_COLUMNS and len(lost) < len(known):
+            lost = set()  # It hides any new column anyway, and the header is still there.
         if not mask.fits(in_all):
             known = ()
             self.hide_names(table, names)

@@ -175,6 +175,15 @@ def test_a_column_that_a_rename_takes_out_of_a_pattern_stays_hidden(folder):
         assert highest(folder) == {"E.home_email": None, "E.***1": None, "E.city": "Lyon"}
 
 
+def test_a_mask_on_all_columns_notices_a_lost_header(folder):
+    folder.tasks(E=f"{EVERY}, mask: true")
+    folder.run()
+    folder.write("t.csv", PEOPLE.replace("email", "mail"))
+    assert list(folder.run()) == ["E.id", "E.mail", "E.city"]
+    folder.write("t.csv", PEOPLE.partition("\n")[2])
+    assert list(folder.run()) == ["E.***1", "E.***2", "E.***3"]
+
+
 def test_a_schema_change_of_a_masked_table_is_named(folder):
     folder.tasks(S="table: t.csv, method: schema | expect: {changed: 0}")
     mask(folder)
