@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import dqcli
+from dqcli.engine.latest import recount
 from tests.conformance.cases import Table
 from tests.conformance.engines import ENGINES, marked
 from tests.conformance.verify import NOW, write_tasks
@@ -85,6 +86,32 @@ def test_latest_takes_each_row_once(engine, type, start, step):
         return result.error or result.metrics.get("sum", result.status)
 
     assert [measured(2), measured(2), measured(5)] == [0 + 1, "skip", 2 + 3 + 4]
+
+
+@pytest.mark.parametrize(
+    "type, start, step",
+    [("int", 0, 1), ("zoned", MOMENT.replace(tzinfo=UTC), timedelta(hours=1))],
+    ids=["int", "zoned"],
+)
+def test_latest_looks_below_its_mark(engine, type, start, step, monkeypatch):
+    """The limits are lowered, so that these few rows take the queries of a large table."""
+    monkeypatch.setattr(recount, "SMALL_TABLE", 1)
+    monkeypatch.setattr(recount, "RECENT_ROWS", 3)
+
+    def measured(keys):
+        marks = (start + step * row for row in keys)
+        ratios = (key + 0.5 for key in keys.values())
+        words = (f"k{key}" for key in keys.values())
+        table = Table("late", x=(type, *marks), r=("double", *ratios), w=("text", *words))
+        load = {"type": "latest", "watermark": "x"}
+        definition = {"method": "unique", "key": ["r", "w"]}
+        (result,) = run(engine, table, definition, load, store="store.sqlite")
+        return result.error or (result.metrics.get("count"), result.metrics.get("duplicates"))
+
+    keys = {row: row for row in range(0, 20, 2)}
+    assert measured(keys) == (10, 0)
+    assert measured(keys | {17: 2, 20: 20}) == (2, 1)
+    assert measured({row: -row for row in keys}) == (10, 0)
 
 
 def test_the_widest_table(engine):

@@ -189,13 +189,11 @@ class RangeCounter:
 
     def _text(self, name: str) -> Expr:
         """Any spelling that stays the same will do, also when whole numbers become floats."""
-        dialect, cell, type = (
-            self._dialect,
-            self.relation.cell(name),
-            self.relation.column(name).type,
-        )
+        dialect, cell = self._dialect, self.relation.cell(name)
+        type = self.relation.column(name).type
         if type.kind is Kind.FLOAT:
-            return dialect.by_code_point(dialect.without_trailing_zeros(dialect.cast_text(cell)))
+            ended = dialect.joined([dialect.cast_text(cell), quoted(";")])
+            return dialect.by_code_point(sa.func.replace(ended, quoted(".0;"), quoted(";")))
         try:
             return dialect.by_code_point(dialect.text(cell, type))
         except Unreachable:
