@@ -76,7 +76,7 @@ def _sharing_keys(
 
     A join on the stored cells lets an index find them. A window then matches them exactly.
     """
-    values = [table.read(field).value for field in (*key, *by)]
+    values = [table.dialect.partition_key(table.read(field).value) for field in (*key, *by)]
     columns = [table.cell(each.name).label(name(each.cell)) for each in table.columns.values()]
     is_wanted = sa.func.max(flag(is_loaded)).over(partition_by=values)
     flags = [flag(is_loaded).label(name("dq_loaded")), is_wanted.label(name("dq_wanted"))]
