@@ -31,15 +31,18 @@ _FORMATS = {
 
 
 def draft_table(rows: Cte, output: DatasetOutput, target: Target, *, is_read_again: bool) -> int:
-    """Returns the number of rows."""
+    """Build a table's draft, and return its number of rows."""
     ctes, draft = rows.ctes, target.writer.spell(output.place.draft)
-    with target.drafting(output.place):
-        if rows.builder.is_loosely_typed:  # It would not give the columns their types by itself.
-            ctes.run(f"CREATE TABLE {draft} ({ctes.declared(rows.types())})")
-            written = ctes.fill(rows.alias, lambda query: f"INSERT INTO {draft}\n{query}")
-        else:
-            written = ctes.fill(rows.alias, lambda query: f"CREATE TABLE {draft} AS\n{query}")
-    ctes.store(rows.alias, output.place.draft.table())
+
+    def create(_: object) -> int:
+        if not rows.builder.is_loosely_typed:
+            return ctes.fill(rows.alias, lambda query: f"CREATE TABLE {draft} AS\n{query}")
+        # SQLite would not give the columns their types by itself.
+        ctes.run(f"CREATE TABLE {draft} ({ctes.declared(rows.types())})")
+        return ctes.fill(rows.alias, lambda query: f"INSERT INTO {draft}\n{query}")
+
+    written = target.draft(output.place, create)
+    ctes.store(rows.alias, draft)
     if is_read_again:
         ctes.analyze(draft)
     return written

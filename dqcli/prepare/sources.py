@@ -1,25 +1,27 @@
-"""What one preparation has open: its sources, a workshop in each, and the drafts of its files."""
+"""The open sources of one `dq prepare` run, each with a connection and a CTE builder."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 from dqcli.engine.session import Session
 from dqcli.engine.sources import Sources
+from dqcli.engine.table_lookup import find_table
 from dqcli.engine.tables import OpenTable
+from dqcli.model.errors import MeasureError, TimedOut
 from dqcli.model.settings import Settings
 from dqcli.model.tables import Table
 from dqcli.prepare.query import transfer
 from dqcli.prepare.query.cte import Cte
 from dqcli.prepare.query.cte_builder import CteBuilder
-from dqcli.publish.tables import Place, Target
+from dqcli.publish.tables import Place, Target, in_snapshot
 from dqcli.sql.relation import Relation
 
 
 class PrepareSources(Sources):
-    """Each source has one connection, which alone sees the drafts and the interim tables there.
+    """Opens each source for writing, on the one connection that sees its temporary tables.
 
-    `outputs` are the places that each source gets. Those in `created` need not exist yet.
+    `outputs` are the places to build in each source. The sources in `created` need not exist yet.
     """
 
     def __init__(
@@ -55,7 +57,7 @@ class PrepareSources(Sources):
         return session
 
     def ctes(self, source: str | None) -> CteBuilder:
-        """A source's workshop, or the local one that reads files."""
+        """Return a source's CTE builder, or for None that of DuckDB, which reads files."""
         session = self.local() if source is None else self.session(source)
         if session not in self._builders:
             self._builders[session] = CteBuilder(session)
@@ -71,12 +73,37 @@ class PrepareSources(Sources):
                 self._opened[table] = transfer.open_table(self.table(table), ctes)
         return self._opened[table]
 
+    def in_snapshot(self, tables: Iterable[Table], work: Callable[[], None]) -> None:
+        """Call `work` while these tables hold still, and again if a writer gets in its way."""
+        inputs: dict[Target, list[Any]] = {}
+        locked = []
+        for table in tables:
+            if table.source and (target := self.target(table.source)).writer.has_snapshots:
+                locked.append(table)
+                try:
+                    inputs.setdefault(target, []).append(find_table(target, table)[0])
+                except TimedOut:
+                    raise
+                except MeasureError:
+                    continue  # The step that reads it reports the error.
+
+        def attempt() -> None:
+            # What was read or copied before may be outdated, or rolled back.
+            for table in locked:
+                self._opened.pop(table, None)
+                self._tables.pop(table, None)
+            self._transferred = dict(before)
+            work()
+
+        before = dict(self._transferred)
+        in_snapshot(inputs, attempt)
+
     def check_files(self) -> None:
         for table in self._opened:
             self.table(table).check_unchanged()
 
     def transferred(self, rows: Cte, ctes: CteBuilder) -> Cte:
-        """The rows in this workshop. From one database to another they pass the local one."""
+        """Move rows to a builder's engine. Between two databases they pass through DuckDB."""
         if rows.ctes is ctes:
             return rows
         if (rows, ctes) not in self._transferred:
@@ -97,12 +124,12 @@ class PrepareSources(Sources):
             self._existing_file(source, text)
         options = {"replace": self._replace, "read_only": text not in self._outputs}
         target = Target(source, text, self._settings, self.statements, **options)
-        self._targets.enter_context(target).take_snapshot(self._outputs.get(text, ()))
+        self._targets.enter_context(target).claim(self._outputs.get(text, ()))
         return target
 
 
 class _Built(OpenTable):
-    """A data set, as its tests see it."""
+    """A built data set, as the table that its tests measure."""
 
     def __init__(self, rows: Cte) -> None:
         self.session, self.names, self._rows = rows.ctes.session, rows.names, rows

@@ -1,4 +1,4 @@
-"""One data set's steps, applied one after the other."""
+"""Applies one data set's steps in order."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from typing import Any
 
 from dqcli.checks.policy import Policy
 from dqcli.engine.jobs import UNKNOWN_COLUMN
-from dqcli.model.errors import MeasureError, suggestion
+from dqcli.model.errors import MeasureError, TableBusy, suggestion
 from dqcli.model.preparations import Join, Outcome
 from dqcli.model.tables import Table
 from dqcli.prepare.config.datasets import Dataset, Origin
@@ -17,12 +17,12 @@ from dqcli.prepare.query import transfer
 from dqcli.prepare.query.cte import Cte
 from dqcli.prepare.query.cte_builder import CteBuilder
 from dqcli.prepare.sources import PrepareSources
-from dqcli.prepare.step_base import Input
+from dqcli.prepare.step_base import Input, StepCheckFailed
 from dqcli.sql.columns import ColumnType
 
 
 class StepRunner:
-    """The context of the steps. They run in the first database that the data set reads."""
+    """Runs the steps, and is their `StepContext`. They run in the first database that is read."""
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class StepRunner:
     ) -> None:
         self.now, self.is_dry_run, self.params = options.now, options.dry_run, params
         self._dataset, self._sources, self._outcome = dataset, sources, outcome
-        self._number = 0
+        self._number, outcome.joins, outcome.notes = 0, [], []
         self._policy, self._masked = policy, MaskedColumns(dataset, policy)
 
     def rows(self) -> Cte:
@@ -74,11 +74,8 @@ class StepRunner:
         self._outcome.joins.append(Join(self._number, str(other), rows, keys, unused))
 
     def _found(self, origin: Origin) -> Cte:
-        return (
-            self._sources.rows_of(origin)
-            if isinstance(origin, Table)
-            else self._sources.built[origin]
-        )
+        sources = self._sources
+        return sources.rows_of(origin) if isinstance(origin, Table) else sources.built[origin]
 
     def _choose_engine(self) -> CteBuilder:
         cte_builders = [
@@ -93,9 +90,12 @@ class StepRunner:
     def _locating_errors(self, where: str, columns: Sequence[str] = ()) -> Iterator[None]:
         try:
             yield
+        except TableBusy:
+            raise  # The data set is built again.
         except MeasureError as error:
             said = str(error)
             if unknown := UNKNOWN_COLUMN.search(said):
                 column = unknown[unknown.lastindex or 0]
                 said = f"There is no column '{column}'.{suggestion(column, columns)}"
-            raise type(error)(f"{where}: {said}", discreet=f"{where}: {error.discreet}") from None
+            kind = StepCheckFailed if isinstance(error, StepCheckFailed) else MeasureError
+            raise kind(f"{where}: {said}", discreet=f"{where}: {error.discreet}") from None

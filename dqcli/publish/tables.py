@@ -1,31 +1,35 @@
-"""Tables and views that are built under other names, and then swapped in."""
+"""Builds tables and views as drafts, under other names, and then swaps them in."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any, Self
 
 import sqlalchemy as sa
 
+from dqcli.engine.lock_waits import LockWait
 from dqcli.engine.session import R, Session, T
-from dqcli.model.errors import MeasureError, SpecError
+from dqcli.model.errors import MeasureError, SpecError, TableBusy
 from dqcli.model.settings import Settings
 from dqcli.model.sources import SourceUrl
+from dqcli.model.values import span
 from dqcli.publish import PATIENCE_SECONDS, PublishError
 from dqcli.sql.connect import create_engine, dialect_of, engine_said, file_of, parse_url
 from dqcli.sql.elements import Expr, Query
-from dqcli.sql.writing import Place, writer_for
+from dqcli.sql.writing import Place, Writer, writer_for
 
-__all__ = ["Place", "Target"]
+__all__ = ["Place", "Target", "in_snapshot", "in_transaction", "swap_all"]
 
 # What SQLite and DuckDB say while another process has the file.
 _BUSY = ("database is locked", "Could not set lock")
 
 
 class Target(Session):
-    """A source that is open for writing. A query that fails ends its use.
+    """A source that is open for writing, on a single connection.
 
+    On a server, each statement commits, so that no lock outlasts it, and one that meets a lock is
+    tried again. `in_transaction` joins several. SQLite and DuckDB keep one transaction throughout.
     With `read_only`, only temporary tables are written, and a database's file is not locked.
     """
 
@@ -39,14 +43,15 @@ class Target(Session):
         replace: bool = False,
         read_only: bool = False,
     ) -> None:
-        address = parse_url(url)
-        engine = create_engine(
-            address, read_only=read_only, connect_args=SourceUrl.of(url).connect_args
-        )
+        address, arguments = parse_url(url), SourceUrl.of(url).connect_args
+        engine = create_engine(address, read_only=read_only, connect_args=arguments)
         super().__init__(name, dialect_of(address), engine, settings, statements)
         self._file = file_of(address)
         self._replace = replace
-        self._claimed: set[Place] = set()
+        self._patience = settings.timeout.total_seconds() if settings.timeout else PATIENCE_SECONDS
+        self._has_timed_out = False
+        # How many blocks are using the open transaction. The last to leave ends it.
+        self._users = 0
         self._temporaries = count()
         self._drafts: list[Place] = []
         self._views: dict[Place, Query] = {}
@@ -54,158 +59,205 @@ class Target(Session):
     def __enter__(self) -> Self:
         self._connection = self._connect()
         try:
-            with self.connection():
+            with self.watching(self._connection.connection.driver_connection):
                 self.writer = writer_for(self._connection)
-                self.writer.begin(PATIENCE_SECONDS)
+                self.writer.begin()
         except BaseException:
             self._connection.close()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(sa.exc.SQLAlchemyError):
-            self._connection.rollback()
-            for schema in {place.schema for place in self._claimed}:
-                self.writer.clear_leftovers(schema)
-        with suppress(sa.exc.SQLAlchemyError):
-            self._connection.close()
+        with suppress(sa.exc.SQLAlchemyError), self.pool.watchdog.answering():
+            try:
+                self.writer.clean_up()
+            finally:
+                # Unlike a rollback, hanging up gives a pooler nothing that is half cleaned.
+                self._connection.invalidate()
+        self._connection.close()
         self.close()
 
     @contextmanager
     def connection(self) -> Iterator[sa.Connection]:
-        with self.watching(self._connection.connection.driver_connection):
-            yield self._connection
+        self._users += 1
+        try:
+            with self._watching():
+                yield self._connection
+                if self._users == 1:
+                    self.writer.end_transaction(commit=True)
+        except BaseException:
+            if self._users == 1:
+                self._roll_back()
+            raise
+        finally:
+            self._users -= 1
 
-    def take_snapshot(self, places: Iterable[Place]) -> None:
-        """Before all else: claim these places, and from then on see no other session's changes."""
-        places = list(places)
-        with self._writing(places):
-            self.writer.take_snapshot(places, PATIENCE_SECONDS)
-        self.claim(places)
+    def retrying(self, attempt: Callable[[], T]) -> T:
+        """Call `attempt` again while it meets a lock, until the time-out, which is spent once."""
+        wait = None
+        while True:
+            try:
+                return attempt()
+            except TableBusy as error:
+                if self._users:  # The transaction holds locks, so it must start again as a whole.
+                    raise
+                wait = wait or LockWait(0 if self._has_timed_out else self._patience)
+                if wait.is_over:
+                    self._has_timed_out = True
+                    waited = f"It was still so at the timeout of {span(self._patience)}."
+                    raise PublishError(f"{error} {waited}") from None
+            wait.pause()
 
-    def claim(self, places: Iterable[Place]) -> None:
-        """Claim all places in one call, before anything is built."""
-        places = sorted(set(places), key=str)
-        with self._writing(places):
-            for place in places:
-                self.writer.lock(place, PATIENCE_SECONDS)
-            for schema in {place.schema for place in places}:
-                self.writer.clear_leftovers(schema)
-        self._claimed.update(places)
+    def each(self, work: Callable[[T], R], items: Iterable[T], at_once: int = 0) -> list[R]:
+        """Do the work on one item after the other, as there is one connection."""
+        return list(map(work, items))
+
+    def lock(self, *places: Place) -> None:
+        """Wait until no other run holds any of these names, and hold them until the end."""
+        self._write(places, self.writer.lock, places)
+
+    def claim(self, places: Sequence[Place]) -> None:
+        """Lock the places to be built, clear what killed runs left, and refuse others' tables."""
+        self.lock(*places)
+        for schema in {place.schema for place in places}:
+            self._write(places, self.writer.clear_leftovers, schema)
         self._refuse_foreign(places)
 
-    def build(self, place: Place, query: Query, *, like: Place | None = None) -> Place:
-        """Store the query's rows as the draft of a place, and say where that is.
+    def draft(self, place: Place, create: Callable[[Writer], T]) -> T:
+        """Call `create`, which makes the table `place.draft`, and note it for the swap."""
 
-        With `like`, the draft has that table's columns and types.
-        """
-        if like is not None:
-            with self.drafting(place):
-                self.writer.create_like(place.draft, like)
-                self.writer.append(place.draft, query)
-            return place.draft
-        with self.drafting(place):
-            built = self._connection.execute(self.writer.build(place.draft, query))
-            self.statements.append(str(built.context.statement))
+        def replace_draft(writer: Writer) -> T:
+            writer.run(f"DROP TABLE IF EXISTS {writer.spell(place.draft)}")
+            return create(writer)
+
+        created = self._write([place], replace_draft, self.writer)
+        self._drafts = [*dict.fromkeys([*self._drafts, place])]
+        return created
+
+    def build(self, place: Place, query: Query, *, like: Place | None = None) -> Place:
+        """Store a query's rows as a place's draft, with the column types of the table `like`."""
+
+        def create(writer: Writer) -> None:
+            if like is None:
+                built = self._connection.execute(writer.build(place.draft, query))
+                self.statements.append(str(built.context.statement))
+            else:
+                writer.create_like(place.draft, like)
+                writer.append(place.draft, query)
+
+        self.draft(place, create)
         return place.draft
 
     def load(self, place: Place, rows: Any, types: Mapping[str, sa.types.TypeEngine[Any]]) -> Place:
-        """The same for an Arrow table, whose columns get these types."""
-        with self.drafting(place):
-            self.writer.create(place.draft, dict(types))
-            self.writer.insert(place.draft, rows)
+        """Store an Arrow table as a place's draft, with these column types."""
+
+        def create(writer: Writer) -> None:
+            writer.create(place.draft, dict(types))
+            writer.insert(place.draft, rows)
+
+        self.draft(place, create)
         return place.draft
 
     def temporary(self, query: Query | None, rows: Any = None) -> Place:
-        """A table that ends with the connection: the query's rows, then an Arrow table's.
+        """Create a table that ends with the run, from a query's rows and then an Arrow table's.
 
         Without a query, its columns are text.
         """
-        place = Place(f"dq_temporary_{next(self._temporaries)}")
-        with self.connection():
+
+        def create(_: sa.Connection) -> Place:
+            writer = self.writer
+            place = writer.temporary_place(f"dq_temporary_{next(self._temporaries)}")
             if query is None:
-                self.writer.create(place, dict.fromkeys(rows.column_names, sa.Text()), "TEMPORARY")
+                writer.create(place, dict.fromkeys(rows.column_names, sa.Text()), is_temporary=True)
             else:
-                self.writer.create_temporary(place, query)
+                writer.create_temporary(place, query)
             if rows is not None:
-                self.writer.insert(place, rows)
-        return place
+                writer.insert(place, rows)
+            return place
+
+        return self.with_connection(create)
 
     def indexed(self, place: Place, *columns: str) -> Place:
         """Ready a draft or a temporary table for joins on these columns."""
-        with self._writing([place]):
-            self.writer.index(place, columns)
+        self._write([place], self.writer.index, place, columns)
         return place
 
     def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
         """Set columns of the place, which is `T`, from the matching row of the source, `S`."""
-        with self._writing([place]):
-            self.writer.update(place, source, values, on)
-
-    def lock(self, place: Place) -> None:
-        """Wait until no other run holds this name, and hold it."""
-        with self._writing([place]):
-            self.writer.lock(place, PATIENCE_SECONDS)
+        self._write([place], self.writer.update, place, source, values, on)
 
     def drop(self, place: Place) -> None:
         self._refuse_foreign([place])
-        with self._writing([place]):
-            self.writer.drop(place)
-
-    def each(self, work: Callable[[T], R], items: Iterable[T], at_once: int = 0) -> list[R]:
-        """One after the other, on the one connection."""
-        return list(map(work, items))
+        self._write([place], self.writer.drop, place)
 
     def define_view(self, place: Place, query: Query) -> None:
-        assert place in self._claimed
+        """Note a view, to be created in the swap."""
         self._views[place] = query
 
+    def prepare_swap(self) -> None:
+        """Do the slow part of the swap, which locks only the drafts."""
+        for place in self._drafts:
+            self._write([place], self.writer.prepare_swap, place)
+
     def swap(self) -> None:
+        """Put the drafts and views in their places. Call it through `swap_all`."""
         places = [*self._drafts, *self._views]
         self._refuse_foreign(places)  # Someone may have taken a name since it was claimed.
-        with self._writing(places):
-            if changed := self.writer.changed(places):
-                raise MeasureError(f"Someone changed '{changed[0]}' meanwhile. Run it again.")
-            self.writer.vacate(list(self._views))
-            self.writer.swap(self._drafts)
-            for place, query in self._views.items():
-                self.writer.define_view(place, query)
-        self._drafts, self._views = [], {}
+        # An earlier attempt may have swapped some, on an engine that did not roll it back.
+        tables = [p for p in self._drafts if self._write([p], self.writer.occupant, p.draft)]
+        self._write(places, self.writer.swap, tables, self._views)
 
     def commit(self) -> None:
-        self.swap()
-        with self._writing(self._claimed):
-            self._connection.commit()
+        """Swap the drafts in, unless that has been done, and commit."""
+        if not self._users:
+            swap_all([self])
+        self._write([*self._drafts, *self._views], self.writer.commit)
+        self._users, self._drafts, self._views = 0, [], {}
+
+    def hold_transaction(self) -> None:
+        """Keep the statements from here on in one transaction."""
+        self._users += 1
+
+    def release_transaction(self, *, commit: bool) -> None:
+        """End the transaction that `hold_transaction` began."""
+        self._users -= 1
+        if commit:
+            self.with_connection(lambda _: None)
+        else:
+            self._roll_back()
 
     def _refuse_foreign(self, places: Iterable[Place]) -> None:
         for place in places:
-            with self._writing([place]):
-                occupant = self.writer.occupant(place)
+            occupant = self._write([place], self.writer.occupant, place)
             if occupant and not occupant.is_built_by_dq(place) and not self._replace:
                 raise SpecError(
                     f"The source '{self.name}' has a {occupant.kind.lower()} '{place}' that dq did "
                     "not build. Choose another name, or pass --replace to overwrite it."
                 )
 
-    @contextmanager
-    def drafting(self, place: Place) -> Iterator[None]:
-        """The block creates the table `place.draft`."""
-        assert place in self._claimed
-        with self._writing([place]):
-            yield
-        self._drafts.append(place)
-
-    @contextmanager
-    def _writing(self, places: Iterable[Place]) -> Iterator[None]:
+    def _write(self, places: Sequence[Place], work: Callable[..., T], *arguments: Any) -> T:
+        """Call `work` in a transaction, and name the places in any error."""
         try:
-            with self.connection():
-                yield
+            return self.with_connection(lambda _: work(*arguments))
         except MeasureError as error:
+            if isinstance(error, TableBusy | PublishError) and self._users:
+                raise
             what = f"Cannot write {', '.join(map(str, places))} in the source '{self.name}'"
             raise PublishError(f"{what}: {error}", discreet=f"{what}: {error.discreet}") from None
 
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        if self._connection.invalidated:
+            raise PublishError(f"The connection to the source '{self.name}' was lost. Run again.")
+        with self.watching(self._connection.connection.driver_connection):
+            yield
+
+    def _roll_back(self) -> None:
+        with suppress(sa.exc.SQLAlchemyError), self.pool.watchdog.answering():
+            self.writer.end_transaction(commit=False)
+
     def _connect(self) -> sa.Connection:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + self._patience
         while True:
             try:
                 if self._file:
@@ -221,3 +273,58 @@ class Target(Session):
                         "Check its URL, and that nothing else holds it."
                     ) from None
             time.sleep(0.1)
+
+
+def in_transaction(targets: Sequence[Target], work: Callable[[], T]) -> T:
+    """Call `work` in one transaction on each target, and leave those open for the commit.
+
+    If it meets a lock, all are rolled back, so that nothing is held while it waits to try again.
+    """
+
+    def attempt() -> T:
+        for target in targets:
+            target.hold_transaction()
+        try:
+            return work()
+        except BaseException:
+            for target in targets:
+                target.release_transaction(commit=False)
+            raise
+
+    return targets[0].retrying(attempt) if targets else work()
+
+
+def in_snapshot(inputs: Mapping[Target, Sequence[sa.TableClause]], work: Callable[[], T]) -> T:
+    """Call `work` with the inputs locked and on one snapshot, where the engine has that.
+
+    It is called again if it meets a lock, or if a table was replaced under its snapshot.
+    """
+    targets = [target for target in inputs if target.writer.has_snapshots]
+
+    def attempt() -> T:
+        for target in targets:
+            with target.connection():
+                target.writer.begin_snapshot(inputs[target])
+        done = work()
+        if any(each.with_connection(each.dialect.transactions.is_stale) for each in targets):
+            raise TableBusy
+        return done
+
+    done = in_transaction(targets, attempt)
+    for target in targets:
+        target.release_transaction(commit=True)
+    return done
+
+
+def swap_all(targets: Sequence[Target], then: Callable[[], None] = lambda: None) -> None:
+    """Swap in the targets' drafts and views, and call `then`, in transactions that stay open."""
+    for target in targets:
+        target.prepare_swap()
+
+    def swap() -> None:
+        # A swap that commits by itself goes last, when nothing else can be refused.
+        for target in sorted(targets, key=lambda target: not target.writer.is_transactional):
+            target.swap()
+        then()
+
+    in_transaction(targets, swap)

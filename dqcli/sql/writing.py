@@ -1,20 +1,27 @@
-"""How each engine builds a table, marks it as `dq`'s own, and swaps it for another."""
+"""The base of the writers, which create a table, mark it as built by dq, and swap it in."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from hashlib import sha256
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from dqcli.model.errors import MeasureError, TableBusy
+from dqcli.model.fragments import mentioned
+from dqcli.model.tables import folded
+from dqcli.sql.connect import engine_said
 from dqcli.sql.elements import STAR, Expr, Query, name, verbatim
 
 # A view has no comment on some engines, so its mark is the alias of its query.
 VIEW_MARK = "built_by_dq"
 DRAFT_PREFIX = "dq_draft_"
 _RETIRED = "_old"
+_CONSTRAINT_WORDS = r"(?i)\b(primary|unique|check|not\s+null|default|references)\b"
 
 Types = Mapping[str, sa.types.TypeEngine[Any]]
 
@@ -39,7 +46,7 @@ class Place(NamedTuple):
 
     @property
     def mark(self) -> str:
-        """It names the table, so that a copy under another name is not taken for `dq`'s."""
+        """The text that marks the table as dq's. A copy under another name does not match it."""
         return f"Built by dq ({self.draft.name.removeprefix(DRAFT_PREFIX)})"
 
     def table(self, *columns: str) -> sa.TableClause:
@@ -48,7 +55,7 @@ class Place(NamedTuple):
 
 
 class Occupant(NamedTuple):
-    """What stands in a place. `label` is a table's comment, or a view's definition."""
+    """The table or view that is in a place. `label` is the text that would hold dq's mark."""
 
     kind: Literal["TABLE", "VIEW"]
     label: str | None
@@ -71,32 +78,66 @@ def _write_create_table(element: _CreateTableAs, compiler: SQLCompiler, **option
 
 
 class Writer:
-    """The base suits an engine whose changes to tables are part of a transaction."""
+    """Creates, fills and swaps tables on one connection.
+
+    The base suits a database in a file, which one transaction locks for the whole run.
+    """
 
     # How many digits a column of decimals keeps.
     exact_digits = 38
-    # Whether a swap can be taken back until it is committed.
+    # Whether a swap can be rolled back until it is committed.
     is_transactional = True
+    # Whether `begin_snapshot` is needed, and able, to hold the inputs still.
+    has_snapshots = False
+    temporary_keyword = "TEMPORARY"
+    _insert = "INSERT"
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
         self._plain = plain_dialect(connection.dialect)
+        # The drafts whose names this run has locked.
+        self._held: list[Place] = []
+        self._temporaries: list[Place] = []
 
-    def begin(self, patience: int) -> None:
-        """Set the connection to UTC, and to wait so many seconds for a lock."""
+    def begin(self) -> None:
+        """Set up the connection: UTC, and short waits for locks."""
 
-    def take_snapshot(self, places: Sequence[Place], patience: int) -> None:
-        """Before all else: see the data as it is once the places are free, where the engine can."""
+    def begin_snapshot(self, tables: Sequence[sa.TableClause]) -> None:
+        """Start a transaction that locks the tables, and only then takes its snapshot."""
+        raise NotImplementedError
 
-    def changed(self, places: Sequence[Place]) -> list[Place]:
-        """The places that others have taken or altered, unseen by that snapshot."""
-        return []
+    def end_transaction(self, *, commit: bool) -> None:
+        """On a server, commit or roll back, which releases the locks on tables."""
 
-    def lock(self, place: Place, patience: int) -> None:
-        """Wait until no other run is building the place, and hold it from then on."""
+    def commit(self) -> None:
+        self.connection.commit()
+
+    def clean_up(self) -> None:
+        """Roll back, and drop the drafts and temporary tables that remain."""
+        self.connection.rollback()
+
+    def lock(self, places: Sequence[Place]) -> None:
+        """Keep other runs from building these places. Take all the locks or none."""
+        taken = list(takewhile(lambda place: self._try_lock(place.draft), places))
+        if len(taken) < len(places):
+            for place in taken:
+                self._unlock(place.draft)
+            raise TableBusy(f"Another run is building '{places[len(taken)]}'. Let it finish.")
+        self._held += [place.draft for place in taken]
 
     def clear_leftovers(self, schema: str | None) -> None:
-        """Drop the drafts that no live run holds."""
+        """Drop the drafts that no other live run holds."""
+        for table in (Place(found, schema) for found in self._drafts_in(schema)):
+            draft = Place(table.name[: len(table.draft.name)], schema)
+            if Place(table.name) not in self._temporaries and self._try_lock(draft):
+                self._held.append(draft)  # So that it is released even if the drop fails.
+                self.drop(table)
+                self._unlock(self._held.pop())
+
+    def temporary_place(self, name: str) -> Place:
+        """Name a table that will be dropped when the run ends."""
+        self._temporaries.append(Place(name))
+        return self._temporaries[-1]
 
     def occupant(self, place: Place) -> Occupant | None:
         raise NotImplementedError
@@ -105,16 +146,18 @@ class Writer:
         return _CreateTableAs(place, query)
 
     def create_like(self, place: Place, model: Place) -> None:
-        """An empty table with the model's columns and types, but not its keys or triggers."""
+        """Create an empty table with the model's columns and types, but no keys or triggers."""
         self.run(
             f"CREATE TABLE {self.spell(place)} AS SELECT * FROM {self.spell(model)} WHERE 1 = 0"
         )
 
     def create_temporary(self, place: Place, query: Query) -> None:
-        self.run(f"CREATE TEMPORARY TABLE {self.spell(place)} AS {self._written(query)}")
+        self.run(
+            f"CREATE {self.temporary_keyword} TABLE {self.spell(place)} AS {self._written(query)}"
+        )
 
     def row_numbers(self) -> Expr:
-        """For the next query: numbers from 0, in the order in which it reads its rows."""
+        """An expression that numbers the next query's rows from 0, in the order they are read."""
         return verbatim("row_number() OVER () - 1")
 
     def append(self, place: Place, query: Query) -> None:
@@ -129,7 +172,8 @@ class Writer:
         tables = f'{self.spell(place)} AS "T" SET {settings} FROM {self.spell(source)} AS "S"'
         self.run(f"UPDATE {tables} WHERE {self._written(on)}")
 
-    def create(self, place: Place, columns: Types, kind: str = "") -> None:
+    def create(self, place: Place, columns: Types, *, is_temporary: bool = False) -> None:
+        kind = self.temporary_keyword if is_temporary else ""
         listed = (
             f"{self.quote(column)} {type.compile(self._plain)}" for column, type in columns.items()
         )
@@ -143,22 +187,31 @@ class Writer:
         for batch in self._batches(rows):
             self.connection.exec_driver_sql(sql, batch)
 
-    def vacate(self, views: Sequence[Place]) -> None:
-        """Keep views that are about to be defined again from holding their tables in place."""
+    def prepare_swap(self, place: Place) -> None:
+        """Do what can be done to a place's draft before the table in that place is locked."""
 
-    def swap(self, places: Sequence[Place]) -> None:
-        """Put each place's draft in it."""
-        for place in places:
+    def swap(self, tables: Sequence[Place], views: Mapping[Place, Query]) -> None:
+        """Put the tables' drafts and the views in place, keeping what users added to the old."""
+        for place in tables:
+            old = self.occupant(place)
+            if old and old.kind == "TABLE":
+                self._rebuild(place)
+            else:
+                self._move_in(place)
+        for place, query in views.items():
+            old = self.occupant(place)
+            additions = self._additions(place, []) if old and old.kind == "VIEW" else []
             self.drop(place)
-            self.rename(place.draft, place)
-            self.mark(place, place.mark)
+            self._create_view(place, query)
+            self._run_constrained(*additions)
 
-    def define_view(self, place: Place, query: Query) -> None:
-        self.drop(place)
-        self.run(f"CREATE VIEW {self.spell(place)} AS {self._marked(query)}")
+    def columns(self, place: Place) -> list[str]:
+        with self.connection.execute(sa.select(STAR).select_from(place.table()).limit(0)) as none:
+            return list(none.keys())
 
-    def mark(self, place: Place, mark: str) -> None:
-        self.run(f"COMMENT ON TABLE {self.spell(place)} IS '{mark}'")
+    def mark(self, place: Place) -> None:
+        """Mark a table as built by dq, in a way that a user's comment does not overwrite."""
+        raise NotImplementedError
 
     def rename(self, old: Place, new: Place) -> None:
         self.run(f"ALTER TABLE {self.spell(old)} RENAME TO {self.quote(new.name)}")
@@ -179,11 +232,66 @@ class Writer:
     def ask(self, sql: str, **values: Any) -> Sequence[Any]:
         return self.connection.execute(sa.text(sql), values).all()
 
+    def _try_lock(self, draft: Place) -> bool:
+        """Take the lock on a draft's name if it is free. It outlasts transactions."""
+        return True
+
+    def _unlock(self, draft: Place) -> None:
+        """Release the lock on a draft's name."""
+
+    def _drafts_in(self, schema: str | None) -> list[str]:
+        """List a schema's drafts, where a killed run can leave any."""
+        return []
+
+    def _additions(self, place: Place, gone: Sequence[str]) -> list[str]:
+        """List the statements that restore a table's indexes and such, bar those on `gone`."""
+        raise NotImplementedError
+
+    def _create_statement(self, place: Place) -> str:
+        raise NotImplementedError
+
+    def _move_in(self, place: Place) -> None:
+        self.drop(place)
+        self.rename(place.draft, place)
+        self.mark(place)
+
+    def _rebuild(self, place: Place) -> None:
+        """Replace a table by its draft, and restore its constraints, indexes and the like."""
+        gone = missing_from(self.columns(place.draft), self.columns(place))
+        old, additions = self._create_statement(place), self._additions(place, gone)
+        unique = [sql for sql in additions if sql.startswith("CREATE UNIQUE")]
+        if unique or re.search(_CONSTRAINT_WORDS, old):
+            # These must exist before the rows do, or could not be added or checked at once.
+            from dqcli.sql.writers.constraints import with_constraints
+
+            new, table = self._create_statement(place.draft), self.spell(place)
+            body = with_constraints(new, old, gone, self.connection.dialect.name)
+            self.drop(place)
+            self.run(f"CREATE TABLE {table} ({body})")
+            self.mark(place)
+            copy_rows = f"{self._insert} INTO {table} SELECT * FROM {self.spell(place.draft)}"
+            self._run_constrained(*unique, copy_rows)
+            self.drop(place.draft)
+        else:
+            self._move_in(place)
+        self._run_constrained(*(sql for sql in additions if sql not in unique))
+
+    def _run_constrained(self, *statements: str) -> None:
+        """Run statements that hold the new rows to the old table's indexes and constraints."""
+        try:
+            for statement in statements:
+                self.run(statement)
+        except sa.exc.DBAPIError as error:
+            if not isinstance(error, sa.exc.IntegrityError) and "onstraint" not in str(error.orig):
+                raise
+            raise broken_constraint(engine_said(error)) from None
+
+    def _create_view(self, place: Place, query: Query) -> None:
+        marked = sa.select(STAR).select_from(query.subquery(VIEW_MARK))
+        self.run(f"CREATE VIEW {self.spell(place)} AS {self._written(marked)}")
+
     def _occupant(self, sql: str, **values: Any) -> Occupant | None:
         return next((Occupant(*row) for row in self.ask(sql, **values)), None)
-
-    def _marked(self, query: Query) -> str:
-        return self._written(sa.select(STAR).select_from(query.subquery(VIEW_MARK)))
 
     def _written(self, sql: sa.ClauseElement) -> str:
         return str(sql.compile(dialect=self._plain, compile_kwargs={"literal_binds": True}))
@@ -194,8 +302,27 @@ class Writer:
                 yield list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 
+def missing_from(new: Iterable[str], old: Iterable[str]) -> list[str]:
+    """List the old columns that the new table lacks."""
+    kept = set(map(folded, new))
+    return [column for column in old if folded(column) not in kept]
+
+
+def is_on_any(definition: str, columns: Sequence[str]) -> bool:
+    """Tell whether the SQL of an index or a constraint uses any of these columns of its table."""
+    own = re.split(r"(?i)\breferences\b", definition.partition("(")[2])[0]
+    return bool(mentioned(own, columns))
+
+
+def broken_constraint(said: str) -> MeasureError:
+    """The error for new rows that an old table's index or constraint refuses."""
+    problem = "The new rows break an index or constraint of the old table, which stays as it was"
+    remedy = "Correct the data, or drop the index or constraint."
+    return MeasureError(f"{problem}: {said.rstrip('.')}. {remedy}", discreet=f"{problem}. {remedy}")
+
+
 def plain_dialect(connected: sa.Dialect) -> sa.Dialect:
-    """For statements that are sent whole, in which a per cent sign must not be doubled."""
+    """Copy a dialect for statements without parameters, in which % must not be doubled."""
     plain = copy(connected)
     plain.paramstyle, plain.positional = "named", False
     plain.identifier_preparer = plain.preparer(plain)

@@ -1,6 +1,6 @@
 import secrets
 import textwrap
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -11,7 +11,13 @@ import sqlalchemy as sa
 
 from dqcli.sql.connect import create_engine, parse_url
 
-ENGINES = ("sqlite", "duckdb", "postgresql", "mariadb")
+ENGINES = (
+    "sqlite",
+    "duckdb",
+    "postgresql",
+    "mariadb",
+    pytest.param("mysql", marks=pytest.mark.mysql),
+)
 TYPES = {
     "integer": "BIGINT",
     "floating": "DOUBLE PRECISION",
@@ -29,6 +35,7 @@ OWN_TYPES = {
     "postgresql": {},
     "mariadb": {"datetime": "DATETIME(6)", "string": "VARCHAR(200) CHARACTER SET utf8mb4"},
 }
+OWN_TYPES["mysql"] = OWN_TYPES["mariadb"]
 
 
 class Database:
@@ -141,7 +148,13 @@ def same():
 @pytest.fixture(scope="session")
 def own_databases():
     """The URL of a database of these tests' own on each server, once it is made."""
-    return {}
+    made = {}
+    yield made
+    if url := made.get("mysql"):  # That server may outlive the tests.
+        with suppress(sa.exc.OperationalError):
+            Database(None, "mysql", url.render_as_string(False)).execute(
+                f"DROP DATABASE {url.database}"
+            )
 
 
 @pytest.fixture(params=ENGINES)
@@ -151,7 +164,7 @@ def db(request, folder, own_databases):
         return Database(folder, engine, f"{engine}:///{folder.path}/data.{engine}")
     if engine not in own_databases:
         server = sa.make_url(request.getfixturevalue(engine))
-        name = f"prepare_{secrets.token_hex(4)}"
+        name = f"{server.database}_prepare_{secrets.token_hex(4)}"
         with sa.create_engine(
             server, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
         ).connect() as admin:

@@ -10,7 +10,9 @@ import pytest
 
 from dqcli.prepare import outputs
 
-on_servers = pytest.mark.parametrize("db", ["postgresql", "mariadb"], indirect=True)
+on_servers = pytest.mark.parametrize(
+    "db", ["postgresql", "mariadb", pytest.param("mysql", marks=pytest.mark.mysql)], indirect=True
+)
 SLOW = """
 - {name: quick, from: t, steps: [derive: {run: "${RUN}"}], output: quick}
 - {name: noted, from: quick, output: quick.csv}

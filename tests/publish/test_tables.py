@@ -32,7 +32,7 @@ class Database:
             target.claim([self.table, self.view][: 1 + view])
             target.build(self.table, row(value, column))
             if view:
-                target.define_view(self.view, sa.select(STAR).select_from(self.table.table()))
+                target.define_view(self.view, row(value, column))
             target.commit()
 
     def drafts(self):
@@ -44,7 +44,15 @@ def row(value, column="v"):
     return sa.select(parameter(value).label(column))
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgresql", "mariadb"])
+@pytest.fixture(
+    params=[
+        "sqlite",
+        "duckdb",
+        "postgresql",
+        "mariadb",
+        pytest.param("mysql", marks=pytest.mark.mysql),
+    ]
+)
 def db(request, tmp_path):
     if request.param in ("sqlite", "duckdb"):
         return Database(f"{request.param}:///{tmp_path}/data.db")

@@ -13,7 +13,7 @@ from dqcli.clean.table import Cell
 from dqcli.engine.tables import DatabaseTable, OpenTable
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import Table
-from dqcli.publish.tables import Place, Target
+from dqcli.publish.tables import Place, Target, in_snapshot
 from dqcli.sql.elements import Expr, Qualified, name
 from dqcli.sql.relation import Relation
 
@@ -64,9 +64,13 @@ class WorkingCopy(OpenTable):
         self.original = OriginalTable(target, table)
         self.names = self.original.names
         rows = self.original.relation
-        with target.connection():
-            number = target.writer.row_numbers().label(ROW)
-        self.place = target.indexed(target.temporary(rows.select(number, *cells_of(rows))), ROW)
+
+        def copy() -> Place:
+            with target.connection():
+                number = target.writer.row_numbers().label(ROW)
+            return target.temporary(rows.select(number, *cells_of(rows)))
+
+        self.place = target.indexed(in_snapshot({target: [self.original.place.table()]}, copy), ROW)
         self.row: Expr = Qualified("T", ROW)
 
     def relation(self, columns: Collection[str]) -> Relation:

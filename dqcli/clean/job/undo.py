@@ -18,7 +18,7 @@ from dqcli.engine.tables import DatabaseTable
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.tables import Table, match_columns
 from dqcli.publish.files import Files
-from dqcli.publish.tables import Place, Target
+from dqcli.publish.tables import Place, Target, in_transaction, swap_all
 from dqcli.sql.columns import Column
 from dqcli.sql.elements import STAR, Expr, Qualified
 from dqcli.sql.relation import Relation
@@ -106,26 +106,31 @@ class TableUndoLog:
         query = sa.select(*cells_of(old), *cells).select_from(rows)
         draft = self._target.build(place, query.where(copy.row.in_(changed.select())))
         # Check before the swap too, because some engines cannot roll it back.
-        if self._kept(self._target.indexed(draft, *self._key)).all_hold(new=False):
-            self._target.swap()
-            if self._kept(place).move(forward=True):
-                return
-        raise MeasureError(
-            f"'{self._original.place}' was left as it was: a row changed during the run, or "
-            "'key' is NULL or repeated in it. Run again, or name columns that identify a row."
-        )
+        self._require(self._kept(self._target.indexed(draft, *self._key)).all_hold(new=False))
+        swap_all([self._target], lambda: self._require(self._kept(place).move(forward=True)))
 
     def undo(self) -> None:
         table, place = self._original.place, self._place(self._newest)
         if not self._newest:
             raise SpecError(f"There is nothing to undo: '{table}' has no kept rows.")
-        if not self._kept(place).move(forward=False):
-            raise MeasureError(
-                f"Cleaned rows of '{table}' have changed since, and an undo would lose that. "
-                f"Their originals are in '{place}'."
-            )
-        self._target.drop(place)
+
+        def revert() -> None:
+            if not self._kept(place).move(forward=False):
+                raise MeasureError(
+                    f"Cleaned rows of '{table}' have changed since, and an undo would lose that. "
+                    f"Their originals are in '{place}'."
+                )
+            self._target.drop(place)
+
+        in_transaction([self._target], revert)
         self._target.commit()
+
+    def _require(self, rows_match: bool) -> None:
+        if not rows_match:
+            raise MeasureError(
+                f"'{self._original.place}' was left as it was: a row changed during the run, or "
+                "'key' is NULL or repeated in it. Run again, or name columns that identify a row."
+            )
 
     def _place(self, number: int) -> Place:
         return Place(f"{self._stem}{number}", self._original.place.schema)

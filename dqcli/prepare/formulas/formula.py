@@ -1,5 +1,7 @@
 """Translates a user's SQL expression, rewriting the parts on which engines silently disagree."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterable, Sequence
 
@@ -184,7 +186,8 @@ class Formula:
 
     def _flatten(self, root: exp.Expr) -> tuple[list[TypedSql], list[str]]:
         """List a run of operands and operators as written, without recursion."""
-        terms, symbols, pending = [], [], list[exp.Expr | str]([root])
+        pending: list[exp.Expr | str] = [root]
+        terms, symbols = [], []
         while pending:
             if isinstance(node := pending.pop(), str):
                 symbols.append(node)

@@ -1,5 +1,7 @@
 """Parses a formula with sqlglot, in the engine's dialect but with standard quotes and operators."""
 
+from __future__ import annotations
+
 import re
 import sys
 from collections.abc import Sequence

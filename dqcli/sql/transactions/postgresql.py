@@ -13,19 +13,19 @@ from dqcli.sql.transactions.base import SnapshotRequest, Transactions, table_sql
 # Far below deadlock_timeout, which is a second by default, so that `dq` is the one to give way.
 LOCK_WAIT_MS = 50
 # 0 would mean for ever.
-_NO_WAIT_MS = 1
+NO_WAIT_MS = 1
 
 _LOCK_NOT_AVAILABLE, _DEADLOCK = "55P03", "40P01"
 
 # None of these takes a snapshot.
-_SETTINGS = (
+SETTINGS = (
     "SET LOCAL TIME ZONE 'UTC'",
     "SET LOCAL DateStyle = ISO",
     "SET LOCAL extra_float_digits = 3",
     # Compiling hundreds of aggregates just in time costs more than it saves.
     "SET LOCAL jit = off",
 )
-_CONDITIONAL_SETTINGS = (
+CONDITIONAL_SETTINGS = (
     # Enough to sort a million numbers without a temporary file. Far more is slower again.
     "SELECT set_config('work_mem', '32MB', true) "
     "WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('32MB')",
@@ -41,6 +41,7 @@ _IS_STALE = """
         LEFT JOIN pg_namespace ON pg_namespace.oid = relnamespace
         CROSS JOIN pg_identify_object(CAST('pg_class' AS regclass), relation, 0) AS present
         WHERE pid = pg_backend_pid() AND relation >= 16384 AND present.type !~ 'index|toast'
+        AND relpersistence IS DISTINCT FROM 't'
         AND (relfilenode, quote_ident(nspname) || '.' || quote_ident(relname)) IS DISTINCT FROM
             (coalesce(pg_relation_filenode(relation), 0), present.identity))
 """
@@ -54,7 +55,7 @@ class PostgreSQLTransactions(Transactions):
     def begin(self, connection: sa.Connection, settings: Settings) -> None:
         """At this level, a statement's snapshot is taken once it has its locks."""
         start = _start("READ COMMITTED", settings)
-        _run(connection, *start, *_CONDITIONAL_SETTINGS)
+        _run(connection, *start, *CONDITIONAL_SETTINGS)
 
     def begin_snapshot(
         self, connection: sa.Connection, settings: Settings, request: SnapshotRequest
@@ -98,10 +99,10 @@ class PostgreSQLTransactions(Transactions):
             connection,
             *_start("REPEATABLE READ", settings),
             *([lock] if names else []),
-            f"SET LOCAL lock_timeout = {_NO_WAIT_MS}",
+            f"SET LOCAL lock_timeout = {NO_WAIT_MS}",
             f"SET LOCAL row_security = {request.allows_row_policies}",
             snapshot,
-            *_CONDITIONAL_SETTINGS,
+            *CONDITIONAL_SETTINGS,
             "SAVEPOINT dq_locked",
         )
 
@@ -110,7 +111,7 @@ def _start(isolation: str, settings: Settings) -> list[str]:
     timeout = f"SET LOCAL statement_timeout = '{settings.server_timeout}s'"
     return [
         f"BEGIN ISOLATION LEVEL {isolation} READ ONLY",
-        *_SETTINGS,
+        *SETTINGS,
         *([timeout] if settings.timeout else []),
         f"SET LOCAL lock_timeout = {LOCK_WAIT_MS}",
     ]

@@ -1,5 +1,6 @@
-"""How DuckDB builds tables and swaps them in."""
+"""DuckDB's SQL for building tables, and its writer."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,9 +10,12 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.building import Builder, spliced
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, Named
-from dqcli.sql.writing import Occupant, Place, Writer
+from dqcli.sql.writing import Occupant, Place, Writer, is_on_any
 
 _GROUPS_BYTES, _AGGREGATE_BYTES = 2**27, 32
+_OF_TABLE = """database_name = current_database() AND lower(table_name) = lower(:name)
+    AND lower(schema_name) = lower(coalesce(:schema, current_schema()))"""
+_MARK = re.compile(r""" DEFAULT\("?nullif"?\(('Built by dq \(\w+\)'), \1\)\)""", re.IGNORECASE)
 
 
 class DuckDBBuilder(Builder):
@@ -25,7 +29,7 @@ class DuckDBBuilder(Builder):
     type_names = {**Builder.type_names, Kind.DECIMAL: "DECIMAL(38, 12)"}
 
     def grouping(self, width: int) -> tuple[str, str]:
-        """Keys in a small range can index an array in each thread, rather than be hashed."""
+        """Let keys in a small range index an array in each thread, rather than be hashed."""
         bits = (_GROUPS_BYTES // (_AGGREGATE_BYTES * width)).bit_length() - 1
         return f"SET perfect_ht_threshold = {max(12, bits)}", "RESET perfect_ht_threshold"
 
@@ -35,7 +39,7 @@ class DuckDBBuilder(Builder):
         return column_type(str(column[1]))
 
     def on_scale(self, decimal: Expr, scale: int) -> Expr:
-        """Beside one of the full 38 digits, such as a sum, DuckDB drops another's last places."""
+        """Cast to a common scale. Beside a 38-digit decimal, such as a sum, DuckDB would round."""
         return sa.cast(
             decimal, Named(f"DECIMAL({24 + scale}, {scale})" if scale <= 12 else "DOUBLE")
         )
@@ -45,16 +49,55 @@ class DuckDBBuilder(Builder):
 
 
 class DuckDBWriter(Writer):
+    """Writes to DuckDB. The mark is a comment, and stands in a column's default, which is NULL."""
+
     def occupant(self, place: Place) -> Occupant | None:
         return self._occupant(
-            """SELECT kind, label FROM (
-                SELECT 'TABLE' AS kind, comment AS label, database_name, schema_name, table_name
-                FROM duckdb_tables() UNION ALL
+            f"""SELECT kind, label FROM (
+                SELECT 'TABLE' AS kind, concat(comment, sql) AS label, database_name, schema_name,
+                    table_name FROM duckdb_tables() UNION ALL
                 SELECT 'VIEW', sql, database_name, schema_name, view_name FROM duckdb_views())
-            WHERE database_name = current_database() AND lower(table_name) = lower(:name)
-            AND lower(schema_name) = lower(coalesce(:schema, current_schema()))""",
+            WHERE {_OF_TABLE}""",
             **place._asdict(),
         )
+
+    def mark(self, place: Place) -> None:
+        table, mark = self.spell(place), f"'{place.mark}'"
+        self.run(f"COMMENT ON TABLE {table} IS {mark}")
+        free = f"SELECT column_name FROM duckdb_columns() WHERE {_OF_TABLE} "
+        for (column,) in self.ask(f"{free} AND column_default IS NULL LIMIT 1", **place._asdict()):
+            default = f"nullif({mark}, {mark})"
+            self.run(f"ALTER TABLE {table} ALTER {self.quote(column)} SET DEFAULT {default}")
+
+    def _additions(self, place: Place, gone: Sequence[str]) -> list[str]:
+        found = self.ask(
+            f"""SELECT * FROM (
+                SELECT 'TABLE' AS kind, table_name AS name, comment, NULL AS sql, table_name,
+                    schema_name, database_name FROM duckdb_tables() UNION ALL
+                SELECT 'VIEW', view_name, comment, NULL, view_name, schema_name, database_name
+                FROM duckdb_views() UNION ALL
+                SELECT 'COLUMN', column_name, comment, NULL, table_name, schema_name, database_name
+                FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (table_oid) UNION ALL
+                SELECT 'INDEX', index_name, comment, sql, table_name, schema_name, database_name
+                FROM duckdb_indexes())
+            WHERE {_OF_TABLE} ORDER BY kind = 'INDEX'""",
+            **place._asdict(),
+        )
+        statements = []
+        for kind, name, comment, sql, *_ in found:
+            if (kind == "COLUMN" and name in gone) or (sql and is_on_any(sql, gone)):
+                continue
+            what = self.spell(Place(name, place.schema))
+            what = f"{self.spell(place)}.{self.quote(name)}" if kind == "COLUMN" else what
+            statements += [sql] if sql else []
+            if comment:
+                text = self._written(sa.literal(comment))
+                statements.append(f"COMMENT ON {kind} {what} IS {text}")
+        return statements
+
+    def _create_statement(self, place: Place) -> str:
+        found = self.ask(f"SELECT sql FROM duckdb_tables() WHERE {_OF_TABLE}", **place._asdict())
+        return _MARK.sub("", found[0][0])
 
     def insert(self, place: Place, rows: Any) -> None:
         database: Any = self.connection.connection.driver_connection

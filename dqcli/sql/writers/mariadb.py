@@ -1,6 +1,10 @@
-"""How MariaDB builds tables and swaps them in."""
+"""The SQL of MariaDB and MySQL for building tables, and their writer."""
 
-from collections.abc import Mapping, Sequence
+import re
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +14,24 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.building import EVERY_ROW, MEDIAN, Builder
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, Named, Query, Written, verbatim
-from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Types, Writer
+from dqcli.sql.writing import (
+    DRAFT_PREFIX,
+    Occupant,
+    Place,
+    Types,
+    Writer,
+    broken_constraint,
+    is_on_any,
+    missing_from,
+)
+
+_LOCK = "concat(:name, '.', md5(coalesce(:schema, database())))"
+_IN_SCHEMA = "table_schema = coalesce(:schema, database())"
+_OF_TABLE = f"{_IN_SCHEMA} AND table_name = :name"
+# Lines of SHOW CREATE TABLE.
+_INDEX = re.compile(r"^  ((?:\w+ )?KEY .*?),?$", re.MULTILINE)
+_CONSTRAINT = re.compile(r"^  CONSTRAINT ([`\"])((?!Built by dq).*?)\1 (\w+ .*?),?$", re.MULTILINE)
+_COLUMN_CHECK = re.compile(r"^  [`\"].* (CHECK \((?!json_valid).*\)),?$", re.MULTILINE)
 
 
 class MariaDBBuilder(Builder):
@@ -27,7 +48,8 @@ class MariaDBBuilder(Builder):
     )
     opening = (
         "SET sql_mode = 'STRICT_ALL_TABLES,PIPES_AS_CONCAT', group_concat_max_len = 1073741824",
-        "SET max_sort_length = 262144, sort_buffer_size = greatest(@@sort_buffer_size, 33554432)",
+        "SET max_sort_length = 262144, sort_buffer_size = "
+        "CAST(greatest(@@sort_buffer_size, 33554432) AS UNSIGNED)",
         # Joins by hash, where a key is too long for an index.
         "/*M! SET join_cache_level = 4, join_buffer_size = 134217728, "
         "join_buffer_space_limit = 268435456 */",
@@ -68,7 +90,7 @@ class MariaDBBuilder(Builder):
         return ColumnType(self._KINDS.get(column[1], Kind.OTHER))
 
     def unrounded(self, number: Expr) -> Expr:
-        """The square of a DOUBLE(7, 2) would have two places."""
+        """Cast to a plain DOUBLE, as the square of a DOUBLE(7, 2) would have two places."""
         return Written("CAST({} AS DOUBLE)", number)
 
     def lookup_digest(self, text: Expr) -> Expr:
@@ -79,59 +101,78 @@ class MariaDBBuilder(Builder):
 
 
 class MariaDBWriter(Writer):
-    """Each statement commits, so a lock of the connection tells a live draft from a leftover."""
+    """Writes to MariaDB or MySQL, where DDL commits by itself.
+
+    The mark is the name of a CHECK that always holds, followed by a digest of the columns as dq
+    built them. While a draft has the same, the table is refilled rather than replaced.
+    """
 
     is_transactional = False
-    _LOCK = "concat(:name, '.', md5(coalesce(:schema, database())))"
-    _IN_SCHEMA = "table_schema = coalesce(:schema, database())"
 
-    def begin(self, patience: int) -> None:
-        self.run(f"SET time_zone = '+00:00', lock_wait_timeout = {patience}")
+    def __init__(self, connection: sa.Connection) -> None:
+        super().__init__(connection)
+        # MySQL cannot read a temporary table twice in one statement, so it gets ordinary ones.
+        self._is_mariadb = bool(getattr(connection.dialect, "is_mariadb", False))
+        self.temporary_keyword = "TEMPORARY" if self._is_mariadb else ""
+        self._run_place = Place(secrets.token_hex())
+        self._refillable: set[Place] = set()
+        # What is left to do after the renaming: tables to drop, and constraints to name again.
+        self._retired: list[Place] = []
+        self._renamings: list[str] = []
+
+    def begin(self) -> None:
+        # MySQL takes a wait of 0 for 1 second.
+        self.run("SET time_zone = '+00:00', lock_wait_timeout = 0, innodb_lock_wait_timeout = 0")
         # Drafts have no indexes, so joins on them must hash.
         self.run("SET join_buffer_size = 67108864 /*M!, join_cache_level = 4 */")
 
-    def lock(self, place: Place, patience: int) -> None:
-        if not self._acquire(place.draft, patience):
-            raise MeasureError(
-                f"Another run is still building '{place}'. Let it finish, or stop it."
-            )
+    def end_transaction(self, *, commit: bool) -> None:
+        self.run("COMMIT" if commit else "ROLLBACK")
 
-    def clear_leftovers(self, schema: str | None) -> None:
-        drafts = self.ask(
-            f"""SELECT table_name, regexp_substr(table_name, :draft) FROM information_schema.tables
-            WHERE {self._IN_SCHEMA} AND table_name REGEXP concat(:draft, '(_old)?$')""",
-            schema=schema,
-            draft=f"^{DRAFT_PREFIX}[0-9a-f]{{16}}",
-        )
-        for table, draft in drafts:
-            if self._acquire(Place(draft, schema), 0):
-                self.drop(Place(table, schema))
-                self.ask(f"SELECT release_lock({self._LOCK})", name=draft, schema=schema)
+    def commit(self) -> None:
+        self.end_transaction(commit=True)
+
+    def clean_up(self) -> None:
+        self.end_transaction(commit=False)
+        self._temporaries = []
+        with self._waiting_for_locks(1):
+            for schema in {draft.schema for draft in self._held}:
+                self.clear_leftovers(schema)
+
+    def temporary_place(self, name: str) -> Place:
+        if self._is_mariadb:
+            return super().temporary_place(name)
+        if not self._temporaries:
+            self.lock([self._run_place])
+        return super().temporary_place(f"{self._run_place.draft.name}_{len(self._temporaries)}")
 
     def occupant(self, place: Place) -> Occupant | None:
-        named = f"{self._IN_SCHEMA} AND table_name = :name"
-        return self._occupant(
-            f"""SELECT if(table_type = 'VIEW', 'VIEW', 'TABLE'), coalesce(
-                (SELECT view_definition FROM information_schema.views WHERE {named}), table_comment)
-            FROM information_schema.tables WHERE {named}""",
+        found = self._occupant(
+            f"""SELECT if(table_type = 'VIEW', 'VIEW', 'TABLE'),
+                (SELECT view_definition FROM information_schema.views WHERE {_OF_TABLE})
+            FROM information_schema.tables WHERE {_OF_TABLE}""",
             **place._asdict(),
         )
+        is_table = found and found.kind == "TABLE"
+        return Occupant("TABLE", self._create_statement(place)) if is_table else found
 
-    def create(self, place: Place, columns: Types, kind: str = "") -> None:
+    def create(self, place: Place, columns: Types, *, is_temporary: bool = False) -> None:
         # The plain types would drop a time's fraction, and refuse text past 64 kB.
         roomy: dict[type, Named] = {sa.DateTime: Named("DATETIME(6)")}
-        roomy |= {} if kind else {sa.Text: Named("LONGTEXT")}
-        super().create(place, {c: roomy.get(type(t), t) for c, t in columns.items()}, kind)
+        roomy |= {} if is_temporary else {sa.Text: Named("LONGTEXT")}
+        columns = {column: roomy.get(type(given), given) for column, given in columns.items()}
+        super().create(place, columns, is_temporary=is_temporary)
         self.run(f"ALTER TABLE {self.spell(place)} CONVERT TO CHARACTER SET utf8mb4")
 
     def row_numbers(self) -> Expr:
-        """A window would shuffle the rows."""
+        """Count in a variable, since a window function would shuffle the rows."""
         self.run("SET @dq_row = -1")
         return verbatim("CAST((@dq_row := @dq_row + 1) AS SIGNED)")
 
     def index(self, place: Place, columns: Sequence[str]) -> None:
-        """An UPDATE never joins by hash. One index a column, since only those shorten long text."""
-        indexes = ", ".join(f"ADD INDEX ({self.quote(column)})" for column in columns)
+        """Index each column, as UPDATE never joins by hash. Long text needs a prefix index."""
+        long = {c for c, type, *_ in self._columns(place) if re.match(r"\w*(text|blob)", type)}
+        indexes = ", ".join(f"ADD INDEX ({self.quote(c)}{'(191)' * (c in long)})" for c in columns)
         self.run(f"ALTER TABLE {self.spell(place)} {indexes}")
 
     def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
@@ -139,26 +180,162 @@ class MariaDBWriter(Writer):
         tables = f"{self.spell(place)} AS T, {self.spell(source)} AS S"
         self.run(f"UPDATE {tables} SET {settings} WHERE {self._written(on)}")
 
-    def swap(self, places: Sequence[Place]) -> None:
-        for place in places:
-            self.mark(place.draft, place.mark)
-        self._exchange(places)
+    def prepare_swap(self, place: Place) -> None:
+        """Note whether the table can be refilled, or else ready the draft to take its name."""
+        old = self.occupant(place)
+        definition = (old.label or "") if old and old.kind == "TABLE" else ""
+        is_alike = self._mark_of(place) in definition and "ENGINE=InnoDB" in definition
+        if is_alike and self.columns(place) == self.columns(place.draft):
+            self._refillable.add(place)
+        else:
+            self._refillable.discard(place)
+            self._inherit(place, definition)
 
-    def define_view(self, place: Place, query: Query) -> None:
-        super().define_view(place.draft, query)
-        self._exchange([place])
+    def swap(self, tables: Sequence[Place], views: Mapping[Place, Query]) -> None:
+        """Refill tables in one transaction, and then rename all other drafts in one statement."""
+        for place, query in views.items():
+            self.drop(place.draft)
+            self._create_view(place.draft, query)
+        renamed = [place for place in (*tables, *views) if place not in self._refillable]
+        occupied = list(filter(self.occupant, renamed))
+        refilled, away = self._refillable.intersection(tables), [(p, p.retired) for p in occupied]
+        if refilled:
+            # The renaming will commit the refills, so first see that nothing blocks it.
+            self._rename([*away, *((new, old) for old, new in away)], waits=len(away) == 1)
+        for place in refilled:
+            self._refill(place)
+        self._rename([*away, *((p.draft, p) for p in renamed)], waits=len(away) == 1)
+        self._retired += [place.retired for place in occupied]
+        while self._retired:
+            self.drop(self._retired[-1])
+            self._retired.pop()
+        while self._renamings:
+            self._run_unchecked(self._renamings[-1])
+            self._renamings.pop()
 
-    def mark(self, place: Place, mark: str) -> None:
-        self.run(f"ALTER TABLE {self.spell(place)} COMMENT = '{mark}'")
+    def _rename(self, moves: Sequence[tuple[Place, Place]], *, waits: bool) -> None:
+        """Rename tables at once. Locks are taken one by one, so it should queue for only one."""
+        if pairs := [f"{self.spell(old)} TO {self.spell(new)}" for old, new in moves]:
+            with self._waiting_for_locks(int(waits)):
+                self.run(f"RENAME TABLE {', '.join(pairs)}")
 
-    def _exchange(self, places: Sequence[Place]) -> None:
-        moves = [(place, place.retired) for place in places if self.occupant(place)]
-        moves += [(place.draft, place) for place in places]
-        if moves:
-            pairs = (f"{self.spell(old)} TO {self.spell(new)}" for old, new in moves)
-            self.run(f"RENAME TABLE {', '.join(pairs)}")
-        for place in places:
-            self.drop(place.retired)
+    def _refill(self, place: Place) -> None:
+        """Replace a table's rows. No reader is blocked, and old snapshots keep the old rows."""
+        table = self.spell(place)
+        self._run_unchecked(f"DELETE FROM {table}")  # So that no delete cascades.
+        self._run_constrained(f"INSERT INTO {table} SELECT * FROM {self.spell(place.draft)}")
+        for (constraint, child), pairs in self._references_to(place).items():
+            present = " AND ".join(f"c.{own} IS NOT NULL" for own, _ in pairs)
+            equal = " AND ".join(f"c.{own} = p.{its}" for own, its in pairs)
+            orphans = f"SELECT 1 FROM {self.spell(child)} c WHERE {present} AND NOT EXISTS "
+            orphans += f"(SELECT 1 FROM {table} p WHERE {equal}) LIMIT 1"
+            if self._rows(orphans):
+                raise broken_constraint(f"rows of '{child}' would lose their key in '{constraint}'")
 
-    def _acquire(self, draft: Place, seconds: int) -> bool:
-        return bool(self.ask(f"SELECT get_lock({self._LOCK}, {seconds})", **draft._asdict())[0][0])
+    def _inherit(self, place: Place, definition: str) -> None:
+        """Give a draft the mark, and the indexes, constraints and comments of the old table."""
+        triggers = "SELECT 1 FROM information_schema.triggers WHERE event_object_table = :name "
+        triggers += "AND event_object_schema = coalesce(:schema, database())"
+        if definition and (self._references_to(place) or self.ask(triggers, **place._asdict())):
+            raise MeasureError(
+                "Its columns change, and it has triggers or another table's foreign key, which "
+                "cannot move to a new table. Drop those, run again, and add them back."
+            )
+        draft, mark = self.spell(place.draft), self._mark_of(place)
+        new, old = self._columns(place.draft), self._columns(place) if definition else []
+        gone = missing_from((c for c, *_ in new), (c for c, *_ in old))
+        added = [*_INDEX.findall(definition), *_COLUMN_CHECK.findall(definition)]
+        added, renamings = [sql for sql in added if not is_on_any(sql, gone)], []
+        for _, name, sql in _CONSTRAINT.findall(definition):
+            if not is_on_any(sql, gone):
+                # Its own name is taken in the schema for as long as the old table exists.
+                interim = f"dq_{secrets.token_hex(8)}"
+                added.append(f"CONSTRAINT {interim} {sql}")
+                renamings.append(
+                    f"ALTER TABLE {self.spell(place)} DROP CONSTRAINT {interim}, "
+                    f"ADD CONSTRAINT `{name}` {sql}"
+                )
+        if added:
+            self._run_constrained(f"ALTER TABLE {draft} ADD {', ADD '.join(added)}")
+        self._renamings += renamings
+        # A draft inherits NOT NULL from its inputs. Only one that a user added should outlive it.
+        is_marked = f"{place.mark} " in definition
+        kept = {c: (nullable == "NO" and is_marked, note) for c, _, _, nullable, note, _ in old}
+        changes = ["FORCE"]
+        for column, type, collation, nullable, own_note, key in self._columns(place.draft):
+            is_required, note = kept.get(column, (False, ""))
+            null = "NOT NULL" if is_required or key == "PRI" else "NULL"
+            if (nullable == "NO") != (null == "NOT NULL") or note:
+                collate = f"COLLATE {collation}" if collation else ""
+                text = self._written(sa.literal(note or own_note))
+                changes.append(
+                    f"MODIFY {self.quote(column)} {type} {collate} {null} COMMENT {text}"
+                )
+        comment = re.search(r"^\).* COMMENT=('(?:[^']|'')*')", definition, re.MULTILINE)
+        with self._waiting_for_locks(60):  # Nothing but the draft is locked here.
+            self.run(
+                f"/*M! SET STATEMENT check_constraint_checks = 0 FOR */ ALTER TABLE {draft} "
+                f"ADD CONSTRAINT `{mark} {secrets.token_hex(2)}` CHECK (1 = 1) "
+                f"/*!80016 NOT ENFORCED */, COMMENT = {comment[1] if comment else repr(place.mark)}"
+            )
+            # A snapshot taken while the draft was filled sees it empty. Once it is rebuilt, the
+            # server tells that reader to try again instead.
+            self._run_constrained(f"ALTER TABLE {draft} {', '.join(changes)}")
+
+    def _mark_of(self, place: Place) -> str:
+        columns = [column[:3] for column in self._columns(place.draft)]
+        return f"{place.mark} {sha256(repr(columns).encode()).hexdigest()[:12]}"
+
+    def _columns(self, place: Place) -> Sequence[Any]:
+        """List each column's name, type, collation, nullability, comment and kind of key."""
+        found = self._rows(f"SHOW FULL COLUMNS FROM {self.spell(place)}")
+        return [(*column[:4], column[-1], column[4]) for column in found]
+
+    def _references_to(self, place: Place) -> dict[tuple[str, Place], list[tuple[str, str]]]:
+        """Find the foreign keys to a table, each with the quoted columns on either side."""
+        found: dict[tuple[str, Place], list[tuple[str, str]]] = {}
+        for constraint, table, schema, own, its in self.ask(
+            """SELECT constraint_name, table_name, table_schema, column_name, referenced_column_name
+            FROM information_schema.key_column_usage WHERE referenced_table_name = :name
+            AND referenced_table_schema = coalesce(:schema, database())""",
+            **place._asdict(),
+        ):
+            pair = self.quote(own), self.quote(its)
+            found.setdefault((constraint, Place(table, schema)), []).append(pair)
+        return found
+
+    def _create_statement(self, place: Place) -> str:
+        return str(self._rows(f"SHOW CREATE TABLE {self.spell(place)}")[0][1])
+
+    def _rows(self, sql: str) -> Sequence[Any]:
+        return self.connection.exec_driver_sql(sql, execution_options={"no_parameters": True}).all()
+
+    def _run_unchecked(self, sql: str) -> None:
+        self.run("SET foreign_key_checks = 0")
+        try:
+            self.run(sql)
+        finally:
+            self.run("SET foreign_key_checks = 1")
+
+    @contextmanager
+    def _waiting_for_locks(self, seconds: int) -> Iterator[None]:
+        self.run(f"SET lock_wait_timeout = {seconds}")
+        try:
+            yield
+        finally:
+            self.run("SET lock_wait_timeout = 0")
+
+    def _try_lock(self, draft: Place) -> bool:
+        return bool(self.ask(f"SELECT get_lock({_LOCK}, 0)", **draft._asdict())[0][0])
+
+    def _unlock(self, draft: Place) -> None:
+        self.ask(f"SELECT release_lock({_LOCK})", **draft._asdict())
+
+    def _drafts_in(self, schema: str | None) -> list[str]:
+        found = self.ask(
+            f"""SELECT table_name FROM information_schema.tables
+            WHERE {_IN_SCHEMA} AND table_name REGEXP :draft""",
+            schema=schema,
+            draft=f"^{DRAFT_PREFIX}[0-9a-f]{{16}}(_old|_[0-9]+)?$",
+        )
+        return [name for (name,) in found]

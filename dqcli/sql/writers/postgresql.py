@@ -1,7 +1,8 @@
-"""How PostgreSQL builds tables and swaps them in."""
+"""PostgreSQL's SQL for building tables, and its writer."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from tempfile import TemporaryFile
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,31 +12,26 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.building import Builder
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, Named, Query
-from dqcli.sql.writing import Occupant, Place, Writer
+from dqcli.sql.transactions.postgresql import (
+    CONDITIONAL_SETTINGS,
+    LOCK_WAIT_MS,
+    NO_WAIT_MS,
+    SETTINGS,
+)
+from dqcli.sql.writers import postgresql_catalog as catalog
+from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Writer
 
-_STANDING = """SELECT oid, CAST(relacl AS text), relrowsecurity FROM pg_class
-    WHERE oid = to_regclass(:table)"""
-_GUARDED = "SELECT 1 FROM pg_class WHERE oid = to_regclass(:table) AND relrowsecurity"
-_GRANTS = """
-    SELECT format('GRANT %s ON %s TO %s %s', privilege_type, CAST(oid AS regclass),
-        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS text) END,
-        CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
-    FROM pg_class, aclexplode(relacl) WHERE oid = to_regclass(:table)"""
-_VIEWS = """
-    SELECT DISTINCT format('CREATE OR REPLACE VIEW %s %s AS %s', CAST(v.oid AS regclass),
-        'WITH (' || array_to_string(v.reloptions, ', ') || ')', pg_get_viewdef(v.oid))
-    FROM pg_depend JOIN pg_rewrite r ON r.oid = objid JOIN pg_class v ON v.oid = r.ev_class
-    WHERE refobjid = to_regclass(:table) AND v.oid <> refobjid AND v.relkind = 'v'"""
+# Long enough for short queries to finish, and still far below deadlock_timeout.
+_SWAP_WAIT_MS = 200
+# With the usual 4 MB, some ten thousand groups already spill to disk.
+_WORK_MEM = (
+    "SELECT set_config('work_mem', '128MB', true) "
+    "WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('128MB')"
+)
 
 
 class PostgreSQLBuilder(Builder):
     sqlglot_dialect = "postgres"
-    opening = (
-        "SET jit = off; SET standard_conforming_strings = on",
-        # With the usual 4 MB, some ten thousand groups already spill to disk.
-        "SELECT set_config('work_mem', '128MB', false) "
-        "WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('128MB')",
-    )
     analyze_sql = ("ANALYZE {}",)
     fence = "OFFSET 0"
     calls = {
@@ -63,56 +59,52 @@ class PostgreSQLBuilder(Builder):
         return ColumnType(kind, single_precision=column[1] == 700, zoned=column[1] == 1184)
 
     def needs_code_points(self, words: Collection[str]) -> bool:
-        """Equality is by code point as it stands, and can then use an index."""
+        """Only for ordering: equality is by code point already, and can then use an index."""
         return not self._ORDERING.isdisjoint(words) and "ilike" not in words and "~" not in words
 
     def clamped(self, number: Expr, low: Expr, high: Expr) -> Expr:
         return sa.func.float8smaller(sa.func.float8larger(number, low), high)
 
     def null(self, type: ColumnType) -> Expr:
-        """Two bare NULLs at the head of a union would make its column text."""
+        """Cast the NULL, as two bare ones at the head of a union would make its column text."""
         is_plain = type.kind not in (Kind.TEXT, Kind.OTHER)
         return sa.cast(sa.null(), Named(self.declared(type))) if is_plain else sa.null()
 
 
 class PostgreSQLWriter(Writer):
-    def __init__(self, connection: sa.Connection) -> None:
-        super().__init__(connection)
-        self._grants: dict[Place, Sequence[Any]] = {}
-        self._seen: dict[Place, Sequence[Any]] = {}
+    """Writes to PostgreSQL. The mark is a comment on the table, and on its row type.
 
-    def begin(self, patience: int) -> None:
-        self.run(
-            "SET TIME ZONE 'UTC'; SET DateStyle = ISO; SET extra_float_digits = 3; "
-            f"SET lock_timeout = '{patience}s'"
-        )
+    Transactions are chained, so a pooler such as PgBouncer sees a single one from `begin` to
+    `clean_up`. It lends the server's connection to nobody else in that time, and closes it if dq
+    is killed, so no other client meets the run's temporary tables or advisory locks.
+    """
 
-    def take_snapshot(self, places: Sequence[Place], patience: int) -> None:
-        """The first query takes it, so a transaction that had to wait for a lock starts anew."""
-        while True:
-            self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            self.begin(patience)
-            if not (busy := [p for p in places if not self._lock("pg_try_advisory_xact_lock", p)]):
-                break
-            self.connection.rollback()  # To wait while holding other locks could deadlock.
-            self.begin(patience)
-            self.lock(busy[0], patience)
-            self.connection.rollback()
-        self._seen = {place: self.ask(_STANDING, table=self.spell(place)) for place in places}
+    has_snapshots = True
 
-    def changed(self, places: Sequence[Place]) -> list[Place]:
-        if not (watched := [place for place in places if place in self._seen]):
-            return []
-        with self.connection.engine.connect() as connection:
-            now = PostgreSQLWriter(connection)
-            return [p for p in watched if now.ask(_STANDING, table=self.spell(p)) != self._seen[p]]
+    def begin(self) -> None:
+        self._start("READ COMMITTED")
 
-    def lock(self, place: Place, patience: int) -> None:
-        self._lock("pg_advisory_xact_lock", place)
+    def begin_snapshot(self, tables: Sequence[sa.TableClause]) -> None:
+        names = [self._plain.identifier_preparer.format_table(table) for table in tables]
+        lockable = [name for name in names if self.ask(catalog.IS_LOCKABLE, table=name)]
+        lock = [f"LOCK TABLE {', '.join(lockable)} IN ACCESS SHARE MODE"] if lockable else []
+        self._start("REPEATABLE READ", "COMMIT", *lock, f"SET LOCAL lock_timeout = {NO_WAIT_MS}")
 
-    def _lock(self, function: str, place: Place) -> Any:
-        key = "hashtext(coalesce(:schema, current_schema()) || :name)"
-        return self.ask(f"SELECT {function}({key})", **place.draft._asdict())[0][0]
+    def end_transaction(self, *, commit: bool) -> None:
+        self._start("READ COMMITTED", "COMMIT" if commit else "ROLLBACK")
+
+    def commit(self) -> None:
+        self.end_transaction(commit=True)
+
+    def clean_up(self) -> None:
+        self.end_transaction(commit=False)
+        tables = [*(Place(table.name, "pg_temp") for table in self._temporaries), *self._held]
+        if tables:
+            self.run(f"DROP TABLE IF EXISTS {', '.join(map(self.spell, tables))}")
+            self.end_transaction(commit=True)
+        for draft in self._held:
+            self._unlock(draft)
+        self.connection.commit()
 
     def occupant(self, place: Place) -> Occupant | None:
         if len(place.name.encode()) > 63:
@@ -121,7 +113,8 @@ class PostgreSQLWriter(Writer):
             )
         return self._occupant(
             """SELECT CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END, CASE relkind
-                WHEN 'v' THEN pg_get_viewdef(oid) ELSE obj_description(oid, 'pg_class') END
+                WHEN 'v' THEN pg_get_viewdef(oid) ELSE concat(obj_description(oid, 'pg_class'),
+                obj_description(reltype, 'pg_type')) END
             FROM pg_class WHERE relname = :name AND relnamespace =
                 to_regnamespace(quote_ident(coalesce(:schema, current_schema())))""",
             **place._asdict(),
@@ -137,39 +130,130 @@ class PostgreSQLWriter(Writer):
                     copy.write_row(row)
         return None
 
-    def vacate(self, views: Sequence[Place]) -> None:
-        """A view that nothing else reads need not fit the new tables."""
-        for view in reversed(views):
-            if not any(self.ask(sql, table=self.spell(view)) for sql in (_VIEWS, _GUARDED)):
-                self._grants[view] = self.ask(_GRANTS, table=self.spell(view))
-                self.drop(view)
+    def prepare_swap(self, place: Place) -> None:
+        """Freeze a draft that must take the table's name while some snapshot cannot see its rows.
 
-    def swap(self, places: Sequence[Place]) -> None:
-        for place in places:
-            with self._succession(place):
-                self.rename(place.draft, place)
-            self.mark(place, place.mark)
-
-    def define_view(self, place: Place, query: Query) -> None:
-        with self._succession(place):
-            self.run(f"CREATE VIEW {self.spell(place)} AS {self._marked(query)}")
-        for (grant,) in self._grants.pop(place, ()):
-            self.run(grant)
-
-    @contextmanager
-    def _succession(self, place: Place) -> Iterator[None]:
-        """What the block creates takes over the grants of the old occupant, and the views on it."""
-        if self.occupant(place) is None:
-            yield
+        That snapshot would find the table empty. Frozen rows are visible to all, but only COPY
+        writes them, so they pass through a temporary file.
+        """
+        if self._is(catalog.CAN_REFILL, place) or not self._is(catalog.HAS_OLDER_SNAPSHOTS, place):
             return
-        if self.ask(_GUARDED, table=self.spell(place)):
+        if self.connection.dialect.driver != "psycopg":
+            return
+        driver: Any = self.connection.connection.driver_connection
+        draft = self.spell(place.draft)
+        with TemporaryFile() as rows:
+            with driver.cursor().copy(f"COPY {draft} TO STDOUT") as copy:
+                rows.writelines(copy)
+            rows.seek(0)
+            self.run(f"TRUNCATE {draft}")
+            with driver.cursor().copy(f"COPY {draft} FROM STDIN (FREEZE)") as copy:
+                for block in iter(partial(rows.read, 2**20), b""):
+                    copy.write(block)
+
+    def swap(self, tables: Sequence[Place], views: Mapping[Place, Query]) -> None:
+        """Refill the tables that are in use or have additions, and rename drafts over the rest."""
+        refilled = [
+            place
+            for place in tables
+            if self._is(catalog.CAN_REFILL, place)
+            and (self._is(catalog.HAS_USERS, place) or self._is(catalog.HAS_OLDER_SNAPSHOTS, place))
+        ]
+        replaced = [place for place in (*tables, *views) if place not in refilled]
+        # All locks are taken before any slow work. Renaming locks a view without its tables.
+        self.run(f"SET LOCAL lock_timeout = {_SWAP_WAIT_MS}")
+        for place in refilled:
+            self.run(f"LOCK TABLE {self.spell(place)} IN ROW EXCLUSIVE MODE")
+        for place in filter(self.occupant, replaced):
+            self.rename(place, place.retired)
+            self.rename(place.retired, place)
+        self.run(f"SET LOCAL lock_timeout = {NO_WAIT_MS}")
+        for place in refilled:
+            self._refill(place)
+        for place in replaced:
+            self._replace(place, views.get(place))
+
+    def mark(self, place: Place) -> None:
+        self.run(f"COMMENT ON TYPE {self.spell(place)} IS '{place.mark}'")
+
+    def _refill(self, place: Place) -> None:
+        """Replace a table's rows. Readers go on undisturbed, and old snapshots keep the old rows.
+
+        It is one statement, at whose end other tables' foreign keys find their parents again.
+        """
+        table = self.spell(place)
+        self._run_constrained(
+            f"WITH dq_deleted AS (DELETE FROM {table} RETURNING 1) "
+            f"INSERT INTO {table} OVERRIDING SYSTEM VALUE SELECT * FROM {self.spell(place.draft)} "
+            "WHERE (SELECT count(*) FROM dq_deleted) >= 0"
+        )
+        self.drop(place.draft)
+        self.mark(place)
+
+    def _replace(self, place: Place, view: Query | None) -> None:
+        """Put a draft or a view in a place, with the old one's indexes, grants and so on."""
+        table, old = self.spell(place), self.occupant(place)
+        if self._is(catalog.HAS_ROW_SECURITY, place):
             raise MeasureError(
                 f"'{place}' has row security, which a new table would lack. Choose another output."
             )
-        grants = self.ask(_GRANTS, table=self.spell(place))
-        views = self.ask(_VIEWS, table=self.spell(place))
-        self.rename(place, place.retired)
-        yield
-        for (statement,) in [*grants, *views]:
-            self.run(statement)
-        self.drop(place.retired)
+        if old and old.kind == "TABLE" and view is None:
+            # This takes along their indexes and constraints, and fails if a view needs them.
+            for column in set(self.columns(place)) - set(self.columns(place.draft)):
+                self.run(f"ALTER TABLE {table} DROP COLUMN {self.quote(column)}")
+        additions = self.ask(catalog.ADDITIONS, table=table) if old else []
+        dependents = [sql for (sql,) in self.ask(catalog.DEPENDENTS, table=table)]
+        if old:
+            self.rename(place, place.retired)
+        if view is None:
+            self.rename(place.draft, place)
+            self.run(f"COMMENT ON TABLE {table} IS '{place.mark}'")
+            self.mark(place)
+        else:
+            self._create_view(place, view)
+        if old:
+            # Default privileges that were revoked from the old one must not come back.
+            self._run_constrained(*(sql for (sql,) in self.ask(catalog.REVOKES, table=table)))
+            self._run_constrained(*dependents)
+            self.drop(place.retired)
+            columns, is_same = self.columns(place), (old.kind == "TABLE") == (view is None)
+            self._run_constrained(
+                *(
+                    sql
+                    for sql, column in additions
+                    if column in (None, *columns) and (is_same or sql.startswith("GRANT"))
+                )
+            )
+
+    def _start(self, isolation: str, ending: str = "", *locking: str) -> None:
+        """End any transaction with `ending`, and set up the next. Its snapshot comes last."""
+        statements = (
+            *([f"{ending} AND CHAIN"] if ending else []),
+            f"SET TRANSACTION ISOLATION LEVEL {isolation}",
+            # A commit that failed would break the chain.
+            "SET CONSTRAINTS ALL IMMEDIATE",
+            *SETTINGS,
+            "SET LOCAL standard_conforming_strings = on",
+            f"SET LOCAL lock_timeout = {LOCK_WAIT_MS}",
+            *locking,
+            _WORK_MEM,
+            *CONDITIONAL_SETTINGS,
+        )
+        self.run("; ".join(statements))
+
+    def _is(self, question: str, place: Place) -> bool:
+        return bool(self.ask(question, table=self.spell(place), draft=self.spell(place.draft)))
+
+    def _try_lock(self, draft: Place) -> bool:
+        return self._advisory("pg_try_advisory_lock", draft)
+
+    def _unlock(self, draft: Place) -> None:
+        self._advisory("pg_advisory_unlock", draft)
+
+    def _advisory(self, function: str, draft: Place) -> bool:
+        key = "hashtext(coalesce(:schema, current_schema()) || :name)"
+        return bool(self.ask(f"SELECT {function}({key})", **draft._asdict())[0][0])
+
+    def _drafts_in(self, schema: str | None) -> list[str]:
+        pattern = f"^{DRAFT_PREFIX}[0-9a-f]{{16}}$"
+        return [name for (name,) in self.ask(catalog.OWN_TABLES, schema=schema, pattern=pattern)]

@@ -1,7 +1,7 @@
-"""How SQLite builds tables and swaps them in."""
+"""SQLite's SQL for building tables, and its writer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from math import isinf
 from typing import Any
@@ -12,7 +12,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.building import EVERY_ROW, MEDIAN, Builder, plain_time, spliced
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, Named, quoted
-from dqcli.sql.writing import Occupant, Place, Writer
+from dqcli.sql.writing import Occupant, Place, Writer, is_on_any
 
 _DEVIATION = "{x} - avg({x}) OVER ({group})"
 _VARIANCE = "(sum({x} * {x}) / nullif(count({x}) - 1, 0))"
@@ -88,11 +88,13 @@ class SQLiteBuilder(Builder):
 
 
 class SQLiteWriter(Writer):
-    """Tables have no comments, so the mark is the name of a trigger that never fires."""
+    """Writes to SQLite. Tables have no comments, so the mark is a trigger that never fires."""
 
     exact_digits = 15
+    # A constraint's own ON CONFLICT could drop rows without a word.
+    _insert = "INSERT OR ABORT"
 
-    def begin(self, patience: int) -> None:
+    def begin(self) -> None:
         # Otherwise a rename fails on a view whose table was just dropped.
         self.run("PRAGMA legacy_alter_table = ON")
 
@@ -107,19 +109,33 @@ class SQLiteWriter(Writer):
         )
 
     def create_like(self, place: Place, model: Place) -> None:
-        """Copying the table would turn a type such as DATE into NUM."""
+        """Declare the columns one by one, as CREATE TABLE AS would turn DATE into NUM."""
         described = "SELECT name, type FROM pragma_table_xinfo(:name) WHERE hidden <> 1"
         columns = self.ask(described, name=model.name)
         # Outside a strict table, ANY would turn the text 007 into a number.
         self.create(place, {name: Named("" if type == "ANY" else type) for name, type in columns})
 
-    def mark(self, place: Place, mark: str) -> None:
+    def mark(self, place: Place) -> None:
+        mark = place.mark
         self.run(f'DROP TRIGGER IF EXISTS "{mark}"')
         event = f"UPDATE OF dq_no_column ON {self.quote(place.name)}"
         self.run(f'CREATE TRIGGER "{mark}" AFTER {event} BEGIN SELECT 1; END')
 
+    def _additions(self, place: Place, gone: Sequence[str]) -> list[str]:
+        found = self.ask(
+            """SELECT type, sql FROM sqlite_master WHERE type IN ('index', 'trigger')
+            AND tbl_name = :name COLLATE NOCASE AND sql IS NOT NULL AND name NOT LIKE :mark""",
+            name=place.name,
+            mark="Built by dq (%",
+        )
+        return [sql for type, sql in found if type == "trigger" or not is_on_any(sql, gone)]
+
+    def _create_statement(self, place: Place) -> str:
+        sql = "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
+        return str(self.ask(sql, name=place.name)[0][0])
+
     def _batches(self, rows: Any) -> Iterable[list[tuple[Any, ...]]]:
-        """The driver takes no decimals or times, which SQLite keeps as text."""
+        """Send decimals and times as text, which is how SQLite stores them."""
         import pyarrow as pa
 
         for index, field in enumerate(rows.schema):
