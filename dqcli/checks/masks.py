@@ -127,6 +127,16 @@ class Address(NamedTuple):
         return any(_alike(self.name, name) for name in names)
 
 
+def is_in_glob(file: Table, glob: Table) -> bool:
+    """Whether a glob takes in a file. One that is known by name alone must be there."""
+    if not (glob.folder and "*" in glob.name and names_a_file(file.name)):
+        return False
+    pattern = Path(glob.folder, glob.name)
+    path = Path(file.folder, file.name) if file.folder else pattern.with_name(Path(file.name).name)
+    is_there = bool(file.folder) or os.path.lexists(path)
+    return is_there and path.match(str(pattern)) and file.file.sheet == glob.file.sheet
+
+
 def tables_in(sql: str) -> frozenset[str]:
     """Return all that could be a table's name in some SQL, spelled as in an `Address`."""
     names = (name.casefold() for name in names_in(sql))

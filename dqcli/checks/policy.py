@@ -12,7 +12,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dqcli.checks.masks import ALL_COLUMNS, Address, Mask, names_in, reads_all, tables_in
+from dqcli.checks.masks import (
+    ALL_COLUMNS,
+    Address,
+    Mask,
+    is_in_glob,
+    names_in,
+    reads_all,
+    tables_in,
+)
 from dqcli.methods import METHODS, METRIC_NAMES
 from dqcli.model.drift import DISTANCES
 from dqcli.model.origins import Origin
@@ -224,6 +232,8 @@ class Policy:
         own, address = self.address(mask.table), self.address(table)
         if mask.known is None:
             return own.overlaps(address)
+        if is_in_glob(table, mask.table):
+            return True
         # Another table of the same name has other columns.
         if address == Address(address.name):
             return own.name == address.name

@@ -115,12 +115,21 @@ def _require(
     policy: Policy, mask: Mask, tables: Sequence[Table], graph: ViewGraph, source: str
 ) -> bool:
     """Hold a mask to its table's columns. False if the table is not there."""
-    same = [table for table in tables if policy.address(table) == policy.address(mask.table)]
-    is_there = False
-    for table in same or [replace(mask.table, source=source)]:
-        if names := graph.columns(table.name, table.database):
-            policy.require(mask, table, names, names)
-            is_there = True
-        else:
-            policy.add(Mask(table, ALL_COLUMNS))  # It may be back by the time it is measured.
-    return is_there
+    own, address = replace(mask.table, source=source), policy.address(mask.table)
+    if not (names := graph.columns(own.name, own.database)):
+        policy.add(Mask(own, ALL_COLUMNS))  # It may be back by the time it is measured.
+        return False
+    # A bare name and one with a schema may be one table. If so, they have the same columns.
+    same = [
+        table
+        for table in tables
+        if (its := policy.address(table)).name == address.name
+        if its == address
+        or (
+            "" in (its.schema, address.schema)
+            and graph.columns(table.name, table.database) == names
+        )
+    ]
+    for table in dict.fromkeys([own, *same]):
+        policy.require(mask, table, names, names)
+    return True

@@ -107,6 +107,8 @@ def test_prepared_and_cleaned_outputs_are_like_the_input(folder, kind, mode):
         "prepare.yaml",
         f"""{sources}\ndatasets:
 - {{name: a, from: {{{table}}}, output: out/a.parquet, tests: [{{method: size}}]}}
+- {{name: z, from: a, output: out/z.csv.gz}}
+- {{name: x, from: a, output: out/x.xlsx}}
 - {{name: b, from: a, output: {{table: b, source: lite}}}}
 - {{name: c, from: a, output: {{table: c, source: duck}}}}""",
     )
@@ -117,7 +119,7 @@ def test_prepared_and_cleaned_outputs_are_like_the_input(folder, kind, mode):
         f"{'key: [id]' * (kind == 'sqlite')}\nquality: [{{method: complete, column: email}}]",
     )
     folder.dq("clean", "--html", "out/c.html", "--store", "out/store.db")
-    assert len(list(folder.path.glob("out/*"))) == 10
+    assert len(list(folder.path.glob("out/*"))) == 12
     assert modes(folder, "out/*", ".dq/*") == {mode}
 
 

@@ -184,6 +184,24 @@ def test_a_mask_on_all_columns_notices_a_lost_header(folder):
     assert list(folder.run()) == ["E.***1", "E.***2", "E.***3"]
 
 
+@pytest.mark.parametrize("is_format_1", [False, True])
+@pytest.mark.parametrize("table", ["t.csv", "'*.csv'"])
+def test_a_first_row_that_was_recorded_as_names_is_hidden(folder, table, is_format_1):
+    folder.write("t.csv", PEOPLE.partition("\n")[2])
+    folder.write("other/u.csv", "town\nNice\n")
+    folder.tasks(
+        E=EVERY,
+        S="table: t.csv, method: schema | expect: {extra: 0}",
+        U="table: other/u.csv, column: '*', method: text",
+    )
+    folder.run(exit=1)
+    if is_format_1:
+        as_format_1(folder)
+    folder.write("t.csv", PEOPLE)
+    mask(folder, table)
+    assert [word in history(folder) for word in ("zelda", "yuri", "Nice")] == [False, False, True]
+
+
 def test_a_schema_change_of_a_masked_table_is_named(folder):
     folder.tasks(S="table: t.csv, method: schema | expect: {changed: 0}")
     mask(folder)

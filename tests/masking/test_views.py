@@ -142,6 +142,15 @@ def test_a_view_of_a_table_whose_masked_column_was_renamed(folder, postgresql):
     assert database.shown("b") == {"b.z": "other"}
 
 
+def test_a_renamed_column_is_hidden_under_the_table_s_full_name(folder, mariadb):
+    database = Database(folder, mariadb)
+    database.execute(*TABLES[:2])
+    database.mask("t", "email")
+    database.execute("ALTER TABLE {p}t RENAME COLUMN email TO mail")
+    database.prefix = f"{sa.make_url(mariadb).database}.{database.prefix}"
+    assert database.shown("t") == {}
+
+
 def test_a_view_whose_definition_the_role_may_not_read_is_hidden(folder, mariadb):
     database = Database(folder, mariadb)
     url = sa.make_url(mariadb)
