@@ -7,8 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dqcli.engine.files.numbers import NUMBER_LIKE
 from dqcli.engine.files.times import TIME_LIKE
+from dqcli.io.parsing.numbers import NUMBER_LIKE
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import TIME
