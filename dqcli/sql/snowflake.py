@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.elements import Expr, Written
 from dqcli.sql.paper import OnPaper, text_by
 from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
 
@@ -21,8 +22,7 @@ _column_type = types_by_spelling(
         r"TIMESTAMP.*": ColumnType(Kind.TIMESTAMP),
         r"VARCHAR.*": ColumnType(Kind.TEXT),
         r"DECFLOAT.*": ColumnType(Kind.DECIMAL),
-        # A cast would drop the fraction of a second.
-        r"TIME.*": text_by("rtrim(rtrim(to_varchar({}, 'HH24:MI:SS.FF6'), '0'), '.')", Kind.OTHER),
+        r"TIME.*": ColumnType(Kind.OTHER, is_time_of_day=True),
         r"BINARY.*": text_by("hex_encode({}, 0)", Kind.OTHER),
     }
 )
@@ -86,3 +86,8 @@ class Snowflake(OnPaper):
                 return {}
             raise
         return {name: _column_type(type.replace("NUMBER", "DECIMAL")) for name, type, *_ in columns}
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        if type.is_time_of_day:  # A cast would drop the fraction of a second.
+            return self.without_trailing_zeros(Written("to_varchar({}, 'HH24:MI:SS.FF6')", cell))
+        return super().text(cell, type)

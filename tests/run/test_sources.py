@@ -94,6 +94,52 @@ def test_they_reach_a_server_in_every_command(folder, server):
     assert folder.run()["A"]["count"] == 1
 
 
+def test_mariadb_by_its_unix_socket(folder, mariadb):
+    with sa.create_engine(mariadb, poolclass=sa.NullPool).connect() as connection:
+        path = connection.exec_driver_sql("SELECT @@socket").scalar()
+    folder.tasks(
+        source("mariadb://nobody@/x", f"connect_args: {{unix_socket: '{path}'}}"),
+        A="table: t, method: size",
+    )
+    assert "denied" in folder.run(exit=3)["A"]["error"]
+
+
+def test_one_connection_serves_every_command(folder, server):
+    held, peak = set(), []
+
+    def opened(connection, _):
+        if "psycopg" in type(connection).__module__:
+            held.add(connection)
+            peak.append(sum(not each.closed for each in held))
+
+    head = source(server, f"connections: 1, {TOLD}")
+    test = "tests: [{method: complete, column: v}]"
+    folder.write(
+        "prepare.yaml", f"{head}\ndatasets: [{{name: d, from: t, {test}, output: {{table: one}}}}]"
+    )
+    folder.write(
+        "clean.yaml",
+        f"{head}\ninput: {{table: one}}\noutput: {{table: two}}\nkey: v\nquality: [{{method: complete, column: v}}]",
+    )
+    folder.tasks(
+        head,
+        A="table: one, method: size",
+        B="table: two, method: reference, column: v, references: {table: t, column: v}",
+    )
+    sa.event.listen(sa.Pool, "connect", opened)
+    try:
+        for command in (
+            ["prepare"],
+            ["clean", "clean.yaml"],
+            ["run", "--failures", "out"],
+            ["suggest"],
+        ):
+            assert folder.dq(*command, exit=None).code in (0, 1)
+            assert max(peak) == 1, command
+    finally:
+        sa.event.remove(sa.Pool, "connect", opened)
+
+
 def test_two_sources_with_one_url_keep_their_own(folder, server):
     head = f"sources: {{a: {{url: '{server}', {TOLD}}}, b: '{server}'}}"
     folder.tasks(head, A="table: t, method: size, source: a", B="table: t, method: size, source: b")
