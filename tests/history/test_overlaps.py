@@ -56,7 +56,7 @@ def test_a_batchs_name_in_the_sql_is_no_change(days, folder):
     folder.tasks(A='table: t.csv, method: rule, holds: "v < ${batch}"')
     days.rows(2, "--batch", 5)
     days.rows(4, "--batch", 3, exit=1)
-    assert days.merged()["metrics"] == {"count": 6, "violations": 1}
+    assert days.merged()["metrics"] == {"count": 6, "violations": 1, "invalid": 0}
 
 
 def test_latest_loads_add_up_and_a_failed_one_counts_once(days, folder):
