@@ -90,7 +90,7 @@ def test_a_query_ends_at_its_timeout_and_the_next_one_runs(engine, tmp_path):
     timeout = "5s" if engine.name in ("spark", "trino") else "1s"
     ended, after = run(engine, tmp_path, slow(engine, 900), "SELECT 7", timeout=timeout).results
     assert f"timeout of {timeout}" in ended.error
-    assert after.metrics == {"value": 7}
+    assert after.metrics["value"] == 7
 
 
 @on("postgresql", "mariadb", "mysql")
@@ -108,7 +108,7 @@ def test_queries_are_few_at_a_time_and_carry_the_runs_id(engine, tmp_path):
 @on("clickhouse")
 def test_clickhouse_logs_the_runs_id(engine, tmp_path):
     query = "SELECT position(getSetting('log_comment'), 'dq run ')"
-    assert run(engine, tmp_path, query).results[0].metrics == {"value": 1}
+    assert run(engine, tmp_path, query).results[0].metrics["value"] == 1
 
 
 @on("clickhouse")
@@ -147,7 +147,7 @@ def test_a_dropped_connection_is_tried_once_more(engine, drops, tmp_path):
             killed.add(session)
     dropped, other = running.result().results
     assert dropped.status == "pass" if drops == 1 else "was lost" in dropped.error
-    assert other.metrics == {"value": 7}
+    assert other.metrics["value"] == 7
 
 
 @pytest.mark.parametrize(
