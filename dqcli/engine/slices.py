@@ -10,7 +10,8 @@ from dqcli.engine.scans import Statement, run_standalone, segments_of
 from dqcli.engine.session import Session
 from dqcli.sql.elements import name, verbatim
 from dqcli.sql.relation import Fetch, Relation
-from dqcli.sql.writing import Place, Writer, writer_for
+from dqcli.sql.writers.registry import writer_for
+from dqcli.sql.writing import Place, Writer
 
 _HELD = Place("dq_sliced")
 # Sorting the rows costs about as much as reading them this often.

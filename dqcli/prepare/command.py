@@ -1,4 +1,4 @@
-"""`dq prepare`: build tables where the data lives, test them, and publish them if sound."""
+"""The entry point of `dq prepare`: reads the file, runs the pipeline, records and alerts."""
 
 import time
 from pathlib import Path
@@ -19,7 +19,7 @@ from dqcli.store.time_limit import set_store_timeout, store_time_limit
 
 @store_time_limit()
 def prepare(path: Path, options: PrepareOptions) -> Preparation:
-    """Raises SpecError for a mistake. Any other trouble is in the report."""
+    """Run a preparation file. A mistake in it raises SpecError; other errors are in the report."""
     started = time.monotonic()
     variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
     file = PrepareFile(path, variables, options.frames)

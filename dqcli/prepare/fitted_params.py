@@ -1,4 +1,4 @@
-"""What steps learn from the data, kept so that a later batch is treated in the same way."""
+"""Fitted parameters (the manual's learned values), saved to treat later batches the same way."""
 
 import json
 from collections import Counter
@@ -16,7 +16,7 @@ SavedParams = dict[str, dict[str, Param]]
 
 
 class FittedParams:
-    """One data set's. With `given`, it learns nothing and uses those."""
+    """One data set's fitted parameters. With `given`, it fits nothing and uses those."""
 
     def __init__(self, given: dict[str, Param] | None = None) -> None:
         self.fitted: dict[str, Param] = {}
@@ -25,7 +25,7 @@ class FittedParams:
         self._asked: Counter[str] = Counter()
 
     def fit_or_load(self, topics: list[str], fit: Callable[[], list[Param]]) -> list[Param]:
-        """A lesson on each topic. `learn` finds them all, so that one scan can serve."""
+        """Return a parameter for each topic. `fit` finds them all, so that one scan can serve."""
         self._asked.update(topics)
         topics = [t if self._asked[t] == 1 else f"{t} ({self._asked[t]})" for t in topics]
         if self._given is None:

@@ -12,7 +12,6 @@ from dqcli.checks.policy import Policy
 from dqcli.model.fragments import mentioned
 from dqcli.model.tables import Table, folded, matches
 from dqcli.prepare.config.datasets import Dataset, Origin
-from dqcli.prepare.stats.analysis_step import AnalysisStep
 from dqcli.prepare.step_base import Step
 
 # The keys of steps that may map a new column's name to what it is made of.
@@ -82,9 +81,9 @@ class MaskedColumns:
 def _hidden_after(step: Step, hidden: set[str], new: list[str], names: Sequence[str]) -> set[str]:
     """Return the hidden columns of a step's result: those that it may compute from hidden ones."""
     keys, found, defined = asdict(step), set(hidden), set()
-    if isinstance(step, AnalysisStep):
-        is_read = not step.columns or _reads([step.columns, keys.get("target")], hidden)
-        return {n for n in names if n in hidden or (is_read and not _reads(step.by, {n}))}
+    if step.is_analysis:
+        is_read = not keys["columns"] or _reads([keys["columns"], keys.get("target")], hidden)
+        return {n for n in names if n in hidden or (is_read and not _reads(keys["by"], {n}))}
     for key in _DEFINITIONS:
         entries = keys.get(key) if isinstance(keys.get(key), tuple) else (keys.get(key),)
         for entry in (entry for entry in entries or () if isinstance(entry, dict)):

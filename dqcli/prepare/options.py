@@ -1,4 +1,4 @@
-"""What the caller asks of a preparation."""
+"""The options of `dq prepare`."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from dqcli.runner.options import Options
 
 
 class PrepareOptions(Options, frozen=True, kw_only=True):
-    """`select` picks data sets. What steps learn is written to `save`, or taken from `apply`."""
+    """A run's options. Fitted parameters are written to `save`, or read from `apply`."""
 
     replace: bool = False
     strict: bool = False

@@ -1,4 +1,4 @@
-"""The drafts of tables, views and files, which are published together once all are sound."""
+"""Writes the drafts of tables, views and files, which are published together later."""
 
 import re
 from collections.abc import Iterator
@@ -49,6 +49,7 @@ def draft_table(rows: Cte, output: DatasetOutput, target: Target, *, is_read_aga
 
 
 def draft_view(rows: Cte, output: DatasetOutput, target: Target) -> None:
+    """Note a view's definition, once sure that other programs could read it."""
     if rows.ctes.session is not target or not rows.ctes.is_self_contained(rows.alias):
         raise MeasureError(
             "A view cannot read a file, another source, or the result of 'statistics' and its kin. "
@@ -65,7 +66,7 @@ def draft_view(rows: Cte, output: DatasetOutput, target: Target) -> None:
 
 
 def draft_file(rows: Cte, output: DatasetOutput, files: Files) -> int:
-    """DuckDB writes it, from rows that are in DuckDB. Returns their number."""
+    """Have DuckDB write a file's draft, and return its number of rows."""
     suffix = Path(output.table.name.lower().removesuffix(".gz")).suffix
     with files.writing(output.path) as draft:
         if suffix == ".xlsx":
@@ -81,7 +82,7 @@ def draft_file(rows: Cte, output: DatasetOutput, files: Files) -> int:
 
 
 def dry_run_sql(rows: Cte, output: DatasetOutput | None) -> str:
-    """The SQL that would make the output, as people would write it."""
+    """Write the SQL that would make the output, without drafts or temporary tables."""
     ctes = rows.ctes
     query = ctes.query(rows.alias, inline=True)
     if output is None or output.kind == "file":
@@ -92,7 +93,7 @@ def dry_run_sql(rows: Cte, output: DatasetOutput | None) -> str:
 
 @contextmanager
 def _as_os_error(draft: str) -> Iterator[None]:
-    """DuckDB's complaint about a draft, for `Files` to explain by the output's own name."""
+    """Turn DuckDB's error about a draft into an OSError, which `Files` explains."""
     try:
         yield
     except MeasureError as error:
@@ -102,7 +103,7 @@ def _as_os_error(draft: str) -> Iterator[None]:
 
 
 def _sorted(rows: Cte) -> Cte:
-    """Groups would come in another order in each run."""
+    """Sort grouped rows, which would otherwise come in another order in each run."""
     order = [rows.ctes.sql(casts.key(rows, column).value) for column in rows.unique or ()]
     return rows.with_columns({}, f"ORDER BY {', '.join(order)}") if order else rows
 
@@ -128,7 +129,7 @@ def _for_a_sheet(rows: Cte, column: str, type: ColumnType) -> Expr:
 
 
 def _without_huge_integers(rows: Cte) -> Cte:
-    """Parquet would get DuckDB's sums of integers as floats."""
+    """Narrow DuckDB's 128-bit integers, which Parquet would get as floats."""
     types = zip(rows.names, rows.describe(), strict=True)
     huge = [c for c, type in types if type.kind is Kind.INTEGER and (type.digits or 0) > 18]
     if not huge:

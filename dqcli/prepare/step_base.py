@@ -1,4 +1,4 @@
-"""What a step is, and what it may ask of the run."""
+"""The base class of steps, and the context that they run in."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
@@ -18,37 +18,41 @@ Input = str | Location
 
 
 class StepCheckFailed(MeasureError):
-    """The data would make a wrong table. It fails the run, as a test would."""
+    """A step found data that would make a wrong table. The run fails, as on a failed test."""
 
 
 class StepContext(Protocol):
+    """What a step may ask of the run."""
+
     now: datetime
     is_dry_run: bool
     params: FittedParams
 
     def rows_of(self, table: Input) -> Cte:
-        """One of the step's `inputs`, in the engine that the step runs in."""
+        """Return one of the step's `inputs`, in the engine that the step runs in."""
 
     def fit(self, columns: Sequence[str], fit: Callable[[], list[Param]]) -> list[Param]:
-        """What the step finds in each column; or what it found before, where that is applied."""
+        """Fit a parameter for each column, or load the saved ones where those are applied."""
 
     def table(self, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> Cte:
-        """A small table that was computed outside the engine."""
+        """Upload a small table that was computed outside the engine."""
 
     def note(self, text: str) -> None: ...
 
     def note_join(self, rows: int, keys: int, unused: int) -> None:
-        """Own rows and keys that had no match, and the other table's rows that had none."""
+        """Report the rows and keys without a match, and the other table's unmatched rows."""
 
 
 class Step(Struct, frozen=True, kw_only=True):
-    """Its fields are its keys in YAML, and its docstring describes it in the schema."""
+    """One transformation. Its fields are its YAML keys, and its docstring goes in the schema."""
 
-    # The key that a step which is written without its keys gives the value of.
+    # The key that the short form sets: `- drop: [a]` is short for `- drop: {columns: [a]}`.
     short: ClassVar[str | None] = None
-    # Whether it is always written so, since the keys of its mapping are columns' names.
+    # Whether there is only the short form, since the keys of its mapping are column names.
     is_always_short: ClassVar[bool] = False
-    # The JSON Schema of any other forms that `in_full` takes.
+    # Whether its result is statistics of its `columns`, for each group of `by`.
+    is_analysis: ClassVar[bool] = False
+    # The JSON Schema of any other forms that `expand` takes.
     other_forms: ClassVar[Sequence[Mapping[str, Any]]] = ()
 
     @property
@@ -57,12 +61,12 @@ class Step(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def expand(cls, node: Node) -> Node:
-        """The step's YAML as a mapping of its keys."""
+        """Turn a step's short form in YAML into a mapping of its keys."""
         is_short = cls.is_always_short or not isinstance(node.value, dict)
         return Node({cls.short: node}, node.position) if cls.short and is_short else node
 
     def inputs(self) -> Sequence[Input]:
-        """The other tables that it reads."""
+        """List the other tables that it reads."""
         return ()
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
@@ -70,7 +74,7 @@ class Step(Struct, frozen=True, kw_only=True):
 
 
 def named(name: str | None, results: dict[str, SelectItem]) -> dict[str, SelectItem]:
-    """Results under the name that `as` gives, where `*` stands for each column's own."""
+    """Rename results as the key `as` says, where `*` stands for each column's own name."""
     if name is None:
         return results
     if len(results) > 1 and "*" not in name:

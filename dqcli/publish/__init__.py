@@ -13,13 +13,12 @@ Tables and views (`publish.tables`):
 - `claim` waits for any other run that is building the same names, clears what killed runs left,
   and raises SpecError for a table or view that `dq` did not build, unless `replace` is set. What
   `dq` builds carries a mark inside the database, which goes when the table is dropped.
-- A `Target` is a `Session` on one writing connection, so read through it while it is open:
-  `DatabaseTable(target, Table(draft.name, source, draft.schema))` is a draft as a relation. Close
+- A `Target` is a `Session` on one writing connection, so read through it while it is open. Close
   other sessions on the same SQLite or DuckDB file first, since they would lock it.
-- `commit` swaps the drafts in and then creates the views, so a view's query names tables by
-  their final names. `swap` does the same and keeps the transaction open for further work.
-- SQLite, DuckDB and PostgreSQL do all this in one transaction. MariaDB swaps all the tables with
-  one RENAME TABLE, and each view after them.
+- `in_snapshot` holds some inputs still for a piece of work, and `in_transaction` makes several
+  statements one. Both run the work again if it meets a lock.
+- `commit` swaps the drafts in and creates the views. `swap_all` does that for several targets, and
+  leaves their transactions open for `commit`.
 
 Files (`publish.files`):
 

@@ -17,7 +17,8 @@ from dqcli.model.values import span
 from dqcli.publish import PATIENCE_SECONDS, PublishError
 from dqcli.sql.connect import create_engine, dialect_of, engine_said, file_of, parse_url
 from dqcli.sql.elements import Expr, Query
-from dqcli.sql.writing import Place, Writer, writer_for
+from dqcli.sql.writers.registry import writer_for
+from dqcli.sql.writing import Place, Writer
 
 __all__ = ["Place", "Target", "in_snapshot", "in_transaction", "swap_all"]
 

@@ -1,4 +1,4 @@
-"""What building a table asks of an engine beyond reading it. The base is standard SQL."""
+"""The SQL that `dq prepare` needs beyond that for reading. The base is standard SQL."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -15,7 +15,7 @@ from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, verbatim
 
 EVERY_ROW = "LIMIT 9223372036854775807"
-# In falling order, both engines that need this put NULL last.
+# The median as a window and an aggregate of it. Sorted descending, NULL comes last.
 MEDIAN = (
     "CASE WHEN 2 * row_number() OVER ({group} ORDER BY {x} DESC) "
     "BETWEEN count({x}) OVER ({group}) AND count({x}) OVER ({group}) + 2 THEN {x} END",
@@ -24,6 +24,8 @@ MEDIAN = (
 
 
 class Builder:
+    """An engine's limits, types and spellings for building tables."""
+
     sqlglot_dialect: str
     max_columns = 1600
     max_name_bytes = 63
@@ -37,7 +39,7 @@ class Builder:
     has_infinity = False
     # Whether it gives any row's value for a column that is neither grouped nor aggregated.
     groups_loosely = False
-    # Where it does, these must be all its aggregate functions.
+    # Its aggregate functions. Where it groups loosely, the list must be complete.
     aggregates: Collection[str] = (
         *("count", "sum", "min", "max", "avg", "mean", "median", "string_agg"),
         *("stddev", "stddev_pop", "stddev_samp", "variance", "var_pop", "var_samp"),
@@ -46,13 +48,13 @@ class Builder:
     private_calls: re.Pattern[str] | None = None
     # Whether other sessions' changes can show between two statements of a run.
     sees_changes = False
-    # What a session is told before it builds.
+    # Statements that set up the session.
     opening: Sequence[str] = ()
-    # How it is told to use at most `{}` bytes, if it runs in this process.
+    # The statement that limits it to `{}` bytes, if it runs in this process.
     memory_limit: str | None = None
-    # What to run on a table of interim rows, named `{}`, so that it is read well.
+    # Statements that gather the planner's statistics on the table `{}`.
     analyze_sql: Sequence[str] = ()
-    # The end of a query that is computed first, rather than merged into the one that reads it.
+    # An optimization fence: a query's ending that keeps it from being merged into its reader.
     fence = ""
     # The same, for the table in which a join looks its keys up.
     lookup_fence = ""
@@ -86,11 +88,11 @@ class Builder:
     }
 
     def type_of(self, kind: Kind) -> ColumnType:
-        """How the engine keeps values of a kind."""
+        """Return the type in which the engine stores values of a kind."""
         return ColumnType(kind)
 
     def declared(self, type: ColumnType) -> str:
-        """The type to give a new table's column."""
+        """Spell a type for a new table's column."""
         spelling = self.type_names[type.declared or type.kind]
         if type.kind is Kind.INTEGER and (type.digits or 0) > 18:
             spelling = "NUMERIC(38, 0)"
@@ -99,50 +101,50 @@ class Builder:
         return spelling
 
     def grouping(self, width: int) -> tuple[str, str] | None:
-        """What to run before and after a statement that groups into so many columns."""
+        """Return statements to run before and after a GROUP BY with so many result columns."""
         return None
 
     def described(self, column: Sequence[Any]) -> ColumnType:
-        """The type of a column in a cursor's description."""
+        """Return the type of a column in a cursor's description."""
         raise NotImplementedError
 
     def needs_code_points(self, words: Collection[str]) -> bool:
-        """Whether SQL made of these words and marks must be told to compare text by code point."""
+        """Tell whether SQL with these words must be made to compare text by code point."""
         return True
 
     def on_scale(self, decimal: Expr, scale: int) -> Expr:
-        """A decimal that can share a column with others of up to so many places, and round none."""
+        """Cast a decimal so that it can share a column with others of this scale, unrounded."""
         return decimal
 
     def unrounded(self, number: Expr) -> Expr:
-        """A float whose products keep all their places."""
+        """Cast a float so that its products keep all their decimal places."""
         return number
 
     def at_midnight(self, day: Expr) -> Expr:
-        """A date that can be compared with times."""
+        """Convert a date so that it can be compared with times."""
         return day
 
     def clamped(self, number: Expr, low: Expr, high: Expr) -> Expr:
-        """A float moved between two bounds. NULL stays NULL."""
+        """Limit a float to two bounds. NULL stays NULL."""
         return sa.case((number < low, low), (number > high, high), else_=number)
 
     def lookup_digest(self, text: Expr) -> Expr | None:
-        """What a join also matches a text by, where the engine cannot look long texts up."""
+        """Hash a text key for a join, where the engine cannot look long texts up."""
         return None
 
     def is_malformed(self, cell: Expr, kind: Kind) -> Expr:
-        """Whether a loosely typed cell is anything but NULL or a plain value of its kind."""
+        """Test whether a cell holds a value of another type than its column's."""
         return sa.false()
 
     def kinds_in(self, cell: Expr) -> Expr:
-        """An aggregate from which `kind_among` tells what a loosely typed column holds."""
+        """Aggregate the types of a column's cells, for `kind_among` to decode."""
         raise NotImplementedError
 
     def kind_among(self, kinds: Any) -> Kind:
         raise NotImplementedError
 
     def literal(self, value: Any) -> Expr:
-        """A value in the SQL itself, since a view can have no parameters."""
+        """Write a value into the SQL itself, since a view can have no parameters."""
         if value is None:
             return sa.null()
         if isinstance(value, bool):
@@ -160,31 +162,31 @@ class Builder:
         return repr(number) if "e" in repr(number) else f"{number!r}e0"
 
     def name(self, text: str) -> str:
-        """A name that the engine can take for nothing else."""
+        """Quote an identifier so that the engine cannot take it for a string."""
         return self.name_mark + text.replace(self.name_mark, self.name_mark * 2) + self.name_mark
 
     def string(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
 
     def time(self, time: date, *, zoned: bool = False) -> str:
-        """With `zoned`, it is the same instant to a view's readers in any time zone."""
+        """Write a date or time. With `zoned`, it is the same instant in any reader's zone."""
         if zoned:
             return f"TIMESTAMPTZ '{plain_time(time)}+00'"
         return f"{'DATE' if is_day(time) else 'TIMESTAMP'} '{plain_time(time)}'"
 
     def null(self, type: ColumnType) -> Expr:
-        """NULL in a union's column of this type."""
+        """Write a NULL for a union's column of this type."""
         return sa.null()
 
 
 def spliced(string: str, nul: str) -> str:
-    """No statement can hold a NUL, and SQLAlchemy takes `%(` for the start of a parameter."""
+    """Split a string literal at NUL, which no statement can hold, and at `%(`, as in parameters."""
     joined = string.replace("%(", "%' || '(").replace("\0", f"' || {nul} || '")
     return string if joined == string else f"({joined})"
 
 
 def plain_time(time: date) -> str:
-    """A date, or a time in UTC without its zone or needless zeros."""
+    """Format a date, or a time in UTC without its zone or trailing zeros."""
     if is_day(time):
         return time.isoformat()
     text = utc(time).replace(tzinfo=None).isoformat(" ")

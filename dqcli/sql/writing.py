@@ -4,17 +4,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from hashlib import sha256
-from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from dqcli.model.errors import MeasureError, TableBusy
-from dqcli.model.fragments import mentioned
-from dqcli.model.tables import folded
+from dqcli.model.errors import TableBusy
 from dqcli.sql.connect import engine_said
+from dqcli.sql.constraints import broken_constraint, missing_from, with_constraints
 from dqcli.sql.elements import STAR, Expr, Query, name, verbatim
 
 # A view has no comment on some engines, so its mark is the alias of its query.
@@ -118,12 +116,12 @@ class Writer:
 
     def lock(self, places: Sequence[Place]) -> None:
         """Keep other runs from building these places. Take all the locks or none."""
-        taken = list(takewhile(lambda place: self._try_lock(place.draft), places))
-        if len(taken) < len(places):
-            for place in taken:
-                self._unlock(place.draft)
-            raise TableBusy(f"Another run is building '{places[len(taken)]}'. Let it finish.")
-        self._held += [place.draft for place in taken]
+        for taken, place in enumerate(places):
+            if not self._try_lock(place.draft):
+                for _ in range(taken):
+                    self._unlock(self._held.pop())
+                raise TableBusy(f"Another run is building '{place}'. Let it finish.")
+            self._held.append(place.draft)
 
     def clear_leftovers(self, schema: str | None) -> None:
         """Drop the drafts that no other live run holds."""
@@ -262,8 +260,6 @@ class Writer:
         unique = [sql for sql in additions if sql.startswith("CREATE UNIQUE")]
         if unique or re.search(_CONSTRAINT_WORDS, old):
             # These must exist before the rows do, or could not be added or checked at once.
-            from dqcli.sql.writers.constraints import with_constraints
-
             new, table = self._create_statement(place.draft), self.spell(place)
             body = with_constraints(new, old, gone, self.connection.dialect.name)
             self.drop(place)
@@ -302,35 +298,9 @@ class Writer:
                 yield list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 
-def missing_from(new: Iterable[str], old: Iterable[str]) -> list[str]:
-    """List the old columns that the new table lacks."""
-    kept = set(map(folded, new))
-    return [column for column in old if folded(column) not in kept]
-
-
-def is_on_any(definition: str, columns: Sequence[str]) -> bool:
-    """Tell whether the SQL of an index or a constraint uses any of these columns of its table."""
-    own = re.split(r"(?i)\breferences\b", definition.partition("(")[2])[0]
-    return bool(mentioned(own, columns))
-
-
-def broken_constraint(said: str) -> MeasureError:
-    """The error for new rows that an old table's index or constraint refuses."""
-    problem = "The new rows break an index or constraint of the old table, which stays as it was"
-    remedy = "Correct the data, or drop the index or constraint."
-    return MeasureError(f"{problem}: {said.rstrip('.')}. {remedy}", discreet=f"{problem}. {remedy}")
-
-
 def plain_dialect(connected: sa.Dialect) -> sa.Dialect:
     """Copy a dialect for statements without parameters, in which % must not be doubled."""
     plain = copy(connected)
     plain.paramstyle, plain.positional = "named", False
     plain.identifier_preparer = plain.preparer(plain)
     return plain
-
-
-def writer_for(connection: sa.Connection) -> Writer:
-    from dqcli.sql.writers import classes_for
-
-    _, writer = classes_for(connection.dialect.name)
-    return writer(connection)

@@ -1,4 +1,4 @@
-"""A data set as its file declares it, and the order in which data sets are built."""
+"""Data sets as the file declares them, and the order in which they are built."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -12,10 +12,12 @@ from dqcli.prepare.step_base import Input, Step
 from dqcli.sql.writing import Place
 
 Origin = str | Table
-"""A data set's name, or else a table or file."""
+"""What an input refers to: a data set by its name, or else a table or file."""
 
 
 class DatasetOutput(NamedTuple):
+    """The table, view or file that a data set is published as."""
+
     table: Table
     is_view: bool
 
@@ -33,12 +35,14 @@ class DatasetOutput(NamedTuple):
 
 
 class LocatedStep(NamedTuple):
+    """A step, and its position in the file."""
+
     step: Step
     position: Position
 
 
 class Dataset(NamedTuple):
-    """`origins` says what `start` and each input of a step stand for."""
+    """A declared data set. `origins` resolves `start` and each input of a step."""
 
     name: str
     start: Input
@@ -49,7 +53,7 @@ class Dataset(NamedTuple):
     position: Position
 
     def inputs(self) -> Iterator[Origin]:
-        """Once for each time that it is read."""
+        """Yield each table or data set that it reads, once for each time."""
         named = [self.start, *(table for step, _ in self.steps for table in step.inputs())]
         return map(self.origins.__getitem__, named)
 
@@ -62,7 +66,7 @@ def path_of(table: Table) -> Path:
 
 
 def chosen(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    """The data sets that `--select` means."""
+    """List the data sets that match the patterns of `--select`."""
     for pattern in patterns:
         if not any(name == pattern or fnmatchcase(name, pattern) for name in names):
             raise SpecError(f"No data set matches '{pattern}'.{suggestion(pattern, names)}")
@@ -72,7 +76,7 @@ def chosen(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
 def in_order(
     needs: Mapping[str, Sequence[str]], wanted: Sequence[str], positions: Mapping[str, Position]
 ) -> list[str]:
-    """The wanted data sets and all that they need, each after its needs and else as listed."""
+    """Sort the wanted data sets and their dependencies topologically, and otherwise as listed."""
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:

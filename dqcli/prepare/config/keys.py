@@ -1,4 +1,4 @@
-"""The keys of a preparation file, and its steps read from them."""
+"""The YAML keys of a preparation file, and the reading of a step from its keys."""
 
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from dqcli.spec.nodes import Node
 from dqcli.spec.project import Head
 from dqcli.spec.reader import Reader
 
-# Words for one thing. A step takes any of them for the one that it has as a key.
+# Groups of synonyms. A step that has one of them as a key accepts the others for it.
 _SYNONYMS = (
     ("column", "columns"),
     ("table", "tables", "with"),
@@ -63,7 +63,7 @@ class FileKeys(Head, frozen=True, kw_only=True):
 
 
 def synonyms(step: type[Step]) -> dict[str, str]:
-    """Other words for the step's keys."""
+    """Map the accepted synonyms to a step's own keys."""
     known = keys_of(step)
     pairs = ((word, key) for words in _SYNONYMS for key in words for word in words)
     return {word: key for word, key in pairs if key in known and word not in known}

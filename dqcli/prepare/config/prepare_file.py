@@ -1,4 +1,4 @@
-"""A preparation file: its data sets, and their tests as tasks."""
+"""Reads a preparation file into data sets, and their tests into tasks."""
 
 import re
 from collections import ChainMap, Counter
@@ -37,7 +37,7 @@ _PATH = re.compile(r"/|\.(gz|zip|xls|feather|arrow|orc|avro|pkl)$", re.IGNORECAS
 
 
 class PrepareFile(TaskFile):
-    """To its tests, each data set is a table that is given by name."""
+    """A preparation file. Its tests see each data set as a table of that name."""
 
     body = FileKeys
 
@@ -49,7 +49,7 @@ class PrepareFile(TaskFile):
         super().__init__(path, variables, ChainMap(self._nodes, self._frames))
 
     def plan(self, patterns: tuple[str, ...], *, has_saved_params: bool) -> list[str]:
-        """Choose data sets, and fill `planned` with them and those they need, in building order."""
+        """Return the chosen data sets, and fill `planned` with those to build, in order."""
         read, unset = {}, {}
         for name, node in self._nodes.items():
             try:
@@ -73,7 +73,7 @@ class PrepareFile(TaskFile):
         return [task for name in self._nodes for task in self._tasks_of(name)]
 
     def checks(self, tag: str | None, selection: Selection) -> list[Check]:
-        """Those of the planned data sets."""
+        """Return the tests of the planned data sets."""
         ids = [escape(id) for id, name in self._tested.items() if name in self.planned]
         checks = super().checks(tag, Selection(tuple(ids))) if ids else []
         inputs = {name: tables_behind(each, self.planned) for name, each in self.planned.items()}
@@ -97,7 +97,7 @@ class PrepareFile(TaskFile):
         return tests.items() if (tests := self._nodes[name].get("tests")) else []
 
     def _tasks_of(self, name: str) -> Iterator[Node]:
-        """A test is a task, or a definition with the task's other keys among its own."""
+        """Turn a data set's tests into tasks. A test may mix a task's and a definition's keys."""
         ids: Counter[str] = Counter()
         for test in self._tests_of(name):
             keys = test.mapping("A test")
@@ -115,7 +115,7 @@ class PrepareFile(TaskFile):
             yield Node(task, test.position)
 
     def _referenced_by(self, name: str) -> list[str]:
-        """The other data sets that its `reference` tests look values up in."""
+        """List the other data sets that a data set's `reference` tests look values up in."""
         definitions = (test.get("definition") or test for test in self._tests_of(name))
         parents = filter(None, (definition.get("references") for definition in definitions))
         tables = (str(table.value) for parent in parents if (table := parent.get("table")))
@@ -162,7 +162,7 @@ class PrepareFile(TaskFile):
         return DatasetOutput(self.table(location, node), bool(given.view))
 
     def _linked(self, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
-        """To read a data set's output is to read the data set."""
+        """Make a data set that reads another's output read that data set instead."""
         producers: dict[str, Table] = {}
         for name, dataset in datasets.items():
             if dataset.output and (first := _producer(dataset.output.table, producers)):
@@ -178,7 +178,7 @@ class PrepareFile(TaskFile):
 
 
 def _id_of(dataset: str, definition: Node) -> str:
-    """Such as `features.unique.customer_id`. A list or pattern of columns adds its own."""
+    """Make a test's default id, such as `features.unique.customer_id`."""
     column, method = definition.get("column"), definition.get("method")
     key = [str(part.value) for part in node.items()] if (node := definition.get("key")) else []
     is_single = column and isinstance(column.value, str) and "*" not in column.value
@@ -196,7 +196,7 @@ def _producer(table: Table, producers: dict[str, Table]) -> str | None:
 
 
 def _refuse_glob_over_outputs(table: Table, producers: dict[str, Table], node: Node) -> None:
-    """Each run would read what the one before it wrote."""
+    """Refuse an input pattern that matches an output, which the next run would read."""
     if table.source is None and "*" in table.name:
         pattern = path_of(table)
         for made in (made for made in producers.values() if made.source is None):

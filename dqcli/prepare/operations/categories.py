@@ -1,4 +1,4 @@
-"""The distinct values of a column, each of which is to become a column."""
+"""Finds the distinct values that `pivot` and `encode` turn into columns."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
@@ -22,6 +22,8 @@ MostValues = Annotated[int, doc("The most values that may become columns.", ge=1
 
 
 class Category(NamedTuple):
+    """A distinct value, and the condition that a row has it."""
+
     value: Any
     holds: Expr
 
@@ -35,7 +37,7 @@ def categories(
     *,
     with_null: bool,
 ) -> list[Category]:
-    """Those listed, or else those that the column has, or had when they were learned."""
+    """Return the listed categories, or else fit them on the column."""
     key = _key(rows, column)
     if rows.kind(column) is Kind.BOOLEAN:
         listed = [
@@ -57,7 +59,7 @@ def categories(
 
 
 def _key(rows: Cte, column: str) -> SelectItem:
-    """As text, where a value that is written into SQL might not equal the cells that have it."""
+    """Read a column so that its cells equal their values as SQL literals, as text if need be."""
     kind = rows.kind(column)
     if kind in (Kind.OTHER, Kind.BOOLEAN) or (
         kind.is_number and casts.count_malformed(rows, [column])

@@ -1,4 +1,4 @@
-"""Users' aggregates over groups of rows."""
+"""GROUP BY with users' aggregates, for `summarize` and `pivot`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -15,7 +15,7 @@ def aggregate(
     aggregates: Mapping[str, str],
     more: Iterable[tuple[str, SelectItem]] = (),
 ) -> Cte:
-    """A row for each group, with a column for each of the user's aggregates and of `more`."""
+    """Group the rows, with a column for each of the user's aggregates and of `more`."""
     keys = casts.keys(rows, by)
     windows = _Windows(rows, keys)
     formulas = {name: Formula(sql, rows, window=windows.add) for name, sql in aggregates.items()}
@@ -31,7 +31,7 @@ def aggregate(
 
 
 class _Windows:
-    """The aggregates that the engine lacks, each as a window's column and an aggregate of that."""
+    """Emulates aggregates that the engine lacks, with a window function and an aggregate of it."""
 
     def __init__(self, rows: Cte, keys: Mapping[str, SelectItem]) -> None:
         self.columns: dict[str, SelectItem] = {}

@@ -1,4 +1,4 @@
-"""Two tables side by side on their keys: what `join` and `merge` share."""
+"""Joins two tables on their keys, for `join` and `merge`."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
@@ -20,6 +20,8 @@ _HELPER = "dq_key_"
 
 
 class KeyedStep(Step, frozen=True, kw_only=True):
+    """The base of the steps that join another table."""
+
     table: Annotated[Input, doc("The other table, file or data set.")]
     key: Annotated[
         tuple[str, ...] | dict[str, str], doc("The columns to match, or `{here: there}`.")
@@ -58,7 +60,7 @@ class KeyedStep(Step, frozen=True, kw_only=True):
             other = other.snapshot([*keys.values(), *labels.values()])
         pair = KeyJoin(rows, other, keys, labels)
         found = pair.count_matches()
-        # A row that arrives here could match a key that the other table repeats.
+        # A row inserted meanwhile could match a key that the other table repeats.
         if (
             found.repeated_unmatched
             and not self.fan_out
@@ -80,7 +82,7 @@ def _column_there(other: Cte, wanted: str) -> str:
 
 
 class MatchCounts(NamedTuple):
-    """Of the keys that the other table has several times, `repeated` match and `lurking` do not."""
+    """How the keys of two tables match. The last two count keys that the other table repeats."""
 
     unmatched: int
     unmatched_keys: int
@@ -90,7 +92,7 @@ class MatchCounts(NamedTuple):
 
 
 class KeyJoin:
-    """`keys` maps own columns to the other's, and `taken` new names to the other's columns."""
+    """A join. `keys` maps own columns to the other's, and `taken` new names to its columns."""
 
     def __init__(self, own: Cte, other: Cte, keys: dict[str, str], taken: dict[str, str]) -> None:
         self.ctes, self.keys, self.taken = own.ctes, keys, taken
@@ -112,7 +114,7 @@ class KeyJoin:
         return rows
 
     def merged(self) -> Cte:
-        """Where the engine has no full join: a left join, and the other's rows that it left out."""
+        """Write a full outer join, as two left joins where the engine has none."""
         fence = self.ctes.builder.lookup_fence
         own, other = self._side(0, self.own.names, fence), self._side(1, self.taken.values(), fence)
         items = dict(self._items(own, other))
@@ -128,7 +130,7 @@ class KeyJoin:
         return select_from(self.ctes, list(items.items()), origin, [own, other])
 
     def count_matches(self) -> MatchCounts:
-        """Only the keys are read."""
+        """Count unmatched and repeated keys, reading only the key columns."""
         key_counts, is_whole = self._key_counts()
         own, other = key_counts.c.dq_own, key_counts.c.dq_other
         is_matched = is_whole & (own > verbatim(0)) & (other > verbatim(0))
@@ -160,7 +162,7 @@ class KeyJoin:
         return StepCheckFailed(f"{problem}{example}. {remedy}", discreet=f"{problem}. {remedy}")
 
     def _key_counts(self) -> tuple[sa.Subquery, Expr]:
-        """Each key with its number of rows on either side, and whether it has no NULL."""
+        """Return a query of each key's row count on either side, and a test that it has no NULL."""
         sides = []
         for side, (rows, keys) in enumerate(self._sides):
             counts = [sa.func.count() if side == which else verbatim(0) for which in (0, 1)]

@@ -1,4 +1,4 @@
-"""The rows of several tables below each other: what `union` and `universe` share."""
+"""Stacks the rows of several tables, for `union` and `universe`."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +10,7 @@ from dqcli.prepare.query.cte import Cte, SelectItem, select_from, select_sql
 def union_all(
     parts: Sequence[Cte], columns: Sequence[str], read: Callable[[Cte, str], SelectItem]
 ) -> Cte:
-    """Columns are matched by name, and are NULL in the rows of a table that lacks them."""
+    """Write a UNION ALL by column name. A column that a table lacks is NULL in its rows."""
     ctes = parts[0].ctes
     lists: list[list[tuple[str, SelectItem]]] = [[] for _ in parts]
     for column in columns:

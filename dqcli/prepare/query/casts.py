@@ -1,4 +1,4 @@
-"""A column's values as keys, numbers or times that behave alike on every engine."""
+"""Casts columns to keys, numbers or times that behave alike on every engine."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -24,7 +24,7 @@ _TRUTHS |= dict.fromkeys(("false", "f", "no", "0"), False)
 
 
 def count_malformed(rows: Cte, columns: Iterable[str]) -> dict[str, int]:
-    """How many cells of each column are not plain values of its kind, where any are."""
+    """Count the cells that are not of their column's type, as SQLite allows, where any are."""
     named = dict.fromkeys(rows.column(column).name for column in columns)
     doubtful = [c for c in named if c in rows.raw and rows.kind(c) not in (Kind.TEXT, Kind.OTHER)]
     if not doubtful:
@@ -37,7 +37,7 @@ def count_malformed(rows: Cte, columns: Iterable[str]) -> dict[str, int]:
 
 
 def key(rows: Cte, column: str) -> SelectItem:
-    """Values that are equal, and in order, exactly where the data is."""
+    """Read a column for grouping and sorting, whatever its collation or spelling."""
     cell, type, is_raw, _ = rows.item(column)
     kind = rows.kind(column)
     if kind is Kind.TEXT:
@@ -56,19 +56,19 @@ def keys(rows: Cte, patterns: Iterable[str]) -> dict[str, SelectItem]:
 
 
 def lookup_key(rows: Cte, column: str) -> SelectItem:
-    """A key that equals its values as they are typed, which a single float's 0.1 would not."""
+    """Read a column for comparing with literals. A 4-byte 0.1 would not equal the typed one."""
     if rows.column(column).type.single_precision:
         return SelectItem(rows.dialect.double(as_text(rows, column).value), FLOAT)
     return key(rows, column)
 
 
 def as_text(rows: Cte, column: str) -> SelectItem:
-    """The values as text, as the method `code` sees them."""
+    """Read a column as text, as the method `code` does."""
     return SelectItem(_read(rows, column, Reading.CODE).value, TEXT)
 
 
 def operands(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
-    """Keys that are fit for arithmetic: text among numbers is NULL, with a warning."""
+    """Read columns for use in a formula. Text among numbers becomes NULL, with a warning."""
     strays = count_malformed(rows, columns)
     found = {column: key(rows, column)._replace(is_raw=False) for column in columns}
     for column in columns:
@@ -86,7 +86,7 @@ def operands(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
 
 
 def numbers(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
-    """The columns as numbers. Text is read as such, and refused if any of it is none."""
+    """Read columns as numbers. Text is parsed, and refused if any of it is no number."""
     found = operands(rows, [c for c in columns if rows.kind(c).is_number])
     for column in columns:
         if rows.kind(column).is_time:
@@ -98,7 +98,7 @@ def numbers(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
 
 
 def usual_kind(rows: Cte, column: str) -> Kind:
-    """The kind of most cells of a text column, where files and SQLite leave that open."""
+    """Find the kind of most cells of a text column, where files and SQLite leave that open."""
     dialect, looks = rows.dialect, None
 
     def in_any_notation(text: Expr) -> tuple[Expr, Expr]:
@@ -118,7 +118,7 @@ def floats(rows: Cte, columns: Sequence[str]) -> dict[str, Expr]:
 
 
 def finite_floats(rows: Cte, columns: Sequence[str]) -> dict[str, Expr]:
-    """What a mean or a bound can be learned from."""
+    """Read columns as floats, with NULL for infinities, for fitting a mean or a bound."""
     return {
         column: rows.dialect.finite(as_float(rows, item), FLOAT)
         if item.kind is not Kind.INTEGER
@@ -132,7 +132,7 @@ def as_float(rows: Cte, item: SelectItem) -> Expr:
 
 
 def time(rows: Cte, column: str) -> SelectItem:
-    """The column as dates or times. Text is read as such, and refused if any of it is none."""
+    """Read a column as dates or times. Text is parsed, and refused if any of it is neither."""
     if rows.kind(column).is_number or rows.kind(column) is Kind.BOOLEAN:
         raise MeasureError(f"Column '{column}' holds no dates. Use 'where' for other values.")
     if rows.kind(column).is_time and not count_malformed(rows, [column]):
@@ -143,7 +143,7 @@ def time(rows: Cte, column: str) -> SelectItem:
 def to_common_type(
     columns: Sequence[tuple[Cte, str]], read: Callable[[Cte, str], SelectItem]
 ) -> list[SelectItem]:
-    """Columns of several tables as one kind. Text that meets numbers or dates is read as those."""
+    """Cast columns of several tables to one type. Text beside numbers or dates is parsed."""
     kinds = {rows.kind(column) for rows, column in columns} - {Kind.OTHER}
     first = columns[0][0]
     if len(kinds) < 2:
@@ -163,7 +163,7 @@ def to_common_type(
 
 
 def to_common_scale(rows: Cte, items: Sequence[SelectItem], least: int = 0) -> list[SelectItem]:
-    """Values that are to share a column, without rounding any decimal among them."""
+    """Cast the decimals among these to one scale, so that none is rounded in a shared column."""
     scales = [_type(item).scale for item in items if item.kind is Kind.DECIMAL]
     if None in scales:
         return list(items)
@@ -178,7 +178,7 @@ def to_common_scale(rows: Cte, items: Sequence[SelectItem], least: int = 0) -> l
 
 
 def widest_type(types: Iterable[ColumnType]) -> ColumnType:
-    """The type that holds the values of all these."""
+    """Return the type that holds the values of all these."""
     order = (Kind.FLOAT, Kind.DECIMAL, Kind.TIMESTAMP)
     by_kind = {type.declared or type.kind: type for type in types}
     kind = next((kind for kind in order if kind in by_kind), min(by_kind, key=list(Kind).index))
@@ -186,7 +186,7 @@ def widest_type(types: Iterable[ColumnType]) -> ColumnType:
 
 
 def parse_value(text: str, kind: Kind, column: str) -> Any:
-    """What a value, as typed in YAML or as learned, means in a column of this kind."""
+    """Parse a value from YAML or a fitted parameter, for a column of this kind."""
     try:
         if kind is Kind.FLOAT and text in ("inf", "-inf"):
             return float(text)
@@ -203,7 +203,7 @@ def parse_value(text: str, kind: Kind, column: str) -> Any:
 
 
 def constant(rows: Cte, value: Any, beside: ColumnType | None = None) -> SelectItem:
-    """A value as a column. A fraction is a float, unless it stands beside decimals."""
+    """Make a literal. A fraction is a float, unless it stands beside decimals."""
     literal = rows.builder.literal(value)
     if isinstance(value, Decimal) and beside and beside.kind is Kind.DECIMAL:
         places = len(text_of(value).partition(".")[2])
@@ -222,7 +222,7 @@ def constant(rows: Cte, value: Any, beside: ColumnType | None = None) -> SelectI
 
 
 def from_engine(rows: Cte, value: Any, item: SelectItem) -> Any:
-    """A value of the item as the driver returned it, as Python would have it from any engine."""
+    """Convert a value from the driver to the Python value that any engine would give."""
     if isinstance(value, str) and item.kind.is_time:
         with suppress(ValueError):
             return parse_time(value)

@@ -1,4 +1,4 @@
-"""Columns' names: those made from values, and those that no table could have."""
+"""Makes column names from values, and checks that an engine can store them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,14 +12,14 @@ from dqcli.sql.building import Builder
 
 _LONGEST_BYTES = 63
 _DIGEST_DIGITS = 8
-# What MariaDB allows in no name, SQLAlchemy takes for a parameter or a spreadsheet would run.
+# Characters that MariaDB refuses, SQLAlchemy takes for a parameter, or a spreadsheet would run.
 _UNFIT = re.compile(r"[\U00010000-\U0010ffff]|^[\s=+@]|\s$|%(?=\()|(?<=__)\[")
 
 
 def names_from_values(prefix: str, values: Iterable[Any], suffix: str = "") -> list[str]:
-    """A column's name for each value, the same on every engine.
+    """Make a column name for each value, the same on every engine.
 
-    One that would be unfit, too long or equal to an earlier one ends in a digest of its value.
+    One that would be invalid, too long or equal to an earlier one ends in a digest of its value.
     """
     names: dict[str, str] = {}
     for value in values:

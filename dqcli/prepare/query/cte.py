@@ -1,4 +1,4 @@
-"""The relation that steps hand on: a named query in a workshop, and what is known of it."""
+"""The relation that each step takes and returns: a named query (CTE) with typed columns."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -19,9 +19,10 @@ _NEW_LINE = "\n  "
 
 
 class SelectItem(NamedTuple):
-    """A column to be. Without a `type`, the engine is asked for it.
+    """An expression in a select list. Without a `type`, the engine is asked for it.
 
-    `is_raw` marks cells as a table has them, which a loosely typed engine does not vouch for.
+    `is_raw` marks stored cells, whose type SQLite does not enforce. `is_volatile` marks one, such
+    as random(), that must be computed only once.
     """
 
     value: Expr
@@ -35,7 +36,7 @@ class SelectItem(NamedTuple):
 
 
 class Cte(Relation):
-    """No two rows are equal in the columns `unique`, where those are known."""
+    """The rows after a step. `unique` names columns that identify a row, where any are known."""
 
     def __init__(
         self,
@@ -59,7 +60,7 @@ class Cte(Relation):
         return self.column(wanted).stored_kind()
 
     def item(self, wanted: str) -> SelectItem:
-        """The column, handed on as it is."""
+        """Select a column unchanged."""
         column = self.column(wanted)
         return SelectItem(self.cell(wanted), column.type, column.name in self.raw)
 
@@ -70,11 +71,11 @@ class Cte(Relation):
         return {name: column.type for name, column in self.columns.items()}
 
     def describe(self) -> list[ColumnType]:
-        """Have the engine check its SQL, and say its columns' types where it knows them."""
+        """Have the engine check the query, and return the column types where it knows them."""
         return self.ctes.describe(f"SELECT * FROM {self.alias}", [self.alias])
 
     def snapshot(self, columns: Iterable[str] = ()) -> "Cte":
-        """The same rows, with at least these columns, which stay as they are between statements."""
+        """Copy at least these columns, on an engine where rows can change between statements."""
         if not self.builder.sees_changes or self.ctes.is_materialized(self.alias):
             return self
         rows = self.project({c: self.item(c) for c in columns or self.names}.items())
@@ -82,12 +83,12 @@ class Cte(Relation):
         return rows
 
     def as_relation(self, columns: Collection[str]) -> Relation:
-        """The same rows, for queries that are run outside the workshop."""
+        """Return the rows as a self-contained relation, for queries such as those of tests."""
         rows, chosen = self.ctes.enclosed(self.alias), [self.columns[name] for name in columns]
         return Relation(self.dialect, rows, self.alias, chosen, self.ctes.session.fetch)
 
     def matching(self, patterns: Iterable[str]) -> list[str]:
-        """The columns that names and `*` patterns stand for, each once."""
+        """List the columns that names and `*` patterns stand for, each once."""
         found = (column for pattern in patterns for column in match_columns(pattern, self.names))
         return list(dict.fromkeys(found))
 
@@ -101,12 +102,12 @@ class Cte(Relation):
         return self.project(self.items().items(), f"WHERE {self.ctes.sql(condition)}")
 
     def with_columns(self, changes: Mapping[str, SelectItem], ending: str = "") -> "Cte":
-        """These rows with some columns replaced in their places, and any others added."""
+        """Replace some columns in their places, and add any others at the end."""
         changes = {column_or_none(n, self.names) or n: item for n, item in changes.items()}
         return self.project((self.items() | changes).items(), ending)
 
     def project(self, items: Iterable[tuple[str, SelectItem]], ending: str = "") -> "Cte":
-        """Columns computed from each of these rows."""
+        """Select these items from each row. `ending` is SQL to follow the FROM clause."""
         items = list(items)
         rows = select_from(self.ctes, items, f"{self.alias}\n{ending}".strip(), [self])
         kept = {label for label, item in items if _is_column(item.value, label)}
@@ -117,7 +118,7 @@ class Cte(Relation):
     def grouped(
         self, keys: Mapping[str, SelectItem], items: Iterable[tuple[str, SelectItem]]
     ) -> "Cte":
-        """A row for each value of the keys. It is held as soon as anything looks at it."""
+        """Group by the keys. The result is materialized before it is first read."""
         positions = ", ".join(str(n) for n in range(1, len(keys) + 1))
         # Without keys or any aggregate, there would be a row for each of these.
         ending = f"GROUP BY {positions}" if keys else "LIMIT 1"
@@ -137,7 +138,7 @@ def select_from(
     is_costly: bool = False,
     groups: bool = False,
 ) -> Cte:
-    """The rows of `SELECT items FROM origin`."""
+    """Define the CTE `SELECT items FROM origin`, where the SQL `origin` reads the `inputs`."""
     check_names([label for label, _ in items], ctes.builder)
     sql, reads = select_sql(ctes, items, origin), [rows.alias for rows in inputs]
     untyped = [label for label, item in items if item.type is None]
@@ -153,7 +154,7 @@ def select_from(
 
 
 def select_sql(ctes: CteBuilder, items: Iterable[tuple[str, SelectItem]], origin: str) -> str:
-    """Laid out for people: a line for each computed column, and one for each run of the others."""
+    """Write a SELECT, with a line for each computed column and for each run of plain ones."""
     text, was_plain = "SELECT", False
     for label, (value, *_) in items:
         is_plain = _is_column(value, label)
@@ -168,7 +169,7 @@ def _is_column(value: Expr, label: str) -> bool:
 
 
 def _types_of_cells(ctes: CteBuilder, alias: str, labels: Sequence[str]) -> dict[str, ColumnType]:
-    """Where a formula has no type, its values tell."""
+    """Infer types from the values, on an engine whose expressions have none."""
     builder = ctes.builder
     kinds = (builder.kinds_in(sa.column(name(label))) for label in labels)
     (found,) = ctes.fetch(sa.select(*kinds).select_from(sa.table(alias)))

@@ -13,8 +13,8 @@ from dqcli.engine.session import Session, T
 from dqcli.publish.tables import Target
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Enclosed, Query, name, verbatim
-from dqcli.sql.writers import classes_for
-from dqcli.sql.writing import Place, plain_dialect, writer_for
+from dqcli.sql.writers.registry import classes_for, writer_for
+from dqcli.sql.writing import Place, plain_dialect
 
 # MariaDB takes 64 queries in one WITH.
 _LONGEST_CHAIN = 24

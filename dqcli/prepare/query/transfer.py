@@ -1,4 +1,4 @@
-"""How rows get into a workshop: from a table, a file, another engine or a computation."""
+"""Brings rows into an engine: from a table, a file, another engine or Python."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -25,7 +25,7 @@ _MOST_EXACT = {Kind.INTEGER: 2**63, Kind.DECIMAL: 2**53}
 
 
 def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
-    """A table's rows with NaN as NULL, and a file's with the types that `dq run` gives them."""
+    """Read a table with NaN as NULL, or a file with the types that `dq run` gives it."""
     base = with_mixed_columns(table.relation(table.names))
     items = []
     for column in base.columns.values():
@@ -65,7 +65,7 @@ def from_values(
 
 
 def download(rows: Cte, local: CteBuilder, session: "LocalSession") -> Cte:
-    """Another engine's rows in the local one. They travel as text, which loses no digit."""
+    """Copy another engine's rows into DuckDB. They travel as text, which loses no digit."""
     from dqcli.engine.transfer import copied
 
     texts = copied(rows.as_relation(rows.names), rows.names, rows.ctes.session, session)
@@ -82,7 +82,7 @@ def download(rows: Cte, local: CteBuilder, session: "LocalSession") -> Cte:
 
 
 def upload(rows: Cte, ctes: CteBuilder) -> Cte:
-    """The local engine's rows in another."""
+    """Copy DuckDB's rows into another engine."""
     described = dict(zip(rows.names, rows.describe(), strict=True))
     too_long = _too_long(rows, described) if ctes.builder.is_loosely_typed else []
     for column in too_long:
@@ -109,7 +109,7 @@ def _created(ctes: CteBuilder, types: Mapping[str, ColumnType]) -> Cte:
 
 
 def _parsed(texts: Relation, column: str, kind: Kind) -> Expr:
-    """NULL where the text is no plain value of its kind."""
+    """Parse a column of text, with NULL where it is not of its kind."""
     cell = texts.cell(column)
     if kind in (Kind.FLOAT, Kind.BOOLEAN):
         return Written(f"TRY_CAST({{}} AS {'DOUBLE' if kind is Kind.FLOAT else 'BOOLEAN'})", cell)
@@ -118,7 +118,7 @@ def _parsed(texts: Relation, column: str, kind: Kind) -> Expr:
 
 
 def _too_long(rows: Cte, types: Mapping[str, ColumnType]) -> list[str]:
-    """The columns whose whole numbers SQLite would round, as it has only 64 bits for them."""
+    """List the columns with numbers that SQLite would round, as it has only 64 bits."""
     exact = {c: _MOST_EXACT[type.kind] for c, type in types.items() if type.kind in _MOST_EXACT}
     sizes = [sa.func.max(sa.func.abs(rows.dialect.double(rows.cell(c)))) for c in exact]
     largest = rows.fetch(rows.select(*sizes))[0] if exact else []
@@ -130,7 +130,7 @@ def _warn_of_text(ctes: CteBuilder, column: str, reason: str) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """Every engine reads any value from its text, and only floats need to travel as such."""
+    """Convert a value for upload: to text, which every engine reads, unless it is a float."""
     if value is None or isinstance(value, float | bool):
         return value
     return plain_time(value) if isinstance(value, date) else text_of(value)

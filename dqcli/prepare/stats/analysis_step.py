@@ -1,4 +1,4 @@
-"""What the steps that work from n, L and Q have in common."""
+"""The base of `statistics`, `correlate`, `regress` and `pca`."""
 
 from collections.abc import Iterable, Sequence
 from math import isfinite
@@ -14,21 +14,22 @@ from dqcli.sql.columns import ColumnType
 
 
 class AnalysisStep(Step, frozen=True, kw_only=True):
-    """It reads either rows, in one scan, or the table that `statistics` made of them."""
+    """A step that works from sufficient statistics, scanned or read from `statistics`' table."""
 
     columns: Annotated[tuple[str, ...], doc("Names or patterns; all numbers by default.")] = ()
     by: Annotated[tuple[str, ...], doc("Columns whose groups are analysed apart.")] = ()
 
     short = "columns"
+    is_analysis = True
 
     def layout(self) -> dict[str, ColumnType]:
-        """The result's columns, after those of `by`."""
+        """Return the result's columns, which follow those of `by`."""
         raise NotImplementedError
 
     def results(
         self, columns: list[str], moments: SufficientStats, context: StepContext
     ) -> Iterable[Sequence[Any]]:
-        """One group's rows."""
+        """Compute the result's rows for one group."""
         raise NotImplementedError
 
     def wanted(self) -> Sequence[str]:

@@ -1,81 +1,120 @@
-"""Single figures that steps learn from a column."""
+"""The statistics that steps fit on a column, measured with the aggregates that tests use."""
 
 from collections.abc import Sequence
-from math import floor, sqrt
+from decimal import Decimal
+from math import sqrt
 from typing import Any
 
-import sqlalchemy as sa
-
+from dqcli.aggregates.base import Aggregate
+from dqcli.aggregates.rows import Rows
+from dqcli.aggregates.statistics import Commonest, Ends, Neighbours, Spread, Sum
+from dqcli.aggregates.tallies import RowCount
+from dqcli.engine.planner import Scan
+from dqcli.engine.scans import Statement
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
 from dqcli.prepare.fitted_params import Param
 from dqcli.prepare.query import casts
-from dqcli.prepare.query.cte import Cte
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.prepare.query.cte import FLOAT, Cte, SelectItem
+from dqcli.sql.columns import Field, Reading
+from dqcli.sql.elements import verbatim
 
-Figures = list[float | None]
-
-
-def to_param(figures: Sequence[Any]) -> Param:
-    return [None if figure is None else text_of(figure) for figure in figures]
+# A variance takes seven columns of a query.
+_COLUMNS_PER_AGGREGATE = 8
 
 
-def from_param(param: Param, column: str) -> Figures:
+def from_param(param: Param, column: str) -> list[float | None]:
     return [None if text is None else casts.parse_value(text, Kind.FLOAT, column) for text in param]
 
 
-def extremes(rows: Cte, values: Sequence[Expr]) -> list[Figures]:
-    return _per_value(rows, [[sa.func.min(x), sa.func.max(x)] for x in values])
+def extremes(rows: Cte, columns: Sequence[str]) -> list[Param]:
+    return [_to_param(found.low, found.high) for found in _each(_floats(rows, columns), Ends)]
 
 
-def means(rows: Cte, values: Sequence[Expr]) -> list[Figures]:
-    return _per_value(rows, [[sa.func.avg(x)] for x in values])
+def means(rows: Cte, columns: Sequence[str]) -> list[Param]:
+    totals = _each(_floats(rows, columns), Sum)
+    return [_to_param(total.sum / total.count if total.count else None) for total in totals]
 
 
-def means_and_deviations(rows: Cte, values: Sequence[Expr], ddof: int) -> list[Figures]:
-    """In one scan. Sums are taken about each column's first value, which keeps them stable."""
-    firsts = [rows.fetch(rows.select(x).where(x.is_not(None)).limit(1)) for x in values]
-    origins = [float(first[0][0]) if first else 0.0 for first in firsts]
-    shifted = [x - rows.builder.literal(origin) for x, origin in zip(values, origins, strict=True)]
-    sums = _per_value(
-        rows, [[sa.func.count(d), sa.func.sum(d), sa.func.sum(d * d)] for d in shifted]
+def means_and_deviations(rows: Cte, columns: Sequence[str], ddof: int) -> list[Param]:
+    return [
+        _to_param(m.origin + m.offset, sqrt(m.squared_deviations / max(1, m.count - ddof)))
+        if m.count
+        else [None, None]
+        for m in _each(_floats(rows, columns), Spread)
+    ]
+
+
+def quantiles(rows: Cte, column: str, shares: Sequence[Decimal | None]) -> Param:
+    """Find exact quantiles, interpolated as pandas does."""
+    ratios = [None if share is None else share.as_integer_ratio() for share in shares]
+    aggregate = Neighbours(Field(column, Reading.STORED), tuple(filter(None, ratios)))
+    values: Any = _SortedValues(_floats(rows, [column]))
+    found = aggregate.array_state(values)
+    return _to_param(*(ratio and found[ratio] for ratio in ratios))
+
+
+def mode(rows: Cte, column: str) -> Param:
+    """Find the most frequent value, and among equally frequent ones the lowest."""
+    keys, field = (
+        rows.project(casts.operands(rows, [column]).items()),
+        Field(column, Reading.STORED),
     )
-    found: list[Figures] = []
-    for origin, (n, total, squares) in zip(origins, sums, strict=True):
-        if not n or total is None or squares is None:
-            found.append([None, None])
-        else:
-            variance = max(0.0, squares - total * total / n) / max(1, n - ddof)
-            found.append([origin + total / n, sqrt(variance)])
-    return found
+    counts = Rows(keys.as_relation([column]), (), grouped=True)
+    top = _measure(counts, [RowCount(), Commonest(field, 1)], (field,))[1]
+    return _to_param(top[0][0] if top else None)
 
 
-def quantiles(rows: Cte, value: Expr, shares: Sequence[float | None]) -> Figures:
-    """Exact, and interpolated as pandas does."""
-    ((count,),) = rows.fetch(rows.select(sa.func.count(value)))
-    ordered = rows.select(value).where(value.is_not(None)).order_by(verbatim(1))
+class _WholeScan(Scan, frozen=True):
+    """A scan without segments, which serves no test."""
 
-    def quantile(share: float) -> float:
-        rank = share * (int(count) - 1)
-        found = [float(x) for (x,) in rows.fetch(ordered.limit(2).offset(floor(rank)))]
-        return found[0] + (found[-1] - found[0]) * (rank - floor(rank))
-
-    return [quantile(share) if count and share is not None else None for share in shares]
+    @property
+    def by(self) -> tuple[Field, ...]:
+        return ()
 
 
-def mode(rows: Cte, column: str) -> Any:
-    """Among equally common values, the lowest."""
-    key = casts.operands(rows, [column])[column]
-    counted = rows.select(key.value, sa.func.count()).where(key.value.is_not(None))
-    found = rows.fetch(counted.group_by(verbatim(1)).order_by(verbatim("2 DESC, 1")).limit(1))
-    return casts.from_engine(rows, found[0][0], key) if found else None
+class _SortedValues:
+    """A column's values by rank. Fetching a few costs less than a window over them all."""
+
+    def __init__(self, rows: Cte) -> None:
+        value = rows.cell(rows.names[0])
+        self._rows, self._count = rows, _each(rows, Sum)[0].count
+        self._sorted = rows.select(value).where(value.is_not(None)).order_by(verbatim(1))
+        self._fetched: dict[int, float] = {}
+
+    def __len__(self) -> int:
+        return int(self._count)
+
+    def ranked(self, rank: int) -> float | None:
+        if 0 <= rank < self._count and rank not in self._fetched:
+            pair = self._rows.fetch(self._sorted.limit(2).offset(rank))
+            self._fetched |= enumerate((float(x) for (x,) in pair), rank)
+        return self._fetched.get(rank)
 
 
-def _per_value(rows: Cte, aggregates: Sequence[Sequence[Expr]]) -> list[Figures]:
-    size = len(aggregates[0])
-    at_once = rows.builder.max_columns // size
-    found: Figures = []
-    for start in range(0, len(aggregates), at_once):
-        wanted = [each for some in aggregates[start : start + at_once] for each in some]
-        found += (None if x is None else float(x) for x in rows.fetch(rows.select(*wanted))[0])
-    return [found[start : start + size] for start in range(0, len(found), size)]
+def _to_param(*figures: Any) -> Param:
+    return [None if figure is None else text_of(figure) for figure in figures]
+
+
+def _floats(rows: Cte, columns: Sequence[str]) -> Cte:
+    values = casts.finite_floats(rows, columns)
+    return rows.project((column, SelectItem(x, FLOAT)) for column, x in values.items())
+
+
+def _each(rows: Cte, kind: type[Ends | Sum | Spread]) -> list[Any]:
+    """Measure one kind of aggregate on every column, in as few scans as the engine allows."""
+    states, size = [], rows.builder.max_columns // _COLUMNS_PER_AGGREGATE
+    for start in range(0, len(rows.names), size):
+        fields = [Field(column, Reading.STORED) for column in rows.names[start : start + size]]
+        scanned = Rows(rows, (), grouped=False)
+        for field in fields if kind is Spread else ():
+            # Deviations from any one value keep their digits, and need no first pass.
+            cell = rows.cell(field.column)
+            ((first,),) = rows.fetch(rows.select(cell).where(cell.is_not(None)).limit(1)) or [[0]]
+            scanned.know(field, 1, float(first), float(first))
+        states += _measure(scanned, list(map(kind, fields)))
+    return states
+
+
+def _measure(rows: Rows, aggregates: list[Aggregate], keys: tuple[Field, ...] = ()) -> list[Any]:
+    return list(Statement(_WholeScan((), keys), aggregates, rows=rows).run()[()].values())

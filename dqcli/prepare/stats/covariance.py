@@ -1,7 +1,6 @@
-"""The sufficient statistics n, L and Q of some columns, measured or read from their table.
+"""The sufficient statistics of some columns: the count n, sums L and sums of products Q.
 
-They are kept centred, as means and sums of products of deviations: near 1e9, Q itself has no
-digits left for a variance.
+They are kept centred, as means and co-moments: near 1e9, Q has no digits left for a variance.
 """
 
 from collections import defaultdict
@@ -35,6 +34,7 @@ class GroupedStats(NamedTuple):
 def sufficient_stats(
     rows: Cte, columns: Sequence[str], by: Sequence[str], context: StepContext
 ) -> GroupedStats:
+    """Scan rows for their statistics, or read them if the rows are those of `statistics`."""
     if LAYOUT.keys() <= rows.columns.keys():
         return _read(rows, columns)
     keys = casts.keys(rows, by)
@@ -51,7 +51,7 @@ def sufficient_stats(
 
 
 def _read(rows: Cte, patterns: Sequence[str]) -> GroupedStats:
-    """From the table that `statistics` makes, whose other columns are its groups."""
+    """Read the table that `statistics` makes. Its other columns are its groups."""
     keys = {column: casts.key(rows, column) for column in rows.names if column not in LAYOUT}
     wanted = [
         *(k.value for k in keys.values()),
@@ -79,7 +79,7 @@ def _from_pairs(
 
 
 def correlations(moments: SufficientStats) -> Floats:
-    """NaN for a column that does not vary."""
+    """Compute the correlation matrix, with NaN for a column that does not vary."""
     spread = np.sqrt(moments.comoments.diagonal())
     with np.errstate(invalid="ignore", divide="ignore"):
         found: Floats = (moments.comoments / np.outer(spread, spread)).clip(-1, 1)
@@ -88,7 +88,7 @@ def correlations(moments: SufficientStats) -> Floats:
 
 
 def redundant(moments: SufficientStats, tolerance: float = 0) -> list[int]:
-    """The columns that are constant, or a linear function of earlier ones."""
+    """List the columns that are constant, or a linear function of earlier ones."""
     rest = np.nan_to_num(correlations(moments))
     found = []
     for column in range(len(rest)):

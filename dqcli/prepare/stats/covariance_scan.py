@@ -1,4 +1,4 @@
-"""The one scan that gives n, L and Q, as sums of deviations from an origin near the data."""
+"""Measures sufficient statistics in one scan, as deviations from an origin near the data."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ Floats = NDArray[np.float64]
 Group = tuple[Any, ...]
 
 MOST_RESULTS = 2_000_000
-# More would take longer to plan than to compute, even where the engine allows them.
+# More aggregates would take longer to plan than to compute, even where the engine allows them.
 _MOST_AGGREGATES = 2000
 # Below this share of the sum of squares about the origin, a variance has lost too many digits.
 _CANCELLED = 1e-6
@@ -30,7 +30,7 @@ _WHOLE, _BAND = "dq_whole", "dq_band"
 
 
 class SufficientStats(NamedTuple):
-    """One group's. `comoments` sums the products of the deviations from the means."""
+    """One group's count, means and co-moments (sums of products of deviations)."""
 
     group: Group
     n: int
@@ -43,7 +43,7 @@ class SufficientStats(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    """Of the `n` whole rows among a group's `rows`: the deviations', and their products'."""
+    """The sums of deviations and of their products, over the `n` of `rows` that have no NULL."""
 
     rows: int
     n: int
@@ -60,7 +60,7 @@ class _Sums(NamedTuple):
 def measure(
     rows: Cte, by: list[str], columns: list[str], context: StepContext
 ) -> tuple[list[SufficientStats], int]:
-    """Each group's moments, and the number of rows that lack a value."""
+    """Return each group's statistics, and the number of rows that lack a value."""
     cells = [rows.cell(column) for column in columns]
     is_whole = sa.and_(*(cell.is_not(None) for cell in cells))
     first = rows.fetch(rows.select(*cells).where(is_whole).limit(1))
@@ -93,7 +93,7 @@ def _moments(group: Group, sums: _Sums, origin: Floats) -> SufficientStats:
 def _deviations(
     rows: Cte, by: list[str], cells: list[Expr], origins: Sequence[Expr], is_whole: Expr
 ) -> Cte:
-    """In place of the values, and all NULL in a row that lacks one."""
+    """Replace values by their deviations, which are all NULL in a row that lacks one."""
     marked = rows.with_columns(
         {_WHOLE: SelectItem(sa.case((is_whole, verbatim(1))), INTEGER)}, rows.builder.fence
     )
@@ -112,7 +112,7 @@ def _scan(rows: Cte, by: list[str], columns: list[str], context: StepContext) ->
 
 
 def _scan_wide(rows: Cte, by: list[str], columns: list[str]) -> dict[Group, _Sums]:
-    """A result's row has a group's every sum: L, and then the upper half of Q."""
+    """Scan with one result row for each group, holding L and then the upper half of Q."""
     cells, size = list(map(rows.cell, columns)), len(columns)
     terms = [*cells, *(x * y for x, y in combinations_with_replacement(cells, 2))]
     found, upper = {}, np.triu_indices(size)
@@ -126,7 +126,7 @@ def _scan_wide(rows: Cte, by: list[str], columns: list[str]) -> dict[Group, _Sum
 def _scan_tall(
     rows: Cte, by: list[str], columns: list[str], height: int, context: StepContext
 ) -> dict[Group, _Sums]:
-    """The vertical layout: a result's row has a band of `height` lines of Q, and their part of L.
+    """Scan with one result row for each band of `height` lines of Q, and their part of L.
 
     Each row is paired with each band, and picks that band's columns to multiply all others by.
     """

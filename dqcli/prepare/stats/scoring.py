@@ -1,4 +1,4 @@
-"""Fitted models as SQL. A row with a NULL among a model's columns gets NULL."""
+"""Scores rows with a fitted model, in SQL. A row with a NULL input gets NULL."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
@@ -41,7 +41,7 @@ def logistic(rows: Cte, line: LinearModel, name: str) -> Cte:
 
 
 def multinomial(rows: Cte, classes: Mapping[str, LinearModel], name: str) -> Cte:
-    """The likeliest class, and each class's probability."""
+    """Add the likeliest class, and each class's probability."""
     staged, scores = _staged(rows, [-_value(rows, line) for line in classes.values()])
     best = _at_lowest(scores, [rows.builder.literal(label) for label in classes])
     staged, (lowest,) = _staged(staged, [_at_lowest(scores, scores)])
@@ -53,7 +53,7 @@ def multinomial(rows: Cte, classes: Mapping[str, LinearModel], name: str) -> Cte
 
 
 def nearest(rows: Cte, centroids: Mapping[Any, Point], name: str) -> Cte:
-    """The label of the nearest centroid; of the first, among equally near ones."""
+    """Add the label of the nearest centroid, the first among equally near ones."""
     values = casts.floats(rows, list(next(iter(centroids.values()))))
 
     def distance(point: Point) -> Expr:
@@ -79,7 +79,7 @@ def _exp(rows: Cte, power: Expr) -> Expr:
 
 
 def _at_lowest(scores: Sequence[Expr], outcomes: Sequence[Expr]) -> Expr:
-    """The outcome of the first score that no later one is below."""
+    """Pick the outcome of the lowest score, the first among equal ones."""
     cases = [
         (sa.and_(score.is_not(None), *(score <= later for later in scores[at + 1 :])), outcome)
         for at, (score, outcome) in enumerate(zip(scores, outcomes, strict=True))
@@ -88,7 +88,7 @@ def _at_lowest(scores: Sequence[Expr], outcomes: Sequence[Expr]) -> Expr:
 
 
 def _staged(rows: Cte, values: Sequence[Expr]) -> tuple[Cte, list[Expr]]:
-    """The rows with these values as further columns, so that each is computed once."""
+    """Add the values as columns, so that each is computed once."""
     items = {f"dq_term_{len(rows.names) + at}": SelectItem(x, FLOAT) for at, x in enumerate(values)}
     staged = rows.with_columns(items, rows.builder.fence)
     return staged, list(map(staged.cell, items))

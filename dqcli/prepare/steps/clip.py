@@ -53,9 +53,8 @@ class ClipStep(Step, frozen=True, kw_only=True):
         return self.range or self.percentiles or (self.min, self.max)
 
     def _fit(self, rows: Cte, columns: list[str]) -> list[Param]:
-        shares = [None if bound is None else float(bound) / 100 for bound in self.percentiles]
-        values = casts.finite_floats(rows, columns).values()
-        return [column_stats.to_param(column_stats.quantiles(rows, x, shares)) for x in values]
+        shares = [None if bound is None else bound / 100 for bound in self.percentiles]
+        return [column_stats.quantiles(rows, column, shares) for column in columns]
 
 
 def _clipped(rows: Cte, item: SelectItem, low: Any = None, high: Any = None) -> SelectItem:

@@ -63,7 +63,7 @@ class DeriveStep(Step, frozen=True):
 
 
 def _with(rows: Cte, computed: dict[str, SelectItem]) -> Cte:
-    """A NaN, such as the root of -1, becomes NULL."""
+    """Add the computed columns. A NaN, such as the root of -1, becomes NULL."""
     rows = rows.with_columns(computed)
     rows.describe()
     items = {name: rows.item(name) for name in computed if rows.kind(name) is Kind.FLOAT}
@@ -76,7 +76,7 @@ def _with(rows: Cte, computed: dict[str, SelectItem]) -> Cte:
 
 
 def _case(branches: Sequence[Branch], columns: Sequence[str]) -> str:
-    """YAML drops the quotes of 'high', so words are text where every outcome is text."""
+    """Write branches as a CASE. YAML drops the quotes of 'high', so bare words may be text."""
     outcomes = [sql for branch in branches for sql in (branch.then, branch.rest) if sql]
     words = {sql for sql in outcomes if _WORDS.fullmatch(sql) and not mentioned(sql, columns)}
     codes = set(filter(_CODES.fullmatch, outcomes))

@@ -1,4 +1,5 @@
 import re
+from decimal import Decimal
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -50,12 +51,11 @@ class FillStep(Step, frozen=True):
 
 def _fitted(rows: Cte, columns: list[str], statistic: str, context: StepContext) -> dict[str, Any]:
     def fit() -> list[Param]:
-        if statistic == "mode":
-            return [column_stats.to_param([column_stats.mode(rows, c)]) for c in columns]
-        values = list(casts.finite_floats(rows, columns).values())
         if statistic == "mean":
-            return list(map(column_stats.to_param, column_stats.means(rows, values)))
-        return [column_stats.to_param(column_stats.quantiles(rows, x, [0.5])) for x in values]
+            return column_stats.means(rows, columns)
+        if statistic == "mode":
+            return [column_stats.mode(rows, column) for column in columns]
+        return [column_stats.quantiles(rows, column, [Decimal("0.5")]) for column in columns]
 
     params = context.fit([f"{column} {statistic}" for column in columns], fit)
     kinds = [rows.kind(column) if statistic == "mode" else Kind.FLOAT for column in columns]
@@ -66,7 +66,7 @@ def _fitted(rows: Cte, columns: list[str], statistic: str, context: StepContext)
 
 
 def _kind(rows: Cte, column: str, text: str) -> Kind:
-    """A column that holds nothing takes the kind of what it is filled with."""
+    """Return a column's kind. One that holds only NULLs takes that of its filler."""
     is_number = rows.kind(column) is Kind.OTHER and re.fullmatch(notation.NUMBER, text)
     return Kind.DECIMAL if is_number else rows.kind(column)
 

@@ -16,7 +16,7 @@ from dqcli.prepare.step_base import Step, StepContext
 from dqcli.sql.elements import Expr, flag, verbatim
 
 _SKIP_NULLS = ("sum", "count", "min", "max", "avg")
-# Stands for each value's condition in turn. No SQL can hold it.
+# A placeholder for each value's condition. No user's SQL can contain it.
 _CONDITION = "\0"
 
 Cell = Callable[[Expr], SelectItem]
@@ -58,13 +58,13 @@ class PivotStep(Step, frozen=True, kw_only=True):
         return aggregate(rows, by, self.totals, zip(names, cells, strict=True))
 
     def _snapshot(self, rows: Cte, keys: Sequence[str]) -> Cte:
-        """Else a value that arrives after the others were found would be left out unseen."""
+        """Hold the rows still, or a value that arrives late would silently be left out."""
         used = mentioned(" ".join([self.value, *self.totals.values()]), rows.names)
         return rows if self.values else rows.snapshot([*keys, *used])
 
 
 def _is_filterable(formula: Formula) -> bool:
-    """Whether its aggregates can each be given one value's rows, in a single pass."""
+    """Tell whether a formula's aggregates can be filtered by value, all in a single pass."""
     return not formula.bare and bool(formula.aggregates) and {*formula.aggregates} <= {*_SKIP_NULLS}
 
 
@@ -76,7 +76,7 @@ def _filtered(rows: Cte, formula: Formula) -> Cell:
 
 
 def _picked(item: SelectItem) -> Cell:
-    """PostgreSQL has no greatest of some truths."""
+    """Pick each value's result with max(). Booleans go as 0 and 1, for PostgreSQL's sake."""
     is_truth = item.kind is Kind.BOOLEAN
     value = flag(item.value) if is_truth else item.value
 

@@ -62,17 +62,14 @@ class RescaleStep(Step, frozen=True, kw_only=True):
         return rows.with_columns(named(self.into, items))
 
     def _fit(self, rows: Cte, columns: list[str]) -> list[Param]:
-        values = list(casts.finite_floats(rows, columns).values())
         if self.method == "minmax":
-            return list(map(column_stats.to_param, column_stats.extremes(rows, values)))
-        return list(
-            map(column_stats.to_param, column_stats.means_and_deviations(rows, values, self.ddof))
-        )
+            return column_stats.extremes(rows, columns)
+        return column_stats.means_and_deviations(rows, columns, self.ddof)
 
     def _linear(
         self, rows: Cte, x: Expr, origin: float | None = None, second: float | None = None
     ) -> Expr:
-        """A column that does not vary is only shifted, as scikit-learn has it."""
+        """Shift and scale a column. A constant one is only shifted, as in scikit-learn."""
         literal = rows.builder.literal
         if origin is None or second is None:
             return x + sa.null()

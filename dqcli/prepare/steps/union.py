@@ -28,7 +28,7 @@ class UnionStep(Step, frozen=True):
 
 
 def _uncollated(rows: Cte, column: str) -> SelectItem:
-    """Texts of two collations, or a text and a UUID, cannot share a column."""
+    """Drop a text column's collation, as two different ones cannot share a column."""
     item = rows.item(column)
     is_text = rows.kind(column) is Kind.TEXT
     return item._replace(value=rows.dialect.by_code_point(item.value)) if is_text else item

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.sql.building import Builder, spliced
 from dqcli.sql.columns import ColumnType
+from dqcli.sql.constraints import is_on_any
 from dqcli.sql.elements import Expr, Named
-from dqcli.sql.writing import Occupant, Place, Writer, is_on_any
+from dqcli.sql.writing import Occupant, Place, Writer
 
 _GROUPS_BYTES, _AGGREGATE_BYTES = 2**27, 32
 _OF_TABLE = """database_name = current_database() AND lower(table_name) = lower(:name)

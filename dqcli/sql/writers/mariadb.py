@@ -13,17 +13,9 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.building import EVERY_ROW, MEDIAN, Builder
 from dqcli.sql.columns import ColumnType
+from dqcli.sql.constraints import broken_constraint, is_on_any, missing_from
 from dqcli.sql.elements import Expr, Named, Query, Written, verbatim
-from dqcli.sql.writing import (
-    DRAFT_PREFIX,
-    Occupant,
-    Place,
-    Types,
-    Writer,
-    broken_constraint,
-    is_on_any,
-    missing_from,
-)
+from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Types, Writer
 
 _LOCK = "concat(:name, '.', md5(coalesce(:schema, database())))"
 _IN_SCHEMA = "table_schema = coalesce(:schema, database())"

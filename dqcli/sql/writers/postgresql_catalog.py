@@ -81,11 +81,12 @@ ADDITIONS = f"""
         WHERE NOT tgisinternal
         UNION ALL SELECT 6, (SELECT attname FROM columns WHERE attnum = objsubid),
             format('COMMENT ON %s %s IS %L', substring(type FROM '[a-z]+$'), identity, description)
-        FROM t, pg_description, pg_identify_object(classoid, objoid, objsubid)
-        WHERE (classoid, objoid) IN (
-            SELECT CAST(CAST('pg_class' AS regclass) AS oid), CAST(t AS oid) UNION ALL
-            SELECT classid, objid FROM pg_depend WHERE refobjid = t AND deptype = 'a')
-        AND type ~ '^(table|view|index|trigger)'
+        FROM (SELECT CAST(CAST('pg_class' AS regclass) AS oid), CAST(t AS oid) FROM t UNION
+            SELECT classid, objid FROM t JOIN pg_depend ON refobjid = t AND deptype = 'a'
+            ) own (classoid, objoid)
+            JOIN pg_description USING (classoid, objoid),
+            pg_identify_object(classoid, objoid, objsubid)
+        WHERE type ~ '^(table|view|index|trigger)'
         UNION ALL SELECT 7, attname,
             format('GRANT %s %s ON %s TO %s %s', privilege_type, '(' || quote_ident(attname) || ')',
                 t, {_GRANTEE}, CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)

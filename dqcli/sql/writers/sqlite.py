@@ -11,8 +11,9 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.sql.building import EVERY_ROW, MEDIAN, Builder, plain_time, spliced
 from dqcli.sql.columns import ColumnType
+from dqcli.sql.constraints import is_on_any
 from dqcli.sql.elements import Expr, Named, quoted
-from dqcli.sql.writing import Occupant, Place, Writer, is_on_any
+from dqcli.sql.writing import Occupant, Place, Writer
 
 _DEVIATION = "{x} - avg({x}) OVER ({group})"
 _VARIANCE = "(sum({x} * {x}) / nullif(count({x}) - 1, 0))"

@@ -1,12 +1,12 @@
-"""Copies the constraints of one CREATE TABLE statement to another, for SQLite and DuckDB."""
+"""Decides which of a table's indexes and constraints a new table inherits, and copies them."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import sqlglot
-
+from dqcli.model.errors import MeasureError
+from dqcli.model.fragments import mentioned
 from dqcli.model.tables import folded
-from dqcli.sql.writing import is_on_any
 
 _FIRST_WORDS = (
     *("CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "CHECK"),
@@ -22,6 +22,25 @@ class _Element(NamedTuple):
     constraints: str
 
 
+def missing_from(new: Iterable[str], old: Iterable[str]) -> list[str]:
+    """List the old columns that the new table lacks."""
+    kept = set(map(folded, new))
+    return [column for column in old if folded(column) not in kept]
+
+
+def is_on_any(definition: str, columns: Sequence[str]) -> bool:
+    """Tell whether the SQL of an index or a constraint uses any of these columns of its table."""
+    own = re.split(r"(?i)\breferences\b", definition.partition("(")[2])[0]
+    return bool(mentioned(own, columns))
+
+
+def broken_constraint(said: str) -> MeasureError:
+    """The error for new rows that an old table's index or constraint refuses."""
+    problem = "The new rows break an index or constraint of the old table, which stays as it was"
+    remedy = "Correct the data, or drop the index or constraint."
+    return MeasureError(f"{problem}: {said.rstrip('.')}. {remedy}", discreet=f"{problem}. {remedy}")
+
+
 def with_constraints(new: str, old: str, gone: Sequence[str], dialect: str) -> str:
     """List the new table's columns with the old one's constraints, bar those on `gone` columns."""
     kept = [each for each in _elements(old, dialect) if not is_on_any(each.constraints, gone)]
@@ -32,6 +51,8 @@ def with_constraints(new: str, old: str, gone: Sequence[str], dialect: str) -> s
 
 def _elements(sql: str, dialect: str) -> Iterator[_Element]:
     """Split a statement at the commas of its list. Tokens keep the user's own spelling."""
+    import sqlglot
+
     depth, tokens = 0, list[sqlglot.Token]()
     for token in sqlglot.tokenize(sql, dialect):
         text = sql[token.start : token.end + 1]
