@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -24,6 +24,16 @@ _OF_TABLE = f"{_IN_SCHEMA} AND table_name = :name"
 _INDEX = re.compile(r"^  ((?:\w+ )?KEY .*?),?$", re.MULTILINE)
 _CONSTRAINT = re.compile(r"^  CONSTRAINT ([`\"])((?!Built by dq).*?)\1 (\w+ .*?),?$", re.MULTILINE)
 _COLUMN_CHECK = re.compile(r"^  [`\"].* (CHECK \((?!json_valid).*\)),?$", re.MULTILINE)
+
+
+class _Column(NamedTuple):
+    """A stored column. `type` includes its collation, and `is_key` means the primary key."""
+
+    name: str
+    type: str
+    is_required: bool
+    is_key: bool
+    comment: str
 
 
 class MariaDBBuilder(Builder):
@@ -163,7 +173,7 @@ class MariaDBWriter(Writer):
 
     def index(self, place: Place, columns: Sequence[str]) -> None:
         """Index each column, as UPDATE never joins by hash. Long text needs a prefix index."""
-        long = {c for c, type, *_ in self._columns(place) if re.match(r"\w*(text|blob)", type)}
+        long = {c.name for c in self._columns(place) if re.match(r"\w*(text|blob)", c.type)}
         indexes = ", ".join(f"ADD INDEX ({self.quote(c)}{'(191)' * (c in long)})" for c in columns)
         self.run(f"ALTER TABLE {self.spell(place)} {indexes}")
 
@@ -233,9 +243,8 @@ class MariaDBWriter(Writer):
                 "Its columns change, and it has triggers or another table's foreign key, which "
                 "cannot move to a new table. Drop those, run again, and add them back."
             )
-        draft, mark = self.spell(place.draft), self._mark_of(place)
         new, old = self._columns(place.draft), self._columns(place) if definition else []
-        gone = missing_from((c for c, *_ in new), (c for c, *_ in old))
+        gone = missing_from((column.name for column in new), (column.name for column in old))
         added = [*_INDEX.findall(definition), *_COLUMN_CHECK.findall(definition)]
         added, renamings = [sql for sql in added if not is_on_any(sql, gone)], []
         for _, name, sql in _CONSTRAINT.findall(definition):
@@ -247,41 +256,49 @@ class MariaDBWriter(Writer):
                     f"ALTER TABLE {self.spell(place)} DROP CONSTRAINT {interim}, "
                     f"ADD CONSTRAINT `{name}` {sql}"
                 )
-        if added:
-            self._run_constrained(f"ALTER TABLE {draft} ADD {', ADD '.join(added)}")
-        self._renamings += renamings
-        # A draft inherits NOT NULL from its inputs. Only one that a user added should outlive it.
-        is_marked = f"{place.mark} " in definition
-        kept = {c: (nullable == "NO" and is_marked, note) for c, _, _, nullable, note, _ in old}
-        changes = ["FORCE"]
-        for column, type, collation, nullable, own_note, key in self._columns(place.draft):
-            is_required, note = kept.get(column, (False, ""))
-            null = "NOT NULL" if is_required or key == "PRI" else "NULL"
-            if (nullable == "NO") != (null == "NOT NULL") or note:
-                collate = f"COLLATE {collation}" if collation else ""
-                text = self._written(sa.literal(note or own_note))
-                changes.append(
-                    f"MODIFY {self.quote(column)} {type} {collate} {null} COMMENT {text}"
-                )
+        mark = f"{self._mark_of(place)} {secrets.token_hex(2)}"
+        added.append(f"CONSTRAINT `{mark}` CHECK (1 = 1) /*!80016 NOT ENFORCED */")
         comment = re.search(r"^\).* COMMENT=('(?:[^']|'')*')", definition, re.MULTILINE)
-        with self._waiting_for_locks(60):  # Nothing but the draft is locked here.
-            self.run(
-                f"/*M! SET STATEMENT check_constraint_checks = 0 FOR */ ALTER TABLE {draft} "
-                f"ADD CONSTRAINT `{mark} {secrets.token_hex(2)}` CHECK (1 = 1) "
-                f"/*!80016 NOT ENFORCED */, COMMENT = {comment[1] if comment else repr(place.mark)}"
-            )
+        changes = [
+            *self._column_changes(new, old, is_marked=f"{place.mark} " in definition),
+            *(f"ADD {sql}" for sql in added),
+            f"COMMENT = {comment[1] if comment else repr(place.mark)}",
             # A snapshot taken while the draft was filled sees it empty. Once it is rebuilt, the
             # server tells that reader to try again instead.
-            self._run_constrained(f"ALTER TABLE {draft} {', '.join(changes)}")
+            "FORCE",
+        ]
+        self._run_constrained(f"ALTER TABLE {self.spell(place.draft)} {', '.join(changes)}")
+        self._renamings += renamings
+
+    def _column_changes(
+        self, new: Sequence[_Column], old: Sequence[_Column], *, is_marked: bool
+    ) -> Iterator[str]:
+        """Yield the clauses that give columns their old comments, and only a user's NOT NULL.
+
+        A draft inherits NOT NULL from its inputs, which must not bind the rows of later runs.
+        """
+        by_name = {column.name: column for column in old}
+        for column in new:
+            was = by_name.get(column.name)
+            is_required = bool(was and was.is_required and (is_marked or was.is_key))
+            comment = was.comment if was else ""
+            if column.is_required != is_required or comment:
+                yield (
+                    f"MODIFY {self.quote(column.name)} {column.type} "
+                    f"{'NOT NULL' if is_required else 'NULL'} "
+                    f"COMMENT {self._written(sa.literal(comment or column.comment))}"
+                )
 
     def _mark_of(self, place: Place) -> str:
-        columns = [column[:3] for column in self._columns(place.draft)]
+        columns = [(column.name, column.type) for column in self._columns(place.draft)]
         return f"{place.mark} {sha256(repr(columns).encode()).hexdigest()[:12]}"
 
-    def _columns(self, place: Place) -> Sequence[Any]:
-        """List each column's name, type, collation, nullability, comment and kind of key."""
+    def _columns(self, place: Place) -> list[_Column]:
         found = self._rows(f"SHOW FULL COLUMNS FROM {self.spell(place)}")
-        return [(*column[:4], column[-1], column[4]) for column in found]
+        return [
+            _Column(name, f"{type} COLLATE {by}" if by else type, null == "NO", key == "PRI", note)
+            for name, type, by, null, key, *_, note in found
+        ]
 
     def _references_to(self, place: Place) -> dict[tuple[str, Place], list[tuple[str, str]]]:
         """Find the foreign keys to a table, each with the quoted columns on either side."""
