@@ -1,8 +1,6 @@
 """Data quality tests in YAML, measured exactly inside any database or on files."""
 
-import sys
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -34,6 +32,11 @@ _HOMES = {
     ),
 }
 
+# Python binds a subpackage to its name on the first import only. Doing that now, and undoing it,
+# keeps `dqcli.clean` the function after `from dqcli.clean.repairs import Repair`.
+import_module("dqcli.clean")
+del globals()["clean"]
+
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
@@ -43,17 +46,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
-
-
-class _Face(ModuleType):
-    """Keeps `dqcli.clean` the function: importing a subpackage would bind it to the same name.
-
-    Such a subpackage is still reached with `from dqcli.clean import ...`.
-    """
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if not (name in _HOMES and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-
-sys.modules[__name__].__class__ = _Face

@@ -1,3 +1,3 @@
-from dqcli.cli import main
+from dqcli.cli.main import main
 
 main()

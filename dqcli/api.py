@@ -6,14 +6,14 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dqcli import runner
-from dqcli.compare import Options as CompareOptions
-from dqcli.compare import compare as compare_tags
+from dqcli.commands.compare.command import CompareOptions as CompareOptions
+from dqcli.commands.compare.command import compare as compare_tags
+from dqcli.commands.run.command import run as run_tasks
+from dqcli.commands.run.options import RunOptions
 from dqcli.model.errors import SpecError
-from dqcli.model.settings import Settings, Size
+from dqcli.model.settings import ByteSize, Settings
 from dqcli.model.values import Duration, current_time, parse_instant, parse_name, utc
-from dqcli.report.library import CleaningsReport, DatasetsReport, RunReport, TagsReport
-from dqcli.runner.options import Options
+from dqcli.report.python_reports import CleaningsReport, DatasetsReport, RunReport, TagsReport
 
 FilePath = str | PathLike[str]
 T = TypeVar("T")
@@ -42,7 +42,7 @@ def run(
     """
     if not all(isinstance(file, str | PathLike) for file in files):
         raise SpecError('Give paths, and frames by name: run("tasks.yaml", tables={"t": frame}).')
-    options = Options(
+    options = RunOptions(
         select=_patterns(select),
         frames=_frames(tables),
         due=due,
@@ -50,7 +50,7 @@ def run(
         failures=None if failures is None else Path(failures),
         **_common(tag, batch, variables, now, store, memory, timeout),
     )
-    return RunReport.of(runner.run([Path(file) for file in files or ["tasks.yaml"]], options))
+    return RunReport.of(run_tasks([Path(file) for file in files or ["tasks.yaml"]], options))
 
 
 def compare(
@@ -92,7 +92,7 @@ def _frames(tables: Mapping[str, Any] | None) -> dict[str, Any]:
         return {}
     if not isinstance(tables, Mapping):
         raise SpecError('Give the tables by name, such as tables={"claims": frame}.')
-    from dqcli.engine.frames.frame import frame_of
+    from dqcli.io.sources.frames.frame import frame_of
 
     return {name: frame_of(table) for name, table in tables.items()}
 
@@ -120,8 +120,8 @@ def clean(
     Results are recorded, and alerts sent, only when a `store` is given. A mistake in the spec
     raises SpecError; a guard that stops the output, or an unreadable input, is in the report.
     """
-    from dqcli.clean.job import command
-    from dqcli.clean.job.options import CleanOptions
+    from dqcli.commands.clean.job import command
+    from dqcli.commands.clean.job.options import CleanOptions
 
     options = CleanOptions(
         frames=_frames(tables),
@@ -159,8 +159,8 @@ def prepare(
     Results are recorded, and alerts sent, only when a `store` is given. A mistake in the file
     raises SpecError; a data set that cannot be built, or fails a test, is in the report.
     """
-    from dqcli.prepare.command import prepare
-    from dqcli.prepare.options import PrepareOptions
+    from dqcli.commands.prepare.command import prepare
+    from dqcli.commands.prepare.options import PrepareOptions
 
     options = PrepareOptions(
         select=_patterns(select),
@@ -198,7 +198,7 @@ def _common(
         "records": store is not None,
         "notifies": store is not None,
         "settings": Settings(
-            _parsed("memory", Size.parse, memory), _parsed("timeout", Duration.parse, timeout)
+            _parsed("memory", ByteSize.parse, memory), _parsed("timeout", Duration.parse, timeout)
         ),
     }
 

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from dqcli.assertions import Assertion
 from dqcli.assertions.judges import code_of
-from dqcli.engine.frames.frame import Frame, frame_of, from_matrix, is_matrix
+from dqcli.io.sources.frames.frame import Frame, frame_of, from_matrix, is_matrix
 
 F = TypeVar("F")
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import pytest
 
-from dqcli import cli
+from dqcli.cli import main
 from tests import conda_servers, servers
 
 DQ = [sys.executable, "-m", "dqcli"]
@@ -68,7 +68,7 @@ class Folder:
         """Run the command in this process."""
         out, err = io.StringIO(), io.StringIO()
         with redirect_stdout(out), redirect_stderr(err):
-            code = cli.execute([str(argument) for argument in arguments])
+            code = main.execute([str(argument) for argument in arguments])
         return _checked(Ended(code, out.getvalue(), err.getvalue()), exit)
 
     def start(self, *arguments, **options):

@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
-from dqcli.aggregates.rows import Rows
+from dqcli.aggregates.rows import ScanQuery
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, Query
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
-    from dqcli.arrays import Array
+    from dqcli.arrays.base import Array
 
 
-class Listing(NamedTuple):
+class FrequencyListing(NamedTuple):
     """A request for the `size` commonest values that occur `at_least` so often."""
 
     size: int = 0
     at_least: int = 1
 
 
-class Answer(NamedTuple):
+class QueryResult(NamedTuple):
     """What came back for one aggregate in one segment: its own columns, and the scan's listing."""
 
     columns: Sequence[Any]
@@ -50,14 +50,14 @@ class Aggregate(Struct, frozen=True, gc=False):
         """A query that runs the user's SQL in it, if it has any."""
         return None
 
-    def listing(self) -> Listing:
-        return Listing()
+    def listing(self) -> FrequencyListing:
+        return FrequencyListing()
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         """The SQL aggregates that it needs."""
         return []
 
-    def state(self, answer: Answer, rows: Rows) -> Any:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Any:
         """Its state: a `State` where results can be merged, else any value."""
         raise NotImplementedError
 
@@ -66,7 +66,7 @@ class Aggregate(Struct, frozen=True, gc=False):
         raise NotImplementedError
 
 
-class OfField(Aggregate, frozen=True):
+class FieldAggregate(Aggregate, frozen=True):
     field: Field
 
     has_array_form = True
@@ -75,7 +75,7 @@ class OfField(Aggregate, frozen=True):
         return (self.field,)
 
 
-class Standalone(Aggregate, frozen=True):
+class StandaloneAggregate(Aggregate, frozen=True):
     """An aggregate that cannot share a scan."""
 
     def query(self, relation: Relation) -> Query | None:

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from dqcli.aggregates.base import Answer, OfField
-from dqcli.aggregates.rows import Rows
+from dqcli.aggregates.base import FieldAggregate, QueryResult
+from dqcli.aggregates.rows import ScanQuery
 from dqcli.model.states import Extremes
 from dqcli.model.values import is_day, utc
 from dqcli.sql.elements import Expr
 
 if TYPE_CHECKING:
-    from dqcli.arrays import Array
+    from dqcli.arrays.base import Array
 
 # Clocks differ, and rows are written while a run goes on.
 CLOCK_SKEW = timedelta(minutes=15)
@@ -20,7 +20,7 @@ CLOCK_SKEW = timedelta(minutes=15)
 _EARLIEST_ZONE = timedelta(hours=14)
 
 
-class Newest(OfField, frozen=True):
+class Newest(FieldAggregate, frozen=True):
     """The latest value up to `until`, as both ends of its state. None is no limit.
 
     Where there is no such value, a date that is already today in some time zone stands in.
@@ -30,13 +30,13 @@ class Newest(OfField, frozen=True):
 
     compares = "order"
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         value = past = rows.value(self.field)
         if self.until is not None:
             past = sa.case((value <= rows.constant(self.field, self.until), value))
         return [rows.dialect.extremes(value)[0], rows.dialect.extremes(past)[1]]
 
-    def state(self, answer: Answer, rows: Rows) -> Extremes:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Extremes:
         return self._state(*(rows.python(self.field, end) for end in answer.columns))
 
     def array_state(self, values: "Array") -> Extremes:

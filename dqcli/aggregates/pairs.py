@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from dqcli.aggregates.base import Aggregate, Answer
-from dqcli.aggregates.rows import Rows
+from dqcli.aggregates.base import Aggregate, QueryResult
+from dqcli.aggregates.rows import ScanQuery
 from dqcli.model.states import Comoments, Moments
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, divided
 
 if TYPE_CHECKING:
-    from dqcli.arrays import Array
+    from dqcli.arrays.base import Array
 
 
-class OfWholeRows(Aggregate, frozen=True):
+class MultiFieldAggregate(Aggregate, frozen=True):
     """Rows in which any of the fields has no value are left out."""
 
     fields: tuple[Field, ...]
@@ -23,18 +23,18 @@ class OfWholeRows(Aggregate, frozen=True):
     def reads(self) -> tuple[Field, ...]:
         return self.fields
 
-    def _where_whole(self, rows: Rows, value: Expr) -> Expr:
+    def _where_whole(self, rows: ScanQuery, value: Expr) -> Expr:
         is_whole = sa.and_(*(rows.value(field).is_not(None) for field in self.fields))
         return sa.case((is_whole, rows.dialect.double(value)))
 
 
-class Pearson(OfWholeRows, frozen=True):
+class Pearson(MultiFieldAggregate, frozen=True):
     """In two passes, so that a large mean costs no precision."""
 
     needs_totals = True
     has_array_form = True
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         values = [self._where_whole(rows, rows.value(field)) for field in self.fields]
         means = [self._mean(rows, at, value) for at, value in enumerate(values)]
         gaps = [value - mean for value, mean in zip(values, means, strict=True)]
@@ -47,7 +47,7 @@ class Pearson(OfWholeRows, frozen=True):
             columns.append(sa.func.sum(rows.weighted(gap * gap)))
         return columns
 
-    def state(self, answer: Answer, rows: Rows) -> Comoments:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Comoments:
         count, products, *sides = answer.columns
         if not count:
             return Comoments()
@@ -62,18 +62,18 @@ class Pearson(OfWholeRows, frozen=True):
     def array_state(self, values: "Array") -> Comoments:
         return values.comoments()
 
-    def _mean(self, rows: Rows, at: int, value: Expr) -> Expr:
+    def _mean(self, rows: ScanQuery, at: int, value: Expr) -> Expr:
         total = sa.func.sum(rows.weighted(value))
         count = sa.func.sum(self._where_whole(rows, rows.weighted(None)))
         return divided(rows.total((self, at), total), rows.total((self, "count"), count))
 
 
-class MutualInformation(OfWholeRows, frozen=True):
+class MutualInformation(MultiFieldAggregate, frozen=True):
     """In bits, between the last field and the key that the others make."""
 
     needs_groups = True
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         *key, last = (rows.value(field) for field in self.fields)
         weight = self._where_whole(rows, rows.weighted(None))
 
@@ -83,6 +83,6 @@ class MutualInformation(OfWholeRows, frozen=True):
         surprise = divided(weight * total("all"), total("key", *key) * total("last", last))
         return [sa.func.sum(divided(weight, total("all")) * rows.dialect.ln(surprise))]
 
-    def state(self, answer: Answer, rows: Rows) -> float | None:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> float | None:
         (nats,) = answer.columns
         return None if nats is None else max(0.0, nats) / log(2)

@@ -18,18 +18,18 @@ _TOTALS = -1
 
 
 class SharedSource:
-    """What the `Rows` of one statement have in common."""
+    """What the `ScanQuery` of one statement have in common."""
 
     def __init__(self, relation: Relation) -> None:
         self.rows = relation.rows
         self.joins = 0
         self.labels = (f"dq_{number}" for number in count())
-        # Where several `Rows` are in one statement, their windows use these, and so share a sort.
+        # The windows of all scans in one statement use these, and so share a sort.
         self.partition: list[Expr] = []
         self.order: list[Expr] = []
 
 
-class Rows:
+class ScanQuery:
     """A relation's rows as aggregates see them, built up in layers as they ask for things.
 
     The bottom layer reads fields. Where `grouped`, equal rows are then folded into one with a

@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dqcli.aggregates.base import Aggregate, Answer, Listing, OfField
-from dqcli.aggregates.rows import Rows
+from dqcli.aggregates.base import Aggregate, FieldAggregate, FrequencyListing, QueryResult
+from dqcli.aggregates.rows import ScanQuery
 from dqcli.aggregates.standalone import ColumnCheck, ColumnTypes
 from dqcli.aggregates.statistics import (
     AllFrequencies,
-    Commonest,
     Distinct,
     Entropy,
-    Neighbours,
+    Quantile,
+    TopK,
     running_count,
 )
 from dqcli.model.kinds import Kind
-from dqcli.model.states import HASH_BITS, NUMBER_PROBE, TEXT_PROBE, Hashes, Leaders, Ranks, State
-from dqcli.sql.dialect import Dialect
-from dqcli.sql.elements import Expr, Written, divided, quoted, verbatim
+from dqcli.model.states import HASH_BITS, NUMBER_PROBE, TEXT_PROBE, Hashes, Ranks, State, TopValues
+from dqcli.sql.dialects.base import Dialect
+from dqcli.sql.elements import Expr, SqlTemplate, divided, quoted, verbatim
 
 if TYPE_CHECKING:
-    from dqcli.arrays import Array
+    from dqcli.arrays.base import Array
 
 _LEADERS_OF_MANY = 32
 _MOST_CHARACTERS = 32_000
@@ -33,33 +33,33 @@ _MOST_CHARACTERS = 32_000
 _MARGIN = 1.25
 
 
-class Sizes(NamedTuple):
+class SketchSizes(NamedTuple):
     values: int
     hashes: int
     ranks: int
 
 
-WHOLE = Sizes(values=256, hashes=2048, ranks=256)
-SEGMENT = Sizes(values=32, hashes=256, ranks=64)
+WHOLE = SketchSizes(values=256, hashes=2048, ranks=256)
+SEGMENT = SketchSizes(values=32, hashes=256, ranks=64)
 
 
-def sketches_for(measured: Collection[Aggregate], sizes: Sizes) -> dict[str, Aggregate]:
+def sketches_for(measured: Collection[Aggregate], sizes: SketchSizes) -> dict[str, Aggregate]:
     """By role, what later results need to know that the aggregates' own states do not tell."""
     if any(isinstance(each, ColumnCheck) for each in measured):
         return {"columns": ColumnTypes(())}
-    fields = {type(each): each.field for each in measured if isinstance(each, OfField)}
+    fields = {type(each): each.field for each in measured if isinstance(each, FieldAggregate)}
     sketches: dict[str, Aggregate] = {}
     for kind, field in fields.items():
-        if kind in (Distinct, Commonest, Entropy, Neighbours) and AllFrequencies not in fields:
-            sketches["leaders"] = Leading(field, sizes.values)
+        if kind in (Distinct, TopK, Entropy, Quantile) and AllFrequencies not in fields:
+            sketches["leaders"] = TopKSketch(field, sizes.values)
         if kind is Distinct:
-            sketches["hashes"] = LowestHashes(field, sizes.hashes)
-        if kind is Neighbours:
-            sketches["ranks"] = EvenRanks(field, sizes.ranks)
+            sketches["hashes"] = DistinctSketch(field, sizes.hashes)
+        if kind is Quantile:
+            sketches["ranks"] = QuantileSketch(field, sizes.ranks)
     return sketches
 
 
-def worth_keeping(states: Mapping[str, Any]) -> dict[str, State]:
+def mergeable_states(states: Mapping[str, Any]) -> dict[str, State]:
     """Those that can be stored, without ranks that a whole table of values gives too."""
     is_listed = "leaders" in states and states["leaders"].is_whole
     return {
@@ -69,33 +69,33 @@ def worth_keeping(states: Mapping[str, Any]) -> dict[str, State]:
     }
 
 
-class Leading(OfField, frozen=True):
+class TopKSketch(FieldAggregate, frozen=True):
     """All values where there are up to `size`, and otherwise the commonest few."""
 
     size: int
 
     needs_groups = True
 
-    def listing(self) -> Listing:
-        return Listing(self.size + 1)
+    def listing(self) -> FrequencyListing:
+        return FrequencyListing(self.size + 1)
 
-    def state(self, answer: Answer, rows: Rows) -> Leaders:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> TopValues:
         pairs = [(value, count) for (value,), count in answer.commonest[: self.size + 1]]
         return _leaders(pairs, len(pairs) <= self.size)
 
-    def array_state(self, values: "Array") -> Leaders:
+    def array_state(self, values: "Array") -> TopValues:
         is_whole = values.distinct() <= self.size
         return _leaders(values.commonest(self.size if is_whole else _LEADERS_OF_MANY), is_whole)
 
 
-def _leaders(pairs: Sequence[tuple[Any, int]], is_whole: bool) -> Leaders:
+def _leaders(pairs: Sequence[tuple[Any, int]], is_whole: bool) -> TopValues:
     kept: list[list[Any]] = []
     room = _MOST_CHARACTERS
     for value, count in pairs if is_whole else pairs[:_LEADERS_OF_MANY]:
         if (room := room - (len(value) if isinstance(value, str) else 0)) < 0:
-            return Leaders(kept, False)
+            return TopValues(kept, False)
         kept.append([value, count])
-    return Leaders(kept, is_whole)
+    return TopValues(kept, is_whole)
 
 
 def _hash_and_probe(dialect: Dialect, value: Expr, kind: Kind) -> tuple[Expr, Expr] | None:
@@ -105,10 +105,10 @@ def _hash_and_probe(dialect: Dialect, value: Expr, kind: Kind) -> tuple[Expr, Ex
         # As floats, 2 and 2.0 are one value, whatever type each batch gave the column.
         value, probe = dialect.double(value), dialect.double(verbatim(str(NUMBER_PROBE)))
         hashed = dialect.spellings.hashed_double or hashed
-    return (Written(hashed, value), Written(hashed, probe)) if hashed else None
+    return (SqlTemplate(hashed, value), SqlTemplate(hashed, probe)) if hashed else None
 
 
-class LowestHashes(OfField, frozen=True):
+class DistinctSketch(FieldAggregate, frozen=True):
     """By the engine's own hash, which is far cheaper than one that all engines share.
 
     The hash of a fixed value names the function, so no two functions' hashes are ever mixed.
@@ -118,25 +118,25 @@ class LowestHashes(OfField, frozen=True):
 
     needs_groups = True
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         spellings, value = rows.dialect.spellings, rows.value(self.field)
         hashes = _hash_and_probe(rows.dialect, value, rows.type(self.field).kind)
         if not (hashes and spellings.gathered):
             return []
         digest = sa.case((value.is_not(None), hashes[0]))
         lowest = (
-            Written(spellings.lowest, digest, verbatim(self.size))
+            SqlTemplate(spellings.lowest, digest, verbatim(self.size))
             if spellings.lowest
-            else Written(spellings.gathered, self._among_lowest(digest, rows))
+            else SqlTemplate(spellings.gathered, self._among_lowest(digest, rows))
         )
         return [lowest, sa.func.count(value), hashes[1]]
 
-    def _among_lowest(self, digest: Expr, rows: Rows) -> Expr:
+    def _among_lowest(self, digest: Expr, rows: ScanQuery) -> Expr:
         distinct = rows.distinct_count(self.field)
         is_low = digest * distinct < verbatim(int(_MARGIN * self.size) << HASH_BITS)
         return sa.case((is_low, rows.dialect.cast_text(digest)))
 
-    def state(self, answer: Answer, rows: Rows) -> Hashes | None:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Hashes | None:
         if not answer.columns:
             return None
         lowest, distinct, probe = answer.columns
@@ -156,12 +156,12 @@ class LowestHashes(OfField, frozen=True):
         return Hashes.of(f"{kind.family} {probe}", distinct, hashes)
 
 
-class EvenRanks(OfField, frozen=True):
+class QuantileSketch(FieldAggregate, frozen=True):
     size: int
 
     needs_groups = True
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         dialect, field = rows.dialect, self.field
         if not (gathered := dialect.spellings.gathered):
             return []
@@ -173,10 +173,10 @@ class EvenRanks(OfField, frozen=True):
 
         parts = [dialect.cast_text(part) for part in (slices(upto), dialect.double(value))]
         is_a_middle = slices(upto) > slices(upto - rows.value_weight(field))
-        middles = Written(gathered, sa.case((is_a_middle, dialect.joined(parts, " "))))
+        middles = SqlTemplate(gathered, sa.case((is_a_middle, dialect.joined(parts, " "))))
         return [middles, rows.count_values(value)]
 
-    def state(self, answer: Answer, rows: Rows) -> Ranks | None:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Ranks | None:
         if not answer.columns:
             return None
         middles, count = answer.columns

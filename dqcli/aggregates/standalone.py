@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import isfinite, isnan
 from typing import Any, NamedTuple
 
-from dqcli.aggregates.base import Standalone
+from dqcli.aggregates.base import StandaloneAggregate
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.states import Columns
@@ -16,7 +16,7 @@ from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_query
 
 
-class UserQuery(Standalone, frozen=True):
+class UserQuery(StandaloneAggregate, frozen=True):
     sql: str
 
     def query(self, relation: Relation) -> Query:
@@ -37,17 +37,17 @@ class UserQuery(Standalone, frozen=True):
         return number
 
 
-class Layout(NamedTuple):
+class SchemaDifference(NamedTuple):
     missing: list[str]
     mistyped: list[str]
     extra: list[str]
 
 
-class ColumnCheck(Standalone, frozen=True):
+class ColumnCheck(StandaloneAggregate, frozen=True):
     wanted: tuple[tuple[str, str], ...]
 
-    def result(self, found: Sequence[Sequence[Any]], relation: Shape) -> Layout:
-        layout = Layout([], [], list(relation.columns))
+    def result(self, found: Sequence[Sequence[Any]], relation: Shape) -> SchemaDifference:
+        layout = SchemaDifference([], [], list(relation.columns))
         for wanted, family in self.wanted:
             actual = column_or_none(wanted, list(relation.columns))
             if actual is None:

@@ -6,50 +6,50 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from dqcli.aggregates.base import Answer, Listing, OfField
-from dqcli.aggregates.rows import Rows
+from dqcli.aggregates.base import FieldAggregate, FrequencyListing, QueryResult
+from dqcli.aggregates.rows import ScanQuery
 from dqcli.model.kinds import Kind
 from dqcli.model.states import MOST_FREQUENCIES, Extremes, Frequencies, Moments, Total
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, divided, verbatim
 
 if TYPE_CHECKING:
-    from dqcli.arrays import Array
+    from dqcli.arrays.base import Array
 
 
-class Ends(OfField, frozen=True):
+class MinMax(FieldAggregate, frozen=True):
     compares = "order"
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         return rows.dialect.extremes(rows.value(self.field))
 
-    def state(self, answer: Answer, rows: Rows) -> Extremes:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Extremes:
         return Extremes(*(rows.python(self.field, end) for end in answer.columns))
 
     def array_state(self, values: "Array") -> Extremes:
         return values.extremes()
 
 
-class Lengths(OfField, frozen=True):
+class LengthRange(FieldAggregate, frozen=True):
     compares = None
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         return rows.dialect.extremes(rows.dialect.length(rows.value(self.field)))
 
-    def state(self, answer: Answer, rows: Rows) -> Extremes:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Extremes:
         return Extremes(*answer.columns)
 
     def array_state(self, values: "Array") -> Extremes:
         return values.lengths().extremes()
 
 
-class Sum(OfField, frozen=True):
-    def select(self, rows: Rows) -> list[Expr]:
+class Sum(FieldAggregate, frozen=True):
+    def select(self, rows: ScanQuery) -> list[Expr]:
         value = rows.value(self.field)
         parts = rows.dialect.sum_parts(value, rows.weight, rows.type(self.field))
         return [rows.count_values(value), *parts]
 
-    def state(self, answer: Answer, rows: Rows) -> Total:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Total:
         count, *parts = answer.columns
         return Total(int(count or 0), rows.dialect.join_sum(parts, rows.type(self.field)))
 
@@ -57,12 +57,12 @@ class Sum(OfField, frozen=True):
         return Total(len(values), values.sum())
 
 
-class Spread(OfField, frozen=True):
+class Variance(FieldAggregate, frozen=True):
     """Two passes, from the lowest value, so that neither size nor closeness costs precision."""
 
     needs_totals = True
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         dialect, field, value = rows.dialect, self.field, rows.value(self.field)
         low, mean = rows.lowest(field), divided(rows.value_sum(field), rows.value_count(field))
         centre, above_low = mean - dialect.double(low), value - low
@@ -82,7 +82,7 @@ class Spread(OfField, frozen=True):
             sa.func.sum(rows.weighted(gap * gap)),
         ]
 
-    def state(self, answer: Answer, rows: Rows) -> Moments:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Moments:
         count, low, high, origin, centre, gaps, squares = answer.columns
         if not count:
             return Moments()
@@ -98,20 +98,20 @@ class Spread(OfField, frozen=True):
         return values.moments()
 
 
-def running_count(rows: Rows, field: Field) -> Expr:
+def running_count(rows: ScanQuery, field: Field) -> Expr:
     """As a float, how many of the segment's values are at most this row's."""
     running = rows.running(sa.func.sum(rows.value_weight(field)), field)
     return rows.computed((field, "upto"), lambda: running, 1)
 
 
-class Neighbours(OfField, frozen=True):
+class Quantile(FieldAggregate, frozen=True):
     """For each share `top / bottom`, the two values that its quantile lies between."""
 
     shares: tuple[tuple[int, int], ...]
 
     needs_groups = True
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         value, upto = rows.value(self.field), running_count(rows, self.field)
         last = rows.value_count(self.field) - verbatim(1)
         columns = [rows.count_values(value)]
@@ -121,7 +121,7 @@ class Neighbours(OfField, frozen=True):
                 columns.append(sa.func.min(sa.case((is_past, value))))
         return columns
 
-    def state(self, answer: Answer, rows: Rows) -> dict[tuple[int, int], float | None]:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> dict[tuple[int, int], float | None]:
         count, *values = answer.columns
         values = [rows.python(self.field, value) for value in values]
         return self._interpolated(int(count or 0), values)
@@ -141,44 +141,44 @@ class Neighbours(OfField, frozen=True):
         return quantiles
 
 
-class Distinct(OfField, frozen=True):
+class Distinct(FieldAggregate, frozen=True):
     needs_groups = True
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         return [sa.func.count(rows.value(self.field))]
 
-    def state(self, answer: Answer, rows: Rows) -> int:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> int:
         return int(answer.columns[0] or 0)
 
     def array_state(self, values: "Array") -> int:
         return values.distinct()
 
 
-class Commonest(OfField, frozen=True):
+class TopK(FieldAggregate, frozen=True):
     size: int
 
     needs_groups = True
     compares = "order"
 
-    def listing(self) -> Listing:
-        return Listing(self.size)
+    def listing(self) -> FrequencyListing:
+        return FrequencyListing(self.size)
 
-    def state(self, answer: Answer, rows: Rows) -> list[list[Any]]:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> list[list[Any]]:
         return [[value, count] for (value,), count in answer.commonest[: self.size]]
 
     def array_state(self, values: "Array") -> list[list[Any]]:
         return [[value, count] for value, count in values.commonest(self.size)]
 
 
-class AllFrequencies(OfField, frozen=True):
+class AllFrequencies(FieldAggregate, frozen=True):
     """None where there are too many values to list."""
 
     needs_groups = True
 
-    def listing(self) -> Listing:
-        return Listing(MOST_FREQUENCIES + 1)
+    def listing(self) -> FrequencyListing:
+        return FrequencyListing(MOST_FREQUENCIES + 1)
 
-    def state(self, answer: Answer, rows: Rows) -> Frequencies | None:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Frequencies | None:
         if len(answer.commonest) > MOST_FREQUENCIES:
             return None
         return Frequencies.of((value, count) for (value,), count in answer.commonest)
@@ -189,14 +189,14 @@ class AllFrequencies(OfField, frozen=True):
         return Frequencies.of(values.commonest(MOST_FREQUENCIES))
 
 
-class Entropy(OfField, frozen=True):
+class Entropy(FieldAggregate, frozen=True):
     needs_groups = True
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         share = divided(rows.value_weight(self.field), rows.value_count(self.field))
         return [sa.func.sum(share * rows.dialect.ln(share))]
 
-    def state(self, answer: Answer, rows: Rows) -> float | None:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> float | None:
         (nats,) = answer.columns
         return None if nats is None else abs(nats) / log(2)
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dqcli.aggregates.base import Aggregate, Answer, Listing
-from dqcli.aggregates.rows import Rows
-from dqcli.arrays import COMPARISONS, Array, Comparison
-from dqcli.model.fragments import mentioned
+from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult
+from dqcli.aggregates.rows import ScanQuery
+from dqcli.arrays.base import COMPARISONS, Array, Comparison
+from dqcli.model.fragments import mentioned_columns
 from dqcli.model.states import Count
 from dqcli.sql.columns import Field, Shape
 from dqcli.sql.elements import Expr, Query, flag, verbatim
@@ -24,10 +24,10 @@ class RowCount(Aggregate, frozen=True):
     def reads(self) -> tuple[Field, ...] | None:
         return ()
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         return [rows.count()]
 
-    def state(self, answer: Answer, rows: Rows) -> Count:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Count:
         return Count(int(answer.columns[0] or 0))
 
     def array_state(self, values: Array) -> Count:
@@ -42,14 +42,14 @@ class Tally(RowCount, frozen=True):
     def reads(self) -> tuple[Field, ...] | None:
         return self.fields
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         raise NotImplementedError
 
     def telling(self, relation: Shape) -> list[Field]:
         """The fields whose values show people what is wrong with an offending row."""
         return [relation.field(field.column) for field in self.fields]
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         return [rows.count(self.offends(rows))]
 
     def array_offenders(self, values: Array) -> Array:
@@ -59,7 +59,7 @@ class Tally(RowCount, frozen=True):
     def array_state(self, values: Array) -> Count:
         return Count(len(self.array_offenders(values)))
 
-    def _values(self, rows: Rows) -> list[Expr]:
+    def _values(self, rows: ScanQuery) -> list[Expr]:
         return [rows.value(field) for field in self.fields]
 
 
@@ -71,7 +71,7 @@ class Nulls(Tally, frozen=True):
     has_array_form = True
     compares = None
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         return (sa.and_ if self.in_all else sa.or_)(*map(rows.is_null, self.fields))
 
     def telling(self, relation: Shape) -> list[Field]:
@@ -86,7 +86,7 @@ class Unreadable(Tally, frozen=True):
 
     has_array_form = True
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         (field,) = self.fields
         return rows.value(field).is_(None) & ~rows.is_null(field)
 
@@ -97,7 +97,7 @@ class Unreadable(Tally, frozen=True):
         return values.unreadable()
 
 
-class Beyond(Tally, frozen=True):
+class OutOfBounds(Tally, frozen=True):
     """Values, or lengths of text, on the wrong side of a limit. None is no limit."""
 
     comparison: Comparison
@@ -106,7 +106,7 @@ class Beyond(Tally, frozen=True):
 
     has_array_form = True
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         (field,) = self.fields
         if self.limit is None:
             return verbatim(1) == verbatim(0)
@@ -125,12 +125,12 @@ class Beyond(Tally, frozen=True):
         return compared.beyond(self.comparison, self.limit)
 
 
-class Unlisted(Tally, frozen=True):
+class NotInList(Tally, frozen=True):
     allowed: tuple[str, ...]
 
     has_array_form = True
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         (value,) = self._values(rows)
         is_listed = rows.dialect.is_among(value, self.allowed)
         # To Oracle an empty text is NULL, with which NOT IN is never true.
@@ -145,7 +145,7 @@ class Mismatches(Tally, frozen=True):
 
     has_array_form = True
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         (value,) = self._values(rows)
         return ~rows.dialect.matches(value, self.pattern)
 
@@ -164,7 +164,7 @@ class Violations(Tally, frozen=True):
     def trial(self, relation: Relation) -> Query:
         return relation.select(flag(user_condition(relation, self.condition).holds))
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         def broken() -> Expr:
             return flag(~user_condition(rows.relation, self.condition).holds)
 
@@ -187,7 +187,7 @@ class Unjudged(Tally, frozen=True):
         """None where the relation can have no such row."""
         return (user_query if self.is_query else user_condition)(relation, self.sql).unjudged
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         if (unjudged := self.predicate(rows.relation)) is None:
             return verbatim(1) == verbatim(0)
         return rows.computed(self, lambda: flag(unjudged)) == verbatim(1)
@@ -197,7 +197,7 @@ class Unjudged(Tally, frozen=True):
 
 
 def _named_in(sql: str, relation: Shape) -> list[Field]:
-    return [relation.field(name) for name in mentioned(sql, relation.columns)[:4]]
+    return [relation.field(name) for name in mentioned_columns(sql, relation.columns)[:4]]
 
 
 class Orphans(Tally, frozen=True):
@@ -213,18 +213,18 @@ class Orphans(Tally, frozen=True):
         sides = ((relation, self.fields), (self.parent, self.parent_fields))
         return [(side, field, False) for side, fields in sides for field in fields]
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         has_match = rows.computed(self, lambda: flag(self._matches(rows)))
         return sa.and_(has_match == verbatim(0), *(~rows.is_null(field) for field in self.fields))
 
-    def _matches(self, rows: Rows) -> Expr:
+    def _matches(self, rows: ScanQuery) -> Expr:
         if len(self.fields) == 1 and rows.dialect.hashes_subqueries:
             known = self.parent.select(self.parent.read(self.parent_fields[0]).value)
             return rows.relation.read(self.fields[0]).value.in_(known.correlate(None))
         # Where a row has no match, ClickHouse gives 0 and the others NULL.
         return self._join(rows) == verbatim(1)
 
-    def _join(self, rows: Rows) -> Expr:
+    def _join(self, rows: ScanQuery) -> Expr:
         """Most engines run a subquery in a select list row by row on large parents."""
         prefix = f"dq_parent_{rows.joins}"
         keys = [
@@ -241,50 +241,50 @@ class Orphans(Tally, frozen=True):
         return known.c[0]
 
 
-class Repeated(NamedTuple):
+class DuplicateCount(NamedTuple):
     surplus: int
     examples: list[Any]
 
     @classmethod
-    def of(cls, surplus: int, keys: Sequence[tuple[Any, ...]]) -> "Repeated":
+    def of(cls, surplus: int, keys: Sequence[tuple[Any, ...]]) -> "DuplicateCount":
         return cls(surplus, [key if len(key) > 1 else key[0] for key in keys[:EXAMPLES]])
 
 
-class Repeats(Tally, frozen=True):
+class Duplicates(Tally, frozen=True):
     """Surplus rows. All rows of a repeated key offend, as none can be told to be the original."""
 
     needs_groups = True
     has_array_form = True
 
-    def listing(self) -> Listing:
-        return Listing(EXAMPLES, at_least=2)
+    def listing(self) -> FrequencyListing:
+        return FrequencyListing(EXAMPLES, at_least=2)
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         return (rows.frequency(self.fields) > verbatim(1)) & ~Nulls(self.fields).offends(rows)
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         return [
             sa.func.sum(sa.case((self.offends(rows), rows.frequency(self.fields) - verbatim(1))))
         ]
 
-    def state(self, answer: Answer, rows: Rows) -> Any:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Any:
         keys = [key for key, count in answer.commonest if count > 1]
-        return Repeated.of(int(answer.columns[0] or 0), keys)
+        return DuplicateCount.of(int(answer.columns[0] or 0), keys)
 
     def array_state(self, values: Array) -> Any:
         suspects = values.suspects()
         surplus = len(suspects) - suspects.distinct()
         commonest = suspects.commonest(EXAMPLES) if surplus else []
-        return Repeated(surplus, [value for value, count in commonest if count > 1])
+        return DuplicateCount(surplus, [value for value, count in commonest if count > 1])
 
 
-class Repeating(Repeats, frozen=True):
+class Repeating(Duplicates, frozen=True):
     """All the rows of repeated keys, the first of each among them."""
 
-    def select(self, rows: Rows) -> list[Expr]:
+    def select(self, rows: ScanQuery) -> list[Expr]:
         return [rows.count(self.offends(rows))]
 
-    def state(self, answer: Answer, rows: Rows) -> Any:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Any:
         return int(answer.columns[0] or 0)
 
     def array_state(self, values: Array) -> Any:
@@ -297,7 +297,7 @@ class Conflicts(Tally, frozen=True):
 
     needs_groups = True
 
-    def offends(self, rows: Rows) -> Expr:
+    def offends(self, rows: ScanQuery) -> Expr:
         *key, value = self._values(rows)
         order = [rows.frequency(self.fields).desc(), value]
         window = rows.over(
@@ -309,6 +309,6 @@ class Conflicts(Tally, frozen=True):
         commonest = rows.computed(self, lambda: window, 2)
         return sa.and_(value != commonest, *(part.is_not(None) for part in key))
 
-    def state(self, answer: Answer, rows: Rows) -> Any:
+    def state(self, answer: QueryResult, rows: ScanQuery) -> Any:
         # No Count, because the conflicts of two batches do not add up.
         return super().state(answer, rows).rows

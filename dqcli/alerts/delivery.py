@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from dqcli.alerts.events import Event, problems_event
 from dqcli.alerts.incidents import incident_key, update_incidents
+from dqcli.config.recipients import Recipients
 from dqcli.model.errors import StoreError
-from dqcli.model.results import Level, Verdict
-from dqcli.spec.recipients import Recipients
-from dqcli.store import Store
+from dqcli.model.results import CommandReport, Level
+from dqcli.store.connection import Store
 from dqcli.store.outbox import Notice, Outbox
 from dqcli.store.tables import key_of
 
@@ -54,7 +54,11 @@ Pending = dict[Channel, list[Notice]]
 
 
 def send_alerts(
-    command: str, audiences: Sequence[Audience], report: Verdict, batch: str | None, now: datetime
+    command: str,
+    audiences: Sequence[Audience],
+    report: CommandReport,
+    batch: str | None,
+    now: datetime,
 ) -> None:
     """Send what is new or still waiting, the report's problems included.
 

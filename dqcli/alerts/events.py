@@ -9,7 +9,7 @@ from itertools import accumulate, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.model.results import Level, Result, Segment, Status, segment_key, titled
+from dqcli.model.results import Level, Result, Segment, Status, segment_key, title_of
 from dqcli.model.values import current_time
 from dqcli.store.tables import key_of
 
@@ -111,7 +111,7 @@ def events_of_results(results: Iterable[Result], open_tests: Collection[str] = (
         own = {test: _event(segments) for test, segments in by_test.items()}
         events += own.values()
         for task, event in expanded(open_tests, own):
-            events.append(pattern_recovery(event, key_of("run", task, tag), titled(task, tag)))
+            events.append(pattern_recovery(event, key_of("run", task, tag), title_of(task, tag)))
     return events
 
 
@@ -120,7 +120,7 @@ def _event(segments: list[Result]) -> Event:
     bad = sorted((r for r in segments if r.status.is_bad), key=lambda r: r.status.rank)
     return Event(
         subject=key_of("run", first.id, first.tag),
-        title=titled(first.id, first.tag),
+        title=title_of(first.id, first.tag),
         status=Status.gravest(result.status for result in segments),
         batch=first.batch,
         text=summary([str(replace(r, error=r.error and redacted_error(r))) for r in bad]),

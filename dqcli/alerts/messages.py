@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from dqcli.model.display import plural, printable
 from dqcli.model.results import Level
-from dqcli.model.wording import plural, printable
 from dqcli.store.outbox import Notice
 
 _MOST_LINES = 15

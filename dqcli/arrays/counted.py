@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from dqcli.arrays import Array
+from dqcli.arrays.base import Array
 
 
 class CountedArray(Array):

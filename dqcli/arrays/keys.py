@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dqcli.arrays import Array
+from dqcli.arrays.base import Array
 from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, may_repeat
 from dqcli.arrays.layouts import without_views
 from dqcli.arrays.values import to_python

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dqcli.arrays import COMPARISONS, Array, Comparison
+from dqcli.arrays.base import COMPARISONS, Array, Comparison
 from dqcli.arrays.hashes import CHUNK, hashes_of_floats, lowest, may_repeat
 from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy

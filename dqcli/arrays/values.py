@@ -9,14 +9,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dqcli.arrays import Array, Comparison
+from dqcli.arrays.base import Array, Comparison
 from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, lowest, may_repeat
 from dqcli.arrays.layouts import chunks_of, without_views
 from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
 from dqcli.model.states import TEXT_PROBE, Extremes
 from dqcli.model.values import exact, utc
-from dqcli.sql.patterns import RE2, respell
+from dqcli.sql.patterns.spelling import RE2, respell
 
 _FUNCTIONS = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
 _SAMPLE_ROWS = 10_000

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, TypeVar, get_args
 
 from dqcli.assertions.judges import code_of
-from dqcli.engine.frames.frame import name_of
+from dqcli.io.sources.frames.frame import name_of
 from dqcli.methods.range import End, Inclusive, Range
 from dqcli.model import notation
 from dqcli.model.errors import suggestion

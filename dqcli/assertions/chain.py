@@ -12,22 +12,22 @@ from msgspec.structs import replace
 
 from dqcli.assertions.arguments import names_of, sql
 from dqcli.assertions.judges import Judge, as_data, bound_of, hinted
-from dqcli.checks import Check
+from dqcli.checks.check import Check
 from dqcli.checks.implied import with_implied
 from dqcli.checks.masks import Mask
 from dqcli.checks.policy import Policy
-from dqcli.engine.frames.frame import Frame, frame_of, from_matrix, is_matrix
+from dqcli.commands.run.frame_checks import run_checks
+from dqcli.commands.run.options import RunOptions
+from dqcli.io.sources.frames.frame import Frame, frame_of, from_matrix, is_matrix
 from dqcli.methods.base import Method
 from dqcli.methods.schema import Schema
 from dqcli.model.errors import DataQualityError, DataQualityWarning
 from dqcli.model.expectations import Bound
-from dqcli.model.fragments import mentioned
+from dqcli.model.fragments import mentioned_columns
 from dqcli.model.loads import Load
 from dqcli.model.results import DEFAULT_TAG, Level
-from dqcli.model.tables import Table, folded
-from dqcli.report.library import RunReport
-from dqcli.runner.held import run_checks
-from dqcli.runner.options import Options
+from dqcli.model.tables import Table, fold_name
+from dqcli.report.python_reports import RunReport
 
 FilePath = str | PathLike[str]
 Label = Hashable
@@ -90,7 +90,7 @@ class Chain:
                 "assertion = assertion.is_complete('id')."
             )
         store, frame = self.store if store is None else store, self.frame_of(data)
-        options = Options(
+        options = RunOptions(
             tag=tag,
             batch=batch,
             frames={_DATA.name: frame},
@@ -222,8 +222,8 @@ class Chain:
 def _reads(check: Check, columns: Collection[str]) -> bool:
     method = check.method
     named = method.columns if isinstance(method, Schema) else method.named_columns()
-    return not set(map(folded, named)).isdisjoint(map(folded, columns)) or any(
-        mentioned(text, columns) for text in check.user_sql
+    return not set(map(fold_name, named)).isdisjoint(map(fold_name, columns)) or any(
+        mentioned_columns(text, columns) for text in check.user_sql
     )
 
 

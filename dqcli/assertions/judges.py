@@ -98,7 +98,7 @@ class Stated(Bound, frozen=True, kw_only=True):
             return bool(verdict)
         except Exception as error:
             message = f"The judge {_spelled(self.function)} raised {type(error).__name__}"
-            raise MeasureError(f"{message}: {error}", discreet=message) from error
+            raise MeasureError(f"{message}: {error}", redacted=message) from error
 
     def wording(self, metric: str) -> str:
         said = super().wording(metric) if self.function is None else _spelled(self.function)

@@ -7,7 +7,7 @@ from typing import Self
 from dqcli.assertions import arguments
 from dqcli.assertions.chain import Chain, Hint, Label
 from dqcli.assertions.judges import Judge
-from dqcli.engine.frames.frame import name_of
+from dqcli.io.sources.frames.frame import name_of
 from dqcli.methods.amount import Amount
 from dqcli.methods.code import Code
 from dqcli.methods.correlation import Correlation

@@ -5,7 +5,7 @@ from typing import Self
 from dqcli.assertions import arguments
 from dqcli.assertions.chain import Chain, Hint, Label, Labels, Share
 from dqcli.assertions.judges import Judge
-from dqcli.engine.frames.frame import name_of
+from dqcli.io.sources.frames.frame import name_of
 from dqcli.methods.complete import Complete
 from dqcli.methods.dependency import Dependency
 from dqcli.methods.rule import Rule

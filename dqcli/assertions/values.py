@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from dqcli.assertions import arguments, patterns
 from dqcli.assertions.chain import Chain, Hint, Label, Share
-from dqcli.engine.frames.frame import name_of
+from dqcli.io.sources.frames.frame import name_of
 from dqcli.methods.code import Code
 from dqcli.methods.freshness import Freshness
 from dqcli.methods.range import Inclusive, Range

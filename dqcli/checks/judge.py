@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from math import isfinite
 from typing import Any
 
-from dqcli.checks import Check
+from dqcli.checks.check import Check
 from dqcli.methods.metrics import Metric, NotMeasured
 from dqcli.model.errors import MeasureError
 from dqcli.model.expectations import Bound

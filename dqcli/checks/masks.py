@@ -11,8 +11,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from dqcli.model.errors import MeasureError
-from dqcli.model.fragments import mentioned, tokens, unquoted
-from dqcli.model.tables import Table, folded, matches, names_a_file
+from dqcli.model.fragments import mentioned_columns, tokens, unquoted
+from dqcli.model.tables import Table, fold_name, matches, names_a_file
 from dqcli.sql.connect import file_of, parse_url
 
 ALL_COLUMNS = ("*",)
@@ -53,11 +53,11 @@ class Mask(Struct, frozen=True):
     def among(self, names: Sequence[str]) -> set[str]:
         """Return the columns that it hides, of a table that it applies to."""
         if self.known is not None:
-            known = set(map(folded, self.known))
-            return {name for name in names if folded(name) not in known}
-        patterns = [open_variables(folded(column)) for column in self.columns]
-        found = {name for name in names if any(matches(p, folded(name)) for p in patterns)}
-        return found.union(mentioned(self.sql, names))
+            known = set(map(fold_name, self.known))
+            return {name for name in names if fold_name(name) not in known}
+        patterns = [open_variables(fold_name(column)) for column in self.columns]
+        found = {name for name in names if any(matches(p, fold_name(name)) for p in patterns)}
+        return found.union(mentioned_columns(self.sql, names))
 
     def fits(self, names: Sequence[str]) -> bool:
         """Whether each of its columns is among these, and its SQL reads one."""
@@ -172,7 +172,7 @@ def only_names(sql: str) -> str:
 
 
 def reads_all(sql: str) -> bool:
-    return bool(mentioned(sql, [""]))
+    return bool(mentioned_columns(sql, [""]))
 
 
 def open_variables(text: str) -> str:

@@ -21,12 +21,12 @@ from dqcli.checks.masks import (
     reads_all,
     tables_in,
 )
-from dqcli.methods import METHODS, METRIC_NAMES
+from dqcli.methods.registry import METHODS, METRIC_NAMES
 from dqcli.model.drift import DISTANCES
 from dqcli.model.origins import Origin
 from dqcli.model.results import MASK, Finding, Result
 from dqcli.model.states import Columns, Count
-from dqcli.model.tables import Table, folded
+from dqcli.model.tables import Table, fold_name
 
 WITHHELD = "The message is withheld, as it may hold masked values."
 
@@ -86,7 +86,7 @@ class Policy:
         subject = f"A mask on '{', '.join(mask.columns)}'" if mask.columns else "A mask on SQL"
         earlier = (m for m in self.last_seen if m.id == mask.id and self._applies(m, table))
         known = next((m.known for m in earlier if m.known), tuple(names))
-        lost = {*map(folded, mask.among(known))} - {*map(folded, names)}
+        lost = {*map(fold_name, mask.among(known))} - {*map(fold_name, names)}
         if mask.columns == ALL_COLUMNS and len(lost) < len(known):
             lost = set()  # It hides any new column anyway, and the header is still there.
         if not mask.fits(in_all):
@@ -96,7 +96,7 @@ class Policy:
                 f"{subject} matches no column of {table}, so all its values and column names are "
                 "hidden. Correct the mask, or the table's header."
             )
-        elif lost and not {*map(folded, names)} <= {*map(folded, known)}:
+        elif lost and not {*map(fold_name, names)} <= {*map(fold_name, known)}:
             self.note(
                 f"{subject} has lost the column '{min(lost)}' of {table}, so the columns that "
                 "have come since are hidden. Edit the mask to name those that it should hide."
@@ -163,9 +163,9 @@ class Policy:
 
     def without_names(self, text: str, typed: Iterable[str] = ()) -> str:
         """Replace the hidden column names in a message by their aliases."""
-        kept = set(map(folded, typed))
+        kept = set(map(fold_name, typed))
         aliases = {n: a for own in self._aliases.values() for n, a in own.items()}
-        names = sorted((n for n in aliases if n in text and folded(n) not in kept), key=len)
+        names = sorted((n for n in aliases if n in text and fold_name(n) not in kept), key=len)
         if not names:
             return text
         pattern = rf"(?<![\w*])(?:{'|'.join(map(re.escape, reversed(names)))})(?!\w)"

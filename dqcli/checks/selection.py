@@ -7,7 +7,7 @@ from glob import has_magic
 
 from msgspec import Struct
 
-from dqcli.checks import Check
+from dqcli.checks.check import Check
 from dqcli.model.errors import SpecError, suggestion
 
 

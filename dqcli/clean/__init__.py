@@ -1,1 +1,1 @@
-"""`dq clean`: searches for repairs to a table, and writes the cleaned table."""
+"""What a repair operator of your own imports. `dqcli.clean(...)` is the function in `api`."""

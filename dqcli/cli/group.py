@@ -58,7 +58,7 @@ for _module in iter_modules(commands.__path__):
     dq.add_command(_refusing_repeats(import_module(f"{commands.__name__}.{_module.name}").command))
 
 
-def ended(arguments: list[str]) -> int:
+def run_command_line(arguments: list[str]) -> int:
     try:
         return dq.main(arguments, prog_name="dq", standalone_mode=False) or Exit.PASSED
     except click.ClickException as mistake:
@@ -72,10 +72,10 @@ def ended(arguments: list[str]) -> int:
 
 
 def _explain(error: Exception) -> int:
-    from dqcli.model.errors import DqError, SpecError, unexpected
-    from dqcli.model.wording import printable
+    from dqcli.model.display import printable
+    from dqcli.model.errors import DqError, SpecError, unexpected_error_text
 
-    cause = printable(str(error)) if isinstance(error, DqError) else unexpected(error)
+    cause = printable(str(error)) if isinstance(error, DqError) else unexpected_error_text(error)
     with suppress(OSError):  # The exit code stands even if no one reads this.
         click.echo(f"Error: {cause}", err=True)
     return Exit.MISTAKE if isinstance(error, SpecError) else Exit.BROKEN

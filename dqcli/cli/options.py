@@ -8,7 +8,7 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+class ParsedParam(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     """A value that one of the model's parsers reads, such as `values:Duration.parse`."""
 
     def __init__(self, name: str, parser: str) -> None:
@@ -18,7 +18,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         from pkgutil import resolve_name
 
-        from dqcli.model.wording import printable
+        from dqcli.model.display import printable
 
         try:
             return resolve_name(f"dqcli.model.{self._parser}")(value)
@@ -26,7 +26,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
             self.fail(printable(str(error)), param, ctx)
 
 
-class Written(click.Path):
+class OutputPath(click.Path):
     """A report's file. `dq run --html tasks.yaml` is a slip that would cost the task file."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
@@ -43,10 +43,10 @@ class Written(click.Path):
         return super().convert(value, param, ctx)
 
 
-WRITTEN = Written(dir_okay=False)
-TIME = Parsed("iso_time", "values:parse_instant")
-MOMENT = Parsed("when", "values:parse_moment")
-NAME = Parsed("name", "values:parse_name")
+WRITTEN = OutputPath(dir_okay=False)
+TIME = ParsedParam("iso_time", "values:parse_instant")
+MOMENT = ParsedParam("when", "values:parse_moment")
+NAME = ParsedParam("name", "values:parse_name")
 
 
 def _variables(
@@ -108,12 +108,12 @@ html = click.option("--html", type=WRITTEN, help="Also write an HTML page here."
 limits = together(
     click.option(
         "--timeout",
-        type=Parsed("span", "values:Duration.parse"),
+        type=ParsedParam("span", "values:Duration.parse"),
         help="Cancel a query after this long, such as 10m.",
     ),
     click.option(
         "--memory",
-        type=Parsed("size", "settings:Size.parse"),
+        type=ParsedParam("size", "settings:Size.parse"),
         envvar="DQ_MEMORY",
         help="Memory for work on files, such as 2GB; the rest spills to disk.",
     ),

@@ -13,16 +13,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.cli.exits import exit_code
-from dqcli.engine.inputs import access_of_databases
-from dqcli.model.access import Access
+from dqcli.io.sources.input_files import access_of_databases
 from dqcli.model.errors import DqError, SpecError
-from dqcli.model.files import written_whole
-from dqcli.model.results import Verdict
+from dqcli.model.file_access import Access
+from dqcli.model.files import atomic_write
+from dqcli.model.results import CommandReport
 from dqcli.report.junit import Case, junit
 from dqcli.report.text import Line, render
 
 
-def say(text: str, *, is_json: bool = False) -> None:
+def print_text(text: str, *, is_json: bool = False) -> None:
     """Print, whatever the locale, and whether or not anyone still reads the pipe."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8" if is_json else None, errors="backslashreplace")
@@ -33,13 +33,13 @@ def say(text: str, *, is_json: bool = False) -> None:
         raise DqError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
-def say_lines(lines: Iterable[Line]) -> None:
+def print_lines(lines: Iterable[Line]) -> None:
     is_terminal = sys.stdout is not None and sys.stdout.isatty()
     is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    say(render(lines, colour=is_terminal and not is_plain))
+    print_text(render(lines, colour=is_terminal and not is_plain))
 
 
-def complain(*messages: str) -> None:
+def print_errors(*messages: str) -> None:
     for message in messages:
         with suppress(OSError):
             click.echo(render([[message]]), err=True)
@@ -47,7 +47,7 @@ def complain(*messages: str) -> None:
 
 def write(path: str, pieces: Iterable[str], access: Access) -> None:
     try:
-        with written_whole(Path(path), access) as file:
+        with atomic_write(Path(path), access) as file:
             file.writelines(pieces)
     except OSError as error:
         raise DqError(f"Cannot write {path}: {error.strerror}.") from None
@@ -69,14 +69,14 @@ class Output(Struct, frozen=True):
 
     def conclude(
         self,
-        verdict: Verdict,
+        verdict: CommandReport,
         lines: Iterable[Line],
         cases: Iterable[Case],
         stores: Iterable[str] = (),
     ) -> NoReturn:
         """`stores` are read for the earlier results that a page shows."""
         if self.html:
-            from dqcli.report.html import page_text
+            from dqcli.report.html.render import page_text
             from dqcli.report.html.verdicts import verdict_page
 
             stores = list(stores)
@@ -87,16 +87,16 @@ class Output(Struct, frozen=True):
             _write_beside(verdict, self.junit, [text], verdict.access)
         if verdict.status.is_bad or not self.quiet:
             if self.format == "json":
-                say(verdict.to_json(indent=2), is_json=True)
+                print_text(verdict.to_json(indent=2), is_json=True)
             else:
-                say_lines(lines)
-        complain(*(f"Error: {problem}" for problem in verdict.problems), *verdict.notes)
+                print_lines(lines)
+        print_errors(*(f"Error: {problem}" for problem in verdict.problems), *verdict.notes)
         if verdict.mistake:
             raise SpecError(verdict.mistake)
         sys.exit(exit_code(verdict.status, strict=self.strict))
 
 
-def _write_beside(verdict: Verdict, path: str, pieces: Iterable[str], access: Access) -> None:
+def _write_beside(verdict: CommandReport, path: str, pieces: Iterable[str], access: Access) -> None:
     """The verdict is still printed where its file cannot be written."""
     try:
         write(path, pieces, access)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dqcli.model.wording import printable
+from dqcli.model.display import printable
 
 _PATIENCE_SECONDS = 0.7
 

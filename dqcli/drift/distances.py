@@ -7,9 +7,9 @@ from itertools import accumulate
 from math import log
 from typing import Any, NamedTuple
 
-from dqcli.model.states import Columns, Frequencies, Leaders, Ranks, State, alike
+from dqcli.model.display import show
+from dqcli.model.states import Columns, Frequencies, Ranks, State, TopValues, alike
 from dqcli.model.values import is_number
-from dqcli.model.wording import show
 
 _PSI_BINS = 10
 # Stands in for a share of 0, whose logarithm has no value.
@@ -28,7 +28,7 @@ class Distance(NamedTuple):
     is_exact: bool = True
 
 
-class Profile(NamedTuple):
+class Distribution(NamedTuple):
     """Each value with its weight."""
 
     pairs: Sequence[Sequence[Any]]
@@ -52,17 +52,17 @@ def distance(metric: str, before: States, after: States) -> Distance | None:
     return _between(metric, first, second) if first.is_ordered == second.is_ordered else None
 
 
-def _profile(states: States) -> Profile | None:
+def _profile(states: States) -> Distribution | None:
     if isinstance(codes := states.get("frequencies"), Frequencies):
-        return Profile(codes.pairs, is_ordered=False)
+        return Distribution(codes.pairs, is_ordered=False)
     if isinstance(ranks := states.get("ranks"), Ranks):
-        return Profile(list(Counter(ranks.values).items()), is_ordered=True, is_exact=False)
-    if isinstance(leaders := states.get("leaders"), Leaders) and leaders.is_whole:
-        return Profile(leaders.pairs, all(is_number(value) for value, _ in leaders.pairs))
+        return Distribution(list(Counter(ranks.values).items()), is_ordered=True, is_exact=False)
+    if isinstance(leaders := states.get("leaders"), TopValues) and leaders.is_whole:
+        return Distribution(leaders.pairs, all(is_number(value) for value, _ in leaders.pairs))
     return None
 
 
-def _between(metric: str, before: Profile, after: Profile) -> Distance:
+def _between(metric: str, before: Distribution, after: Distribution) -> Distance:
     old, new = map(_shares, alike(before.pairs, after.pairs))
     is_exact = before.is_exact and after.is_exact
     if not before.is_ordered:

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from dqcli.checks.policy import Policy
 from dqcli.drift import limits
 from dqcli.drift.distances import Distance, distance
+from dqcli.drift.history import History, has_failed
 from dqcli.drift.limits import Limit, TooLittleHistory
-from dqcli.drift.past import Past, has_failed
 from dqcli.model.drift import DISTANCES, Change, Usual, Watch
-from dqcli.model.errors import DqError, StoreError, contained
+from dqcli.model.errors import DqError, StoreError, as_measure_error
 from dqcli.model.results import Finding, Result, Status, segment_key
 from dqcli.model.states import MOST_FREQUENCIES
-from dqcli.store import Store
+from dqcli.store.connection import Store
 from dqcli.store.queries import StoreReader
 
 _REMEDY = "if that is the new normal, run again with --accept"
@@ -53,14 +53,14 @@ def _judged(
     if refusal := _refusal(results, watches):
         return _as_errors(results, refusal)
     try:
-        with contained():
-            return _tried(results, watches, Past(reader, results, watches), accepts)
+        with as_measure_error():
+            return _tried(results, watches, History(reader, results, watches), accepts)
     except DqError as error:
         return _as_errors(results, f"Its history is unknown. {error}")
 
 
 def _tried(
-    results: list[Result], watches: Sequence[Watch], past: Past, accepts: bool
+    results: list[Result], watches: Sequence[Watch], past: History, accepts: bool
 ) -> list[Result]:
     judged = [_Trial(result, past, accepts).under(watches) for result in results]
     on_count = [watch for watch in watches if watch.metric == "count"]
@@ -85,7 +85,7 @@ def _refusal(results: list[Result], watches: Sequence[Watch]) -> str | None:
     return None
 
 
-def _vanished(results: list[Result], past: Past) -> Iterator[Result]:
+def _vanished(results: list[Result], past: History) -> Iterator[Result]:
     """A segment with no rows has no result of its own, though its count fell to 0."""
     present, first = {segment_key(result.segment) for result in results}, results[0]
     for key, earlier in past.recent.items():
@@ -105,7 +105,7 @@ def _vanished(results: list[Result], past: Past) -> Iterator[Result]:
 class _Trial:
     """One result before its watches."""
 
-    def __init__(self, result: Result, past: Past, accepts: bool) -> None:
+    def __init__(self, result: Result, past: History, accepts: bool) -> None:
         self._past = past
         self._accepts = accepts
         self._earlier = past.of(result)

@@ -6,12 +6,12 @@ from math import ceil, floor, isfinite, log10
 from typing import Any, NamedTuple
 
 from dqcli.drift.band import Point, usual_band
-from dqcli.drift.past import Past, has_failed, time_of
+from dqcli.drift.history import History, has_failed, time_of
+from dqcli.model.display import show
 from dqcli.model.drift import Change, Usual, Watch
 from dqcli.model.expectations import Bound
 from dqcli.model.results import Result
 from dqcli.model.values import Number, add, is_number
-from dqcli.model.wording import show
 
 _USUAL = "usual"
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -57,7 +57,7 @@ def from_last_run(watch: Watch, change: Change, earlier: Sequence[Result]) -> Li
     )
 
 
-def from_band(watch: Watch, usual: Usual, result: Result, past: Past) -> Limit:
+def from_band(watch: Watch, usual: Usual, result: Result, past: History) -> Limit:
     """A test that runs many times a day is judged by the same time on other days, once it can."""
     points = _points(watch.metric, past.at_this_time_of_day(result))
     if len(points) < usual.min_runs:

@@ -7,8 +7,8 @@ from math import sqrt
 from typing import Annotated, Any
 
 from dqcli.aggregates.base import Aggregate
-from dqcli.aggregates.statistics import Commonest, Distinct, Ends, Neighbours, Spread, Sum
-from dqcli.aggregates.tallies import Beyond, Unreadable
+from dqcli.aggregates.statistics import Distinct, MinMax, Quantile, Sum, TopK, Variance
+from dqcli.aggregates.tallies import OutOfBounds, Unreadable
 from dqcli.methods.base import NONE, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import (
     DISTINCT,
@@ -21,9 +21,9 @@ from dqcli.methods.metrics import (
     tally,
 )
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.states import Count, Moments, Total
 from dqcli.model.values import Number, text_of
+from dqcli.model.yaml_keys import InvalidKey, doc
 from dqcli.sql.columns import Reading
 
 _PERCENTILES = ("p5", "p25", "p50", "p75", "p95")
@@ -106,13 +106,13 @@ class Amount(OnColumn, frozen=True):
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
-            "ends": Ends(field),
+            "ends": MinMax(field),
             "total": Sum(field),
-            "moments": Spread(field),
-            "quantiles": Neighbours(field, shares),
-            "topten": Commonest(field, 10),
+            "moments": Variance(field),
+            "quantiles": Quantile(field, shares),
+            "topten": TopK(field, 10),
             "invalid": Unreadable((field,)),
-            **{_below(edge): Beyond((field,), "<", edge) for edge in self.bins},
+            **{_below(edge): OutOfBounds((field,), "<", edge) for edge in self.bins},
         }
 
     def offered(self) -> dict[str, Metric]:

@@ -10,8 +10,8 @@ from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import Nulls, RowCount
 from dqcli.methods.metrics import COMPLETENESS, Metric
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.tables import FileOptions, find_column
+from dqcli.model.yaml_keys import InvalidKey, doc
 from dqcli.sql.columns import Field, Shape
 from dqcli.sql.relation import Relation
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import AllFrequencies, Distinct, Entropy
-from dqcli.aggregates.tallies import Unlisted
+from dqcli.aggregates.tallies import NotInList
 from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import (
     DISTINCT,
@@ -16,10 +16,10 @@ from dqcli.methods.metrics import (
     tally,
 )
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.kinds import Kind
 from dqcli.model.states import MOST_FREQUENCIES, Frequencies
 from dqcli.model.values import parse_number, text_of
+from dqcli.model.yaml_keys import InvalidKey, doc
 from dqcli.sql.columns import Reading
 
 
@@ -55,7 +55,7 @@ class Code(OnColumn, frozen=True):
             "distinct": Distinct(field),
             "frequencies": AllFrequencies(field),
             "entropy": Entropy(field),
-            "invalid": Unlisted((field,), _allowed(self.values or (), kind)),
+            "invalid": NotInList((field,), _allowed(self.values or (), kind)),
         }
 
     def offered(self) -> dict[str, Metric]:

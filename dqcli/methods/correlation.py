@@ -5,8 +5,8 @@ from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.pairs import Pearson
 from dqcli.methods.base import OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric
-from dqcli.model.keys import doc
 from dqcli.model.states import Comoments
+from dqcli.model.yaml_keys import doc
 from dqcli.sql.columns import Reading
 
 

@@ -4,7 +4,7 @@ from dqcli.aggregates.tallies import Conflicts
 from dqcli.methods.base import NONE, Key, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, same
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import InvalidKey
+from dqcli.model.yaml_keys import InvalidKey
 
 
 class Dependency(OnColumn, frozen=True):

@@ -3,14 +3,14 @@ from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.newest import CLOCK_SKEW, Newest
-from dqcli.aggregates.statistics import Ends
-from dqcli.aggregates.tallies import Beyond, Unreadable
+from dqcli.aggregates.statistics import MinMax
+from dqcli.aggregates.tallies import OutOfBounds, Unreadable
 from dqcli.methods.base import NONE, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, highest, lowest, tally
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import doc
 from dqcli.model.states import Extremes
 from dqcli.model.values import Duration, end_of
+from dqcli.model.yaml_keys import doc
 from dqcli.sql.columns import Reading
 
 
@@ -39,8 +39,8 @@ class Freshness(OnColumn, frozen=True):
         return {
             **rows_and_nulls(field),
             "newest": Newest(field, until),
-            "ends": Ends(field),
-            "future": Beyond((field,), ">", until),
+            "ends": MinMax(field),
+            "future": OutOfBounds((field,), ">", until),
             "invalid": Unreadable((field,)),
         }
 

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import Distinct
-from dqcli.aggregates.tallies import Beyond, Unreadable
+from dqcli.aggregates.tallies import OutOfBounds, Unreadable
 from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import DISTINCT, ROWS_AND_NULLS, Metric, compliance, tally
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.values import end_of, is_day, utc
+from dqcli.model.yaml_keys import InvalidKey, doc
 from dqcli.sql.columns import Field, Reading
 
 End = Decimal | date | None
@@ -68,8 +68,8 @@ class Range(OnColumn, frozen=True):
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
-            "toolow": Beyond((field,), "<", low) if has_low else _up_to(field, low),
-            "toohigh": _past(field, high) if has_high else Beyond((field,), ">=", high),
+            "toolow": OutOfBounds((field,), "<", low) if has_low else _up_to(field, low),
+            "toohigh": _past(field, high) if has_high else OutOfBounds((field,), ">=", high),
             "invalid": Unreadable((field,)),
         }
 
@@ -80,14 +80,14 @@ class Range(OnColumn, frozen=True):
         return {"toolow": NONE, "toohigh": NONE, "invalid": NONE, **SOME_VALUES}
 
 
-def _past(field: Field, end: End) -> Beyond:
+def _past(field: Field, end: End) -> OutOfBounds:
     """A day lasts until it ends."""
     if isinstance(end, date) and is_day(end):
-        return Beyond((field,), ">=", None if end == date.max else end_of(end))
-    return Beyond((field,), ">", end)
+        return OutOfBounds((field,), ">=", None if end == date.max else end_of(end))
+    return OutOfBounds((field,), ">", end)
 
 
-def _up_to(field: Field, end: End) -> Beyond:
+def _up_to(field: Field, end: End) -> OutOfBounds:
     if isinstance(end, date) and is_day(end):
-        return Beyond((field,), "<", end_of(end))
-    return Beyond((field,), "<=", end)
+        return OutOfBounds((field,), "<", end_of(end))
+    return OutOfBounds((field,), "<=", end)

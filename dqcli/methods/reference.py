@@ -5,7 +5,7 @@ from dqcli.aggregates.tallies import Nulls, Orphans, RowCount
 from dqcli.methods.base import NONE, SOME_VALUES, OnKey, Parent, Subject
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, compliance, tally
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.yaml_keys import InvalidKey, doc
 from dqcli.sql.columns import Column, Reading
 
 

@@ -5,7 +5,7 @@ from dqcli.aggregates.tallies import RowCount, Unjudged, Violations
 from dqcli.methods.base import NONE, Method, Subject
 from dqcli.methods.metrics import ROWS, Metric, share_without, tally
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import Sql, doc
+from dqcli.model.yaml_keys import Sql, doc
 
 
 class Rule(Method, frozen=True):

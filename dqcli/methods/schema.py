@@ -6,8 +6,8 @@ from dqcli.aggregates.standalone import ColumnCheck
 from dqcli.methods.base import NONE, Method, Subject
 from dqcli.methods.metrics import Metric
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import doc
 from dqcli.model.tables import TypeName
+from dqcli.model.yaml_keys import doc
 
 
 def _counted(problem: str, description: str) -> Metric:

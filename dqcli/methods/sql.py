@@ -4,7 +4,7 @@ from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.standalone import UserQuery
 from dqcli.methods.base import Method, Subject
 from dqcli.methods.metrics import Metric, same
-from dqcli.model.keys import Sql, doc
+from dqcli.model.yaml_keys import Sql, doc
 
 
 class Query(Method, frozen=True):

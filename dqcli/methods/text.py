@@ -1,8 +1,8 @@
 from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
-from dqcli.aggregates.statistics import Commonest, Distinct, Ends, Lengths
-from dqcli.aggregates.tallies import Beyond, Mismatches
+from dqcli.aggregates.statistics import Distinct, LengthRange, MinMax, TopK
+from dqcli.aggregates.tallies import Mismatches, OutOfBounds
 from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import (
     DISTINCT,
@@ -15,9 +15,9 @@ from dqcli.methods.metrics import (
     tally,
 )
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import InvalidKey, doc
+from dqcli.model.yaml_keys import InvalidKey, doc
 from dqcli.sql.columns import Reading
-from dqcli.sql.patterns import check_pattern
+from dqcli.sql.patterns.matching import check_pattern
 
 
 class Text(OnColumn, frozen=True):
@@ -54,12 +54,12 @@ class Text(OnColumn, frozen=True):
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
-            "ends": Ends(field),
-            "lengths": Lengths(field),
-            "topten": Commonest(field, 10),
+            "ends": MinMax(field),
+            "lengths": LengthRange(field),
+            "topten": TopK(field, 10),
             "invalid": Mismatches((field,), self.pattern or ""),
-            "tooshort": Beyond((field,), "<", fewest, of_length=True),
-            "toolong": Beyond((field,), ">", most, of_length=True),
+            "tooshort": OutOfBounds((field,), "<", fewest, of_length=True),
+            "toolong": OutOfBounds((field,), ">", most, of_length=True),
         }
 
     def offered(self) -> dict[str, Metric]:

@@ -1,5 +1,5 @@
 from dqcli.aggregates.base import Aggregate
-from dqcli.aggregates.tallies import Repeated, Repeating, Repeats
+from dqcli.aggregates.tallies import DuplicateCount, Duplicates, Repeating
 from dqcli.methods.base import NONE, SOME_VALUES, OnKey, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric
 from dqcli.model.expectations import Bound
@@ -9,19 +9,23 @@ _OF_DISTINCT = ("rows", "nulls", "duplicates")
 _OF_SINGLES = (*_OF_DISTINCT, "repeating")
 
 
-def _distinct(rows: Count, nulls: Count, repeated: Repeated) -> int:
+def _distinct(rows: Count, nulls: Count, repeated: DuplicateCount) -> int:
     return rows.rows - nulls.rows - repeated.surplus
 
 
-def _distinctness(rows: Count, nulls: Count, repeated: Repeated) -> float | None:
+def _distinctness(rows: Count, nulls: Count, repeated: DuplicateCount) -> float | None:
     return _share(_distinct(rows, nulls, repeated), rows.rows - nulls.rows)
 
 
-def _uniqueness(rows: Count, nulls: Count, repeated: Repeated, repeating: int) -> float | None:
+def _uniqueness(
+    rows: Count, nulls: Count, repeated: DuplicateCount, repeating: int
+) -> float | None:
     return _share(rows.rows - nulls.rows - repeating, rows.rows - nulls.rows)
 
 
-def _unique_values(rows: Count, nulls: Count, repeated: Repeated, repeating: int) -> float | None:
+def _unique_values(
+    rows: Count, nulls: Count, repeated: DuplicateCount, repeating: int
+) -> float | None:
     return _share(rows.rows - nulls.rows - repeating, _distinct(rows, nulls, repeated))
 
 
@@ -63,7 +67,7 @@ class Unique(OnKey, frozen=True):
         fields = tuple(dict.fromkeys(map(subject.shape.field, self.named_columns())))
         return {
             **rows_and_nulls(*fields),
-            "duplicates": Repeats(fields),
+            "duplicates": Duplicates(fields),
             "repeating": Repeating(fields),
         }
 

@@ -3,7 +3,7 @@
 from hashlib import sha256
 from typing import NamedTuple
 
-from dqcli.model.codec import typed_json
+from dqcli.model.json_codec import typed_json
 
 
 class Definition(NamedTuple):

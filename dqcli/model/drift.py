@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 from msgspec import Struct
 
 from dqcli.model.expectations import Bound
-from dqcli.model.keys import InvalidKey, doc
 from dqcli.model.results import Level
 from dqcli.model.values import EXACT, parse_number, text_of
+from dqcli.model.yaml_keys import InvalidKey, doc
 
 DISTANCES = {
     "drift": "the share of values that would have to move, from 0 to 1",

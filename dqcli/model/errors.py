@@ -36,12 +36,12 @@ class SpecError(DqError):
 class MeasureError(DqError):
     """Something could not be read or measured.
 
-    `discreet` is the message without any text taken from the data, for tables with masked columns.
+    `redacted` is the message without any text taken from the data, for tables with masked columns.
     """
 
-    def __init__(self, message: str, *, discreet: str | None = None) -> None:
+    def __init__(self, message: str, *, redacted: str | None = None) -> None:
         super().__init__(message)
-        self.discreet = discreet or message
+        self.redacted = redacted or message
 
 
 class Unreachable(MeasureError):
@@ -96,7 +96,7 @@ class DataQualityWarning(UserWarning):
         self.report = report
 
 
-def unexpected(error: Exception) -> str:
+def unexpected_error_text(error: Exception) -> str:
     """Words for an exception that nobody foresaw, whose own may hold a secret or a masked value."""
     if os.environ.get("DQ_DEBUG"):
         raise error
@@ -105,17 +105,17 @@ def unexpected(error: Exception) -> str:
 
 
 @contextmanager
-def contained() -> Iterator[None]:
+def as_measure_error() -> Iterator[None]:
     """Make any exception a MeasureError, so that one test's accident costs no other its result."""
     try:
         yield
     except DqError:
         raise
     except Exception as error:
-        raise MeasureError(unexpected(error)) from None
+        raise MeasureError(unexpected_error_text(error)) from None
 
 
-def inexact(what: str, remedy: str) -> MeasureError:
+def inexact_error(what: str, remedy: str) -> MeasureError:
     """An engine cannot do something as the others do."""
     return MeasureError(f"This engine cannot {what} exactly. {remedy}")
 

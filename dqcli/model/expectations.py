@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from dqcli.model.display import show_metric
 from dqcli.model.results import Level
 from dqcli.model.values import is_day, utc
-from dqcli.model.wording import show_metric
 
 # Wide enough for the rounding of a float sum, and for no real difference.
 _FLOAT_TOLERANCE = 1e-12

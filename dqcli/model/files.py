@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from dqcli.model import notation
-from dqcli.model.access import NEW_FILE, PUBLIC, Access
+from dqcli.model.file_access import NEW_FILE, PUBLIC, Access
 
 _NUMBER = re.compile(notation.NUMBER)
 _TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
@@ -17,7 +17,7 @@ _OPEN_FILES = "/proc/self/fd"
 
 
 @contextmanager
-def written_whole(path: Path, access: Access = PUBLIC) -> Iterator[TextIO]:
+def atomic_write(path: Path, access: Access = PUBLIC) -> Iterator[TextIO]:
     """Write a UTF-8 file that replaces the path once it is complete."""
     if path.exists() and not path.is_file():
         with path.open("w", **_TEXT) as device:
@@ -47,7 +47,7 @@ def _nameless(path: Path, access: Access) -> int | None:
     return None
 
 
-def inert(cell: str | None) -> str | None:
+def escape_formula(cell: str | None) -> str | None:
     """The cell, behind an apostrophe if a spreadsheet would take it for a formula."""
     is_formula = cell and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if cell and is_formula and not _NUMBER.fullmatch(cell) else cell

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from dqcli.model.tables import folded
+from dqcli.model.tables import fold_name
 
 _TOKEN = re.compile(
     r"""(?P<string>(?<!\w)[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'
@@ -75,16 +75,16 @@ def without_text_tests(sql: str) -> str:
     return _TEXT_TEST.sub(" ", "".join(parts))
 
 
-def mentioned(sql: str, columns: Iterable[str]) -> list[str]:
+def mentioned_columns(sql: str, columns: Iterable[str]) -> list[str]:
     """The columns that the SQL may read: those it names, or all of them after a `SELECT *`."""
     words, previous = set(), ["", ""]
     for kind, text in tokens(sql):
         if kind in ("space", "comment"):
             continue
-        word = folded(unquoted(text) if kind == "name" else text)
+        word = fold_name(unquoted(text) if kind == "name" else text)
         if text == "*" and (previous[-1] in _BEFORE_ALL_COLUMNS or previous == ["columns", "("]):
             return list(columns)
         if kind in ("name", "word"):
             words.add(word)
         previous = [previous[-1], word]
-    return [name for name in columns if folded(name) in words]
+    return [name for name in columns if fold_name(name) in words]

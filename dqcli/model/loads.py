@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from dqcli.model.keys import InvalidKey, Sql, doc
 from dqcli.model.values import is_number, text_of, utc
+from dqcli.model.yaml_keys import InvalidKey, Sql, doc
 
 # The watermarks from the first to the second, both included.
 Span = tuple[Any, Any]
@@ -47,7 +47,7 @@ class Load(Struct, frozen=True):
         return sample if self.size < 1 else Load("full", self.condition)
 
 
-class Range(NamedTuple):
+class WatermarkRange(NamedTuple):
     """The rows in a range of watermarks, as they were when last counted, `age` runs ago.
 
     `checksum` is the sum of a hash of each row's watermark and tested columns.
@@ -69,7 +69,7 @@ class Mark(Struct, frozen=True):
     # Whether rows past the mark were measured already, as those dated after the run are.
     ahead: bool = False
     # In rising order. Each also stands for the gap below it.
-    ranges: tuple[Range, ...] = ()
+    ranges: tuple[WatermarkRange, ...] = ()
     # Where there is no value: whether the table had rows, so that having none is a finding.
     had_rows: bool = False
     # The engine's count of writes, without those of rows past the mark, and the table's storage.

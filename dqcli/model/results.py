@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
-from dqcli.model.access import PUBLIC, Access
-from dqcli.model.codec import from_plain_json, plain_json
 from dqcli.model.definitions import Definition
+from dqcli.model.display import printable, show_metric, show_segment
 from dqcli.model.errors import DataQualityError, Position
+from dqcli.model.file_access import PUBLIC, Access
+from dqcli.model.json_codec import from_plain_json, plain_json
 from dqcli.model.loads import Coverage
 from dqcli.model.origins import Origin
 from dqcli.model.reads import TableReads
 from dqcli.model.states import State
 from dqcli.model.values import text_of
-from dqcli.model.wording import printable, show_metric, show_segment
 
 if TYPE_CHECKING:
     from dqcli.model.expectations import Bound
@@ -118,7 +118,7 @@ class Result(Struct, kw_only=True):
 
     @property
     def title(self) -> str:
-        return printable(titled(self.id, self.tag) + show_segment(self.segment))
+        return printable(title_of(self.id, self.tag) + show_segment(self.segment))
 
     @property
     def expects_nothing(self) -> bool:
@@ -143,7 +143,7 @@ class Result(Struct, kw_only=True):
         }
 
 
-def titled(test_id: str, tag: str) -> str:
+def title_of(test_id: str, tag: str) -> str:
     return test_id if tag == DEFAULT_TAG else f"{test_id} [{tag}]"
 
 
@@ -177,7 +177,7 @@ def segment_key(segment: Segment) -> str | None:
     return plain_json({name: None if value is None else text_of(value) for name, value in pairs})
 
 
-class Verdict(Struct, kw_only=True):
+class CommandReport(Struct, kw_only=True):
     """What any command concluded. `problems` are what could not be recorded or delivered."""
 
     problems: list[str] = []
@@ -224,7 +224,7 @@ class Verdict(Struct, kw_only=True):
         raise NotImplementedError
 
 
-class Report(Verdict, kw_only=True):
+class Report(CommandReport, kw_only=True):
     """All results of one run. `statements` is the SQL that ran, or that a dry run would run."""
 
     run_id: str

@@ -11,7 +11,7 @@ _SMALLEST_BUDGET = 200 * 10**6
 _LONGEST_TIMEOUT = 2**31 // 1000
 
 
-class Size(int):
+class ByteSize(int):
     """A number of bytes as people type it: 500MB, 2GB, 1.5GiB."""
 
     @classmethod

@@ -105,7 +105,7 @@ class Frequencies(State, frozen=True):
         return self.of(counts.items())
 
 
-class Leaders(State, frozen=True):
+class TopValues(State, frozen=True):
     """The commonest values, ordered as in `Frequencies`. If not `is_whole`, there are others."""
 
     pairs: list[list[Any]]

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Struct, field
 
 from dqcli.model.errors import MeasureError, suggestion
-from dqcli.model.keys import doc
+from dqcli.model.yaml_keys import doc
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl")
 FILE_SUFFIXES = (*TEXT_SUFFIXES, *(f"{end}.gz" for end in TEXT_SUFFIXES), ".parquet", ".xlsx")
@@ -53,7 +53,7 @@ def names_a_file(table: str) -> bool:
     return table.lower().endswith(FILE_SUFFIXES)
 
 
-def folded(name: str) -> str:
+def fold_name(name: str) -> str:
     """A column's name without what people vary when they type it."""
     return name.strip().casefold()
 
@@ -81,7 +81,7 @@ def column_or_none(wanted: str, names: Sequence[str]) -> str | None:
     """The column of that name, or else the only one that differs in case and outer spaces."""
     if wanted in names:
         return wanted
-    near = [name for name in names if folded(name) == folded(wanted)]
+    near = [name for name in names if fold_name(name) == fold_name(wanted)]
     if len(near) > 1:
         choices = " or ".join(f"'{name}'" for name in near)
         raise MeasureError(f"Column '{wanted}' could be {choices}. Type its exact name.")
@@ -103,11 +103,11 @@ def match_columns(pattern: str, names: Sequence[str]) -> list[str]:
     """The columns that a name or a `*` pattern stands for; never none."""
     if "*" not in pattern or pattern in names:
         return [find_column(pattern, names)]
-    if found := [name for name in names if matches(folded(pattern), folded(name))]:
+    if found := [name for name in names if matches(fold_name(pattern), fold_name(name))]:
         return found
     raise _absent(f"No column matches '{pattern}'.", pattern, names)
 
 
 def _absent(message: str, wanted: str, names: Sequence[str]) -> MeasureError:
     # The "names" of a file that lacks its header are data.
-    return MeasureError(message + suggestion(wanted, names), discreet=message)
+    return MeasureError(message + suggestion(wanted, names), redacted=message)

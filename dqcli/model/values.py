@@ -128,7 +128,7 @@ class Duration(timedelta):
         return cls(seconds=seconds)
 
 
-def span(seconds: float) -> str:
+def duration_text(seconds: float) -> str:
     """A span of time in its two largest units, such as `1d 12h`."""
     if abs(seconds) < _UNITS["m"]:
         return f"{seconds:.3g}s"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from dqcli.model.cleanings import Cleaning, CleanReport
+from dqcli.model.clean_report import Cleaning, CleanReport
+from dqcli.model.display import plural, show
 from dqcli.model.results import Report, Status
-from dqcli.model.wording import plural, show
 from dqcli.report.junit import Case, run_cases
 from dqcli.report.run import trouble_lines
 from dqcli.report.text import Line, aligned, badge, bold, dim, tally_line

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from dqcli.model.comparisons import CompareReport, Comparison
+from dqcli.model.compare_report import CompareReport, Comparison
+from dqcli.model.display import show, show_metric
 from dqcli.model.results import Status
 from dqcli.model.values import add, is_number
-from dqcli.model.wording import show, show_metric
 from dqcli.report.junit import Case
 from dqcli.report.text import Line, aligned, badge, bold, coloured, dim, more_line, tally_line
 

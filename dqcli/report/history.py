@@ -6,9 +6,9 @@ from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
+from dqcli.model.display import plural, show_metric
 from dqcli.model.results import Result, Status, segment_key
 from dqcli.model.values import is_number
-from dqcli.model.wording import plural, show_metric
 from dqcli.report.text import Line, Outcome, Unjudged, aligned, badge, bold, dim, outcome_of
 
 _BARS = "▁▂▃▄▅▆▇█"

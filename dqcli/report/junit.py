@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from dqcli.model.display import printable
 from dqcli.model.results import Report, Status
-from dqcli.model.wording import printable
 from dqcli.report.run import examples_text
 
 _ELEMENTS = {

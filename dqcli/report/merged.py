@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from dqcli.model.display import plural, show_metric
 from dqcli.model.results import MASK, Merged
-from dqcli.model.wording import plural, show_metric
 from dqcli.report.text import Line, aligned, badge, bold, coloured, dim, outcome_of
 
 _INDENT = " " * 5

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from dqcli.model.preparations import Join, Outcome, Preparation
+from dqcli.model.display import plural
+from dqcli.model.prepare_report import DatasetOutcome, Join, PrepareReport
 from dqcli.model.results import Status
-from dqcli.model.wording import plural
 from dqcli.report.junit import Case, run_cases
 from dqcli.report.run import dry_run_lines, run_lines
 from dqcli.report.text import Line, badge, bold, dim
@@ -12,7 +12,7 @@ from dqcli.report.text import Line, badge, bold, dim
 _INDENT = " " * 7
 
 
-def prepare_lines(report: Preparation, *, verbose: bool, only_bad: bool) -> Iterator[Line]:
+def prepare_lines(report: PrepareReport, *, verbose: bool, only_bad: bool) -> Iterator[Line]:
     if report.is_dry_run:
         yield from dry_run_lines(report)
         for outcome in (outcome for outcome in report.datasets if outcome.status.is_bad):
@@ -30,7 +30,7 @@ def prepare_lines(report: Preparation, *, verbose: bool, only_bad: bool) -> Iter
     yield [_conclusion(report), dim(f" in {report.seconds:.2f}s")]
 
 
-def prepare_cases(report: Preparation) -> Iterator[Case]:
+def prepare_cases(report: PrepareReport) -> Iterator[Case]:
     for outcome in report.datasets:
         yield Case(
             report.suite, outcome.name, outcome.status, _troubles(outcome) + _remarks(outcome)
@@ -38,11 +38,11 @@ def prepare_cases(report: Preparation) -> Iterator[Case]:
     yield from run_cases(report)
 
 
-def outcome_text(outcome: Outcome) -> str:
+def outcome_text(outcome: DatasetOutcome) -> str:
     return "; ".join([_about(outcome), *_troubles(outcome), *_remarks(outcome)])
 
 
-def _about(outcome: Outcome) -> str:
+def _about(outcome: DatasetOutcome) -> str:
     if not outcome.columns:
         return "not built"
     rows = "" if outcome.rows is None else f"{plural(outcome.rows, 'row')}, "
@@ -50,11 +50,11 @@ def _about(outcome: Outcome) -> str:
     return f"{rows}{plural(len(outcome.columns), 'column')}{stored}"
 
 
-def _troubles(outcome: Outcome) -> list[str]:
+def _troubles(outcome: DatasetOutcome) -> list[str]:
     return [*filter(None, [outcome.error]), *outcome.warnings]
 
 
-def _remarks(outcome: Outcome) -> list[str]:
+def _remarks(outcome: DatasetOutcome) -> list[str]:
     return [*(_join(j) for j in outcome.joins if j.unmatched or j.unused), *outcome.notes]
 
 
@@ -65,7 +65,7 @@ def _join(join: Join) -> str:
     )
 
 
-def _conclusion(report: Preparation) -> str:
+def _conclusion(report: PrepareReport) -> str:
     if published := sum(outcome.published for outcome in report.datasets):
         return f"{plural(published, 'output')} published"
     is_stopped = report.status is Status.ERROR or any(o.error for o in report.datasets)

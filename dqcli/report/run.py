@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from dqcli.model.display import plural, printable, show, show_metric, show_segment
 from dqcli.model.results import Report, Result, Status
 from dqcli.model.values import is_number, text_of
-from dqcli.model.wording import plural, printable, show, show_metric, show_segment
 from dqcli.report.text import Line, aligned, badge, bold, dim, more_line, outcome_of, tally_line
 
 _MOST_BAD = 100

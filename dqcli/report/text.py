@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import click
 
+from dqcli.model.display import printable
 from dqcli.model.results import Result, Status
-from dqcli.model.wording import printable
 
 
 class Unjudged(StrEnum):

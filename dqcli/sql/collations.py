@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from dqcli.model.errors import MeasureError, Unreachable, inexact
+from dqcli.model.errors import MeasureError, Unreachable, inexact_error
 from dqcli.sql.elements import Expr, parameter, quoted, verbatim
 
 if TYPE_CHECKING:
@@ -27,10 +27,10 @@ def check_collation(relation: "Relation", column: str, text: Expr, *, ordered: b
         return
     remedy = "Test a view that gives it a binary collation"
     if ordered:
-        raise inexact(
+        raise inexact_error(
             f"order the text of '{column}'", f"{remedy}, or leave out min, max and topten."
         )
-    raise inexact(f"compare the text of '{column}'", f"{remedy}.")
+    raise inexact_error(f"compare the text of '{column}'", f"{remedy}.")
 
 
 def _grouped(relation: "Relation", text: Expr, samples: list[str]) -> list[str]:

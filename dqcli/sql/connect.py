@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from sqlalchemy.sql.compiler import NO_LINTING
 
 from dqcli.model.errors import MeasureError
-from dqcli.sql import DIALECTS, dialect_named
-from dqcli.sql.dialect import Dialect
+from dqcli.sql.dialects.base import Dialect
+from dqcli.sql.dialects.registry import DIALECTS, dialect_named
 
 _OTHER_NAMES = {"postgres": "postgresql", "clickhouse": "clickhousedb"}
 # The packages whose names are not their modules'.
@@ -96,7 +96,7 @@ def create_engine(
     except MeasureError:
         raise
     except Exception as error:
-        said = engine_said(error).rstrip(".")
+        said = driver_message(error).rstrip(".")
         # A driver that cannot convert a value quotes it, without its name.
         blamed = [name for name, value in url.query.items() if f"'{value}'" in said]
         remedy = _parameter_remedy(error, blamed or names) or "Check its URL and its credentials."
@@ -117,7 +117,9 @@ def _no_driver(error: Exception, url: sa.URL, dialect: Dialect) -> MeasureError:
         package = dialect.driver_package
     remedy = f'Run: pip install "{package}"' if package else "Install its SQLAlchemy dialect."
     if module and not isinstance(error.__cause__ or error, ModuleNotFoundError):
-        return MeasureError(f"The driver for '{url.drivername}' cannot load: {engine_said(error)}")
+        return MeasureError(
+            f"The driver for '{url.drivername}' cannot load: {driver_message(error)}"
+        )
     lacking = f": there is no module '{module}'" if module else ""
     return MeasureError(f"No driver for '{url.drivername}' is installed{lacking}. {remedy}")
 
@@ -125,12 +127,12 @@ def _no_driver(error: Exception, url: sa.URL, dialect: Dialect) -> MeasureError:
 def connection_refusal(error: BaseException, engine: sa.Engine) -> str:
     """Return what a driver said on failing to connect, and the remedy."""
     remedy = _parameter_remedy(error, engine.get_execution_options().get(_PARAMETERS, ()))
-    return f"{engine_said(error)} {remedy or 'Check its URL, and that the server is up.'}"
+    return f"{driver_message(error)} {remedy or 'Check its URL, and that the server is up.'}"
 
 
 def _parameter_remedy(error: BaseException, names: Sequence[str]) -> str | None:
     """Blame the parameters that the error quotes, or all where it is about a value's form."""
-    said = engine_said(error)
+    said = driver_message(error)
     blamed = [name for name in names if re.search(rf"""['"]{re.escape(name)}['"]""", said)]
     # A plain word such as "timeout" may be in any message.
     unquoted = (name for name in names if "_" in name or f"invalid {name} " in said)
@@ -143,7 +145,7 @@ def _parameter_remedy(error: BaseException, names: Sequence[str]) -> str | None:
     return f"Correct or remove {listed} in the URL or 'connect_args'." if blamed else None
 
 
-def engine_said(error: BaseException) -> str:
+def driver_message(error: BaseException) -> str:
     """A driver's message on one line, without its echo of the statement."""
     error = getattr(error, "orig", None) or error
     match error.args:
@@ -161,11 +163,11 @@ def engine_said(error: BaseException) -> str:
 
 def is_out_of_connections(error: BaseException) -> bool:
     """Tell whether a server is at its limit, in which a closing connection may still count."""
-    return _OUT_OF_CONNECTIONS.search(engine_said(error)) is not None
+    return _OUT_OF_CONNECTIONS.search(driver_message(error)) is not None
 
 
 def query_error(error: BaseException) -> MeasureError:
-    said = engine_said(error)
+    said = driver_message(error)
     if said == "string or blob too big":
         return MeasureError(
             "The column has a number with more digits than SQLite can compute with. "
@@ -179,4 +181,4 @@ def query_error(error: BaseException) -> MeasureError:
         return MeasureError(said)
     kind = type(getattr(error, "orig", error)).__name__
     withheld = f"The query failed ({kind}). The message is withheld, as it may quote the data."
-    return MeasureError(said, discreet=withheld)
+    return MeasureError(said, redacted=withheld)

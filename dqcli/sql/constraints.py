@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from dqcli.model.errors import MeasureError
-from dqcli.model.fragments import mentioned
-from dqcli.model.tables import folded
+from dqcli.model.fragments import mentioned_columns
+from dqcli.model.tables import fold_name
 
 _FIRST_WORDS = (
     *("CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "CHECK"),
@@ -24,21 +24,21 @@ class _Element(NamedTuple):
 
 def missing_from(new: Iterable[str], old: Iterable[str]) -> list[str]:
     """List the old columns that the new table lacks."""
-    kept = set(map(folded, new))
-    return [column for column in old if folded(column) not in kept]
+    kept = set(map(fold_name, new))
+    return [column for column in old if fold_name(column) not in kept]
 
 
 def is_on_any(definition: str, columns: Sequence[str]) -> bool:
     """Tell whether the SQL of an index or a constraint uses any of these columns of its table."""
     own = re.split(r"(?i)\breferences\b", definition.partition("(")[2])[0]
-    return bool(mentioned(own, columns))
+    return bool(mentioned_columns(own, columns))
 
 
 def broken_constraint(said: str) -> MeasureError:
     """The error for new rows that an old table's index or constraint refuses."""
     problem = "The new rows break an index or constraint of the old table, which stays as it was"
     remedy = "Correct the data, or drop the index or constraint."
-    return MeasureError(f"{problem}: {said.rstrip('.')}. {remedy}", discreet=f"{problem}. {remedy}")
+    return MeasureError(f"{problem}: {said.rstrip('.')}. {remedy}", redacted=f"{problem}. {remedy}")
 
 
 def with_constraints(new: str, old: str, gone: Sequence[str], dialect: str) -> str:
@@ -64,7 +64,7 @@ def _elements(sql: str, dialect: str) -> Iterator[_Element]:
                 sql[part[0].start : part[-1].end + 1] if part else ""
                 for part in (tokens[:at], tokens[at:])
             )
-            yield _Element(folded(tokens[0].text), column, constraints)
+            yield _Element(fold_name(tokens[0].text), column, constraints)
             tokens = []
         elif depth:
             tokens.append(token)

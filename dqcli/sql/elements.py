@@ -47,7 +47,7 @@ def flag(condition: Expr) -> Expr:
 
 def divided(top: Expr, bottom: Expr) -> Expr:
     """Of floats. SQLAlchemy's own `/` would cast to a decimal, which some engines round."""
-    return Written("({} / {})", Grouping(top), Grouping(bottom))
+    return SqlTemplate("({} / {})", Grouping(top), Grouping(bottom))
 
 
 def name(text: str) -> sa.quoted_name:
@@ -98,7 +98,7 @@ def _write_templated(element: Templated, compiler: SQLCompiler, **options: Any) 
     return f"({element.template(compiler.process(element.inner, **options))})"
 
 
-class Written(sa.ColumnElement[Any]):
+class SqlTemplate(sa.ColumnElement[Any]):
     """Syntax that SQLAlchemy has no construct for, with `{}` where each operand goes."""
 
     inherit_cache = False
@@ -107,8 +107,8 @@ class Written(sa.ColumnElement[Any]):
         self.syntax, self.operands = syntax, operands
 
 
-@compiles(Written)
-def _write_written(element: Written, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(SqlTemplate)
+def _write_written(element: SqlTemplate, compiler: SQLCompiler, **options: Any) -> str:
     operands = (compiler.process(operand.self_group(), **options) for operand in element.operands)
     doubles_percents = compiler.dialect.paramstyle.endswith("format")
     return (element.syntax.replace("%", "%%") if doubles_percents else element.syntax).format(
@@ -147,7 +147,7 @@ def _parameter_type(stated: sa.types.TypeEngine[Any] | None) -> sa.types.TypeEng
     return Named().with_variant(stated, "bigquery", "mssql", "oracle") if stated else Named()
 
 
-def readable(query: sa.ClauseElement, dialect: sa.Dialect, *, with_values: bool) -> str:
+def sql_text(query: sa.ClauseElement, dialect: sa.Dialect, *, with_values: bool) -> str:
     sql = str(query.compile(dialect=dialect, compile_kwargs={"literal_binds": with_values}))
     sql = sql.replace(" \n", "\n")
     return sql.replace("%%", "%") if dialect.paramstyle.endswith("format") else sql

@@ -10,15 +10,15 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from dqcli.io.parsing.dates import REAL_TIME
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
+from dqcli.parsing.dates import REAL_TIME
 from dqcli.sql.columns import ColumnType, Values
-from dqcli.sql.elements import AnySelect, Expr, Named, Written, parameter, quoted, verbatim
+from dqcli.sql.elements import AnySelect, Expr, Named, SqlTemplate, parameter, quoted, verbatim
 from dqcli.sql.floats import float_text, shortest_double
-from dqcli.sql.patterns import Syntax, respell
+from dqcli.sql.patterns.spelling import Syntax, respell
 from dqcli.sql.spellings import Spellings, Type
 from dqcli.sql.times import without_zone
 
@@ -47,7 +47,7 @@ class Expressions:
 
     def cast(self, value: Expr, type: Type) -> Expr:
         if isinstance(type, str):
-            return Written(f"CAST({{}} AS {type})", value)
+            return SqlTemplate(f"CAST({{}} AS {type})", value)
         # The driver's value is wanted as it is, and not as SQLAlchemy's type would convert it.
         return sa.type_coerce(sa.cast(value, type), Named())
 
@@ -70,7 +70,7 @@ class Expressions:
 
     def by_code_point(self, text: Expr) -> Expr:
         """Text that compares and groups by code point, whatever its collation."""
-        return Written(self.spellings.by_code_point, text)
+        return SqlTemplate(self.spellings.by_code_point, text)
 
     def cast_text(self, cell: Expr) -> Expr:
         return self.cast(cell, self.spellings.text_type)
@@ -86,7 +86,7 @@ class Expressions:
             case Kind.FLOAT:
                 return self.float_text(self.shortest(cell) if type.single_precision else cell)
             case Kind.OTHER if type.is_binary:
-                return Written(self.spellings.hex, cell)
+                return SqlTemplate(self.spellings.hex, cell)
             case Kind.OTHER if type.is_time_of_day:
                 return self.without_trailing_zeros(self.cast_text(cell))
         return self.cast_text(cell)
@@ -99,12 +99,12 @@ class Expressions:
 
     def date_text(self, day: Expr) -> Expr:
         spelling = self.spellings.date_text
-        return Written(spelling, day) if spelling else self.cast_text(day)
+        return SqlTemplate(spelling, day) if spelling else self.cast_text(day)
 
     def timestamp_text(self, time: Expr) -> Expr:
         spelling = self.spellings.timestamp_text
         return self.without_trailing_zeros(
-            Written(spelling, time) if spelling else self.cast_text(time)
+            SqlTemplate(spelling, time) if spelling else self.cast_text(time)
         )
 
     def float_text(self, value: Expr) -> Expr:
@@ -121,10 +121,10 @@ class Expressions:
         return joined
 
     def part(self, text: Expr, start: Expr, length: Expr) -> Expr:
-        return Written(self.spellings.part, text, start, length)
+        return SqlTemplate(self.spellings.part, text, start, length)
 
     def trimmed(self, text: Expr, character: str = " ", side: Side = "trim") -> Expr:
-        return Written(getattr(self.spellings, side), text, quoted(character))
+        return SqlTemplate(getattr(self.spellings, side), text, quoted(character))
 
     def without_trailing_zeros(self, number: Expr) -> Expr:
         """The text of a number, with 1.50 as 1.5 and 2.0 as 2."""
@@ -133,11 +133,11 @@ class Expressions:
         return sa.case((has_fraction, trimmed), else_=number)
 
     def length(self, text: Expr) -> Expr:
-        return Written(self.spellings.length, text)
+        return SqlTemplate(self.spellings.length, text)
 
     def position(self, text: Expr, part: str) -> Expr:
         """Where a part of the text starts, from 1, or 0 if it is absent."""
-        return Written(self.spellings.position, text, quoted(part))
+        return SqlTemplate(self.spellings.position, text, quoted(part))
 
     def matches(self, text: Expr, pattern: str) -> Expr:
         """Whether the whole text matches a pattern in Python's syntax, with ASCII classes."""
@@ -149,12 +149,12 @@ class Expressions:
 
     def searches(self, text: Expr, pattern: Expr) -> Expr:
         spelling = self.spellings.searches
-        return Written(spelling, text, pattern) if spelling else text.regexp_match(pattern)
+        return SqlTemplate(spelling, text, pattern) if spelling else text.regexp_match(pattern)
 
     def is_among(self, text: Expr, listed: Sequence[str]) -> Expr:
         if len(listed) <= _MOST_PARAMETERS or not self.spellings.from_json:
             return text.in_([parameter(each) for each in listed])
-        return Written(
+        return SqlTemplate(
             f"({{}} IN ({self.spellings.from_json}))", text, parameter(json.dumps(listed))
         )
 
@@ -163,11 +163,11 @@ class Expressions:
         spelling, value = self.spellings.fingerprint, key[0].value
         if spelling is None or len(key) > 1:
             return None
-        return Written(spelling, value) if key[0].type.kind is Kind.TEXT else value
+        return SqlTemplate(spelling, value) if key[0].type.kind is Kind.TEXT else value
 
     def md5(self, text: Expr) -> Expr:
         """The digest of the text's UTF-8, in lowercase hexadecimal."""
-        return Written(self.spellings.md5, text)
+        return SqlTemplate(self.spellings.md5, text)
 
     def double(self, number: Expr) -> Expr:
         return self.cast(number, self.spellings.double_type)
@@ -204,7 +204,7 @@ class Expressions:
         if not self.spellings.earlier:
             return self.zoned_to_utc(self.cast(text, self.spellings.zoned_type))
         time, minutes = without_zone(self, text)
-        return Written(
+        return SqlTemplate(
             self.spellings.earlier, self.cast(time, self.spellings.timestamp_type), minutes
         )
 
@@ -215,7 +215,9 @@ class Expressions:
     def zoned_to_utc(self, time: Expr) -> Expr:
         spelling = self.spellings.in_utc
         return (
-            Written(spelling, time) if spelling else self.cast(time, self.spellings.timestamp_type)
+            SqlTemplate(spelling, time)
+            if spelling
+            else self.cast(time, self.spellings.timestamp_type)
         )
 
     def widened(self, number: Expr, type: ColumnType) -> Expr:
@@ -253,7 +255,7 @@ class Expressions:
         return query.cte(name)
 
     def ln(self, number: Expr) -> Expr:
-        return Written(self.spellings.ln, number)
+        return SqlTemplate(self.spellings.ln, number)
 
     def sum_parts(self, number: Expr, weight: Expr | None, type: ColumnType) -> list[Expr]:
         """Aggregates from which `join_sum` gets the sum of `number * weight`."""

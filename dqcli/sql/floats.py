@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from dqcli.sql.elements import Expr, Written, divided, quoted, verbatim
+from dqcli.sql.elements import Expr, SqlTemplate, divided, quoted, verbatim
 
 if TYPE_CHECKING:
     from dqcli.sql.expressions import Expressions
@@ -31,7 +31,7 @@ def shortest_double(dialect: "Expressions", single: Expr) -> Expr:
     def rounded(digits: int) -> Expr:
         places = verbatim(digits - 1) - magnitude
         scaled = exact * sa.func.power(dialect.double(verbatim(10)), places)
-        parts = (Written(dialect.spellings.round_to_even, scaled), -places)
+        parts = (SqlTemplate(dialect.spellings.round_to_even, scaled), -places)
         texts = [dialect.cast_text(dialect.decimal(part, 12, 0)) for part in parts]
         return dialect.double(dialect.joined(texts, "e"))
 

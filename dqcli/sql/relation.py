@@ -11,7 +11,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
 from dqcli.sql.collations import check_collation
 from dqcli.sql.columns import Column, ColumnType, Field, Reading, Shape, Values
-from dqcli.sql.dialect import Dialect
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import STAR, Expr, Qualified, Query, name, verbatim
 from dqcli.sql.text_sizes import Sizes, is_sized, measure_sizes
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from dqcli.model import notation
 from dqcli.sql.columns import Field, Reading
-from dqcli.sql.dialect import Dialect
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import Expr, flag, quoted, verbatim
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from weakref import WeakSet
 import sqlalchemy as sa
 
 from dqcli.model.errors import Cancelled, MeasureError, RowsHidden, TableBusy, TimedOut
-from dqcli.model.values import span
+from dqcli.model.values import duration_text
 from dqcli.sql.connect import query_error
-from dqcli.sql.dialect import CANCEL_SECONDS, Dialect
+from dqcli.sql.dialects.base import CANCEL_SECONDS, Dialect
 
 # What a query gets even when the time-out is spent, so that quick tests are still measured.
 _LEAST_SECONDS = 0.25
@@ -95,7 +95,7 @@ class Watchdog:
         if self._seconds and cancelled_after:
             when = "at its" if cancelled_after == self._seconds else "early, as others spent the"
             return TimedOut(
-                f"The query was cancelled {when} timeout of {span(self._seconds)}. "
+                f"The query was cancelled {when} timeout of {duration_text(self._seconds)}. "
                 "Raise 'timeout', or load fewer rows."
             )
         return error if isinstance(error, MeasureError) else query_error(error)
@@ -140,5 +140,5 @@ def hanging_up_when_silent(dialect: Dialect, engine: sa.Engine, seconds: float) 
             yield
     except sa.exc.SQLAlchemyError:
         if is_silent.is_set():
-            raise TimeoutError(f"its server gave no answer for {span(seconds)}") from None
+            raise TimeoutError(f"its server gave no answer for {duration_text(seconds)}") from None
         raise

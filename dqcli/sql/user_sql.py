@@ -9,7 +9,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from dqcli.model.errors import MeasureError, Unreachable
-from dqcli.model.fragments import mentioned, without_text_tests
+from dqcli.model.fragments import mentioned_columns, without_text_tests
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Field, Reading
 from dqcli.sql.elements import STAR, Enclosed, Expr, Qualified, name, verbatim
@@ -60,8 +60,8 @@ def _rewritten(
     relation: Relation, sql: str, alias: str | None, trial: Callable[[Relation, "Rewritten"], None]
 ) -> "Rewritten | None":
     """None where the SQL reads no mixed column, which is found out without a parser."""
-    doubtful = mentioned(without_text_tests(sql), relation.columns)
-    columns = [relation.column(each) for each in mentioned(sql, relation.columns)]
+    doubtful = mentioned_columns(without_text_tests(sql), relation.columns)
+    columns = [relation.column(each) for each in mentioned_columns(sql, relation.columns)]
     asked = [column for column in columns if column.name in doubtful or column.is_declared()]
     held = {c.name: what for c in asked if c.mixed and (what := c.mixed())}
     if not (mixed := {each: what for each, what in held.items() if what.kind is not Kind.TEXT}):
@@ -84,7 +84,7 @@ def _rewritten(
 
 def _select(relation: Relation, sql: str, found: "Rewritten | None") -> sa.Select[Any]:
     columns: dict[str, Expr] = {
-        each: Qualified(relation.alias, each) for each in mentioned(sql, relation.columns)
+        each: Qualified(relation.alias, each) for each in mentioned_columns(sql, relation.columns)
     }
     if found:
         sql = found.sql

@@ -13,7 +13,7 @@ from dqcli.model.secrets import Secrets
 from dqcli.sql.connect import (
     create_engine,
     dialect_of,
-    engine_said,
+    driver_message,
     file_of,
     is_out_of_connections,
     parse_url,
@@ -121,7 +121,7 @@ class Store:
         try:
             yield
         except (sa.exc.SQLAlchemyError, OSError, MeasureError) as error:
-            said = engine_said(error).rstrip(".")
+            said = driver_message(error).rstrip(".")
             remedy = next(
                 text for cause, text in _REMEDIES.items() if re.search(cause, said.lower())
             )

@@ -14,13 +14,13 @@ import sqlalchemy as sa
 from msgspec.structs import asdict, replace
 
 from dqcli.checks.masks import ALL_COLUMNS, ANY_SOURCE, DeclaredMasks, Mask, stamp_of
+from dqcli.config.variables import Variables
 from dqcli.model.agreements import Declaration
-from dqcli.model.codec import from_typed_json, typed_json
 from dqcli.model.errors import SpecError, StoreError
+from dqcli.model.json_codec import from_typed_json, typed_json
 from dqcli.model.origins import pack_table, unpack_table
 from dqcli.model.results import MASK, Result
 from dqcli.model.tables import Table, names_a_file
-from dqcli.spec.variables import Variables
 from dqcli.store import tables
 from dqcli.store.tables import key_of
 
@@ -93,7 +93,7 @@ def masks_in_file(path: Path) -> Sequence[Mask] | None:
         # Most files have none, and need not be parsed.
         if not path.is_file() or b"mask" not in path.read_bytes().replace(b"\0", b""):
             return []
-        from dqcli.spec.tasks import TaskFile
+        from dqcli.config.tasks.task_file import TaskFile
 
         return TaskFile(path, Variables({}, keeps_unset=True)).masks().masks
     return None

@@ -12,9 +12,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dqcli.model.results import titled
-from dqcli.sql.dialect import LOCK_WAIT_SECONDS
-from dqcli.sql.elements import readable
+from dqcli.model.results import title_of
+from dqcli.sql.dialects.base import LOCK_WAIT_SECONDS
+from dqcli.sql.elements import sql_text
 from dqcli.store import tables
 from dqcli.store.tables import key_of
 
@@ -82,7 +82,7 @@ def _add_missing_tables(connection: sa.Connection) -> None:
                 for index in table.indexes:
                     index.create(connection, checkfirst=True)
         if not sa.inspect(connection).has_table("dq_results"):
-            view = readable(tables.results_view(), connection.dialect, with_values=True)
+            view = sql_text(tables.results_view(), connection.dialect, with_values=True)
             connection.exec_driver_sql(f"CREATE VIEW dq_results AS {view}")
 
 
@@ -138,7 +138,7 @@ def _redacted(connection: sa.Connection, alert: sa.Row[Any]) -> str:
     )
     for test, tag in connection.execute(errors).all():
         if key_of("run", test, tag) == alert.subject_key:
-            return f"{titled(test, tag)}: It could not be measured. See dq history."
+            return f"{title_of(test, tag)}: It could not be measured. See dq history."
     return re.sub(r"( could not be measured): .*", r"\1. See dq history.", alert.line)
 
 

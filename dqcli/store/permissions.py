@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from dqcli.model.access import Access
 from dqcli.model.errors import MeasureError, StoreError
+from dqcli.model.file_access import Access
 from dqcli.sql.connect import file_of, parse_url
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from dqcli.model.codec import from_typed_json
-from dqcli.model.loads import LastRun, Mark, Range
-from dqcli.store import Store, tables
+from dqcli.model.json_codec import from_typed_json
+from dqcli.model.loads import LastRun, Mark, WatermarkRange
+from dqcli.store import tables
+from dqcli.store.connection import Store
 from dqcli.store.recording import in_chunks
 
 
@@ -19,7 +20,9 @@ def last_runs(store: Store, keys: Iterable[str]) -> dict[str, LastRun]:
 def marks(store: Store, keys: Iterable[str]) -> dict[str, Mark]:
     found = {key: Mark(**fields) for key, fields in _read(store, keys).items()}
     return {
-        key: replace(m, ranges=tuple(map(Range._make, m.ranges)), late=tuple(map(tuple, m.late)))
+        key: replace(
+            m, ranges=tuple(map(WatermarkRange._make, m.ranges)), late=tuple(map(tuple, m.late))
+        )
         for key, m in found.items()
     }
 

@@ -5,7 +5,8 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from dqcli.store import Store, tables
+from dqcli.store import tables
+from dqcli.store.connection import Store
 from dqcli.store.recording import delete_results
 from dqcli.store.rows import Series, stored_time
 

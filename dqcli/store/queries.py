@@ -13,13 +13,14 @@ from msgspec.structs import replace
 
 from dqcli.checks.masks import DeclaredMasks, Mask
 from dqcli.checks.policy import WITHHELD, Policy
+from dqcli.config.project import DEFAULT_TASKS
 from dqcli.model.agreements import Declaration, Expansion
 from dqcli.model.errors import SpecError, StoreError, suggestion
 from dqcli.model.origins import Origin
 from dqcli.model.results import MASK, Result
 from dqcli.model.values import instant_of, is_day, utc
-from dqcli.spec.project import DEFAULT_TASKS
-from dqcli.store import Store, tables
+from dqcli.store import tables
+from dqcli.store.connection import Store
 from dqcli.store.masks import RememberedMasks, masks_in_file
 from dqcli.store.rows import Series, result_of, series_of, stored_time
 from dqcli.store.tables import key_of

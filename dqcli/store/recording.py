@@ -12,11 +12,12 @@ from msgspec.structs import replace
 from dqcli.checks.masks import DeclaredMasks
 from dqcli.checks.policy import Policy
 from dqcli.model.agreements import Declaration, Expansion
-from dqcli.model.codec import plain_json, typed_json
+from dqcli.model.json_codec import plain_json, typed_json
 from dqcli.model.loads import LastRun, Mark
 from dqcli.model.results import Result
-from dqcli.sql import dialect_named
-from dqcli.store import Store, tables
+from dqcli.sql.dialects.registry import dialect_named
+from dqcli.store import tables
+from dqcli.store.connection import Store
 from dqcli.store.queries import StoreReader
 from dqcli.store.rows import Series, rows_of, stored_time
 from dqcli.store.tables import key_of

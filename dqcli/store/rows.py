@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dqcli.model.codec import from_typed_json, plain_json, typed_json
 from dqcli.model.definitions import Definition
 from dqcli.model.expectations import Bound
+from dqcli.model.json_codec import from_typed_json, plain_json, typed_json
 from dqcli.model.loads import Coverage
 from dqcli.model.origins import Origin
 from dqcli.model.results import Finding, Result, Status, segment_key

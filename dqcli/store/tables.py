@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 
-from dqcli.model.codec import typed_json
+from dqcli.model.json_codec import typed_json
 
 FORMAT = 2
 

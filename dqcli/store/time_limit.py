@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from datetime import timedelta
 
 from dqcli.model.errors import StoreError
-from dqcli.sql.dialect import CANCEL_SECONDS, CONNECT_SECONDS, LOCK_WAIT_SECONDS
+from dqcli.sql.dialects.base import CANCEL_SECONDS, CONNECT_SECONDS, LOCK_WAIT_SECONDS
 
 # For a command with no time-out. No statement on a store comes near it.
 SILENCE_SECONDS = 120

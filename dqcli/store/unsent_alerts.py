@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from dqcli.model.results import titled
+from dqcli.model.results import title_of
 from dqcli.store.queries import StoreReader
 from dqcli.store.rows import storable
 from dqcli.store.tables import incidents, key_of
@@ -20,7 +20,7 @@ def withhold_unsent_alerts(connection: sa.Connection) -> None:
     for series in reader.series():
         if (subject := key_of("run", *reader.as_stored(series)[1:])) in subjects:
             if reader.is_masked(series):
-                titles[subject] = titled(series.test_id, series.tag)
+                titles[subject] = title_of(series.test_id, series.tag)
             else:
                 harmless.add(subject)
     for subject in subjects - (harmless - titles.keys()):

@@ -1,9 +1,9 @@
 """Builds a search's task from plain lists and mappings, with "" for NULL."""
 
-from dqcli.clean.scoring.criteria import QUALITY_METHODS, Criterion
-from dqcli.clean.search.main_loop import search
-from dqcli.clean.search.problem import RepairProblem
-from dqcli.clean.table import TextTable
+from dqcli.commands.clean.scoring.criteria import QUALITY_METHODS, Criterion
+from dqcli.commands.clean.search.main_loop import search
+from dqcli.commands.clean.search.problem import RepairProblem
+from dqcli.commands.clean.table import TextTable
 from dqcli.model.tables import match_columns
 from dqcli.model.values import parse_time
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 from msgspec.structs import replace
 
-from dqcli.clean.search import round as rounds
-from dqcli.clean.search.main_loop import search
-from dqcli.clean.search.problem import SearchSettings
+from dqcli.commands.clean.search import round as rounds
+from dqcli.commands.clean.search.main_loop import search
+from dqcli.commands.clean.search.problem import SearchSettings
 from tests.clean.noise import spoil
 from tests.clean.tables import inspections, make
 from tests.clean.tasks import task_of

@@ -10,11 +10,11 @@ import pytest
 import yaml
 
 from dqcli.aggregates.statistics import Distinct
-from dqcli.aggregates.tallies import Beyond, Tally
-from dqcli.clean.scoring.criteria import QUALITY_METHODS
-from dqcli.methods import METHODS
+from dqcli.aggregates.tallies import OutOfBounds, Tally
+from dqcli.commands.clean.scoring.criteria import QUALITY_METHODS
 from dqcli.methods.base import NONE, OnColumn
 from dqcli.methods.metrics import DISTINCT, tally
+from dqcli.methods.registry import METHODS
 from dqcli.sql.columns import Reading
 
 NUMBERS = [
@@ -130,7 +130,7 @@ class Odd(Tally, frozen=True):
 @pytest.mark.parametrize(
     ("aggregate", "metric", "count"),
     [
-        (lambda field: Beyond((field,), "<=", 0), tally("bad", ""), 2),
+        (lambda field: OutOfBounds((field,), "<=", 0), tally("bad", ""), 2),
         (lambda field: Odd((field,)), tally("bad", ""), 3),
         (Distinct, DISTINCT, None),
     ],

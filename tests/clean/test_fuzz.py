@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dqcli.clean.cell_format import CellFormat
-from dqcli.clean.repairs import Repair
-from dqcli.clean.search.main_loop import search
-from dqcli.clean.spec.plan_file import PlanOrigin, SavedPlan, plan_lines, read_plan
-from dqcli.clean.table import TextColumn, TextTable
-from dqcli.io.parsing.dates import DateFormat
-from dqcli.io.parsing.numbers import NumberFormat
+from dqcli.commands.clean.cell_format import CellFormat
+from dqcli.commands.clean.repairs import Repair
+from dqcli.commands.clean.search.main_loop import search
+from dqcli.commands.clean.spec.plan_file import PlanOrigin, SavedPlan, plan_lines, read_plan
+from dqcli.commands.clean.table import TextColumn, TextTable
 from dqcli.model.errors import SpecError
+from dqcli.parsing.dates import DateFormat
+from dqcli.parsing.numbers import NumberFormat
 from tests.clean.tables import code, dependency, pattern
 from tests.clean.tasks import task_of
 

@@ -5,16 +5,16 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from dqcli.clean.cell_format import CellFormat
-from dqcli.clean.operators.case_and_missing import BlankMissing
-from dqcli.clean.operators.map_clip_impute import ClipToRange, Impute, MapValues, Nullify
-from dqcli.clean.operators.spelling import NearestListed
-from dqcli.clean.operators.units import StripUnits
-from dqcli.clean.table import TextColumn, TextTable
-from dqcli.clean.text.fuzzy_match import near_pairs
-from dqcli.io.parsing.dates import DateFormat
-from dqcli.io.parsing.numbers import NumberFormat
+from dqcli.commands.clean.cell_format import CellFormat
+from dqcli.commands.clean.operators.case_and_missing import BlankMissing
+from dqcli.commands.clean.operators.map_clip_impute import ClipToRange, Impute, MapValues, Nullify
+from dqcli.commands.clean.operators.spelling import NearestListed
+from dqcli.commands.clean.operators.units import StripUnits
+from dqcli.commands.clean.table import TextColumn, TextTable
+from dqcli.commands.clean.text.fuzzy_match import near_pairs
 from dqcli.methods.base import Parent
+from dqcli.parsing.dates import DateFormat
+from dqcli.parsing.numbers import NumberFormat
 from tests.clean.tables import code, dependency, pattern
 from tests.clean.tasks import cleaned
 

@@ -5,10 +5,10 @@ import random
 import numpy as np
 import pytest
 
-from dqcli.clean.array_ops import ints
-from dqcli.clean.candidates import Candidates
-from dqcli.clean.scoring.quality_function import QualityFunction
-from dqcli.clean.search.conflicts import footprints_of, locally_best
+from dqcli.commands.clean.array_ops import ints
+from dqcli.commands.clean.candidates import Candidates
+from dqcli.commands.clean.scoring.quality_function import QualityFunction
+from dqcli.commands.clean.search.conflicts import footprints_of, locally_best
 from dqcli.methods.base import Parent
 from tests.clean.tasks import criteria, table_of
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from dqcli.clean.operators.custom import CustomOperator
-from dqcli.clean.operators.registry import default_operators
-from dqcli.clean.repairs import Bound, Repair, apply_plan
-from dqcli.clean.search import round as rounds
-from dqcli.clean.search.main_loop import assess, search
-from dqcli.clean.search.problem import SearchSettings, Trust
+from dqcli.commands.clean.operators.custom import CustomOperator
+from dqcli.commands.clean.operators.registry import default_operators
+from dqcli.commands.clean.repairs import Bound, Repair, apply_plan
+from dqcli.commands.clean.search import round as rounds
+from dqcli.commands.clean.search.main_loop import assess, search
+from dqcli.commands.clean.search.problem import SearchSettings, Trust
 from tests.clean import plugins
 from tests.clean.noise import score, spoil
 from tests.clean.tables import DEVELOPED_ON, HELD_BACK, code, dependency, inspections, make, pattern

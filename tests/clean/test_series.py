@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dqcli.clean.operators.outliers import ReplaceOutliers
+from dqcli.commands.clean.operators.outliers import ReplaceOutliers
 from tests.clean.tables import SMOOTH, readings
 from tests.clean.tasks import cleaned
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dqcli.clean.search.main_loop import assess
+from dqcli.commands.clean.search.main_loop import assess
 from dqcli.model.errors import DqError
 from tests.clean.tasks import task_of
 

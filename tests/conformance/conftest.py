@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from dqcli.engine import local_plan
+from dqcli.execution.strategies import local_plan
 from tests.conformance.engines import ENGINES
 from tests.conformance.engines.spark import UNHELPFUL_DEFAULTS
 from tests.servers import required

@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 
-from dqcli.engine.session import Session
+from dqcli.io.sessions.session import Session
 from dqcli.model.errors import TimedOut
 from dqcli.model.settings import Settings
-from dqcli.sql import connect, dialect_named
+from dqcli.sql import connect
+from dqcli.sql.dialects.registry import dialect_named
 
 # Redshift's two views, with the columns that `dq` reads, and an external table in Hive's types.
 REDSHIFT = """

@@ -7,7 +7,7 @@ from random import Random
 import pyarrow.parquet as pq
 import pytest
 
-from dqcli.engine.session import Session
+from dqcli.io.sessions.session import Session
 from tests.conformance.cases import Case, Table, Trap
 from tests.conformance.engines.base import as_arrow
 from tests.conformance.engines.spark import Spark

@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from dqcli.engine import combined, planner
-from dqcli.sql.dialect import Dialect
+from dqcli.execution import combined_statement, planner
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.read_counts import count_reads
 from tests.conformance.cases import Case, Table, Trap
 from tests.conformance.drawn import random_cases, random_table
@@ -54,7 +54,7 @@ def test_frequency_tables_share_a_statement(engine, most_parts, statements, tmp_
 
 @on_both
 def test_an_answer_that_is_too_long_is_asked_for_in_parts(engine, tmp_path, monkeypatch):
-    monkeypatch.setattr(combined, "_MOST_CELLS", 1)
+    monkeypatch.setattr(combined_statement, "_MOST_CELLS", 1)
     run = Run(engine, FIVE_KEYS, tmp_path, failures=False)
     run.assert_exact()
     assert sum("dq_frequencies" in sql for sql in scans(run)) == 5

@@ -9,8 +9,8 @@ import pytest
 import sqlalchemy as sa
 
 import dqcli
-from dqcli.engine.session import Session
-from dqcli.engine.sources import Sources
+from dqcli.io.sessions.session import Session
+from dqcli.io.sources.sources import Sources
 from dqcli.model.errors import MeasureError
 from dqcli.model.settings import Settings
 from tests.conformance.cases import Table

@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from dqcli.engine import previews
-from dqcli.sql import dialect_named
+from dqcli.execution.strategies import preview
+from dqcli.sql.dialects.registry import dialect_named
 from tests.conformance.cases import Case, Table, Trap
 from tests.conformance.drawn import random_cases, random_table
 from tests.conformance.engines import ENGINES, marked
@@ -31,7 +31,7 @@ CHOSEN += [
 
 @pytest.fixture(autouse=True)
 def short_preview(monkeypatch):
-    monkeypatch.setattr(previews, "PREVIEW_ROWS", 2)
+    monkeypatch.setattr(preview, "PREVIEW_ROWS", 2)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from dqcli.sql import connect
-from dqcli.sql.dialect import Dialect
+from dqcli.sql.dialects.base import Dialect
 from tests.conformance.engines import ENGINES
 from tests.conformance.engines.postgresql import PlainPostgreSQL
 from tests.conformance.traps import TRAPS

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import dqcli
-from dqcli.engine.latest import recount
+from dqcli.execution.loads.latest import recount
 from tests.conformance.cases import Table
 from tests.conformance.engines import ENGINES, marked
 from tests.conformance.verify import NOW, write_tasks

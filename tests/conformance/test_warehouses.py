@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 import dqcli
-from dqcli.sql import dialect_named
+from dqcli.sql.dialects.registry import dialect_named
 from tests.conformance.cases import Table
 from tests.conformance.engines import marked
 from tests.conformance.verify import write_tasks

@@ -4,10 +4,10 @@ import os
 import shutil
 
 import dqcli
-from dqcli.clean.operators.registry import OPERATORS
-from dqcli.methods import METHODS
+from dqcli.commands.clean.operators.registry import OPERATORS
+from dqcli.methods.registry import METHODS
 from dqcli.sql import connect
-from dqcli.sql.dialect import Dialect
+from dqcli.sql.dialects.base import Dialect
 from tests.docs.pages import ROOT, blocks
 
 
@@ -59,7 +59,7 @@ def test_an_operator(folder, monkeypatch):
 
 def test_a_step(folder):
     shutil.copytree(ROOT / "dqcli", "dqcli")
-    folder.write("dqcli/prepare/steps/dropna.py", source("DropnaStep"))
+    folder.write("dqcli/commands/prepare/steps/dropna.py", source("DropnaStep"))
     folder.write("t.csv", "id,price_a,note\n1,2,\n2,,x\n,3,x\n")
     steps = '[dropna: [id, "price_*"]]'
     folder.write(

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from dqcli.engine.files import sheet_xml, text
+from dqcli.io.formats import sheet_xml, text
 from dqcli.model.errors import MeasureError
 
 # Stored without compression, these are longer than the start that is read on opening.

@@ -67,7 +67,7 @@ def test_an_ambiguous_number_is_not_guessed(folder, cell, setting):
     assert table.kind("v") is Kind.DECIMAL
     with pytest.raises(MeasureError, match=f"line 3: .*decimal: .*{cell}") as error:
         table.figures("v")
-    assert cell not in error.value.discreet
+    assert cell not in error.value.redacted
 
 
 def test_the_last_cell_can_decide(folder):
@@ -127,7 +127,7 @@ def test_an_ambiguous_date_is_not_guessed(folder, cells):
     assert table.kind("v") is Kind.DATE
     with pytest.raises(MeasureError, match=f"line 3: .*dates: .*{cells[1]}") as error:
         table.moments("v")
-    assert cells[1] not in error.value.discreet
+    assert cells[1] not in error.value.redacted
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@ import subprocess
 import sys
 import tempfile
 
-from dqcli.engine.scratch import Scratch
+from dqcli.io.temp_folder import Scratch
 
 KILLED = """
 import os
-from dqcli.engine.scratch import Scratch
+from dqcli.io.temp_folder import Scratch
 (Scratch().path / "copy").write_text("rows")
 os.kill(os.getpid(), 9)
 """

@@ -9,11 +9,11 @@ from scipy import stats
 from dqcli.aggregates.sketches import WHOLE, even_ranks
 from dqcli.arrays.counted import CountedArray
 from dqcli.drift.distances import distance
-from dqcli.model.states import Frequencies, Leaders
+from dqcli.model.states import Frequencies, TopValues
 
 
 def listed(values):
-    return {"leaders": Leaders(Frequencies.of(Counter(values.tolist()).items()).pairs, True)}
+    return {"leaders": TopValues(Frequencies.of(Counter(values.tolist()).items()).pairs, True)}
 
 
 def ranked(values):

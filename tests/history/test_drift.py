@@ -62,7 +62,7 @@ def test_an_empty_table_fails_even_without_history(days, folder):
 
 
 def test_failing_for_long_does_not_end_in_a_pass(days, folder, monkeypatch):
-    monkeypatch.setattr("dqcli.drift.past._MANY_RUNS", 3)
+    monkeypatch.setattr("dqcli.drift.history._MANY_RUNS", 3)
     folder.tasks(A=f"{SIZE} | expect: {{count: {{max_change: 1}}}}")
     days.rows(10)
     for _ in range(7):
@@ -73,7 +73,7 @@ def test_failing_for_long_does_not_end_in_a_pass(days, folder, monkeypatch):
 
 
 def test_drifting_for_long_does_not_end_in_a_pass(days, folder, monkeypatch):
-    monkeypatch.setattr("dqcli.drift.past._MANY_RUNS", 3)
+    monkeypatch.setattr("dqcli.drift.history._MANY_RUNS", 3)
     folder.tasks(A=f"{CODE} | expect: {{drift: 0.1}}")
     days.run("a")
     for _ in range(7):

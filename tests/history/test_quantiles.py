@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dqcli.history.sketches import Quantiles
+from dqcli.commands.history.sketches import Quantiles
 from dqcli.model.states import Ranks
 
 SHAPES = {

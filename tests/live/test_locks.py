@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 import dqcli
-from dqcli.engine.lock_waits import LockWait
+from dqcli.io.sessions.lock_waits import LockWait
 from dqcli.sql.timeouts import Watchdog
 from tests.waiting import wait_until
 
@@ -59,7 +59,7 @@ def test_a_writer_that_takes_its_locks_in_another_order_is_never_deadlocked(fold
 def test_a_second_connection_does_not_queue_behind_a_writer(folder, pg):
     """The writer waits for the first connection, which would wait for the second."""
     tasks = folder.tasks(pg.source(), **{f"S{n}": sleeping(pg, 0.2) for n in range(4)})
-    share = dqcli.engine.snapshot.Snapshot._share
+    share = dqcli.io.sessions.snapshot.Snapshot._share
     waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = CAST('t' AS regclass)"
     with ThreadPoolExecutor() as threads, pytest.MonkeyPatch.context() as patch:
 
@@ -68,7 +68,7 @@ def test_a_second_connection_does_not_queue_behind_a_writer(folder, pg):
             wait_until(lambda: pg.run(waiting))
             share(*arguments)
 
-        patch.setattr(dqcli.engine.snapshot.Snapshot, "_share", after_the_writer)
+        patch.setattr(dqcli.io.sessions.snapshot.Snapshot, "_share", after_the_writer)
         assert dqcli.run(tasks).status == "pass"
     assert pg.run("SELECT count(y) FROM t") == [(0,)]
 

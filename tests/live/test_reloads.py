@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import dqcli
-from dqcli.engine.binder import Binder
+from dqcli.execution.binder import Binder
 
 NEGATIVES = "method: range, column: x, range: [0, null], table: "
 SWAP = ("ALTER TABLE t RENAME TO old", "ALTER TABLE fresh RENAME TO t")

@@ -66,7 +66,7 @@ def test_an_input_that_is_being_reloaded_is_never_read_empty(folder, pg, command
 def test_a_subquerys_table_that_is_reloaded_under_the_snapshot_is_read_again(
     folder, pg, monkeypatch
 ):
-    from dqcli.prepare.steps.where import WhereStep
+    from dqcli.commands.prepare.steps.where import WhereStep
 
     pg.run("CREATE TABLE u AS TABLE t")
     reloads, apply = [("TRUNCATE u", pg.filling("u"))], WhereStep.apply

@@ -6,7 +6,7 @@ import stat
 import duckdb
 import pytest
 
-from dqcli.model.access import Access
+from dqcli.model.file_access import Access
 
 OUTPUTS = ["--failures", "out", "--html", "out/page.html", "--junit", "out/r.xml"]
 TEST = "method: text, column: email, pattern: x, table: "

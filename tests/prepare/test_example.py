@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from dqcli.prepare.steps.registry import STEPS
+from dqcli.commands.prepare.steps.registry import STEPS
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs" / "prepare.md").read_text(encoding="utf-8")

@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from dqcli.prepare import outputs
+from dqcli.commands.prepare import outputs
 
 on_servers = pytest.mark.parametrize(
     "db", ["postgresql", "mariadb", pytest.param("mysql", marks=pytest.mark.mysql)], indirect=True

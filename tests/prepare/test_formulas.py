@@ -6,7 +6,7 @@ from datetime import date, datetime
 import pandas as pd
 import pytest
 
-from dqcli.prepare.formulas.parser import MOST_NESTING
+from dqcli.commands.prepare.formulas.parser import MOST_NESTING
 
 TABLE = pd.DataFrame(
     {

@@ -2,7 +2,7 @@ import jsonschema
 import pytest
 import yaml
 
-from dqcli.prepare.config.json_schema import prepare_schema
+from dqcli.commands.prepare.config.json_schema import prepare_schema
 
 SHORT_FORMS = """
 - where: x > 0

@@ -5,14 +5,14 @@ import sys
 
 import pytest
 
-from dqcli.publish import PublishError
-from dqcli.publish.files import Files
+from dqcli.io.publish.files import Files
+from dqcli.io.publish.locking import PublishError
 
 # Publishes a.txt and b.txt, and is killed just before its Nth rename.
 KILLED = """
 import os, signal, sys
 from pathlib import Path
-from dqcli.publish.files import Files
+from dqcli.io.publish.files import Files
 
 renames, replace = iter(range(9)), Path.replace
 def dying(draft, path):
@@ -29,7 +29,7 @@ with Files(paths) as files:
 """
 COUNTING = """
 from pathlib import Path
-from dqcli.publish.files import Files
+from dqcli.io.publish.files import Files
 
 path = Path("count")
 for _ in range(40):

@@ -4,11 +4,12 @@ import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 
+from dqcli.io.publish.tables import Target
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.settings import Settings
-from dqcli.publish.tables import Place, Target
 from dqcli.sql.connect import create_engine, parse_url
 from dqcli.sql.elements import STAR, parameter
+from dqcli.sql.writers.writer import TableName
 
 _numbers = count()
 
@@ -17,7 +18,7 @@ class Database:
     def __init__(self, url):
         self.url = url
         self.engine = create_engine(parse_url(url), read_only=False)
-        self.table, self.view = (Place(f"{kind}_{next(_numbers)}") for kind in ("made", "seen"))
+        self.table, self.view = (TableName(f"{kind}_{next(_numbers)}") for kind in ("made", "seen"))
 
     def sql(self, statement):
         with self.engine.begin() as connection:
@@ -104,7 +105,7 @@ def test_a_failure_leaves_the_old_table(db):
 
 def test_names_and_values_stay_text(db):
     odd, value = "a \"%s' :b `", "50%% \\ ' :x ż"
-    table, view = Place(f"{db.table}{odd}"), Place(f"{db.view}{odd}")
+    table, view = TableName(f"{db.table}{odd}"), TableName(f"{db.view}{odd}")
     for _ in range(2):
         with db.target() as target:
             target.claim([table, view])
@@ -126,7 +127,7 @@ def test_postgresql_keeps_grants(postgresql):
 
 def test_mariadb_clears_a_dead_runs_draft_and_spares_a_live_one(mariadb):
     db = Database(mariadb)
-    db.sql(f"CREATE TABLE {Place('dead').draft} (v INT)")
+    db.sql(f"CREATE TABLE {TableName('dead').draft} (v INT)")
     with db.target() as live:
         live.claim([db.view])
         draft = live.build(db.view, row(1))

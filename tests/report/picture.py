@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import dqcli
-from dqcli import cli
+from dqcli.cli.main import execute
 from tests.report.browser import chromium
 
 PICTURE = Path(__file__).parents[2] / "docs" / "report.png"
@@ -70,7 +70,7 @@ def write_page(folder):
     for day in DAYS:
         write_stages(folder, day, draw)
         dqcli.run(tasks, store=store, batch=str(day), now=f"{day}T06:00:00Z")
-    cli.execute(["report", "--store", str(store), "--html", str(page)])
+    execute(["report", "--store", str(store), "--html", str(page)])
     return page
 
 

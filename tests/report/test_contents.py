@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dqcli.model.expectations import Bound
-from dqcli.report.html.charts import Point, chart
+from dqcli.report.html.charts import ChartPoint, chart
 
 NUMBERS = st.one_of(
     st.floats(allow_nan=False, allow_infinity=False),
@@ -95,7 +95,7 @@ def test_troubles_of_its_own_are_reported(folder):
 @given(st.lists(st.none() | NUMBERS, max_size=6), NUMBERS, NUMBERS)
 def test_a_chart_keeps_any_numbers_in_order_and_in_view(values, last, limit):
     values = [*values, last]
-    drawn = chart([Point(v, (Bound(at_most=limit),)) for v in values])
+    drawn = chart([ChartPoint(v, (Bound(at_most=limit),)) for v in values])
     heights = [int(y) for y in re.findall(r"\d+", drawn.line.replace("h0", ""))[1::2]]
     numbers = [Decimal(value) for value in values if value is not None]
     by_value = [height for _, height in sorted(zip(numbers, heights, strict=True))]
@@ -105,7 +105,7 @@ def test_a_chart_keeps_any_numbers_in_order_and_in_view(values, last, limit):
 
 
 def test_huge_close_integers_are_drawn_apart():
-    drawn = chart([Point(10**30 + step) for step in (0, 1, 2)])
+    drawn = chart([ChartPoint(10**30 + step) for step in (0, 1, 2)])
     assert re.findall(r"\d+", drawn.line)[1::2] == ["95", "52", "9"]
 
 

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 import dqcli
 from dqcli.aggregates.tallies import Violations
+from dqcli.commands.run import suite
 from dqcli.model.errors import MeasureError
-from dqcli.runner import suite
 from dqcli.sql.connect import parse_url
 from tests.waiting import wait_until
 

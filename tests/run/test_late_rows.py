@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 import dqcli
-from dqcli.engine.latest import recount
-from dqcli.sql import sqlite_functions
-from dqcli.sql.sqlite import SQLite
+from dqcli.execution.loads.latest import recount
+from dqcli.sql.dialects import sqlite_functions
+from dqcli.sql.dialects.sqlite import SQLite
 from tests.waiting import wait_until
 
 LATEST = "execution: {load: {type: latest, watermark: id}}"

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from dqcli.runner import log
+from dqcli.commands.run import log
 
 HOSTILE = "\x1b]0;title\x07[/bold]<b>&\u202e"
 

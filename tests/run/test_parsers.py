@@ -12,18 +12,18 @@ import sqlalchemy as sa
 import yaml
 
 from dqcli.checks.selection import Selection
+from dqcli.config.project import anchored
+from dqcli.config.tasks.task_file import TaskFile
+from dqcli.config.variables import Variables, escaped
+from dqcli.config.yaml_nodes import Node, parse_yaml
 from dqcli.model import states, values
-from dqcli.model.codec import from_plain_json, from_typed_json, plain_json, typed_json
+from dqcli.model.display import printable
 from dqcli.model.drift import Margin
 from dqcli.model.errors import MeasureError, Position, SpecError
 from dqcli.model.fragments import enclosable, tokens
+from dqcli.model.json_codec import from_plain_json, from_typed_json, plain_json, typed_json
 from dqcli.model.secrets import Secrets
-from dqcli.model.settings import Size
-from dqcli.model.wording import printable
-from dqcli.spec.nodes import Node, parse_yaml
-from dqcli.spec.project import anchored
-from dqcli.spec.tasks import TaskFile
-from dqcli.spec.variables import Variables, escaped
+from dqcli.model.settings import ByteSize
 from dqcli.sql.connect import parse_url
 
 ROUNDS = 1000
@@ -47,7 +47,7 @@ def drawn(pieces, most=8, rounds=None):
 
 @pytest.mark.parametrize(
     "parse",
-    [values.parse_number, values.parse_moment, values.Duration.parse, Margin.parse, Size.parse],
+    [values.parse_number, values.parse_moment, values.Duration.parse, Margin.parse, ByteSize.parse],
 )
 def test_numbers_times_and_sizes(parse):
     hard = ["1e" + "9" * 30, "9" * 400 + "GB", "9" * 5000, "9999-12-31T23:59-23:00", "0e99999"]
@@ -114,7 +114,7 @@ def test_values_and_states_read_back():
     scalars += [date.min, datetime(2026, 1, 1, 0, 0, 0, 1, UTC), *drawn(MARKS, rounds=20)]
     for _ in range(ROUNDS):
         one, other = random.choices(scalars, k=2)
-        kept = [states.Extremes(one, other), states.Leaders([[one, 1]], True), {"value": other}]
+        kept = [states.Extremes(one, other), states.TopValues([[one, 1]], True), {"value": other}]
         assert repr(from_typed_json(typed_json(kept))) == repr(kept)
     for text in drawn([*MARKS, "\x7f", "\x9b", "\u2028"]):
         assert from_plain_json(written := plain_json(text)) == text

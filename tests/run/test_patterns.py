@@ -11,8 +11,9 @@ import pytest
 from dqcli.assertions import patterns as well_known
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
-from dqcli.sql.patterns import PERL, RE2, check_pattern, matcher, respell
 from dqcli.sql.patterns.cost import _ways, cheap_length
+from dqcli.sql.patterns.matching import check_pattern, matcher
+from dqcli.sql.patterns.spelling import PERL, RE2, respell
 
 EXPLOSIVE = [r"(a+)+$", r"(\w+ ?)+", "(a|aa)*", "(a*)*", "(a?){40}a{40}", ".*" * 12 + "a"]
 EVERYDAY = [

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
-from dqcli.runner import schedule
+from dqcli.commands.run import schedule
 
 LATEST = "execution: {load: {type: latest, watermark: mark}}"
 NOW = "2026-03-10T00:00:00Z"

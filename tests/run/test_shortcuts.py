@@ -9,8 +9,8 @@ import pytest
 import sqlalchemy as sa
 
 import dqcli
-from dqcli.engine import local_plan
-from dqcli.sql.postgresql import PostgreSQL
+from dqcli.execution.strategies import local_plan
+from dqcli.sql.dialects.postgresql import PostgreSQL
 
 ROWS = 120_000
 

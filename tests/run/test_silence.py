@@ -7,11 +7,11 @@ from contextlib import ExitStack, suppress
 import pytest
 import sqlalchemy as sa
 
-from dqcli.engine import pool
-from dqcli.sql import postgresql as postgresql_dialect
+from dqcli.io.sessions import pool
 from dqcli.sql import timeouts
 from dqcli.sql.connect import create_engine
-from dqcli.sql.dialect import PROBE_SECONDS
+from dqcli.sql.dialects import postgresql as postgresql_dialect
+from dqcli.sql.dialects.base import PROBE_SECONDS
 from dqcli.store import time_limit
 from tests.servers import HOST
 

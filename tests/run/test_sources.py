@@ -8,8 +8,8 @@ import pytest
 import sqlalchemy as sa
 import yaml
 
-from dqcli.spec.project import Project
-from dqcli.spec.variables import Variables
+from dqcli.config.project import Project
+from dqcli.config.variables import Variables
 
 
 def asking(query):

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 import pytest
 import sqlalchemy as sa
 
-from dqcli.engine import session
+from dqcli.io.sessions import session
 
 FAILING = "table: t, method: rule, holds: v < 0"
 ROWS = "WITH RECURSIVE n(v) AS (SELECT 1 UNION ALL SELECT v + 1 FROM n LIMIT 50000) SELECT v FROM n"

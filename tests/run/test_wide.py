@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import dqcli
-from dqcli.engine import sources
-from dqcli.engine.frames import direct
+from dqcli.execution.strategies import frame
+from dqcli.io.sources import sources
 
 ROWS = 700
 
@@ -66,12 +66,12 @@ def test_it_gives_what_sql_gives(tasks, monkeypatch):
 
 
 def test_a_file_that_is_cut_meanwhile_gives_errors(tasks, folder, monkeypatch):
-    measure = direct.measure_directly
+    measure = frame.measure_directly
 
     def after_a_cut(*arguments):
         with open("t.parquet", "r+b") as file:  # noqa: PTH123
             file.truncate(9000)
         return measure(*arguments)
 
-    monkeypatch.setattr(direct, "measure_directly", after_a_cut)
+    monkeypatch.setattr(frame, "measure_directly", after_a_cut)
     assert {result.status for result in dqcli.run(tasks).results} == {"error"}

@@ -15,7 +15,8 @@ from decimal import Decimal
 import pytest
 import sqlalchemy as sa
 
-from dqcli.store import Store, tables, time_limit
+from dqcli.store import tables, time_limit
+from dqcli.store.connection import Store
 from tests.waiting import wait_until
 
 STORE = ".dq/metrics.sqlite"

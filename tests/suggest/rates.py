@@ -7,7 +7,8 @@ from contextlib import chdir
 from pathlib import Path
 
 import dqcli
-from dqcli.suggest import Request, suggest
+from dqcli.commands.suggest.command import suggest
+from dqcli.commands.suggest.draft_source import SuggestOptions
 from tests.suggest.tables import DAMAGE, customers, orders, write
 
 SIZES = (100, 1_000, 10_000)
@@ -23,7 +24,7 @@ def trial(seed, rows):
     """In the working directory: the alarms on the first batch and the next, and what is missed."""
     write(Path("orders.csv"), orders(seed, rows, 0))
     write(Path("customers.csv"), customers(rows, 0))
-    text, _ = suggest(Request(data=("orders.csv", "customers.csv")))
+    text, _ = suggest(SuggestOptions(data=("orders.csv", "customers.csv")))
     Path("tasks.yaml").write_text(text, encoding="utf-8")
     own = alarms(orders(seed, rows, 0))
     write(Path("customers.csv"), customers(rows, 1))

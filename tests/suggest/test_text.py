@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dqcli.spec.nodes import parse_yaml
-from dqcli.spec.reader import Reader
-from dqcli.spec.variables import Variables
-from dqcli.suggest.writing import comment, item
+from dqcli.commands.suggest.yaml_writer import comment, item
+from dqcli.config.reader import NodeReader
+from dqcli.config.variables import Variables
+from dqcli.config.yaml_nodes import parse_yaml
 from tests.suggest.tables import write
 
 TYPED = ["on", "007", "1e3", "null", "~"]
@@ -36,7 +36,7 @@ def test_any_text_reads_back(text, times):
     task = {"values": [text] * times, "columns": {text: "any"}}
     lines = ["tasks:", *comment(text), *item(task)]
     (node,) = parse_yaml("\n".join(lines).encode(), "draft").get("tasks").items()
-    reader = Reader(Variables())
+    reader = NodeReader(Variables())
     assert reader.read(node.get("values"), tuple[str, ...], "") == (text,) * times
     assert list(node.get("columns").value) == [text]
 

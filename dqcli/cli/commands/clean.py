@@ -31,10 +31,10 @@ def command(file: str, apply: str | None, **given: Any) -> None:
     """Repair the input of the spec FILE (clean.yaml by default), and write the cleaned table."""
     from pathlib import Path
 
-    from dqcli.clean.job.command import clean
-    from dqcli.clean.job.options import CleanOptions
     from dqcli.cli.output import Output
     from dqcli.cli.progress import progress_bar
+    from dqcli.commands.clean.job.command import clean
+    from dqcli.commands.clean.job.options import CleanOptions
     from dqcli.model.settings import Settings
     from dqcli.report.clean import clean_cases, clean_lines
 

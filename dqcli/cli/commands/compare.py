@@ -34,13 +34,13 @@ def command(before: str, after: str, tasks: tuple[str, ...], **given: Any) -> No
     from pathlib import Path
 
     from dqcli.cli.output import Output
-    from dqcli.compare import Options, compare
+    from dqcli.commands.compare.command import CompareOptions, compare
     from dqcli.report.compare import compare_cases, compare_lines
 
     output = Output.taken_from(given)
     notifies, files = not given.pop("dry_run"), tuple(map(Path, tasks))
     report = compare(
-        before, after, Options(**options.set_in(given), tasks=files, notifies=notifies)
+        before, after, CompareOptions(**options.set_in(given), tasks=files, notifies=notifies)
     )
     lines = compare_lines(report, verbose=output.verbose, only_bad=output.quiet)
     output.conclude(report, lines, compare_cases(report))

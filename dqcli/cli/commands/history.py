@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from datetime import datetime
 
-    from dqcli.history import Search
+    from dqcli.commands.history.search import Search
     from dqcli.model.results import Result
     from dqcli.report.text import Line
     from dqcli.store.queries import Window
@@ -45,7 +45,7 @@ _SHOWN_RUNS = 20
 @options.verbose
 def command(test: str | None, select: tuple[str, ...], **given: Any) -> None:
     """Show the recorded results of TEST (an id or a pattern), or of all tests."""
-    from dqcli.history import Search, history
+    from dqcli.commands.history.search import Search, history
     from dqcli.model.values import current_time
     from dqcli.report.history import history_lines
     from dqcli.store.queries import Window
@@ -68,7 +68,7 @@ def command(test: str | None, select: tuple[str, ...], **given: Any) -> None:
 
 
 def _merge(search: "Search", window: "Window", given: dict[str, Any]) -> None:
-    from dqcli.history.merging import merge
+    from dqcli.commands.history.merging import merge
     from dqcli.report.merged import merged_lines
 
     results = merge(search, window)
@@ -84,27 +84,27 @@ def _show(
     lines: "Iterable[Line]",
     given: dict[str, Any],
 ) -> None:
-    from dqcli.cli.output import say, say_lines, write
-    from dqcli.model.codec import plain_json
+    from dqcli.cli.output import print_lines, print_text, write
+    from dqcli.model.json_codec import plain_json
 
     if given["format"] == "json":
         shown = {"results": [result.to_dict() for result in results]}
-        say(plain_json(shown, indent=2), is_json=True)
+        print_text(plain_json(shown, indent=2), is_json=True)
     else:
-        say_lines(lines)
+        print_lines(lines)
     if given["html"] and not given["dry_run"]:
-        from dqcli.report.html import page_text
         from dqcli.report.html.recorded import results_page
+        from dqcli.report.html.render import page_text
 
         write(given["html"], page_text(results_page(title, results)), search.access())
 
 
 def _prune(search: "Search", now: "datetime", given: dict[str, Any]) -> None:
-    from dqcli.cli.output import say
-    from dqcli.history import prune
-    from dqcli.model.codec import plain_json
+    from dqcli.cli.output import print_text
+    from dqcli.commands.history.search import prune
+    from dqcli.model.display import plural
+    from dqcli.model.json_codec import plain_json
     from dqcli.model.values import instant_of, text_of
-    from dqcli.model.wording import plural
 
     if given["merge"] or any(given[n] is not None for n in ("since", "until", "batch", "last")):
         raise click.UsageError(
@@ -113,8 +113,10 @@ def _prune(search: "Search", now: "datetime", given: dict[str, Any]) -> None:
     before, dry_run = instant_of(given["prune_before"], now), given["dry_run"]
     count = prune(search, before, dry_run=dry_run)
     if given["format"] == "json":
-        say(plain_json({"pruned": count, "before": before, "dry_run": dry_run}), is_json=True)
+        print_text(
+            plain_json({"pruned": count, "before": before, "dry_run": dry_run}), is_json=True
+        )
     else:
         verb = "Would delete" if dry_run else "Deleted"
         cutoff = text_of(before.replace(microsecond=0))
-        say(f"{verb} {plural(count, 'result')} from before {cutoff}.")
+        print_text(f"{verb} {plural(count, 'result')} from before {cutoff}.")

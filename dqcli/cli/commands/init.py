@@ -26,8 +26,8 @@ def command(folder: str) -> None:
     import shlex
     from pathlib import Path
 
-    from dqcli.cli.output import say_lines
-    from dqcli.example import write_example
+    from dqcli.cli.output import print_lines
+    from dqcli.commands.init import write_example
 
     place = Path(folder)
     names = write_example(place)
@@ -36,4 +36,4 @@ def command(folder: str) -> None:
         steps.insert(0, f"cd {shlex.quote(folder)}")
     lines = ["The example is ready:", *(f"  {place / name}" for name in names)]
     lines += ["", "Try:", *(f"  {step}" for step in steps)]
-    say_lines([line] for line in lines)
+    print_lines([line] for line in lines)

@@ -36,9 +36,9 @@ def command(file: str, save: str | None, apply: str | None, **given: Any) -> Non
 
     from dqcli.cli.output import Output
     from dqcli.cli.progress import progress_bar
+    from dqcli.commands.prepare.command import prepare
+    from dqcli.commands.prepare.options import PrepareOptions
     from dqcli.model.settings import Settings
-    from dqcli.prepare.command import prepare
-    from dqcli.prepare.options import PrepareOptions
     from dqcli.report.prepare import prepare_cases, prepare_lines
     from dqcli.store.time_limit import store_time_limit
 

@@ -24,11 +24,11 @@ _SHOWN_RUNS = 30
 @click.option("-q", "--quiet", is_flag=True, help="Print nothing.")
 def command(html: str, **given: Any) -> None:
     """Write the recorded results, and how their tags compare, as one page that works offline."""
-    from dqcli.cli.output import say_lines, write
-    from dqcli.history import Search, history
+    from dqcli.cli.output import print_lines, write
+    from dqcli.commands.history.search import Search, history
     from dqcli.model.values import current_time
-    from dqcli.report.html import page_text
     from dqcli.report.html.recorded import report_page
+    from dqcli.report.html.render import page_text
     from dqcli.store.queries import Window
 
     search = Search(**{name: given[name] for name in Search.__struct_fields__})
@@ -38,4 +38,4 @@ def command(html: str, **given: Any) -> None:
     page = report_page(history(search, window), search, window)
     write(html, page_text(page), search.access())
     if not given["quiet"]:
-        say_lines([[f"{page.headline}. Wrote {html}."]])
+        print_lines([[f"{page.headline}. Wrote {html}."]])

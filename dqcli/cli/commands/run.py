@@ -35,12 +35,12 @@ def command(files: tuple[str, ...], failures: str | None, **given: Any) -> None:
 
     from dqcli.cli.output import Output
     from dqcli.cli.progress import progress_bar
+    from dqcli.commands.run.command import run, stores_of
+    from dqcli.commands.run.options import RunOptions
+    from dqcli.config.project import DEFAULT_TASKS
     from dqcli.model.settings import Settings
     from dqcli.report.junit import run_cases
     from dqcli.report.run import dry_run_lines, run_lines
-    from dqcli.runner import run, stores_of
-    from dqcli.runner.options import Options
-    from dqcli.spec.project import DEFAULT_TASKS
     from dqcli.store.time_limit import store_time_limit
 
     # The page reads the store too.
@@ -50,7 +50,7 @@ def command(files: tuple[str, ...], failures: str | None, **given: Any) -> None:
     settings = Settings(given.pop("memory"), given.pop("timeout"))
     with progress_bar("Measuring", wanted=not output.quiet) as progress:
         folder = None if failures is None else Path(failures)
-        asked = Options(
+        asked = RunOptions(
             **options.set_in(given), failures=folder, settings=settings, progress=progress
         )
         report = run(paths, asked)

@@ -9,9 +9,9 @@ Then start a task file with this line, for editors that check YAML:
 
 # For each kind of file, the function that gives its schema.
 _SCHEMAS = {
-    "tasks": "dqcli.spec.schema:tasks_schema",
-    "clean": "dqcli.clean.spec.schema:clean_schema",
-    "prepare": "dqcli.prepare.config.json_schema:prepare_schema",
+    "tasks": "dqcli.config.json_schema:tasks_schema",
+    "clean": "dqcli.commands.clean.spec.schema:clean_schema",
+    "prepare": "dqcli.commands.prepare.config.json_schema:prepare_schema",
 }
 
 
@@ -21,7 +21,7 @@ def command(kind: str) -> None:
     """Print the JSON Schema of a kind of file, for completion and checks in an editor."""
     from pkgutil import resolve_name
 
-    from dqcli.cli.output import say
-    from dqcli.model.codec import plain_json
+    from dqcli.cli.output import print_text
+    from dqcli.model.json_codec import plain_json
 
-    say(plain_json(resolve_name(_SCHEMAS[kind])(), indent=2), is_json=True)
+    print_text(plain_json(resolve_name(_SCHEMAS[kind])(), indent=2), is_json=True)

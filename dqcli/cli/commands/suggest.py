@@ -31,14 +31,15 @@ def command(**given: Any) -> None:
     import sys
 
     from dqcli.cli.exits import Exit
-    from dqcli.cli.output import complain, say
+    from dqcli.cli.output import print_errors, print_text
     from dqcli.cli.progress import progress_bar
+    from dqcli.commands.suggest.command import suggest
+    from dqcli.commands.suggest.draft_source import SuggestOptions
     from dqcli.model.settings import Settings
-    from dqcli.suggest import Request, suggest
 
     settings = Settings(given.pop("memory"), given.pop("timeout"))
     with progress_bar("Profiling") as progress:
-        text, problems = suggest(Request(**given, settings=settings, progress=progress))
-    say(text, is_json=True)
-    complain(*(f"Error: {problem}" for problem in problems))
+        text, problems = suggest(SuggestOptions(**given, settings=settings, progress=progress))
+    print_text(text, is_json=True)
+    print_errors(*(f"Error: {problem}" for problem in problems))
     sys.exit(Exit.BROKEN if problems else Exit.PASSED)

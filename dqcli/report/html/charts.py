@@ -24,7 +24,7 @@ _EDGES = {"at_least": _HEIGHT, "above": _HEIGHT, "at_most": 0, "below": 0, "equa
 Value = Number | None
 
 
-class Point(NamedTuple):
+class ChartPoint(NamedTuple):
     """A metric in one run. `status` is that of its own findings."""
 
     value: Value
@@ -32,7 +32,7 @@ class Point(NamedTuple):
     status: Status = Status.PASS
 
 
-class Limit(NamedTuple):
+class ChartLimit(NamedTuple):
     """A bound as a line of steps, and the area that breaks it."""
 
     status: Status
@@ -52,11 +52,11 @@ class Chart(Struct, frozen=True):
     left: int
     line: str
     dots: list[Dot]
-    limits: list[Limit]
+    limits: list[ChartLimit]
     ticks: list[tuple[int, str]]
 
 
-def chart(points: Sequence[Point], *, of_seconds: bool = False) -> Chart:
+def chart(points: Sequence[ChartPoint], *, of_seconds: bool = False) -> Chart:
     """At least one of the points has a value."""
     values = [point.value for point in points]
     y = Scale(_in_view(points), _HEIGHT - _MARGIN, _MARGIN)
@@ -77,7 +77,7 @@ def sparkline(values: Sequence[Value]) -> str:
     return _line(_places(values, y, 0, _SPARK_WIDTH / len(values)))
 
 
-def _in_view(points: Sequence[Point]) -> list[Number]:
+def _in_view(points: Sequence[ChartPoint]) -> list[Number]:
     """The values, and the limits that are near them or were broken."""
     values = [point.value for point in points if point.value is not None]
     own = Scale(values, 0, 1)
@@ -113,7 +113,7 @@ def _line(places: Sequence[tuple[int, int] | None]) -> str:
     return "".join(f"M{' '.join(stretch)}h0" for stretch in stretches if stretch)
 
 
-def _limits(points: Sequence[Point], y: Scale, left: int, step: float) -> Iterator[Limit]:
+def _limits(points: Sequence[ChartPoint], y: Scale, left: int, step: float) -> Iterator[ChartLimit]:
     heights = {bounds: _heights(bounds, y) for bounds in {tuple(p.bounds) for p in points}}
     per_run = [heights[tuple(point.bounds)] for point in points]
     for kind in dict.fromkeys(kind for run in per_run for kind in run):
@@ -122,7 +122,7 @@ def _limits(points: Sequence[Point], y: Scale, left: int, step: float) -> Iterat
         for start, steps in _stairs([run.get(kind) for run in per_run], left, step):
             line += f"M{start} {steps}"
             area += "" if _EDGES[test] is None else f"M{start} {steps}V{_EDGES[test]}H{start}z"
-        yield Limit(status, line, area)
+        yield ChartLimit(status, line, area)
 
 
 def _heights(bounds: Sequence[Bound], y: Scale) -> dict[tuple[int, str, Status], int]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from dqcli.model.cleanings import Cleaning, CleanReport
-from dqcli.model.wording import plural, show
+from dqcli.model.clean_report import Cleaning, CleanReport
+from dqcli.model.display import plural, show
 from dqcli.report.html.grids import sizes
 from dqcli.report.html.page import Grid, Page, Row
 

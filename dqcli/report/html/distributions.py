@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from dqcli.model.display import plural, show
 from dqcli.model.values import is_number, text_of
-from dqcli.model.wording import plural, show
 from dqcli.report.html.scales import Scale
 
 Metrics = Mapping[str, Any]

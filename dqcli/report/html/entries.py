@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from dqcli.methods import METHODS
-from dqcli.model.codec import plain_json
+from dqcli.methods.registry import METHODS
+from dqcli.model.display import show, show_metric, show_segment
 from dqcli.model.expectations import Bound
+from dqcli.model.json_codec import plain_json
 from dqcli.model.results import MASK, Finding, Result, Status, segment_key
 from dqcli.model.values import is_number
-from dqcli.model.wording import show, show_metric, show_segment
 from dqcli.report.html import charts, distributions
 from dqcli.report.html.page import moment
 from dqcli.report.run import examples_text, summary_text
@@ -36,7 +36,7 @@ class Figure(NamedTuple):
     readings: str = ""
 
 
-class Entry:
+class PageEntry:
     """`series` is oldest first. Its drawings are made as the page is written, one at a time."""
 
     def __init__(self, series: Sequence[Result]) -> None:
@@ -138,12 +138,12 @@ def series_in(results: Iterable[Result]) -> Iterator[list[Result]]:
         yield from (s for s in by_segment.values() if s[-1].run_id == own[-1].run_id)
 
 
-def _point(result: Result, metric: str) -> charts.Point:
+def _point(result: Result, metric: str) -> charts.ChartPoint:
     value, bounds = _number(result, metric), result.bounds.get(metric, ())
     if not result.findings:
-        return charts.Point(value, bounds)
+        return charts.ChartPoint(value, bounds)
     alerts = [finding.alert for finding in result.findings if finding.metric == metric]
-    return charts.Point(value, bounds, Status.of(alerts))
+    return charts.ChartPoint(value, bounds, Status.of(alerts))
 
 
 def _number(result: Result, metric: str) -> charts.Value:

@@ -5,8 +5,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from dqcli.model.comparisons import CompareReport, Comparison
-from dqcli.model.preparations import Preparation
+from dqcli.model.compare_report import CompareReport, Comparison
+from dqcli.model.prepare_report import PrepareReport
 from dqcli.model.values import is_number
 from dqcli.report.compare import change_text, sides_text
 from dqcli.report.html.page import Grid, Row
@@ -27,7 +27,7 @@ def comparison_grids(report: CompareReport) -> Iterator[Grid]:
         yield Grid(title, (*header, ""), rows, numbers=(2, 3, 4), is_open=not judged)
 
 
-def dataset_grid(report: Preparation) -> Grid:
+def dataset_grid(report: PrepareReport) -> Grid:
     ordered = sorted(report.datasets, key=lambda outcome: outcome.status.rank)
     rows = [Row((outcome.name, outcome_text(outcome)), outcome.status) for outcome in ordered]
     return Grid("Data sets", ("Data set", "Outcome"), rows)

@@ -14,7 +14,7 @@ from dqcli.model.values import current_time
 from dqcli.report.text import OUTCOMES, Outcome, Unjudged
 
 if TYPE_CHECKING:
-    from dqcli.report.html.entries import Entry
+    from dqcli.report.html.entries import PageEntry
     from dqcli.report.html.timeline import Timeline
 
 
@@ -52,7 +52,7 @@ class Group(Struct, frozen=True):
     """Tests, the gravest first."""
 
     title: str
-    rows: Sequence["Entry"]
+    rows: Sequence["PageEntry"]
     is_open: bool = True
 
     @property
@@ -60,7 +60,7 @@ class Group(Struct, frozen=True):
         return self.rows[0].status
 
 
-class Tally(NamedTuple):
+class StatusCount(NamedTuple):
     """How many things have one status, and the stretch of 100 that they fill."""
 
     status: Outcome
@@ -77,7 +77,7 @@ class Page(Struct, kw_only=True, dict=True):
     as_of: datetime = field(default_factory=current_time)
     suites: Sequence[str] = ()
     figures: dict[str, str] = {}
-    entries: list["Entry"] = []
+    entries: list["PageEntry"] = []
     grids: list[Grid] = []
     timeline: "Timeline | None" = None
     problems: list[str] = []
@@ -93,12 +93,12 @@ class Page(Struct, kw_only=True, dict=True):
         return Status.ERROR if self.problems else gravest
 
     @property
-    def tallies(self) -> list[Tally]:
+    def tallies(self) -> list[StatusCount]:
         counts, start, tallies = Counter(self.statuses()), 0.0, []
         for status in (status for status in OUTCOMES if counts[status]):
             # One failure among thousands must still be seen.
             width = min(100 - start, max(0.6, 100 * counts[status] / counts.total()))
-            tallies.append(Tally(status, OUTCOMES[status], counts[status], start, width))
+            tallies.append(StatusCount(status, OUTCOMES[status], counts[status], start, width))
             start += width
         return tallies
 
@@ -119,7 +119,7 @@ class Page(Struct, kw_only=True, dict=True):
         parts: list[Group | Grid] = [bad, *self.grids, good]
         return sorted((part for part in parts if part.rows), key=lambda part: part.status.rank)
 
-    def leads_with(self, entry: "Entry") -> bool:
+    def leads_with(self, entry: "PageEntry") -> bool:
         """Whether the entry is the one that starts open."""
         return entry is self.entries[0] and (entry.status.is_bad or len(self.entries) == 1)
 

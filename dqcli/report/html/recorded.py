@@ -5,16 +5,16 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from dqcli.compare import Options, compare
-from dqcli.history import Search
-from dqcli.methods import METHODS
+from dqcli.commands.compare.command import CompareOptions, compare
+from dqcli.commands.history.search import Search
+from dqcli.methods.registry import METHODS
 from dqcli.model.agreements import Declaration
-from dqcli.model.comparisons import CompareReport
+from dqcli.model.compare_report import CompareReport
+from dqcli.model.display import plural
 from dqcli.model.errors import SpecError, StoreError
 from dqcli.model.results import Result
 from dqcli.model.values import current_time
-from dqcli.model.wording import plural
-from dqcli.report.html.entries import STRIP_RUNS, Entry, series_in
+from dqcli.report.html.entries import STRIP_RUNS, PageEntry, series_in
 from dqcli.report.html.grids import comparison_grids
 from dqcli.report.html.page import Page
 from dqcli.report.html.timeline import timeline
@@ -29,7 +29,7 @@ def results_page(title: str, results: Sequence[Result]) -> Page:
         title=title,
         as_of=max((result.measured_at for result in results), default=current_time()),
         suites=sorted({result.suite for result in results}),
-        entries=sorted(map(Entry, all_series), key=lambda entry: entry.status.rank),
+        entries=sorted(map(PageEntry, all_series), key=lambda entry: entry.status.rank),
         timeline=timeline(all_series),
     )
 
@@ -88,7 +88,9 @@ def _add_comparisons(
     last_runs: dict[tuple[str, str], datetime] = {}
     for result in sorted((entry.result for entry in page.entries), key=lambda r: r.measured_at):
         last_runs[result.suite, result.tag] = result.measured_at
-    asked = Options(store=search.location(), select=search.select, batch=batch, notifies=False)
+    asked = CompareOptions(
+        store=search.location(), select=search.select, batch=batch, notifies=False
+    )
     reports: dict[tuple[str, str], CompareReport] = {}
     for found in declarations:
         for tags in dict.fromkeys(agreement.tags for agreement in found.agreements):

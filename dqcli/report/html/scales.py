@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from math import ceil
 
-from dqcli.model.values import Number, exact, span
+from dqcli.model.values import Number, duration_text, exact
 
 _SUFFIXES = (("T", 12), ("B", 9), ("M", 6), ("k", 3))
 _SPANS = (1, 5, 15, 60, 300, 900, 3_600, 10_800, 21_600, 43_200, 86_400)
@@ -48,7 +48,7 @@ def _step(least: Decimal, are_seconds: bool) -> Decimal:
 
 
 def _label(tick: Decimal, are_seconds: bool) -> str:
-    label = span(float(tick)) if are_seconds else _shortest(tick)
+    label = duration_text(float(tick)) if are_seconds else _shortest(tick)
     return label if len(label) <= _LONGEST_LABEL else f"{tick:.4g}"
 
 

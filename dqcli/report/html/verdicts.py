@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable
 
-from dqcli.model.cleanings import CleanReport
-from dqcli.model.comparisons import CompareReport
-from dqcli.model.preparations import Preparation
-from dqcli.model.results import Report, Verdict
+from dqcli.model.clean_report import CleanReport
+from dqcli.model.compare_report import CompareReport
+from dqcli.model.prepare_report import PrepareReport
+from dqcli.model.results import CommandReport, Report
 from dqcli.report.html.cleanings import cleaning_page
 from dqcli.report.html.grids import comparison_grids, dataset_grid
 from dqcli.report.html.page import Page
 from dqcli.report.html.recorded import results_page, with_earlier
 
 
-def verdict_page(verdict: Verdict, stores: Iterable[str]) -> Page:
+def verdict_page(verdict: CommandReport, stores: Iterable[str]) -> Page:
     """`stores` hold the earlier results that a run's charts show."""
     match verdict:
-        case Preparation():
+        case PrepareReport():
             page = results_page("Preparation", verdict.results)
             page.suites, page.grids = [verdict.suite], [dataset_grid(verdict)]
         case Report():

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.model.errors import MeasureError, inexact
+from dqcli.model.errors import MeasureError, inexact_error
 from dqcli.sql.patterns.cost import EXPLOSIVE, is_explosive
 from dqcli.sql.patterns.trees import (
     CHARACTERS,
@@ -153,7 +153,7 @@ _FEATURES: Mapping[str, str] = {
 
 
 def _refusal(feature: str) -> MeasureError:
-    return inexact(f"match {feature}", "Write the pattern without, or use a 'rule'.")
+    return inexact_error(f"match {feature}", "Write the pattern without, or use a 'rule'.")
 
 
 def _escaped(code: int, special: str) -> str:

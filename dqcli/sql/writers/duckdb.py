@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
-from dqcli.sql.building import Builder, spliced
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.constraints import is_on_any
 from dqcli.sql.elements import Expr, Named
-from dqcli.sql.writing import Occupant, Place, Writer
+from dqcli.sql.writers.builder import Builder, spliced
+from dqcli.sql.writers.writer import ExistingObject, TableName, Writer
 
 _GROUPS_BYTES, _AGGREGATE_BYTES = 2**27, 32
 _OF_TABLE = """database_name = current_database() AND lower(table_name) = lower(:name)
@@ -35,7 +35,7 @@ class DuckDBBuilder(Builder):
         return f"SET perfect_ht_threshold = {max(12, bits)}", "RESET perfect_ht_threshold"
 
     def described(self, column: Sequence[Any]) -> ColumnType:
-        from dqcli.sql.duckdb import column_type
+        from dqcli.sql.dialects.duckdb import column_type
 
         return column_type(str(column[1]))
 
@@ -52,7 +52,7 @@ class DuckDBBuilder(Builder):
 class DuckDBWriter(Writer):
     """Writes to DuckDB. The mark is a comment, and stands in a column's default, which is NULL."""
 
-    def occupant(self, place: Place) -> Occupant | None:
+    def occupant(self, place: TableName) -> ExistingObject | None:
         return self._occupant(
             f"""SELECT kind, label FROM (
                 SELECT 'TABLE' AS kind, concat(comment, sql) AS label, database_name, schema_name,
@@ -62,7 +62,7 @@ class DuckDBWriter(Writer):
             **place._asdict(),
         )
 
-    def mark(self, place: Place) -> None:
+    def mark(self, place: TableName) -> None:
         table, mark = self.spell(place), f"'{place.mark}'"
         self.run(f"COMMENT ON TABLE {table} IS {mark}")
         free = f"SELECT column_name FROM duckdb_columns() WHERE {_OF_TABLE} "
@@ -70,7 +70,7 @@ class DuckDBWriter(Writer):
             default = f"nullif({mark}, {mark})"
             self.run(f"ALTER TABLE {table} ALTER {self.quote(column)} SET DEFAULT {default}")
 
-    def _additions(self, place: Place, gone: Sequence[str]) -> list[str]:
+    def _additions(self, place: TableName, gone: Sequence[str]) -> list[str]:
         found = self.ask(
             f"""SELECT * FROM (
                 SELECT 'TABLE' AS kind, table_name AS name, comment, NULL AS sql, table_name,
@@ -88,7 +88,7 @@ class DuckDBWriter(Writer):
         for kind, name, comment, sql, *_ in found:
             if (kind == "COLUMN" and name in gone) or (sql and is_on_any(sql, gone)):
                 continue
-            what = self.spell(Place(name, place.schema))
+            what = self.spell(TableName(name, place.schema))
             what = f"{self.spell(place)}.{self.quote(name)}" if kind == "COLUMN" else what
             statements += [sql] if sql else []
             if comment:
@@ -96,11 +96,11 @@ class DuckDBWriter(Writer):
                 statements.append(f"COMMENT ON {kind} {what} IS {text}")
         return statements
 
-    def _create_statement(self, place: Place) -> str:
+    def _create_statement(self, place: TableName) -> str:
         found = self.ask(f"SELECT sql FROM duckdb_tables() WHERE {_OF_TABLE}", **place._asdict())
         return _MARK.sub("", found[0][0])
 
-    def insert(self, place: Place, rows: Any) -> None:
+    def insert(self, place: TableName, rows: Any) -> None:
         database: Any = self.connection.connection.driver_connection
         database.register("dq_rows", rows.rename_columns([str(n) for n in range(rows.num_columns)]))
         self.run(f"INSERT INTO {self.spell(place)} SELECT * FROM dq_rows")

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.sql.building import EVERY_ROW, MEDIAN, Builder
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.constraints import broken_constraint, is_on_any, missing_from
-from dqcli.sql.elements import Expr, Named, Query, Written, verbatim
-from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Types, Writer
+from dqcli.sql.elements import Expr, Named, Query, SqlTemplate, verbatim
+from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder
+from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName, Types, Writer
 
 _LOCK = "concat(:name, '.', md5(coalesce(:schema, database())))"
 _IN_SCHEMA = "table_schema = coalesce(:schema, database())"
@@ -93,7 +93,7 @@ class MariaDBBuilder(Builder):
 
     def unrounded(self, number: Expr) -> Expr:
         """Cast to a plain DOUBLE, as the square of a DOUBLE(7, 2) would have two places."""
-        return Written("CAST({} AS DOUBLE)", number)
+        return SqlTemplate("CAST({} AS DOUBLE)", number)
 
     def lookup_digest(self, text: Expr) -> Expr:
         return sa.func.crc32(text)
@@ -116,10 +116,10 @@ class MariaDBWriter(Writer):
         # MySQL cannot read a temporary table twice in one statement, so it gets ordinary ones.
         self._is_mariadb = bool(getattr(connection.dialect, "is_mariadb", False))
         self.temporary_keyword = "TEMPORARY" if self._is_mariadb else ""
-        self._run_place = Place(secrets.token_hex())
-        self._refillable: set[Place] = set()
+        self._run_place = TableName(secrets.token_hex())
+        self._refillable: set[TableName] = set()
         # What is left to do after the renaming: tables to drop, and constraints to name again.
-        self._retired: list[Place] = []
+        self._retired: list[TableName] = []
         self._renamings: list[str] = []
 
     def begin(self) -> None:
@@ -141,14 +141,14 @@ class MariaDBWriter(Writer):
             for schema in {draft.schema for draft in self._held}:
                 self.clear_leftovers(schema)
 
-    def temporary_place(self, name: str) -> Place:
+    def temporary_place(self, name: str) -> TableName:
         if self._is_mariadb:
             return super().temporary_place(name)
         if not self._temporaries:
             self.lock([self._run_place])
         return super().temporary_place(f"{self._run_place.draft.name}_{len(self._temporaries)}")
 
-    def occupant(self, place: Place) -> Occupant | None:
+    def occupant(self, place: TableName) -> ExistingObject | None:
         found = self._occupant(
             f"""SELECT if(table_type = 'VIEW', 'VIEW', 'TABLE'),
                 (SELECT view_definition FROM information_schema.views WHERE {_OF_TABLE})
@@ -156,9 +156,9 @@ class MariaDBWriter(Writer):
             **place._asdict(),
         )
         is_table = found and found.kind == "TABLE"
-        return Occupant("TABLE", self._create_statement(place)) if is_table else found
+        return ExistingObject("TABLE", self._create_statement(place)) if is_table else found
 
-    def create(self, place: Place, columns: Types, *, is_temporary: bool = False) -> None:
+    def create(self, place: TableName, columns: Types, *, is_temporary: bool = False) -> None:
         # The plain types would drop a time's fraction, and refuse text past 64 kB.
         roomy: dict[type, Named] = {sa.DateTime: Named("DATETIME(6)")}
         roomy |= {} if is_temporary else {sa.Text: Named("LONGTEXT")}
@@ -171,18 +171,20 @@ class MariaDBWriter(Writer):
         self.run("SET @dq_row = -1")
         return verbatim("CAST((@dq_row := @dq_row + 1) AS SIGNED)")
 
-    def index(self, place: Place, columns: Sequence[str]) -> None:
+    def index(self, place: TableName, columns: Sequence[str]) -> None:
         """Index each column, as UPDATE never joins by hash. Long text needs a prefix index."""
         long = {c.name for c in self._columns(place) if re.match(r"\w*(text|blob)", c.type)}
         indexes = ", ".join(f"ADD INDEX ({self.quote(c)}{'(191)' * (c in long)})" for c in columns)
         self.run(f"ALTER TABLE {self.spell(place)} {indexes}")
 
-    def update(self, place: Place, source: Place, values: Mapping[str, Expr], on: Expr) -> None:
+    def update(
+        self, place: TableName, source: TableName, values: Mapping[str, Expr], on: Expr
+    ) -> None:
         settings = ", ".join(f"T.{self.quote(c)} = {self._written(v)}" for c, v in values.items())
         tables = f"{self.spell(place)} AS T, {self.spell(source)} AS S"
         self.run(f"UPDATE {tables} SET {settings} WHERE {self._written(on)}")
 
-    def prepare_swap(self, place: Place) -> None:
+    def prepare_swap(self, place: TableName) -> None:
         """Note whether the table can be refilled, or else ready the draft to take its name."""
         old = self.occupant(place)
         definition = (old.label or "") if old and old.kind == "TABLE" else ""
@@ -193,7 +195,7 @@ class MariaDBWriter(Writer):
             self._refillable.discard(place)
             self._inherit(place, definition)
 
-    def swap(self, tables: Sequence[Place], views: Mapping[Place, Query]) -> None:
+    def swap(self, tables: Sequence[TableName], views: Mapping[TableName, Query]) -> None:
         """Refill tables in one transaction, and then rename all other drafts in one statement."""
         for place, query in views.items():
             self.drop(place.draft)
@@ -215,13 +217,13 @@ class MariaDBWriter(Writer):
             self._run_unchecked(self._renamings[-1])
             self._renamings.pop()
 
-    def _rename(self, moves: Sequence[tuple[Place, Place]], *, waits: bool) -> None:
+    def _rename(self, moves: Sequence[tuple[TableName, TableName]], *, waits: bool) -> None:
         """Rename tables at once. Locks are taken one by one, so it should queue for only one."""
         if pairs := [f"{self.spell(old)} TO {self.spell(new)}" for old, new in moves]:
             with self._waiting_for_locks(int(waits)):
                 self.run(f"RENAME TABLE {', '.join(pairs)}")
 
-    def _refill(self, place: Place) -> None:
+    def _refill(self, place: TableName) -> None:
         """Replace a table's rows. No reader is blocked, and old snapshots keep the old rows."""
         table = self.spell(place)
         self._run_unchecked(f"DELETE FROM {table}")  # So that no delete cascades.
@@ -234,7 +236,7 @@ class MariaDBWriter(Writer):
             if self._rows(orphans):
                 raise broken_constraint(f"rows of '{child}' would lose their key in '{constraint}'")
 
-    def _inherit(self, place: Place, definition: str) -> None:
+    def _inherit(self, place: TableName, definition: str) -> None:
         """Give a draft the mark, and the indexes, constraints and comments of the old table."""
         triggers = "SELECT 1 FROM information_schema.triggers WHERE event_object_table = :name "
         triggers += "AND event_object_schema = coalesce(:schema, database())"
@@ -289,20 +291,22 @@ class MariaDBWriter(Writer):
                     f"COMMENT {self._written(sa.literal(comment or column.comment))}"
                 )
 
-    def _mark_of(self, place: Place) -> str:
+    def _mark_of(self, place: TableName) -> str:
         columns = [(column.name, column.type) for column in self._columns(place.draft)]
         return f"{place.mark} {sha256(repr(columns).encode()).hexdigest()[:12]}"
 
-    def _columns(self, place: Place) -> list[_Column]:
+    def _columns(self, place: TableName) -> list[_Column]:
         found = self._rows(f"SHOW FULL COLUMNS FROM {self.spell(place)}")
         return [
             _Column(name, f"{type} COLLATE {by}" if by else type, null == "NO", key == "PRI", note)
             for name, type, by, null, key, *_, note in found
         ]
 
-    def _references_to(self, place: Place) -> dict[tuple[str, Place], list[tuple[str, str]]]:
+    def _references_to(
+        self, place: TableName
+    ) -> dict[tuple[str, TableName], list[tuple[str, str]]]:
         """Find the foreign keys to a table, each with the quoted columns on either side."""
-        found: dict[tuple[str, Place], list[tuple[str, str]]] = {}
+        found: dict[tuple[str, TableName], list[tuple[str, str]]] = {}
         for constraint, table, schema, own, its in self.ask(
             """SELECT constraint_name, table_name, table_schema, column_name, referenced_column_name
             FROM information_schema.key_column_usage WHERE referenced_table_name = :name
@@ -310,10 +314,10 @@ class MariaDBWriter(Writer):
             **place._asdict(),
         ):
             pair = self.quote(own), self.quote(its)
-            found.setdefault((constraint, Place(table, schema)), []).append(pair)
+            found.setdefault((constraint, TableName(table, schema)), []).append(pair)
         return found
 
-    def _create_statement(self, place: Place) -> str:
+    def _create_statement(self, place: TableName) -> str:
         return str(self._rows(f"SHOW CREATE TABLE {self.spell(place)}")[0][1])
 
     def _rows(self, sql: str) -> Sequence[Any]:
@@ -334,10 +338,10 @@ class MariaDBWriter(Writer):
         finally:
             self.run("SET lock_wait_timeout = 0")
 
-    def _try_lock(self, draft: Place) -> bool:
+    def _try_lock(self, draft: TableName) -> bool:
         return bool(self.ask(f"SELECT get_lock({_LOCK}, 0)", **draft._asdict())[0][0])
 
-    def _unlock(self, draft: Place) -> None:
+    def _unlock(self, draft: TableName) -> None:
         self.ask(f"SELECT release_lock({_LOCK})", **draft._asdict())
 
     def _drafts_in(self, schema: str | None) -> list[str]:

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.sql.building import Builder
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, Named, Query
 from dqcli.sql.transactions.postgresql import (
@@ -19,7 +18,8 @@ from dqcli.sql.transactions.postgresql import (
     SETTINGS,
 )
 from dqcli.sql.writers import postgresql_catalog as catalog
-from dqcli.sql.writing import DRAFT_PREFIX, Occupant, Place, Writer
+from dqcli.sql.writers.builder import Builder
+from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName, Writer
 
 # Long enough for short queries to finish, and still far below deadlock_timeout.
 _SWAP_WAIT_MS = 200
@@ -98,7 +98,7 @@ class PostgreSQLWriter(Writer):
 
     def clean_up(self) -> None:
         self.end_transaction(commit=False)
-        tables = [*(Place(table.name, "pg_temp") for table in self._temporaries), *self._held]
+        tables = [*(TableName(table.name, "pg_temp") for table in self._temporaries), *self._held]
         if tables:
             self.run(f"DROP TABLE IF EXISTS {', '.join(map(self.spell, tables))}")
             self.end_transaction(commit=True)
@@ -106,7 +106,7 @@ class PostgreSQLWriter(Writer):
             self._unlock(draft)
         self.connection.commit()
 
-    def occupant(self, place: Place) -> Occupant | None:
+    def occupant(self, place: TableName) -> ExistingObject | None:
         if len(place.name.encode()) > 63:
             raise MeasureError(
                 f"The name '{place.name}' is over PostgreSQL's 63 bytes. Shorten it."
@@ -120,7 +120,7 @@ class PostgreSQLWriter(Writer):
             **place._asdict(),
         )
 
-    def insert(self, place: Place, rows: Any) -> None:
+    def insert(self, place: TableName, rows: Any) -> None:
         if self.connection.dialect.driver != "psycopg":
             return super().insert(place, rows)
         driver: Any = self.connection.connection.driver_connection
@@ -130,7 +130,7 @@ class PostgreSQLWriter(Writer):
                     copy.write_row(row)
         return None
 
-    def prepare_swap(self, place: Place) -> None:
+    def prepare_swap(self, place: TableName) -> None:
         """Freeze a draft that must take the table's name while some snapshot cannot see its rows.
 
         That snapshot would find the table empty. Frozen rows are visible to all, but only COPY
@@ -151,7 +151,7 @@ class PostgreSQLWriter(Writer):
                 for block in iter(partial(rows.read, 2**20), b""):
                     copy.write(block)
 
-    def swap(self, tables: Sequence[Place], views: Mapping[Place, Query]) -> None:
+    def swap(self, tables: Sequence[TableName], views: Mapping[TableName, Query]) -> None:
         """Refill the tables that are in use or have additions, and rename drafts over the rest."""
         refilled = [
             place
@@ -173,10 +173,10 @@ class PostgreSQLWriter(Writer):
         for place in replaced:
             self._replace(place, views.get(place))
 
-    def mark(self, place: Place) -> None:
+    def mark(self, place: TableName) -> None:
         self.run(f"COMMENT ON TYPE {self.spell(place)} IS '{place.mark}'")
 
-    def _refill(self, place: Place) -> None:
+    def _refill(self, place: TableName) -> None:
         """Replace a table's rows. Readers go on undisturbed, and old snapshots keep the old rows.
 
         It is one statement, at whose end other tables' foreign keys find their parents again.
@@ -190,7 +190,7 @@ class PostgreSQLWriter(Writer):
         self.drop(place.draft)
         self.mark(place)
 
-    def _replace(self, place: Place, view: Query | None) -> None:
+    def _replace(self, place: TableName, view: Query | None) -> None:
         """Put a draft or a view in a place, with the old one's indexes, grants and so on."""
         table, old = self.spell(place), self.occupant(place)
         if self._is(catalog.HAS_ROW_SECURITY, place):
@@ -241,16 +241,16 @@ class PostgreSQLWriter(Writer):
         )
         self.run("; ".join(statements))
 
-    def _is(self, question: str, place: Place) -> bool:
+    def _is(self, question: str, place: TableName) -> bool:
         return bool(self.ask(question, table=self.spell(place), draft=self.spell(place.draft)))
 
-    def _try_lock(self, draft: Place) -> bool:
+    def _try_lock(self, draft: TableName) -> bool:
         return self._advisory("pg_try_advisory_lock", draft)
 
-    def _unlock(self, draft: Place) -> None:
+    def _unlock(self, draft: TableName) -> None:
         self._advisory("pg_advisory_unlock", draft)
 
-    def _advisory(self, function: str, draft: Place) -> bool:
+    def _advisory(self, function: str, draft: TableName) -> bool:
         key = "hashtext(coalesce(:schema, current_schema()) || :name)"
         return bool(self.ask(f"SELECT {function}({key})", **draft._asdict())[0][0])
 

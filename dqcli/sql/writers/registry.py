@@ -3,12 +3,12 @@
 import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
-from dqcli.sql.building import Builder
+from dqcli.sql.writers.builder import Builder
 from dqcli.sql.writers.duckdb import DuckDBBuilder, DuckDBWriter
 from dqcli.sql.writers.mariadb import MariaDBBuilder, MariaDBWriter
 from dqcli.sql.writers.postgresql import PostgreSQLBuilder, PostgreSQLWriter
 from dqcli.sql.writers.sqlite import SQLiteBuilder, SQLiteWriter
-from dqcli.sql.writing import Writer
+from dqcli.sql.writers.writer import Writer
 
 _ENGINES: dict[str, tuple[type[Builder], type[Writer]]] = {
     "sqlite": (SQLiteBuilder, SQLiteWriter),

@@ -9,11 +9,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
-from dqcli.sql.building import EVERY_ROW, MEDIAN, Builder, plain_time, spliced
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.constraints import is_on_any
 from dqcli.sql.elements import Expr, Named, quoted
-from dqcli.sql.writing import Occupant, Place, Writer
+from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder, plain_time, spliced
+from dqcli.sql.writers.writer import ExistingObject, TableName, Writer
 
 _DEVIATION = "{x} - avg({x}) OVER ({group})"
 _VARIANCE = "(sum({x} * {x}) / nullif(count({x}) - 1, 0))"
@@ -99,7 +99,7 @@ class SQLiteWriter(Writer):
         # Otherwise a rename fails on a view whose table was just dropped.
         self.run("PRAGMA legacy_alter_table = ON")
 
-    def occupant(self, place: Place) -> Occupant | None:
+    def occupant(self, place: TableName) -> ExistingObject | None:
         return self._occupant(
             """SELECT upper(type), CASE type WHEN 'view' THEN sql ELSE (
                 SELECT group_concat(name) FROM sqlite_master
@@ -109,20 +109,20 @@ class SQLiteWriter(Writer):
             name=place.name,
         )
 
-    def create_like(self, place: Place, model: Place) -> None:
+    def create_like(self, place: TableName, model: TableName) -> None:
         """Declare the columns one by one, as CREATE TABLE AS would turn DATE into NUM."""
         described = "SELECT name, type FROM pragma_table_xinfo(:name) WHERE hidden <> 1"
         columns = self.ask(described, name=model.name)
         # Outside a strict table, ANY would turn the text 007 into a number.
         self.create(place, {name: Named("" if type == "ANY" else type) for name, type in columns})
 
-    def mark(self, place: Place) -> None:
+    def mark(self, place: TableName) -> None:
         mark = place.mark
         self.run(f'DROP TRIGGER IF EXISTS "{mark}"')
         event = f"UPDATE OF dq_no_column ON {self.quote(place.name)}"
         self.run(f'CREATE TRIGGER "{mark}" AFTER {event} BEGIN SELECT 1; END')
 
-    def _additions(self, place: Place, gone: Sequence[str]) -> list[str]:
+    def _additions(self, place: TableName, gone: Sequence[str]) -> list[str]:
         found = self.ask(
             """SELECT type, sql FROM sqlite_master WHERE type IN ('index', 'trigger')
             AND tbl_name = :name COLLATE NOCASE AND sql IS NOT NULL AND name NOT LIKE :mark""",
@@ -131,7 +131,7 @@ class SQLiteWriter(Writer):
         )
         return [sql for type, sql in found if type == "trigger" or not is_on_any(sql, gone)]
 
-    def _create_statement(self, place: Place) -> str:
+    def _create_statement(self, place: TableName) -> str:
         sql = "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
         return str(self.ask(sql, name=place.name)[0][0])
 

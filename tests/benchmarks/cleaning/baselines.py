@@ -10,19 +10,19 @@ from unittest.mock import patch
 import numpy as np
 from msgspec.structs import replace
 
-from dqcli.clean.array_ops import ints
-from dqcli.clean.error_model.edit_cost import EditCostModel
-from dqcli.clean.error_model.error_rates import ErrorRates
-from dqcli.clean.grouping import factorize, first_index, group_sum
-from dqcli.clean.operators.base import RoundState
-from dqcli.clean.operators.custom import CustomOperator
-from dqcli.clean.operators.registry import default_operators
-from dqcli.clean.scoring.quality_function import QualityFunction
-from dqcli.clean.scoring.term import VIOLATION
-from dqcli.clean.search.candidate_pool import CandidatePool, OperatorOutput
-from dqcli.clean.search.main_loop import search
-from dqcli.clean.search.operator_runner import OperatorRunner
-from dqcli.clean.search.round import SearchRound
+from dqcli.commands.clean.array_ops import ints
+from dqcli.commands.clean.error_model.edit_cost import EditCostModel
+from dqcli.commands.clean.error_model.error_rates import ErrorRates
+from dqcli.commands.clean.grouping import factorize, first_index, group_sum
+from dqcli.commands.clean.operators.base import RoundState
+from dqcli.commands.clean.operators.custom import CustomOperator
+from dqcli.commands.clean.operators.registry import default_operators
+from dqcli.commands.clean.scoring.quality_function import QualityFunction
+from dqcli.commands.clean.scoring.term import VIOLATION
+from dqcli.commands.clean.search.candidate_pool import CandidatePool, OperatorOutput
+from dqcli.commands.clean.search.main_loop import search
+from dqcli.commands.clean.search.operator_runner import OperatorRunner
+from dqcli.commands.clean.search.round import SearchRound
 from tests.clean import tables
 from tests.clean.noise import score, spoil
 from tests.clean.tasks import lists_of, task_of

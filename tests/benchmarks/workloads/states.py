@@ -7,7 +7,7 @@ import yaml
 from msgspec.structs import replace
 
 import dqcli
-from dqcli.store import Store
+from dqcli.store.connection import Store
 from dqcli.store.recording import Recording, record
 from tests.benchmarks.data import generate
 from tests.benchmarks.race import Contender, Race, workload

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 import dqcli
 from dqcli.model.results import Result
-from dqcli.store import Store, tables
+from dqcli.store import tables
+from dqcli.store.connection import Store
 from dqcli.store.recording import Recording, record
 from dqcli.store.rows import series_of
 from tests.benchmarks.cache import cached

@@ -221,7 +221,7 @@ def test_a_class_beside_the_spec(dirty):
     dirty.write(
         "beside_the_spec.py",
         """
-        from dqcli.clean.repairs import Repair
+        from dqcli.commands.clean.repairs import Repair
 
         class Filler:
             def propose(self, table, city):

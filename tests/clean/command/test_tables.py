@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
 
-from dqcli.clean.job import cleaner
+from dqcli.commands.clean.job import cleaner
 from dqcli.sql.connect import create_engine, parse_url
 from tests.clean.command.places import CLEAN, DEPENDENCY, DIRTY, csv_of, spec, visible
 

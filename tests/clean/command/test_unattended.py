@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dqcli.clean.job import cleaner, undo
-from dqcli.publish import files
+from dqcli.commands.clean.job import cleaner, undo
+from dqcli.io.publish import files
 from tests.clean.command.places import CLEAN, DIRTY, csv_of, spec, visible
 from tests.compare.test_alerts import inbox as inbox
 

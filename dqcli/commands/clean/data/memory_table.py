@@ -1,0 +1,70 @@
+"""Loads the cleaned rows into the local engine, to measure them before they are written."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dqcli.commands.clean.data.arrow_types import typed
+from dqcli.commands.clean.data.revision import Revision
+from dqcli.io.formats.table import FileTable
+from dqcli.io.formats.workspace import Workspace
+from dqcli.io.sources.file import OpenFile
+from dqcli.io.sources.sources import Sources
+from dqcli.model.kinds import Kind
+from dqcli.model.tables import Table
+from dqcli.sql.columns import Column, ColumnType
+from dqcli.sql.relation import Relation
+
+ROW = "dq_row"
+
+
+class MemoryTable(OpenFile):
+    """The cleaned rows as a table. If `numbered`, `ROW` indexes the revision's rows."""
+
+    def __init__(
+        self, sources: Sources, table: Table, revision: Revision, names: list[str], numbered: bool
+    ) -> None:
+        self.session = sources.local()
+        work = Workspace(self.session.database, table, sources.scratch)
+        self.file = self.ask(_MemoryRows, work, self.session.database, revision, names)
+        self.names = self.file.names
+        self._is_numbered = numbered
+
+    def relation(self, columns: Collection[str]) -> Relation:
+        relation = super().relation(columns)
+        if self._is_numbered:
+            relation.columns[ROW] = Column(ROW, ColumnType(Kind.INTEGER))
+        return relation
+
+
+class _MemoryRows(FileTable):
+    """The rows in DuckDB. They keep the input's formats, but their types are inferred again."""
+
+    def __init__(
+        self, work: Workspace, database: Any, revision: Revision, names: list[str]
+    ) -> None:
+        input = revision.input
+        self._original = input.file
+        super().__init__(work, input.file.paths if input.file else [], names)
+        if input.file:
+            self.number_notation = input.file.number_notation
+            self.date_formats = input.file.date_formats
+        kinds = {name: input.stored_kind(name) for name in self.names}
+        columns = {self.identifier(n): typed(revision.texts(n), kind) for n, kind in kinds.items()}
+        self._table = work.new_name()
+        database.register(self._table, pa.table(columns | {ROW: np.arange(len(revision.rows))}))
+        work.run(f"CREATE TABLE {self._table}_held AS FROM {self._table}")
+        database.unregister(self._table)
+        types = {name: type for name, type, *_ in work.run(f"DESCRIBE {self._read(())}")}
+        self.native = {name: types[self.identifier(name)] for name, kind in kinds.items() if kind}
+
+    def identifier(self, name: str) -> str:
+        return f"c{self.names.index(name)}"
+
+    def _read(self, columns: Collection[str]) -> str:
+        return f"{self._table}_held"
+
+    def _declares_text(self, name: str) -> bool:
+        return self._original is not None and self._original._declares_text(name)

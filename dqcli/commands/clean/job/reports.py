@@ -1,0 +1,69 @@
+"""Writes the report files: the change log, the quarantine and the plan."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from dqcli.commands.clean.array_ops import ints
+from dqcli.commands.clean.data.arrow_types import arrow_cells, arrow_ints
+from dqcli.commands.clean.data.new_file import (
+    OutputFormat,
+    OutputTable,
+    is_delimited,
+    write_new_file,
+)
+from dqcli.commands.clean.data.revision import Revision
+from dqcli.commands.clean.job.column_roles import ColumnRoles
+from dqcli.commands.clean.job.measurement import Rejects
+from dqcli.commands.clean.job.summary import shown
+from dqcli.commands.clean.spec.plan_file import SavedPlan, plan_lines
+from dqcli.commands.clean.table import Cell
+from dqcli.model.files import escape_formula
+from dqcli.model.results import MASK
+from dqcli.model.tables import fold_name
+
+
+def write_changes(revision: Revision, roles: ColumnRoles, draft: BinaryIO, path: Path) -> None:
+    changes = [shown(c, roles) for c in revision.changes] if roles.masked else revision.changes
+    columns = {"row": _labels(revision, roles, [change.row for change in changes])}
+    for field in ("column", "old", "new", "operator", "reason"):
+        columns[field] = [getattr(change, field) for change in changes]
+    _write(columns, draft, path)
+
+
+def write_quarantine(
+    revision: Revision, roles: ColumnRoles, rejects: Rejects, draft: BinaryIO, path: Path
+) -> None:
+    """Write the rejected rows as repaired, each with its reason and input row number."""
+    rows = sorted(rejects)
+    rejected = revision.keeping(ints(rows))
+    columns = {name: rejected.texts(name).to_pylist() for name in revision.input.names}
+    for name in roles.masked:
+        columns[name] = [cell and MASK for cell in columns[name]]
+    columns = {roles.shown[name]: cells for name, cells in columns.items()}
+    added = {"reason": ["; ".join(rejects[row].values()) for row in rows]}
+    added |= {"row": [str(row + 1) for row in rows]} if revision.input.file else {}
+    for name, cells in added.items():
+        while name in map(fold_name, columns):
+            name = f"dq_{name}"
+        columns[name] = cells
+    _write(columns, draft, path)
+
+
+def write_plan(plan: SavedPlan, draft: BinaryIO) -> None:
+    draft.writelines(line.encode() for line in plan_lines(plan))
+
+
+def _labels(revision: Revision, roles: ColumnRoles, rows: Sequence[int]) -> list[Cell]:
+    """Label rows by their key, or else by their number from 1."""
+    if not roles.key or not roles.masked.isdisjoint(roles.key):
+        return [str(row + 1) for row in rows]
+    parts = (revision.input.texts[name].take(arrow_ints(rows)).to_pylist() for name in roles.key)
+    return [", ".join(cell or "" for cell in key) for key in zip(*parts, strict=True)]
+
+
+def _write(columns: Mapping[str, Iterable[Cell]], draft: BinaryIO, path: Path) -> None:
+    """Write a report. In delimited text, escape cells that a spreadsheet would run as formulas."""
+    safe = escape_formula if is_delimited(path) else lambda cell: cell
+    texts = {safe(name) or "": arrow_cells(map(safe, cells)) for name, cells in columns.items()}
+    write_new_file(OutputTable(texts), draft, OutputFormat(path))

@@ -1,0 +1,1 @@
+"""`dq compare`: reconciles the recorded results of two stages of a pipeline."""

@@ -1,0 +1,1 @@
+"""`dq history`: recorded results over time."""

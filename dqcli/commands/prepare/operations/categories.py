@@ -1,0 +1,92 @@
+"""Finds the distinct values that `pivot` and `encode` turn into columns."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+
+import sqlalchemy as sa
+
+from dqcli.commands.prepare.fitted_params import Param
+from dqcli.commands.prepare.query import casts
+from dqcli.commands.prepare.query.cte import Cte, SelectItem
+from dqcli.commands.prepare.step_base import StepContext
+from dqcli.model.display import plural
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.model.values import is_number, text_of
+from dqcli.model.yaml_keys import doc
+from dqcli.sql.elements import Expr
+
+MOST_VALUES = 500
+
+MostValues = Annotated[int, doc("The most values that may become columns.", ge=1, le=16_000)]
+
+
+class Category(NamedTuple):
+    """A distinct value, and the condition that a row has it."""
+
+    value: Any
+    holds: Expr
+
+
+def categories(
+    rows: Cte,
+    column: str,
+    context: StepContext,
+    listed: Sequence[str | None],
+    most: int,
+    *,
+    with_null: bool,
+) -> list[Category]:
+    """Return the listed categories, or else fit them on the column."""
+    key = _key(rows, column)
+    if rows.kind(column) is Kind.BOOLEAN:
+        listed = [
+            text and text_of(casts.parse_value(text, Kind.BOOLEAN, column)) for text in listed
+        ]
+    if not listed:
+        (listed,) = context.fit([column], lambda: [_found(rows, column, key, most)])
+        are_all = context.params.are_loaded
+    else:
+        are_all = not with_null
+    texts = [text for text in listed if with_null or text is not None]
+    values = dict.fromkeys(
+        t if t is None else casts.parse_value(t, key.kind, column) for t in texts
+    )
+    found = [Category(value, key.value == rows.builder.literal(value)) for value in values]
+    if are_all:
+        _warn_of_others(rows, column, key.value, list(values), with_null)
+    return found
+
+
+def _key(rows: Cte, column: str) -> SelectItem:
+    """Read a column so that its cells equal their values as SQL literals, as text if need be."""
+    kind = rows.kind(column)
+    if kind in (Kind.OTHER, Kind.BOOLEAN) or (
+        kind.is_number and casts.count_malformed(rows, [column])
+    ):
+        return casts.as_text(rows, column)
+    return casts.lookup_key(rows, column)
+
+
+def _found(rows: Cte, column: str, key: SelectItem, most: int) -> Param:
+    found = rows.fetch(rows.select(key.value).distinct().limit(most + 1))
+    if len(found) > most:
+        raise MeasureError(
+            f"Column '{column}' has over {most:,} values, and each would be a column. "
+            "List the wanted 'values', group them with 'recode', or raise 'max_values'."
+        )
+    values = [casts.from_engine(rows, value, key) for (value,) in found]
+    values.sort(key=lambda v: (v is None, not is_number(v), v if is_number(v) else text_of(v)))
+    return [None if value is None else text_of(value) for value in values]
+
+
+def _warn_of_others(rows: Cte, column: str, key: Expr, values: list[Any], with_null: bool) -> None:
+    known = [rows.builder.literal(value) for value in values if value is not None]
+    is_other: Expr = key.not_in(known) if known else key.is_not(None)
+    if with_null and None not in values:
+        is_other |= key.is_(None)
+    ((count,),) = rows.fetch(rows.select(sa.func.count()).where(is_other))
+    if count:
+        rows.ctes.warnings.append(
+            f"'{column}' has a value without a column in {plural(count, 'row')}"
+        )

@@ -1,0 +1,1 @@
+"""`dq run`: measures tests, judges them, records them and sends alerts."""

@@ -1,0 +1,22 @@
+"""What the task files of one command have in common while they are measured."""
+
+from dqcli.checks.policy import Policy
+from dqcli.commands.run.failure_files import FailureFiles
+from dqcli.commands.run.options import RunOptions
+from dqcli.model.results import Report
+from dqcli.store.recording import Recording
+
+
+class RunContext:
+    """A mask in one file holds in all. Files with one store share one recording."""
+
+    def __init__(self, report: Report, policy: Policy, options: RunOptions) -> None:
+        self.report = report
+        self.policy = policy
+        self.recordings: dict[str | None, Recording] = {}
+        self.failures = None if options.failures is None else FailureFiles(options.failures, report)
+        self._options = options
+
+    def recording(self, store: str | None) -> Recording:
+        blank = Recording(now=self._options.now, batch=self._options.batch, policy=self.policy)
+        return self.recordings.setdefault(store, blank)

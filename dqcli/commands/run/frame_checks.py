@@ -1,0 +1,56 @@
+"""Runs checks that come from no file, on frames that the caller holds."""
+
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from dqcli.checks.check import Check
+from dqcli.checks.masks import DeclaredMasks
+from dqcli.checks.policy import Policy
+from dqcli.commands.run.command import record_all
+from dqcli.commands.run.masking import finish_masking
+from dqcli.commands.run.options import RunOptions
+from dqcli.commands.run.result_builder import ResultBuilder
+from dqcli.commands.run.schedule import series_of_check
+from dqcli.config.project import find_store
+from dqcli.config.variables import Variables
+from dqcli.execution.binder import Binder
+from dqcli.execution.executor import measure, measure_frames
+from dqcli.execution.jobs import Job, without_errors
+from dqcli.io.sources.sources import Sources
+from dqcli.model.results import Report, Status
+from dqcli.model.secrets import Secrets
+from dqcli.store.recording import Recording
+from dqcli.store.time_limit import set_store_timeout, store_time_limit
+
+
+@store_time_limit()
+def run_checks(checks: Sequence[Check], policy: Policy, options: RunOptions) -> Report:
+    """Any trouble is in the report. No log is written."""
+    started, secrets = time.monotonic(), Secrets()
+    set_store_timeout(options.settings.timeout)
+    jobs = [Job(replace(check, now=options.now, has_history=options.records)) for check in checks]
+    with Sources(dict[str, str]().__getitem__, options.settings, options.frames) as sources:
+        if in_sql := measure_frames(jobs, sources):
+            sources.stoppable(lambda: _measure_in_sql(in_sql, sources, options))
+        results = [
+            r for job in jobs for r in ResultBuilder(job, options, policy, secrets).results()
+        ]
+    report = Report(run_id=options.run_id, results=results, statements=sources.statements)
+    if options.records:
+        passed = {
+            series_of_check(check): result.status in (Status.PASS, Status.WARN)
+            for check, result in zip(checks, results, strict=True)
+        }
+        recording = Recording(now=options.now, batch=options.batch, results=results, passed=passed)
+        recording.masks += {DeclaredMasks(c.suite, "", tuple(policy.masks)) for c in checks}
+        record_all({find_store(options.store, None, Variables({})): recording}, report)
+    finish_masking(report, policy, secrets)
+    report.seconds = time.monotonic() - started
+    return report
+
+
+def _measure_in_sql(jobs: Sequence[Job], sources: Sources, options: RunOptions) -> None:
+    Binder(sources, options.now).bind(jobs)
+    measure(without_errors(jobs), lambda _: None)

@@ -1,0 +1,43 @@
+"""What the caller asks of a run."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+from secrets import token_hex
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
+
+from dqcli.model.settings import Settings
+from dqcli.model.values import current_time
+
+if TYPE_CHECKING:
+    from dqcli.io.sources.frames.frame import Frame
+
+Progress = Callable[[int, int], None]
+
+
+def new_run_id() -> str:
+    """Ids sort by the clock, which orders runs that were given the same `now`."""
+    return f"{current_time():%Y%m%dT%H%M%S%f}-{token_hex(4)}"
+
+
+class RunOptions(Struct, frozen=True, kw_only=True):
+    """Without `records`, nothing is read from a store, written to one or logged."""
+
+    tag: str | None = None
+    batch: str | None = None
+    select: tuple[str, ...] = ()
+    variables: Mapping[str, str] = {}
+    frames: Mapping[str, "Frame"] = {}
+    now: datetime = field(default_factory=current_time)
+    store: str | None = None
+    records: bool = True
+    notifies: bool = True
+    due: bool = False
+    accept: bool = False
+    dry_run: bool = False
+    failures: Path | None = None
+    settings: Settings = Settings()
+    progress: Progress | None = None
+    run_id: str = field(default_factory=new_run_id)

@@ -1,0 +1,1 @@
+"""`dq suggest`: drafts a task file or a cleaning spec from the data."""

@@ -1,0 +1,117 @@
+"""Which tables are meant, and how a YAML file names them."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dqcli.commands.suggest.yaml_writer import Verbatim
+from dqcli.config.connect_args import without_secrets
+from dqcli.config.project import DEFAULT_TASKS, Project, read_source
+from dqcli.config.reader import NodeReader
+from dqcli.config.variables import Variables
+from dqcli.config.yaml_nodes import Node, parse_yaml
+from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.table_lookup import match_tables
+from dqcli.model.errors import Position, SpecError, suggestion
+from dqcli.model.settings import Settings
+from dqcli.model.tables import FileOptions, Table, names_a_file
+from dqcli.store.tables import schema as store_schema
+
+_STORES_OWN = {*store_schema.tables, "dq_results"}
+
+
+class SuggestOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """`data` are files, tables or patterns; with none, every table. `file` is YAML."""
+
+    data: tuple[str, ...] = ()
+    source: str | None = None
+    database: str | None = None
+    file: str | None = None
+    cleans: bool = False
+    store: str | None = None
+    variables: Mapping[str, str] = {}
+    settings: Settings = Settings()
+    progress: Callable[[int, int], None] = lambda done, total: None
+
+
+class DraftSource:
+    """`url` is the one to connect with, and is empty where all the data is in files."""
+
+    def __init__(self, request: SuggestOptions, variables: Variables) -> None:
+        self._database = request.database
+        self._wanted = [name for name in request.data if "://" not in name] or ["*"]
+        self._file = _file_options(request.file, NodeReader(variables))
+        self._name = self.url = ""
+        self._typed: Node | None = None
+        if not all(map(names_a_file, self._wanted)):
+            source = request.source or next((d for d in request.data if "://" in d), None)
+            self._name, self._typed = _source(source, self._wanted, variables)
+            self.url = read_source(self._typed, "The source", NodeReader(variables), Path.cwd())
+
+    def sources(self) -> dict[str, Any]:
+        return {self._name: _verbatim(without_secrets(self._typed))} if self._typed else {}
+
+    def tables(self, sources: Sources) -> list[Table]:
+        found = []
+        for name in self._wanted:
+            if names_a_file(name):
+                found.append(Table(name, folder=str(Path.cwd()), file=self._file))
+            else:
+                table = Table(name, self._name, self._database)
+                found += self._matching(table, sources) if "*" in name else [table]
+        return list(dict.fromkeys(found))
+
+    def _matching(self, pattern: Table, sources: Sources) -> list[Table]:
+        tables, remedy = match_tables(sources.session(self._name), pattern)
+        if found := [table for table in tables if table.name not in _STORES_OWN]:
+            return found
+        remedy = remedy or " Name its schema with --database."
+        raise SpecError(f"The source has no table that matches '{pattern}'.{remedy}")
+
+
+def location(table: Table) -> dict[str, Any]:
+    """The keys that name the table in a definition."""
+    plain = FileOptions()
+    options = msgspec.structs.asdict(table.file)
+    file = {key: value for key, value in options.items() if value != getattr(plain, key)}
+    keys = {"table": table.name, "database": table.database, "file": file}
+    return {key: value for key, value in keys.items() if value}
+
+
+def _verbatim(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _verbatim(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_verbatim, value))
+    return Verbatim(value) if isinstance(value, str) else value
+
+
+def _file_options(text: str | None, reader: NodeReader) -> FileOptions:
+    if text is None:
+        return FileOptions()
+    return reader.struct(parse_yaml(text.encode(), "--file"), FileOptions, "--file")
+
+
+def _source(source: str | None, wanted: list[str], variables: Variables) -> tuple[str, Node]:
+    """Its name, and its URL as typed."""
+    if source and "://" in source:
+        return "db", Node(source, Position("--source", 1))
+    listed = (
+        Project(DEFAULT_TASKS, variables).root.get("sources") if DEFAULT_TASKS.exists() else None
+    )
+    known = listed.mapping("'sources'") if listed else {}
+    name = source or (next(iter(known)) if len(known) == 1 else None)
+    if name in known and known[name].value:
+        return name, known[name]
+    if source is not None:
+        # What was typed is not repeated: it may be a mistyped URL, password and all.
+        problem = f"--source is neither a URL nor a source in {DEFAULT_TASKS}."
+    elif wanted == ["*"]:
+        problem = "Name a file, or a database with --source."
+    else:
+        table = next(name for name in wanted if not names_a_file(name))
+        problem = f"'{table}' does not end like a file (.csv, .parquet, ...), so it needs --source."
+    remedy = suggestion("", known) or " A URL is written like sqlite:///data.db."
+    raise SpecError(problem + remedy)

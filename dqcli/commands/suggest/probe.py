@@ -1,0 +1,87 @@
+"""Asks the engine what `dq run` would find, so that a suggestion holds where it was made."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.checks.check import Check
+from dqcli.checks.judge import finish
+from dqcli.execution.binder import Binder
+from dqcli.execution.executor import measure
+from dqcli.execution.jobs import Job, fail_on_error, without_errors
+from dqcli.io.sources.sources import Sources
+from dqcli.methods.base import Method
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.model.loads import Load
+from dqcli.model.tables import Table
+from dqcli.model.values import current_time
+from dqcli.sql.columns import Field
+from dqcli.sql.elements import verbatim
+from dqcli.sql.relation import Relation
+
+LONGEST_SAMPLED = 200
+ALL_ROWS = Load()
+
+
+class Question:
+    """Some metrics of a method. Once asked, it has an `answer` or an `error`."""
+
+    def __init__(
+        self,
+        table: Table,
+        method: Method,
+        metrics: str,
+        load: Load = ALL_ROWS,
+        parent: Table | None = None,
+    ) -> None:
+        self.method = method
+        self.answer: dict[str, Any] = {}
+        self.job = Job(
+            Check(
+                id=method.name,
+                method=method,
+                table=table,
+                load=load,
+                parent=parent,
+                expect={},
+                narrowed_to=tuple(metrics.split()),
+            )
+        )
+
+    @property
+    def error(self) -> MeasureError | None:
+        return self.job.error
+
+
+class Probe:
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+
+    def relation(self, table: Table) -> Relation:
+        """With every column, so that a file is parsed once for all questions."""
+        found = self.sources.table(table)
+        return found.relation(found.readable_names())
+
+    def ask(self, questions: Iterable[Question]) -> None:
+        """All together, so that they share scans."""
+        by_job, now = {question.job: question for question in questions}, current_time()
+        Binder(self.sources, now).bind(list(by_job))
+        measure(without_errors(by_job), lambda _: None)
+        for job in without_errors(by_job):
+            with fail_on_error(job):
+                by_job[job].answer, _ = finish(job.check.metrics, {**job.segments[()], "now": now})
+
+
+def values_of(relation: Relation, fields: Sequence[Field]) -> list[list[Any]]:
+    """Each field's values, from a relation of few rows."""
+    reads = [relation.read(field) for field in fields]
+    cut = (verbatim(1), verbatim(LONGEST_SAMPLED))
+    values = [sa.func.substr(r.value, *cut) if r.type.kind is Kind.TEXT else r.value for r in reads]
+    labelled = [value.label(f"dq_{number}") for number, value in enumerate(values)]
+    rows = relation.fetch(relation.select(*labelled)) if fields else []
+    return [
+        [relation.dialect.from_driver(row[at], read.type) for row in rows]
+        for at, read in enumerate(reads)
+    ]

@@ -1,0 +1,143 @@
+"""A definition's method and its expectations, in whichever kind of file they stand."""
+
+from collections.abc import Collection, Mapping
+from datetime import date
+from decimal import Decimal
+from functools import partial
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from dqcli.checks.implied import implied_bounds
+from dqcli.config.reader import NodeReader, check_keys, placed
+from dqcli.config.type_hints import keys_of
+from dqcli.config.yaml_nodes import Node
+from dqcli.methods.base import Method, OnKey
+from dqcli.methods.metrics import Scale
+from dqcli.methods.registry import METHODS, is_metric
+from dqcli.model.errors import suggestion
+from dqcli.model.expectations import Bound
+from dqcli.model.results import Level
+from dqcli.model.values import Duration
+from dqcli.model.yaml_keys import doc
+
+_LIMIT_TYPES: dict[Scale, Any] = {
+    "number": Decimal,
+    "text": str,
+    "time": date,
+    "duration": Decimal | Duration,
+}
+
+
+class Limits(Struct, frozen=True):
+    """Bounds on a metric."""
+
+    equals: Annotated[str | None, doc("The one value allowed.")] = None
+    at_least: Annotated[str | None, doc("The lowest value allowed.")] = None
+    above: Annotated[str | None, doc("Values must be higher than this.")] = None
+    at_most: Annotated[str | None, doc("The highest value allowed.")] = None
+    below: Annotated[str | None, doc("Values must be lower than this.")] = None
+    alert: Annotated[Level | None, doc("The level at which a break is raised.")] = None
+
+
+class Applied(NamedTuple):
+    """A method on one entry of `column`. `column` is set where the entry is to name the test."""
+
+    method: Method
+    column: str | None = None
+
+
+def read_methods(
+    node: Node,
+    reader: NodeReader,
+    other_keys: Collection[str],
+    catalogue: Mapping[str, type[Method]] = METHODS,
+) -> list[Applied]:
+    """The definition's method, once for each entry of its `column`."""
+    node.mapping("A definition")
+    method = _method_class(node, reader, other_keys, catalogue)
+    known = ["method", *keys_of(method), *other_keys]
+    # A default may be meant for the tasks of other methods.
+    anyone_knows = {key for each in catalogue.values() for key in keys_of(each)}
+    entries = node.mapping("A definition").items()
+    own = {
+        k: v for k, v in entries if k not in anyone_knows or not (v.is_default or v.value is None)
+    }
+    what = f"The method '{method.name}'"
+    check_keys(replace(node, value=own), known, what)
+    columns = node.get("column") if "column" in known else None
+    if columns is None or (columns.is_default and issubclass(method, OnKey) and node.get("key")):
+        return [Applied(reader.part(node.having(column=Node(None, node.position)), method, what))]
+    if not (listed := [entry for entry in columns.items() if entry.value is not None]):
+        raise columns.mistake("List at least one column.")
+    names = [reader.text(entry, "'column'") for entry in listed]
+    first = reader.part(node.having(column=listed[0]), method, what)
+    is_listed = isinstance(columns.value, list)
+    return [
+        Applied(
+            placed(node, partial(replace, first, column=name)),
+            name if is_listed or "*" in name else None,
+        )
+        for name in names
+    ]
+
+
+def _method_class(
+    node: Node,
+    reader: NodeReader,
+    other_keys: Collection[str],
+    catalogue: Mapping[str, type[Method]],
+) -> type[Method]:
+    if (named := node.get("method")) is None:
+        every_key = [key for method in catalogue.values() for key in keys_of(method)]
+        check_keys(node, ["method", *other_keys, *every_key], "A definition")
+        raise node.mistake(f"A definition needs the key 'method'.{suggestion('', catalogue)}")
+    name = reader.read(named, str, "'method'")
+    if name.lower() not in catalogue:
+        raise named.mistake(f"There is no method '{name}'.{suggestion(name, catalogue)}")
+    return catalogue[name.lower()]
+
+
+def is_offered(metric: str, node: Node, method: Method) -> bool:
+    """Whether the method gives the metric. It is a mistake if not, except in a default."""
+    if method.metric(metric):
+        return True
+    if node.is_default and is_metric(metric):
+        return False
+    if metric in method.metrics:
+        raise node.mistake(f"'{metric}' counts {method.metrics[metric].description}. Add that key.")
+    remedy = suggestion(metric, [*method.offered(), *method.optional()])
+    raise node.mistake(f"The method '{method.name}' has no metric '{metric}'.{remedy}")
+
+
+def read_expectations(
+    node: Node | None, reader: NodeReader, method: Method, alert: Level
+) -> dict[str, tuple[Bound, ...]]:
+    stated = {}
+    for metric, bounds in node.mapping("'expect'").items() if node else ():
+        if is_offered(metric, bounds, method) and bounds.value is not None:
+            stated[metric] = tuple(_bound(b, reader, method, metric, alert) for b in bounds.items())
+    return stated
+
+
+def _bound(node: Node, reader: NodeReader, method: Method, metric: str, alert: Level) -> Bound:
+    scale = known.scale if (known := method.metric(metric)) else "number"
+    if scale not in _LIMIT_TYPES:
+        raise node.mistake(
+            f"'{metric}' is a list, which no bound fits. Use 'values', or 'distinct'."
+        )
+    if not isinstance(node.value, dict):
+        node = Node({"equals": node}, node.position)
+    given = asdict(reader.struct(node, Limits, f"A bound on '{metric}'"))
+    alert = given.pop("alert") or alert
+    limits: dict[str, Any] = {}
+    for test in given:
+        if found := node.get(test):
+            limit = reader.read(found, _LIMIT_TYPES[scale], f"The bound on '{metric}'")
+            limits[test] = limit.total_seconds() if isinstance(limit, Duration) else limit
+    if limits:
+        return Bound(**limits, alert=alert)
+    if metric in (implied := implied_bounds(method)):
+        return replace(implied[metric], alert=alert)
+    raise node.mistake(f"The bound on '{metric}' needs a limit, such as 'at_most' or 'at_least'.")

@@ -1,0 +1,159 @@
+"""Reads nodes into the types that a struct's hints ask for."""
+
+import operator
+from collections.abc import Callable, Collection
+from datetime import date
+from decimal import Decimal
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from msgspec import Struct
+
+from dqcli.config.type_hints import Hint, hint_of, is_struct, keys_of
+from dqcli.config.variables import Variables
+from dqcli.config.yaml_nodes import Node
+from dqcli.model.errors import suggestion
+from dqcli.model.fragments import enclosable
+from dqcli.model.values import parse_number, parse_time
+from dqcli.model.yaml_keys import InvalidKey
+
+S = TypeVar("S", bound=Struct)
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_LIMITS = {
+    "ge": (operator.ge, "at least"),
+    "gt": (operator.gt, "above"),
+    "le": (operator.le, "at most"),
+    "lt": (operator.lt, "below"),
+}
+
+
+def _boolean(text: str) -> bool:
+    if text.lower() not in _BOOLEANS:
+        raise ValueError(f"'{text}' is neither true nor false.")
+    return _BOOLEANS[text.lower()]
+
+
+def _integer(text: str) -> int:
+    if not isinstance(number := parse_number(text), int):
+        raise ValueError(f"'{text}' is not a whole number.")
+    return number
+
+
+_PARSERS: dict[Any, Callable[[str], Any]] = {
+    str: str,
+    Any: str,
+    bool: _boolean,
+    int: _integer,
+    float: lambda text: float(str(parse_number(text))),
+    Decimal: parse_number,
+    date: parse_time,
+}
+
+
+def check_keys(node: Node, known: Collection[str], what: str) -> None:
+    for key, value in node.mapping(what).items():
+        if key not in known:
+            remedy = " Put a space after the colon." if ":" in key else suggestion(key, known)
+            raise value.mistake(f"{what} has no key '{key}'.{remedy}")
+
+
+class NodeReader:
+    """A tuple takes one value or a list; a `Node` is left for later; `Any` is plain text trees."""
+
+    def __init__(self, variables: Variables) -> None:
+        self.variables = variables
+
+    def struct(self, node: Node, struct: type[S], what: str) -> S:
+        check_keys(node, keys_of(struct), what)
+        return self.part(node, struct, what)
+
+    def part(self, node: Node, struct: type[S], what: str) -> S:
+        """The struct from those of a mapping's keys that it knows."""
+        values = {}
+        for name, key in keys_of(struct).items():
+            if (found := node.get(name)) is not None:
+                values[key.attribute] = self.hinted(found, key.hint, f"'{name}'")
+            elif key.is_required:
+                described = key.hint.marks.get("description", "")
+                raise node.mistake(f"{what} needs the key '{name}'. {described}".strip())
+        return placed(node, lambda: struct(**values))
+
+    def read(self, node: Node, annotation: Any, what: str) -> Any:
+        return self.hinted(node, hint_of(annotation), what)
+
+    def text(self, node: Node, what: str) -> str:
+        """`read` for `str`, at a fraction of its cost on a long list."""
+        if isinstance(node.value, str):
+            return self.variables.fill(node.value, node, None)
+        return str(self.read(node, str, what))
+
+    def hinted(self, node: Node, hint: Hint, what: str) -> Any:
+        if hint.choices == (Node,):
+            return node
+        if node.value is None:
+            return None
+        shapes = {_shape(choice): choice for choice in hint.choices}
+        if Any in hint.choices:
+            shapes |= {list: tuple[Any, ...], dict: dict[str, Any]}
+        shape = type(node.value) if type(node.value) in shapes else list
+        if shape not in shapes:
+            single = "a single value. Put text that starts with [ or { in quotes"
+            wanted = "a mapping of keys to values" if dict in shapes else single
+            raise node.mistake(f"{what} must be {wanted}.")
+        if shape is str:
+            return self._scalar(node, hint, what)
+        if is_struct(shapes[shape]):
+            return self.struct(node, shapes[shape], what)
+        if shape is dict:
+            inner = hint_of(get_args(shapes[shape])[1])
+            entries = node.mapping(what).items()
+            return {
+                key: self.hinted(value, inner, f"'{key}'")
+                for key, value in entries
+                if value.value is not None or inner.is_optional
+            }
+        inner = hint_of(get_args(shapes[shape])[0])
+        items = [item for item in node.items() if item.value is not None or inner.is_optional]
+        return tuple(self.hinted(item, inner, what) for item in items)
+
+    def _scalar(self, node: Node, hint: Hint, what: str) -> Any:
+        language = hint.marks.get("title")
+        text = self.variables.fill(str(node.value), node, language)
+        if language == "URL":
+            self.variables.secrets.add_from_url(text)
+        complaints = []
+        for choice in (choice for choice in hint.choices if _shape(choice) is str):
+            try:
+                value = _parse(enclosable(text) if language == "SQL" else text, choice)
+            except ValueError as complaint:
+                complaints.append(str(complaint))
+                continue
+            for mark, (holds, words) in _LIMITS.items():
+                if mark in hint.marks and not holds(value, hint.marks[mark]):
+                    raise node.mistake(f"{what} must be {words} {hint.marks[mark]}.")
+            return value
+        raise node.mistake(self.variables.secrets.hide(f"{what}: {' '.join(complaints)}"))
+
+
+def placed(node: Node, build: Callable[[], S]) -> S:
+    """Build a struct, and put its complaint about a key on that key's line."""
+    try:
+        return build()
+    except InvalidKey as complaint:
+        raise (node.get(complaint.key) or node).mistake(str(complaint)) from None
+
+
+def _shape(choice: Any) -> type:
+    """The kind of node that a type is written as."""
+    if get_origin(choice) is tuple:
+        return list
+    is_mapping = get_origin(choice) is dict or (is_struct(choice) and not hasattr(choice, "parse"))
+    return dict if is_mapping else str
+
+
+def _parse(text: str, choice: Any) -> Any:
+    if get_origin(choice) is not Literal:
+        return (_PARSERS.get(choice) or choice.parse)(text)
+    if (word := text.lower()) not in get_args(choice):
+        raise ValueError(f"'{text}' is not known.{suggestion(text, get_args(choice))}")
+    return word

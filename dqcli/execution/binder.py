@@ -1,0 +1,150 @@
+"""Binds checks to the rows they measure, so that those on the same rows can share scans."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any
+
+from dqcli.aggregates.tallies import Violations
+from dqcli.execution.jobs import Job, fail_on_error, without_errors
+from dqcli.execution.loads.loader import Loader, columns_of
+from dqcli.execution.unjudged_rows import unjudged_rows
+from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.table import DatabaseTable, OpenTable
+from dqcli.model.errors import MeasureError
+from dqcli.model.fragments import calls_a_function
+from dqcli.model.loads import Load
+from dqcli.model.tables import Table, find_column
+from dqcli.sql.elements import verbatim
+from dqcli.sql.mixed_columns import with_mixed_columns
+from dqcli.sql.relation import Relation
+
+
+class Binder:
+    """With `whole_rows`, relations have all their tables' columns, and not just those in use."""
+
+    def __init__(self, sources: Sources, now: datetime, *, whole_rows: bool = False) -> None:
+        self._sources = sources
+        self._now = now
+        self._whole_rows = whole_rows
+        self._used: dict[Table, set[str]] = defaultdict(set)
+        self._exposed: dict[Table, set[str]] = defaultdict(set)
+        self._sharing: dict[tuple[Table, Load], list[Job]] = defaultdict(list)
+        self._made: dict[Any, Any] = {}
+
+    def bind(self, jobs: Sequence[Job]) -> None:
+        """In passes, since a file is parsed once, with the columns that any test will need."""
+        for step in (self._find_columns, self._type_columns, self._load):
+            for job in without_errors(jobs):
+                with fail_on_error(job):
+                    step(job)
+
+    def _once(self, key: Any, make: Callable[[], Any]) -> Any:
+        """Errors are remembered too: a broken file is not parsed again for each of its tests."""
+        if key not in self._made:
+            try:
+                self._made[key] = make()
+            except MeasureError as error:
+                self._made[key] = error
+        if isinstance(self._made[key], MeasureError):
+            raise self._made[key]
+        return self._made[key]
+
+    def _table(self, table: Table) -> OpenTable:
+        found: OpenTable = self._once(("open", table), lambda: self._sources.table(table))
+        return found
+
+    def _base(self, table: Table) -> Relation:
+        found: Relation = self._once(table, lambda: self._relation(table))
+        return found
+
+    def _relation(self, table: Table) -> Relation:
+        found = self._table(table)
+        relation = found.relation(self._used[table])
+        is_typed = isinstance(found, DatabaseTable) and not relation.dialect.is_loosely_typed
+        return relation if is_typed else with_mixed_columns(relation, self._exposed[table])
+
+    def _find_columns(self, job: Job) -> None:
+        check, table = job.check, self._table(job.check.table)
+        job.session = job.home = table.session
+        job.names = table.names
+        named = [table.name_of(name) for name in (*check.method.named_columns(), *check.by)]
+        named += [*columns_of(check.load, job.names), *job.read_by_sql()]
+        table.check_readable(named)
+        self._used[check.table].update(named, self._measured_columns(job))
+        if check.parent and (parent := check.method.parent()):
+            known = self._table(check.parent)
+            columns = [find_column(name, known.names) for name in parent.column]
+            known.check_readable(columns)
+            self._used[check.parent].update(columns)
+
+    def _measured_columns(self, job: Job) -> list[str]:
+        names = self._table(job.check.table).readable_names()
+        if self._whole_rows:
+            return names
+        return [
+            *job.check.method.columns_in(names),
+            *(find_column(name, names) for name in job.check.by),
+        ]
+
+    def _type_columns(self, job: Job) -> None:
+        """One job at a time, so that an ambiguous column costs only the tests that name it."""
+        self._base(job.check.table).exposing(job.read_by_sql())
+        self._exposed[job.check.table].update(job.read_by_sql())
+        self._sharing[job.check.table, job.check.load].append(job)
+
+    def _load(self, job: Job) -> None:
+        check, table, load = job.check, job.check.table, job.check.load
+        names = sorted(self._exposed[table])
+        rows = self._once(("exposed", table), lambda: self._base(table).exposing(names))
+        jobs, stats = self._sharing[table, load], self._table(table).write_stats
+        loader = self._once((rows, load), lambda: Loader(rows, load, jobs, stats, self._now))
+        job.loaded = loader.loaded(job)
+        _choose_aggregates(job, self._base(check.parent) if check.parent else None)
+        _refuse_aggregating_rule(job)
+        job.loaded = job.loaded._replace(unjudged=unjudged_rows(job, rows))
+        if check.parent and self._table(check.parent).session is not job.session:
+            self._bring_together(job, check.parent)
+
+    def _bring_together(self, job: Job, parent: Table) -> None:
+        """Two sources can be joined only here, in the session that reads files."""
+        from dqcli.execution.transfer import copy_to_local
+
+        local, known = self._sources.local(), self._base(parent)
+        references = job.check.method.parent()
+        if references and (remote := self._table(parent).session) is not local:
+            rows, columns = known, references.column
+            known = self._once(
+                (rows, columns), lambda: copy_to_local(rows, columns, remote, local, True)
+            )
+        if job.session is not local:
+            rows = copy_to_local(job.relation, self._measured_columns(job), job.session, local)
+            job.session, job.loaded = local, job.loaded._replace(relation=rows)
+        _choose_aggregates(job, known)
+
+
+def _choose_aggregates(job: Job, parent: Relation | None) -> None:
+    check = job.check
+    job.aggregates = check.aggregates(job.relation, parent)
+    job.by = tuple(job.relation.field(name) for name in check.by)
+    compared = {(job.relation, field, False) for field in job.by}
+    for aggregate in job.aggregates.values():
+        compared.update(aggregate.comparisons(job.relation))
+    for relation, field, ordered in compared:
+        relation.require_code_points(field, ordered=ordered)
+
+
+def _refuse_aggregating_rule(job: Job) -> None:
+    """It would fold its scan into one row, for all the tests that share it."""
+    rules = [each for each in job.aggregates.values() if isinstance(each, Violations)]
+    for rule in rules:
+        # Only an aggregate makes a row out of none.
+        if calls_a_function(rule.condition) and job.session.fetch(rule.trial(_no_rows(job))):
+            raise MeasureError(
+                "'holds' is judged row by row, and this condition aggregates all rows. "
+                "Use the method 'sql', and bound its 'value'."
+            )
+
+
+def _no_rows(job: Job) -> Relation:
+    return job.relation.where(verbatim(1) == verbatim(0))

@@ -1,0 +1,204 @@
+"""Counts and checksums a relation's rows by ranges of a watermark, in SQL that an index serves."""
+
+from collections.abc import Sequence
+from copy import copy
+from datetime import date, datetime, timedelta
+from functools import cache, reduce
+from operator import add
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from dqcli.model.errors import MeasureError, Unreachable
+from dqcli.model.kinds import Kind
+from dqcli.model.lazy import lazy
+from dqcli.model.loads import Span, WatermarkRange, mark_order
+from dqcli.sql.columns import Field, Reading
+from dqcli.sql.elements import Expr, SqlTemplate, parameter, quoted, verbatim
+from dqcli.sql.mixed_columns import with_mixed_columns
+from dqcli.sql.relation import Relation
+
+# The columns that one test reads.
+Columns = tuple[str, ...]
+
+UNREADABLE = -1
+# A prime, and small enough that the hashes of billions of rows add up within 64 bits.
+_MODULUS = 2**31 - 1
+_HEX_DIGITS = 7
+
+
+class RangeCounter:
+    """Answers are cached, and one query serves the checksums of all the `tested` columns.
+
+    Each method takes the watermarks past `after` and up to `through`, where None is no limit.
+    """
+
+    def __init__(self, relation: Relation, field: Field, tested: Sequence[Columns] = ()) -> None:
+        self.relation = relation
+        self._dialect, self._column = relation.dialect, relation.column(field.column)
+        self._cell, self._tested = relation.cell(field.column), list(tested)
+        self._fetch, self.where = cache(self._fetched), cache(self._where)
+        self.lowest = cache(self._lowest)
+        if field.reading is Reading.TIME and self._column.type.kind is Kind.TEXT:
+            # To learn whether the text has dates alone would take a scan.
+            timed = copy(self._column)
+            timed.type = replace(timed.type, declared=Kind.TIMESTAMP)
+            relation = relation.derived(relation.select(), [timed])
+        values = relation.read(field)
+        self.value, self.type = values.value, values.type
+
+    def counts(
+        self, after: Any, cuts: tuple[Any, ...], through: Any, columns: Columns | None
+    ) -> dict[int, WatermarkRange]:
+        """The rows up to each cut, by its position; then the rest; and the UNREADABLE.
+
+        Empty ranges are left out. Without `columns`, the checksums are 0.
+        """
+        return {int(key): found for key, found in self._ranges(after, cuts, through, columns)}
+
+    def by_value(self, after: Any, through: Any, columns: Columns) -> list[WatermarkRange]:
+        found = (each for _, each in self._ranges(after, None, through, columns))
+        return sorted((r for r in found if r.low is not None), key=lambda r: mark_order(r.low))
+
+    @lazy
+    def nulls(self) -> int:
+        return self.relation.where(self._cell.is_(None)).size
+
+    def can_seek(self, value: Any) -> bool:
+        """Whether an index or partitioning could spare the engine the rows below this value."""
+        return self._from(value) is not sa.true()
+
+    def selects(self, after: Any, spans: Sequence[Span] = ()) -> Expr:
+        """True of the rows past `after`, and of those in the spans."""
+        return sa.or_(self._past(after), *map(self.within, spans))
+
+    def within(self, span: Span) -> Expr:
+        low, high = span
+        exactly = self.value.between(self._constant(low), self._constant(high))
+        return sa.and_(self._from(low), self._up_to(high), exactly)
+
+    def python(self, value: Any) -> Any:
+        return self._dialect.from_driver(value, self.type)
+
+    def _where(self, after: Any, spans: tuple[Span, ...]) -> Relation:
+        rows = self.relation.select().where(self.selects(after, spans))
+        # Unfenced, a test that groups by an indexed column would walk all of that index.
+        is_fenced = after is not None and self._dialect.overrates_ranges
+        query = self._dialect.fenced(rows) if is_fenced else rows
+        loaded = self.relation.derived(query)
+        if self._dialect.is_loosely_typed:
+            # Columns that are declared as numbers need be searched for stray words only here.
+            numbers = [copy(c) for c in loaded.columns.values() if c.type.kind.is_number]
+            loaded.columns |= with_mixed_columns(self.relation.derived(query, numbers)).columns
+        return loaded
+
+    def _lowest(self, through: Any) -> Any:
+        query = self.relation.select(sa.func.min(self.value)).where(self._up_to(through))
+        return self.python(self.relation.fetch(query)[0][0])
+
+    def _past(self, after: Any) -> Expr:
+        if after is None:
+            return self.value.is_not(None)
+        return sa.and_(self._from(after), self.value > self._constant(after))
+
+    def _constant(self, value: Any) -> Expr:
+        return self._dialect.constant(value, self.type)
+
+    def _from(self, low: Any) -> Expr:
+        """A condition on the stored cell, true at least from this value on."""
+        if low is None:
+            return sa.true()
+        return self._dialect.may_reach(self._cell, self._column.type, low)
+
+    def _up_to(self, high: Any) -> Expr:
+        """A condition on the stored cell, true at least up to this value."""
+        if not self.can_seek(high):
+            return sa.true()
+        if not isinstance(high, date):
+            cell = self.relation.plain(self._column.name) if self.type.is_money else self._cell
+            return cell <= self._dialect.constant(high, self._column.type)
+        if self._column.type.kind is Kind.TEXT:
+            # An offset moves a time by less than a day.
+            return self._cell < parameter(f"{high + timedelta(days=2):%Y-%m-%d}")
+        # The engine's times may be finer than Python's.
+        step = timedelta(seconds=1) if isinstance(high, datetime) else timedelta(days=1)
+        return ~self._from(high + step)
+
+    def _ranges(
+        self, after: Any, cuts: tuple[Any, ...] | None, through: Any, columns: Columns | None
+    ) -> list[tuple[Any, WatermarkRange]]:
+        size = self._dialect.tests_per_scan
+        chunk, at = (0, 0) if columns is None else divmod(self._tested.index(columns), size)
+        hashed = () if columns is None else tuple(self._tested[chunk * size :][:size])
+        return [
+            (key, WatermarkRange(low, high, int(rows), int(sums[at]) if sums else 0))
+            for key, low, high, rows, *sums in self._fetch(after, cuts, through, hashed)
+        ]
+
+    def _fetched(
+        self, after: Any, cuts: tuple[Any, ...] | None, through: Any, hashed: Sequence[Columns]
+    ) -> list[tuple[Any, ...]]:
+        """With no `cuts`, each value is a group."""
+        digests = [self._digest(each).label(f"dq_hash_{n}") for n, each in enumerate(hashed)]
+        cells = self.relation.select(self.value.label("dq_value"), *digests)
+        cells = cells.where(self._cell.is_not(None), self._from(after), self._up_to(through))
+        value, *hashes = self._dialect.fenced(cells).subquery("dq_cells").c
+        key: Expr = value
+        if cuts is not None:
+            cases = [(value <= self._constant(cut), verbatim(n)) for n, cut in enumerate(cuts)]
+            key = sa.case(
+                (value.is_(None), verbatim(UNREADABLE)), *cases, else_=verbatim(len(cuts))
+            )
+        keyed = sa.select(key.label("dq_range"), value, *hashes)
+        if after is not None:
+            keyed = keyed.where(value.is_(None) | (value > self._constant(after)))
+        if through is not None:
+            keyed = keyed.where(value <= self._constant(through))
+        key, value, *hashes = keyed.subquery("dq_ranges").c
+        totals: list[Expr] = [key, sa.func.min(value), sa.func.max(value), sa.func.count()]
+        totals += [sa.func.sum(self._number(each)) for each in hashes]
+        query = sa.select(*(each.label(f"dq_out_{n}") for n, each in enumerate(totals)))
+        return [
+            (group, self.python(low), self.python(high), *rest)
+            for group, low, high, *rest in self.relation.fetch(query.group_by(key))
+        ]
+
+    def _digest(self, columns: Columns) -> Expr:
+        """The engine's quick hash of a row, or else its MD5, or else nothing but a constant."""
+        dialect, names = self._dialect, dict.fromkeys([self._column.name, *columns])
+        text = dialect.joined([sa.func.coalesce(self._text(n), quoted("~")) for n in names], "|")
+        if dialect.spellings.hashed:
+            return SqlTemplate(dialect.spellings.hashed, text)
+        try:
+            return dialect.md5(text)
+        except Unreachable:
+            raise
+        except MeasureError:
+            return quoted("0" * _HEX_DIGITS)
+
+    def _number(self, digest: Expr) -> Expr:
+        dialect = self._dialect
+        if dialect.spellings.hashed:
+            return digest % verbatim(_MODULUS)
+        # Engines share no function that reads hexadecimal.
+        digits = (dialect.part(digest, verbatim(n + 1), verbatim(1)) for n in range(_HEX_DIGITS))
+        values = (
+            SqlTemplate(dialect.spellings.position, quoted("123456789abcdef"), d) for d in digits
+        )
+        number = reduce(add, (value * verbatim(16**n) for n, value in enumerate(values)))
+        return dialect.cast(number, sa.BigInteger())
+
+    def _text(self, name: str) -> Expr:
+        """Any spelling that stays the same will do, also when whole numbers become floats."""
+        dialect, cell = self._dialect, self.relation.cell(name)
+        type = self.relation.column(name).type
+        if type.kind is Kind.FLOAT:
+            ended = dialect.joined([dialect.cast_text(cell), quoted(";")])
+            return dialect.by_code_point(sa.func.replace(ended, quoted(".0;"), quoted(";")))
+        try:
+            return dialect.by_code_point(dialect.text(cell, type))
+        except Unreachable:
+            raise
+        except MeasureError:
+            return sa.case((cell.is_not(None), quoted("?")))

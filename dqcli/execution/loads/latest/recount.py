@@ -1,0 +1,149 @@
+"""Recounts some of a mark's ranges, and tells how they have changed."""
+
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from itertools import groupby
+from typing import Any
+
+from dqcli.execution.loads.latest.counter import Columns, RangeCounter
+from dqcli.execution.loads.latest.ranges import cuts_between, rows_in
+from dqcli.model.loads import WatermarkRange, mark_order
+
+# A table below this size is recounted whole in every run.
+SMALL_TABLE = 100_000
+# Every run recounts at least so many rows below the mark, where late commits land.
+RECENT_ROWS = 3_000
+# A range is due for a recount after so many runs, or sooner if it is small beside the new rows.
+OLDEST_AGE = 100
+_LEAST_NEW_ROWS = 1_000
+_MOST_FETCHED = 200_000
+_MOST_SPLITS = 3
+
+
+class RangeChange(Enum):
+    NONE = auto()
+    GROWN = auto()
+    REWRITTEN = auto()
+    SHRUNK = auto()
+    GONE = auto()
+
+
+def is_always_whole(counter: RangeCounter, ranges: Sequence[WatermarkRange]) -> bool:
+    """Whether the table is small, or the engine must read all of it in any case."""
+    return rows_in(ranges) < SMALL_TABLE or not counter.can_seek(ranges[-1].high)
+
+
+class Recount:
+    """`found` has, by position, each range that was recounted: None where it has no rows left."""
+
+    def __init__(
+        self, counter: RangeCounter, ranges: Sequence[WatermarkRange], columns: Columns
+    ) -> None:
+        self.ranges = ranges
+        self.found: dict[int, WatermarkRange | None] = {}
+        self._counter, self._columns = counter, columns
+
+    def first_pass(self, present: Any) -> dict[int, WatermarkRange]:
+        """Count the recent ranges together with all that is past them, and return the latter.
+
+        At 0 are the new rows up to the `present`, and at 1 those ahead of it.
+        """
+        ranges, counter = self.ranges, self._counter
+        is_whole = is_always_whole(counter, ranges)
+        recent = range(len(ranges)) if is_whole else self._top(RECENT_ROWS)
+        cuts = [ranges[at].high for at in recent]
+        if present is not None:
+            cuts.append(max(present, self.top, key=mark_order))
+        columns = self._columns if ranges else None
+        counts = counter.counts(self.below(recent.start), tuple(cuts), None, columns)
+        self.found = {at: counts.pop(n, None) for n, at in enumerate(recent)}
+        return {key if key < 0 else key - len(recent): each for key, each in counts.items()}
+
+    def routine(self, new_rows: int) -> None:
+        """Recount as many rows as are new, the range that is longest due, and a changed bottom."""
+        ranges, allowance = self.ranges, max(new_rows, _LEAST_NEW_ROWS)
+        self.count(self._top(new_rows))
+        due = [
+            at
+            for at, each in enumerate(ranges)
+            if at not in self.found and each.age >= min(OLDEST_AGE, each.rows / allowance)
+        ]
+        self.count(sorted(due, key=lambda at: ranges[at].age)[-1:])
+        if self.is_whole:
+            return
+        if mark_order(self._counter.lowest(ranges[0].low)) != mark_order(ranges[0].low):
+            for at in range(len(ranges)):
+                self.count([at])
+                if self.found[at]:
+                    break
+
+    def count(self, positions: Iterable[int]) -> None:
+        """One query for each run of adjacent ranges that are not counted yet."""
+        wanted = sorted(set(positions) - self.found.keys())
+        for _, pairs in groupby(enumerate(wanted), lambda pair: pair[1] - pair[0]):
+            run = [at for _, at in pairs]
+            *cuts, through = (self.ranges[at].high for at in run)
+            counts = self._counter.counts(self.below(run[0]), tuple(cuts), through, self._columns)
+            self.found |= {at: counts.get(n) for n, at in enumerate(run)}
+
+    @property
+    def top(self) -> Any:
+        return self.ranges[-1].high if self.ranges else None
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.found) == len(self.ranges)
+
+    def below(self, at: int) -> Any:
+        return self.ranges[at - 1].high if at else None
+
+    def growth(self) -> dict[int, int]:
+        """How many rows each recounted range has gained."""
+        return {
+            at: (now.rows if now else 0) - self.ranges[at].rows for at, now in self.found.items()
+        }
+
+    def change(self, at: int) -> RangeChange:
+        before = self.ranges[at]
+        if (now := self.found.get(at, before)) is None:
+            return RangeChange.GONE
+        if now.rows > before.rows:
+            return RangeChange.GROWN
+        if now.rows == before.rows:
+            return RangeChange.NONE if now.checksum == before.checksum else RangeChange.REWRITTEN
+        has_new_value = mark_order(now.low) < mark_order(before.low)
+        return RangeChange.REWRITTEN if has_new_value else RangeChange.SHRUNK
+
+    def having(self, *changes: RangeChange) -> list[int]:
+        return [at for at in range(len(self.ranges)) if self.change(at) in changes]
+
+    def by_value(self, after: Any, whole: WatermarkRange) -> list[WatermarkRange]:
+        """A range for each watermark, unless they could be too many to fetch."""
+        if whole.rows > _MOST_FETCHED:
+            return self.split(after, whole)
+        return self._counter.by_value(after, whole.high, self._columns)
+
+    def split(self, after: Any, whole: WatermarkRange, depth: int = 1) -> list[WatermarkRange]:
+        """Count the rows in finer ranges, finest at the top. It cuts by value, so needs no sort."""
+        cuts = cuts_between(whole.low, whole.high)
+        if whole.rows <= (RECENT_ROWS if cuts else _MOST_FETCHED):
+            return self._counter.by_value(after, whole.high, self._columns)
+        counts = self._counter.counts(after, cuts, whole.high, self._columns)
+        coarse = [counts[key] for key in sorted(counts)]
+        parts: list[WatermarkRange] = []
+        for at, part in enumerate(coarse):
+            limit = max(RECENT_ROWS, min(whole.rows // 8, 4 * rows_in(coarse[at + 1 :])))
+            is_coarse = (
+                cuts and depth < _MOST_SPLITS and part.rows > limit and part.low != part.high
+            )
+            parts += self.split(after, part, depth + 1) if is_coarse else [part]
+            after = part.high
+        return parts
+
+    def _top(self, rows: int) -> range:
+        """The fewest ranges at the top that hold so many rows."""
+        at = len(self.ranges)
+        while at and rows > 0:
+            at -= 1
+            rows -= self.ranges[at].rows
+        return range(at, len(self.ranges))

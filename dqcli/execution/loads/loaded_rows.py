@@ -1,0 +1,31 @@
+"""The rows that a load chose."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from dqcli.model.loads import Coverage, Mark
+from dqcli.sql.elements import Expr
+from dqcli.sql.relation import Relation
+
+if TYPE_CHECKING:
+    from dqcli.execution.unjudged_rows import UnjudgedRows
+
+
+class LoadedRows(NamedTuple):
+    """A load's rows, and what is known of them."""
+
+    # None for all the rows of a frame that is measured without SQL.
+    relation: Relation | None
+    coverage: Coverage = Coverage()
+    # Where the next `latest` load starts, if this one passes.
+    mark: Mark | None = None
+    is_nothing_new: bool = False
+    # The rows that a `latest` load can never reach, and their number.
+    unmarked: int = 0
+    unmarked_rows: Relation | None = None
+    # Where rows that were left out may share their keys: all rows, and what is true of the loaded.
+    part_of: tuple[Relation, Expr] | None = None
+    # Where a key is repeated or in conflict: the loaded rows and all others of their keys.
+    sharing_keys: Relation | None = None
+    # The rows that a stray word kept the condition from placing, or a query from reading.
+    unjudged: Sequence["UnjudgedRows"] = ()

@@ -1,0 +1,135 @@
+"""Holds masks against the tables that a command is about to read, and adds what follows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from dqcli.checks.masks import ALL_COLUMNS, Mask, database_of, tables_in
+from dqcli.checks.policy import Policy
+from dqcli.execution.view_masks import ViewGraph
+from dqcli.io.sources.input_files import files_of
+from dqcli.io.sources.sources import Sources
+from dqcli.model.errors import MeasureError, Unreachable, as_measure_error
+from dqcli.model.tables import Table
+
+
+def inspect_tables(
+    policy: Policy,
+    tables: Iterable[Table | None],
+    sources: Sources,
+    urls: Callable[[str], str],
+    sql: Iterable[str] = (),
+) -> None:
+    """Add masks on views, on other paths to a file, and on tables whose mask matches nothing.
+
+    `sql` may name further views. With no masks, nothing is asked of any source.
+    """
+    if not policy or policy.hides_everything:
+        return
+    by_source = defaultdict(list)
+    for table in dict.fromkeys(filter(None, tables)):
+        by_source[table.source].append(table)
+    for table in by_source.pop(None, []):
+        _inspect_file(policy, table, sources)
+    named = {name for text in sql for name in tables_in(text)}
+    for source, own in by_source.items():
+        assert source is not None
+        url = urls(source)
+        # DuckDB's views can read files.
+        if any(mask.table.source or url.startswith("duckdb") for mask in policy.masks):
+            _inspect_database(policy, own, named, sources, source, database_of(url))
+
+
+def _inspect_file(policy: Policy, table: Table, sources: Sources) -> None:
+    files, required = _identities(table), []
+    for mask in [mask for mask in policy.masks if not mask.is_derived and not mask.table.source]:
+        if mask.table == table or (files and not files.isdisjoint(_identities(mask.table))):
+            if mask not in policy.on(table):
+                policy.add(Mask(table, mask.columns, mask.sql, id=mask.id, is_derived=True))
+            required += (
+                [mask] if mask.is_required and mask.table.file.sheet == table.file.sheet else []
+            )
+    if not required:
+        return
+    try:
+        with as_measure_error():
+            names = sources.names(table)
+            in_all = sources.table(table).readable_names() if len(files) > 1 else names
+    except MeasureError:
+        policy.add(Mask(table, ALL_COLUMNS))
+        return
+    for mask in required:
+        policy.require(mask, table, names, in_all)
+
+
+def _identities(table: Table) -> set[tuple[int, int]]:
+    """Return what tells the table's files apart, whatever links and patterns lead to them."""
+    with suppress(OSError):
+        return {(found.st_dev, found.st_ino) for found in (p.stat() for p in files_of(table))}
+    return set()
+
+
+def _inspect_database(
+    policy: Policy,
+    tables: Sequence[Table],
+    named: set[str],
+    sources: Sources,
+    source: str,
+    database: str,
+) -> None:
+    declared = (mask for mask in policy.masks if mask.table.source and mask.is_required)
+    required = [mask for mask in declared if mask.database in ("", database)]
+    try:
+        with as_measure_error():
+            graph = ViewGraph(sources.session(source), policy, {t.database for t in tables})
+            wanted = graph.upstream([*(policy.address(table).name for table in tables), *named])
+            # Once, a mask is followed into all views, since their past results may show it.
+            followed = {mask.id for mask in policy.last_seen}
+            new = [mask for mask in required if mask.id not in followed]
+            found = [
+                mask
+                for mask in required
+                if mask in new or policy.address(mask.table).name in wanted
+                if _require(policy, mask, tables, graph, source)
+            ]
+            graph.follow(None if set(found) & set(new) else wanted)
+            opaque = graph.unreadable(wanted) if required else []
+    except Unreachable:
+        policy.add(*(Mask(table, ALL_COLUMNS) for table in tables))
+        return
+    except MeasureError:
+        opaque = list(tables)
+    for table in opaque:
+        policy.add(Mask(table, ALL_COLUMNS))
+        policy.note(
+            f"The source '{source}' does not say what {table} is made of, and it may show masked "
+            "values, so all of its own are hidden. Let the role read views' definitions."
+        )
+    if opaque and opaque != list(tables):
+        graph.follow(wanted)
+
+
+def _require(
+    policy: Policy, mask: Mask, tables: Sequence[Table], graph: ViewGraph, source: str
+) -> bool:
+    """Hold a mask to its table's columns. False if the table is not there."""
+    own, address = replace(mask.table, source=source), policy.address(mask.table)
+    if not (names := graph.columns(own.name, own.database)):
+        policy.add(Mask(own, ALL_COLUMNS))  # It may be back by the time it is measured.
+        return False
+    # A bare name and one with a schema may be one table. If so, they have the same columns.
+    same = [
+        table
+        for table in tables
+        if (its := policy.address(table)).name == address.name
+        if its == address
+        or (
+            "" in (its.schema, address.schema)
+            and graph.columns(table.name, table.database) == names
+        )
+    ]
+    for table in dict.fromkeys([own, *same]):
+        policy.require(mask, table, names, names)
+    return True

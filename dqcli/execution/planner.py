@@ -1,0 +1,148 @@
+"""Pools the aggregates of all tests on a relation into as few scans as will do."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from dqcli.aggregates.base import Aggregate, StandaloneAggregate
+from dqcli.aggregates.tallies import Duplicates, Nulls, RowCount
+from dqcli.execution.jobs import Job
+from dqcli.sql.columns import Field
+from dqcli.sql.relation import Relation
+
+States = dict[Aggregate, Any]
+
+# A combined scan copies each row for each of its parts, and is as wide as all of them.
+_MOST_PARTS = 16
+
+
+class Scan(Struct, frozen=True):
+    """One pass over a relation. With `keys`, its rows are folded by those fields first.
+
+    A job is served by one scan alone, so that its metrics agree even on a table that is changing.
+    A combined scan does the work of its `parts` in one read.
+    """
+
+    jobs: Sequence[Job]
+    keys: tuple[Field, ...] = ()
+    parts: Sequence["Scan"] = ()
+
+    @property
+    def relation(self) -> Relation:
+        return self.jobs[0].relation
+
+    @property
+    def by(self) -> tuple[Field, ...]:
+        return self.jobs[0].by
+
+    @property
+    def aggregates(self) -> list[Aggregate]:
+        return list(dict.fromkeys(each for job in self.jobs for each in job.aggregates.values()))
+
+    @property
+    def is_standalone(self) -> bool:
+        return _is_standalone(self.jobs[0])
+
+    def only(self, jobs: Sequence[Job]) -> "Scan":
+        """The same scan for some of its jobs."""
+        parts = (part.only([job for job in part.jobs if job in jobs]) for part in self.parts)
+        return Scan(jobs, self.keys, [part for part in parts if part.jobs])
+
+    def halves(self) -> list["Scan"]:
+        """Smaller or simpler scans to try if this one fails; none for one plain test."""
+        if middle := len(self.parts) // 2:
+            return _combined(self.parts[:middle]) + _combined(self.parts[middle:])
+        if self.parts:
+            return _pooled(self.jobs, folds_for_totals=False)
+        if not (middle := len(self.jobs) // 2):
+            return []
+        return [Scan(self.jobs[:middle], self.keys), Scan(self.jobs[middle:], self.keys)]
+
+    def deliver(self, segments: dict[tuple[Any, ...], States]) -> None:
+        for job in self.jobs:
+            job.segments = {
+                segment: {role: states[aggregate] for role, aggregate in job.aggregates.items()}
+                for segment, states in segments.items()
+            }
+
+
+def plan(jobs: Iterable[Job]) -> list[Scan]:
+    on_same_rows: dict[Any, list[Job]] = defaultdict(list)
+    scans = []
+    for job in jobs:
+        if _is_standalone(job):
+            scans.append(Scan([job]))
+        else:
+            on_same_rows[job.relation, job.by].append(job)
+    pooled: list[Scan] = []
+    billed: dict[Relation, list[Scan]] = defaultdict(list)
+    for (relation, _), pool in on_same_rows.items():
+        if relation.dialect.bills_by_scan:
+            billed[relation] += _pooled(pool, folds_for_totals=True)
+        else:
+            pooled += _pooled(pool, folds_for_totals=False)
+    return pooled + [scan for parts in billed.values() for scan in _combined(parts)] + scans
+
+
+def only_counts(aggregates: Iterable[Aggregate], keys: tuple[Field, ...]) -> bool:
+    """Whether they ask for no more than the rows, and the keys that are NULL or repeat."""
+    return {*aggregates} <= {RowCount(), Nulls(keys), Duplicates(keys)}
+
+
+def _combined(parts: Sequence[Scan]) -> list[Scan]:
+    """Scans of one relation, packed into as few as the limits on a statement's size allow."""
+    packs: list[list[Scan]] = []
+    most = parts[0].relation.dialect.tests_per_scan
+    for part in parts:
+        for pack in packs:
+            if len(pack) < _MOST_PARTS and sum(len(each.jobs) for each in (*pack, part)) <= most:
+                pack.append(part)
+                break
+        else:
+            packs.append([part])
+    return [
+        Scan([job for part in pack for job in part.jobs], parts=pack)
+        if len(pack) > 1 or pack[0].keys
+        else pack[0]
+        for pack in packs
+    ]
+
+
+def _pooled(jobs: Sequence[Job], *, folds_for_totals: bool) -> list[Scan]:
+    """Tests that need a frequency table get one; others ride on it if they read just its fields."""
+    own = {job: _fields(job) for job in jobs}
+    folding = [
+        job
+        for job in jobs
+        if any(
+            each.needs_groups or (folds_for_totals and each.needs_totals)
+            for each in job.aggregates.values()
+        )
+    ]
+    # Uniqueness alone has shortcuts, which a rider that needs the values would cost it.
+    whole = {own[job] for job in folding if not only_counts(job.aggregates.values(), own[job])}
+    folded = {own[job] for job in folding}
+    by_keys: dict[tuple[Field, ...], list[Job]] = defaultdict(list)
+    for job, keys in own.items():
+        rides = keys in whole or (keys in folded and only_counts(job.aggregates.values(), keys))
+        by_keys[keys if rides else ()].append(job)
+    most = jobs[0].relation.dialect.tests_per_scan
+    return [
+        Scan(riders[start : start + most], keys)
+        for keys, riders in by_keys.items()
+        for start in range(0, len(riders), most)
+    ]
+
+
+def _fields(job: Job) -> tuple[Field, ...]:
+    """All that the job reads, or nothing where it needs whole rows."""
+    reads = sorted((each.reads() for each in job.aggregates.values()), key=lambda r: -len(r or ()))
+    return (
+        () if None in reads else tuple(dict.fromkeys(f for fields in reads for f in fields or ()))
+    )
+
+
+def _is_standalone(job: Job) -> bool:
+    return any(isinstance(aggregate, StandaloneAggregate) for aggregate in job.aggregates.values())

@@ -1,0 +1,187 @@
+"""A scan as one SQL statement, and that statement's rows as states."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.sql.selectable import NamedFromClause
+
+from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult, StandaloneAggregate
+from dqcli.aggregates.rows import ScanQuery
+from dqcli.execution.planner import Scan, States
+from dqcli.model.errors import MeasureError
+from dqcli.sql.columns import Field
+from dqcli.sql.elements import Expr, Query, verbatim
+from dqcli.sql.relation import Relation
+
+MOST_SEGMENTS = 10_000
+MOST_LISTED = 1_000_000
+
+Segments = dict[tuple[Any, ...], States]
+
+
+class Statement:
+    """Its rows are (segment..., frequency, key..., aggregates...).
+
+    A segment has one row with its aggregates and no frequency, and a row for each listed key.
+    """
+
+    def __init__(
+        self,
+        scan: Scan,
+        aggregates: Sequence[Aggregate] = (),
+        *,
+        has_many_values: bool = False,
+        rows: ScanQuery | None = None,
+    ) -> None:
+        self.scan = scan
+        self.rows = rows = rows or ScanQuery(
+            scan.relation, scan.by, grouped=bool(scan.keys), has_many_values=has_many_values
+        )
+        self._selected = {each: each.select(rows) for each in aggregates or scan.aggregates}
+        self.keys = [rows.value(field) for field in scan.keys]
+        self.columns = [column for selected in self._selected.values() for column in selected]
+        self.width = len(scan.by) + 1 + len(self.keys) + len(self.columns)
+        listings = [found for each in self._selected if (found := each.listing()).size]
+        sizes, floors = zip(*listings or [FrequencyListing()], strict=True)
+        self.listing = FrequencyListing(max(sizes), min(floors))
+
+    def frequencies(self) -> sa.Select[Any]:
+        return self.rows.bottom()
+
+    def query(self, counted: NamedFromClause | None = None) -> Query:
+        """`counted` is a table that already holds the `frequencies`."""
+        if not self.listing.size:
+            return self._summary(self.rows.top(counted))
+        if counted is None:
+            counted = self.rows.dialect.computed_once(self.frequencies(), "dq_frequencies")
+        return self._with_listing(counted)
+
+    def is_listable(self, frequency: Expr) -> Expr:
+        """Whether a row of the frequency table has a key, and occurs often enough to be listed."""
+        has_key, floor = sa.or_(*(key.is_not(None) for key in self.keys)), self.listing.at_least
+        return has_key & (frequency >= verbatim(floor)) if floor > 1 else has_key
+
+    def run(self) -> Segments:
+        return self.segments(self.rows.relation.fetch(self.query()))
+
+    def segments(self, found: Sequence[Sequence[Any]]) -> Segments:
+        rows, scan = self.rows, self.scan
+        if len(found) > MOST_LISTED:
+            raise MeasureError(
+                f"The segments have over {MOST_LISTED:,} values to list between them. "
+                "Leave 'frequencies' out with 'metrics', or use fewer segments."
+            )
+        width, keys_end = len(scan.by), len(scan.by) + 1 + len(scan.keys)
+        summaries, listed = {}, defaultdict(list)
+        for row in found:
+            segment = tuple(map(rows.python, scan.by, row[:width]))
+            if row[width] is None:
+                summaries[segment] = row[keys_end:]
+            else:
+                key = tuple(map(rows.python, scan.keys, row[width + 1 : keys_end]))
+                listed[segment].append((key, int(row[width])))
+        check_segments(len(summaries))
+        if not summaries:
+            summaries[()] = [None] * len(self.columns)
+        return {segment: self._states(row, listed[segment]) for segment, row in summaries.items()}
+
+    def _states(self, row: Sequence[Any], listed: list[tuple[tuple[Any, ...], int]]) -> States:
+        listed.sort(key=lambda pair: (-pair[1], sort_key(pair[0])))
+        columns = iter(row)
+        return {
+            aggregate: aggregate.state(
+                QueryResult([next(columns) for _ in selected], listed), self.rows
+            )
+            for aggregate, selected in self._selected.items()
+        }
+
+    def _summary(self, source: sa.FromClause) -> sa.Select[Any]:
+        segments = self.rows.segments
+        columns = [*segments, *[sa.null()] * (1 + len(self.keys)), *self.columns]
+        query = sa.select(*numbered(columns)).select_from(source).group_by(*segments)
+        return query.limit(MOST_SEGMENTS + 1) if segments else query
+
+    def _with_listing(self, frequencies: NamedFromClause) -> Query:
+        rows, keys, frequency = self.rows, self.keys, self.rows.weighted(None)
+        summary = self._summary(rows.top(frequencies)).subquery("dq_summary")
+        order = rows.commonest_first(keys)
+        columns = [*rows.segments, frequency, *keys]
+        once = list(dict.fromkeys(columns))  # A segment may also be a key.
+        listed = sa.select(*once).select_from(frequencies).where(self.is_listable(frequency))
+        if rows.segments:
+            ranked = listed.add_columns(
+                rows.over(sa.func.row_number(), order_by=order).label("dq_rank")
+            )
+            listed = sa.select(*once).select_from(ranked.subquery("dq_ranked"))
+            listed = listed.where(sa.column("dq_rank") <= verbatim(self.listing.size))
+            listed = listed.limit(MOST_LISTED + 1)
+        else:
+            listed = listed.order_by(*order).limit(self.listing.size)
+        padding = [sa.null()] * (len(summary.c) - len(columns))
+        listed = sa.select(*numbered([*columns, *padding])).select_from(
+            listed.subquery("dq_listed")
+        )
+        # Only in the outermost select list does a NULL take the type of the other branch.
+        gap = range(len(rows.segments), len(columns))
+        summed = [sa.null() if at in gap else column for at, column in enumerate(summary.c)]
+        return sa.union_all(sa.select(*numbered(summed)), listed)
+
+
+def numbered(columns: Sequence[Expr]) -> list[Expr]:
+    return [column.label(f"dq_out_{number}") for number, column in enumerate(columns)]
+
+
+def sort_key(values: Sequence[Any]) -> list[tuple[bool, bool, Any]]:
+    """Orders keys with NULLs last, and the stray text of a SQLite column after its numbers."""
+    return [(value is None, isinstance(value, str), value) for value in values]
+
+
+def check_segments(count: int) -> None:
+    if count > MOST_SEGMENTS:
+        raise MeasureError(
+            f"There are over {MOST_SEGMENTS:,} segments. Make 'by' coarser, or add a condition."
+        )
+
+
+def run_standalone(
+    scan: Scan, segments: Sequence[tuple[Any, ...]], rows: Relation | None = None
+) -> Segments:
+    """Once, or once for each segment. `rows` may be a copy of the scan's own."""
+    parts = {segment: _part(rows or scan.relation, scan.by, segment) for segment in segments}
+    return {
+        segment: {aggregate: _alone(aggregate, part) for aggregate in scan.aggregates}
+        for segment, part in (parts or {(): scan.relation}).items()
+    }
+
+
+def segments_query(scan: Scan) -> Query:
+    values = numbered([scan.relation.read(field).value for field in scan.by])
+    return scan.relation.select(*values).distinct().limit(MOST_SEGMENTS + 1)
+
+
+def segments_of(scan: Scan) -> list[tuple[Any, ...]]:
+    if not scan.by:
+        return []
+    relation = scan.relation
+    found = relation.fetch(segments_query(scan))
+    check_segments(len(found))
+    types = [relation.read(field).type for field in scan.by]
+    return [tuple(map(relation.dialect.from_driver, row, types)) for row in found]
+
+
+def _part(relation: Relation, by: Sequence[Field], segment: tuple[Any, ...]) -> Relation:
+    matches = [
+        field.value.is_(None)
+        if value is None
+        else field.value == relation.dialect.constant(value, field.type)
+        for field, value in zip(map(relation.read, by), segment, strict=True)
+    ]
+    return relation.where(sa.and_(*matches))
+
+
+def _alone(aggregate: Any, relation: Relation) -> Any:
+    assert isinstance(aggregate, StandaloneAggregate)
+    query = aggregate.query(relation)
+    return aggregate.result(() if query is None else relation.fetch(query), relation)

@@ -1,0 +1,1 @@
+"""The ways to measure a scan, which all give the same answers."""

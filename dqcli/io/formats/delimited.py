@@ -1,0 +1,183 @@
+"""CSV and its kin.
+
+DuckDB parses the file as it is, strictly. Only where it refuses does the `csv` module go through
+the rows, to name the malformed line or else to write a tidy copy for DuckDB.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
+from operator import itemgetter
+from pathlib import Path
+
+import duckdb
+
+from dqcli.io.formats.header import Row
+from dqcli.io.formats.layout import Layout, find_layout
+from dqcli.io.formats.part import Part, PartReader, PartSource
+from dqcli.io.formats.text import MAX_LINE, TextFile
+from dqcli.io.formats.workspace import Workspace, literal
+from dqcli.model.errors import MeasureError
+from dqcli.model.tables import column_names
+
+
+class DelimitedPart(Part):
+    layout: Layout
+
+    def __init__(self, work: Workspace, path: Path) -> None:
+        super().__init__(work, path)
+        self.file = TextFile(work, path)
+        self.layout, self.sample = find_layout(self.file)
+        self.names = column_names(self.layout.header)
+        self._top = len(self.layout.above) + self.layout.header_lines
+        self._source: PartSource | None = None
+        self._is_tidy = False
+        self._may_skim = True
+        self._skimmed = False
+
+    def select(self, positions: Sequence[int]) -> tuple[PartSource, str]:
+        self._source = self._source or self._first_source()
+        if self._is_tidy:
+            return self._source, cells_at(positions)
+        if len(self.names) == 1:
+            lone = f"SELECT CASE WHEN {_has_content([0])} THEN c0 END AS c0 FROM records"
+            return self._source, cells_at(positions, f"({lone})")
+        return self._source, f"{cells_at(positions)} WHERE {self._is_row(positions)}"
+
+    def verify(self) -> None:
+        self.file.verify()
+
+    def recover(self, error: duckdb.Error) -> None:
+        if self._skimmed:
+            self._may_skim = False
+        elif self._is_tidy:
+            raise self.work.engine_error(self.path, error)
+        else:
+            self._source = self._tidy_source()
+
+    def _is_row(self, positions: Sequence[int]) -> str:
+        """SQL that leaves out empty rows.
+
+        Looking at every cell costs half as much again as parsing a few. So the first try skims:
+        it looks at the wanted cells and the first, and gives up where all of those are blank.
+        """
+        few = sorted({0, *positions})
+        self._skimmed = self._may_skim and 2 * len(few) <= len(self.names)
+        if not self._skimmed:
+            return _has_content(range(len(self.names)))
+        return f"CASE WHEN {_has_content(few)} THEN true ELSE error('maybe an empty row') END"
+
+    def line_of(self, position: int, value: str) -> int | None:
+        return next((line for line, row in self._rows() if row[position] == value), None)
+
+    def has_rows(self) -> bool:
+        return super().has_rows() or any(self._rows())
+
+    def _first_source(self) -> PartSource:
+        layout, width = self.layout, len(self.names)
+        if layout.spaced or (width == 1 and self._may_miscount_blanks()):
+            return self._tidy_source()
+        # DuckDB takes the first line end for the file's, and counts the lines to skip in its own
+        # way. It loses rows in silence when either is off, so it never sees an unusual top.
+        as_it_is = self.file.is_utf8 and self._top == 1
+        path = self.path if as_it_is else self.file.utf8_copy(skip=self._top)
+        options = f"header = {as_it_is}, buffer_size = {_buffer_size(self.work, path)}"
+        return PartSource(path, _reader(width, layout.delimiter, options))
+
+    def _may_miscount_blanks(self) -> bool:
+        """Whether blank lines trail, or line ends differ: DuckDB makes NULL rows of both."""
+        end, foreign = "", set("\r\n").difference(self.layout.line_end)
+        for text in self.file.blocks():
+            if any(mark in text for mark in foreign):
+                return True
+            end = (end + text[-80:])[-80:]
+        return not end.splitlines()[-1].strip()
+
+    def _tidy_source(self) -> PartSource:
+        self._is_tidy = True
+        return stage(self.work, self.path, map(itemgetter(1), self._rows()), len(self.names))
+
+    def _rows(self) -> Iterator[tuple[int, Row]]:
+        """Each row with its first line. In a lone column, a blank line above a value is a row."""
+        width, blanks = len(self.names), 0
+        for line, row in self._records():
+            is_blank = not "".join(row).strip()
+            if is_blank and (width > 1 or row != [""]):
+                blanks += width == 1
+                continue
+            if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
+                raise self._ragged(line, row)
+            if blanks:
+                yield from repeat((line, [""]), blanks)
+                blanks = 0
+            yield line, row[:width]
+
+    def _records(self) -> Iterator[tuple[int, Row]]:
+        layout, line = self.layout, self._top + 1
+        body = islice(self.file.lines(), self._top, None)
+        reader = csv.reader(
+            body, delimiter=layout.delimiter, skipinitialspace=layout.spaced, strict=True
+        )
+        try:
+            for row in reader:
+                yield line, row
+                line = self._top + reader.line_num + 1
+        except csv.Error:
+            problem = (
+                "a quoted cell is too long or not closed, or text follows its closing quote. "
+                'Inside a quoted cell, a quote is written "".'
+            )
+            raise self.work.error(self.path, problem, line=line) from None
+
+    def _ragged(self, line: int, row: Row) -> MeasureError:
+        delimiter = self.layout.delimiter
+        problem = (
+            f"the header (line {len(self.layout.above) + 1}) has {len(self.names)} cells, but this "
+            f"row has {len(row)}. Mend the line; or, if {delimiter!r} is not the separator or that "
+            "is not the header, set `file: {delimiter: ...}` or `file: {skip: ...}`."
+        )
+        return self.work.error(self.path, problem, line=line, quoting=delimiter.join(row))
+
+
+def _has_content(positions: Iterable[int]) -> str:
+    cells = ", ".join(f"c{at}" for at in positions)
+    # Text that sorts after a space does not start with one, which settles nearly every row.
+    return (
+        f"CASE WHEN coalesce({cells}) >= '!' THEN true "
+        rf"ELSE regexp_matches(concat({cells}), '[^\s\pZ]') END"
+    )
+
+
+def cells_at(positions: Sequence[int], source: str = "records") -> str:
+    return f"SELECT {', '.join(f'c{at}' for at in positions) or 'NULL'} FROM {source}"
+
+
+def _reader(width: int, delimiter: str, options: str) -> PartReader:
+    """It gives text columns `c0`, `c1`, ... and guesses nothing."""
+    columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
+    return PartReader(
+        "read_csv",
+        f"auto_detect = false, columns = {{{columns}}}, delim = {literal(delimiter)}, "
+        f"quote = '\"', escape = '\"', comment = '', "
+        f"strict_mode = true, max_line_size = {MAX_LINE}, {options}",
+    )
+
+
+def _buffer_size(work: Workspace, path: Path) -> int:
+    """A thread that parses less than a row group at a time has its rows copied once more."""
+    usual = 16 * MAX_LINE
+    if (size := path.stat().st_size) < 4 * usual:
+        return usual
+    [(threads, memory)] = work.run(
+        "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
+    )
+    return int(max(usual, min(4 * usual, size // 2 // threads, memory // 8 // threads)))
+
+
+def stage(work: Workspace, origin: Path, rows: Iterable[Row], width: int) -> PartSource:
+    """Write the rows to a scratch file."""
+    with work.scratch_file(origin) as copy:
+        # The header shows DuckDB the line end before a cell's own line break can mislead it.
+        csv.writer(copy).writerows(chain([["c"] * width], rows))
+    # Threads cannot always find where a row starts among cells that have line breaks.
+    return PartSource(Path(copy.name), _reader(width, ",", "header = true, parallel = false"))

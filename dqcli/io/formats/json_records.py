@@ -1,0 +1,184 @@
+"""JSON: an array of objects, or one object a line. Each key is a column."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Sequence
+from itertools import compress, islice
+from pathlib import Path
+from typing import Any, NoReturn
+
+import duckdb
+
+from dqcli.io.formats.part import Part, PartReader, PartSource
+from dqcli.io.formats.text import TextFile
+from dqcli.io.formats.workspace import MAX_COLUMNS, Workspace, literal, literals, without
+from dqcli.model.tables import column_names
+
+MAX_RECORD = 16_000_000
+
+_NESTED = {"OBJECT", "ARRAY"}
+_SHAPE = "It must hold an array of objects, or one object a line."
+_NUMBER_AFTER_KEY = r"\s*:\s*([-+.0-9eE]+)"
+_KEYS = "CASE WHEN starts_with(json, '{') THEN json_keys(json) END"
+_FAULTS = {
+    "keys IS NULL": f"a record is not an object. {_SHAPE}",
+    "len(keys) > list_unique(keys)": "a record has the same key twice.",
+}
+
+
+class JsonPart(Part):
+    def __init__(self, work: Workspace, path: Path) -> None:
+        super().__init__(work, path)
+        self.file = TextFile(work, path, MAX_RECORD)
+        form = self._find_format()
+        self.is_lines, self._is_array = form == "newline_delimited", form == "array"
+        self._source = PartSource(
+            path if self.file.is_utf8 else self.file.utf8_copy(),
+            PartReader(
+                "read_json_objects", f"format = '{form}', maximum_object_size = {MAX_RECORD}"
+            ),
+        )
+        self._records = self._source.reader.call([self._source.path])
+        self.types = self._survey()
+        self.keys = list(self.types)
+        self.names = column_names(self.keys)
+        if not self._is_array and ".jsonl" not in path.name.lower():
+            self._refuse_wrapper()
+
+    def _find_format(self) -> str:
+        start = "".join(islice(filter(str.strip, self.file.blocks()), 4)).strip()
+        if not start:
+            raise self.work.error(self.path, "the file is empty.")
+        if not start.startswith("["):
+            first = start.partition("\n")[0].rstrip()
+            is_lines = first.startswith("{") and first.endswith("}") and "\r" not in first
+            return "newline_delimited" if is_lines else "unstructured"
+        # DuckDB accepts an array that was cut off after a comma.
+        if not deque(filter(None, map(str.rstrip, self.file.blocks())), 1)[0].endswith("]"):
+            raise self.work.error(self.path, f"its array is not closed at the end. {_SHAPE}")
+        return "array"
+
+    def _survey(self) -> dict[str, set[str]]:
+        """Each key's types in the whole file, since a key may first appear in the last record."""
+        shapes = f"""SELECT DISTINCT json_type(json, '$.*') AS types, {_KEYS} AS keys
+            FROM {self._records}"""
+        pairs = "SELECT unnest(keys) AS key, unnest(types) AS type FROM shapes"
+        # A key has at most eight types, and past the limit their number is all that matters.
+        some_pairs = f"SELECT DISTINCT key, type FROM ({pairs}) LIMIT {8 * MAX_COLUMNS + 1}"
+        [(found, *faults)] = self._run(
+            f"""WITH shapes AS MATERIALIZED ({shapes})
+            SELECT (SELECT list([key, type]) FROM ({some_pairs})),
+                {", ".join(f"bool_or({fault})" for fault in _FAULTS)} FROM shapes"""
+        )
+        for fault in compress(_FAULTS, faults):
+            self._refuse_record(fault)
+        types: dict[str, set[str]] = {key: set() for (keys,) in self._first_keys() for key in keys}
+        for key, type_name in sorted(found or ()):
+            types.setdefault(key, set()).add(type_name)
+        self.work.check_width(self.path, len(types))
+        return types
+
+    def _refuse_record(self, fault: str) -> NoReturn:
+        keyed = f"SELECT json, {_KEYS} AS keys FROM {self._records}"
+        [(record,)] = self._run(f"SELECT json FROM ({keyed}) WHERE {fault} LIMIT 1")
+        lines = enumerate(self.file.lines() if self.is_lines else (), 1)
+        line = next((at for at, text in lines if text.strip() == record.strip()), None)
+        raise self.work.error(self.path, _FAULTS[fault], line=line, quoting=record)
+
+    def _refuse_wrapper(self) -> None:
+        """A table inside one object, by columns or under a key, would pass for one full row."""
+        is_nested = self.types and all(types <= _NESTED for types in self.types.values())
+        if is_nested and len(self._first_keys()) == 1:
+            problem = (
+                f"it is one object with nothing but lists or objects in it. {_SHAPE} "
+                "From pandas, write it with orient='records'."
+            )
+            raise self.work.error(self.path, problem)
+
+    def _first_keys(self) -> list[Any]:
+        return self._run(f"SELECT json_keys(json) FROM {self._records} LIMIT 100")
+
+    def _run(self, sql: str) -> list[Any]:
+        try:
+            return self.work.run(sql)
+        except duckdb.InvalidInputException as error:
+            self.recover(error)
+        except duckdb.Error as error:
+            raise self.work.engine_error(self.path, error) from error
+
+    def has_rows(self) -> bool:
+        return bool(self.keys or self._first_keys())
+
+    def select(self, positions: Sequence[int]) -> tuple[PartSource, str]:
+        if not positions or not self.keys:
+            return self._source, f"SELECT {'NULL, ' * len(positions)} NULL FROM records"
+        keys = [self.keys[at] for at in positions]
+        values = f"json_extract_string(json, [{literals(map(_pointer, keys))}])"
+        cells = [f"v[{at}]" for at in range(1, len(keys) + 1)]
+        typed = ", ".join(
+            _every_digit(cell, key) if "DOUBLE" in self.types[key] else f"nullif({cell}, '')"
+            for cell, key in zip(cells, keys, strict=True)
+        )
+        return self._source, f"SELECT {typed} FROM (SELECT json, {values} AS v FROM records)"
+
+    def verify(self) -> None:
+        # An array may be one long line, and has been read to its end.
+        if not self._is_array:
+            self.file.verify()
+
+    def declares_fraction(self, position: int) -> bool:
+        return "DOUBLE" in self.types[self.keys[position]]
+
+    def declares_text(self, position: int) -> bool:
+        if "VARCHAR" not in self.types[self.keys[position]]:
+            return False
+        pointer = literal(_pointer(self.keys[position]))
+        text = without(("", *self.work.options.nulls), f"json_extract_string(json, {pointer})")
+        is_string = f"json_type(json, {pointer}) = 'VARCHAR' AND {text} IS NOT NULL"
+        return bool(self._run(f"SELECT 1 FROM {self._records} WHERE {is_string} LIMIT 1"))
+
+    def line_of(self, position: int, value: str) -> int | None:
+        spellings = (value, value.replace("/", r"\/"))
+        with self.file.open() as stream:
+            lines = enumerate(stream, 1)
+            return next((at for at, line in lines if any(one in line for one in spellings)), None)
+
+    def recover(self, error: duckdb.Error) -> NoReturn:
+        """Name the broken line, which DuckDB's own count of records does not."""
+        if self.is_lines:
+            for above, line in enumerate(self.file.lines()):
+                self._check(line.strip() or "{}", above)
+        else:
+            with self.file.open() as stream:
+                if len(text := stream.read(MAX_RECORD)) < MAX_RECORD:
+                    self._check(text, 0)
+        if "maximum_object_size" in str(error):
+            problem = f"a record is longer than the limit of {MAX_RECORD:,} bytes. {_SHAPE}"
+            raise self.work.error(self.path, problem)
+        raise self.work.engine_error(self.path, error) from error
+
+    def _check(self, text: str, lines_above: int) -> None:
+        try:
+            json.loads(text, parse_int=str)
+        except json.JSONDecodeError as error:
+            problem = f"this is not valid JSON ({error.msg}). {_SHAPE}"
+            raise self.work.error(self.path, problem, line=lines_above + error.lineno) from None
+        except RecursionError:
+            return
+
+
+def _pointer(key: str) -> str:
+    return "/" + key.replace("~", "~0").replace("/", "~1")
+
+
+def _every_digit(cell: str, key: str) -> str:
+    """DuckDB rounds a fraction to a double, so its digits are taken from the record's own text."""
+    names = {json.dumps(key, ensure_ascii=escaped) for escaped in (False, True)}
+    spellings = (spelling for name in names for spelling in {name, name.replace("/", r"\/")})
+    pattern = "|".join(re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", one) for one in sorted(spellings))
+    arguments = f"json, {literal(f'(?:{pattern})' + _NUMBER_AFTER_KEY)}, 1"
+    # A nested object may have the same key, so the digits must give the same double.
+    is_same = f"lambda typed: try_cast(typed AS DOUBLE) = try_cast({cell} AS DOUBLE)"
+    typed = f"list_filter(regexp_extract_all({arguments}), {is_same})[1]"
+    return f"CASE WHEN {cell} NOT IN ('', 'NaN') THEN coalesce({typed}, {cell}) END"

@@ -1,0 +1,138 @@
+"""How a delimited file is laid out, found from its first lines."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from dqcli.io.formats.header import Row, extent, find_header, fit
+from dqcli.io.formats.text import MAX_LINE, TextFile
+
+NO_DELIMITER = "\x1f"
+"""Stands for the delimiter of a one-column file, where a comma is part of the value."""
+
+# Where two fit equally well, the one that is rarer inside values wins.
+_DELIMITERS = "\t;|,"
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+_SAMPLE_LINES = 100
+_SAMPLE_CHARACTERS = 200_000
+
+
+class Layout(Struct, frozen=True):
+    """All that it takes to write a file again in the form it came in."""
+
+    encoding: str
+    """A Python codec, which writes a byte-order mark if the file has one."""
+    delimiter: str
+    spaced: bool
+    """Whether a space follows every delimiter, and so is no part of the cells."""
+    line_end: str
+    above: tuple[str, ...]
+    """The lines above the header, with their line ends."""
+    header: tuple[str, ...]
+    """The header's cells as typed, less the unused ones at its end."""
+    header_lines: int
+
+
+class _Reading(NamedTuple):
+    """The first lines, as one delimiter splits them."""
+
+    delimiter: str
+    spaced: bool
+    start: int
+    end: int
+    header: Row
+    rows: Sequence[Row]
+
+    def merit(self) -> tuple[bool, bool, int, float, int]:
+        share = fit(self.header, self.rows)
+        return share == 1, share >= 0.5, -self.start, share, extent(self.header)
+
+
+def find_layout(file: TextFile) -> tuple[Layout, Sequence[Row]]:
+    """The file's layout and its first rows."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE + _SAMPLE_CHARACTERS))
+    above, lines = _first_lines(file)
+    delimiters = _declared_delimiter(file)
+    if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
+        above.append(lines.pop(0))
+        delimiters = delimiters or hint[1]
+    best = _best_reading(file, lines, delimiters)
+    width = max(extent(row[: len(best.header)]) for row in (best.header, *best.rows))
+    file.work.check_width(file.path, width)
+    last = lines[best.end - 1]
+    layout = Layout(
+        encoding=file.encoding,
+        delimiter=best.delimiter,
+        spaced=best.spaced,
+        line_end=last[len(last.rstrip("\r\n")) :] or "\n",
+        above=(*above, *lines[: best.start]),
+        header=tuple(best.header[:width]),
+        header_lines=best.end - best.start,
+    )
+    return layout, best.rows
+
+
+def _first_lines(file: TextFile) -> tuple[list[str], list[str]]:
+    """The lines that `skip` passes over, and a sample of those after them."""
+    lines = file.lines()
+    return list(islice(lines, file.work.options.skip or 0)), list(_sample(lines))
+
+
+def _sample(lines: Iterable[str]) -> Iterator[str]:
+    size = 0
+    for line in islice(lines, _SAMPLE_LINES):
+        yield line
+        size += len(line)
+        if size > _SAMPLE_CHARACTERS:
+            return
+
+
+def _declared_delimiter(file: TextFile) -> str:
+    declared = file.work.options.delimiter or ""
+    declared = "\t" if declared in (r"\t", "tab") else declared
+    if len(declared) > 1 or declared in ('"', "\r", "\n", "\0"):
+        problem = "`delimiter` must be one character, and not a quote or a line end."
+        raise file.work.error(file.path, problem)
+    return declared
+
+
+def _best_reading(file: TextFile, lines: list[str], declared: str) -> _Reading:
+    text, titles = "".join(lines), file.work.options.skip is None
+    likely = declared or [mark for mark in _DELIMITERS if mark in text]
+    readings = [_read(lines, mark, titles) for mark in likely]
+    tables = [one for one in readings if one and (declared or len(one.header) > 1)]
+    best = max(tables, key=_Reading.merit, default=None)
+    if not best and not declared:
+        best = _read(lines, NO_DELIMITER, titles)
+    if not best:
+        where = "is empty" if titles else "has nothing below the lines that `skip` passes over"
+        raise file.work.error(file.path, f"the file {where}, so it has no header.")
+    if "\0" in "".join(best.header):
+        raise file.undecodable(best.start + 1)
+    return best
+
+
+def _read(lines: list[str], delimiter: str, titles: bool, spaced: bool = False) -> _Reading | None:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced)
+    rows, ends = [], [0]
+    for row in reader:
+        rows.append(row)
+        ends.append(reader.line_num)
+    first = next((at for at, row in enumerate(rows) if extent(row)), None)
+    at = find_header(rows) if titles else first
+    if at is None:
+        return None
+    # A quoted cell need not have the space, so rows with quotes do not count.
+    spans = enumerate(pairwise(ends[at + 1 :]), at + 1)
+    plain = (rows[row] for row, (start, end) in spans if '"' not in "".join(lines[start:end]))
+    if not spaced and extent(rows[at]) > 1 and _is_spaced(chain([rows[at]], plain)):
+        return _read(lines, delimiter, titles, spaced=True)
+    return _Reading(delimiter, spaced, ends[at], ends[at + 1], rows[at], rows[at + 1 :])
+
+
+def _is_spaced(rows: Iterable[Row]) -> bool:
+    return all(cell.startswith(" ") for row in rows for cell in row[1:] if cell)

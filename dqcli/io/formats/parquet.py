@@ -1,0 +1,118 @@
+"""Parquet files, which DuckDB queries where they lie."""
+
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from pathlib import Path
+
+import duckdb
+
+from dqcli.io.file_version import file_version
+from dqcli.io.formats.paths import CHANGED, paths_sql
+from dqcli.io.formats.table import FileTable
+from dqcli.io.formats.workspace import Workspace, quoted, without
+from dqcli.model.tables import column_names, fold_name
+from dqcli.sql.dialects.duckdb import DuckDB
+
+# A column's name, and its digits if it is a decimal.
+_Node = tuple[str, int]
+
+
+class ParquetTable(FileTable):
+    def __init__(self, work: Workspace, paths: list[Path]) -> None:
+        super().__init__(work, paths, [])
+        self._versions = {path: file_version(path) for path in paths}
+        self._files = paths_sql(paths)
+        partitions = self._partition_keys()
+        self._source = (
+            f"read_parquet({self._files}, union_by_name = {len(paths) > 1}, "
+            f"hive_partitioning = {bool(partitions)})"
+        )
+        try:
+            described = work.run(f"DESCRIBE FROM {self._source}")
+            nodes = self._top_level_nodes()
+        except duckdb.Error as error:
+            raise work.engine_error(Path(work.table.name), error) from error
+        columns = {file: [name for name, _ in own] for file, own in nodes.items()}
+        types = {identifier: type_name for identifier, type_name, *_ in described}
+        self._identifiers = _identify(list(types), list(columns.values()), partitions)
+        self.names = list(self._identifiers)
+        self.native = {name: types[self._identifiers[name]] for name in self.names}
+        work.check_width(paths[0], len(self.names))
+        if len(paths) > 1:
+            self._find_lacking(columns, partitions)
+        self._refuse_long_decimals(nodes)
+        self._apply_nulls()
+
+    def identifier(self, name: str) -> str:
+        return self._identifiers[name]
+
+    def check_unchanged(self) -> None:
+        for path, first in self._versions.items():
+            if file_version(path) != first:
+                raise self._work.error(path, CHANGED)
+
+    def _read(self, columns: Collection[str]) -> str:
+        return self._source
+
+    def _partition_keys(self) -> set[str]:
+        """The keys of the `key=value` folders that a glob or a folder's name reaches into."""
+        named = (Path(self._work.table.folder) / self._work.table.name).absolute().parts
+        folders = {part for path in self.paths for part in path.parent.parts}.difference(named)
+        return {folder.partition("=")[0] for folder in folders if "=" in folder}
+
+    def _top_level_nodes(self) -> dict[str, list[_Node]]:
+        wanted = "file_name, name, coalesce(precision, 0), coalesce(num_children, 0)"
+        nodes = self._work.run(f"SELECT {wanted} FROM parquet_schema({self._files})")
+        by_file = groupby(nodes, key=lambda node: str(node[0]))
+        return {file: list(_top_level(tree)) for file, tree in by_file}
+
+    def _refuse_long_decimals(self, nodes: dict[str, list[_Node]]) -> None:
+        """DuckDB would round them to floats."""
+        for file, own in nodes.items():
+            long = {fold_name(name) for name, digits in own if digits > DuckDB.max_digits}
+            for name in self.names if long else ():
+                if fold_name(name) in long:
+                    problem = (
+                        f"'{name}' is a decimal of over {DuckDB.max_digits} digits, which cannot "
+                        "be read exactly. Save it as a shorter decimal, or as text."
+                    )
+                    self.unreadable[name] = Path(file), problem
+
+    def _find_lacking(self, columns: dict[str, list[str]], partitions: set[str]) -> None:
+        footers = f"SELECT file_name FROM parquet_file_metadata({self._files}) WHERE num_rows > 0"
+        for (file,) in self._work.run(footers):
+            held = set(map(fold_name, (*columns[file], *partitions)))
+            for name in self.names:
+                if fold_name(self.identifier(name)) not in held and fold_name(name) not in held:
+                    self._note_lacking(name, Path(file))
+
+    def _apply_nulls(self) -> None:
+        words = self._work.options.nulls
+        texts = [quoted(self.identifier(n)) for n in self.names if self.native[n] == "VARCHAR"]
+        if words and texts:
+            view = self._work.new_name()
+            cells = ", ".join(f"{without(words, text)} AS {text}" for text in texts)
+            self._work.run(f"CREATE VIEW {view} AS SELECT * REPLACE ({cells}) FROM {self._source}")
+            self._source = view
+
+
+def _top_level(tree: Iterator[tuple[str, str, int, int]]) -> Iterator[_Node]:
+    """The root's children, from a schema listed depth first."""
+    next(tree)
+    nested = 0
+    for _, name, digits, children in tree:
+        if nested:
+            nested -= 1
+        else:
+            yield name, digits
+        nested += children
+
+
+def _identify(identifiers: list[str], files: list[list[str]], keys: set[str]) -> dict[str, str]:
+    """DuckDB's identifier for each column. It renames one that differs from another in case."""
+    first = files[0]
+    # It also makes columns of `key=value` folders that lie above the table.
+    real = keys.union(*files)
+    others = [name for name in identifiers[len(first) :] if name in real]
+    names = column_names([*first, *others])
+    return dict(zip(names, [*identifiers[: len(first)], *others], strict=True))

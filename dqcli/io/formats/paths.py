@@ -1,0 +1,63 @@
+"""From a table's name to its files."""
+
+import glob
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from dqcli.io.formats.workspace import literals
+from dqcli.model.errors import MeasureError
+from dqcli.model.tables import Table
+
+CHANGED = "the file changed while it was read. Run again once it is complete."
+
+
+def find_paths(table: Table) -> list[Path]:
+    if not (paths := matching_paths(table)):
+        problem = "No file matches" if "*" in table.name else "There is no file"
+        raise MeasureError(f"{problem} '{table.name}' in {Path(table.folder).absolute()}.")
+    if odd := next((path for path in paths if not path.is_file()), None):
+        raise MeasureError(
+            f"{odd} is a broken link, a pipe or a device. Data is read more than once, "
+            "so it must be saved in a file."
+        )
+    return paths
+
+
+def matching_paths(table: Table) -> list[Path]:
+    """The file of that very name, or else those that the name matches as a glob, in order."""
+    try:
+        return _files_named(table.name, Path(table.folder).absolute())
+    except (OSError, ValueError) as error:
+        raise MeasureError(f"{table.name} could not be read: {error}") from error
+
+
+def _files_named(name: str, folder: Path) -> list[Path]:
+    # Spark and Hive write a table as a folder of parts that is named like a file.
+    is_folder = (folder / name).is_dir()
+    if (folder / name).exists() and not is_folder:
+        return [folder / name]
+    pattern = f"{glob.escape(name)}/**/*{Path(name).suffix}" if is_folder else name
+    # A folder that cannot be listed must raise: glob would pass over its files in silence.
+    for parent in _matches(f"{Path(pattern).parent}/", folder):
+        os.scandir(parent).close()
+    # Excel keeps a lock file beside a workbook that is open.
+    paths = (path for path in _matches(pattern, folder) if not path.name.startswith("~$"))
+    return sorted(path for path in paths if not path.is_dir())
+
+
+def _matches(pattern: str, folder: Path) -> set[Path]:
+    # Unlike Path.glob, this takes absolute patterns and passes over hidden files.
+    matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    return {folder / match for match in matches}
+
+
+def is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def paths_sql(paths: Iterable[Path]) -> str:
+    """A list of paths for DuckDB, which takes each as a glob."""
+    # It wants UTF-8, whatever the locale made of the name.
+    names = (glob.escape(os.fsencode(path).decode(errors="replace")) for path in paths)
+    return f"[{literals(names)}]"

@@ -1,0 +1,132 @@
+"""A sheet of an xlsx workbook, with each cell written as a person sees it."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, NoReturn
+from zipfile import BadZipFile
+
+import duckdb
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from dqcli.io.formats.delimited import cells_at, stage
+from dqcli.io.formats.header import Row, filled, find_header
+from dqcli.io.formats.part import Part, PartSource
+from dqcli.io.formats.sheet_xml import check_unpacked_size, error_cells, sheet_xml
+from dqcli.io.formats.workspace import Workspace
+from dqcli.model.errors import suggestion
+from dqcli.model.tables import column_names, fold_name
+
+Values = list[Any]
+
+_SAMPLE_ROWS = 100
+_SHEET_KEY = "Name the sheet to read with `file: {sheet: ...}`."
+
+
+class SheetPart(Part):
+    def __init__(self, work: Workspace, path: Path) -> None:
+        super().__init__(work, path)
+        rows = self._load()
+        top = self._header_row(rows)
+        table = rows[top:]
+        self.used = [at for at in range(len(rows[top])) if _has_content(row[at] for row in table)]
+        self.names = column_names([_as_seen(rows[top][at]) for at in self.used])
+        while len(rows) > top + 1 and not _has_content(rows[-1]):
+            rows.pop()
+        body = enumerate(rows[top + 1 :], top + 2)
+        self._rows = {line: row for line, row in body if len(self.used) == 1 or _has_content(row)}
+        self.sample = list(islice(self._seen(range(len(self.used))), _SAMPLE_ROWS))
+
+    def _load(self) -> list[Values]:
+        try:
+            check_unpacked_size(self.work, self.path)
+            with CalamineWorkbook.from_path(self.path) as book:
+                first, *others = self._sheet_names(book)
+                self.sheet = first
+                rows = self._sheet(book, first)
+                if _is_note(rows) and not all(_is_note(self._sheet(book, one)) for one in others):
+                    problem = f"its first sheet, '{first}', may be a note. {_SHEET_KEY}"
+                    raise self.work.error(self.path, problem)
+                return rows
+        except (CalamineError, BadZipFile, zlib.error, OSError) as error:
+            raise self.work.engine_error(self.path, error) from error
+
+    def _sheet_names(self, book: CalamineWorkbook) -> list[str]:
+        sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+        wanted = self.work.options.sheet or ""
+        if wanted:
+            found = [one.name for one in sheets if fold_name(one.name) == fold_name(wanted)]
+        else:
+            found = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
+        if not found:
+            problem = f"there is no sheet '{wanted}'.{suggestion(wanted, book.sheet_names)}"
+            raise self.work.error(self.path, problem)
+        return found
+
+    def _sheet(self, book: CalamineWorkbook, name: str) -> list[Values]:
+        errors = error_cells(sheet_xml(self.work, self.path, name))
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows: list[Values] = sheet.to_python(skip_empty_area=False)
+        for (row, at), error in errors.items():
+            rows[row][at] = error
+        return rows
+
+    def _header_row(self, rows: Sequence[Values]) -> int:
+        skip = self.work.options.skip
+        top = next((at for at in range(skip or 0, len(rows)) if _has_content(rows[at])), None)
+        if top is None:
+            problem = f"the sheet is empty. {_SHEET_KEY}"
+            raise self.work.error(self.path, problem)
+        first = [list(map(_as_seen, row)) for row in rows[top : top + _SAMPLE_ROWS]]
+        return top if skip is not None else top + (find_header(first) or 0)
+
+    def _seen(self, positions: Iterable[int]) -> Iterator[Row]:
+        """Only these columns are turned into text, which is most of the work."""
+        columns = [self.used[position] for position in positions]
+        return ([_as_seen(row[at]) for at in columns] for row in self._rows.values())
+
+    def rows_by_line(self) -> dict[int, Row]:
+        """The table's rows, by their numbers in the sheet."""
+        return dict(zip(self._rows, self._seen(range(len(self.used))), strict=True))
+
+    def has_rows(self) -> bool:
+        return bool(self._rows)
+
+    def declares_fraction(self, position: int) -> bool:
+        values = map(itemgetter(self.used[position]), self._rows.values())
+        return any(type(value) is float and not value.is_integer() for value in values)
+
+    def select(self, positions: Sequence[int]) -> tuple[PartSource, str]:
+        source = stage(self.work, self.path, self._seen(positions or [0]), len(positions) or 1)
+        return source, cells_at(range(len(positions)))
+
+    def verify(self) -> None:
+        """The sheet has been read in full."""
+
+    def recover(self, error: duckdb.Error) -> NoReturn:
+        raise self.work.engine_error(self.path, error) from error
+
+    def line_of(self, position: int, value: str) -> int | None:
+        rows = zip(self._rows, self._seen([position]), strict=True)
+        return next((line for line, row in rows if row == [value]), None)
+
+
+def _has_content(values: Iterable[Any]) -> bool:
+    return any(type(value) is not str or value.strip() for value in values)
+
+
+def _is_note(rows: Sequence[Values]) -> bool:
+    return all(filled(list(map(_as_seen, row))) < 2 for row in rows)
+
+
+def _as_seen(value: object) -> str:
+    if type(value) is not float:
+        return str(value).lower() if type(value) is bool else str(value)
+    if value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    # A spreadsheet shows 15 digits; those past them are the noise of binary arithmetic.
+    digits = f"{value:.15g}"
+    return format(Decimal(digits), "f") if "e" in digits else digits

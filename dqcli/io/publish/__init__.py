@@ -1,0 +1,1 @@
+"""Puts outputs in place atomically."""

@@ -1,0 +1,64 @@
+"""What publishing files needs of the operating system, as far as each system has it."""
+
+import os
+import shutil
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dqcli.model.file_access import NEW_FILE, PUBLIC
+
+
+def link(source: Path, path: Path) -> None:
+    """Give a file a second name, or else copy it, where the file system has no links."""
+    try:
+        path.hardlink_to(source)
+    except OSError:
+        descriptor = PUBLIC.open(path, NEW_FILE, replacing=source)
+        with os.fdopen(descriptor, "wb") as copy, source.open("rb") as file:
+            shutil.copyfileobj(file, copy)
+        found = source.stat()
+        os.utime(path, ns=(found.st_atime_ns, found.st_mtime_ns))
+
+
+def sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Not every system can.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def folder_for(path: Path) -> Iterator[None]:
+    """The file's folder, which goes again if it was made for nothing."""
+    made = [folder for folder in path.parents if not folder.exists()]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            for folder in made:
+                folder.rmdir()
+
+
+@contextmanager
+def signals_deferred() -> Iterator[None]:
+    """A request to stop takes effect after the block."""
+    caught: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {
+        stop: signal.signal(stop, lambda number, _: caught.append(number))
+        for stop in (signal.SIGINT, signal.SIGTERM)
+        if is_main
+    }
+    try:
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+        if caught:
+            signal.raise_signal(caught[0])

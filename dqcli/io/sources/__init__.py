@@ -1,0 +1,1 @@
+"""Opens the tables of databases, files and frames."""

@@ -1,0 +1,121 @@
+"""A file as a relation."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from dqcli.io.file_version import file_version
+from dqcli.io.formats.numbers import digits_sql, is_number_sql, plain_sql
+from dqcli.io.formats.registry import open_file
+from dqcli.io.sessions.local import LocalSession
+from dqcli.io.sources.table import OpenTable
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.model.tables import Table, find_column
+from dqcli.sql.columns import Column, ColumnType, Reading, Values
+from dqcli.sql.dialects.duckdb import column_type
+from dqcli.sql.elements import Enclosed, Expr, Templated, quoted, verbatim
+from dqcli.sql.relation import Relation
+from dqcli.sql.write_stats import WriteStats
+
+T = TypeVar("T")
+
+_ALIAS = "T"
+
+
+class OpenFile(OpenTable):
+    session: LocalSession
+
+    def __init__(self, session: LocalSession, table: Table, scratch: Callable[[], Path]) -> None:
+        self.session = session
+        self.file = self.ask(open_file, session.database, table, scratch)
+        self.names = self.file.names
+
+    def ask(self, question: Callable[..., T], *arguments: object) -> T:
+        """Call the file reader, which works on the session's own connection."""
+        with self.session.database_lock, self.session.watching(self.session.database):
+            return question(*arguments)
+
+    def name_of(self, wanted: str) -> str:
+        try:
+            return find_column(wanted, self.names)
+        except MeasureError as error:
+            hint = self.file.explain_absence(wanted)
+            raise MeasureError(f"{error}{hint}", redacted=error.redacted + hint) from None
+
+    def readable_names(self) -> list[str]:
+        return [name for name in self.names if name not in self.file.unreadable]
+
+    def check_readable(self, columns: Collection[str]) -> None:
+        if refused := [name for name in columns if name in self.file.unreadable]:
+            self.file.read(refused)  # It raises, with the name of the file.
+
+    def check_unchanged(self) -> None:
+        self.file.check_unchanged()
+
+    def relation(self, columns: Collection[str]) -> Relation:
+        rows = Enclosed(verbatim(self.ask(self.file.read, columns)), _ALIAS)
+        chosen = [self._column(name) for name in self.names if name in columns]
+        return Relation(self.session.dialect, rows, _ALIAS, chosen, self.session.fetch)
+
+    def write_stats(self) -> WriteStats:
+        """A glob gains files all the time, so only a single file's version says anything."""
+        first, *others = self.file.paths
+        return WriteStats(
+            self.relation(()).size, storage=None if others else str(file_version(first))
+        )
+
+    def _column(self, name: str) -> Column:
+        native = self.file.native.get(name)
+        if native is None or (native == "VARCHAR" and self.file.declared_kind(name)):
+            return _TypedAsText(name, self)
+        return Column(name, column_type(native), self.file.identifier(name))
+
+
+class _TypedAsText(Column):
+    is_loose_text = True
+
+    def __init__(self, name: str, table: OpenFile) -> None:
+        super().__init__(name, ColumnType(Kind.TEXT), table.file.identifier(name))
+        self._ask, self._file = table.ask, table.file
+
+    def natural_kind(self) -> Kind:
+        return self._ask(self._file.kind, self.name)
+
+    def is_padded(self) -> bool:
+        return self._ask(self._file.padded, self.name)
+
+    def is_declared(self) -> bool:
+        return self._file.declared_kind(self.name) is not None
+
+    def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
+        return Templated(self._file.time_like, text), Templated(self._file.number_like, text)
+
+    def plain_number(self, text: Expr) -> Expr:
+        notation = self._ask(self._file.number_notation, self.name)
+        return Templated(partial(plain_sql, notation), text)
+
+    def parsed(self, relation: Relation, reading: Reading) -> Values | None:
+        """A cell is checked against a pattern only if the column has some that do not fit."""
+        cell = relation.cell(self.name)
+        if reading is Reading.TIME:
+            moments = self._ask(self._file.moments, self.name)
+            time = Templated(moments.value, cell)
+            return Values(time, ColumnType(moments.kind), cell.is_not(None))
+        return self._numbers(relation, cell) if reading is Reading.NUMBER else None
+
+    def _numbers(self, relation: Relation, cell: Expr) -> Values | None:
+        notation = self._ask(self._file.number_notation, self.name)
+        figures, dialect = self._ask(self._file.figures, self.name), relation.dialect
+        fits = Templated(partial(is_number_sql, notation), cell)
+        if figures.has_exponent or figures.whole + figures.scale > dialect.max_digits:
+            # The rows that are loaded may have no such number, and then keep every digit.
+            has_exponent = sa.and_(cell.ilike(quoted("%e%")), fits)
+            if not relation.fetch(relation.select(cell).where(has_exponent).limit(1)):
+                return None
+        type = dialect.number_type(figures.whole, figures.scale, figures.has_exponent)
+        value = dialect.cast_number(Templated(partial(digits_sql, notation), cell), type)
+        return Values(value if figures.are_all else sa.case((fits, value)), type, cell.is_not(None))

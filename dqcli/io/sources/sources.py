@@ -1,0 +1,219 @@
+"""Opens each source and table once, and closes them all."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from contextvars import copy_context
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from dqcli.io.sessions.session import Session
+from dqcli.io.sessions.snapshot import Snapshot
+from dqcli.io.sources.table import DatabaseTable, OpenTable
+from dqcli.io.temp_folder import Scratch
+from dqcli.model.errors import MeasureError
+from dqcli.model.settings import Settings
+from dqcli.model.sources import SourceUrl
+from dqcli.model.tables import FileOptions, Table
+from dqcli.sql.connect import create_engine, dialect_of, file_of, parse_url
+
+if TYPE_CHECKING:
+    from dqcli.io.sessions.local import LocalSession
+    from dqcli.io.sources.frames.frame import Frame
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 5.0
+# A Parquet file with a shorter footer has too few columns to repay importing Arrow.
+_LONG_FOOTER = 4096
+
+
+class Sources:
+    """`urls` gives a source's URL by its name. `frames` are the tables that the caller holds."""
+
+    def __init__(
+        self,
+        urls: Callable[[str], str],
+        settings: Settings,
+        frames: Mapping[str, "Frame"] | None = None,
+    ) -> None:
+        self.frames = {Table(name): frame for name, frame in (frames or {}).items()}
+        self.statements: list[str] = []
+        self._urls = urls
+        self._settings = settings
+        self._sessions: dict[str | None, Session] = {}
+        self._tables: dict[Table, OpenTable] = {}
+        self._wide_files: dict[Table, Frame | None] = {}
+        self._scratch: Scratch | None = None
+        self._is_abandoned = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._is_abandoned:
+            for session in self._sessions.values():
+                session.close()
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def scratch(self) -> Path:
+        """A private folder that lasts as long as the sources do."""
+        self._scratch = self._scratch or Scratch()
+        return self._scratch.path
+
+    def local(self) -> "LocalSession":
+        """The session that reads files."""
+        from dqcli.io.sessions.local import LocalSession
+
+        session = self._sessions.get(None)
+        if not isinstance(session, LocalSession):
+            session = LocalSession("files", None, self._settings, self.statements, self.scratch)
+            self._sessions[None] = session
+        return session
+
+    def session(self, source: str) -> Session:
+        url = SourceUrl.of(self._urls(source))
+        if url.login not in self._sessions:
+            session = self._sessions[url.login] = self._connect(source, url)
+            # An engine that gets one connection gains nothing from more.
+            if url.connections and session.pool.size > 1:
+                session.pool.size = url.connections
+        return self._sessions[url.login]
+
+    @property
+    def sessions(self) -> list[Session]:
+        """The sessions that have been opened."""
+        return list(self._sessions.values())
+
+    def table(self, table: Table) -> OpenTable:
+        if table not in self._tables:
+            self._tables[table] = self._open(table)
+        return self._tables[table]
+
+    def has_snapshots(self, table: Table) -> bool:
+        """Tell whether the table is in an engine that can hold it still for several queries."""
+        with suppress(MeasureError):  # Its tests meet the error again.
+            if table.source is not None:
+                return self.session(table.source).dialect.transactions.has_snapshots
+        return False
+
+    def disconnect(self) -> None:
+        """Close the idle connections, as the store may need a role's only one."""
+        for session in self._sessions.values():
+            session.pool.close_idle()
+
+    def names(self, table: Table) -> list[str]:
+        """Its columns' names, for which a frame needs no session."""
+        return (self.frames.get(table) or self.wide_file(table) or self.table(table)).names
+
+    def wide_file(self, table: Table) -> "Frame | None":
+        """The table as a frame, if it is one Parquet file that is quicker to measure so."""
+        if table not in self._wide_files:
+            path, self._wide_files[table] = Path(table.folder, table.name), None
+            is_plain = table.source is None and table.file == FileOptions()
+            if is_plain and path.suffix == ".parquet" and _footer_bytes(path) > _LONG_FOOTER:
+                from dqcli.io.sources.frames.wide_parquet import wide_frame
+
+                self._wide_files[table] = wide_frame(path, self._settings.memory)
+        return self._wide_files[table]
+
+    def stoppable(self, work: Callable[[], T]) -> T:
+        """Do the work in a thread, so that a signal in this one can cancel its queries."""
+        outcome: list[Any] = []
+        done = threading.Event()
+
+        def run() -> None:
+            try:
+                outcome[:] = work(), None
+            except BaseException as error:
+                outcome[:] = None, error
+            done.set()
+
+        threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
+        try:
+            done.wait()
+        except BaseException:
+            self._cancel_until(done)
+            raise
+        value: T = outcome[0]
+        if outcome[1] is not None:
+            raise outcome[1]
+        return value
+
+    def _cancel_until(self, done: threading.Event) -> None:
+        """Again and again, since a query that was just about to start misses the first time."""
+        self._is_abandoned = True
+        for _ in range(int(_PATIENCE_SECONDS / 0.1)):
+            for session in list(self._sessions.values()):
+                session.cancel()
+            if done.wait(0.1):
+                self._is_abandoned = False
+                return
+
+    def _open(self, table: Table) -> OpenTable:
+        if table in self.frames:
+            from dqcli.io.sources.frames.table import OpenFrame
+
+            return OpenFrame(self.local(), self.frames[table])
+        if table.source is not None:
+            return DatabaseTable(self.session(table.source), table)
+        from dqcli.io.sources.file import OpenFile
+
+        return OpenFile(self.local(), table, self.scratch)
+
+    def _existing_file(self, source: str, text: str) -> Path | None:
+        """The database's file, for an engine that has one."""
+        path = file_of(parse_url(text))
+        if path is not None and not path.is_file():
+            raise MeasureError(
+                f"The source '{source}' has no database file at {path}. "
+                "A path in a URL is relative to the YAML file."
+            )
+        return path
+
+    def _connect(self, source: str, text: SourceUrl) -> Session:
+        url, path = parse_url(text), self._existing_file(source, text)
+        if url.drivername == "duckdb":
+            from dqcli.io.sessions.local import LocalSession
+
+            _, arguments = dialect_of(url).with_arguments(url, text.connect_args)
+            return LocalSession(
+                source, path, self._settings, self.statements, self.scratch, **arguments
+            )
+        engine = create_engine(url, read_only=True, connect_args=text.connect_args)
+        return Session(source, dialect_of(url), engine, self._settings, self.statements)
+
+
+class SnapshotSources(Sources):
+    """The same sources, with the tables of some sessions read through snapshots."""
+
+    def __init__(self, sources: Sources, snapshots: Mapping[Session, Snapshot]) -> None:
+        super().__init__(sources._urls, sources._settings)
+        self._sources = sources
+        self._snapshots = snapshots
+
+    def local(self) -> "LocalSession":
+        return self._sources.local()
+
+    def session(self, source: str) -> Session:
+        session = self._sources.session(source)
+        return self._snapshots.get(session, session)
+
+    def verify(self) -> None:
+        """Raise TableBusy or ConnectionLost unless all that was read so far can be trusted."""
+        for snapshot in self._snapshots.values():
+            snapshot.verify()
+
+    def _open(self, table: Table) -> OpenTable:
+        return super()._open(table) if table.source else self._sources.table(table)
+
+
+def _footer_bytes(path: Path) -> int:
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as file:
+                file.seek(-8, os.SEEK_END)
+                return int.from_bytes(file.read(4), "little")
+    return 0

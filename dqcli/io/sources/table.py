@@ -1,0 +1,55 @@
+"""A table that has been found, and whose columns are known."""
+
+from collections.abc import Collection
+from functools import partial
+
+from dqcli.io.sessions.session import Session
+from dqcli.io.sources.table_lookup import find_table
+from dqcli.model.tables import Table, find_column
+from dqcli.sql.columns import Column
+from dqcli.sql.elements import name
+from dqcli.sql.relation import Relation
+from dqcli.sql.write_stats import WriteStats, write_stats
+
+
+class OpenTable:
+    session: Session
+    names: list[str]
+
+    def name_of(self, wanted: str) -> str:
+        """The column that a user means."""
+        return find_column(wanted, self.names)
+
+    def readable_names(self) -> list[str]:
+        """The columns that can be read in all its rows."""
+        return self.names
+
+    def check_readable(self, columns: Collection[str]) -> None:
+        """Raise if one of these columns is not among the readable."""
+
+    def check_unchanged(self) -> None:
+        """Raise if it is a file that each query reads anew, and that has changed."""
+
+    def relation(self, columns: Collection[str]) -> Relation:
+        """Its rows, with these columns."""
+        raise NotImplementedError
+
+    def write_stats(self) -> WriteStats:
+        """What tells cheaply that rows were written to it."""
+        raise NotImplementedError
+
+
+class DatabaseTable(OpenTable):
+    def __init__(self, session: Session, table: Table) -> None:
+        self.session = session
+        self._table, self._types = find_table(session, table)
+        self.names = list(self._types)
+
+    def relation(self, columns: Collection[str]) -> Relation:
+        chosen = [Column(*pair) for pair in self._types.items() if pair[0] in columns]
+        alias = self._table.name
+        rows = self._table.alias(name(alias))
+        return Relation(self.session.dialect, rows, alias, chosen, self.session.fetch)
+
+    def write_stats(self) -> WriteStats:
+        return self.session.with_connection(partial(write_stats, table=self._table))

@@ -1,0 +1,57 @@
+"""Values as people read them, in a terminal, a message or an exception."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+from dqcli.model.values import duration_text, is_number, text_of
+
+# Controls, line separators, and bidirectional and invisible marks that JSON need not escape.
+RAW_IN_JSON = "\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff"
+_UNPRINTABLE = re.compile(f"[\x00-\x1f{RAW_IN_JSON}\ud800-\udfff]")
+_LONGEST_VALUE = 40
+
+
+def printable(text: str) -> str:
+    """The text on one line, with anything that a terminal would act on spelled out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def show(value: Any, *, in_full: bool = False) -> str:
+    """A value in short. `in_full` keeps the digits that may tell it from a near one."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, list | tuple):
+        return f"({', '.join(map(show, value))})"
+    if isinstance(value, float):
+        whole_digits = len(f"{abs(value):.0f}")
+        return f"{value:,.{15 if in_full else min(15, max(6, whole_digits + 2))}g}"
+    if is_number(value):
+        return f"{value:,f}" if isinstance(value, Decimal) else f"{value:,}"
+    text = text_of(value)
+    if len(text) > _LONGEST_VALUE:
+        text = text[: _LONGEST_VALUE - 3] + "..."
+    return printable(text if text and text == text.strip() else f"'{text}'")
+
+
+def show_metric(metric: str, value: Any, *, in_full: bool = False) -> str:
+    if isinstance(value, list):
+        shown = [f"{show(item)} ({count:,})" for item, count in value[:5]]
+        return ", ".join(shown + ["..."] * (len(value) > len(shown))) or "none"
+    if metric == "age" and is_number(value):
+        return duration_text(value)
+    if metric == "pctnull" and is_number(value) and not in_full:
+        return f"{show(value)}%"
+    return show(value, in_full=in_full)
+
+
+def show_segment(segment: dict[str, Any] | None) -> str:
+    """` region=N`, with its leading space, or nothing for a result with no segment."""
+    return "".join(
+        f" {printable(name)}={show(None if value is None else text_of(value))}"
+        for name, value in (segment or {}).items()
+    )

@@ -1,0 +1,171 @@
+"""How to connect to an engine and behave there. The base relies on SQLAlchemy alone."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.kinds import Kind
+from dqcli.model.settings import Settings
+from dqcli.sql.catalogs import CatalogSchema, CatalogTable
+from dqcli.sql.columns import ColumnType
+from dqcli.sql.elements import Expr, Query, name, verbatim
+from dqcli.sql.expressions import Expressions
+from dqcli.sql.transactions.base import Transactions
+
+LOCK_WAIT_SECONDS = 30
+BATCH_ROWS = 10_000
+CONNECT_SECONDS = 10
+# How long a server has to take a cancellation.
+CANCEL_SECONDS = 5
+# TCP keepalives: a host that misses so many, sent so far apart, is gone.
+PROBES, PROBE_SECONDS = 5, 20
+
+_KINDS: list[tuple[type[Any], Kind]] = [
+    (sa.Boolean, Kind.BOOLEAN),
+    (sa.Float, Kind.FLOAT),
+    (sa.Numeric, Kind.DECIMAL),
+    (sa.Integer, Kind.INTEGER),
+    (sa.DateTime, Kind.TIMESTAMP),
+    (sa.Date, Kind.DATE),
+    (sa.String, Kind.TEXT),
+    (sa.Uuid, Kind.TEXT),
+]
+_NO_SINGLE_FLOAT = 2**24 + 1
+
+
+class Dialect(Expressions):
+    # Whether the conformance suite runs on the engine. Any other must prove itself as it is used.
+    is_proven = False
+    # Whether a type names any collation other than code points, so that none needs a trial.
+    tells_collations = False
+    # Where a trial on constants would not show it.
+    ignores_trailing_spaces = False
+    # How many queries may run at once.
+    connections = 1
+    # How many tests one scan may serve before its select list grows too long.
+    tests_per_scan = 100
+    # Whether each read of a table costs money, so that one large statement beats several small.
+    bills_by_scan = False
+    # Whether a query is so cheap to start that it pays to look at the first rows, and then to
+    # measure a column with many values in two passes.
+    measures_in_passes = False
+    has_slow_window_extremes = False
+    # Whether `x IN (query)` is a join wherever it stands, and however large the query.
+    hashes_subqueries = False
+    # Whether its planner takes any range for much of the table, and so scans rather than seeks.
+    overrates_ranges = False
+    # Whether equal numbers, such as 0 and -0, fall in one group as they are stored.
+    groups_stored_numbers = False
+    # Whether a table may be named as `catalog.schema.table`.
+    has_catalogs = False
+    # What to `pip install` where the driver is missing.
+    driver_package: str | None = None
+    transactions = Transactions()
+    # What makes a session read-only and in UTC. `{seconds}` is the time-out, where there is one.
+    session_setup_sql: Sequence[str] = (
+        "SET TIME ZONE 'UTC'",
+        "SET time_zone = '+00:00'",
+        "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY",
+        "SET SESSION TRANSACTION READ ONLY",
+    )
+
+    def with_arguments(
+        self, url: sa.URL, connect_args: Mapping[str, Any]
+    ) -> tuple[sa.URL, Mapping[str, Any]]:
+        """Check a source's `connect_args`, and return them and the URL as the driver takes them."""
+        return url, connect_args
+
+    def engine(self, url: sa.URL, *, read_only: bool, **options: Any) -> sa.Engine:
+        """Create the engine. `options` go to SQLAlchemy's `create_engine`."""
+        return sa.create_engine(url, poolclass=sa.NullPool, **options)
+
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
+        """Make a new connection read-only and in UTC, as far as the engine allows."""
+        for statement in self.opening(settings):
+            try:
+                connection.exec_driver_sql(statement)
+                connection.commit()
+            except sa.exc.DBAPIError:
+                connection.rollback()
+
+    def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
+        """Make this transaction give up on a lock, where the engine would wait for ever."""
+
+    def opening(self, settings: Settings) -> list[str]:
+        return [
+            statement.format(seconds=settings.server_timeout, label=settings.label)
+            for statement in self.session_setup_sql
+            if settings.timeout or "{seconds}" not in statement
+        ]
+
+    def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
+        """Stop the running query, whose `cursor` may be None. Called from another thread."""
+        ways = ((driver_connection, "interrupt"), (driver_connection, "cancel"), (cursor, "cancel"))
+        if method := next((getattr(*way) for way in ways if hasattr(*way)), None):
+            method()
+
+    def hang_up(self, driver_connection: Any) -> None:
+        """End the wait for an answer, without the server's help. Called from another thread."""
+
+    def batches(self, connection: sa.Connection, query: Query) -> Iterator[Sequence[Sequence[Any]]]:
+        """The query's rows, never all in memory."""
+        with connection.execute(query.execution_options(yield_per=BATCH_ROWS)) as found:
+            yield from found.partitions(BATCH_ROWS)
+
+    def insert(
+        self, connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]
+    ) -> None:
+        """Each row has a value for each of the table's columns."""
+        connection.execute(table.insert(), rows)
+
+    def partition_key(self, value: Expr) -> Expr:
+        """Return what a window's PARTITION BY says, to keep equal values together."""
+        return value
+
+    def schema_in(self, connection: sa.Connection, catalog: str, schema: str) -> str:
+        """Return what to pass as `schema` to reach a schema of that catalog."""
+        return CatalogSchema(catalog, schema)
+
+    def table(self, table: str, schema: str | None) -> sa.TableClause:
+        return sa.table(table, schema=schema)
+
+    def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
+        """The table's columns in order; none where there is no such table."""
+        try:
+            columns = sa.inspect(connection).get_columns(table.name, table.schema)
+        except sa.exc.NoSuchTableError:
+            return {}
+        # SQLAlchemy lowers the names of engines that keep them in capitals.
+        driver = connection.dialect
+        as_stored = driver.denormalize_name if driver.requires_name_normalize else str
+        return {str(as_stored(c["name"])): self.column_type(c["type"], connection) for c in columns}
+
+    def column_type(self, type: Any, connection: sa.Connection) -> ColumnType:
+        type = getattr(type, "impl_instance", type)
+        kind = next((kind for family, kind in _KINDS if isinstance(type, family)), Kind.OTHER)
+        if kind is Kind.DECIMAL:
+            return ColumnType(kind, type.precision, type.scale)
+        if kind is Kind.FLOAT and not isinstance(type, sa.Double):
+            # REAL and FLOAT have 32 bits on some engines, and 64 on others.
+            kept = self.cast(sa.cast(verbatim(_NO_SINGLE_FLOAT), type), self.spellings.double_type)
+            is_single = connection.scalar(sa.select(kept)) != _NO_SINGLE_FLOAT
+            return ColumnType(kind, single_precision=is_single)
+        if re.search("^TIMESTAMP_?L?TZ$|^DATETIMEOFFSET$", type.__class__.__name__):
+            return ColumnType(Kind.TIMESTAMP, zoned=True)
+        return ColumnType(kind, zoned=kind is Kind.TIMESTAMP and bool(type.timezone))
+
+    def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:
+        inspector = sa.inspect(connection)
+        return inspector.get_table_names(schema) + inspector.get_view_names(schema)
+
+    def partitions(self, connection: sa.Connection, schema: str | None) -> dict[str, str]:
+        """Map each table that is a partition to the table that it belongs to."""
+        return {}
+
+
+def quoted_table(table: str, schema: str | None) -> sa.TableClause:
+    if isinstance(schema, CatalogSchema):
+        return CatalogTable(table, schema)
+    return sa.table(name(table), schema=name(schema) if schema else None)

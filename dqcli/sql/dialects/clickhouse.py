@@ -1,0 +1,146 @@
+"""ClickHouse. No metric depends on a setting, since a read-only user may not change any."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.kinds import Kind
+from dqcli.model.settings import Settings
+from dqcli.model.states import HASH_BITS
+from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.dialects.base import Dialect, quoted_table
+from dqcli.sql.elements import Expr, Query, SqlTemplate, verbatim
+from dqcli.sql.patterns.spelling import RE2
+from dqcli.sql.spellings import Spellings
+
+_column_type = types_by_spelling(
+    {
+        r"U?Int(8|16|32|64)": ColumnType(Kind.INTEGER, 20, 0),
+        r"U?Int(128|256)": ColumnType(Kind.INTEGER, 76, 0),
+        r"Float32": ColumnType(Kind.FLOAT, single_precision=True),
+        r"Float64": ColumnType(Kind.FLOAT),
+        r"Bool": ColumnType(Kind.BOOLEAN),
+        r"Date(32)?": ColumnType(Kind.DATE),
+        r"DateTime64\([789]\b.*": ColumnType(Kind.TIMESTAMP, scale=9, zoned=True),
+        r"DateTime.*": ColumnType(Kind.TIMESTAMP, zoned=True),
+        r"String|FixedString.*|UUID|Enum.*|IPv[46]": ColumnType(Kind.TEXT),
+    }
+)
+
+
+class ClickHouse(Dialect):
+    is_proven = True
+    measures_in_passes = True
+    driver_package = "clickhouse-connect"
+    # A query may be 256 KiB long.
+    tests_per_scan = 50
+    writes_parameters_out = True
+    max_digits = 76
+    patterns = RE2
+    spellings = Spellings(
+        date_type="Nullable(Date32)",
+        timestamp_type="Nullable(DateTime64(6, 'UTC'))",
+        length="toInt64(lengthUTF8({}))",
+        position="toInt64(positionUTF8({}, {}))",
+        searches="match({}, {})",
+        md5="lower(hex(MD5({})))",
+        fingerprint="cityHash64({})",
+        hashed=f"bitShiftRight(sipHash64({{}}), {64 - HASH_BITS})",
+        lowest="groupArraySorted({1})({0})",
+        gathered="arrayStringConcat(groupArray({}), ',')",
+        earlier="subtractMinutes({}, toInt32({}))",
+    )
+
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
+        client = _client(connection)
+        level = connection.exec_driver_sql("SELECT getSetting('readonly')").scalar_one()
+        if level != 1:
+            client.set_client_setting("log_comment", settings.label)
+            # For users' own queries, in which the maximum of no rows would be 0.
+            client.set_client_setting("aggregate_functions_null_for_empty", 1)
+            if settings.timeout:
+                client.set_client_setting("max_execution_time", settings.server_timeout)
+        if level == 0:
+            client.set_client_setting("readonly", 2)
+
+    def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
+        label = driver_connection.client.get_client_setting("log_comment")
+        with engine.connect() as other:
+            kill = "KILL QUERY WHERE Settings['log_comment'] = %(label)s AND %(label)s <> ''"
+            _client(other).command(kill, {"label": label})
+
+    def batches(self, connection: sa.Connection, query: Query) -> Iterator[Sequence[Sequence[Any]]]:
+        """The driver's cursor would fetch all rows at once."""
+        compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
+        values = {"dq_unescapes_percents": 0, **compiled.params}
+        with _client(connection).query_row_block_stream(str(compiled), values) as blocks:
+            yield from blocks
+
+    def table(self, table: str, schema: str | None) -> sa.TableClause:
+        return quoted_table(table, schema)
+
+    def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
+        columns = connection.exec_driver_sql(
+            "SELECT name, type FROM system.columns WHERE table = %s AND database = "
+            "coalesce(%s, currentDatabase()) AND default_kind <> 'EPHEMERAL' ORDER BY position",
+            (table.name, table.schema),
+        )
+        wrapped = r"(?:(?:LowCardinality|Nullable)\()+(.*)\)"
+        return {
+            column: _column_type(found[1] if (found := re.match(wrapped, type)) else type)
+            for column, type in columns
+        }
+
+    def cast_text(self, cell: Expr) -> Expr:
+        return sa.func.toString(cell)
+
+    def double(self, number: Expr) -> Expr:
+        return sa.func.toFloat64(number)
+
+    def shortest(self, single: Expr) -> Expr:
+        # Arithmetic has widened it, and its text is the shortest.
+        return self.double(self.cast_text(sa.func.toFloat32(single)))
+
+    def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
+        if type.kind is not Kind.FLOAT:
+            return cell
+        return sa.case((~sa.func.isNaN(cell), cell + verbatim(0)))
+
+    def in_utc(self, time: Expr, type: ColumnType) -> Expr:
+        if type.scale == 9:
+            return self.cast(time, "Nullable(DateTime64(9, 'UTC'))")
+        return super().in_utc(time, type)
+
+    def finite(self, value: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.TIMESTAMP:
+            return self.zoned_to_utc(value)  # Python's times have no nanoseconds.
+        if type.kind is not Kind.FLOAT:
+            return value
+        # Rows are grouped by their bits, and adding 0 gives -0 the bits of 0.
+        return sa.case((sa.func.isFinite(value), value + verbatim(0)))
+
+    def decimal(self, value: Expr, digits: int | None, scale: int | None) -> Expr:
+        size = 128 if (digits or 0) <= 38 else 256
+        return SqlTemplate(f"toDecimal{size}({{}}, {scale or 0})", value)
+
+    def widened(self, number: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.INTEGER and (type.digits or 0) <= 20:
+            return sa.func.toInt128(number)
+        return super().widened(number, type)
+
+    def count_distinct(self, value: Expr) -> Expr:
+        return sa.func.uniqExact(value)
+
+    def at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr:
+        places = verbatim(str([rank + 1 for rank in ranks]))
+        return SqlTemplate("arrayElement(arraySort(groupArray({})), {})", value, places)
+
+    def extremes(self, value: Expr) -> list[Expr]:
+        return [sa.func.minOrNull(value), sa.func.maxOrNull(value)]
+
+
+def _client(connection: sa.Connection) -> Any:
+    driver_connection: Any = connection.connection.driver_connection
+    return driver_connection.client

@@ -1,0 +1,37 @@
+"""What the engines that are only checked on paper have in common."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.kinds import Kind
+from dqcli.sql.columns import ColumnType
+from dqcli.sql.dialects.base import Dialect
+from dqcli.sql.elements import Expr, SqlTemplate
+
+
+class Respelled(ColumnType, frozen=True):
+    """A type whose cast to text would fail, or differ from other engines'."""
+
+    as_text: str = "{}"
+
+
+def text_by(spelling: str, kind: Kind = Kind.TEXT) -> Respelled:
+    return Respelled(kind, as_text=spelling)
+
+
+class CloudDialect(Dialect):
+    # The types that SQLAlchemy's families misplace, by the name of the driver's class for each.
+    types: Mapping[str, ColumnType] = {}
+
+    def column_type(self, type: Any, connection: sa.Connection) -> ColumnType:
+        return self.types.get(type.__class__.__name__) or super().column_type(type, connection)
+
+    def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
+        return super().without_nan(cell, type) if type.kind is Kind.FLOAT else cell
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        if isinstance(type, Respelled):
+            return SqlTemplate(type.as_text, cell)
+        return super().text(cell, type)

@@ -1,0 +1,183 @@
+"""DuckDB, for its own databases and for files."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import duckdb
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.model.settings import Settings
+from dqcli.model.states import HASH_BITS
+from dqcli.sql.catalogs import schema_in_own_database
+from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.dialects.base import Dialect, quoted_table
+from dqcli.sql.dialects.duckdb_driver import Connection
+from dqcli.sql.elements import STAR, Expr, Named, quoted, verbatim
+from dqcli.sql.patterns.spelling import RE2
+from dqcli.sql.spellings import Spellings
+from dqcli.sql.times import within_calendar
+
+INT64_DIGITS = 18
+# As pandas writes times with a zone. Few of DuckDB's functions take it.
+_ZONED_NANOSECONDS = ColumnType(Kind.TIMESTAMP, scale=9, zoned=True)
+
+column_type = types_by_spelling(
+    {
+        r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT": ColumnType(Kind.INTEGER, INT64_DIGITS, 0),
+        r"UBIGINT|U?HUGEINT|BIGNUM": ColumnType(Kind.INTEGER, 39, 0),
+        r"VARCHAR|UUID|ENUM(\(.*\))?": ColumnType(Kind.TEXT),
+        r"FLOAT": ColumnType(Kind.FLOAT, single_precision=True),
+        r"DOUBLE": ColumnType(Kind.FLOAT),
+        r"BLOB": ColumnType(Kind.OTHER, is_binary=True),
+        r"BOOLEAN": ColumnType(Kind.BOOLEAN),
+        r"DATE": ColumnType(Kind.DATE),
+        r"TIMESTAMPTZ_NS": _ZONED_NANOSECONDS,
+        r"TIMESTAMP(TZ\w*| WITH TIME ZONE)": ColumnType(Kind.TIMESTAMP, zoned=True),
+        r"TIMESTAMP\w*": ColumnType(Kind.TIMESTAMP),
+    }
+)
+
+
+def open_database(
+    path: str, *, read_only: bool, config: Mapping[str, Any] = {}
+) -> duckdb.DuckDBPyConnection:
+    """A database in UTC that downloads nothing and prints nothing."""
+    offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+    database = duckdb.connect(path, read_only=read_only, config={**offline, **config})
+    database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true")
+    # A footer's least and greatest value leave NaN out, and DuckDB would conclude there is none.
+    database.execute("SET GLOBAL parquet_can_have_nan = true")
+    return database
+
+
+class DuckDB(Dialect):
+    is_proven = True
+    has_catalogs = True
+    connections = min(8, os.cpu_count() or 1)
+    # Scanning few columns at a time keeps memory small on wide files.
+    tests_per_scan = 64
+    hashes_subqueries = True
+    patterns = RE2
+    spellings = Spellings(
+        length="length({})",
+        position="strpos({}, {})",
+        searches="regexp_matches({}, {})",
+        from_json="""SELECT unnest(from_json({}, '["VARCHAR"]'))""",
+        hashed=f"(hash({{}}) >> {64 - HASH_BITS})",
+        round_to_even="round_even({}, 0)",
+        gathered="string_agg({}, ',')",
+        lowest="min({}, {})",
+        # A cast would go through the calendar library, at many times the cost.
+        in_utc="make_timestamp(epoch_us({}))",
+    )
+
+    def with_arguments(
+        self, url: sa.URL, connect_args: Mapping[str, Any]
+    ) -> tuple[sa.URL, Mapping[str, Any]]:
+        """Whether the database is opened read-only depends on the command."""
+        for name in connect_args.keys() - {"config", "read_only"}:
+            raise MeasureError(
+                f"DuckDB has no connect argument '{name}'. Put its settings under 'config'."
+            )
+        return url, {"config": connect_args["config"]} if connect_args.get("config") else {}
+
+    def engine(self, url: sa.URL, *, read_only: bool, **options: Any) -> sa.Engine:
+        path = url.database or ":memory:"
+        connect = partial(
+            open_database, path, read_only=read_only, **options.get("connect_args", {})
+        )
+        return self.engine_on(connect, not read_only)
+
+    def engine_on(
+        self, connect: Callable[[], duckdb.DuckDBPyConnection], transactional: bool = False
+    ) -> sa.Engine:
+        def connection() -> Connection:
+            database = connect()
+            database.execute("SET enable_progress_bar = false")
+            return Connection(database, transactional=transactional)
+
+        return sa.create_engine("duckdb+dqcli://", creator=connection, poolclass=sa.NullPool)
+
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
+        """The database was opened read-only and in UTC."""
+
+    def schema_in(self, connection: sa.Connection, catalog: str, schema: str) -> str:
+        return schema_in_own_database(connection, catalog, schema)
+
+    def table(self, table: str, schema: str | None) -> sa.TableClause:
+        return quoted_table(table, schema)
+
+    def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
+        # A name that is no table would be tried as a file or URL.
+        if table.name not in self.table_names(connection, table.schema):
+            return {}
+        with connection.execute(sa.select(STAR).select_from(table).where(sa.false())) as empty:
+            return {name: column_type(str(type)) for name, type, *_ in empty.cursor.description}
+
+    def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
+        return sa.case((~sa.func.isnan(cell), cell)) if type.kind is Kind.FLOAT else cell
+
+    def finite(self, value: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.TIMESTAMP:
+            value = sa.cast(value, sa.DateTime)  # Python's times have no nanoseconds.
+        if type.kind.is_time:
+            return within_calendar(value)
+        return sa.case((sa.func.isfinite(value), value)) if type.kind is Kind.FLOAT else value
+
+    def in_utc(self, time: Expr, type: ColumnType) -> Expr:
+        if type == _ZONED_NANOSECONDS:
+            return sa.cast(time, Named("TIMESTAMP_NS"))
+        if not type.zoned:
+            return time
+        # The quick way makes NULL of an infinity.
+        return sa.func.coalesce(self.zoned_to_utc(time), sa.cast(time, sa.DateTime))
+
+    def by_code_point(self, text: Expr) -> Expr:
+        return self.cast_text(text).collate("C")
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        text = super().text(cell, type)
+        if type.kind is Kind.DECIMAL and type.scale and type.digits == type.scale:
+            # Where all digits are decimals, DuckDB writes no 0 before the point.
+            return sa.func.replace(text, quoted("."), quoted("0."))
+        return text
+
+    def timestamp_text(self, time: Expr) -> Expr:
+        return self.cast_text(time)
+
+    def float_text(self, value: Expr) -> Expr:
+        text = sa.func.regexp_replace(self.cast_text(value), quoted("[.]0$"), quoted(""))
+        return sa.case((value == verbatim(0), quoted("0")), else_=text)
+
+    def cast_number(self, text: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.INTEGER:
+            fits = (type.digits or 0) <= INT64_DIGITS
+            return sa.cast(text, Named("BIGINT" if fits else "HUGEINT"))
+        return super().cast_number(text, type)
+
+    def cast_time(self, text: Expr, kind: Kind) -> Expr:
+        if kind is Kind.TIMESTAMP:
+            text = sa.func.replace(text, quoted("UTC"), quoted("Z"))
+            text = sa.func.regexp_replace(text, quoted(" ([Z+-])"), quoted(r"\1"))
+            return self.zoned_to_utc(sa.cast(text, Named("TIMESTAMPTZ")))
+        return super().cast_time(text, kind)
+
+    def widened(self, number: Expr, type: ColumnType) -> Expr:
+        if type.kind is Kind.INTEGER:
+            return sa.cast(number, Named("HUGEINT"))
+        return super().widened(number, type)
+
+    def for_arithmetic(self, value: Expr, type: ColumnType) -> Expr:
+        if type.kind is not Kind.DECIMAL:
+            return value
+        # A product adds its factors' scales, and so many decimals are a float's in any case.
+        # By way of text it is rounded correctly, and in half the time.
+        is_long = (type.scale or 0) > 12
+        return self.double(self.cast_text(value)) if is_long else self.widened(value, type)
+
+    def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
+        return [(value.desc() if descending else value.asc()).nulls_last()]

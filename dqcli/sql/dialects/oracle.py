@@ -1,0 +1,64 @@
+"""Oracle, to which an empty text is NULL."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.kinds import Kind
+from dqcli.sql.columns import ColumnType
+from dqcli.sql.dialects.cloud import CloudDialect, text_by
+from dqcli.sql.elements import Expr, SqlTemplate, quoted, verbatim
+from dqcli.sql.patterns.spelling import Syntax
+from dqcli.sql.spellings import Spellings
+from dqcli.sql.transactions.base import Transactions
+
+_MD5_OF_NOTHING = "d41d8cd98f00b204e9800998ecf8427e"
+
+
+class Oracle(CloudDialect):
+    driver_package = "oracledb"
+    # The driver would send a time without its fraction of a second.
+    writes_parameters_out = True
+    types = {
+        **dict.fromkeys(("CHAR", "NCHAR"), text_by("to_char(rtrim({}))")),
+        "RAW": text_by("lower(rawtohex({}))", Kind.OTHER),
+    }
+    session_setup_sql = (
+        "ALTER SESSION SET TIME_ZONE = 'UTC'",
+        "ALTER SESSION SET NLS_SORT = BINARY NLS_COMP = BINARY NLS_NUMERIC_CHARACTERS = '.,'",
+        "ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD'",
+        "ALTER SESSION SET NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF'",
+        "ALTER SESSION SET NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM'",
+    )
+    transactions = Transactions("SET TRANSACTION READ ONLY")
+    patterns = Syntax(end=r"\z", has_escapes_in_classes=False)
+    spellings = Spellings(
+        double_type="BINARY_DOUBLE",
+        timestamp_type="TIMESTAMP",
+        zoned_type="TIMESTAMP WITH TIME ZONE",
+        largest_float="BINARY_DOUBLE_MAX_NORMAL",
+        length="length({})",
+        position="instr({}, {})",
+        searches="regexp_like({}, {}, 'c')",
+        md5=f"coalesce(lower(rawtohex(standard_hash({{}}, 'MD5'))), '{_MD5_OF_NOTHING}')",
+        timestamp_text="to_char(CAST({} AS TIMESTAMP), 'YYYY-MM-DD HH24:MI:SS.FF6')",
+        in_utc="sys_extract_utc({})",
+        earlier="({} - numtodsinterval({}, 'MINUTE'))",
+    )
+
+    def cast_text(self, cell: Expr) -> Expr:
+        """A cast must state a length, and cuts what is longer."""
+        return SqlTemplate("to_char({})", cell)
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        text = super().text(cell, type)
+        if type.kind is not Kind.DECIMAL:
+            return text
+        with_zero = sa.func.replace(text, quoted("."), quoted("0."))
+        return sa.case((sa.func.abs(cell) < verbatim(1), with_zero), else_=text)
+
+    def from_driver(self, value: Any, type: ColumnType) -> Any:
+        """Its DATE has a clock."""
+        is_day = type.kind is Kind.DATE and isinstance(value, datetime)
+        return super().from_driver(value.date() if is_day else value, type)

@@ -1,0 +1,65 @@
+"""Opens PyMySQL's socket for it, so that a wait for a silent server can be ended.
+
+PyMySQL would wait for a greeting for ever, and takes hours to miss a host that is gone.
+"""
+
+import socket
+import threading
+import weakref
+from contextlib import suppress
+from typing import Any
+
+from dqcli.sql.dialects.base import PROBE_SECONDS, PROBES
+
+_CANNOT_CONNECT = 2003
+_KEEPALIVES = {"TCP_KEEPIDLE": PROBE_SECONDS, "TCP_KEEPINTVL": PROBE_SECONDS, "TCP_KEEPCNT": PROBES}
+# A second handle on each connection's socket, since TLS takes over the first.
+_SOCKETS: weakref.WeakKeyDictionary[Any, socket.socket] = weakref.WeakKeyDictionary()
+
+
+def connect(dialect: Any, _: Any, arguments: Any, options: dict[str, Any]) -> Any:
+    """Open a connection. A listener for `do_connect`."""
+    connection = dialect.connect(*arguments, **options | {"defer_connect": True})
+    line = None if connection.unix_socket else _open_tcp(connection)
+    greeting = threading.Timer(connection.connect_timeout, hang_up, [connection])
+    greeting.daemon = True
+    greeting.start()
+    try:
+        connection.connect(line)
+    except BaseException:
+        forget(connection)
+        raise
+    finally:
+        greeting.cancel()
+    return connection
+
+
+def hang_up(connection: Any) -> None:
+    # PyMySQL must open a Unix socket itself, or it would not trust it with a password.
+    with suppress(OSError, AttributeError):
+        (_SOCKETS.get(connection) or connection._sock).shutdown(socket.SHUT_RDWR)
+
+
+def forget(connection: Any, *_: Any) -> None:
+    """Close the second handle. A listener for `close`."""
+    if line := _SOCKETS.pop(connection, None):
+        line.close()
+
+
+def _open_tcp(connection: Any) -> socket.socket:
+    own = (connection.bind_address, 0) if connection.bind_address else None
+    try:
+        line = socket.create_connection(
+            (connection.host, connection.port), connection.connect_timeout, own
+        )
+    except OSError as error:
+        message = f"Can't connect to MySQL server on {connection.host!r} ({error})"
+        raise connection.OperationalError(_CANNOT_CONNECT, message) from None
+    line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _KEEPALIVES.items():
+        if hasattr(socket, name):
+            line.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    line.settimeout(None)
+    _SOCKETS[connection] = line.dup()
+    return line

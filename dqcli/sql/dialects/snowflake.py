@@ -1,0 +1,95 @@
+"""Snowflake."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import sqlalchemy as sa
+
+from dqcli.model.errors import MeasureError
+from dqcli.model.kinds import Kind
+from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.dialects.cloud import CloudDialect, text_by
+from dqcli.sql.elements import Expr, SqlTemplate
+from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
+
+_column_type = types_by_spelling(
+    {
+        r"FLOAT": ColumnType(Kind.FLOAT),
+        r"BOOLEAN": ColumnType(Kind.BOOLEAN),
+        r"DATE": ColumnType(Kind.DATE),
+        r"TIMESTAMP_L?TZ.*": ColumnType(Kind.TIMESTAMP, zoned=True),
+        r"TIMESTAMP.*": ColumnType(Kind.TIMESTAMP),
+        r"VARCHAR.*": ColumnType(Kind.TEXT),
+        r"DECFLOAT.*": ColumnType(Kind.DECIMAL),
+        r"TIME.*": ColumnType(Kind.OTHER, is_time_of_day=True),
+        r"BINARY.*": text_by("hex_encode({}, 0)", Kind.OTHER),
+    }
+)
+# "Does not exist or not authorized", of a table and of its schema or database.
+_NOT_FOUND = (2003, 2043)
+
+
+class Snowflake(CloudDialect):
+    driver_package = "snowflake-sqlalchemy"
+    has_catalogs = True
+    connections = 4
+    bills_by_scan = True
+    max_scale = 37
+    # The driver writes times and decimals as text, which a comparison would round.
+    writes_parameters_out = True
+    session_setup_sql = (
+        "ALTER SESSION SET TIMEZONE = 'UTC', QUERY_TAG = '{label}'",
+        "ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",
+    )
+    spellings = Spellings(
+        timestamp_type="TIMESTAMP_NTZ",
+        zoned_type="TIMESTAMP_TZ",
+        by_code_point="COLLATE({}, '')",
+        length="length({})",
+        searches="regexp_like({}, {})",
+        date_text="to_varchar({}, 'YYYY-MM-DD')",
+        timestamp_text="to_varchar({}, 'YYYY-MM-DD HH24:MI:SS.FF6')",
+        in_utc="CAST(convert_timezone('UTC', {}) AS TIMESTAMP_NTZ)",
+        earlier="dateadd(MINUTE, -{1}, {0})",
+        **TRIMS_AS_FUNCTIONS,
+    )
+
+    def with_arguments(
+        self, url: sa.URL, connect_args: Mapping[str, Any]
+    ) -> tuple[sa.URL, Mapping[str, Any]]:
+        """The driver passes over a mistyped argument. It also takes some that it does not list."""
+        if connect_args:
+            url.get_dialect()  # If the driver is missing, this says which package to install.
+            from snowflake.connector.connection import DEFAULT_CONFIGURATION
+
+            for name in connect_args.keys() - DEFAULT_CONFIGURATION.keys():
+                for near in get_close_matches(name, DEFAULT_CONFIGURATION, 1, cutoff=0.85):
+                    raise MeasureError(
+                        f"Snowflake has no connect argument '{name}'. Did you mean '{near}'?"
+                    )
+        return url, connect_args
+
+    def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
+        """A cursor learns its query's id only from the answer, so the session's are cancelled."""
+        with driver_connection.cursor() as other:
+            other.execute(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({driver_connection.session_id:d})")
+
+    def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
+        """The driver's reflection prints a warning for each name that is no table."""
+        preparer = connection.dialect.identifier_preparer
+        name = preparer.format_table(table).replace("%%", "%")
+        try:
+            columns = connection.exec_driver_sql(f"DESCRIBE TABLE {name}")
+        except sa.exc.ProgrammingError as error:
+            if getattr(error.orig, "errno", None) in _NOT_FOUND:
+                return {}
+            raise
+        return {name: _column_type(type.replace("NUMBER", "DECIMAL")) for name, type, *_ in columns}
+
+    def text(self, cell: Expr, type: ColumnType) -> Expr:
+        if type.is_time_of_day:  # A cast would drop the fraction of a second.
+            return self.without_trailing_zeros(
+                SqlTemplate("to_varchar({}, 'HH24:MI:SS.FF6')", cell)
+            )
+        return super().text(cell, type)

@@ -1,0 +1,65 @@
+"""SQL Server. It matches patterns, and so reads numbers and times from text, from 2025 on."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+
+from dqcli.model.kinds import Kind
+from dqcli.model.settings import Settings
+from dqcli.sql.dialects.cloud import CloudDialect, Respelled, text_by
+from dqcli.sql.elements import Enclosed
+from dqcli.sql.patterns.spelling import RE2
+from dqcli.sql.spellings import Spellings
+
+_UTF8 = "CAST(CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2_UTF8 AS VARCHAR(MAX))"
+# Only a collation that ends in _SC takes a surrogate pair for one character.
+_CHARACTERS = "CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_CS_AS_SC"
+# A cast would round to two places.
+_MONEY = Respelled(Kind.DECIMAL, 19, 4, as_text="CONVERT(VARCHAR(30), {}, 2)")
+_BYTES = text_by("lower(CONVERT(VARCHAR(MAX), CAST({} AS VARBINARY(MAX)), 2))", Kind.OTHER)
+
+
+class SQLServer(CloudDialect):
+    driver_package = "pyodbc"
+    has_catalogs = True
+    session_setup_sql = ()
+    patterns = RE2
+    types = {
+        **dict.fromkeys(("CHAR", "NCHAR"), text_by("rtrim({})")),
+        **dict.fromkeys(("MONEY", "SMALLMONEY"), _MONEY),
+        **dict.fromkeys(("BINARY", "IMAGE", "TIMESTAMP", "VARBINARY"), _BYTES),
+        "UNIQUEIDENTIFIER": text_by("lower(CAST({} AS CHAR(36)))"),
+    }
+    spellings = Spellings(
+        text_type="NVARCHAR(MAX)",
+        double_type="FLOAT",
+        date_type="DATE",
+        timestamp_type="DATETIME2(6)",
+        zoned_type="DATETIMEOFFSET",
+        by_code_point=_UTF8,
+        # LEN leaves out trailing spaces.
+        length=f"(len({_CHARACTERS} + 'x') - 1)",
+        position="charindex({1}, {0})",
+        part="substring({}, {}, {})",
+        searches="regexp_like({}, CAST({} AS NVARCHAR(4000)))",
+        md5=f"lower(CONVERT(VARCHAR(32), hashbytes('MD5', {_UTF8}), 2))",
+        ln="log({})",
+        date_text="CONVERT(VARCHAR(10), {}, 23)",
+        timestamp_text="CONVERT(VARCHAR(26), CAST({} AS DATETIME2(6)), 121)",
+        in_utc="CAST(switchoffset({}, '+00:00') AS DATETIME2(6))",
+        earlier="dateadd(MINUTE, -CAST({1} AS INT), {0})",
+    )
+
+    def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
+        """The server has no time-out to set, but ODBC has. A stop cancels the cursor."""
+        driver_connection: Any = connection.connection.driver_connection
+        if settings.timeout and hasattr(driver_connection, "timeout"):
+            driver_connection.timeout = settings.server_timeout
+
+
+@compiles(Enclosed, "mssql")
+def _write_enclosed(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
+    """A derived table's column must have a name, and users' `SELECT count(*)` gives it none."""
+    return f"{compiler.process(element.query)} {element.alias_name} (dq_value)"
