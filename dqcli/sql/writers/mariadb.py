@@ -116,6 +116,7 @@ class MariaDBWriter(Writer):
         # MySQL cannot read a temporary table twice in one statement, so it gets ordinary ones.
         self._is_mariadb = bool(getattr(connection.dialect, "is_mariadb", False))
         self.temporary_keyword = "TEMPORARY" if self._is_mariadb else ""
+        self._least_wait = 0 if self._is_mariadb else 1
         self._run_place = TableName(secrets.token_hex())
         self._refillable: set[TableName] = set()
         # What is left to do after the renaming: tables to drop, and constraints to name again.
@@ -123,8 +124,8 @@ class MariaDBWriter(Writer):
         self._renamings: list[str] = []
 
     def begin(self) -> None:
-        # MySQL takes a wait of 0 for 1 second.
-        self.run("SET time_zone = '+00:00', lock_wait_timeout = 0, innodb_lock_wait_timeout = 0")
+        self.run(f"SET time_zone = '+00:00', innodb_lock_wait_timeout = {self._least_wait}")
+        self.run(f"SET lock_wait_timeout = {self._least_wait}")
         # Drafts have no indexes, so joins on them must hash.
         self.run("SET join_buffer_size = 67108864 /*M!, join_cache_level = 4 */")
 
@@ -332,11 +333,11 @@ class MariaDBWriter(Writer):
 
     @contextmanager
     def _waiting_for_locks(self, seconds: int) -> Iterator[None]:
-        self.run(f"SET lock_wait_timeout = {seconds}")
+        self.run(f"SET lock_wait_timeout = {max(seconds, self._least_wait)}")
         try:
             yield
         finally:
-            self.run("SET lock_wait_timeout = 0")
+            self.run(f"SET lock_wait_timeout = {self._least_wait}")
 
     def _try_lock(self, draft: TableName) -> bool:
         return bool(self.ask(f"SELECT get_lock({_LOCK}, 0)", **draft._asdict())[0][0])
