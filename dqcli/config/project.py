@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import quote, unquote
 
 from msgspec import Struct
@@ -65,6 +65,9 @@ class CommonKeys(Struct, frozen=True, kw_only=True):
     notify: Annotated[Notify | None, doc("Who is told, as Apprise URLs by level.")] = None
     timeout: Annotated[Duration | None, doc("The longest that one query may take.")] = None
     memory: Annotated[ByteSize | None, doc("The memory to work on files in, such as 2GB.")] = None
+    row_policy: Annotated[
+        Literal["report", "accept"] | None, doc("Whether rows that a policy hides may be left out.")
+    ] = None
 
 
 class Location(Struct, frozen=True, kw_only=True):
@@ -110,7 +113,9 @@ class Project:
     def settings(self, given: Settings) -> Settings:
         """What the command gave, or else the file."""
         return Settings(
-            given.memory or self.setting("memory"), given.timeout or self.setting("timeout")
+            given.memory or self.setting("memory"),
+            given.timeout or self.setting("timeout"),
+            allows_row_policies=self.setting("row_policy") == "accept",
         )
 
     def recipients(self, *, dry_run: bool = False) -> Recipients:

@@ -68,9 +68,6 @@ class TimedOut(MeasureError):
 class RowsHidden(MeasureError):
     """A row policy would have filtered the query."""
 
-    def __init__(self, message: str = "A row policy hides rows from this role.") -> None:
-        super().__init__(message)
-
 
 class Cancelled(BaseException):
     """The command was stopped. No test should turn this into its own error."""

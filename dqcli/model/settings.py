@@ -32,6 +32,8 @@ class Settings(Struct, frozen=True):
     memory: int | None = None
     timeout: timedelta | None = None
     label: str = "dq"
+    # Otherwise a query that a row policy would filter fails.
+    allows_row_policies: bool = True
 
     @property
     def server_timeout(self) -> int:

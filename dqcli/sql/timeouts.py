@@ -91,7 +91,10 @@ class Watchdog:
         if transactions.is_lock_conflict(cause):
             return TableBusy()
         if transactions.is_row_policy(cause):
-            return RowsHidden()
+            return RowsHidden(
+                "A row policy may hide rows from this role. Use a role that it exempts, "
+                "or put 'row_policy: accept' at the top of the YAML file."
+            )
         if self._seconds and cancelled_after:
             when = "at its" if cancelled_after == self._seconds else "early, as others spent the"
             return TimedOut(

@@ -24,6 +24,8 @@ from dqcli.store.time_limit import current_limit
 
 _CREATION_TRIES = 5
 
+_HAVE_CONNECT_TIMEOUT = ("postgresql", "mariadb", "mysql")
+
 _REMEDIES = {
     "locked|lock (wait )?timeout|conflicting lock": (
         "Another program holds it. Close that program, and run again."
@@ -82,6 +84,8 @@ class Store:
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
         url, seconds = parse_url(self._location), self._limit.for_answer
+        if url.get_backend_name() in _HAVE_CONNECT_TIMEOUT and "connect_timeout" not in url.query:
+            url = url.update_query_dict({"connect_timeout": str(self._limit.for_greeting)})
         engine = create_engine(url, read_only=False)
         if file_of(url) is not None:
             guard: AbstractContextManager[None] = nullcontext()

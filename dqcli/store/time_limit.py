@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
+from math import ceil
 
 from dqcli.model.errors import StoreError
 from dqcli.sql.dialects.base import CANCEL_SECONDS, CONNECT_SECONDS, LOCK_WAIT_SECONDS
@@ -25,6 +26,11 @@ class TimeLimit:
     @property
     def for_lock(self) -> float:
         return min(self.timeout or LOCK_WAIT_SECONDS, LOCK_WAIT_SECONDS)
+
+    @property
+    def for_greeting(self) -> int:
+        """In whole seconds, of which libpq takes no fewer than two."""
+        return max(2, min(ceil(self.timeout or CONNECT_SECONDS), CONNECT_SECONDS))
 
     @property
     def for_answer(self) -> float:

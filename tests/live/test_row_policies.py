@@ -43,3 +43,29 @@ def test_a_policy_can_be_accepted(folder, reader):
 def test_a_role_that_the_policy_exempts_has_no_finding(folder, pg, reader):
     folder.tasks(pg.source(), A=RANGE + "t")
     assert [finding["metric"] for finding in folder.run(exit=1)["A"]["findings"]] == ["toolow"]
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "body"),
+    [
+        ("run", "tasks", "tasks: [{id: A, definition: {table: t, method: size}}]"),
+        ("prepare", "prepare", "datasets: [{name: p, from: t, output: {file: out.csv}}]"),
+        ("prepare", "prepare", "datasets: [{name: p, from: t, output: {table: out}}]"),
+        (
+            "clean",
+            "clean",
+            "input: t\nkey: x\noutput: out.csv\nquality: [{method: complete, column: x}]",
+        ),
+        (
+            "clean",
+            "clean",
+            "input: t\nkey: x\noutput: out\nquality: [{method: complete, column: x}]",
+        ),
+    ],
+)
+def test_no_command_takes_the_visible_rows_for_all_unasked(folder, reader, command, file, body):
+    folder.write(f"{file}.yaml", f"{reader}\n{body}\n")
+    assert "row_policy: accept" in folder.dq(command, exit=1 if command == "run" else 3).text
+    assert not (folder.path / "out.csv").exists()
+    folder.write(f"{file}.yaml", f"{reader}\nrow_policy: accept\n{body}\n")
+    assert "90" in folder.dq(command).out

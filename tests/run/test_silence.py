@@ -105,6 +105,19 @@ def test_a_silent_store_is_waited_for_once_and_costs_no_verdict(
     assert relay.unanswered == 0
 
 
+def test_a_store_gets_no_longer_than_the_timeout_to_greet(folder, relay, monkeypatch):
+    urls = []
+    monkeypatch.setattr(
+        "dqcli.store.connection.create_engine",
+        lambda url, **options: urls.append(url) or create_engine(url, **options),
+    )
+    folder.write("t.csv", "x\n1\n")
+    folder.tasks(A="table: t.csv, method: size")
+    ended = folder.dq("run", "--store", relay.url.partition("?")[0], "--timeout", "2s", exit=3)
+    assert "PASS" in ended.out
+    assert [url.query["connect_timeout"] for url in urls] == ["2"]
+
+
 @pytest.mark.skipif(not hasattr(socket, "TCP_KEEPIDLE"), reason="Linux names this option")
 def test_a_host_that_is_gone_is_missed_soon_and_a_slow_query_is_not_cut(url):
     url = url.set(query={"connect_timeout": "1"})

@@ -51,7 +51,7 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
         alert=alert,
         frequency=execution.frequency,
         is_recorded=execution.reporting == "table",
-        accepts_row_policy=scope.row_policy == "accept",
+        accepts_row_policy="accept" in (scope.row_policy, file.setting("row_policy")),
         typed_sql=_typed_sql(entry.definition) if method.user_sql() else "",
         position=entry.task.position,
     )

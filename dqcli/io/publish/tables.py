@@ -60,6 +60,7 @@ class Target(Session):
         try:
             with self.watching(self._connection.connection.driver_connection):
                 self.writer = writer_for(self._connection)
+                self.writer.allows_row_policies = self.settings.allows_row_policies
                 self.writer.begin()
         except BaseException:
             self._connection.close()

@@ -55,6 +55,7 @@ class PostgreSQLTransactions(Transactions):
     def begin(self, connection: sa.Connection, settings: Settings) -> None:
         """At this level, a statement's snapshot is taken once it has its locks."""
         start = _start("READ COMMITTED", settings)
+        start.append(f"SET LOCAL row_security = {settings.allows_row_policies}")
         _run(connection, *start, *CONDITIONAL_SETTINGS)
 
     def begin_snapshot(

@@ -234,6 +234,7 @@ class PostgreSQLWriter(Writer):
             "SET CONSTRAINTS ALL IMMEDIATE",
             *SETTINGS,
             "SET LOCAL standard_conforming_strings = on",
+            f"SET LOCAL row_security = {self.allows_row_policies}",
             f"SET LOCAL lock_timeout = {LOCK_WAIT_MS}",
             *locking,
             _WORK_MEM,

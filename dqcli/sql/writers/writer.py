@@ -92,6 +92,8 @@ class Writer:
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
+        # Otherwise a query that a row policy would filter fails, where the engine can tell.
+        self.allows_row_policies = True
         self._plain = plain_dialect(connection.dialect)
         # The drafts whose names this run has locked.
         self._held: list[TableName] = []
