@@ -10,7 +10,7 @@ from pathlib import Path
 _PREFIX = "dq-scratch-"
 
 
-class Scratch:
+class TempFolder:
     """The folder is locked while in use, and the system releases the lock however that ends."""
 
     def __init__(self) -> None:

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dqcli.io.formats.text import MAX_LINE
-from dqcli.io.formats.workspace import MAX_COLUMNS
+from dqcli.io.formats.context import MAX_COLUMNS
+from dqcli.io.formats.text_file import MAX_LINE
 from dqcli.model.errors import MeasureError
 
 PLAIN = "city,area,since\nKöln,405.2,1975\n#2,00501,\nOslo,454,1948\n"
@@ -215,7 +215,7 @@ def test_reading_imports_no_array_library(folder):
     folder.write("t.csv", PLAIN)
     script = """
 import sys, duckdb
-from dqcli.io.formats import open_file
+from dqcli.io.formats.registry import open_file
 from dqcli.model.tables import Table
 table = open_file(duckdb.connect(), Table(sys.argv[1]), None)
 [table.kind(name) for name in table.names]

@@ -8,7 +8,8 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from dqcli.io.formats import sheet_xml, text
+from dqcli.io.formats import text_file
+from dqcli.io.formats.excel import sheet_xml
 from dqcli.model.errors import MeasureError
 
 # Stored without compression, these are longer than the start that is read on opening.
@@ -29,13 +30,13 @@ def test_a_damaged_archive_is_an_error(folder, name):
 
 
 def test_an_archive_that_swells_is_refused(folder, monkeypatch):
-    monkeypatch.setattr(text, "MAX_GZIP_RATIO", 2)
+    monkeypatch.setattr(text_file, "MAX_GZIP_RATIO", 2)
     with pytest.raises(MeasureError, match="times its size, the limit"):
         folder.open(gzip.compress(b"1,2\n" * 600_000), "t.csv.gz")
 
 
 def test_a_last_line_longer_than_any_buffer_is_not_dropped(folder):
-    table = folder.open(b"a,b\n" + b"1,2\n" * 200 + b"3," + b"x" * 20 * text.MAX_LINE)
+    table = folder.open(b"a,b\n" + b"1,2\n" * 200 + b"3," + b"x" * 20 * text_file.MAX_LINE)
     with pytest.raises(MeasureError, match=r"line 202: .*limit"):
         table.read(["a", "b"])
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from dqcli.io.publish.errors import PublishError
 from dqcli.io.publish.files import Files
-from dqcli.io.publish.locking import PublishError
 
 # Publishes a.txt and b.txt, and is killed just before its Nth rename.
 KILLED = """

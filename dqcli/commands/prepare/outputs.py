@@ -109,7 +109,7 @@ def _sorted(rows: Cte) -> Cte:
 
 
 def _write_workbook(rows: Cte, draft: BinaryIO, name: str) -> int:
-    from dqcli.io.publish.workbook import write_workbook
+    from dqcli.io.formats.excel.writer import write_workbook
 
     rows = _sorted(rows)
     values = map(_for_a_sheet, repeat(rows), rows.names, rows.describe())

@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 
 import duckdb
 
-from dqcli.io.formats.part import Part, PartReader, PartSource
-from dqcli.io.formats.text import TextFile
-from dqcli.io.formats.workspace import MAX_COLUMNS, Workspace, literal, literals, without
+from dqcli.io.formats.context import MAX_COLUMNS, ReadContext, literal, literals, null_if_in
+from dqcli.io.formats.file_reader import FileReader, ReadFunction, ReadSource
+from dqcli.io.formats.text_file import TextFile
 from dqcli.model.tables import column_names
 
 MAX_RECORD = 16_000_000
@@ -27,15 +27,15 @@ _FAULTS = {
 }
 
 
-class JsonPart(Part):
-    def __init__(self, work: Workspace, path: Path) -> None:
+class JsonReader(FileReader):
+    def __init__(self, work: ReadContext, path: Path) -> None:
         super().__init__(work, path)
         self.file = TextFile(work, path, MAX_RECORD)
         form = self._find_format()
         self.is_lines, self._is_array = form == "newline_delimited", form == "array"
-        self._source = PartSource(
+        self._source = ReadSource(
             path if self.file.is_utf8 else self.file.utf8_copy(),
-            PartReader(
+            ReadFunction(
                 "read_json_objects", f"format = '{form}', maximum_object_size = {MAX_RECORD}"
             ),
         )
@@ -110,7 +110,7 @@ class JsonPart(Part):
     def has_rows(self) -> bool:
         return bool(self.keys or self._first_keys())
 
-    def select(self, positions: Sequence[int]) -> tuple[PartSource, str]:
+    def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:
         if not positions or not self.keys:
             return self._source, f"SELECT {'NULL, ' * len(positions)} NULL FROM records"
         keys = [self.keys[at] for at in positions]
@@ -134,7 +134,7 @@ class JsonPart(Part):
         if "VARCHAR" not in self.types[self.keys[position]]:
             return False
         pointer = literal(_pointer(self.keys[position]))
-        text = without(("", *self.work.options.nulls), f"json_extract_string(json, {pointer})")
+        text = null_if_in(("", *self.work.options.nulls), f"json_extract_string(json, {pointer})")
         is_string = f"json_type(json, {pointer}) = 'VARCHAR' AND {text} IS NOT NULL"
         return bool(self._run(f"SELECT 1 FROM {self._records} WHERE {is_string} LIMIT 1"))
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import duckdb
 
 from dqcli.io.file_version import file_version
+from dqcli.io.formats.context import ReadContext, null_if_in, quoted
+from dqcli.io.formats.file_table import FileTable
 from dqcli.io.formats.paths import CHANGED, paths_sql
-from dqcli.io.formats.table import FileTable
-from dqcli.io.formats.workspace import Workspace, quoted, without
 from dqcli.model.tables import column_names, fold_name
 from dqcli.sql.dialects.duckdb import DuckDB
 
@@ -18,7 +18,7 @@ _Node = tuple[str, int]
 
 
 class ParquetTable(FileTable):
-    def __init__(self, work: Workspace, paths: list[Path]) -> None:
+    def __init__(self, work: ReadContext, paths: list[Path]) -> None:
         super().__init__(work, paths, [])
         self._versions = {path: file_version(path) for path in paths}
         self._files = paths_sql(paths)
@@ -91,7 +91,7 @@ class ParquetTable(FileTable):
         texts = [quoted(self.identifier(n)) for n in self.names if self.native[n] == "VARCHAR"]
         if words and texts:
             view = self._work.new_name()
-            cells = ", ".join(f"{without(words, text)} AS {text}" for text in texts)
+            cells = ", ".join(f"{null_if_in(words, text)} AS {text}" for text in texts)
             self._work.run(f"CREATE VIEW {view} AS SELECT * REPLACE ({cells}) FROM {self._source}")
             self._source = view
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from dqcli.io.formats.workspace import literals
+from dqcli.io.formats.context import literals
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
 

@@ -8,9 +8,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
-from dqcli.io.publish.locking import PATIENCE_SECONDS, PublishError
+from dqcli.io.publish.errors import LOCK_WAIT_SECONDS, PublishError
 from dqcli.io.publish.open_files import has_writer, watching_writers
-from dqcli.io.publish.system import folder_for, link, signals_deferred, sync_folder
+from dqcli.io.publish.os_calls import folder_for, link, signals_deferred, sync_folder
 from dqcli.model.file_access import NEW_FILE, PUBLIC
 
 
@@ -163,10 +163,10 @@ class Files:
         except Timeout:
             self._waiting(slot.path)
             with suppress(Timeout):
-                lock.acquire(timeout=PATIENCE_SECONDS)
+                lock.acquire(timeout=LOCK_WAIT_SECONDS)
         if not lock.is_locked:
             raise PublishError(
-                f"Another run has been writing {slot.path} for over {PATIENCE_SECONDS // 60} "
+                f"Another run has been writing {slot.path} for over {LOCK_WAIT_SECONDS // 60} "
                 "minutes. Let it finish, or stop it."
             )
         try:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from dqcli.io.publish.locking import PATIENCE_SECONDS, PublishError
+from dqcli.io.publish.errors import LOCK_WAIT_SECONDS, PublishError
 from dqcli.io.sessions.lock_waits import LockWait
 from dqcli.io.sessions.session import R, Session, T
 from dqcli.model.errors import MeasureError, SpecError, TableBusy
@@ -47,7 +47,7 @@ class Target(Session):
         super().__init__(name, dialect_of(address), engine, settings, statements)
         self._file = file_of(address)
         self._replace = replace
-        self._patience = settings.timeout.total_seconds() if settings.timeout else PATIENCE_SECONDS
+        self._patience = settings.timeout.total_seconds() if settings.timeout else LOCK_WAIT_SECONDS
         self._has_timed_out = False
         # How many blocks are using the open transaction. The last to leave ends it.
         self._users = 0

@@ -8,7 +8,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from dqcli.io.file_version import file_version
-from dqcli.io.formats.numbers import digits_sql, is_number_sql, plain_sql
+from dqcli.io.formats.inference.numbers import digits_sql, is_number_sql, plain_sql
 from dqcli.io.formats.registry import open_file
 from dqcli.io.sessions.local import LocalSession
 from dqcli.io.sources.table import OpenTable

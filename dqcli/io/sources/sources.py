@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from dqcli.io.sessions.session import Session
 from dqcli.io.sessions.snapshot import Snapshot
 from dqcli.io.sources.table import DatabaseTable, OpenTable
-from dqcli.io.temp_folder import Scratch
+from dqcli.io.temp_folder import TempFolder
 from dqcli.model.errors import MeasureError
 from dqcli.model.settings import Settings
 from dqcli.model.sources import SourceUrl
@@ -45,7 +45,7 @@ class Sources:
         self._sessions: dict[str | None, Session] = {}
         self._tables: dict[Table, OpenTable] = {}
         self._wide_files: dict[Table, Frame | None] = {}
-        self._scratch: Scratch | None = None
+        self._scratch: TempFolder | None = None
         self._is_abandoned = False
 
     def __enter__(self) -> Self:
@@ -60,7 +60,7 @@ class Sources:
 
     def scratch(self) -> Path:
         """A private folder that lasts as long as the sources do."""
-        self._scratch = self._scratch or Scratch()
+        self._scratch = self._scratch or TempFolder()
         return self._scratch.path
 
     def local(self) -> "LocalSession":

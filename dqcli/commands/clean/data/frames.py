@@ -6,8 +6,8 @@ from dqcli.commands.clean.array_ops import ints
 from dqcli.commands.clean.data.arrow_types import cast_repairs
 from dqcli.commands.clean.data.revision import Revision, new_texts
 from dqcli.commands.clean.repairs import by_column
+from dqcli.io.sources.frames.edited_copy import Edit, edited_copy
 from dqcli.io.sources.frames.frame import Frame
-from dqcli.io.sources.frames.revising import Edit, revised
 
 
 def revised_frame(frame: Frame, revision: Revision) -> Any:
@@ -18,4 +18,4 @@ def revised_frame(frame: Frame, revision: Revision) -> Any:
         )
         for name, changes in by_column(revision.changes).items()
     }
-    return revised(frame, edits, revision.rows)
+    return edited_copy(frame, edits, revision.rows)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dqcli.commands.clean.cell_format import CellFormat
 from dqcli.commands.clean.table import TextColumn, TextTable
-from dqcli.io.formats.times import TIME_LIKE
+from dqcli.io.formats.inference.date_formats import TIME_LIKE
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources.file import OpenFile
 from dqcli.io.sources.table import OpenTable

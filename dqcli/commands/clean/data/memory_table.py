@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from dqcli.commands.clean.data.arrow_types import typed
 from dqcli.commands.clean.data.revision import Revision
-from dqcli.io.formats.table import FileTable
-from dqcli.io.formats.workspace import Workspace
+from dqcli.io.formats.context import ReadContext
+from dqcli.io.formats.file_table import FileTable
 from dqcli.io.sources.file import OpenFile
 from dqcli.io.sources.sources import Sources
 from dqcli.model.kinds import Kind
@@ -27,7 +27,7 @@ class MemoryTable(OpenFile):
         self, sources: Sources, table: Table, revision: Revision, names: list[str], numbered: bool
     ) -> None:
         self.session = sources.local()
-        work = Workspace(self.session.database, table, sources.scratch)
+        work = ReadContext(self.session.database, table, sources.scratch)
         self.file = self.ask(_MemoryRows, work, self.session.database, revision, names)
         self.names = self.file.names
         self._is_numbered = numbered
@@ -43,7 +43,7 @@ class _MemoryRows(FileTable):
     """The rows in DuckDB. They keep the input's formats, but their types are inferred again."""
 
     def __init__(
-        self, work: Workspace, database: Any, revision: Revision, names: list[str]
+        self, work: ReadContext, database: Any, revision: Revision, names: list[str]
     ) -> None:
         input = revision.input
         self._original = input.file

@@ -109,7 +109,7 @@ def _parquet(contents: OutputTable, draft: BinaryIO, form: OutputFormat) -> None
 
 
 def _workbook(contents: OutputTable, draft: BinaryIO, form: OutputFormat) -> None:
-    from dqcli.io.publish.workbook import write_workbook
+    from dqcli.io.formats.excel.writer import write_workbook
 
     def value(cell: Cell, kind: Kind) -> Cell | Decimal:
         return Decimal(cell) if cell and kind.is_number and is_spreadsheet_number(cell) else cell

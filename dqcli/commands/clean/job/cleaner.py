@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from dqcli.checks.masks import Mask
 from dqcli.checks.policy import Policy
 from dqcli.commands.clean.array_ops import ints
-from dqcli.commands.clean.data.formats import keeps_form
 from dqcli.commands.clean.data.input import InputTable, check_size
 from dqcli.commands.clean.data.memory_table import MemoryTable
+from dqcli.commands.clean.data.output_file import keeps_form
 from dqcli.commands.clean.data.revision import Revision
 from dqcli.commands.clean.job import summary
 from dqcli.commands.clean.job.column_roles import ColumnRoles

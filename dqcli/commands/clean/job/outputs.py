@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from dqcli.commands.clean.data.database import WorkingCopy, place_of, sql_types
-from dqcli.commands.clean.data.formats import write_revision
 from dqcli.commands.clean.data.new_file import OutputTable
+from dqcli.commands.clean.data.output_file import write_revision
 from dqcli.commands.clean.data.revision import Revision
 from dqcli.commands.clean.job import reports
 from dqcli.commands.clean.job.column_roles import ColumnRoles

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from dqcli.commands.clean.table import NULL, TextColumn, TextTable
-from dqcli.io.formats.table import FileTable
-from dqcli.io.formats.times import TIME_LIKE
-from dqcli.io.formats.workspace import full_match
+from dqcli.io.formats.context import full_match
+from dqcli.io.formats.file_table import FileTable
+from dqcli.io.formats.inference.date_formats import TIME_LIKE
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import TIME
 from dqcli.sql.columns import Column, ColumnType, Reading, Values

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.commands.prepare.query.cte import FLOAT, INTEGER, TEXT, Cte, SelectItem
-from dqcli.io.formats.times import TIME_LIKE
+from dqcli.io.formats.inference.date_formats import TIME_LIKE
 from dqcli.model.display import plural, show
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind

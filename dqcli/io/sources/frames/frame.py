@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from dqcli.arrays.layouts import without_views
-from dqcli.io.sources.frames.cells import column_type, from_arrow, from_numpy, from_objects
-from dqcli.io.sources.frames.strides import Gatherer
+from dqcli.io.sources.frames.matrix_columns import MatrixColumnCache
+from dqcli.io.sources.frames.to_arrow import column_type, from_arrow, from_numpy, from_objects
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.tables import column_names
 from dqcli.sql.columns import Column, Shape
@@ -29,7 +29,7 @@ class Frame:
         self._read = read
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._cells: dict[str, Any] = {}
-        self._gatherer = Gatherer()
+        self._gatherer = MatrixColumnCache()
 
     def cells(self, name: str) -> Any:
         """The column in Arrow. A float's NaN is still in it."""

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from dqcli.arrays.base import Array
 from dqcli.arrays.layouts import chunks_of, present_numbers
 from dqcli.arrays.numbers import NumberArray
-from dqcli.io.sources.frames.cells import column_type
 from dqcli.io.sources.frames.frame import Frame
+from dqcli.io.sources.frames.to_arrow import column_type
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, Field, Reading
 
@@ -62,7 +62,7 @@ class Arrays:
         return numbers
 
     def _in_arrow(self, fields: Sequence[Field]) -> Array:
-        from dqcli.io.sources.frames.values import array_of
+        from dqcli.io.sources.frames.arrow_fields import array_of
 
         return array_of([(self._cells(field.column), field.reading) for field in fields])
 

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 
 from dqcli.arrays.base import BYTES_A_VALUE, THREADS
 from dqcli.io.file_version import file_version
-from dqcli.io.sources.frames.cells import column_type
 from dqcli.io.sources.frames.frame import Frame
+from dqcli.io.sources.frames.to_arrow import column_type
 from dqcli.model.errors import MeasureError
 from dqcli.sql.columns import Column, Shape
 

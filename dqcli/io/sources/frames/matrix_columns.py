@@ -9,7 +9,7 @@ _COLUMNS = 32
 _ROWS = 512
 
 
-class Gatherer:
+class MatrixColumnCache:
     """Copies a block of neighbours at once, as soon as a second of them is wanted."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError, fromstring
 from zipfile import BadZipFile, ZipFile
 
-from dqcli.io.formats.workspace import Workspace
+from dqcli.io.formats.context import ReadContext
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_CELLS = 20_000_000
@@ -16,14 +16,14 @@ _FILLED_CELL = re.compile(rb' r="([A-Z]+)([0-9]+)"[^>/]*>')
 _ERROR_CELL = re.compile(rb'<(?:\w+:)?c( [^>]*\bt="e"[^>/]*>)(?:(?!c>).)*?v>(#[^<]*)', re.DOTALL)
 
 
-def check_unpacked_size(work: Workspace, path: Path) -> None:
+def check_unpacked_size(work: ReadContext, path: Path) -> None:
     with ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
     if size > MAX_UNPACKED_BYTES:
         raise work.error(path, _TOO_LARGE)
 
 
-def sheet_xml(work: Workspace, path: Path, name: str) -> bytes:
+def sheet_xml(work: ReadContext, path: Path, name: str) -> bytes:
     """Unless calamine would need more room for the sheet than the limits allow."""
     with ZipFile(path) as archive:
         xml = archive.read(sheet_member(archive, name))

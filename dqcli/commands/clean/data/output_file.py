@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import BinaryIO
 
-from dqcli.commands.clean.data.delimited import rewrite_delimited
-from dqcli.commands.clean.data.json_records import rewrite_json
 from dqcli.commands.clean.data.new_file import OutputFormat, OutputTable, format_of, write_new_file
 from dqcli.commands.clean.data.revision import Revision
-from dqcli.io.formats.delimited import DelimitedPart
-from dqcli.io.formats.json_records import JsonPart
-from dqcli.io.formats.layout import NO_DELIMITER
-from dqcli.io.formats.parsed import ParsedTable
-from dqcli.io.formats.part import Part
-from dqcli.io.formats.table import FileTable
+from dqcli.commands.clean.data.rewrite.delimited import rewrite_delimited
+from dqcli.commands.clean.data.rewrite.json_records import rewrite_json
+from dqcli.io.formats.delimited.layout import NO_DELIMITER
+from dqcli.io.formats.delimited.reader import DelimitedReader
+from dqcli.io.formats.file_reader import FileReader
+from dqcli.io.formats.file_table import FileTable
+from dqcli.io.formats.json_records import JsonReader
+from dqcli.io.formats.untyped_table import UntypedTable
 from dqcli.model.tables import FileOptions
 
 
@@ -26,23 +26,23 @@ def write_revision(revision: Revision, draft: BinaryIO, path: Path, options: Fil
     file = revision.input.file
     if file is None or not keeps_form(file.paths, path, options):
         write_new_file(OutputTable.of(revision), draft, _form(file, path, options))
-    elif isinstance(file, ParsedTable):
+    elif isinstance(file, UntypedTable):
         _rewrite(file.parts[0], revision, draft, path)
     else:
-        from dqcli.commands.clean.data.parquet import rewrite_parquet
+        from dqcli.commands.clean.data.rewrite.parquet import rewrite_parquet
 
         rewrite_parquet(file.paths[0], revision, draft)
 
 
-def _rewrite(part: Part, revision: Revision, draft: BinaryIO, path: Path) -> None:
-    if isinstance(part, DelimitedPart):
+def _rewrite(part: FileReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
+    if isinstance(part, DelimitedReader):
         return rewrite_delimited(part, revision, draft, path)
-    if isinstance(part, JsonPart):
+    if isinstance(part, JsonReader):
         return rewrite_json(part, revision, draft, path)
-    from dqcli.commands.clean.data.workbook import rewrite_workbook
-    from dqcli.io.formats.workbook import SheetPart
+    from dqcli.commands.clean.data.rewrite.excel import rewrite_workbook
+    from dqcli.io.formats.excel.reader import SheetReader
 
-    assert isinstance(part, SheetPart)
+    assert isinstance(part, SheetReader)
     return rewrite_workbook(part, revision, draft)
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import duckdb
 
-from dqcli.io.formats.numbers import Habits, decimal_marks
-from dqcli.io.formats.part import Part
+from dqcli.io.formats.context import ReadContext, null_if_in
+from dqcli.io.formats.file_reader import FileReader
+from dqcli.io.formats.file_table import FileTable
+from dqcli.io.formats.inference.numbers import DecimalMarkHints, decimal_marks
 from dqcli.io.formats.paths import is_gzip
-from dqcli.io.formats.table import FileTable
-from dqcli.io.formats.workspace import Workspace, without
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import fold_name
 
@@ -22,8 +22,8 @@ _FILES_AT_ONCE = 128
 _REFUSALS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.NotImplementedException)
 
 
-class ParsedTable(FileTable):
-    def __init__(self, work: Workspace, parts: Sequence[Part]) -> None:
+class UntypedTable(FileTable):
+    def __init__(self, work: ReadContext, parts: Sequence[FileReader]) -> None:
         self.parts = parts
         self._positions = _match_columns(parts)
         self._tables: dict[str, set[str]] = {}
@@ -82,7 +82,7 @@ class ParsedTable(FileTable):
                 part.check_unchanged()
         return table
 
-    def _load(self, table: str, parts: Sequence[Part], names: list[str]) -> None:
+    def _load(self, table: str, parts: Sequence[FileReader], names: list[str]) -> None:
         """Neighbours that are read alike share one call, which is several times quicker."""
         sources, ways = {}, {}
         for part in parts:
@@ -103,14 +103,14 @@ class ParsedTable(FileTable):
                 raise self._work.engine_error(alike[0].path, error) from error
 
     def _insert(self, table: str, query: str, width: int) -> None:
-        cells = ", ".join(without(self.options.nulls, f"#{at + 1}") for at in range(width))
+        cells = ", ".join(null_if_in(self.options.nulls, f"#{at + 1}") for at in range(width))
         self._work.run(f"INSERT INTO {table} SELECT {cells or 'NULL'} FROM ({query})")
 
     @cached_property
-    def _habits(self) -> Habits:
+    def _habits(self) -> DecimalMarkHints:
         cells = (cell for part in self.parts[:10] for row in part.sample for cell in row)
         semicolons = any(layout.delimiter == ";" for layout in self.layouts.values())
-        return Habits(usual="," if semicolons else ".", seen=decimal_marks(cells))
+        return DecimalMarkHints(usual="," if semicolons else ".", seen=decimal_marks(cells))
 
     def _declares_text(self, name: str) -> bool:
         return any(part.declares_text(at) for part, at in self._positions[name].items())
@@ -123,9 +123,9 @@ class ParsedTable(FileTable):
         return next((found for found in lines if found[1]), (self.paths[0], None))
 
 
-def _match_columns(parts: Iterable[Part]) -> dict[str, dict[Part, int]]:
+def _match_columns(parts: Iterable[FileReader]) -> dict[str, dict[FileReader, int]]:
     """Each column's position in each file that has it, by its name or else ignoring case."""
-    positions: dict[str, dict[Part, int]] = {}
+    positions: dict[str, dict[FileReader, int]] = {}
     for part in parts:
         spare = {fold_name(name): name for name in sorted(positions.keys() - set(part.names))}
         for at, name in enumerate(part.names):

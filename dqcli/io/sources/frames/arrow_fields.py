@@ -10,7 +10,7 @@ from dqcli.arrays.base import Array
 from dqcli.arrays.keys import KeyArray
 from dqcli.arrays.numbers import shortest_doubles
 from dqcli.arrays.values import ValueArray
-from dqcli.io.sources.frames.cells import column_type
+from dqcli.io.sources.frames.to_arrow import column_type
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
 from dqcli.sql.columns import ColumnType, Reading

@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.paths import is_gzip
-from dqcli.io.formats.workspace import Workspace
 from dqcli.model.errors import MeasureError
 
 MAX_LINE = 2_000_000
@@ -27,7 +27,7 @@ _ENCODING_KEY = "Say how it was saved, for example with `file: {encoding: cp1252
 class TextFile:
     """A file in the encoding that its byte-order mark or the user states, else UTF-8."""
 
-    def __init__(self, work: Workspace, path: Path, longest_line: int = MAX_LINE) -> None:
+    def __init__(self, work: ReadContext, path: Path, longest_line: int = MAX_LINE) -> None:
         self.work = work
         self.path = path
         self._longest_line = longest_line

@@ -8,12 +8,18 @@ from typing import TypeVar
 
 import duckdb
 
-from dqcli.io.formats.cells import Ambiguity, Cells
-from dqcli.io.formats.layout import Layout
-from dqcli.io.formats.moments import Formats, ParsedTimes, spelled_time, survey_moments
-from dqcli.io.formats.numbers import Figures, Habits, declared_numbers, find_numbers, survey_figures
-from dqcli.io.formats.times import TIME_LIKE, check_format, find_times
-from dqcli.io.formats.workspace import Workspace, full_match
+from dqcli.io.formats.context import ReadContext, full_match
+from dqcli.io.formats.delimited.layout import Layout
+from dqcli.io.formats.inference.column_cells import AmbiguousValue, ColumnCells
+from dqcli.io.formats.inference.date_formats import TIME_LIKE, check_format, infer_date_formats
+from dqcli.io.formats.inference.date_values import Formats, TimeProfile, profile_times, strptime_sql
+from dqcli.io.formats.inference.numbers import (
+    DecimalMarkHints,
+    NumberProfile,
+    declared_number_format,
+    infer_number_format,
+    profile_numbers,
+)
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import TIME
 from dqcli.model.tables import find_column
@@ -30,7 +36,7 @@ class FileTable(ABC):
     A column's notation and kind are decided from all of its cells, once.
     """
 
-    def __init__(self, work: Workspace, paths: list[Path], names: list[str]) -> None:
+    def __init__(self, work: ReadContext, paths: list[Path], names: list[str]) -> None:
         self.paths = paths
         self.names = names
         self.options = work.options
@@ -41,7 +47,9 @@ class FileTable(ABC):
         self.unreadable: dict[str, tuple[Path, str]] = {}
         """For each column that cannot be read whole, a file and what is wrong with it."""
         self._work = work
-        self._cells = cache(lambda name: Cells.of(work, self.read([name]), self.identifier(name)))
+        self._cells = cache(
+            lambda name: ColumnCells.of(work, self.read([name]), self.identifier(name))
+        )
         self.number_notation = cache(partial(self._decide, self._find_numbers))
         self.date_formats = cache(partial(self._decide, self._find_times))
         self.figures = cache(partial(self._decide, self._survey_figures))
@@ -72,7 +80,7 @@ class FileTable(ABC):
 
     def time_like(self, cell: str) -> str:
         """SQL for whether a cell looks like a date or time, whichever way it is then read."""
-        spelled = spelled_time(self.options.dates, cell)
+        spelled = strptime_sql(self.options.dates, cell)
         return f"{full_match(cell, f'{TIME}|{TIME_LIKE}')} OR {spelled} IS NOT NULL"
 
     @staticmethod
@@ -92,8 +100,8 @@ class FileTable(ABC):
         return ""
 
     @cached_property
-    def _habits(self) -> Habits:
-        return Habits()
+    def _habits(self) -> DecimalMarkHints:
+        return DecimalMarkHints()
 
     def _declares_text(self, name: str) -> bool:
         return False
@@ -104,41 +112,41 @@ class FileTable(ABC):
     def _locate(self, name: str, value: str) -> tuple[Path, int | None]:
         return self.paths[0], None
 
-    def _decide(self, question: Callable[[str, Cells], T], name: str) -> T:
+    def _decide(self, question: Callable[[str, ColumnCells], T], name: str) -> T:
         try:
             return question(name, self._cells(name))
-        except Ambiguity as ambiguity:
+        except AmbiguousValue as ambiguity:
             path, line = self._locate(name, ambiguity.value)
             problem = f"a value in column '{name}' {ambiguity}"
             raise self._work.error(path, problem, line=line, quoting=ambiguity.value) from None
         except duckdb.Error as error:
             raise self._work.engine_error(self.paths[0], error) from error
 
-    def _find_numbers(self, name: str, cells: Cells) -> NumberFormat:
+    def _find_numbers(self, name: str, cells: ColumnCells) -> NumberFormat:
         options = self._work.options
-        notation = declared_numbers(options)
+        notation = declared_number_format(options)
         # Text in a typed format means what it would in a database.
         if self.native and not notation and not options.decimal:
             return PLAIN
         has_points = self._declares_fraction(name)
         decimal = options.decimal or ("." if has_points else None)
-        notation = notation or find_numbers(cells, decimal, self._habits)
+        notation = notation or infer_number_format(cells, decimal, self._habits)
         # A workbook's or JSON's own 1.234 is never a thousand, whatever the options say.
         return PLAIN if has_points and notation.decimal == "," else notation
 
-    def _find_times(self, name: str, cells: Cells) -> Formats:
+    def _find_times(self, name: str, cells: ColumnCells) -> Formats:
         declared = self._work.options.dates
         for form in declared:
             check_format(self._work, form)
-        return declared if declared or self.native else find_times(_as_times(cells))
+        return declared if declared or self.native else infer_date_formats(_as_times(cells))
 
-    def _survey_figures(self, name: str, cells: Cells) -> Figures:
-        return survey_figures(cells, self.number_notation(name))
+    def _survey_figures(self, name: str, cells: ColumnCells) -> NumberProfile:
+        return profile_numbers(cells, self.number_notation(name))
 
-    def _survey_moments(self, name: str, cells: Cells) -> ParsedTimes:
-        return survey_moments(_as_times(cells), self.date_formats(name))
+    def _survey_moments(self, name: str, cells: ColumnCells) -> TimeProfile:
+        return profile_times(_as_times(cells), self.date_formats(name))
 
-    def _find_kind(self, name: str, cells: Cells) -> Kind:
+    def _find_kind(self, name: str, cells: ColumnCells) -> Kind:
         options = self._work.options
         if declared := self.declared_kind(name):
             return declared
@@ -153,22 +161,22 @@ class FileTable(ABC):
             return Kind.TEXT if self._declares_text(name) else Kind.BOOLEAN
         return (cells.start_like(TIME_LIKE) and self._time_kind(name, cells)) or Kind.TEXT
 
-    def _figures_anyhow(self, name: str, cells: Cells) -> Figures:
+    def _figures_anyhow(self, name: str, cells: ColumnCells) -> NumberProfile:
         """A column holds numbers even where their values are in doubt."""
         try:
-            return survey_figures(cells, self._find_numbers(name, cells))
-        except Ambiguity:
-            return survey_figures(cells, NumberFormat(".", ","))
+            return profile_numbers(cells, self._find_numbers(name, cells))
+        except AmbiguousValue:
+            return profile_numbers(cells, NumberFormat(".", ","))
 
-    def _time_kind(self, name: str, cells: Cells) -> Kind | None:
+    def _time_kind(self, name: str, cells: ColumnCells) -> Kind | None:
         try:
             formats = self._find_times(name, cells)
-        except Ambiguity as ambiguity:
+        except AmbiguousValue as ambiguity:
             formats = ambiguity.formats
-        moments = survey_moments(_as_times(cells), formats)
+        moments = profile_times(_as_times(cells), formats)
         return moments.kind if moments.are_all else None
 
-    def _is_padded(self, name: str, cells: Cells) -> bool:
+    def _is_padded(self, name: str, cells: ColumnCells) -> bool:
         """Whether its numbers may be meant as codes, as those too long for any engine are."""
         if self.kind(name) is not Kind.DECIMAL:
             return False
@@ -176,6 +184,6 @@ class FileTable(ABC):
         return figures.is_padded or (figures.whole > _MOST_DIGITS and not figures.scale)
 
 
-def _as_times(cells: Cells) -> Cells:
+def _as_times(cells: ColumnCells) -> ColumnCells:
     """However many the rows, their days are few. Their times are not."""
     return cells if cells.start_like(".*:.*") else cells.folded

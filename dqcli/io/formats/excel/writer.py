@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from xlsxwriter import Workbook
 
-from dqcli.io.publish.locking import PublishError
+from dqcli.io.publish.errors import PublishError
 from dqcli.model.values import is_number, text_of
 
 _DIGITS = 15

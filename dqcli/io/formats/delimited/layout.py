@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from dqcli.io.formats.header import Row, extent, find_header, fit
-from dqcli.io.formats.text import MAX_LINE, TextFile
+from dqcli.io.formats.text_file import MAX_LINE, TextFile
 
 NO_DELIMITER = "\x1f"
 """Stands for the delimiter of a one-column file, where a comma is part of the value."""

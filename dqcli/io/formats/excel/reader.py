@@ -12,11 +12,11 @@ from zipfile import BadZipFile
 import duckdb
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from dqcli.io.formats.delimited import cells_at, stage
+from dqcli.io.formats.context import ReadContext
+from dqcli.io.formats.delimited.reader import cells_at, stage
+from dqcli.io.formats.excel.sheet_xml import check_unpacked_size, error_cells, sheet_xml
+from dqcli.io.formats.file_reader import FileReader, ReadSource
 from dqcli.io.formats.header import Row, filled, find_header
-from dqcli.io.formats.part import Part, PartSource
-from dqcli.io.formats.sheet_xml import check_unpacked_size, error_cells, sheet_xml
-from dqcli.io.formats.workspace import Workspace
 from dqcli.model.errors import suggestion
 from dqcli.model.tables import column_names, fold_name
 
@@ -26,8 +26,8 @@ _SAMPLE_ROWS = 100
 _SHEET_KEY = "Name the sheet to read with `file: {sheet: ...}`."
 
 
-class SheetPart(Part):
-    def __init__(self, work: Workspace, path: Path) -> None:
+class SheetReader(FileReader):
+    def __init__(self, work: ReadContext, path: Path) -> None:
         super().__init__(work, path)
         rows = self._load()
         top = self._header_row(rows)
@@ -99,7 +99,7 @@ class SheetPart(Part):
         values = map(itemgetter(self.used[position]), self._rows.values())
         return any(type(value) is float and not value.is_integer() for value in values)
 
-    def select(self, positions: Sequence[int]) -> tuple[PartSource, str]:
+    def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:
         source = stage(self.work, self.path, self._seen(positions or [0]), len(positions) or 1)
         return source, cells_at(range(len(positions)))
 

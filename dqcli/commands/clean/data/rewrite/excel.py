@@ -17,8 +17,8 @@ from dqcli.commands.clean.data.arrow_types import is_spreadsheet_number
 from dqcli.commands.clean.data.revision import Revision, RowChanges
 from dqcli.commands.clean.data.text_output import row_mismatch
 from dqcli.commands.clean.table import Cell
-from dqcli.io.formats.sheet_xml import column_number, sheet_member
-from dqcli.io.formats.workbook import SheetPart
+from dqcli.io.formats.excel.reader import SheetReader
+from dqcli.io.formats.excel.sheet_xml import column_number, sheet_member
 
 _ROW = re.compile(r"(<(\w+:|)row\b[^>]*?)(?:/>|>(.*?)</\2row>)", re.DOTALL)
 _CELL = re.compile(r"<(\w+:|)c\b([^>]*?)(?:/>|>(.*?)</\1c>)", re.DOTALL)
@@ -37,7 +37,7 @@ class _ExampleCell(NamedTuple):
     time: datetime | None
 
 
-def rewrite_workbook(part: SheetPart, revision: Revision, draft: BinaryIO) -> None:
+def rewrite_workbook(part: SheetReader, revision: Revision, draft: BinaryIO) -> None:
     with ZipFile(part.path) as book, ZipFile(draft, "w") as out:
         name = sheet_member(book, part.sheet)
         sheets = (n for n in book.namelist() if n.startswith("xl/worksheets/") and n != name)
@@ -63,7 +63,7 @@ class _Sheet:
     """Applies a revision to one worksheet's XML."""
 
     def __init__(
-        self, part: SheetPart, xml: str, revision: Revision, *, is_read_elsewhere: bool
+        self, part: SheetReader, xml: str, revision: Revision, *, is_read_elsewhere: bool
     ) -> None:
         self._part, self._xml = part, xml
         self._seen = part.rows_by_line()

@@ -36,7 +36,7 @@ Whatever cannot be written raises PublishError.
 from dqcli.model.errors import MeasureError
 
 # How long to wait for another run that is writing the same output.
-PATIENCE_SECONDS = 600
+LOCK_WAIT_SECONDS = 600
 
 
 class PublishError(MeasureError):

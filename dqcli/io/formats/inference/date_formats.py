@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import duckdb
 
-from dqcli.io.formats.cells import Ambiguity, Cells
-from dqcli.io.formats.moments import Formats, spelled_time, survey_moments
-from dqcli.io.formats.workspace import Workspace, full_match, literal
+from dqcli.io.formats.context import ReadContext, full_match, literal
+from dqcli.io.formats.inference.column_cells import AmbiguousValue, ColumnCells
+from dqcli.io.formats.inference.date_values import Formats, profile_times, strptime_sql
 from dqcli.model.errors import MeasureError
 from dqcli.model.notation import TIME
 
@@ -64,7 +64,7 @@ TIME_LIKE = "|".join(map(_shape, _SPELLINGS))
 """Matches a date in any spelling that is recognised."""
 
 
-def check_format(work: Workspace, form: str) -> None:
+def check_format(work: ReadContext, form: str) -> None:
     mistake = MeasureError(f"'{form}' in `dates` is no format like '%d/%m/%Y'.")
     if "%" not in form:
         raise mistake
@@ -74,10 +74,10 @@ def check_format(work: Workspace, form: str) -> None:
         raise mistake from None
 
 
-def find_times(cells: Cells) -> Formats:
+def infer_date_formats(cells: ColumnCells) -> Formats:
     """The formats of the column's commonest spelling; none where that is ISO 8601."""
     iso = f" *{TIME} *"
-    if cells.start_like(iso) and survey_moments(cells, ()).are_all:
+    if cells.start_like(iso) and profile_times(cells, ()).are_all:
         return ()
     found = cells.tally([iso, *map(_shape, _SPELLINGS)])
     commonest = max(found, key=found.__getitem__, default=0)
@@ -91,7 +91,7 @@ def find_times(cells: Cells) -> Formats:
         rival = tuple(spelling.rival + clock for clock in clocks)
         formats = _order(cells, formats, rival, spelling.is_usual)
     if formats and "%y" in formats[0]:
-        raise Ambiguity(
+        raise AmbiguousValue(
             f"has a year of two digits. If it is written like this, with years from 1969 to 2068, "
             f"say so with `file: {{dates: '{formats[0]}'}}`.",
             cells.first(full_match("cell", _shape(spelling))),
@@ -100,15 +100,15 @@ def find_times(cells: Cells) -> Formats:
     return formats
 
 
-def _order(cells: Cells, day_first: Formats, month_first: Formats, is_usual: bool) -> Formats:
+def _order(cells: ColumnCells, day_first: Formats, month_first: Formats, is_usual: bool) -> Formats:
     """The order that reads more of the cells."""
-    one, other = spelled_time(day_first, "cell"), spelled_time(month_first, "cell")
+    one, other = strptime_sql(day_first, "cell"), strptime_sql(month_first, "cell")
     votes = cells.count_by(f"({one} IS NOT NULL)::INTEGER - ({other} IS NOT NULL)::INTEGER")
     if lead := votes.get(1, 0) - votes.get(-1, 0):
         return day_first if lead > 0 else month_first
     if is_usual or (doubtful := cells.first(f"{one} != {other}")) is None:
         return day_first
-    raise Ambiguity(
+    raise AmbiguousValue(
         "may have the day or the month first. Say which with "
         f"`file: {{dates: '{day_first[0]}'}}` or `file: {{dates: '{month_first[0]}'}}`.",
         doubtful,

@@ -10,25 +10,27 @@ from typing import BinaryIO
 from dqcli.commands.clean.data.revision import Revision, RowChanges
 from dqcli.commands.clean.data.text_output import as_text, row_mismatch
 from dqcli.commands.clean.table import Cell
-from dqcli.io.formats.delimited import DelimitedPart
-from dqcli.io.formats.layout import NO_DELIMITER, Layout
+from dqcli.io.formats.delimited.layout import NO_DELIMITER, Layout
+from dqcli.io.formats.delimited.reader import DelimitedReader
 
 _QUOTED = re.compile(r'( *)"(.*)"( *)', re.DOTALL)
 
 
-def rewrite_delimited(part: DelimitedPart, revision: Revision, draft: BinaryIO, path: Path) -> None:
+def rewrite_delimited(
+    part: DelimitedReader, revision: Revision, draft: BinaryIO, path: Path
+) -> None:
     with as_text(draft, path, part.layout.encoding) as out:
         out.writelines(_copied(part, revision))
 
 
-def _copied(part: DelimitedPart, revision: Revision) -> Iterator[str]:
+def _copied(part: DelimitedReader, revision: Revision) -> Iterator[str]:
     """Yield the output's lines. Writing is separate, so a full disk is not blamed on the input."""
     with part.file.open() as lines:
         yield from islice(lines, len(part.layout.above) + part.layout.header_lines)
         yield from _revised(part, revision, lines)
 
 
-def _revised(part: DelimitedPart, revision: Revision, lines: Iterator[str]) -> Iterator[str]:
+def _revised(part: DelimitedReader, revision: Revision, lines: Iterator[str]) -> Iterator[str]:
     edits, is_kept, count = revision.edits(), revision.is_kept().tolist(), revision.input.count
     editor, row = _Editor(part), 0
     for record, is_blank in _records(lines, part.layout):
@@ -68,7 +70,7 @@ def _tee(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
 class _Editor:
     """Replaces cells in a record's raw text, keeping its quoting style."""
 
-    def __init__(self, part: DelimitedPart) -> None:
+    def __init__(self, part: DelimitedReader) -> None:
         self._part = part
         self._delimiter = part.layout.delimiter
         self._nulls = ("", *part.work.options.nulls)

@@ -10,19 +10,19 @@ from dqcli.commands.clean.data.arrow_types import BARE_NUMBER
 from dqcli.commands.clean.data.revision import Revision, RowChanges
 from dqcli.commands.clean.data.text_output import as_text, row_mismatch
 from dqcli.commands.clean.table import Cell
-from dqcli.io.formats.json_records import JsonPart
+from dqcli.io.formats.json_records import JsonReader
 
 _NUMBER_TYPES = {"BIGINT", "UBIGINT", "DOUBLE"}
 _BETWEEN = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
-def rewrite_json(part: JsonPart, revision: Revision, draft: BinaryIO, path: Path) -> None:
+def rewrite_json(part: JsonReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
     with as_text(draft, path, part.file.encoding) as out:
         out.writelines(_copied(part, revision))
 
 
-def _copied(part: JsonPart, revision: Revision) -> Iterator[str]:
+def _copied(part: JsonReader, revision: Revision) -> Iterator[str]:
     """Yield the output's text. Writing is separate, so a full disk is not blamed on the input."""
     with part.file.open() as stream:
         pieces = _lines(stream) if part.is_lines else _objects(stream.read())
@@ -33,7 +33,7 @@ def _copied(part: JsonPart, revision: Revision) -> Iterator[str]:
 
 
 def _revised(
-    part: JsonPart, revision: Revision, pieces: Iterator[tuple[str, str]]
+    part: JsonReader, revision: Revision, pieces: Iterator[tuple[str, str]]
 ) -> Iterator[str]:
     edits, is_kept, count = revision.edits(), revision.is_kept().tolist(), revision.input.count
     opening: str | None = None
@@ -69,7 +69,7 @@ def _objects(text: str) -> Iterator[tuple[str, str]]:
     yield text[end:], ""
 
 
-def _edited(part: JsonPart, record: str, edits: RowChanges) -> str:
+def _edited(part: JsonReader, record: str, edits: RowChanges) -> str:
     for at, change in edits.items():
         key = part.keys[at]
         value = _written(change.new, part.types[key])

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from dqcli.io.formats.cells import Cells
-from dqcli.io.formats.workspace import full_match, literal
+from dqcli.io.formats.context import full_match, literal
+from dqcli.io.formats.inference.column_cells import ColumnCells
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import DATE
 from dqcli.parsing.dates import FIRST_YEAR, REAL_TIME
@@ -15,7 +15,7 @@ Formats = tuple[str, ...]
 _TIME = f"{DATE}[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
 
 
-class Form(NamedTuple):
+class TimeParser(NamedTuple):
     """One way to write a moment. `value` is from SQL for the cell to SQL for its time."""
 
     pattern: str
@@ -38,19 +38,19 @@ def _loosely_zoned(cell: str) -> str:
 
 
 _QUICK_ISO = (
-    Form(DATE, "try_cast({} AS DATE)".format, has_clock=False),
-    Form(f"{_TIME}Z?", "try_cast({} AS TIMESTAMP)".format, has_clock=True),
-    Form(f"{_TIME}[+-](0[0-9]|1[0-4])(:[0-5][0-9])?", _zoned, has_clock=True),
+    TimeParser(DATE, "try_cast({} AS DATE)".format, has_clock=False),
+    TimeParser(f"{_TIME}Z?", "try_cast({} AS TIMESTAMP)".format, has_clock=True),
+    TimeParser(f"{_TIME}[+-](0[0-9]|1[0-4])(:[0-5][0-9])?", _zoned, has_clock=True),
 )
 _ANY_ISO = (
-    Form(f" *{DATE} *", "try_cast(trim({}) AS DATE)".format, has_clock=False),
-    Form(f" *{REAL_TIME} *", _loosely_zoned, has_clock=True),
+    TimeParser(f" *{DATE} *", "try_cast(trim({}) AS DATE)".format, has_clock=False),
+    TimeParser(f" *{REAL_TIME} *", _loosely_zoned, has_clock=True),
 )
 
 
-def _spelled(form: str) -> Form:
+def _spelled(form: str) -> TimeParser:
     # Any format takes the word `epoch`.
-    return Form(
+    return TimeParser(
         ".*[0-9].*",
         lambda cell: f"try_strptime({cell}, {literal(form)})::TIMESTAMP",
         has_clock=bool(re.search("%-?[HIMSXcT]", form)),
@@ -58,20 +58,20 @@ def _spelled(form: str) -> Form:
     )
 
 
-def spelled_time(formats: Formats, cell: str) -> str:
+def strptime_sql(formats: Formats, cell: str) -> str:
     """SQL for the cell's time where one of the `strptime` formats reads it, else NULL."""
     return _first_fitting(map(_spelled, formats), cell)
 
 
-def _first_fitting(forms: Iterable[Form], cell: str) -> str:
+def _first_fitting(forms: Iterable[TimeParser], cell: str) -> str:
     cases = " ".join(f"WHEN {form.fits(cell)} THEN {form.value(cell)}" for form in forms)
     return f"CASE {cases} END" if cases else "NULL"
 
 
-class ParsedTimes(NamedTuple):
+class TimeProfile(NamedTuple):
     """The forms that a column's cells have, and whether every cell has one."""
 
-    forms: list[Form]
+    forms: list[TimeParser]
     are_all: bool
 
     @property
@@ -85,10 +85,10 @@ class ParsedTimes(NamedTuple):
         return f"CAST({time} AS {self.kind.name})"
 
 
-def survey_moments(cells: Cells, formats: Formats) -> ParsedTimes:
+def profile_times(cells: ColumnCells, formats: Formats) -> TimeProfile:
     """ISO 8601 is read beside the formats."""
     # Most cells are like the first, and each form that is tried in vain costs a pattern.
     quick = sorted(_QUICK_ISO, key=lambda form: not cells.start_like(form.pattern))
     forms = [*map(_spelled, formats), *quick, *_ANY_ISO]
     found = cells.sort(form.fits("cell") for form in forms)
-    return ParsedTimes([form for at, form in enumerate(forms) if at in found], None not in found)
+    return TimeProfile([form for at, form in enumerate(forms) if at in found], None not in found)

@@ -12,30 +12,30 @@ from pathlib import Path
 
 import duckdb
 
+from dqcli.io.formats.context import ReadContext, literal
+from dqcli.io.formats.delimited.layout import Layout, find_layout
+from dqcli.io.formats.file_reader import FileReader, ReadFunction, ReadSource
 from dqcli.io.formats.header import Row
-from dqcli.io.formats.layout import Layout, find_layout
-from dqcli.io.formats.part import Part, PartReader, PartSource
-from dqcli.io.formats.text import MAX_LINE, TextFile
-from dqcli.io.formats.workspace import Workspace, literal
+from dqcli.io.formats.text_file import MAX_LINE, TextFile
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import column_names
 
 
-class DelimitedPart(Part):
+class DelimitedReader(FileReader):
     layout: Layout
 
-    def __init__(self, work: Workspace, path: Path) -> None:
+    def __init__(self, work: ReadContext, path: Path) -> None:
         super().__init__(work, path)
         self.file = TextFile(work, path)
         self.layout, self.sample = find_layout(self.file)
         self.names = column_names(self.layout.header)
         self._top = len(self.layout.above) + self.layout.header_lines
-        self._source: PartSource | None = None
+        self._source: ReadSource | None = None
         self._is_tidy = False
         self._may_skim = True
         self._skimmed = False
 
-    def select(self, positions: Sequence[int]) -> tuple[PartSource, str]:
+    def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:
         self._source = self._source or self._first_source()
         if self._is_tidy:
             return self._source, cells_at(positions)
@@ -73,7 +73,7 @@ class DelimitedPart(Part):
     def has_rows(self) -> bool:
         return super().has_rows() or any(self._rows())
 
-    def _first_source(self) -> PartSource:
+    def _first_source(self) -> ReadSource:
         layout, width = self.layout, len(self.names)
         if layout.spaced or (width == 1 and self._may_miscount_blanks()):
             return self._tidy_source()
@@ -82,7 +82,7 @@ class DelimitedPart(Part):
         as_it_is = self.file.is_utf8 and self._top == 1
         path = self.path if as_it_is else self.file.utf8_copy(skip=self._top)
         options = f"header = {as_it_is}, buffer_size = {_buffer_size(self.work, path)}"
-        return PartSource(path, _reader(width, layout.delimiter, options))
+        return ReadSource(path, _reader(width, layout.delimiter, options))
 
     def _may_miscount_blanks(self) -> bool:
         """Whether blank lines trail, or line ends differ: DuckDB makes NULL rows of both."""
@@ -93,7 +93,7 @@ class DelimitedPart(Part):
             end = (end + text[-80:])[-80:]
         return not end.splitlines()[-1].strip()
 
-    def _tidy_source(self) -> PartSource:
+    def _tidy_source(self) -> ReadSource:
         self._is_tidy = True
         return stage(self.work, self.path, map(itemgetter(1), self._rows()), len(self.names))
 
@@ -152,10 +152,10 @@ def cells_at(positions: Sequence[int], source: str = "records") -> str:
     return f"SELECT {', '.join(f'c{at}' for at in positions) or 'NULL'} FROM {source}"
 
 
-def _reader(width: int, delimiter: str, options: str) -> PartReader:
+def _reader(width: int, delimiter: str, options: str) -> ReadFunction:
     """It gives text columns `c0`, `c1`, ... and guesses nothing."""
     columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
-    return PartReader(
+    return ReadFunction(
         "read_csv",
         f"auto_detect = false, columns = {{{columns}}}, delim = {literal(delimiter)}, "
         f"quote = '\"', escape = '\"', comment = '', "
@@ -163,7 +163,7 @@ def _reader(width: int, delimiter: str, options: str) -> PartReader:
     )
 
 
-def _buffer_size(work: Workspace, path: Path) -> int:
+def _buffer_size(work: ReadContext, path: Path) -> int:
     """A thread that parses less than a row group at a time has its rows copied once more."""
     usual = 16 * MAX_LINE
     if (size := path.stat().st_size) < 4 * usual:
@@ -174,10 +174,10 @@ def _buffer_size(work: Workspace, path: Path) -> int:
     return int(max(usual, min(4 * usual, size // 2 // threads, memory // 8 // threads)))
 
 
-def stage(work: Workspace, origin: Path, rows: Iterable[Row], width: int) -> PartSource:
+def stage(work: ReadContext, origin: Path, rows: Iterable[Row], width: int) -> ReadSource:
     """Write the rows to a scratch file."""
     with work.scratch_file(origin) as copy:
         # The header shows DuckDB the line end before a cell's own line break can mislead it.
         csv.writer(copy).writerows(chain([["c"] * width], rows))
     # Threads cannot always find where a row starts among cells that have line breaks.
-    return PartSource(Path(copy.name), _reader(width, ",", "header = true, parallel = false"))
+    return ReadSource(Path(copy.name), _reader(width, ",", "header = true, parallel = false"))

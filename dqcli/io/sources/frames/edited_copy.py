@@ -19,7 +19,7 @@ class Edit(NamedTuple):
     values: Any
 
 
-def revised(frame: Frame, edits: Mapping[str, Edit], kept: NDArray[Any]) -> Any:
+def edited_copy(frame: Frame, edits: Mapping[str, Edit], kept: NDArray[Any]) -> Any:
     """What was no frame of pandas or Polars comes back as an Arrow table."""
     source = frame.source
     try:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from dqcli.io.formats.workspace import Workspace, full_match, quoted
+from dqcli.io.formats.context import ReadContext, full_match, quoted
 
 
-class Ambiguity(Exception):
+class AmbiguousValue(Exception):
     """A value can be read in two ways, and nothing in the file says which."""
 
     def __init__(self, problem: str, value: str | None, formats: tuple[str, ...] = ()) -> None:
@@ -18,30 +18,30 @@ class Ambiguity(Exception):
         """For a date, the formats that the column may have."""
 
 
-class Cells:
+class ColumnCells:
     """A column's values, NULLs aside. The SQL that its methods take calls each one `cell`."""
 
-    def __init__(self, work: Workspace, source: str, count: str = "count(*)") -> None:
+    def __init__(self, work: ReadContext, source: str, count: str = "count(*)") -> None:
         self.source = source
         self._work = work
         self._count = count
         self._answers: dict[str, list[Any]] = {}
 
     @classmethod
-    def of(cls, work: Workspace, table: str, identifier: str) -> "Cells":
+    def of(cls, work: ReadContext, table: str, identifier: str) -> "ColumnCells":
         column = quoted(identifier)
         return cls(work, f"(SELECT {column} AS cell FROM {table} WHERE {column} IS NOT NULL)")
 
     @cached_property
-    def folded(self) -> "Cells":
+    def folded(self) -> "ColumnCells":
         """The same cells with each value held once, which pays where values are few."""
         table = self._work.new_name()
         values = f"SELECT cell, count(*) AS n FROM {self.source} GROUP BY cell ORDER BY cell"
         self._work.run(f"CREATE TABLE {table} AS {values}")
-        return Cells(self._work, table, "sum(n)")
+        return ColumnCells(self._work, table, "sum(n)")
 
-    def leading(self) -> "Cells":
-        return Cells(self._work, f"(FROM {self.source} LIMIT 1)")
+    def leading(self) -> "ColumnCells":
+        return ColumnCells(self._work, f"(FROM {self.source} LIMIT 1)")
 
     def ask(self, sql: str) -> list[Any]:
         """The cells never change, so no query is run twice."""

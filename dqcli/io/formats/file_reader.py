@@ -8,13 +8,13 @@ from typing import NamedTuple
 import duckdb
 
 from dqcli.io.file_version import file_version
+from dqcli.io.formats.context import ReadContext
+from dqcli.io.formats.delimited.layout import Layout
 from dqcli.io.formats.header import Row
-from dqcli.io.formats.layout import Layout
 from dqcli.io.formats.paths import CHANGED, is_gzip, paths_sql
-from dqcli.io.formats.workspace import Workspace
 
 
-class PartReader(NamedTuple):
+class ReadFunction(NamedTuple):
     """One of DuckDB's functions that read text, and its options."""
 
     function: str
@@ -29,21 +29,21 @@ class PartReader(NamedTuple):
         )
 
 
-class PartSource(NamedTuple):
+class ReadSource(NamedTuple):
     """The file itself or a copy, and what reads it."""
 
     path: Path
-    reader: PartReader
+    reader: ReadFunction
 
 
-class Part(ABC):
+class FileReader(ABC):
     """One file of a table."""
 
     names: list[str]
     sample: Sequence[Row] = ()
     layout: Layout | None = None
 
-    def __init__(self, work: Workspace, path: Path) -> None:
+    def __init__(self, work: ReadContext, path: Path) -> None:
         self.work = work
         self.path = path
         self._version = file_version(path)
@@ -53,7 +53,7 @@ class Part(ABC):
             raise self.work.error(self.path, CHANGED)
 
     @abstractmethod
-    def select(self, positions: Sequence[int]) -> tuple[PartSource, str]:
+    def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:
         """A source, and the query that gets the cells at these positions from its `records`."""
 
     @abstractmethod

@@ -19,7 +19,7 @@ _NO_ROOM = "memory ran out. Raise --memory, or make room in the temporary folder
 _serials = count()
 
 
-class Workspace:
+class ReadContext:
     def __init__(
         self, db: duckdb.DuckDBPyConnection, table: Table, scratch: Callable[[], Path]
     ) -> None:
@@ -106,7 +106,7 @@ def full_match(cell: str, pattern: str) -> str:
     return f"regexp_full_match({cell}, {literal(pattern)})"
 
 
-def without(words: Iterable[str], cell: str) -> str:
+def null_if_in(words: Iterable[str], cell: str) -> str:
     """The cell, or NULL where it is one of the words."""
     listed = literals(words)
     return f"CASE WHEN {cell} NOT IN ({listed}) THEN {cell} END" if listed else cell

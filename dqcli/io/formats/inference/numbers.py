@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from itertools import filterfalse
 from typing import NamedTuple
 
-from dqcli.io.formats.cells import Ambiguity, Cells
-from dqcli.io.formats.workspace import full_match, literal
+from dqcli.io.formats.context import full_match, literal
+from dqcli.io.formats.inference.column_cells import AmbiguousValue, ColumnCells
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import FileOptions
 from dqcli.parsing.numbers import GROUPERS, NUMBER_LIKE, PLAIN, NumberFormat
@@ -37,7 +37,7 @@ def plain_sql(notation: NumberFormat, cell: str) -> str:
     return f"CASE WHEN {fits} THEN {digits} ELSE {other} END"
 
 
-class Figures(NamedTuple):
+class NumberProfile(NamedTuple):
     """What a column holds, when it is read in one notation."""
 
     are_all: bool
@@ -50,12 +50,12 @@ class Figures(NamedTuple):
     """Whether a number has leading zeros, or starts like a phone number."""
 
 
-def survey_figures(cells: Cells, notation: NumberFormat) -> Figures:
+def profile_numbers(cells: ColumnCells, notation: NumberFormat) -> NumberProfile:
     """Most numbers are bare, and meet just one pattern. A second pass is for any other cells."""
     is_bare = full_match("cell", f"-?(0|[1-9][0-9]*)([{notation.decimal}][0-9]+)?")
     odd, whole, scale = _sized(cells, "true", f"if({is_bare}, cell, NULL)", notation.decimal)
     if not odd:
-        return Figures(True, whole, scale)
+        return NumberProfile(True, whole, scale)
     strays, odd_whole, odd_scale, *signs = _sized(
         cells,
         f"NOT {is_bare}",
@@ -65,10 +65,12 @@ def survey_figures(cells: Cells, notation: NumberFormat) -> Figures:
         "contains(lower(digits), 'e')",
         "regexp_matches(digits, '^[+-]?0[0-9]|^[+][0-9]{7,}$')",
     )
-    return Figures(not strays, max(whole, odd_whole), max(scale, odd_scale), *map(bool, signs))
+    return NumberProfile(
+        not strays, max(whole, odd_whole), max(scale, odd_scale), *map(bool, signs)
+    )
 
 
-def _sized(cells: Cells, where: str, digits: str, mark: str, *conditions: str) -> list[int]:
+def _sized(cells: ColumnCells, where: str, digits: str, mark: str, *conditions: str) -> list[int]:
     """The cells with no `digits`; the most before and after the mark; which conditions occur."""
     [found] = cells.ask(
         f"""SELECT count(*) - count(digits), max(if(point > 0, point - 1, strlen(digits))),
@@ -80,7 +82,7 @@ def _sized(cells: Cells, where: str, digits: str, mark: str, *conditions: str) -
     return [int(figure or 0) for figure in found]
 
 
-class Habits(NamedTuple):
+class DecimalMarkHints(NamedTuple):
     """The decimal mark that is usual in this kind of file, and those that its first rows prove."""
 
     usual: str = "."
@@ -137,7 +139,7 @@ def check_marks(options: FileOptions) -> None:
         )
 
 
-def declared_numbers(options: FileOptions) -> NumberFormat | None:
+def declared_number_format(options: FileOptions) -> NumberFormat | None:
     """The notation, where the options state all of it."""
     if not options.thousands:
         return None
@@ -145,11 +147,13 @@ def declared_numbers(options: FileOptions) -> NumberFormat | None:
     return NumberFormat(decimal, options.thousands) if decimal else None
 
 
-def find_numbers(cells: Cells, declared: str | None, habits: Habits) -> NumberFormat:
+def infer_number_format(
+    cells: ColumnCells, declared: str | None, habits: DecimalMarkHints
+) -> NumberFormat:
     """The notation that most of the column's cells prove; the others will be invalid."""
     likely = NumberFormat(declared or habits.settle(habits.usual) or ".")
     is_settled = declared or habits.settle(likely.decimal) == likely.decimal
-    if is_settled and not survey_figures(cells, likely).has_other_notations:
+    if is_settled and not profile_numbers(cells, likely).has_other_notations:
         return likely
     found = cells.tally(f" *({shape.pattern}) *" for shape in _SHAPES)
     shapes = {_SHAPES[at]: rows for at, rows in found.items()}
@@ -173,11 +177,11 @@ def _commonest(votes: Iterable[tuple[str | None, int]]) -> str | None:
     return max(totals, key=totals.__getitem__, default=None)
 
 
-def _settle(cells: Cells, doubtful: list[_Shape], habits: Habits) -> str:
+def _settle(cells: ColumnCells, doubtful: list[_Shape], habits: DecimalMarkHints) -> str:
     decimals = {habits.settle(shape.doubtful or "") for shape in doubtful} or {"."}
     if len(decimals) == 1 and (decimal := decimals.pop()):
         return decimal
-    raise Ambiguity(
+    raise AmbiguousValue(
         "has a mark that may be decimal or stand between thousands. "
         "Name the decimal mark with `file: {decimal: '.'}` or `file: {decimal: ','}`.",
         cells.first(full_match("cell", f" *({doubtful[-1].pattern}) *")),

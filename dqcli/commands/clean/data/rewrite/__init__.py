@@ -1,0 +1,1 @@
+"""Copies an input file in its own format, changing only the repaired cells."""

@@ -1,0 +1,1 @@
+"""Infers the number and date formats of text columns, in DuckDB."""
