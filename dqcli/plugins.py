@@ -1,6 +1,7 @@
 """Registries that find a class by its name, among the built-in ones and installed plugins."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,13 +23,24 @@ class Registry(Mapping[str, T]):
 
     `builtins` maps names to "module:attribute". Other names come from the entry points of `group`,
     which are scanned only on iteration or for a name that is not built in. So a plugin never
-    replaces a built-in.
+    replaces a built-in, nor takes a `reserved` name. Where the classes have a `name` of their own,
+    `is_named` holds a plugin's to that of its entry point.
     """
 
-    def __init__(self, group: str, base: type, builtins: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        group: str,
+        base: type,
+        builtins: Mapping[str, str],
+        *,
+        reserved: Collection[str] = (),
+        is_named: bool = False,
+    ) -> None:
         self.group = group
         self.base = base
         self.builtins = builtins
+        self._reserved = reserved
+        self._is_named = is_named
         self._loaded: dict[str, T] = {}
 
     def __getitem__(self, name: str) -> T:
@@ -48,13 +60,23 @@ class Registry(Mapping[str, T]):
     def __len__(self) -> int:
         return len(self.builtins) + len(self._entry_points)
 
+    def find(self, name: str) -> T | None:
+        """Return a class, or None if the name is unknown or its plugin is broken."""
+        with suppress(PluginError):
+            return self.get(name)
+        return None
+
+    def usable(self) -> Iterator[tuple[str, T]]:
+        """Yield each name with its class, built-ins first, and skip broken plugins."""
+        return ((name, found) for name in self if (found := self.find(name)) is not None)
+
     @cached_property
     def _entry_points(self) -> dict[str, list["EntryPoint"]]:
         from importlib.metadata import entry_points  # Slow to import, and to scan.
 
         found: dict[str, list[EntryPoint]] = {}
         for entry in entry_points(group=self.group):
-            if entry.name not in self.builtins:
+            if entry.name not in self.builtins and entry.name not in self._reserved:
                 found.setdefault(entry.name, []).append(entry)
         return found
 
@@ -73,4 +95,6 @@ class Registry(Mapping[str, T]):
         if not (isinstance(found, type) and issubclass(found, self.base)):
             base = f"{self.base.__module__}.{self.base.__name__}"
             raise PluginError(f"{plugin} is not a subclass of {base}. {remedy}")
+        if self._is_named and getattr(found, "name", None) != name:
+            raise PluginError(f"{plugin} must set name = '{name}' in its class. {remedy}")
         return found

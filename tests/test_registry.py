@@ -51,6 +51,14 @@ def test_a_broken_plugin_fails_only_when_asked_for(install, maps, tmp_path, targ
         maps.get("broken")
 
 
+def test_a_plugin_takes_no_reserved_name_and_goes_by_its_own(install):
+    install("acme", "kept = dqcli.methods.size:Size\nrows = dqcli.methods.size:Size")
+    registry = Registry("dqcli.maps", object, {}, reserved=["kept"], is_named=True)
+    assert (list(registry), list(registry.usable())) == (["rows"], [])
+    with pytest.raises(PluginError, match="must set name = 'rows'"):
+        registry["rows"]
+
+
 def test_two_packages_cannot_share_a_name(install, maps):
     install("acme", "counter = collections:Counter")
     install("zenith", "counter = collections:OrderedDict")
@@ -65,5 +73,17 @@ from dqcli.plugins import Registry
 maps = Registry("dqcli.maps", dict, {"ordered": "collections:OrderedDict"})
 assert "ordered" in maps and maps["ordered"]
 assert "importlib.metadata" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_run_of_builtins_looks_for_no_plugins(folder):
+    folder.write("t.csv", "v\n1\n")
+    defaults = "defaults: {definition: {pattern: x}, expect: {orphans: 0}}"
+    folder.tasks(defaults, A="table: t.csv, column: v, method: amount, mask: true")
+    program = """
+import dqcli, dqcli.plugins
+del dqcli.plugins.Registry._entry_points
+assert dqcli.run().status == "pass"
 """
     subprocess.run([sys.executable, "-c", program], check=True)

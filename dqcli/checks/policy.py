@@ -21,7 +21,7 @@ from dqcli.checks.masks import (
     reads_all,
     tables_in,
 )
-from dqcli.methods.registry import METHODS, METRIC_NAMES
+from dqcli.methods.registry import reveals_values
 from dqcli.model.drift import DISTANCES
 from dqcli.model.origins import Origin
 from dqcli.model.results import MASK, Finding, Result
@@ -285,11 +285,7 @@ def _finding_without_values(finding: Finding, result: Result, hidden: list[str])
 
 
 def _reveals(method: str, metric: str) -> bool:
-    """Whether the metric may equal a value. Any that the catalogue does not list is taken to."""
-    if method not in METHODS or metric in DISTANCES:
-        return False
-    listed = METHODS[method].metrics.get(metric)
-    return listed.reveals if listed else metric not in METRIC_NAMES
+    return metric not in DISTANCES and reveals_values(method, metric)
 
 
 def _union(first: list[str], second: list[str]) -> list[str]:

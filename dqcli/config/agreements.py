@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from dqcli.checks.selection import may_pick_any
 from dqcli.config.reader import NodeReader
 from dqcli.config.yaml_nodes import Node
-from dqcli.methods.registry import METRIC_NAMES, is_metric
+from dqcli.methods.registry import is_metric, metric_names
 from dqcli.model.agreements import DEFAULT_WITHIN_SECONDS, Agreement, Relation
 from dqcli.model.drift import DISTANCES, Margin
 from dqcli.model.errors import suggestion
@@ -64,9 +64,9 @@ class ComparisonKeys(Struct, frozen=True, kw_only=True):
             raise InvalidKey("testId", "Name at least one test.")
         if not any(self.expect):
             raise InvalidKey("expect", "Agree on at least one metric, as in {count: equal}.")
-        known = METRIC_NAMES.union(DISTANCES)
         named = (metric for pairs in self.expect for metric in pairs)
-        for metric in (name for name in named if name not in known and not is_metric(name)):
+        for metric in (name for name in named if name not in DISTANCES and not is_metric(name)):
+            known = {*metric_names(), *DISTANCES}
             raise InvalidKey(
                 "expect", f"There is no metric '{metric}'.{suggestion(metric, sorted(known))}"
             )

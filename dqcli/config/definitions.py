@@ -1,6 +1,6 @@
 """A definition's method and its expectations, in whichever kind of file they stand."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator
 from datetime import date
 from decimal import Decimal
 from functools import partial
@@ -21,6 +21,7 @@ from dqcli.model.expectations import Bound
 from dqcli.model.results import Level
 from dqcli.model.values import Duration
 from dqcli.model.yaml_keys import doc
+from dqcli.plugins import Registry
 
 _LIMIT_TYPES: dict[Scale, Any] = {
     "number": Decimal,
@@ -52,17 +53,18 @@ def read_methods(
     node: Node,
     reader: NodeReader,
     other_keys: Collection[str],
-    catalogue: Mapping[str, type[Method]] = METHODS,
+    methods: Registry[type[Method]] = METHODS,
 ) -> list[Applied]:
     """The definition's method, once for each entry of its `column`."""
     node.mapping("A definition")
-    method = _method_class(node, reader, other_keys, catalogue)
+    method = _method_class(node, reader, other_keys, methods)
     known = ["method", *keys_of(method), *other_keys]
-    # A default may be meant for the tasks of other methods.
-    anyone_knows = {key for each in catalogue.values() for key in keys_of(each)}
-    entries = node.mapping("A definition").items()
+    # A default or an empty key may be meant for the tasks of other methods.
     own = {
-        k: v for k, v in entries if k not in anyone_knows or not (v.is_default or v.value is None)
+        key: value
+        for key, value in node.mapping("A definition").items()
+        if key in known
+        or not ((value.is_default or value.value is None) and key in _all_keys(methods))
     }
     what = f"The method '{method.name}'"
     check_keys(replace(node, value=own), known, what)
@@ -83,20 +85,24 @@ def read_methods(
     ]
 
 
+def _all_keys(methods: Registry[type[Method]]) -> Iterator[str]:
+    """Yield the keys of every method. Plugins are loaded only if the caller reads that far."""
+    return (key for _, method in methods.usable() for key in keys_of(method))
+
+
 def _method_class(
     node: Node,
     reader: NodeReader,
     other_keys: Collection[str],
-    catalogue: Mapping[str, type[Method]],
+    methods: Registry[type[Method]],
 ) -> type[Method]:
     if (named := node.get("method")) is None:
-        every_key = [key for method in catalogue.values() for key in keys_of(method)]
-        check_keys(node, ["method", *other_keys, *every_key], "A definition")
-        raise node.mistake(f"A definition needs the key 'method'.{suggestion('', catalogue)}")
+        check_keys(node, ["method", *other_keys, *_all_keys(methods)], "A definition")
+        raise node.mistake(f"A definition needs the key 'method'.{suggestion('', methods)}")
     name = reader.read(named, str, "'method'")
-    if name.lower() not in catalogue:
-        raise named.mistake(f"There is no method '{name}'.{suggestion(name, catalogue)}")
-    return catalogue[name.lower()]
+    if name.lower() not in methods:
+        raise named.mistake(f"There is no method '{name}'.{suggestion(name, methods)}")
+    return methods[name.lower()]
 
 
 def is_offered(metric: str, node: Node, method: Method) -> bool:

@@ -1,6 +1,6 @@
 """JSON Schema, from the same structs that YAML is read into."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, Literal, get_args, get_origin
 
@@ -11,6 +11,7 @@ from dqcli.config.type_hints import Hint, hint_of, is_struct, keys_of
 from dqcli.config.yaml_nodes import Node
 from dqcli.methods.base import Method
 from dqcli.methods.registry import METHODS
+from dqcli.plugins import Registry
 
 Schema = dict[str, Any]
 
@@ -50,13 +51,13 @@ def struct_schema(struct: type[Struct]) -> Schema:
 
 
 def definition_schema(
-    shared: Iterable[type[Struct]], catalogue: Mapping[str, type[Method]] = METHODS
+    shared: Iterable[type[Struct]], methods: Registry[type[Method]] = METHODS
 ) -> Schema:
     """All methods' keys, narrowed to one method's where `method` is given."""
-    common: Schema = {"method": {"description": "What is measured.", "enum": list(catalogue)}}
+    common: Schema = {"method": {"description": "What is measured.", "enum": list(methods)}}
     for struct in shared:
         common |= struct_schema(struct)["properties"]
-    own = {name: struct_schema(method)["properties"] for name, method in catalogue.items()}
+    own = {name: struct_schema(method)["properties"] for name, method in methods.usable()}
     properties = common | {key: value for keys in own.values() for key, value in keys.items()}
     properties["column"] = _value(hint_of(tuple[str, ...]), True) | {
         "description": properties["column"]["description"]

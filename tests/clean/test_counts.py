@@ -146,7 +146,8 @@ def test_a_new_method_is_counted_or_refused(folder, monkeypatch, aggregate, metr
         def implied(self):
             return {"invalid": NONE}
 
-    monkeypatch.setitem(QUALITY_METHODS, "new", New)
+    monkeypatch.setitem(QUALITY_METHODS.builtins, "new", "")
+    monkeypatch.setitem(QUALITY_METHODS._loaded, "new", New)
     folder.write("t.csv", "n\n-2\n0\n1\n3\n5\n")
     terms = [{"method": "new", "column": "n"}]
     if count is None:

@@ -1,12 +1,11 @@
-"""Every difference between engines, and the relations that queries are built on."""
+"""The registry of SQL dialects, by SQLAlchemy's name for the backend."""
 
 from functools import cache
-from importlib import import_module
 
+from dqcli.plugins import Registry
 from dqcli.sql.dialects.base import Dialect
 
-# By SQLAlchemy's name for the backend.
-DIALECTS = {
+_BUILTINS = {
     "bigquery": "bigquery:BigQuery",
     "clickhousedb": "clickhouse:ClickHouse",
     "databricks": "spark:Databricks",
@@ -23,12 +22,12 @@ DIALECTS = {
     "trino": "trino:Trino",
 }
 
+DIALECTS: Registry[type[Dialect]] = Registry(
+    "dqcli.dialects", Dialect, {name: f"{__package__}.{path}" for name, path in _BUILTINS.items()}
+)
+
 
 @cache
 def dialect_named(backend: str) -> Dialect:
-    """The overrides for a SQLAlchemy backend, or the portable base where there are none."""
-    if backend not in DIALECTS:
-        return Dialect()
-    module, name = DIALECTS[backend].split(":")
-    dialect: Dialect = getattr(import_module(f"dqcli.sql.dialects.{module}"), name)()
-    return dialect
+    """Return a SQLAlchemy backend's dialect, or the standard one if it has none."""
+    return DIALECTS.get(backend, Dialect)()

@@ -4,13 +4,23 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from dqcli.commands.clean.operators.custom import CustomOperator
+from dqcli.commands.clean.scoring.criteria import Smooth
 from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.commands.clean.spec.terms import TermSpec, with_distinct_ids
+from dqcli.methods.base import Method, Subject
 from dqcli.model.errors import MeasureError, Position
+from dqcli.model.kinds import Kind
 from dqcli.model.tables import match_columns
+from dqcli.sql.columns import Column, ColumnType, Reading, Shape
 
-# These methods parse numbers or times, so an ambiguous format is an error.
-_READ_VALUES = ("amount", "range", "smooth", "rule", "sql")
+
+def _reads_values(method: Method, names: Iterable[str]) -> bool:
+    """Whether a method parses numbers or times, so that an ambiguous format is an error."""
+    if method.user_sql() or method.parent() or not method.metrics:
+        return bool(method.user_sql()) or isinstance(method, Smooth)
+    shape = Shape(Column(name, ColumnType(Kind.TEXT)) for name in names)
+    fields = (f for each in method.aggregates(Subject(shape)).values() for f in each.reads() or ())
+    return any(field.reading in (Reading.NUMBER, Reading.TIME) for field in fields)
 
 
 class ColumnRoles:
@@ -26,7 +36,7 @@ class ColumnRoles:
         self.dedupe = (self._found("dedupe", keys.dedupe.key) or names) if keys.dedupe else []
         named = self._read_by(self.terms)
         self.editable = [name for name in named if name not in (*self.key, *self.protect)]
-        self.as_values = self._read_by(t for t in self.terms if t.method.name in _READ_VALUES)
+        self.as_values = self._read_by(t for t in self.terms if _reads_values(t.method, names))
         self.identifying = self._ordered([*named, *self.key])
         self.searched = self._ordered([*named, *self._consulted()]) or list(names[:1])
 

@@ -1,37 +1,34 @@
-"""The built-in operators, by the name that `use` gives them in a spec."""
+"""The registry of repair operators, by the name that `use` gives them in a spec."""
 
 from dqcli.commands.clean.operators.base import Operator
-from dqcli.commands.clean.operators.case_and_missing import BlankMissing, CaseAndSpaces
-from dqcli.commands.clean.operators.dates_and_times import ReformatTimes
-from dqcli.commands.clean.operators.dependency import DependencyOperator
-from dqcli.commands.clean.operators.map_clip_impute import ClipToRange, Impute, MapValues, Nullify
-from dqcli.commands.clean.operators.outliers import ReplaceOutliers
-from dqcli.commands.clean.operators.patterns import FitPattern
-from dqcli.commands.clean.operators.spelling import NearestListed, SimilarValue
-from dqcli.commands.clean.operators.split_swap import SplitCell, SwapCells
-from dqcli.commands.clean.operators.units import StripUnits
+from dqcli.plugins import Registry
 
-OPERATORS: dict[str, type[Operator]] = {
-    operator.name: operator
-    for operator in (
-        DependencyOperator,
-        SimilarValue,
-        NearestListed,
-        CaseAndSpaces,
-        BlankMissing,
-        StripUnits,
-        ReformatTimes,
-        FitPattern,
-        SplitCell,
-        SwapCells,
-        Impute,
-        ReplaceOutliers,
-        MapValues,
-        ClipToRange,
-        Nullify,
-    )
+_BUILTINS = {
+    "dependency": "dependency:DependencyOperator",
+    "similar": "spelling:SimilarValue",
+    "dictionary": "spelling:NearestListed",
+    "case": "case_and_missing:CaseAndSpaces",
+    "missing": "case_and_missing:BlankMissing",
+    "units": "units:StripUnits",
+    "times": "dates_and_times:ReformatTimes",
+    "pattern": "patterns:FitPattern",
+    "split": "split_swap:SplitCell",
+    "swap": "split_swap:SwapCells",
+    "impute": "map_clip_impute:Impute",
+    "outliers": "outliers:ReplaceOutliers",
+    "map": "map_clip_impute:MapValues",
+    "clip": "map_clip_impute:ClipToRange",
+    "nullify": "map_clip_impute:Nullify",
 }
+
+OPERATORS: Registry[type[Operator]] = Registry(
+    "dqcli.operators",
+    Operator,
+    {name: f"{__package__}.{path}" for name, path in _BUILTINS.items()},
+    is_named=True,
+)
 
 
 def default_operators() -> list[Operator]:
-    return [operator() for operator in OPERATORS.values() if operator.is_default]
+    """Return the operators of a spec that lists none. Installing a plugin never changes them."""
+    return [OPERATORS[name]() for name in _BUILTINS if OPERATORS[name].is_default]

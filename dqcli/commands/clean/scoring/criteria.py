@@ -8,6 +8,7 @@ from dqcli.commands.clean.table import TextTable
 from dqcli.methods.base import Method, OnColumn
 from dqcli.methods.registry import METHODS
 from dqcli.model.yaml_keys import doc
+from dqcli.plugins import Registry
 
 
 class Singletons(OnColumn, frozen=True):
@@ -44,10 +45,14 @@ class Python(Method, frozen=True):
 
 
 _NOT_OF_ROWS = ("freshness", "schema", "size", "correlation")
-QUALITY_METHODS: dict[str, type[Method]] = {
-    **{name: method for name, method in METHODS.items() if name not in _NOT_OF_ROWS},
-    **{method.name: method for method in (Singletons, Smooth, Python)},
-}
+QUALITY_METHODS: Registry[type[Method]] = Registry(
+    METHODS.group,
+    Method,
+    {name: path for name, path in METHODS.builtins.items() if name not in _NOT_OF_ROWS}
+    | {method.name: f"{__name__}:{method.__name__}" for method in (Singletons, Smooth, Python)},
+    reserved=(*_NOT_OF_ROWS, "clean"),
+    is_named=True,
+)
 
 
 class Criterion(Struct, frozen=True):

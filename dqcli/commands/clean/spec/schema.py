@@ -18,7 +18,7 @@ def _operator() -> Schema:
     """Return the schema of an operator: its name alone, or a mapping with its keys."""
     use = {"anyOf": [{"enum": list(OPERATORS)}, {"type": "string", "pattern": ":"}]}
     narrowed = []
-    for name, operator in OPERATORS.items():
+    for name, operator in OPERATORS.usable():
         own = struct_schema(operator)
         own["properties"]["use"] = {}
         narrowed.append({"if": {"properties": {"use": {"const": name}}}, "then": own})

@@ -2,13 +2,13 @@
 
 from dqcli.commands.prepare.config.keys import DatasetKeys, FileKeys, synonyms
 from dqcli.commands.prepare.step_base import Step
-from dqcli.commands.prepare.steps.registry import STEPS, step_named
+from dqcli.commands.prepare.steps.registry import STEPS
 from dqcli.config.json_schema import Schema, definition_schema, file_schema, struct_schema
 from dqcli.config.tasks.keys import Scope, Task
 
 
 def prepare_schema() -> Schema:
-    steps = {name: _step(step_named(name)) for name in STEPS}
+    steps = {name: _step(step) for name, step in STEPS.usable()}
     one_step = {"type": "object", "properties": steps, "additionalProperties": False}
     dataset = struct_schema(DatasetKeys)
     dataset["properties"]["steps"] |= _list_of(one_step | {"maxProperties": 1}, {"enum": [*steps]})

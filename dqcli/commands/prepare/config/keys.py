@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Struct, field
 
 from dqcli.commands.prepare.step_base import Input, Step
-from dqcli.commands.prepare.steps.registry import STEPS, step_named
+from dqcli.commands.prepare.steps.registry import STEPS
 from dqcli.config.project import CommonKeys
 from dqcli.config.reader import NodeReader
 from dqcli.config.type_hints import keys_of
@@ -78,7 +78,7 @@ def read_step(node: Node, reader: NodeReader) -> Step:
     ((name, body),) = entries.items()
     if name not in STEPS:
         raise body.mistake(f"There is no step '{name}'.{suggestion(name, STEPS, most=30)}")
-    step, what = step_named(name), f"The step '{name}'"
+    step, what = STEPS[name], f"The step '{name}'"
     if not step.is_always_short and isinstance(body.value, dict):
         renamed = {word: key for word, key in synonyms(step).items() if key not in body.value}
         body = Node({renamed.get(key, key): v for key, v in body.value.items()}, body.position)

@@ -1,15 +1,13 @@
-"""Finds a step's class by its name in YAML: `pivot` is `PivotStep` in pivot.py."""
+"""The registry of preparation steps. The built-in step `pivot` is `PivotStep` in pivot.py."""
 
-from importlib import import_module
 from pkgutil import iter_modules
 
 from dqcli.commands.prepare.step_base import Step
 from dqcli.commands.prepare.steps import __path__ as folder
+from dqcli.plugins import Registry
 
-STEPS = [module.name for module in iter_modules(folder) if module.name != "registry"]
+_NAMES = [module.name for module in iter_modules(folder) if module.name != "registry"]
 
-
-def step_named(name: str) -> type[Step]:
-    """Import a step's class. Only those in use are imported, since some need NumPy."""
-    step: type[Step] = getattr(import_module(f"{__package__}.{name}"), f"{name.capitalize()}Step")
-    return step
+STEPS: Registry[type[Step]] = Registry(
+    "dqcli.steps", Step, {name: f"{__package__}.{name}:{name.capitalize()}Step" for name in _NAMES}
+)
