@@ -40,7 +40,6 @@ _TABLES = sa.text("""
 
 class Redshift(CloudDialect):
     driver_package = "sqlalchemy-redshift"
-    bills_by_scan = True
     max_scale = 37
     writes_parameters_out = True
     # It may prove otherwise, since constants alone are compared by its leader node.

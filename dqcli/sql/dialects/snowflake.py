@@ -34,7 +34,6 @@ class Snowflake(CloudDialect):
     driver_package = "snowflake-sqlalchemy"
     has_catalogs = True
     connections = 4
-    bills_by_scan = True
     max_scale = 37
     # The driver writes times and decimals as text, which a comparison would round.
     writes_parameters_out = True

@@ -35,7 +35,6 @@ class Databricks(Dialect):
     driver_package = "databricks-sqlalchemy"
     has_catalogs = True
     connections = 2
-    bills_by_scan = True
     # Planning takes long where a query has many columns.
     tests_per_scan = 50
     patterns = PERL
@@ -95,7 +94,6 @@ class Spark(Databricks):
 
     driver_package = "pyhive[hive_pure_sasl]"
     tells_collations = True
-    bills_by_scan = False
     spellings = replace(
         Databricks.spellings, fingerprint="CASE WHEN {0} IS NOT NULL THEN xxhash64({0}) END"
     )
