@@ -155,7 +155,7 @@ def test_a_data_set_can_use_what_another_learned(db, same):
 
 
 def test_random_values_are_drawn_once(db):
-    draw = "rand()" if db.engine == "mariadb" else "random()"
+    draw = "rand()" if db.engine in ("mariadb", "mysql") else "random()"
     found = db.prepared(
         f"derive: {{r: {draw}, again: r}}",
         "rescale: {column: r, method: minmax, as: share}",
