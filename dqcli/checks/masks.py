@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from dqcli.io.formats.registry import names_a_file
 from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import mentioned_columns, tokens, unquoted
-from dqcli.model.tables import Table, fold_name, matches, names_a_file
+from dqcli.model.tables import Table, fold_name, matches
 from dqcli.sql.connect import file_of, parse_url
 
 ALL_COLUMNS = ("*",)

@@ -32,7 +32,7 @@ class OutputPath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         from pathlib import Path
 
-        from dqcli.model.tables import names_a_file
+        from dqcli.io.formats.registry import names_a_file
 
         name = str(value).lower()
         is_input = name.endswith((".yaml", ".yml", ".sqlite", ".db", ".duckdb")) or names_a_file(

@@ -13,10 +13,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.cli.exits import exit_code
+from dqcli.io.publish.draft import atomic_write
 from dqcli.io.sources.input_files import access_of_databases
 from dqcli.model.errors import DqError, SpecError
 from dqcli.model.file_access import Access
-from dqcli.model.files import atomic_write
 from dqcli.model.results import CommandReport
 from dqcli.report.junit import Case, junit
 from dqcli.report.text import Line, render

@@ -11,8 +11,9 @@ from dqcli.checks.masks import ALL_COLUMNS, ANY_SOURCE, Mask, database_of, only_
 from dqcli.config.project import Location, Project, local_path
 from dqcli.config.reader import NodeReader
 from dqcli.config.yaml_nodes import Node
+from dqcli.io.formats.registry import names_a_file
 from dqcli.model.errors import SpecError
-from dqcli.model.tables import FileOptions, Table, names_a_file
+from dqcli.model.tables import FileOptions, Table
 
 
 class _Keys(Struct, frozen=True):

@@ -17,12 +17,13 @@ from dqcli.config.recipients import Recipients, read_recipients
 from dqcli.config.type_hints import keys_of
 from dqcli.config.variables import UnsetVariable, Variables
 from dqcli.config.yaml_nodes import Node, read_yaml
+from dqcli.io.formats.registry import names_a_file
 from dqcli.methods.base import Parent
 from dqcli.model.display import printable
 from dqcli.model.errors import MeasureError, Position, SpecError, suggestion
 from dqcli.model.settings import ByteSize, Settings
 from dqcli.model.sources import SourceUrl
-from dqcli.model.tables import FileOptions, Table, names_a_file
+from dqcli.model.tables import FileOptions, Table
 from dqcli.model.values import Duration
 from dqcli.model.yaml_keys import Url, doc
 from dqcli.sql.connect import is_known_url

@@ -11,9 +11,6 @@ from msgspec import Struct, field
 from dqcli.model.errors import MeasureError, suggestion
 from dqcli.model.yaml_keys import doc
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl")
-FILE_SUFFIXES = (*TEXT_SUFFIXES, *(f"{end}.gz" for end in TEXT_SUFFIXES), ".parquet", ".xlsx")
-
 TypeName = Literal["number", "text", "date", "timestamp", "boolean"]
 
 
@@ -47,10 +44,6 @@ class Table(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.database}.{self.name}" if self.database else self.name
-
-
-def names_a_file(table: str) -> bool:
-    return table.lower().endswith(FILE_SUFFIXES)
 
 
 def fold_name(name: str) -> str:

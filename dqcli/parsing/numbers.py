@@ -18,6 +18,9 @@ GROUPERS = _SPACES + _APOSTROPHES
 _GROUPED = f"[0-9]{{1,3}}([.,{GROUPERS}][0-9]{{2,3}})*[.,{GROUPERS}][0-9]{{3}}"
 NUMBER_LIKE = f" *[+-]?([0-9]*|{_GROUPED})([.,][0-9]*)?([eE][+-]?[0-9]+)? *"
 """Matches a number in any format, and little else."""
+JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+"""Matches a JSON number, and so not a code such as 007."""
+SPREADSHEET_DIGITS = 15
 
 
 class NumberFormat(NamedTuple):
@@ -69,6 +72,12 @@ def plain_from_any(text: str) -> str | None:
     grouped = (each for each in _FORMATS if any(mark in text for mark in each.separators))
     readings = (each.plain(text) for each in (*grouped, PLAIN, NumberFormat(",")))
     return next(filter(None, readings), None)
+
+
+def is_spreadsheet_number(text: str) -> bool:
+    """Tell whether a spreadsheet can hold a text as a number, with all its digits."""
+    is_short = sum(map(str.isdigit, text)) <= SPREADSHEET_DIGITS
+    return bool(is_short and JSON_NUMBER.fullmatch(text)) and math.isfinite(float(text))
 
 
 @cache

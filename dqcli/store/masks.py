@@ -15,12 +15,13 @@ from msgspec.structs import asdict, replace
 
 from dqcli.checks.masks import ALL_COLUMNS, ANY_SOURCE, DeclaredMasks, Mask, stamp_of
 from dqcli.config.variables import Variables
+from dqcli.io.formats.registry import names_a_file
 from dqcli.model.agreements import Declaration
 from dqcli.model.errors import SpecError, StoreError
 from dqcli.model.json_codec import from_typed_json, typed_json
 from dqcli.model.origins import pack_table, unpack_table
 from dqcli.model.results import MASK, Result
-from dqcli.model.tables import Table, names_a_file
+from dqcli.model.tables import Table
 from dqcli.store import tables
 from dqcli.store.tables import key_of
 

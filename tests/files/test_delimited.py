@@ -214,10 +214,12 @@ def test_a_file_is_parsed_again_only_for_a_new_column(folder):
 def test_reading_imports_no_array_library(folder):
     folder.write("t.csv", PLAIN)
     script = """
-import sys, duckdb
-from dqcli.io.formats.registry import open_file
+import pathlib, sys, duckdb
+from dqcli.io.formats.context import ReadContext
+from dqcli.io.formats.registry import format_of
 from dqcli.model.tables import Table
-table = open_file(duckdb.connect(), Table(sys.argv[1]), None)
+context = ReadContext(duckdb.connect(), Table(sys.argv[1]), None)
+table = format_of(sys.argv[1]).read(context, [pathlib.Path(sys.argv[1])])
 [table.kind(name) for name in table.names]
 assert not {"numpy", "pandas", "pyarrow"} & set(sys.modules)
 """

@@ -69,8 +69,8 @@ def test_a_full_disk_leaves_the_earlier_files_whole(folder):
 def test_a_kill_leaves_no_draft_and_a_rewrite_keeps_permissions(folder):
     folder.write("out/r.html", "earlier").chmod(0o600)
     killed = (
-        "import os, pathlib, dqcli.model.files as files\n"
-        "with files.written_whole(pathlib.Path('out/r.html')) as file:\n"
+        "import os, pathlib, dqcli.io.publish.draft as draft\n"
+        "with draft.atomic_write(pathlib.Path('out/r.html')) as file:\n"
         "    file.write('half' * 9999); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", killed]).returncode == -9

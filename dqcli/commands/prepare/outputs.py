@@ -12,22 +12,15 @@ import sqlalchemy as sa
 from dqcli.commands.prepare.config.datasets import DatasetOutput
 from dqcli.commands.prepare.query import casts
 from dqcli.commands.prepare.query.cte import INTEGER, Cte, SelectItem
+from dqcli.io.formats.base import FileFormat, Rows, WriteOptions
+from dqcli.io.formats.paths import is_gzip
+from dqcli.io.formats.registry import format_of, suffix_of
 from dqcli.io.publish.files import Files
 from dqcli.io.publish.tables import Target
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import STAR, Expr, Named
-
-_SHEET_ROWS = 2**20
-_FORMATS = {
-    ".csv": "FORMAT csv, HEADER",
-    ".txt": "FORMAT csv, HEADER",
-    ".tsv": "FORMAT csv, HEADER, DELIMITER '\t'",
-    ".json": "FORMAT json, ARRAY",
-    ".jsonl": "FORMAT json",
-    ".parquet": "FORMAT parquet",
-}
 
 
 def draft_table(rows: Cte, output: DatasetOutput, target: Target, *, is_read_again: bool) -> int:
@@ -66,15 +59,14 @@ def draft_view(rows: Cte, output: DatasetOutput, target: Target) -> None:
 
 
 def draft_file(rows: Cte, output: DatasetOutput, files: Files) -> int:
-    """Have DuckDB write a file's draft, and return its number of rows."""
-    suffix = Path(output.table.name.lower().removesuffix(".gz")).suffix
+    """Write a file's draft, by DuckDB if it knows the format, and return its number of rows."""
+    name = output.table.name
+    format = format_of(name)
     with files.writing(output.path) as draft:
-        if suffix == ".xlsx":
-            return _write_workbook(rows, draft, output.path.name)
-        rows = _without_huge_integers(rows) if suffix == ".parquet" else rows
-        options = _FORMATS[suffix] + ", COMPRESSION gzip" * output.table.name.lower().endswith(
-            ".gz"
-        )
+        if format.copy_options is None:
+            return _write_fetched(rows, format, draft, output.path)
+        rows = _without_huge_integers(rows) if suffix_of(name) == "parquet" else rows
+        options = format.copy_options + ", COMPRESSION gzip" * is_gzip(Path(name))
         path = draft.name.replace("'", "''")
         to = f"'{path}' ({options}, USE_TMP_FILE false)"
         with _as_os_error(draft.name):
@@ -108,22 +100,19 @@ def _sorted(rows: Cte) -> Cte:
     return rows.with_columns({}, f"ORDER BY {', '.join(order)}") if order else rows
 
 
-def _write_workbook(rows: Cte, draft: BinaryIO, name: str) -> int:
-    from dqcli.io.formats.excel.writer import write_workbook
-
-    rows = _sorted(rows)
-    values = map(_for_a_sheet, repeat(rows), rows.names, rows.describe())
-    found = rows.fetch(rows.select(*values).limit(_SHEET_ROWS))
-    if len(found) == _SHEET_ROWS:
+def _write_fetched(rows: Cte, format: FileFormat, draft: BinaryIO, path: Path) -> int:
+    rows, most = _sorted(rows), format.max_rows
+    values = map(_plain_value, repeat(rows), rows.names, rows.describe())
+    found = rows.fetch(rows.select(*values).limit(most and most + 1))
+    if most and len(found) > most:
         raise MeasureError(
-            f"A sheet holds {_SHEET_ROWS - 1:,} rows, and {name} would have more. "
-            "Write it as CSV or Parquet."
+            f"{path.name} can hold {most:,} rows, and would have more. Write it as CSV or Parquet."
         )
-    write_workbook([rows.names, *found], draft, name)
+    format.write(Rows(rows.names, found), draft, WriteOptions(path))
     return len(found)
 
 
-def _for_a_sheet(rows: Cte, column: str, type: ColumnType) -> Expr:
+def _plain_value(rows: Cte, column: str, type: ColumnType) -> Expr:
     read = rows.dialect.text if type.kind in (Kind.TEXT, Kind.OTHER) else rows.dialect.in_utc
     return read(rows.cell(column), type)
 

@@ -1,6 +1,5 @@
 """`--failures`: each failing test's offending rows, in a file of its own."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
@@ -10,8 +9,9 @@ from urllib.parse import quote
 
 from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.execution.offending_rows import offending_rows, unmarked_rows
+from dqcli.io.formats.delimited.writer import write_delimited
+from dqcli.io.publish.draft import atomic_write
 from dqcli.model.errors import MeasureError, as_measure_error
-from dqcli.model.files import atomic_write, escape_formula
 from dqcli.model.results import Report
 
 Row = Sequence[str | None]
@@ -47,7 +47,7 @@ class FailureFiles:
             if parts := _parts(verdicts):
                 header = verdicts.policy.shown_names(check.table, [*verdicts.job.relation.columns])
                 with atomic_write(path, self._report.access) as file:
-                    csv.writer(file).writerows(_cells(header, parts))
+                    write_delimited(file, _rows(header, parts), escape_formulas=True)
                 self._report.files.append(str(path))
             else:
                 path.unlink(missing_ok=True)
@@ -76,6 +76,6 @@ def _parts(verdicts: ResultBuilder) -> list[Iterator[Row]]:
     return parts if job.error else parts + verdicts.unjudged.offending_rows()
 
 
-def _cells(header: Iterable[str], parts: list[Iterator[Row]]) -> Iterator[Row]:
+def _rows(header: Iterable[str], parts: list[Iterator[Row]]) -> Iterator[Row]:
     with as_measure_error():
-        yield from (list(map(escape_formula, row)) for row in chain([list(header)], *parts))
+        yield from chain([list(header)], *parts)

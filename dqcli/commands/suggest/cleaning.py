@@ -14,6 +14,7 @@ from dqcli.commands.suggest.profile import TableProfile
 from dqcli.commands.suggest.proposals import pattern_found
 from dqcli.commands.suggest.references import title
 from dqcli.commands.suggest.yaml_writer import comment, document, entries, item
+from dqcli.io.formats.registry import suffix_of
 from dqcli.model.display import plural
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
@@ -58,7 +59,8 @@ def _outputs(table: Table) -> dict[str, Any]:
         return {"output": output, "changes": re.sub(r"\W", "_", table.name) + "_changes.csv"}
     is_glob = not Path(table.name).is_file()
     name = "cleaned/{name}" if is_glob else title(table)
-    ending = re.sub(r"\.xlsx$", ".csv", re.findall(r"\.\w+(?:\.gz)?$", table.name.lower())[0])
+    suffix = suffix_of(table.name)
+    ending = ".csv" if suffix == "xlsx" else f".{suffix}"
     return {"output": {"table": f"{name}_cleaned{ending}"}, "changes": f"{name}_changes.csv"}
 
 

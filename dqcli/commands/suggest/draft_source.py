@@ -12,11 +12,12 @@ from dqcli.config.project import DEFAULT_TASKS, Project, read_source
 from dqcli.config.reader import NodeReader
 from dqcli.config.variables import Variables
 from dqcli.config.yaml_nodes import Node, parse_yaml
+from dqcli.io.formats.registry import names_a_file
 from dqcli.io.sources.sources import Sources
 from dqcli.io.sources.table_lookup import match_tables
 from dqcli.model.errors import Position, SpecError, suggestion
 from dqcli.model.settings import Settings
-from dqcli.model.tables import FileOptions, Table, names_a_file
+from dqcli.model.tables import FileOptions, Table
 from dqcli.store.tables import schema as store_schema
 
 _STORES_OWN = {*store_schema.tables, "dq_results"}

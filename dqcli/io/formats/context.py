@@ -21,19 +21,27 @@ _serials = count()
 
 class ReadContext:
     def __init__(
-        self, db: duckdb.DuckDBPyConnection, table: Table, scratch: Callable[[], Path]
+        self, database: duckdb.DuckDBPyConnection, table: Table, scratch: Callable[[], Path]
     ) -> None:
         self.table = table
         self.options = table.file
-        self._db = db
+        self.database = database
         self._scratch = scratch
 
     def run(self, sql: str) -> list[Any]:
         """Run on the caller's own connection, which the caller locks and may interrupt."""
-        return self._db.execute(sql).fetchall()
+        return self.database.execute(sql).fetchall()
 
     def new_name(self) -> str:
         return f"dq_file_{next(_serials)}"
+
+    def load_arrow(self, rows: Any) -> tuple[str, list[str]]:
+        """Copy an Arrow table into DuckDB. Return the copy's name and its columns' types."""
+        table = self.new_name()
+        self.database.register(f"{table}_arrow", rows)
+        self.run(f"CREATE TABLE {table} AS FROM {table}_arrow")
+        self.database.unregister(f"{table}_arrow")
+        return table, [type for _, type, *_ in self.run(f"DESCRIBE {table}")]
 
     @cached_property
     def encoding(self) -> str:

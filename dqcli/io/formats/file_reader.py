@@ -43,14 +43,14 @@ class FileReader(ABC):
     sample: Sequence[Row] = ()
     layout: Layout | None = None
 
-    def __init__(self, work: ReadContext, path: Path) -> None:
-        self.work = work
+    def __init__(self, context: ReadContext, path: Path) -> None:
+        self.context = context
         self.path = path
         self._version = file_version(path)
 
     def check_unchanged(self) -> None:
         if file_version(self.path) != self._version:
-            raise self.work.error(self.path, CHANGED)
+            raise self.context.error(self.path, CHANGED)
 
     @abstractmethod
     def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:

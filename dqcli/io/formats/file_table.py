@@ -36,19 +36,20 @@ class FileTable(ABC):
     A column's notation and kind are decided from all of its cells, once.
     """
 
-    def __init__(self, work: ReadContext, paths: list[Path], names: list[str]) -> None:
+    def __init__(self, context: ReadContext, paths: list[Path], names: list[str]) -> None:
         self.paths = paths
         self.names = names
-        self.options = work.options
+        self.options = context.options
         self.native: dict[str, str] = {}
         """DuckDB's type for each column, in formats that have types. Others are all VARCHAR."""
         self.layouts: dict[Path, Layout] = {}
         """How each file is laid out, for delimited text."""
         self.unreadable: dict[str, tuple[Path, str]] = {}
         """For each column that cannot be read whole, a file and what is wrong with it."""
-        self._work = work
+        self._context = context
+        self._identifiers = {name: f"c{at}" for at, name in enumerate(names)}
         self._cells = cache(
-            lambda name: ColumnCells.of(work, self.read([name]), self.identifier(name))
+            lambda name: ColumnCells.of(context, self.read([name]), self.identifier(name))
         )
         self.number_notation = cache(partial(self._decide, self._find_numbers))
         self.date_formats = cache(partial(self._decide, self._find_times))
@@ -57,9 +58,9 @@ class FileTable(ABC):
         self.kind = cache(partial(self._decide, self._find_kind))
         self.padded = cache(partial(self._decide, self._is_padded))
 
-    @abstractmethod
     def identifier(self, name: str) -> str:
-        """The column's unquoted name in what `read` returns."""
+        """Return a column's unquoted name in what `read` returns."""
+        return self._identifiers[name]
 
     @abstractmethod
     def _read(self, columns: Collection[str]) -> str: ...
@@ -68,7 +69,7 @@ class FileTable(ABC):
         """SQL for a FROM clause that has at least these columns, in the file's order."""
         for name in columns:
             if name in self.unreadable:
-                raise self._work.error(*self.unreadable[name])
+                raise self._context.error(*self.unreadable[name])
         return self._read(columns)
 
     def declared_kind(self, name: str) -> Kind | None:
@@ -118,12 +119,12 @@ class FileTable(ABC):
         except AmbiguousValue as ambiguity:
             path, line = self._locate(name, ambiguity.value)
             problem = f"a value in column '{name}' {ambiguity}"
-            raise self._work.error(path, problem, line=line, quoting=ambiguity.value) from None
+            raise self._context.error(path, problem, line=line, quoting=ambiguity.value) from None
         except duckdb.Error as error:
-            raise self._work.engine_error(self.paths[0], error) from error
+            raise self._context.engine_error(self.paths[0], error) from error
 
     def _find_numbers(self, name: str, cells: ColumnCells) -> NumberFormat:
-        options = self._work.options
+        options = self._context.options
         notation = declared_number_format(options)
         # Text in a typed format means what it would in a database.
         if self.native and not notation and not options.decimal:
@@ -135,9 +136,9 @@ class FileTable(ABC):
         return PLAIN if has_points and notation.decimal == "," else notation
 
     def _find_times(self, name: str, cells: ColumnCells) -> Formats:
-        declared = self._work.options.dates
+        declared = self._context.options.dates
         for form in declared:
-            check_format(self._work, form)
+            check_format(self._context, form)
         return declared if declared or self.native else infer_date_formats(_as_times(cells))
 
     def _survey_figures(self, name: str, cells: ColumnCells) -> NumberProfile:
@@ -147,7 +148,7 @@ class FileTable(ABC):
         return profile_times(_as_times(cells), self.date_formats(name))
 
     def _find_kind(self, name: str, cells: ColumnCells) -> Kind:
-        options = self._work.options
+        options = self._context.options
         if declared := self.declared_kind(name):
             return declared
         if cells.first() is None:

@@ -6,14 +6,18 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import compress, islice
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 import duckdb
 
+from dqcli.io.formats.base import FileFormat, Rows, WriteOptions
 from dqcli.io.formats.context import MAX_COLUMNS, ReadContext, literal, literals, null_if_in
 from dqcli.io.formats.file_reader import FileReader, ReadFunction, ReadSource
-from dqcli.io.formats.text_file import TextFile
+from dqcli.io.formats.text_file import TextFile, text_output
+from dqcli.io.formats.untyped_table import UntypedTable
+from dqcli.model.kinds import Kind
 from dqcli.model.tables import column_names
+from dqcli.parsing.numbers import JSON_NUMBER
 
 MAX_RECORD = 16_000_000
 
@@ -27,10 +31,34 @@ _FAULTS = {
 }
 
 
+class Json(FileFormat):
+    copy_options = "FORMAT json, ARRAY"
+    # What is written before, between and after the records.
+    punctuation = ("[\n", ",\n", "\n]\n")
+
+    def read(self, context: ReadContext, paths: list[Path]) -> UntypedTable:
+        return UntypedTable(context, [JsonReader(context, path) for path in paths])
+
+    def write(self, rows: Rows, draft: BinaryIO, options: WriteOptions) -> None:
+        keys = [f"{json.dumps(name, ensure_ascii=False)}: " for name in rows.names]
+        start, between, end = self.punctuation
+        with text_output(draft, options.path, options.encoding) as out:
+            out.write(start)
+            for number, row in enumerate(rows):
+                members = ", ".join(map(_member, keys, row, rows.kinds))
+                out.write(f"{between if number else ''}{{{members}}}")
+            out.write(end)
+
+
+class JsonLines(Json):
+    copy_options = "FORMAT json"
+    punctuation = ("", "\n", "\n")
+
+
 class JsonReader(FileReader):
-    def __init__(self, work: ReadContext, path: Path) -> None:
-        super().__init__(work, path)
-        self.file = TextFile(work, path, MAX_RECORD)
+    def __init__(self, context: ReadContext, path: Path) -> None:
+        super().__init__(context, path)
+        self.file = TextFile(context, path, MAX_RECORD)
         form = self._find_format()
         self.is_lines, self._is_array = form == "newline_delimited", form == "array"
         self._source = ReadSource(
@@ -49,14 +77,14 @@ class JsonReader(FileReader):
     def _find_format(self) -> str:
         start = "".join(islice(filter(str.strip, self.file.blocks()), 4)).strip()
         if not start:
-            raise self.work.error(self.path, "the file is empty.")
+            raise self.context.error(self.path, "the file is empty.")
         if not start.startswith("["):
             first = start.partition("\n")[0].rstrip()
             is_lines = first.startswith("{") and first.endswith("}") and "\r" not in first
             return "newline_delimited" if is_lines else "unstructured"
         # DuckDB accepts an array that was cut off after a comma.
         if not deque(filter(None, map(str.rstrip, self.file.blocks())), 1)[0].endswith("]"):
-            raise self.work.error(self.path, f"its array is not closed at the end. {_SHAPE}")
+            raise self.context.error(self.path, f"its array is not closed at the end. {_SHAPE}")
         return "array"
 
     def _survey(self) -> dict[str, set[str]]:
@@ -76,7 +104,7 @@ class JsonReader(FileReader):
         types: dict[str, set[str]] = {key: set() for (keys,) in self._first_keys() for key in keys}
         for key, type_name in sorted(found or ()):
             types.setdefault(key, set()).add(type_name)
-        self.work.check_width(self.path, len(types))
+        self.context.check_width(self.path, len(types))
         return types
 
     def _refuse_record(self, fault: str) -> NoReturn:
@@ -84,7 +112,7 @@ class JsonReader(FileReader):
         [(record,)] = self._run(f"SELECT json FROM ({keyed}) WHERE {fault} LIMIT 1")
         lines = enumerate(self.file.lines() if self.is_lines else (), 1)
         line = next((at for at, text in lines if text.strip() == record.strip()), None)
-        raise self.work.error(self.path, _FAULTS[fault], line=line, quoting=record)
+        raise self.context.error(self.path, _FAULTS[fault], line=line, quoting=record)
 
     def _refuse_wrapper(self) -> None:
         """A table inside one object, by columns or under a key, would pass for one full row."""
@@ -94,18 +122,18 @@ class JsonReader(FileReader):
                 f"it is one object with nothing but lists or objects in it. {_SHAPE} "
                 "From pandas, write it with orient='records'."
             )
-            raise self.work.error(self.path, problem)
+            raise self.context.error(self.path, problem)
 
     def _first_keys(self) -> list[Any]:
         return self._run(f"SELECT json_keys(json) FROM {self._records} LIMIT 100")
 
     def _run(self, sql: str) -> list[Any]:
         try:
-            return self.work.run(sql)
+            return self.context.run(sql)
         except duckdb.InvalidInputException as error:
             self.recover(error)
         except duckdb.Error as error:
-            raise self.work.engine_error(self.path, error) from error
+            raise self.context.engine_error(self.path, error) from error
 
     def has_rows(self) -> bool:
         return bool(self.keys or self._first_keys())
@@ -134,7 +162,9 @@ class JsonReader(FileReader):
         if "VARCHAR" not in self.types[self.keys[position]]:
             return False
         pointer = literal(_pointer(self.keys[position]))
-        text = null_if_in(("", *self.work.options.nulls), f"json_extract_string(json, {pointer})")
+        text = null_if_in(
+            ("", *self.context.options.nulls), f"json_extract_string(json, {pointer})"
+        )
         is_string = f"json_type(json, {pointer}) = 'VARCHAR' AND {text} IS NOT NULL"
         return bool(self._run(f"SELECT 1 FROM {self._records} WHERE {is_string} LIMIT 1"))
 
@@ -155,17 +185,23 @@ class JsonReader(FileReader):
                     self._check(text, 0)
         if "maximum_object_size" in str(error):
             problem = f"a record is longer than the limit of {MAX_RECORD:,} bytes. {_SHAPE}"
-            raise self.work.error(self.path, problem)
-        raise self.work.engine_error(self.path, error) from error
+            raise self.context.error(self.path, problem)
+        raise self.context.engine_error(self.path, error) from error
 
     def _check(self, text: str, lines_above: int) -> None:
         try:
             json.loads(text, parse_int=str)
         except json.JSONDecodeError as error:
             problem = f"this is not valid JSON ({error.msg}). {_SHAPE}"
-            raise self.work.error(self.path, problem, line=lines_above + error.lineno) from None
+            raise self.context.error(self.path, problem, line=lines_above + error.lineno) from None
         except RecursionError:
             return
+
+
+def _member(key: str, cell: str | None, kind: Kind) -> str:
+    is_number = cell and kind.is_number and JSON_NUMBER.fullmatch(cell)
+    is_bare = is_number or (kind is Kind.BOOLEAN and cell in ("true", "false"))
+    return f"{key}{cell if is_bare else json.dumps(cell, ensure_ascii=False)}"
 
 
 def _pointer(key: str) -> str:

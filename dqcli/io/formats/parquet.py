@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import BinaryIO
 
 import duckdb
 
 from dqcli.io.file_version import file_version
+from dqcli.io.formats.base import FileFormat, Rows, WriteOptions
 from dqcli.io.formats.context import ReadContext, null_if_in, quoted
 from dqcli.io.formats.file_table import FileTable
 from dqcli.io.formats.paths import CHANGED, paths_sql
@@ -17,9 +19,24 @@ from dqcli.sql.dialects.duckdb import DuckDB
 _Node = tuple[str, int]
 
 
+class Parquet(FileFormat):
+    copy_options = "FORMAT parquet"
+
+    def read(self, context: ReadContext, paths: list[Path]) -> FileTable:
+        return ParquetTable(context, paths)
+
+    def write(self, rows: Rows, draft: BinaryIO, options: WriteOptions) -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        table, large = rows.to_arrow(), pa.large_string()
+        plain = [f.with_type(pa.string()) if f.type == large else f for f in table.schema]
+        pq.write_table(table.cast(pa.schema(plain)), draft)
+
+
 class ParquetTable(FileTable):
-    def __init__(self, work: ReadContext, paths: list[Path]) -> None:
-        super().__init__(work, paths, [])
+    def __init__(self, context: ReadContext, paths: list[Path]) -> None:
+        super().__init__(context, paths, [])
         self._versions = {path: file_version(path) for path in paths}
         self._files = paths_sql(paths)
         partitions = self._partition_keys()
@@ -28,41 +45,38 @@ class ParquetTable(FileTable):
             f"hive_partitioning = {bool(partitions)})"
         )
         try:
-            described = work.run(f"DESCRIBE FROM {self._source}")
+            described = context.run(f"DESCRIBE FROM {self._source}")
             nodes = self._top_level_nodes()
         except duckdb.Error as error:
-            raise work.engine_error(Path(work.table.name), error) from error
+            raise context.engine_error(Path(context.table.name), error) from error
         columns = {file: [name for name, _ in own] for file, own in nodes.items()}
         types = {identifier: type_name for identifier, type_name, *_ in described}
         self._identifiers = _identify(list(types), list(columns.values()), partitions)
         self.names = list(self._identifiers)
         self.native = {name: types[self._identifiers[name]] for name in self.names}
-        work.check_width(paths[0], len(self.names))
+        context.check_width(paths[0], len(self.names))
         if len(paths) > 1:
             self._find_lacking(columns, partitions)
         self._refuse_long_decimals(nodes)
         self._apply_nulls()
 
-    def identifier(self, name: str) -> str:
-        return self._identifiers[name]
-
     def check_unchanged(self) -> None:
         for path, first in self._versions.items():
             if file_version(path) != first:
-                raise self._work.error(path, CHANGED)
+                raise self._context.error(path, CHANGED)
 
     def _read(self, columns: Collection[str]) -> str:
         return self._source
 
     def _partition_keys(self) -> set[str]:
         """The keys of the `key=value` folders that a glob or a folder's name reaches into."""
-        named = (Path(self._work.table.folder) / self._work.table.name).absolute().parts
+        named = (Path(self._context.table.folder) / self._context.table.name).absolute().parts
         folders = {part for path in self.paths for part in path.parent.parts}.difference(named)
         return {folder.partition("=")[0] for folder in folders if "=" in folder}
 
     def _top_level_nodes(self) -> dict[str, list[_Node]]:
         wanted = "file_name, name, coalesce(precision, 0), coalesce(num_children, 0)"
-        nodes = self._work.run(f"SELECT {wanted} FROM parquet_schema({self._files})")
+        nodes = self._context.run(f"SELECT {wanted} FROM parquet_schema({self._files})")
         by_file = groupby(nodes, key=lambda node: str(node[0]))
         return {file: list(_top_level(tree)) for file, tree in by_file}
 
@@ -80,19 +94,21 @@ class ParquetTable(FileTable):
 
     def _find_lacking(self, columns: dict[str, list[str]], partitions: set[str]) -> None:
         footers = f"SELECT file_name FROM parquet_file_metadata({self._files}) WHERE num_rows > 0"
-        for (file,) in self._work.run(footers):
+        for (file,) in self._context.run(footers):
             held = set(map(fold_name, (*columns[file], *partitions)))
             for name in self.names:
                 if fold_name(self.identifier(name)) not in held and fold_name(name) not in held:
                     self._note_lacking(name, Path(file))
 
     def _apply_nulls(self) -> None:
-        words = self._work.options.nulls
+        words = self._context.options.nulls
         texts = [quoted(self.identifier(n)) for n in self.names if self.native[n] == "VARCHAR"]
         if words and texts:
-            view = self._work.new_name()
+            view = self._context.new_name()
             cells = ", ".join(f"{null_if_in(words, text)} AS {text}" for text in texts)
-            self._work.run(f"CREATE VIEW {view} AS SELECT * REPLACE ({cells}) FROM {self._source}")
+            self._context.run(
+                f"CREATE VIEW {view} AS SELECT * REPLACE ({cells}) FROM {self._source}"
+            )
             self._source = view
 
 

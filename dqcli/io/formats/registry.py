@@ -1,39 +1,41 @@
-"""The one reader of files, which every command shares."""
+"""The file formats by suffix. Asking about a name imports no reader."""
 
-from collections.abc import Callable
-from pathlib import Path
-
-import duckdb
-
-from dqcli.io.formats.context import ReadContext
-from dqcli.io.formats.delimited.reader import DelimitedReader
-from dqcli.io.formats.file_reader import FileReader
-from dqcli.io.formats.file_table import FileTable
-from dqcli.io.formats.inference.numbers import check_marks
-from dqcli.io.formats.json_records import JsonReader
-from dqcli.io.formats.parquet import ParquetTable
-from dqcli.io.formats.paths import find_paths
-from dqcli.io.formats.untyped_table import UntypedTable
-from dqcli.model.tables import Table
+from dqcli.io.formats.base import FileFormat
+from dqcli.plugins import Registry
 
 
-def open_file(
-    db: duckdb.DuckDBPyConnection, table: Table, scratch: Callable[[], Path]
-) -> FileTable:
-    """The file or glob that `table` names. `scratch` gives a folder that the caller deletes."""
-    work = ReadContext(db, table, scratch)
-    check_marks(table.file)
-    paths = find_paths(table)
-    suffix = table.name.lower().removesuffix(".gz").rpartition(".")[2]
-    if suffix == "parquet":
-        return ParquetTable(work, paths)
-    open_part = _part_type(suffix)
-    return UntypedTable(work, [open_part(work, path) for path in paths])
+def _text(suffix: str, format: str) -> dict[str, str]:
+    """Register a text format, which may also be gzipped."""
+    return {suffix: format, f"{suffix}.gz": format}
 
 
-def _part_type(suffix: str) -> type[FileReader]:
-    if suffix == "xlsx":
-        from dqcli.io.formats.excel.reader import SheetReader
+FORMATS: Registry[type[FileFormat]] = Registry(
+    "dqcli.formats",
+    FileFormat,
+    {
+        **_text("csv", "dqcli.io.formats.delimited.format:Csv"),
+        **_text("txt", "dqcli.io.formats.delimited.format:Csv"),
+        **_text("tsv", "dqcli.io.formats.delimited.format:Tsv"),
+        **_text("json", "dqcli.io.formats.json_records:Json"),
+        **_text("jsonl", "dqcli.io.formats.json_records:JsonLines"),
+        "parquet": "dqcli.io.formats.parquet:Parquet",
+        "xlsx": "dqcli.io.formats.excel.format:Excel",
+    },
+)
 
-        return SheetReader
-    return JsonReader if suffix in ("json", "jsonl") else DelimitedReader
+
+def suffix_of(name: str) -> str | None:
+    """Return the registered suffix that a name ends in, such as `csv.gz`, or None."""
+    _, *parts = name.lower().split(".")
+    suffix = ".".join(parts[-2 if parts[-1:] == ["gz"] else -1 :])
+    return suffix if suffix and suffix in FORMATS else None
+
+
+def names_a_file(name: str) -> bool:
+    """Tell whether a table's name is that of a file or a glob."""
+    return suffix_of(name) is not None
+
+
+def format_of(name: str) -> FileFormat:
+    """Return a file's format. A report may have any name, and is then CSV."""
+    return FORMATS[suffix_of(name) or "csv"]()

@@ -7,10 +7,10 @@ import json
 import zlib
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, BinaryIO, TextIO
 
 from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.paths import is_gzip
@@ -27,14 +27,14 @@ _ENCODING_KEY = "Say how it was saved, for example with `file: {encoding: cp1252
 class TextFile:
     """A file in the encoding that its byte-order mark or the user states, else UTF-8."""
 
-    def __init__(self, work: ReadContext, path: Path, longest_line: int = MAX_LINE) -> None:
-        self.work = work
+    def __init__(self, context: ReadContext, path: Path, longest_line: int = MAX_LINE) -> None:
+        self.context = context
         self.path = path
         self._longest_line = longest_line
         self._is_verified = False
         with self._reading(), self._bytes() as stream:
             marked = json.detect_encoding(stream.read(4))
-        self.encoding = marked if "".encode(marked) else work.encoding
+        self.encoding = marked if "".encode(marked) else context.encoding
         """A Python codec, which writes a byte-order mark if the file has one."""
         self.is_utf8 = self.encoding.startswith("utf-8")
         if is_gzip(path):
@@ -46,14 +46,14 @@ class TextFile:
             while packed.tell() < _MEGABYTE and stream.read(_BLOCK):
                 if stream.tell() > MAX_GZIP_RATIO * _MEGABYTE:
                     problem = f"it unpacks to over {MAX_GZIP_RATIO} times its size, the limit."
-                    raise self.work.error(self.path, f"{problem} If that is meant, unpack it.")
+                    raise self.context.error(self.path, f"{problem} If that is meant, unpack it.")
 
     @contextmanager
     def _reading(self, errors: str = "strict") -> Iterator[None]:
         try:
             yield
         except (OSError, EOFError, zlib.error) as error:
-            raise self.work.engine_error(self.path, error) from error
+            raise self.context.engine_error(self.path, error) from error
         except UnicodeError:
             line = self._first_undecodable_line() if errors == "strict" else 1
             raise self.undecodable(line) from None
@@ -91,12 +91,12 @@ class TextFile:
             for number, line in enumerate(iter(lambda: stream.readline(longest), ""), 1):
                 if len(line) == longest:
                     problem = f"the line is longer than the limit of {longest:,} bytes."
-                    raise self.work.error(self.path, problem, line=number)
+                    raise self.context.error(self.path, problem, line=number)
                 yield line
 
     def undecodable(self, line: int | None) -> MeasureError:
         problem = f"this is not {self.encoding.upper().removesuffix('-SIG')} text. {_ENCODING_KEY}"
-        return self.work.error(self.path, problem, line=line)
+        return self.context.error(self.path, problem, line=line)
 
     def _first_undecodable_line(self) -> int | None:
         # The two handlers differ only on bad bytes; the file may hold a real U+FFFD.
@@ -106,8 +106,25 @@ class TextFile:
     def utf8_copy(self, skip: int = 0) -> Path:
         """A copy in UTF-8, without the first `skip` lines."""
         above = sum(map(len, islice(self.lines(), skip)))
-        with self.work.scratch_file(self.path) as copy:
+        with self.context.scratch_file(self.path) as copy:
             for block in self.blocks():
                 copy.write(block[above:])
                 above = max(0, above - len(block))
         return Path(copy.name)
+
+
+@contextmanager
+def text_output(draft: BinaryIO, path: Path, encoding: str) -> Iterator[TextIO]:
+    """Open a draft for text in an encoding, gzipped if its final name ends in `.gz`."""
+    # Omit the name and time, so that the same table gives the same bytes.
+    file: Any = gzip.GzipFile("", "wb", 6, draft, mtime=0) if is_gzip(path) else nullcontext(draft)
+    with file as stream:
+        text = io.TextIOWrapper(stream, encoding, newline="")
+        try:
+            yield text
+        except UnicodeEncodeError:
+            raise MeasureError(
+                f"A value cannot be written to {path.name} in {encoding}. "
+                "Give the output `file: {encoding: utf-8}`."
+            ) from None
+        text.detach()

@@ -23,21 +23,17 @@ _REFUSALS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.NotImpleme
 
 
 class UntypedTable(FileTable):
-    def __init__(self, work: ReadContext, parts: Sequence[FileReader]) -> None:
+    def __init__(self, context: ReadContext, parts: Sequence[FileReader]) -> None:
         self.parts = parts
         self._positions = _match_columns(parts)
         self._tables: dict[str, set[str]] = {}
         self._failure: MeasureError | None = None
-        super().__init__(work, [part.path for part in parts], list(self._positions))
+        super().__init__(context, [part.path for part in parts], list(self._positions))
         self.layouts = {part.path: part.layout for part in parts if part.layout}
-        self._identifiers = {name: f"c{at}" for at, name in enumerate(self.names)}
         with_rows = [part for part in parts if part.has_rows()]
         for name, positions in self._positions.items():
             if lacking := next((part for part in with_rows if part not in positions), None):
                 self._note_lacking(name, lacking.path)
-
-    def identifier(self, name: str) -> str:
-        return self._identifiers[name]
 
     def explain_absence(self, wanted: str) -> str:
         first = self.parts[0]
@@ -66,9 +62,9 @@ class UntypedTable(FileTable):
         return table
 
     def _parse(self, names: list[str]) -> str:
-        table = self._work.new_name()
+        table = self._context.new_name()
         columns = ", ".join(f"{self.identifier(name)} VARCHAR" for name in names)
-        self._work.run(f"CREATE TABLE {table} ({columns or 'nothing BOOLEAN'})")
+        self._context.run(f"CREATE TABLE {table} ({columns or 'nothing BOOLEAN'})")
         beside = ThreadPoolExecutor(1)
         try:
             verified = beside.map(methodcaller("verify"), self.parts)
@@ -100,11 +96,11 @@ class UntypedTable(FileTable):
                 for part in alike:
                     self._load(table, [part], names)
             except duckdb.Error as error:
-                raise self._work.engine_error(alike[0].path, error) from error
+                raise self._context.engine_error(alike[0].path, error) from error
 
     def _insert(self, table: str, query: str, width: int) -> None:
         cells = ", ".join(null_if_in(self.options.nulls, f"#{at + 1}") for at in range(width))
-        self._work.run(f"INSERT INTO {table} SELECT {cells or 'NULL'} FROM ({query})")
+        self._context.run(f"INSERT INTO {table} SELECT {cells or 'NULL'} FROM ({query})")
 
     @cached_property
     def _habits(self) -> DecimalMarkHints:

@@ -6,27 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Self
+from typing import BinaryIO, Self
 
+from dqcli.io.file_version import FileVersion, file_version
+from dqcli.io.publish.draft import open_draft
 from dqcli.io.publish.errors import LOCK_WAIT_SECONDS, PublishError
 from dqcli.io.publish.open_files import has_writer, watching_writers
 from dqcli.io.publish.os_calls import folder_for, link, signals_deferred, sync_folder
-from dqcli.model.file_access import NEW_FILE, PUBLIC
-
-
-class Stamp(NamedTuple):
-    inode: int
-    size: int
-    changed_ns: int
-
-
-def stamp(path: Path) -> Stamp | None:
-    """What tells one state of a file from the next; None where there is no file."""
-    try:
-        found = path.stat()
-    except FileNotFoundError:
-        return None
-    return Stamp(found.st_ino, found.st_size, found.st_mtime_ns)
+from dqcli.model.file_access import PUBLIC
 
 
 class _Slot:
@@ -39,6 +26,9 @@ class _Slot:
         self.lock, self.draft, self.former, self.pending, self.journal = (
             path.with_name(f"{stem}.{role}") for role in roles
         )
+
+    def versions(self) -> list[FileVersion | None]:
+        return [file_version(self.path), file_version(self.draft)]
 
     def clear(self) -> None:
         for leftover in (self.journal, self.pending, self.draft, self.former):
@@ -98,11 +88,7 @@ class Files:
     def writing(self, path: Path) -> Iterator[BinaryIO]:
         """Open a file's draft, with the old file's permissions as far as `access` allows."""
         slot = self._slots[path.resolve()]
-
-        def create(name: str, _: int) -> int:
-            return self.access.open(Path(name), NEW_FILE, replacing=slot.path)
-
-        with _explained(slot.path), open(slot.draft, "xb", opener=create) as draft:
+        with _explained(slot.path), open_draft(slot.draft, slot.path, self.access) as draft:
             yield draft
             draft.flush()
             os.fsync(draft.fileno())
@@ -179,7 +165,7 @@ class Files:
 
 
 def _write_journal(path: Path, slots: list[_Slot]) -> None:
-    entries = [(str(slot.path), stamp(slot.path), stamp(slot.draft)) for slot in slots]
+    entries = [(str(slot.path), *slot.versions()) for slot in slots]
     with path.open("w", encoding="utf-8") as journal:
         json.dump(entries, journal)
         journal.flush()
@@ -222,9 +208,9 @@ def _complete(journal: Path) -> None:
         entries = json.loads(journal.read_bytes())
     except (FileNotFoundError, ValueError):
         return  # Nothing is renamed before the journal is whole.
-    for path, *stamps in entries:
+    for path, *versions in entries:
         slot = _Slot(Path(path))
-        is_same = [stamp(slot.path), stamp(slot.draft)] == [s and tuple(s) for s in stamps]
+        is_same = slot.versions() == [version and tuple(version) for version in versions]
         if is_same and not (slot.path.exists() and has_writer(slot.path)):
             slot.draft.replace(slot.path)
 

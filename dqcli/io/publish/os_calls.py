@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dqcli.model.file_access import NEW_FILE, PUBLIC
+from dqcli.io.publish.draft import open_draft
+from dqcli.model.file_access import PUBLIC
 
 
 def link(source: Path, path: Path) -> None:
@@ -16,8 +17,7 @@ def link(source: Path, path: Path) -> None:
     try:
         path.hardlink_to(source)
     except OSError:
-        descriptor = PUBLIC.open(path, NEW_FILE, replacing=source)
-        with os.fdopen(descriptor, "wb") as copy, source.open("rb") as file:
+        with open_draft(path, source, PUBLIC) as copy, source.open("rb") as file:
             shutil.copyfileobj(file, copy)
         found = source.stat()
         os.utime(path, ns=(found.st_atime_ns, found.st_mtime_ns))

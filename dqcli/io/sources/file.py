@@ -8,8 +8,11 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from dqcli.io.file_version import file_version
-from dqcli.io.formats.inference.numbers import digits_sql, is_number_sql, plain_sql
-from dqcli.io.formats.registry import open_file
+from dqcli.io.formats.context import ReadContext
+from dqcli.io.formats.file_table import FileTable
+from dqcli.io.formats.inference.numbers import check_marks, digits_sql, is_number_sql, plain_sql
+from dqcli.io.formats.paths import find_paths
+from dqcli.io.formats.registry import format_of
 from dqcli.io.sessions.local import LocalSession
 from dqcli.io.sources.table import OpenTable
 from dqcli.model.errors import MeasureError
@@ -31,8 +34,12 @@ class OpenFile(OpenTable):
 
     def __init__(self, session: LocalSession, table: Table, scratch: Callable[[], Path]) -> None:
         self.session = session
-        self.file = self.ask(open_file, session.database, table, scratch)
+        self.file = self.ask(self._open, ReadContext(session.database, table, scratch))
         self.names = self.file.names
+
+    def _open(self, context: ReadContext) -> FileTable:
+        check_marks(context.options)
+        return format_of(context.table.name).read(context, find_paths(context.table))
 
     def ask(self, question: Callable[..., T], *arguments: object) -> T:
         """Call the file reader, which works on the session's own connection."""
@@ -64,9 +71,9 @@ class OpenFile(OpenTable):
     def write_stats(self) -> WriteStats:
         """A glob gains files all the time, so only a single file's version says anything."""
         first, *others = self.file.paths
-        return WriteStats(
-            self.relation(()).size, storage=None if others else str(file_version(first))
-        )
+        version = file_version(first)
+        storage = None if others else str(version and tuple(version))
+        return WriteStats(self.relation(()).size, storage=storage)
 
     def _column(self, name: str) -> Column:
         native = self.file.native.get(name)

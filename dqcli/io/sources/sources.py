@@ -8,9 +8,11 @@ from contextvars import copy_context
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from dqcli.io.formats.registry import suffix_of
 from dqcli.io.sessions.session import Session
 from dqcli.io.sessions.snapshot import Snapshot
-from dqcli.io.sources.table import DatabaseTable, OpenTable
+from dqcli.io.sources.registry import DatabaseSource, source_of
+from dqcli.io.sources.table import OpenTable
 from dqcli.io.temp_folder import TempFolder
 from dqcli.model.errors import MeasureError
 from dqcli.model.settings import Settings
@@ -73,8 +75,11 @@ class Sources:
             self._sessions[None] = session
         return session
 
+    def url(self, source: str) -> str:
+        return self._urls(source)
+
     def session(self, source: str) -> Session:
-        url = SourceUrl.of(self._urls(source))
+        url = SourceUrl.of(self.url(source))
         if url.login not in self._sessions:
             session = self._sessions[url.login] = self._connect(source, url)
             # An engine that gets one connection gains nothing from more.
@@ -95,7 +100,7 @@ class Sources:
     def has_snapshots(self, table: Table) -> bool:
         """Tell whether the table is in an engine that can hold it still for several queries."""
         with suppress(MeasureError):  # Its tests meet the error again.
-            if table.source is not None:
+            if table.source and isinstance(source_of(table, self), DatabaseSource):
                 return self.session(table.source).dialect.transactions.has_snapshots
         return False
 
@@ -113,7 +118,11 @@ class Sources:
         if table not in self._wide_files:
             path, self._wide_files[table] = Path(table.folder, table.name), None
             is_plain = table.source is None and table.file == FileOptions()
-            if is_plain and path.suffix == ".parquet" and _footer_bytes(path) > _LONG_FOOTER:
+            if (
+                is_plain
+                and suffix_of(path.name) == "parquet"
+                and _footer_bytes(path) > _LONG_FOOTER
+            ):
                 from dqcli.io.sources.frames.wide_parquet import wide_frame
 
                 self._wide_files[table] = wide_frame(path, self._settings.memory)
@@ -153,15 +162,7 @@ class Sources:
                 return
 
     def _open(self, table: Table) -> OpenTable:
-        if table in self.frames:
-            from dqcli.io.sources.frames.table import OpenFrame
-
-            return OpenFrame(self.local(), self.frames[table])
-        if table.source is not None:
-            return DatabaseTable(self.session(table.source), table)
-        from dqcli.io.sources.file import OpenFile
-
-        return OpenFile(self.local(), table, self.scratch)
+        return source_of(table, self).open(table)
 
     def _existing_file(self, source: str, text: str) -> Path | None:
         """The database's file, for an engine that has one."""
@@ -207,7 +208,8 @@ class SnapshotSources(Sources):
             snapshot.verify()
 
     def _open(self, table: Table) -> OpenTable:
-        return super()._open(table) if table.source else self._sources.table(table)
+        is_database = isinstance(source_of(table, self._sources), DatabaseSource)
+        return super()._open(table) if is_database else self._sources.table(table)
 
 
 def _footer_bytes(path: Path) -> int:

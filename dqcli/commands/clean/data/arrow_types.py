@@ -1,8 +1,6 @@
 """Converts text cells back to typed Arrow values, without losing precision."""
 
-import re
 from collections.abc import Iterable
-from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -15,11 +13,7 @@ from dqcli.commands.clean.table import Cell, TextColumn
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 
-BARE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
-"""Matches a JSON number, and so not a code such as 007."""
-
 MOST_DIGITS = 38
-_SPREADSHEET_DIGITS = 15
 _TYPES = {
     Kind.FLOAT: pa.float64(),
     Kind.BOOLEAN: pa.bool_(),
@@ -56,11 +50,6 @@ def cast_repairs(texts: Texts, type: Any, column: str) -> Any:
         problem = f"A repair of '{column}' does not fit its type, {type}."
         remedy = "Protect the column, or write the output as CSV."
         raise MeasureError(f"{problem} {error}. {remedy}", redacted=f"{problem} {remedy}") from None
-
-
-def is_spreadsheet_number(text: str) -> bool:
-    is_short = sum(map(str.isdigit, text)) <= _SPREADSHEET_DIGITS
-    return bool(is_short and BARE_NUMBER.fullmatch(text)) and isfinite(float(text))
 
 
 def _types(texts: Texts, kind: Kind | None, digits: int) -> list[Any]:

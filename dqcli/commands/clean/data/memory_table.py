@@ -1,7 +1,6 @@
 """Loads the cleaned rows into the local engine, to measure them before they are written."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,11 +25,11 @@ class MemoryTable(OpenFile):
     def __init__(
         self, sources: Sources, table: Table, revision: Revision, names: list[str], numbered: bool
     ) -> None:
-        self.session = sources.local()
-        work = ReadContext(self.session.database, table, sources.scratch)
-        self.file = self.ask(_MemoryRows, work, self.session.database, revision, names)
-        self.names = self.file.names
-        self._is_numbered = numbered
+        self._revision, self.names, self._is_numbered = revision, names, numbered
+        super().__init__(sources.local(), table, sources.scratch)
+
+    def _open(self, context: ReadContext) -> FileTable:
+        return _MemoryRows(context, self._revision, self.names)
 
     def relation(self, columns: Collection[str]) -> Relation:
         relation = super().relation(columns)
@@ -42,29 +41,21 @@ class MemoryTable(OpenFile):
 class _MemoryRows(FileTable):
     """The rows in DuckDB. They keep the input's formats, but their types are inferred again."""
 
-    def __init__(
-        self, work: ReadContext, database: Any, revision: Revision, names: list[str]
-    ) -> None:
+    def __init__(self, context: ReadContext, revision: Revision, names: list[str]) -> None:
         input = revision.input
         self._original = input.file
-        super().__init__(work, input.file.paths if input.file else [], names)
+        super().__init__(context, input.file.paths if input.file else [], names)
         if input.file:
             self.number_notation = input.file.number_notation
             self.date_formats = input.file.date_formats
         kinds = {name: input.stored_kind(name) for name in self.names}
         columns = {self.identifier(n): typed(revision.texts(n), kind) for n, kind in kinds.items()}
-        self._table = work.new_name()
-        database.register(self._table, pa.table(columns | {ROW: np.arange(len(revision.rows))}))
-        work.run(f"CREATE TABLE {self._table}_held AS FROM {self._table}")
-        database.unregister(self._table)
-        types = {name: type for name, type, *_ in work.run(f"DESCRIBE {self._read(())}")}
-        self.native = {name: types[self.identifier(name)] for name, kind in kinds.items() if kind}
-
-    def identifier(self, name: str) -> str:
-        return f"c{self.names.index(name)}"
+        numbers = {ROW: np.arange(len(revision.rows))}
+        self._table, types = context.load_arrow(pa.table(columns | numbers))
+        self.native = {name: types[at] for at, name in enumerate(names) if kinds[name]}
 
     def _read(self, columns: Collection[str]) -> str:
-        return f"{self._table}_held"
+        return self._table
 
     def _declares_text(self, name: str) -> bool:
         return self._original is not None and self._original._declares_text(name)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from dqcli.commands.clean.array_ops import Flags, Ints, ints, to_mask
 from dqcli.commands.clean.data.arrow_types import arrow_cells, arrow_ints
 from dqcli.commands.clean.data.input import InputTable, Texts
 from dqcli.commands.clean.repairs import CellChange
+from dqcli.model.errors import MeasureError
 
 RowChanges = dict[int, CellChange]
 """One row's changes, by column index."""
@@ -56,3 +58,10 @@ class Revision(Struct, frozen=True):
 
 def new_texts(changes: Iterable[CellChange]) -> Texts:
     return arrow_cells(change.new for change in changes)
+
+
+def row_mismatch(path: Path, row: int) -> MeasureError:
+    return MeasureError(
+        f"{path.name}: row {row + 1:,} is not as it was read, so the file cannot be written back. "
+        "Run again if the file was changing; or else check the quotes in that row."
+    )

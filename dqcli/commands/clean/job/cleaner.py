@@ -12,7 +12,7 @@ from dqcli.checks.policy import Policy
 from dqcli.commands.clean.array_ops import ints
 from dqcli.commands.clean.data.input import InputTable, check_size
 from dqcli.commands.clean.data.memory_table import MemoryTable
-from dqcli.commands.clean.data.output_file import keeps_form
+from dqcli.commands.clean.data.output_file import can_rewrite
 from dqcli.commands.clean.data.revision import Revision
 from dqcli.commands.clean.job import summary
 from dqcli.commands.clean.job.column_roles import ColumnRoles
@@ -117,7 +117,7 @@ class Cleaner:
             return False
         if output.source or not isinstance(table, OpenFile):
             return True
-        return not keeps_form(table.file.paths, path_of(output), output.file)
+        return not can_rewrite(table.file.paths, path_of(output), output.file)
 
     def _replayed_in_database(self) -> Repaired | None:
         """Replay the plan as SQL, or return None if some of the work must be done in memory."""

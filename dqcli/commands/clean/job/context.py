@@ -10,7 +10,8 @@ from dqcli.commands.clean.job.options import CleanOptions
 from dqcli.commands.clean.job.undo import FileUndoLog, TableUndoLog
 from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.commands.clean.spec.locations import JobLocations, path_of
-from dqcli.io.publish.files import Files, Stamp, stamp
+from dqcli.io.file_version import FileVersion, file_version
+from dqcli.io.publish.files import Files
 from dqcli.io.publish.tables import Target
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources.input_files import access_of_tables, creating_databases
@@ -33,15 +34,15 @@ class CleanContext(Sources):
     def __init__(self, spec: CleanSpec, locations: JobLocations, options: CleanOptions) -> None:
         super().__init__(spec.source_url, spec.settings(options.settings), options.frames)
         self.spec, self.locations, self.options = spec, locations, options
-        self._stamps: dict[Path, Stamp | None] = {}
+        self._versions: dict[Path, FileVersion | None] = {}
 
     def watch(self, inputs: list[Path]) -> None:
         """Record the input files' state, before they are read, to detect later changes."""
-        self._stamps = {path: stamp(path) for path in inputs}
+        self._versions = {path: file_version(path) for path in inputs}
 
     def check_unchanged(self) -> None:
-        for path, before in self._stamps.items():
-            if stamp(path) != before:
+        for path, before in self._versions.items():
+            if file_version(path) != before:
                 raise MeasureError(
                     f"{display_path(path)} changed while it was cleaned, so nothing was written. "
                     "Run again once it is complete."
@@ -75,7 +76,7 @@ class CleanContext(Sources):
             with self.files.writing(mark) as draft:
                 draft.write(os.fsencode(input))
         self.files.commit(first=self._last_steps)
-        self._stamps = {}
+        self._versions = {}
 
     def undo(self) -> None:
         """Take back the newest in-place run, unless the input has changed since."""
@@ -85,7 +86,7 @@ class CleanContext(Sources):
         else:
             self.watch([path_of(input)])
             FileUndoLog(self.files, path_of(input)).undo(self.check_unchanged)
-            self._stamps = {}
+            self._versions = {}
 
     def _last_steps(self) -> None:
         self.check_unchanged()

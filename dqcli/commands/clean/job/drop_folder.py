@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dqcli.commands.clean.data.input import content_hash
 from dqcli.commands.clean.spec.file import CleanSpec
+from dqcli.io.file_version import file_version
 from dqcli.io.formats.paths import matching_paths
-from dqcli.io.publish.files import stamp
 from dqcli.io.publish.open_files import has_writer
 from dqcli.model.errors import MeasureError
 
@@ -24,13 +24,13 @@ class DropFolder:
 
     def new_files(self) -> Iterator[tuple[Path, Path | None]]:
         """Yield each new and completely written file, with the path for its mark."""
-        stamps = {path: stamp(path) for path in matching_paths(self._spec.input)}
-        for path, before in stamps.items():
+        versions = {path: file_version(path) for path in matching_paths(self._spec.input)}
+        for path, before in versions.items():
             mark = self._mark(path)
             if before is None or not path.exists() or (mark and mark.exists()):
                 continue
             self._wait_for(path)
-            if stamp(path) == before and before.size and not (mark and has_writer(path)):
+            if file_version(path) == before and before.size and not (mark and has_writer(path)):
                 yield path, mark
             else:
                 self.notes.append(f"{path.name} is still being written; a later run will take it.")
@@ -46,5 +46,5 @@ class DropFolder:
     def _wait_for(self, path: Path) -> None:
         """Sleep until the file is `settle` old, but no longer, in case its clock is ahead."""
         settle = self._spec.keys.settle.total_seconds()
-        if found := stamp(path):
-            time.sleep(min(settle, max(0, found.changed_ns / 1e9 + settle - time.time())))
+        if found := file_version(path):
+            time.sleep(min(settle, max(0, found.modified_ns / 1e9 + settle - time.time())))

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from dqcli.commands.clean.data.database import WorkingCopy, place_of, sql_types
-from dqcli.commands.clean.data.new_file import OutputTable
-from dqcli.commands.clean.data.output_file import write_revision
+from dqcli.commands.clean.data.output_file import CleanedRows, write_revision
 from dqcli.commands.clean.data.revision import Revision
 from dqcli.commands.clean.job import reports
 from dqcli.commands.clean.job.column_roles import ColumnRoles
@@ -99,7 +98,7 @@ class Outputs:
         target, place = self._context.target, place_of(self._locations.output)
         assert target is not None
         if self.copy is None:
-            rows = OutputTable.of(revision).typed(target.writer.exact_digits)
+            rows = CleanedRows(revision).to_arrow(target.writer.exact_digits)
             target.load(place, rows, sql_types(rows.schema))
         elif self._in_place:
             self._history.update(self.copy, revision.changes)

@@ -5,20 +5,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dqcli.commands.clean.array_ops import ints
-from dqcli.commands.clean.data.arrow_types import arrow_cells, arrow_ints
-from dqcli.commands.clean.data.new_file import (
-    OutputFormat,
-    OutputTable,
-    is_delimited,
-    write_new_file,
-)
+from dqcli.commands.clean.data.arrow_types import arrow_ints
 from dqcli.commands.clean.data.revision import Revision
 from dqcli.commands.clean.job.column_roles import ColumnRoles
 from dqcli.commands.clean.job.measurement import Rejects
 from dqcli.commands.clean.job.summary import shown
 from dqcli.commands.clean.spec.plan_file import SavedPlan, plan_lines
 from dqcli.commands.clean.table import Cell
-from dqcli.model.files import escape_formula
+from dqcli.io.formats.base import Rows, WriteOptions
+from dqcli.io.formats.registry import format_of
 from dqcli.model.results import MASK
 from dqcli.model.tables import fold_name
 
@@ -64,6 +59,5 @@ def _labels(revision: Revision, roles: ColumnRoles, rows: Sequence[int]) -> list
 
 def _write(columns: Mapping[str, Iterable[Cell]], draft: BinaryIO, path: Path) -> None:
     """Write a report. In delimited text, escape cells that a spreadsheet would run as formulas."""
-    safe = escape_formula if is_delimited(path) else lambda cell: cell
-    texts = {safe(name) or "": arrow_cells(map(safe, cells)) for name, cells in columns.items()}
-    write_new_file(OutputTable(texts), draft, OutputFormat(path))
+    rows = Rows(list(columns), zip(*columns.values(), strict=True))
+    format_of(path.name).write(rows, draft, WriteOptions(path, escape_formulas=True))

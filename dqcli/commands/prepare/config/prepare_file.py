@@ -31,8 +31,9 @@ from dqcli.config.tasks.task_file import TaskFile
 from dqcli.config.type_hints import keys_of
 from dqcli.config.variables import UnsetVariable, Variables
 from dqcli.config.yaml_nodes import Node
+from dqcli.io.formats.registry import names_a_file
 from dqcli.model.errors import suggestion
-from dqcli.model.tables import Table, fold_name, names_a_file
+from dqcli.model.tables import Table, fold_name
 
 _PATH = re.compile(r"/|\.(gz|zip|xls|feather|arrow|orc|avro|pkl)$", re.IGNORECASE)
 

@@ -62,7 +62,7 @@ def find_layout(file: TextFile) -> tuple[Layout, Sequence[Row]]:
         delimiters = delimiters or hint[1]
     best = _best_reading(file, lines, delimiters)
     width = max(extent(row[: len(best.header)]) for row in (best.header, *best.rows))
-    file.work.check_width(file.path, width)
+    file.context.check_width(file.path, width)
     last = lines[best.end - 1]
     layout = Layout(
         encoding=file.encoding,
@@ -79,7 +79,7 @@ def find_layout(file: TextFile) -> tuple[Layout, Sequence[Row]]:
 def _first_lines(file: TextFile) -> tuple[list[str], list[str]]:
     """The lines that `skip` passes over, and a sample of those after them."""
     lines = file.lines()
-    return list(islice(lines, file.work.options.skip or 0)), list(_sample(lines))
+    return list(islice(lines, file.context.options.skip or 0)), list(_sample(lines))
 
 
 def _sample(lines: Iterable[str]) -> Iterator[str]:
@@ -92,16 +92,16 @@ def _sample(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _declared_delimiter(file: TextFile) -> str:
-    declared = file.work.options.delimiter or ""
+    declared = file.context.options.delimiter or ""
     declared = "\t" if declared in (r"\t", "tab") else declared
     if len(declared) > 1 or declared in ('"', "\r", "\n", "\0"):
         problem = "`delimiter` must be one character, and not a quote or a line end."
-        raise file.work.error(file.path, problem)
+        raise file.context.error(file.path, problem)
     return declared
 
 
 def _best_reading(file: TextFile, lines: list[str], declared: str) -> _Reading:
-    text, titles = "".join(lines), file.work.options.skip is None
+    text, titles = "".join(lines), file.context.options.skip is None
     likely = declared or [mark for mark in _DELIMITERS if mark in text]
     readings = [_read(lines, mark, titles) for mark in likely]
     tables = [one for one in readings if one and (declared or len(one.header) > 1)]
@@ -110,7 +110,7 @@ def _best_reading(file: TextFile, lines: list[str], declared: str) -> _Reading:
         best = _read(lines, NO_DELIMITER, titles)
     if not best:
         where = "is empty" if titles else "has nothing below the lines that `skip` passes over"
-        raise file.work.error(file.path, f"the file {where}, so it has no header.")
+        raise file.context.error(file.path, f"the file {where}, so it has no header.")
     if "\0" in "".join(best.header):
         raise file.undecodable(best.start + 1)
     return best

@@ -14,6 +14,7 @@ import duckdb
 
 from dqcli.io.formats.context import ReadContext, literal
 from dqcli.io.formats.delimited.layout import Layout, find_layout
+from dqcli.io.formats.delimited.writer import write_delimited
 from dqcli.io.formats.file_reader import FileReader, ReadFunction, ReadSource
 from dqcli.io.formats.header import Row
 from dqcli.io.formats.text_file import MAX_LINE, TextFile
@@ -24,9 +25,9 @@ from dqcli.model.tables import column_names
 class DelimitedReader(FileReader):
     layout: Layout
 
-    def __init__(self, work: ReadContext, path: Path) -> None:
-        super().__init__(work, path)
-        self.file = TextFile(work, path)
+    def __init__(self, context: ReadContext, path: Path) -> None:
+        super().__init__(context, path)
+        self.file = TextFile(context, path)
         self.layout, self.sample = find_layout(self.file)
         self.names = column_names(self.layout.header)
         self._top = len(self.layout.above) + self.layout.header_lines
@@ -51,7 +52,7 @@ class DelimitedReader(FileReader):
         if self._skimmed:
             self._may_skim = False
         elif self._is_tidy:
-            raise self.work.engine_error(self.path, error)
+            raise self.context.engine_error(self.path, error)
         else:
             self._source = self._tidy_source()
 
@@ -81,7 +82,7 @@ class DelimitedReader(FileReader):
         # way. It loses rows in silence when either is off, so it never sees an unusual top.
         as_it_is = self.file.is_utf8 and self._top == 1
         path = self.path if as_it_is else self.file.utf8_copy(skip=self._top)
-        options = f"header = {as_it_is}, buffer_size = {_buffer_size(self.work, path)}"
+        options = f"header = {as_it_is}, buffer_size = {_buffer_size(self.context, path)}"
         return ReadSource(path, _reader(width, layout.delimiter, options))
 
     def _may_miscount_blanks(self) -> bool:
@@ -95,7 +96,7 @@ class DelimitedReader(FileReader):
 
     def _tidy_source(self) -> ReadSource:
         self._is_tidy = True
-        return stage(self.work, self.path, map(itemgetter(1), self._rows()), len(self.names))
+        return stage(self.context, self.path, map(itemgetter(1), self._rows()), len(self.names))
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
         """Each row with its first line. In a lone column, a blank line above a value is a row."""
@@ -127,7 +128,7 @@ class DelimitedReader(FileReader):
                 "a quoted cell is too long or not closed, or text follows its closing quote. "
                 'Inside a quoted cell, a quote is written "".'
             )
-            raise self.work.error(self.path, problem, line=line) from None
+            raise self.context.error(self.path, problem, line=line) from None
 
     def _ragged(self, line: int, row: Row) -> MeasureError:
         delimiter = self.layout.delimiter
@@ -136,7 +137,7 @@ class DelimitedReader(FileReader):
             f"row has {len(row)}. Mend the line; or, if {delimiter!r} is not the separator or that "
             "is not the header, set `file: {delimiter: ...}` or `file: {skip: ...}`."
         )
-        return self.work.error(self.path, problem, line=line, quoting=delimiter.join(row))
+        return self.context.error(self.path, problem, line=line, quoting=delimiter.join(row))
 
 
 def _has_content(positions: Iterable[int]) -> str:
@@ -163,21 +164,21 @@ def _reader(width: int, delimiter: str, options: str) -> ReadFunction:
     )
 
 
-def _buffer_size(work: ReadContext, path: Path) -> int:
+def _buffer_size(context: ReadContext, path: Path) -> int:
     """A thread that parses less than a row group at a time has its rows copied once more."""
     usual = 16 * MAX_LINE
     if (size := path.stat().st_size) < 4 * usual:
         return usual
-    [(threads, memory)] = work.run(
+    [(threads, memory)] = context.run(
         "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
     )
     return int(max(usual, min(4 * usual, size // 2 // threads, memory // 8 // threads)))
 
 
-def stage(work: ReadContext, origin: Path, rows: Iterable[Row], width: int) -> ReadSource:
+def stage(context: ReadContext, origin: Path, rows: Iterable[Row], width: int) -> ReadSource:
     """Write the rows to a scratch file."""
-    with work.scratch_file(origin) as copy:
+    with context.scratch_file(origin) as copy:
         # The header shows DuckDB the line end before a cell's own line break can mislead it.
-        csv.writer(copy).writerows(chain([["c"] * width], rows))
+        write_delimited(copy, chain([["c"] * width], rows))
     # Threads cannot always find where a row starts among cells that have line breaks.
     return ReadSource(Path(copy.name), _reader(width, ",", "header = true, parallel = false"))

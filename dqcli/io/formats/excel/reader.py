@@ -27,8 +27,8 @@ _SHEET_KEY = "Name the sheet to read with `file: {sheet: ...}`."
 
 
 class SheetReader(FileReader):
-    def __init__(self, work: ReadContext, path: Path) -> None:
-        super().__init__(work, path)
+    def __init__(self, context: ReadContext, path: Path) -> None:
+        super().__init__(context, path)
         rows = self._load()
         top = self._header_row(rows)
         table = rows[top:]
@@ -42,32 +42,32 @@ class SheetReader(FileReader):
 
     def _load(self) -> list[Values]:
         try:
-            check_unpacked_size(self.work, self.path)
+            check_unpacked_size(self.context, self.path)
             with CalamineWorkbook.from_path(self.path) as book:
                 first, *others = self._sheet_names(book)
                 self.sheet = first
                 rows = self._sheet(book, first)
                 if _is_note(rows) and not all(_is_note(self._sheet(book, one)) for one in others):
                     problem = f"its first sheet, '{first}', may be a note. {_SHEET_KEY}"
-                    raise self.work.error(self.path, problem)
+                    raise self.context.error(self.path, problem)
                 return rows
         except (CalamineError, BadZipFile, zlib.error, OSError) as error:
-            raise self.work.engine_error(self.path, error) from error
+            raise self.context.engine_error(self.path, error) from error
 
     def _sheet_names(self, book: CalamineWorkbook) -> list[str]:
         sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
-        wanted = self.work.options.sheet or ""
+        wanted = self.context.options.sheet or ""
         if wanted:
             found = [one.name for one in sheets if fold_name(one.name) == fold_name(wanted)]
         else:
             found = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
         if not found:
             problem = f"there is no sheet '{wanted}'.{suggestion(wanted, book.sheet_names)}"
-            raise self.work.error(self.path, problem)
+            raise self.context.error(self.path, problem)
         return found
 
     def _sheet(self, book: CalamineWorkbook, name: str) -> list[Values]:
-        errors = error_cells(sheet_xml(self.work, self.path, name))
+        errors = error_cells(sheet_xml(self.context, self.path, name))
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         rows: list[Values] = sheet.to_python(skip_empty_area=False)
         for (row, at), error in errors.items():
@@ -75,11 +75,11 @@ class SheetReader(FileReader):
         return rows
 
     def _header_row(self, rows: Sequence[Values]) -> int:
-        skip = self.work.options.skip
+        skip = self.context.options.skip
         top = next((at for at in range(skip or 0, len(rows)) if _has_content(rows[at])), None)
         if top is None:
             problem = f"the sheet is empty. {_SHEET_KEY}"
-            raise self.work.error(self.path, problem)
+            raise self.context.error(self.path, problem)
         first = [list(map(_as_seen, row)) for row in rows[top : top + _SAMPLE_ROWS]]
         return top if skip is not None else top + (find_header(first) or 0)
 
@@ -100,14 +100,14 @@ class SheetReader(FileReader):
         return any(type(value) is float and not value.is_integer() for value in values)
 
     def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:
-        source = stage(self.work, self.path, self._seen(positions or [0]), len(positions) or 1)
+        source = stage(self.context, self.path, self._seen(positions or [0]), len(positions) or 1)
         return source, cells_at(range(len(positions)))
 
     def verify(self) -> None:
         """The sheet has been read in full."""
 
     def recover(self, error: duckdb.Error) -> NoReturn:
-        raise self.work.engine_error(self.path, error) from error
+        raise self.context.engine_error(self.path, error) from error
 
     def line_of(self, position: int, value: str) -> int | None:
         rows = zip(self._rows, self._seen([position]), strict=True)

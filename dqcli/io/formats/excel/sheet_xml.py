@@ -16,23 +16,23 @@ _FILLED_CELL = re.compile(rb' r="([A-Z]+)([0-9]+)"[^>/]*>')
 _ERROR_CELL = re.compile(rb'<(?:\w+:)?c( [^>]*\bt="e"[^>/]*>)(?:(?!c>).)*?v>(#[^<]*)', re.DOTALL)
 
 
-def check_unpacked_size(work: ReadContext, path: Path) -> None:
+def check_unpacked_size(context: ReadContext, path: Path) -> None:
     with ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
     if size > MAX_UNPACKED_BYTES:
-        raise work.error(path, _TOO_LARGE)
+        raise context.error(path, _TOO_LARGE)
 
 
-def sheet_xml(work: ReadContext, path: Path, name: str) -> bytes:
+def sheet_xml(context: ReadContext, path: Path, name: str) -> bytes:
     """Unless calamine would need more room for the sheet than the limits allow."""
     with ZipFile(path) as archive:
         xml = archive.read(sheet_member(archive, name))
         lists = (one for one in archive.namelist() if one.lower().endswith("sharedstrings.xml"))
         strings = b"".join(map(archive.read, lists))
     if _spans_too_much(xml):
-        raise work.error(path, f"the sheet spans more than {MAX_CELLS:,} cells, the limit.")
+        raise context.error(path, f"the sheet spans more than {MAX_CELLS:,} cells, the limit.")
     if _repeats_too_much(xml, strings):
-        raise work.error(path, _TOO_LARGE)
+        raise context.error(path, _TOO_LARGE)
     return xml
 
 

@@ -21,32 +21,32 @@ class AmbiguousValue(Exception):
 class ColumnCells:
     """A column's values, NULLs aside. The SQL that its methods take calls each one `cell`."""
 
-    def __init__(self, work: ReadContext, source: str, count: str = "count(*)") -> None:
+    def __init__(self, context: ReadContext, source: str, count: str = "count(*)") -> None:
         self.source = source
-        self._work = work
+        self._context = context
         self._count = count
         self._answers: dict[str, list[Any]] = {}
 
     @classmethod
-    def of(cls, work: ReadContext, table: str, identifier: str) -> "ColumnCells":
+    def of(cls, context: ReadContext, table: str, identifier: str) -> "ColumnCells":
         column = quoted(identifier)
-        return cls(work, f"(SELECT {column} AS cell FROM {table} WHERE {column} IS NOT NULL)")
+        return cls(context, f"(SELECT {column} AS cell FROM {table} WHERE {column} IS NOT NULL)")
 
     @cached_property
     def folded(self) -> "ColumnCells":
         """The same cells with each value held once, which pays where values are few."""
-        table = self._work.new_name()
+        table = self._context.new_name()
         values = f"SELECT cell, count(*) AS n FROM {self.source} GROUP BY cell ORDER BY cell"
-        self._work.run(f"CREATE TABLE {table} AS {values}")
-        return ColumnCells(self._work, table, "sum(n)")
+        self._context.run(f"CREATE TABLE {table} AS {values}")
+        return ColumnCells(self._context, table, "sum(n)")
 
     def leading(self) -> "ColumnCells":
-        return ColumnCells(self._work, f"(FROM {self.source} LIMIT 1)")
+        return ColumnCells(self._context, f"(FROM {self.source} LIMIT 1)")
 
     def ask(self, sql: str) -> list[Any]:
         """The cells never change, so no query is run twice."""
         if sql not in self._answers:
-            self._answers[sql] = self._work.run(sql)
+            self._answers[sql] = self._context.run(sql)
         return self._answers[sql]
 
     def start_like(self, pattern: str) -> bool:

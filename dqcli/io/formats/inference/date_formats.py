@@ -64,12 +64,12 @@ TIME_LIKE = "|".join(map(_shape, _SPELLINGS))
 """Matches a date in any spelling that is recognised."""
 
 
-def check_format(work: ReadContext, form: str) -> None:
+def check_format(context: ReadContext, form: str) -> None:
     mistake = MeasureError(f"'{form}' in `dates` is no format like '%d/%m/%Y'.")
     if "%" not in form:
         raise mistake
     try:
-        work.run(f"SELECT try_strptime('', {literal(form)}) IS NULL")
+        context.run(f"SELECT try_strptime('', {literal(form)}) IS NULL")
     except duckdb.Error:
         raise mistake from None
 

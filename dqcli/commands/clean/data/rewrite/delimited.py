@@ -7,19 +7,17 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from dqcli.commands.clean.data.revision import Revision, RowChanges
-from dqcli.commands.clean.data.text_output import as_text, row_mismatch
+from dqcli.commands.clean.data.revision import Revision, RowChanges, row_mismatch
 from dqcli.commands.clean.table import Cell
 from dqcli.io.formats.delimited.layout import NO_DELIMITER, Layout
 from dqcli.io.formats.delimited.reader import DelimitedReader
+from dqcli.io.formats.text_file import text_output
 
 _QUOTED = re.compile(r'( *)"(.*)"( *)', re.DOTALL)
 
 
-def rewrite_delimited(
-    part: DelimitedReader, revision: Revision, draft: BinaryIO, path: Path
-) -> None:
-    with as_text(draft, path, part.layout.encoding) as out:
+def rewrite(part: DelimitedReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
+    with text_output(draft, path, part.layout.encoding) as out:
         out.writelines(_copied(part, revision))
 
 
@@ -73,7 +71,7 @@ class _Editor:
     def __init__(self, part: DelimitedReader) -> None:
         self._part = part
         self._delimiter = part.layout.delimiter
-        self._nulls = ("", *part.work.options.nulls)
+        self._nulls = ("", *part.context.options.nulls)
         mark = re.escape(self._delimiter)
         self._cell = re.compile(rf'{mark}( *"(?:[^"]|"")*+" *(?={mark}|\Z)|[^{mark}]*)')
         # Quote every likely delimiter, or a one-column file would be read back as several.

@@ -8,17 +8,17 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cache
+from pathlib import Path
 from shutil import copyfileobj
 from typing import BinaryIO, NamedTuple
 from xml.sax.saxutils import escape
 from zipfile import ZipFile
 
-from dqcli.commands.clean.data.arrow_types import is_spreadsheet_number
-from dqcli.commands.clean.data.revision import Revision, RowChanges
-from dqcli.commands.clean.data.text_output import row_mismatch
+from dqcli.commands.clean.data.revision import Revision, RowChanges, row_mismatch
 from dqcli.commands.clean.table import Cell
 from dqcli.io.formats.excel.reader import SheetReader
 from dqcli.io.formats.excel.sheet_xml import column_number, sheet_member
+from dqcli.parsing.numbers import is_spreadsheet_number
 
 _ROW = re.compile(r"(<(\w+:|)row\b[^>]*?)(?:/>|>(.*?)</\2row>)", re.DOTALL)
 _CELL = re.compile(r"<(\w+:|)c\b([^>]*?)(?:/>|>(.*?)</\1c>)", re.DOTALL)
@@ -37,7 +37,7 @@ class _ExampleCell(NamedTuple):
     time: datetime | None
 
 
-def rewrite_workbook(part: SheetReader, revision: Revision, draft: BinaryIO) -> None:
+def rewrite(part: SheetReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
     with ZipFile(part.path) as book, ZipFile(draft, "w") as out:
         name = sheet_member(book, part.sheet)
         sheets = (n for n in book.namelist() if n.startswith("xl/worksheets/") and n != name)
@@ -78,7 +78,7 @@ class _Sheet:
     def revised(self) -> str:
         xml = _ROW.sub(self._row, self._xml)
         if self._edits:
-            raise self._part.work.error(self._part.path, _UNPLACED)
+            raise self._part.context.error(self._part.path, _UNPLACED)
         return xml
 
     def _row(self, row: re.Match[str]) -> str:
@@ -95,7 +95,7 @@ class _Sheet:
 
     def _line(self, row: re.Match[str]) -> int:
         if not (place := _PLACE.search(row[1])):
-            raise self._part.work.error(self._part.path, _UNPLACED)
+            raise self._part.context.error(self._part.path, _UNPLACED)
         return int(place[2])
 
     def _cells(self, row: re.Match[str]) -> Iterator[tuple[int, re.Match[str]]]:
@@ -133,7 +133,7 @@ class _Sheet:
     def _check_formulas(self, xml: str, line: int) -> None:
         if any(" ref=" in formula for formula in _FORMULA.findall(xml)):
             problem = f"other cells share a formula that would be lost here. {_REMEDY}"
-            raise self._part.work.error(self._part.path, problem, line=line)
+            raise self._part.context.error(self._part.path, problem, line=line)
 
 
 def _refers_to_rows(xml: str, first_line: int) -> bool:

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from dqcli.commands.clean.data.arrow_types import BARE_NUMBER
-from dqcli.commands.clean.data.revision import Revision, RowChanges
-from dqcli.commands.clean.data.text_output import as_text, row_mismatch
+from dqcli.commands.clean.data.revision import Revision, RowChanges, row_mismatch
 from dqcli.commands.clean.table import Cell
 from dqcli.io.formats.json_records import JsonReader
+from dqcli.io.formats.text_file import text_output
+from dqcli.parsing.numbers import JSON_NUMBER
 
 _NUMBER_TYPES = {"BIGINT", "UBIGINT", "DOUBLE"}
 _BETWEEN = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
-def rewrite_json(part: JsonReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
-    with as_text(draft, path, part.file.encoding) as out:
+def rewrite(part: JsonReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
+    with text_output(draft, path, part.file.encoding) as out:
         out.writelines(_copied(part, revision))
 
 
@@ -29,7 +29,7 @@ def _copied(part: JsonReader, revision: Revision) -> Iterator[str]:
         try:
             yield from _revised(part, revision, pieces)
         except json.JSONDecodeError as error:
-            raise part.work.error(part.path, f"this is not valid JSON ({error.msg}).") from None
+            raise part.context.error(part.path, f"this is not valid JSON ({error.msg}).") from None
 
 
 def _revised(
@@ -99,7 +99,7 @@ def _next_token(record: str, at: int) -> int:
 
 def _written(new: Cell, types: set[str]) -> str:
     """Format a new value: as a number, boolean or nested value only if its column has those."""
-    is_number = new is not None and BARE_NUMBER.fullmatch(new) and types & _NUMBER_TYPES
+    is_number = new is not None and JSON_NUMBER.fullmatch(new) and types & _NUMBER_TYPES
     is_boolean = new in ("true", "false") and "BOOLEAN" in types
     is_nested = new is not None and types - {"NULL"} in ({"OBJECT"}, {"ARRAY"}) and _is_json(new)
     is_bare = is_number or is_boolean or is_nested

@@ -7,14 +7,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dqcli.commands.clean.data.arrow_types import cast_repairs
-from dqcli.commands.clean.data.revision import Revision, new_texts
-from dqcli.commands.clean.data.text_output import row_mismatch
+from dqcli.commands.clean.data.revision import Revision, new_texts, row_mismatch
 from dqcli.commands.clean.repairs import by_column
 
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
 
 
-def rewrite_parquet(source: Path, revision: Revision, draft: BinaryIO) -> None:
+def rewrite(source: Path, revision: Revision, draft: BinaryIO, path: Path) -> None:
     with pq.ParquetFile(source) as file:
         table, footer = file.read(), file.metadata
     if len(table) != revision.input.count:
