@@ -1,4 +1,4 @@
-"""The kinds of source, in the order in which they are offered a table."""
+"""The kinds of source: frames, files, databases, and those of plugins by their URL's scheme."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -32,7 +32,7 @@ class Source:
         self.connections = connections
 
     def takes(self, table: Table) -> bool:
-        raise NotImplementedError
+        return True
 
     def open(self, table: Table) -> OpenTable:
         raise NotImplementedError
@@ -79,8 +79,10 @@ SOURCES: Registry[type[Source]] = Registry(
 
 
 def source_of(table: Table, connections: Connections) -> Source:
-    """Return the first kind of source that takes a table."""
-    kinds = (kind(connections) for kind in SOURCES.values())
+    """Return the first kind that takes a table: a built-in, or the one named like its scheme."""
+    location = connections.url(table.source) if table.source else table.name
+    scheme = location.partition("://")[0]
+    kinds = (SOURCES[name](connections) for name in (*SOURCES.builtins, scheme) if name in SOURCES)
     # SQLAlchemy may know an engine that has no dialect here. If not, opening it explains why.
     fallback = DatabaseSource if table.source else FileSource
     return next((kind for kind in kinds if kind.takes(table)), fallback(connections))
