@@ -1,7 +1,7 @@
 """Events: the state in which a command found one test, or that test's agreements."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import accumulate, takewhile
@@ -9,7 +9,8 @@ from itertools import accumulate, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.model.results import Level, Result, Segment, Status, segment_key, title_of
+from dqcli.model.definitions import digest
+from dqcli.model.results import MASK, Level, Result, Segment, Status, segment_key, title_of
 from dqcli.model.values import current_time
 from dqcli.store.tables import key_of
 
@@ -19,8 +20,8 @@ _LONGEST_LINE = 300
 class Event(Struct, frozen=True, kw_only=True):
     """The state of one subject, such as a test under a tag, in one batch.
 
-    `findings` are keys from `finding_keys`. `scope` identifies the table and condition that were
-    measured, and `results` the run. `seen_at` is the time of the command that reports it.
+    `findings` are keys from `finding_keys`. `scope` is from `scope_of`, and `results` identifies
+    the run. `seen_at` is the time of the command that reports it.
     """
 
     subject: str
@@ -57,14 +58,27 @@ class Event(Struct, frozen=True, kw_only=True):
 
 def finding_keys(segment: Segment, metric: str, expectation: object, level: str) -> set[str]:
     """The identity of a finding. An error includes its warning, so that easing is no news."""
-    return {key_of(segment_key(segment), metric, expectation, each) for each in (level, "warning")}
+    # A masked segment's label is its rank, which moves with the other segments.
+    unranked = re.sub(r'"\*{3}\d+"', MASK, segment_key(segment) or "")
+    return {key_of(unranked, metric, expectation, each) for each in (level, "warning")}
+
+
+def numbered(keys: Iterable[str]) -> frozenset[str]:
+    """Number the repeats of a finding, so that one more masked segment with it is news."""
+    return frozenset(
+        f"{key}{n or ''}" for key, count in Counter(keys).items() for n in range(count)
+    )
 
 
 def scope_of(results: Sequence[Result], batch: str | None) -> str:
-    """A key that two batches share only if they are known to read the same table and rows."""
-    # A query may name `${batch}` itself, which its definition does not show.
-    is_known = results and all(r.definition.scope and r.method != "sql" for r in results)
-    return key_of([r.definition.scope for r in results] if is_known else batch)
+    """Return `NAMES:VALUES`, digests of the variables that decided what was measured.
+
+    Where the definition is not known, as for a cleaning, the batch counts among the values.
+    """
+    own = [result.definition for result in results]
+    is_known = own and all(each.scope and each.variable_names for each in own)
+    values = [each.variable_values for each in own], None if is_known else batch
+    return f"{digest([each.variable_names for each in own])}:{digest(values)}"
 
 
 def redacted_error(result: Result) -> str:
@@ -124,7 +138,7 @@ def _event(segments: list[Result]) -> Event:
         status=Status.gravest(result.status for result in segments),
         batch=first.batch,
         text=summary([str(replace(r, error=r.error and redacted_error(r))) for r in bad]),
-        findings=frozenset(key for result in bad for key in _findings(result)),
+        findings=numbered(key for result in bad for key in _findings(result)),
         scope=scope_of([first], first.batch),
         results=first.run_id,
         measured_at=first.measured_at,
@@ -145,7 +159,13 @@ def _findings(result: Result) -> Iterator[str]:
             yield from finding_keys(result.segment, finding.metric, expectation, finding.alert)
 
 
-def problems_event(name: str, problems: Sequence[str], batch: str | None, now: datetime) -> Event:
+def problems_event(
+    name: str,
+    problems: Sequence[str],
+    batch: str | None,
+    now: datetime,
+    variables: tuple[str, str] = ("", ""),
+) -> Event:
     """The state of a command or a data set: what kept it from completing, if anything."""
     return Event(
         subject=key_of("problems", name),
@@ -153,7 +173,7 @@ def problems_event(name: str, problems: Sequence[str], batch: str | None, now: d
         status=Status.FAIL if problems else Status.PASS,
         batch=batch,
         text=summary(problems),
-        scope=key_of(batch),
+        scope=f"{variables[0]}:{digest((variables[1], batch))}",
         findings=frozenset(key_of(re.sub(r"[\d,.]+", "", text)) for text in problems),
         results=key_of(current_time()),
         measured_at=now,

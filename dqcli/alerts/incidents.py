@@ -13,7 +13,7 @@ from dqcli.store.tables import key_of
 
 def incident_key(channel_key: str, event: Event) -> str:
     """The key of the event's incident, in the store and on incident services."""
-    return key_of(channel_key, event.subject, event.batch)
+    return key_of(channel_key, event.subject, event.batch, event.scope)
 
 
 def update_incidents(
@@ -23,7 +23,12 @@ def update_incidents(
     still_open = defaultdict(list)
     for incident in outbox.open_incidents():
         still_open[incident.subject_key].append(incident)
-    troubles = {incident_key(channel_key, e): e for e in events if e.level == level}
+
+    def key_for(event: Event) -> str:
+        own = (each.incident_key for each in still_open[event.subject] if _is_about(event, each))
+        return next(own, incident_key(channel_key, event))
+
+    troubles = {key_for(event): event for event in events if event.level == level}
     known = outbox.find(troubles)
     for key, event in troubles.items():
         outbox.save(_with_trouble(known.get(key), key, event))
@@ -69,16 +74,26 @@ def _with_trouble(incident: Incident | None, key: str, event: Event) -> Incident
     return incident
 
 
+def _is_about(event: Event, incident: Incident) -> bool:
+    """Whether the event has the incident's batch, and its variables the same values.
+
+    Other variables altogether mean that the file was edited, and so are no other incident.
+    """
+    scope = incident.scope_key or event.scope
+    is_edited = scope.partition(":")[0] != event.scope.partition(":")[0]
+    return event.batch == incident.batch and (scope == event.scope or is_edited)
+
+
 def _closes(event: Event, incident: Incident) -> bool:
     """Whether a pass shows that the incident's data is good now.
 
-    That takes a pass of its own batch, or a later pass of a later batch on the same table.
+    That takes a pass of its own batch, or a later pass of a later batch with the same variables.
     """
     is_newer = event.measured_at >= incident.measured_at
-    if event.batch == incident.batch:
+    if _is_about(event, incident):
         return is_newer or event.batch is not None
-    is_same_table = incident.scope_key in (None, event.scope)
-    return is_newer and is_same_table and is_later_batch(event.batch, incident.batch)
+    is_same_scope = incident.scope_key in (None, event.scope)
+    return is_newer and is_same_scope and is_later_batch(event.batch, incident.batch)
 
 
 def is_later_batch(batch: str | None, other: str | None) -> bool:

@@ -12,7 +12,7 @@ from dqcli.aggregates.sketches import SEGMENT, WHOLE, sketches_for
 from dqcli.checks.masks import only_names
 from dqcli.methods.base import Method, Subject
 from dqcli.methods.metrics import Metric
-from dqcli.model.definitions import Definition
+from dqcli.model.definitions import Definition, digest
 from dqcli.model.drift import Watch
 from dqcli.model.errors import Position
 from dqcli.model.expectations import Bound
@@ -58,6 +58,8 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     has_history: bool = False
     now: datetime | None = None
     typed_sql: str = ""
+    # Digests of the names and the values of the variables that were filled into it.
+    variables: tuple[str, str] = ("", "")
     open_pattern: str | None = None
     # Stands for a column whose name is hidden.
     column_alias: str | None = None
@@ -104,10 +106,11 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         method, load, sql = self.method, self.load, self.method.user_sql()
         columns = [fold_name(name) for name in self.shown_columns]
         keys = {key: value for key, value in asdict(method).items() if value and value != sql}
-        return Definition.of(
-            measure=(method.name, columns, self.typed_sql, self.by, load.type, load.size, load.key),
-            rules={key: value for key, value in keys.items() if key not in _NO_RULES},
-            scope=(self.table.source, str(self.table), str(self.parent), load.condition),
+        return Definition(
+            digest((method.name, columns, self.typed_sql, self.by, load.type, load.size, load.key)),
+            digest({key: value for key, value in keys.items() if key not in _NO_RULES}),
+            digest((self.table.source, str(self.table), str(self.parent), load.condition)),
+            *self.variables,
         )
 
     @property

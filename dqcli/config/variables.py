@@ -91,6 +91,11 @@ def _is_credential(url: str, variable: re.Match[str]) -> bool:
     return parameter is not None and is_secret_name(parameter[1])
 
 
+def variables_in(text: str) -> list[str]:
+    """Return the variables in a text, as they are written."""
+    return [found[0] for found in _VARIABLE.finditer(text) if not found[1]]
+
+
 def escaped(text: str) -> str:
     """The value that reads back as this text."""
     return _VARIABLE.sub(lambda found: f"${found[0]}", text)

@@ -15,11 +15,13 @@ class Definition(NamedTuple):
     rules: str = ""
     # The table and the condition, which may well differ from batch to batch.
     scope: str = ""
+    # The names of the variables that were filled into it, and their values. Empty if unknown.
+    variable_names: str = ""
+    variable_values: str = ""
 
     def merges_with(self, other: "Definition") -> bool:
         return (self.measure, self.rules) == (other.measure, other.rules)
 
-    @classmethod
-    def of(cls, *, measure: object, rules: object, scope: object) -> "Definition":
-        parts = (measure, rules, scope)
-        return cls(*(sha256(typed_json(part).encode()).hexdigest()[:12] for part in parts))
+
+def digest(part: object) -> str:
+    return sha256(typed_json(part).encode()).hexdigest()[:12]

@@ -55,6 +55,70 @@ def test_a_query_that_names_the_batch_reads_no_other_batchs_rows(declare, heard)
     assert heard("--batch", "2", exit=0) == []
 
 
+def test_a_rule_that_names_the_batch_recovers_only_in_that_batch(declare, heard):
+    declare("table: t.csv, method: rule, holds: 'id <> ${batch}'")
+    assert len(heard("--batch", "1", table=BAD, exit=1)) == 1
+    assert heard("--batch", "2", exit=0) == []
+    assert "recovered" in heard("--batch", "1", table="id\n2\n")[0]
+
+
+def test_each_value_of_a_variable_has_its_own_incident(folder, declare, heard):
+    declare("table: '${r}.csv', column: id, method: unique")
+    for region in ("eu", "us"):
+        folder.write(f"{region}.csv", BAD)
+        assert len(heard("--var", f"r={region}")) == 1
+    for region, other in (("us", "eu"), ("eu", "us")):
+        folder.write(f"{region}.csv", GOOD)
+        assert heard("--var", f"r={region}") == ["K recovered: it passes again."]
+        assert heard("--var", f"r={region}") == heard("--var", f"r={other}") == []
+
+
+def test_another_database_is_no_recovery(folder, inbox, heard):
+    folder.sqlite("eu.db", "create table t as select 1 id union all select 1")
+    folder.sqlite("us.db", "create table t as select 1 id")
+    head = inbox.notify(error=["pager"]) + "\nsources: {db: 'sqlite:///${r}.db'}"
+    folder.tasks(head, K="table: t, column: id, method: unique")
+    assert len(heard("--var", "r=eu")) == 1
+    assert heard("--var", "r=us", exit=0) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "body"),
+    [
+        ("clean", "input: '${r}.csv'\noutput: o.csv\nquality: [{method: complete, column: id}]"),
+        ("prepare", "datasets: [{name: d, from: '${r}.csv', output: o.csv}]"),
+    ],
+)
+def test_another_input_is_no_recovery(folder, inbox, heard, command, body):
+    folder.write(f"{command}.yaml", f"{inbox.notify(error=['pager'])}\n{body}")
+    folder.write("us.csv", GOOD)
+    assert len(heard("--var", "r=eu", command=command, exit=3)) == 1
+    assert heard("--var", "r=us", command=command, exit=0) == []
+    folder.write("eu.csv", GOOD)
+    assert "recovered" in heard("--var", "r=eu", command=command)[0]
+
+
+@pytest.mark.parametrize("wrong", ["u.csv", "'${r}x.csv'"])
+@pytest.mark.parametrize("right", ["t.csv", "'${r}.csv'"])
+def test_a_corrected_test_recovers(declare, heard, wrong, right):
+    declare(f"table: {wrong}, column: id, method: unique")
+    assert len(heard("--var", "r=t", table=GOOD)) == 1
+    declare(f"table: {right}, column: id, method: unique")
+    assert heard("--var", "r=t") == ["K recovered: it passes again."]
+
+
+def test_a_masked_segment_that_changes_its_rank_is_no_news(folder, inbox, heard):
+    folder.tasks(
+        inbox.notify(error=["pager"]),
+        M="table: t.csv, column: k, method: complete, mask: true",
+        K="table: t.csv, column: id, method: unique, by: [k]",
+    )
+    bad = "id,k\n1,m\n1,m\n"
+    assert len(heard(table=bad)) == 1
+    assert heard(table=bad + "1,a\n") == []
+    assert len(heard(table=bad + "1,a\n1,a\n")) == 1
+
+
 @pytest.mark.parametrize(
     ("batch", "other", "is_later"),
     [

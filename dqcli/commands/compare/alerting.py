@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dqcli.alerts.delivery import Audience, send_alerts
-from dqcli.alerts.events import Event, expanded, finding_keys, pattern_recovery, summary
+from dqcli.alerts.events import Event, expanded, finding_keys, numbered, pattern_recovery, summary
 from dqcli.commands.compare.suites import ComparedSuite
 from dqcli.config.project import Project
 from dqcli.config.recipients import BadRecipient
@@ -64,10 +64,10 @@ def _events(
 def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) -> Event:
     first = comparisons[0]
     bad = sorted((c for c in comparisons if c.status.is_bad), key=lambda c: c.status.rank)
-    findings: set[str] = set()
+    findings: list[str] = []
     for each in bad:
         level = "warning" if each.status is Status.WARN else "error"
-        findings |= finding_keys(each.segment, each.metric, not each.error and each.expect, level)
+        findings += finding_keys(each.segment, each.metric, not each.error and each.expect, level)
     lines = (str(replace(each, error=each.redacted_error or each.error)) for each in bad)
     event = Event(
         subject=_subject(first.id, tags),
@@ -75,7 +75,7 @@ def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) 
         status=Status.gravest(comparison.status for comparison in comparisons),
         batch=first.batch,
         text=summary(list(dict.fromkeys(lines))),
-        findings=frozenset(findings),
+        findings=numbered(findings),
         scope=first.scope,
         results=key_of(first.run_ids),
         measured_at=first.measured_at or datetime.fromtimestamp(0, now.tzinfo),
@@ -87,7 +87,7 @@ def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) 
 
 def _of_staleness(event: Event, **changes: Any) -> Event:
     """The event about AFTER having stopped. That is no batch's error, and any new one ends it."""
-    return replace(event, subject=key_of(event.subject, "stale"), batch=None, **changes)
+    return replace(event, subject=key_of(event.subject, "stale"), batch=None, scope="", **changes)
 
 
 def _subject(test: str, tags: tuple[str, str]) -> str:

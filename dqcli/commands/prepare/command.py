@@ -11,6 +11,7 @@ from dqcli.commands.prepare.pipeline import Pipeline
 from dqcli.commands.run.command import log_run, record_all, unused_frames
 from dqcli.commands.run.masking import finish_masking
 from dqcli.commands.run.suite import Suite
+from dqcli.config.filled_variables import filled_variables
 from dqcli.config.variables import Variables
 from dqcli.model.prepare_report import PrepareReport
 from dqcli.model.results import Status
@@ -53,9 +54,10 @@ def _notify(report: PrepareReport, suite: Suite, options: PrepareOptions) -> Non
     from dqcli.alerts.events import events_of_results, problems_event
 
     events = events_of_results(report.results)
+    variables = filled_variables(suite.file, [suite.file.root.get("datasets")])
     for outcome in (each for each in report.datasets if each.status is not Status.SKIP):
         is_stopped = outcome.status in (Status.FAIL, Status.ERROR)
         problems = [report.redacted(str(outcome))] if is_stopped else []
-        events.append(problems_event(outcome.name, problems, options.batch, options.now))
+        events.append(problems_event(outcome.name, problems, options.batch, options.now, variables))
     audience = Audience(report.suite, suite.store, suite.recipients, events)
     send_alerts("dq prepare", [audience], report, options.batch, options.now)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dqcli.checks.check import Check
 from dqcli.config.definitions import is_offered, read_expectations, read_methods
 from dqcli.config.drift import read_over_time
+from dqcli.config.filled_variables import filled_variables
 from dqcli.config.project import Project
 from dqcli.config.reader import NodeReader, placed
 from dqcli.config.tasks.entries import Entry
@@ -36,6 +37,9 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
     if watches and execution.reporting == "log":
         raise entry.execution.mistake("This test needs its history. Remove 'reporting: log'.")
     table = file.table(scope, entry.definition, given)
+    parent = file.parent(method.parent(), scope, entry.definition, given)
+    # A prepared data set's tests also depend on how it is built.
+    nodes = (entry.definition, entry.execution.get("load"), file.root.get("datasets"))
     check = Check(
         id=entry.id,
         method=method,
@@ -44,7 +48,7 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
         watches=watches,
         suite=file.suite,
         tag=tag,
-        parent=file.parent(method.parent(), scope, entry.definition, given),
+        parent=parent,
         load=load,
         by=_segments(scope, entry.definition, method),
         narrowed_to=_narrowed(scope, entry.definition, method),
@@ -53,6 +57,7 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
         is_recorded=execution.reporting == "table",
         accepts_row_policy="accept" in (scope.row_policy, file.setting("row_policy")),
         typed_sql=_typed_sql(entry.definition) if method.user_sql() else "",
+        variables=filled_variables(file, nodes, [table.source, parent.source if parent else None]),
         position=entry.task.position,
     )
     return [_on_column(check, *one) for one in applied]

@@ -15,7 +15,9 @@ from dqcli.commands.clean.job.replay import WITHHELD
 from dqcli.commands.clean.repairs import CellChange
 from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.commands.clean.spec.keys import CleanKeys
+from dqcli.config.filled_variables import filled_variables
 from dqcli.model.clean_report import Cleaning, CommonRepair, TermFigure
+from dqcli.model.definitions import Definition
 from dqcli.model.results import DEFAULT_TAG, MASK, Finding, Result, Status
 
 QUALITY = "quality"
@@ -106,6 +108,7 @@ def _before_and_after(term: TermFigure) -> dict[str, float]:
 def result(
     cleaning: Cleaning, spec: CleanSpec, options: CleanOptions, id: str = QUALITY, **more: Any
 ) -> Result:
+    names, values = filled_variables(spec, [spec.root.get("input")], [spec.input.source])
     return Result(
         run_id=options.run_id,
         suite=spec.suite,
@@ -115,6 +118,7 @@ def result(
         measured_at=options.now,
         subject=f"cleaning of {cleaning.input}",
         method="clean",
+        definition=Definition(variable_names=names, variable_values=values),
         status=more.pop("status", Status.PASS),
         **more,
     )
