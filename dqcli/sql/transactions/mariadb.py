@@ -30,5 +30,6 @@ class MariaDBTransactions(Transactions):
 
 
 def _limit_waiting(connection: sa.Connection, *, waits: bool) -> None:
-    """The limit is in whole seconds. MySQL takes 0 for 1."""
-    connection.exec_driver_sql(f"SET lock_wait_timeout = {int(waits)}, autocommit = 0")
+    """Limit the wait for a lock to a second, or to none where the server allows that."""
+    seconds = 0 if getattr(connection.dialect, "is_mariadb", False) and not waits else 1
+    connection.exec_driver_sql(f"SET lock_wait_timeout = {seconds}, autocommit = 0")
