@@ -1,1 +1,1 @@
-"""YAML files as typed objects, with every mistake placed on its line."""
+"""Reads YAML files into typed objects. Each error gives its file and line."""

@@ -1,4 +1,4 @@
-"""The `comparisons` of a task file."""
+"""Reads the `comparisons` of a task file."""
 
 from collections.abc import Collection
 from decimal import Decimal
@@ -25,7 +25,7 @@ class Threshold(Struct, frozen=True):
     alert: Annotated[Level, doc("The alert's level.")] = "error"
 
 
-class Farthest(float):
+class DistanceLimit(float):
     """The upper limit of a distance."""
 
     @classmethod
@@ -36,10 +36,10 @@ class Farthest(float):
             raise ValueError("A distance takes a limit, like 0.1.") from None
 
 
-class Near(Struct, frozen=True):
+class DistanceKeys(Struct, frozen=True):
     """How far apart the two sides may be."""
 
-    at_most: Annotated[Farthest, doc("The greatest distance allowed.")]
+    at_most: Annotated[DistanceLimit, doc("The greatest distance allowed.")]
 
 
 class ComparisonKeys(Struct, frozen=True, kw_only=True):
@@ -48,7 +48,7 @@ class ComparisonKeys(Struct, frozen=True, kw_only=True):
     tests: Annotated[tuple[str, ...], doc("An id, a pattern or a list.")] = field(name="testId")
     tags: Annotated[tuple[str, ...], doc("[BEFORE, AFTER]")]
     expect: Annotated[
-        tuple[dict[str, Relation | Farthest | Near], ...],
+        tuple[dict[str, Relation | DistanceLimit | DistanceKeys], ...],
         doc("How AFTER relates to BEFORE, by metric."),
     ]
     alerts: Annotated[tuple[Threshold, ...], doc("Without them, any break is an error.")] = ()
@@ -89,7 +89,7 @@ def _agreement(node: Node, reader: NodeReader, task_ids: Collection[str]) -> Agr
         found.tests,
         (found.tags[0], found.tags[1]),
         tuple(
-            (metric, _agreed(metric, given, node.get("expect") or node))
+            (metric, _relation_or_limit(metric, given, node.get("expect") or node))
             for pairs in found.expect
             for metric, given in pairs.items()
         ),
@@ -99,8 +99,11 @@ def _agreement(node: Node, reader: NodeReader, task_ids: Collection[str]) -> Agr
     )
 
 
-def _agreed(metric: str, given: Relation | Farthest | Near, node: Node) -> Relation | float:
-    limit = given.at_most if isinstance(given, Near) else given
+def _relation_or_limit(
+    metric: str, given: Relation | DistanceLimit | DistanceKeys, node: Node
+) -> Relation | float:
+    """Return a metric's relation or a distance's limit. Raise if it was given the other."""
+    limit = given.at_most if isinstance(given, DistanceKeys) else given
     if metric not in DISTANCES:
         if isinstance(limit, float):
             remedy = "Write 'equal' or the like, and allow a margin under 'alerts'."

@@ -1,4 +1,4 @@
-"""A definition's method and its expectations, in whichever kind of file they stand."""
+"""Reads a test's method and fixed bounds, for task files, cleaning specs and preparations."""
 
 from collections.abc import Collection, Iterator
 from datetime import date
@@ -42,8 +42,8 @@ class Limits(Struct, frozen=True):
     alert: Annotated[Level | None, doc("The level at which a break is raised.")] = None
 
 
-class Applied(NamedTuple):
-    """A method on one entry of `column`. `column` is set where the entry is to name the test."""
+class ColumnMethod(NamedTuple):
+    """A method for one entry of `column`. `column` is set if the entry goes in the test's id."""
 
     method: Method
     column: str | None = None
@@ -54,8 +54,8 @@ def read_methods(
     reader: NodeReader,
     other_keys: Collection[str],
     methods: Registry[type[Method]] = METHODS,
-) -> list[Applied]:
-    """The definition's method, once for each entry of its `column`."""
+) -> list[ColumnMethod]:
+    """Read a definition's method, once for each entry of its `column`."""
     node.mapping("A definition")
     method = _method_class(node, reader, other_keys, methods)
     known = ["method", *keys_of(method), *other_keys]
@@ -70,14 +70,16 @@ def read_methods(
     check_keys(replace(node, value=own), known, what)
     columns = node.get("column") if "column" in known else None
     if columns is None or (columns.is_default and issubclass(method, OnKey) and node.get("key")):
-        return [Applied(reader.part(node.having(column=Node(None, node.position)), method, what))]
+        return [
+            ColumnMethod(reader.part(node.having(column=Node(None, node.position)), method, what))
+        ]
     if not (listed := [entry for entry in columns.items() if entry.value is not None]):
         raise columns.mistake("List at least one column.")
     names = [reader.text(entry, "'column'") for entry in listed]
     first = reader.part(node.having(column=listed[0]), method, what)
     is_listed = isinstance(columns.value, list)
     return [
-        Applied(
+        ColumnMethod(
             placed(node, partial(replace, first, column=name)),
             name if is_listed or "*" in name else None,
         )
@@ -106,7 +108,7 @@ def _method_class(
 
 
 def is_offered(metric: str, node: Node, method: Method) -> bool:
-    """Whether the method gives the metric. It is a mistake if not, except in a default."""
+    """Whether the method has the metric. If not, raise, unless it came from `defaults`."""
     if method.metric(metric):
         return True
     if node.is_default and is_metric(metric):
@@ -120,6 +122,7 @@ def is_offered(metric: str, node: Node, method: Method) -> bool:
 def read_expectations(
     node: Node | None, reader: NodeReader, method: Method, alert: Level
 ) -> dict[str, tuple[Bound, ...]]:
+    """Read the fixed bounds under `expect`, by metric."""
     stated = {}
     for metric, bounds in node.mapping("'expect'").items() if node else ():
         if is_offered(metric, bounds, method) and bounds.value is not None:

@@ -1,4 +1,4 @@
-"""The part of a task's `expect` that needs earlier results."""
+"""Reads the expectations that depend on earlier results: changes, anomalies and drift."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -19,7 +19,7 @@ from dqcli.model.expectations import Bound
 from dqcli.model.results import Level
 from dqcli.model.yaml_keys import doc
 
-# For each method that has distances: which, and the metric whose states they are worked out from.
+# By method: its distances, and the metric whose states they are computed from.
 _DISTANCES = {
     "code": (("drift", "psi"), "frequencies"),
     "amount": (("drift", "psi"), "p50"),
@@ -44,16 +44,17 @@ class LimitsOverTime(Limits, frozen=True):
 def read_over_time(
     node: Node | None, reader: NodeReader, method: Method, alert: Level
 ) -> tuple[dict[str, tuple[Bound, ...]], tuple[Watch, ...]]:
-    """The fixed bounds, with the implied ones, and the watches.
+    """Read `expect` into fixed bounds, including implied ones, and watches over the history.
 
-    Each metric that a watch needs is among the former, if only with no bounds, and so is measured.
+    The fixed bounds have an entry, perhaps empty, for each metric that a watch needs, so that it is
+    measured.
     """
     fixed: dict[str, Node] = {}
     watches: list[Watch] = []
     for metric, bounds in node.mapping("'expect'").items() if node else ():
         if bounds.value is None or not _applies(metric, bounds, method):
             continue
-        items = [_spelled_out(metric, item, method) for item in bounds.items()]
+        items = [_expand_shorthand(metric, item, method) for item in bounds.items()]
         watches += [w for item in items for w in _watches(metric, item, reader, method, alert)]
         plain = [part for item in items if (part := _fixed_part(item)) is not None]
         # An empty table fails unless a fixed bound allows it, whatever its history.
@@ -68,6 +69,7 @@ def read_over_time(
 
 
 def _applies(metric: str, node: Node, method: Method) -> bool:
+    """Whether the method has this metric or distance. Raise if it is not just a default."""
     own = _DISTANCES.get(method.name, ((), ""))[0]
     if metric not in DISTANCES:
         if not method.metric(metric) and "Did you" in (near := suggestion(metric, own)):
@@ -79,8 +81,8 @@ def _applies(metric: str, node: Node, method: Method) -> bool:
     raise node.mistake(f"The method '{method.name}' has no '{metric}'. Use the method {methods}.")
 
 
-def _spelled_out(metric: str, item: Node, method: Method) -> Node:
-    """`usual` alone is `{usual: true}`, and a number alone on a distance is its upper limit."""
+def _expand_shorthand(metric: str, item: Node, method: Method) -> Node:
+    """Expand `usual` to `{usual: true}`, and a distance's bare number to `{at_most: N}`."""
     if isinstance(item.value, dict) or not _is_a_number(metric, method):
         return item
     if item.value == "usual":
@@ -94,11 +96,12 @@ def _is_a_number(metric: str, method: Method) -> bool:
 
 
 def _fixed_part(item: Node) -> Node | None:
+    """Return a bound without its keys about history, or None if it has only those."""
     if not isinstance(item.value, dict):
         return item
     own = {key: value for key, value in item.value.items() if key in keys_of(Limits)}
-    looks_back = any(item.get(key) for key in item.value if key not in own)
-    return replace(item, value=own) if any(map(item.get, _FIXED)) or not looks_back else None
+    needs_history = any(item.get(key) for key in item.value if key not in own)
+    return replace(item, value=own) if any(map(item.get, _FIXED)) or not needs_history else None
 
 
 def _watches(
@@ -140,7 +143,7 @@ def _distance(metric: str, node: Node, reader: NodeReader) -> Decimal:
 
 
 def _implied_watches(method: Method, stated: list[Watch], alert: Level) -> list[Watch]:
-    """A schema test that lists no columns holds the table to the columns that it had."""
+    """Watch for schema drift in a `schema` test that lists no columns."""
     is_open = isinstance(method, Schema) and not method.columns
     if not is_open or any(watch.metric == "changed" for watch in stated):
         return []

@@ -1,4 +1,4 @@
-"""JSON Schema, from the same structs that YAML is read into."""
+"""Builds JSON Schemas from the structs that YAML is read into."""
 
 from collections.abc import Iterable
 from decimal import Decimal
@@ -53,7 +53,7 @@ def struct_schema(struct: type[Struct]) -> Schema:
 def definition_schema(
     shared: Iterable[type[Struct]], methods: Registry[type[Method]] = METHODS
 ) -> Schema:
-    """All methods' keys, narrowed to one method's where `method` is given."""
+    """Build a definition's schema: every method's keys, narrowed once `method` is given."""
     common: Schema = {"method": {"description": "What is measured.", "enum": list(methods)}}
     for struct in shared:
         common |= struct_schema(struct)["properties"]
@@ -86,6 +86,7 @@ def _value(hint: Hint, may_be_empty: bool = False) -> Schema:
 
 
 def _forms(choice: Any, hint: Hint) -> list[Schema]:
+    """List the schemas of the ways in which YAML may write a type."""
     origin, arguments = get_origin(choice), get_args(choice)
     if origin is tuple:
         return [

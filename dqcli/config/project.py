@@ -1,4 +1,4 @@
-"""What every kind of YAML file may say at its top: its name, sources, store and recipients."""
+"""The top-level keys that every kind of YAML file has: name, sources, store and recipients."""
 
 import os
 import re
@@ -58,7 +58,7 @@ class Source(Struct, frozen=True):
 
 
 class CommonKeys(Struct, frozen=True, kw_only=True):
-    """Each key is read only when a command needs it, since it may hold an unset variable."""
+    """The shared top-level keys. Each is read only when needed, as a variable may be unset."""
 
     name: Annotated[str | None, doc("The suite's name; the file's location by default.")] = None
     sources: Annotated[dict[str, Url | Source] | None, doc("Databases, by name.")] = None
@@ -81,7 +81,10 @@ class Location(Struct, frozen=True, kw_only=True):
 
 
 class Project:
-    """A YAML file. `body` is the struct that lists its keys, those of `CommonKeys` among them."""
+    """A parsed YAML file, with access to its settings, sources and tables.
+
+    If `body` is given, the top-level keys are checked against that struct.
+    """
 
     def __init__(
         self, path: Path, variables: Variables, body: type[CommonKeys] | None = None
@@ -112,7 +115,7 @@ class Project:
         return str(self.setting("name") or printable(str(self.path.resolve())))
 
     def settings(self, given: Settings) -> Settings:
-        """What the command gave, or else the file."""
+        """Merge the command's settings with the file's. The command's win."""
         return Settings(
             given.memory or self.setting("memory"),
             given.timeout or self.setting("timeout"),
@@ -120,7 +123,7 @@ class Project:
         )
 
     def recipients(self, *, dry_run: bool = False) -> Recipients:
-        """Who is alerted. A dry run alerts nobody and needs no variables, but finds mistakes."""
+        """Read who is alerted. A dry run checks them, but returns none and needs no variables."""
         if not dry_run:
             return read_recipients(self._notify(), self.reader)
         with suppress(UnsetVariable):
@@ -136,7 +139,7 @@ class Project:
         return read_source(self._sources[name], f"The source '{name}'", self.reader, self.folder)
 
     def table(self, location: Location, node: Node, given: Collection[str] = ()) -> Table:
-        """The table at a location. `given` are the names of tables that the caller holds."""
+        """Resolve a location to a table. `given` names the frames that the caller passed."""
         self.tables_named.add(location.table)
         if location.table in given:
             return Table(location.table)
@@ -162,7 +165,7 @@ class Project:
     def parent(
         self, parent: Parent | None, beside: Location, definition: Node, given: Collection[str] = ()
     ) -> Table | None:
-        """The table that a definition refers to: in its own source and schema, unless it says."""
+        """Resolve the table under `references`. Its source and schema default to the test's."""
         if parent is None:
             return None
         is_beside = parent.source in (None, beside.source)
@@ -191,7 +194,7 @@ def read_source(node: Node, what: str, reader: NodeReader, folder: Path) -> Sour
 
 
 def anchored(url: str, folder: Path) -> str:
-    """A URL or path, with any relative file in it taken from the folder."""
+    """Make the relative path in a file's path or database URL absolute, from the folder."""
     if "://" not in url:
         # Unlike Path's, this leaves alone a ~ that names no user.
         return str(folder / os.path.expanduser(local_path(url, folder)))  # noqa: PTH111
@@ -202,7 +205,7 @@ def anchored(url: str, folder: Path) -> str:
 
 
 def local_path(typed: str, folder: Path, position: Position | None = None) -> str:
-    """A path that was typed on Windows means the same elsewhere."""
+    """Convert a Windows path's backslashes, unless a file of that very name exists."""
     if re.search(r"[\x00-\x1f]", typed):
         message = f"The path '{typed}' has a control character. Put backslashes in single quotes."
         raise SpecError(message, position)
@@ -211,7 +214,7 @@ def local_path(typed: str, folder: Path, position: Position | None = None) -> st
 
 
 def find_store(given: str | None, project: Project | None, variables: Variables) -> str:
-    """The store that a command uses. Without a file of its own, it looks in `./tasks.yaml`."""
+    """Find the store: from the option, `DQ_STORE`, the file or `./tasks.yaml`, or the default."""
     if named := given or os.environ.get("DQ_STORE"):
         variables.secrets.add_from_url(named)
         return _store_at(named, Path.cwd())
@@ -225,10 +228,10 @@ def find_store(given: str | None, project: Project | None, variables: Variables)
 def _store_at(named: str, folder: Path) -> str:
     """Refuse a mistyped URL or a connection string, which would become a file of that name."""
     try:
-        is_sound = is_known_url(named) if "://" in named else not _NO_PATH.search(named)
+        is_valid = is_known_url(named) if "://" in named else not _NO_PATH.search(named)
     except MeasureError as error:
         raise SpecError(f"The store has a mistake. {error}") from None
-    if not is_sound:
+    if not is_valid:
         raise SpecError(
             "The store is neither a path nor a URL. Write it like .dq/metrics.sqlite "
             "or postgresql://user:${PASSWORD}@host/database."

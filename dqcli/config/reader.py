@@ -51,6 +51,7 @@ _PARSERS: dict[Any, Callable[[str], Any]] = {
 
 
 def check_keys(node: Node, known: Collection[str], what: str) -> None:
+    """Raise for a key that is not known, and suggest the nearest one."""
     for key, value in node.mapping(what).items():
         if key not in known:
             remedy = " Put a space after the colon." if ":" in key else suggestion(key, known)
@@ -58,17 +59,22 @@ def check_keys(node: Node, known: Collection[str], what: str) -> None:
 
 
 class NodeReader:
-    """A tuple takes one value or a list; a `Node` is left for later; `Any` is plain text trees."""
+    """Converts nodes to typed values, filling in variables. `what` names a value in errors.
+
+    A tuple takes one value or a list. A `Node` is passed through, to be read later. `Any` gives
+    nested lists, dicts and text. A class with a `parse` method is written as text.
+    """
 
     def __init__(self, variables: Variables) -> None:
         self.variables = variables
 
     def struct(self, node: Node, struct: type[S], what: str) -> S:
+        """Read a mapping into a struct. An unknown key is an error."""
         check_keys(node, keys_of(struct), what)
         return self.part(node, struct, what)
 
     def part(self, node: Node, struct: type[S], what: str) -> S:
-        """The struct from those of a mapping's keys that it knows."""
+        """Read a mapping into a struct, ignoring the keys that the struct lacks."""
         values = {}
         for name, key in keys_of(struct).items():
             if (found := node.get(name)) is not None:
@@ -82,12 +88,13 @@ class NodeReader:
         return self.hinted(node, hint_of(annotation), what)
 
     def text(self, node: Node, what: str) -> str:
-        """`read` for `str`, at a fraction of its cost on a long list."""
+        """Read a string. This is much faster than `read`, which matters on long lists."""
         if isinstance(node.value, str):
             return self.variables.fill(node.value, node, None)
         return str(self.read(node, str, what))
 
     def hinted(self, node: Node, hint: Hint, what: str) -> Any:
+        """Read a node as whichever of the hint's types fits its shape."""
         if hint.choices == (Node,):
             return node
         if node.value is None:
@@ -121,30 +128,30 @@ class NodeReader:
         text = self.variables.fill(str(node.value), node, language)
         if language == "URL":
             self.variables.secrets.add_from_url(text)
-        complaints = []
+        problems = []
         for choice in (choice for choice in hint.choices if _shape(choice) is str):
             try:
                 value = _parse(enclosable(text) if language == "SQL" else text, choice)
-            except ValueError as complaint:
-                complaints.append(str(complaint))
+            except ValueError as problem:
+                problems.append(str(problem))
                 continue
             for mark, (holds, words) in _LIMITS.items():
                 if mark in hint.marks and not holds(value, hint.marks[mark]):
                     raise node.mistake(f"{what} must be {words} {hint.marks[mark]}.")
             return value
-        raise node.mistake(self.variables.secrets.hide(f"{what}: {' '.join(complaints)}"))
+        raise node.mistake(self.variables.secrets.hide(f"{what}: {' '.join(problems)}"))
 
 
 def placed(node: Node, build: Callable[[], S]) -> S:
-    """Build a struct, and put its complaint about a key on that key's line."""
+    """Build a struct, and report an `InvalidKey` on that key's line."""
     try:
         return build()
-    except InvalidKey as complaint:
-        raise (node.get(complaint.key) or node).mistake(str(complaint)) from None
+    except InvalidKey as problem:
+        raise (node.get(problem.key) or node).mistake(str(problem)) from None
 
 
 def _shape(choice: Any) -> type:
-    """The kind of node that a type is written as."""
+    """Return how YAML writes a type: as a list, a dict or a str."""
     if get_origin(choice) is tuple:
         return list
     is_mapping = get_origin(choice) is dict or (is_struct(choice) and not hasattr(choice, "parse"))

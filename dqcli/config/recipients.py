@@ -33,7 +33,7 @@ Recipients = Mapping[Level, Sequence[Recipient]]
 
 
 def read_recipients(notify: Node | None, reader: NodeReader) -> Recipients:
-    """Each level's recipients. A mistake raises SpecError, which never quotes the URL."""
+    """Read each level's recipients. An error never quotes the URL, which may hold a secret."""
     return {
         level: [
             _recipient(node, reader, level) for node in listed.items() if node.value is not None
@@ -56,26 +56,27 @@ def _recipient(node: Node, reader: NodeReader, level: str) -> Recipient:
 
 
 def _check(url: str, node: Node) -> None:
-    """Have Apprise parse the URL, unless it has before: loading it takes as long as a small run."""
+    """Have Apprise parse the URL. Successes are cached, since importing it is slow."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    # A password's digest could be guessed at. Only its punctuation can make a URL invalid.
-    shape = re.sub(r"(?<=://)([^:/@]*:)(.*)@", _blot, url)
+    # A hashed password could be cracked, so only its punctuation, which parsing needs, is hashed.
+    shape = re.sub(r"(?<=://)([^:/@]*:)(.*)@", _hide_password, url)
     mark = Path(cache, "dq", "recipients", sha256(os.fsencode(shape)).hexdigest()[:32])
     if os.path.exists(mark):  # noqa: PTH110
         return
-    if complaint := _complaint(url):
-        raise BadRecipient(complaint, node.position)
+    if problem := _problem(url):
+        raise BadRecipient(problem, node.position)
     with suppress(OSError):
         if mark.is_absolute():
             mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             mark.touch()
 
 
-def _blot(login: re.Match[str]) -> str:
+def _hide_password(login: re.Match[str]) -> str:
     return login[1] + re.sub(r"[^\W_]", "x", login[2]) + "@"
 
 
-def _complaint(url: str) -> str | None:
+def _problem(url: str) -> str | None:
+    """Say what is wrong with the URL, or return None."""
     scheme = re.match(r"([A-Za-z][A-Za-z0-9+]{0,24})://", url)
     if not scheme:
         return (

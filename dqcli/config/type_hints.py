@@ -1,4 +1,4 @@
-"""What a struct's type hints say about the YAML that it is read from."""
+"""Finds a struct's YAML keys and their types from its annotations."""
 
 from functools import cache
 from types import NoneType, UnionType
@@ -11,7 +11,7 @@ _MARKS = ("title", "description", "ge", "gt", "le", "lt", "min_length")
 
 
 class Hint(NamedTuple):
-    """The types that a value may have, whether it may be null, and its marks and limits."""
+    """A parsed annotation: the allowed types, whether null is, and its `Meta` settings."""
 
     choices: tuple[Any, ...]
     is_optional: bool
@@ -19,6 +19,8 @@ class Hint(NamedTuple):
 
 
 class Key(NamedTuple):
+    """A struct's field, as a YAML key."""
+
     attribute: str
     hint: Hint
     is_required: bool
@@ -26,6 +28,7 @@ class Key(NamedTuple):
 
 
 def hint_of(annotation: Any) -> Hint:
+    """Flatten an annotation's unions and `Annotated` layers."""
     choices: list[Any] = []
     marks: dict[str, Any] = {}
     pending = [annotation]

@@ -1,4 +1,4 @@
-"""`${NAME}` and `${NAME:-fallback}` in values."""
+"""Substitutes `${NAME}` and `${NAME:-fallback}` in YAML values."""
 
 import os
 import re
@@ -13,16 +13,19 @@ from dqcli.model.secrets import Secrets, is_secret_name
 _VARIABLE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)(?::-([^{}]*))?\}")
 _USER_AND_PASSWORD = re.compile(r"://[^/?]*@")
 _OPEN_PARAMETER = re.compile(r"[?&](\w+)=$")
-_LONGEST_URL = 10_000
-_OWN = ("batch", "tag")
+_MAX_URL_LENGTH = 10_000
+_SET_BY_OPTION = ("batch", "tag")
 
 
 class UnsetVariable(SpecError):
-    pass
+    """A variable with no value and no fallback."""
 
 
 class Variables:
-    """Values from `given`, or else the environment. `keeps_unset` leaves unknown names as typed."""
+    """The variables' values: those `given`, then the environment's.
+
+    With `keeps_unset`, an unknown variable stays as typed and is no error.
+    """
 
     def __init__(
         self,
@@ -36,17 +39,18 @@ class Variables:
         self._keeps_unset = keeps_unset
 
     def having(self, *, keeps_unset: bool = False, **more: str | None) -> "Variables":
+        """Return a copy with more variables."""
         return Variables(self._given | more, self.secrets, keeps_unset=keeps_unset)
 
     def having_own(self, *, batch: str | None, tag: str | None) -> "Variables":
-        """With the command's `${batch}` and `${tag}`, where it has them."""
+        """Return a copy with the command's `${batch}` and `${tag}`, where it has them."""
         own = {name: value for name, value in (("batch", batch), ("tag", tag)) if value is not None}
         return Variables(self._given | own, self.secrets)
 
     def fill(self, text: str, node: Node, language: str | None = None) -> str:
-        """The text with its variables replaced once, each escaped for the place it stands in."""
-        if language == "URL" and len(text) > _LONGEST_URL:
-            raise node.mistake(f"This URL has over {_LONGEST_URL:,} characters.")
+        """Substitute the variables once. In SQL or a URL, each is escaped for its place."""
+        if language == "URL" and len(text) > _MAX_URL_LENGTH:
+            raise node.mistake(f"This URL has over {_MAX_URL_LENGTH:,} characters.")
         if "${" not in text:
             return text
         quotes = _quotes(text) if language == "SQL" else {}
@@ -69,12 +73,14 @@ class Variables:
         return _VARIABLE.sub(replacement, text)
 
     def _value(self, name: str, fallback: str | None, node: Node) -> str | None:
-        value = self._given.get(name, None if name in _OWN else os.environ.get(name))
+        value = self._given.get(name, None if name in _SET_BY_OPTION else os.environ.get(name))
         if not value and fallback is not None:
             value = fallback
         if value is None and not self._keeps_unset:
             remedy = (
-                f"--{name}" if name in _OWN else f"--var {name}=VALUE, or set it in the environment"
+                f"--{name}"
+                if name in _SET_BY_OPTION
+                else f"--var {name}=VALUE, or set it in the environment"
             )
             raise UnsetVariable(f"${{{name}}} is not set. Pass {remedy}.", node.position)
         if value and is_secret_name(name):
@@ -83,7 +89,7 @@ class Variables:
 
 
 def _is_credential(url: str, variable: re.Match[str]) -> bool:
-    """Whether it stands as the user, as the password, or in a parameter such as `password=`."""
+    """Whether a variable is the URL's user, its password or a secret parameter."""
     login = _USER_AND_PASSWORD.search(url)
     if login and variable.end() < login.end():
         return True
@@ -97,12 +103,12 @@ def variables_in(text: str) -> list[str]:
 
 
 def escaped(text: str) -> str:
-    """The value that reads back as this text."""
+    """Escape text so that `fill` gives it back unchanged."""
     return _VARIABLE.sub(lambda found: f"${found[0]}", text)
 
 
 def _quotes(sql: str) -> dict[int, str]:
-    """For each place where a variable starts inside quotes, their mark."""
+    """Map the offset of each variable inside SQL quotes to the quote character."""
     marks, start = dict[int, str](), 0
     for kind, text in tokens(sql):
         if kind in ("string", "name") and text[-1] != "$":

@@ -1,4 +1,4 @@
-"""A YAML file as a tree in which every value is the text as typed, and knows its line."""
+"""Parses YAML into a tree of nodes, which keep each value's text as typed and its line."""
 
 import json
 from collections.abc import Iterator
@@ -22,17 +22,17 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 
 class Extent(NamedTuple):
-    """The most that a file may hold."""
+    """Limits on a file's size, and on its number of values once aliases are expanded."""
 
     bytes: int = MOST_BYTES
     values: int = MOST_VALUES
 
 
-_TYPED_BY_HAND = Extent()
+_DEFAULT_LIMITS = Extent()
 
 
 class Node(Struct, frozen=True):
-    """A value. In a mapping, `position` is its key's. `is_default` marks what `defaults` gave."""
+    """A YAML value. In a mapping, `position` is its key's. `is_default` is set by `defaults`."""
 
     value: "str | list[Node] | dict[str, Node] | None"
     position: Position
@@ -40,6 +40,7 @@ class Node(Struct, frozen=True):
     is_quoted: bool = False
 
     def mistake(self, message: str) -> SpecError:
+        """Make an error that points at this line."""
         return SpecError(message, self.position)
 
     def mapping(self, what: str) -> "dict[str, Node]":
@@ -50,28 +51,29 @@ class Node(Struct, frozen=True):
         return self.value
 
     def get(self, key: str) -> "Node | None":
-        """The value of a key, unless it is absent or left empty."""
+        """Return a key's value, or None if it is absent or empty."""
         found = self.value.get(key) if isinstance(self.value, dict) else None
         return None if found is None or found.value is None else found
 
     def items(self) -> "list[Node]":
-        """A list's items, where one value alone is a list of one."""
+        """Return a list's items. A single value counts as a list of one."""
         if isinstance(self.value, list):
             return self.value
         return [] if self.value is None else [self]
 
     def size(self) -> int:
-        """The values in it, as `MOST_VALUES` counts them."""
+        """Count the values in it, as the limit on a file's values does."""
         if isinstance(self.value, str):
             return 1 + len(self.value) // _CHARACTERS_A_VALUE
         inside = self.value.values() if isinstance(self.value, dict) else self.value or ()
         return 1 + sum(map(Node.size, inside))
 
     def having(self, **keys: "Node") -> "Node":
+        """Return a copy of this mapping with these keys set."""
         return replace(self, value={**self.mapping("This"), **keys})
 
     def over(self, under: "Node | None", *, as_default: bool = True) -> "Node":
-        """This value with another laid under it, mapping by mapping."""
+        """Merge this value over another, recursing into mappings. This one wins."""
         if under is None or under.value is None:
             return self
         if self.value is None:
@@ -92,7 +94,7 @@ class Node(Struct, frozen=True):
         return replace(self, value=value, is_default=True)
 
 
-def read_yaml(path: Path, most: Extent = _TYPED_BY_HAND) -> Node:
+def read_yaml(path: Path, most: Extent = _DEFAULT_LIMITS) -> Node:
     try:
         with path.open("rb") as file:
             content = file.read(most.bytes + 1)
@@ -116,11 +118,11 @@ def parse_yaml(content: bytes, name: str, most_values: int = MOST_VALUES) -> Nod
     try:
         return _Builder(yaml.parse(text, Loader=yaml.CBaseLoader), name, most_values).document()
     except yaml.MarkedYAMLError as error:
-        raise yaml_typos.in_syntax(error, text, name) from None
+        raise yaml_typos.syntax_error(error, text, name) from None
 
 
 class _Builder:
-    """Builds from events, since PyYAML's own tree has no limits and keeps no repeated key."""
+    """Builds nodes from parser events. PyYAML's own tree has no limits and drops repeated keys."""
 
     def __init__(self, events: Iterator[Any], name: str, most_values: int) -> None:
         self._events = events
@@ -146,8 +148,8 @@ class _Builder:
             return self._alias(str(event.anchor), position, depth)
         values_before, deepest_before, self._deepest = self._values, self._deepest, depth
         self._grow(1, depth, position)
-        if slip := yaml_typos.in_event(event):
-            raise SpecError(slip, position)
+        if typo := yaml_typos.in_value(event):
+            raise SpecError(typo, position)
         if isinstance(event, yaml.ScalarEvent):
             is_null = not event.style and not event.tag and event.value in _NULLS
             node = Node(None if is_null else event.value, position, is_quoted=bool(event.style))

@@ -1,4 +1,4 @@
-"""What people type or paste that YAML refuses, or quietly reads as something else."""
+"""Explains the typing and pasting mistakes that YAML rejects or silently misreads."""
 
 import re
 from typing import Any
@@ -8,25 +8,28 @@ import yaml
 from dqcli.model.errors import Position, SpecError
 
 _CURLY = "\u2018\u2019\u201a\u201c\u201d\u201e"
-_UNSEEN = "\u00a0\u2007\u200b\u202f\u3000\ufeff"
+_INVISIBLE = "\u00a0\u2007\u200b\u202f\u3000\ufeff"
 _CURLY_REMEDY = "Curly quotes are no quotes to YAML. Type straight ones: ' or \"."
-_UNSEEN_REMEDY = "There is a non-breaking or zero-width space here. Type a plain one."
-_STRAY_SPACE = re.compile(f"^-?[{_UNSEEN}]|:[{_UNSEEN}]|[{_UNSEEN}]$")
+_INVISIBLE_REMEDY = "There is a non-breaking or zero-width space here. Type a plain one."
+_STRAY_SPACE = re.compile(f"^-?[{_INVISIBLE}]|:[{_INVISIBLE}]|[{_INVISIBLE}]$")
 
 
-def in_event(event: Any) -> str | None:
-    """Were `! deleted` taken for a tag and a value, a condition would be turned around."""
+def in_value(event: Any) -> str | None:
+    """Describe a mistake in a value that YAML accepts, or return None.
+
+    For example, YAML reads `! deleted` as a tag and a value, which would invert a condition.
+    """
     if event.tag and not event.tag.startswith("tag:yaml.org"):
         return "To YAML a leading ! starts a tag, and dq has none. Put the text in quotes."
     if not isinstance(event, yaml.ScalarEvent) or event.style or event.value.isascii():
         return None
     if event.value[0] in _CURLY:
         return _CURLY_REMEDY
-    return _UNSEEN_REMEDY if _STRAY_SPACE.search(event.value) else None
+    return _INVISIBLE_REMEDY if _STRAY_SPACE.search(event.value) else None
 
 
-def in_syntax(error: yaml.MarkedYAMLError, text: str, name: str) -> SpecError:
-    """The line itself is never quoted, as it may hold a password."""
+def syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> SpecError:
+    """Turn a parser's error into one with a remedy. It omits the line, which may be secret."""
     number = error.problem_mark.line if error.problem_mark else 0
     lines = text.splitlines() or [""]
     is_noticed_late = number >= len(lines) or "simple key" in (error.context or "")
@@ -40,8 +43,8 @@ def in_syntax(error: yaml.MarkedYAMLError, text: str, name: str) -> SpecError:
 def _remedy(line: str, problem: str, context: str) -> str:
     if "escape" in problem or "hexdecimal" in problem:
         return "Put text with backslashes in single quotes."
-    if not set(line).isdisjoint(_UNSEEN):
-        return _UNSEEN_REMEDY
+    if not set(line).isdisjoint(_INVISIBLE):
+        return _INVISIBLE_REMEDY
     if not set(line).isdisjoint(_CURLY):
         return _CURLY_REMEDY
     if "${" in line and "flow" in context:

@@ -1,1 +1,1 @@
-"""What each method of testing measures."""
+"""The test methods: what each measures, and what it expects by default."""

@@ -1,3 +1,5 @@
+"""The method `amount`: a profile of a numeric column."""
+
 import re
 from decimal import Decimal
 from fractions import Fraction
@@ -28,7 +30,7 @@ from dqcli.sql.columns import Reading
 
 _PERCENTILES = ("p5", "p25", "p50", "p75", "p95")
 _PERCENTILE = re.compile(r"p(100|[1-9]?[0-9](?:\.[0-9]{0,3}[1-9])?)")
-_MOST_EDGES = 100
+_MAX_EDGES = 100
 
 
 def _sum(total: Total) -> Number | None:
@@ -46,7 +48,7 @@ def _stddev(moments: Moments) -> float | None:
 
 
 def share_of(name: str) -> tuple[int, int] | None:
-    """The fraction that a name such as `p99.9` stands for."""
+    """Parse a percentile's name, such as `p99.9`, into a numerator and a denominator."""
     if not _PERCENTILE.fullmatch(name):
         return None
     whole, _, decimals = name[1:].partition(".")
@@ -59,7 +61,7 @@ def _percentile(name: str) -> Metric:
 
 
 def _histogram(edges: tuple[Decimal, ...], *counts: Count) -> list[list[Any]]:
-    """From the rows, those with no number, and those below each edge."""
+    """Compute each bin's count from the counts of all, NULL, invalid and below-edge rows."""
     rows, nulls, invalid, *below = (count.rows for count in counts)
     ends = [text_of(edge) for edge in edges]
     labels = [
@@ -97,8 +99,8 @@ class Amount(OnColumn, frozen=True):
     }
 
     def __post_init__(self) -> None:
-        if len(self.bins) > _MOST_EDGES or any(low >= high for low, high in pairwise(self.bins)):
-            raise InvalidKey("bins", f"List up to {_MOST_EDGES} edges, each above the one before.")
+        if len(self.bins) > _MAX_EDGES or any(low >= high for low, high in pairwise(self.bins)):
+            raise InvalidKey("bins", f"List up to {_MAX_EDGES} edges, each above the one before.")
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         field = subject.shape.field(self.column, Reading.NUMBER)

@@ -1,4 +1,4 @@
-"""What every method provides. Its fields are its keys in YAML."""
+"""The base classes of test methods."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -18,6 +18,7 @@ from dqcli.sql.relation import Relation
 ColumnName = Annotated[str, doc("A column, a list of them, or a pattern with *.")]
 Key = Annotated[tuple[str, ...], doc("The columns that together make the key.")]
 
+# The default bounds that most methods use: no offending row, and not only NULLs.
 NONE = Bound(equals=0)
 SOME_VALUES = {"pctnull": Bound(below=100)}
 
@@ -33,7 +34,7 @@ class Parent(Struct, frozen=True):
 
 
 class Subject(NamedTuple):
-    """What a method is applied to, and the names of the metrics that are `wanted` of it."""
+    """The input of a method: its table's columns, any parent table, and the metrics wanted."""
 
     shape: Shape
     parent: Relation | None = None
@@ -42,26 +43,32 @@ class Subject(NamedTuple):
 
 
 class Method(Struct, frozen=True, kw_only=True):
+    """A kind of test. Its fields are its YAML keys, and its docstring goes in the JSON Schema.
+
+    A method names aggregates, each under a role. The engine turns each into a state, and each
+    metric is computed from the states of the roles that it needs.
+    """
+
     name: ClassVar[str]
     metrics: ClassVar[dict[str, Metric]]
-    # Whether `latest` loads and `by` mean anything to it.
+    # Whether it supports `latest` loads, and `by`.
     is_incremental: ClassVar[bool] = True
     has_segments: ClassVar[bool] = True
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
-        """An aggregate for each role that its metrics need. Only the needed ones are computed."""
+        """Return an aggregate for each role. Only those that a wanted metric needs are run."""
         raise NotImplementedError
 
     def offered(self) -> dict[str, Metric]:
-        """The metrics that these keys give."""
+        """Return the metrics that are measured by default, which may depend on the keys."""
         return self.metrics
 
     def optional(self) -> dict[str, Metric]:
-        """Further metrics, measured only where `metrics` or `expect` names them."""
+        """Return the metrics that are measured only if `metrics` or `expect` names them."""
         return {}
 
     def metric(self, name: str) -> Metric | None:
-        """A metric that it offers or has as an option."""
+        """Look up a default or optional metric by name."""
         if name == "completeness" and "nulls" in self.metrics:
             return COMPLETENESS
         return self.offered().get(name) or self.optional().get(name)
@@ -70,32 +77,37 @@ class Method(Struct, frozen=True, kw_only=True):
         return {name: metric for name, metric in self.metrics.items() if name not in left_out}
 
     def implied(self) -> dict[str, Bound]:
-        """What is expected unless the task says otherwise."""
+        """Return the bounds that apply unless the task states its own."""
         return {}
 
     def named_columns(self) -> tuple[str, ...]:
+        """Return the column names in its keys, as they were typed."""
         return ()
 
     def grouping_key(self) -> tuple[str, ...]:
-        """The columns by which it compares rows with each other, and a load must not part them."""
+        """Return the columns that it groups rows by. A load must keep each group whole."""
         return ()
 
     def columns_in(self, names: Sequence[str]) -> list[str]:
-        """Those of a table's columns that it reads outside SQL."""
+        """Return those of a table's columns that it reads, apart from any in the user's SQL."""
         return [find_column(wanted, names) for wanted in self.named_columns()]
 
     def user_sql(self) -> str | None:
+        """Return the SQL that the user wrote in its keys, if any."""
         return None
 
     def parent(self) -> Parent | None:
+        """Return the second table that it looks values up in, if any."""
         return None
 
     def culprits(self, metric: str, states: dict[str, Any]) -> list[str]:
-        """The columns that a finding on this metric should name."""
+        """Return the columns that a finding on this metric should name."""
         return []
 
 
 class OnColumn(Method, frozen=True, kw_only=True):
+    """A method that tests one column."""
+
     column: ColumnName
 
     def named_columns(self) -> tuple[str, ...]:
@@ -103,6 +115,8 @@ class OnColumn(Method, frozen=True, kw_only=True):
 
 
 class OnKey(Method, frozen=True, kw_only=True):
+    """A method that tests one `column`, or a `key` of several."""
+
     column: ColumnName | None = None
     key: Key = ()
 
@@ -115,4 +129,5 @@ class OnKey(Method, frozen=True, kw_only=True):
 
 
 def rows_and_nulls(*fields: Field) -> dict[str, Aggregate]:
+    """Return the aggregates behind the metrics `ROWS_AND_NULLS`."""
     return {"rows": RowCount(), "nulls": Nulls(fields)}

@@ -1,3 +1,5 @@
+"""The method `code`: frequencies and accepted values of a categorical column."""
+
 from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any
@@ -70,12 +72,12 @@ class Code(OnColumn, frozen=True):
 
 @lru_cache(256)
 def _allowed(codes: tuple[str, ...], kind: Kind) -> tuple[str, ...]:
-    """Remembered, since an assertion asks again for every batch."""
+    """Return each code as typed and as stored. Cached, since assertions ask for every batch."""
     return tuple(sorted({form for code in codes for form in (code, _as_stored(code, kind))}))
 
 
 def _as_stored(code: str, kind: Kind) -> str:
-    """How a column of this kind spells the code: a column of numbers has no `01` or `1.0`."""
+    """Spell a code as a column of this kind does: a numeric one has no `01` or `1.0`."""
     if kind is Kind.BOOLEAN:
         return {"1": "true", "0": "false"}.get(code, code.lower())
     with suppress(ValueError):

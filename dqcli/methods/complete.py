@@ -1,3 +1,5 @@
+"""The method `complete`: a not-null test."""
+
 from dqcli.aggregates.base import Aggregate
 from dqcli.methods.base import NONE, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS

@@ -1,3 +1,5 @@
+"""The method `correlation`: Pearson's coefficient of two columns."""
+
 from math import inf, sqrt
 from typing import Annotated
 
@@ -11,10 +13,10 @@ from dqcli.sql.columns import Reading
 
 
 def _pearson(pairs: Comoments) -> float | None:
-    """None where a column is constant."""
+    """Compute the coefficient, or None if a column is constant."""
     first, second = pairs.first.squared_deviations, pairs.second.squared_deviations
     if inf in (first, second):
-        return inf  # It is refused, since a spread was too large or too small to measure.
+        return inf  # A variance overflowed or underflowed. The caller reports this as an error.
     if not (first and second):
         return None
     found = pairs.products / sqrt(first) / sqrt(second)

@@ -1,3 +1,5 @@
+"""The method `freshness`: the age of the newest row."""
+
 from datetime import datetime
 from typing import Annotated
 
@@ -48,7 +50,7 @@ class Freshness(OnColumn, frozen=True):
         return {"oldest": lowest("ends", "the earliest date or time", "time")}
 
     def implied(self) -> dict[str, Bound]:
-        """Any bound on the age fails where there is none."""
+        """Always bound `age`, so that a column with no date in it fails."""
         if self.max_age is None:
             return {"age": Bound(at_least=0), "invalid": NONE}
         return {"age": Bound(at_most=self.max_age.total_seconds()), "invalid": NONE}

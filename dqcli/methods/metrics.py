@@ -1,4 +1,4 @@
-"""What a metric is, and those that several methods share."""
+"""The `Metric` class, and the metrics that several methods share."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -11,14 +11,15 @@ Scale = Literal["number", "text", "time", "duration", "list"]
 
 
 class NotMeasured(Exception):
-    """Raised with the reason by a metric that has to be left out."""
+    """Raised by a metric that has to be left out. The message says why."""
 
 
 class Metric(Struct, frozen=True):
-    """`finish` makes the value from the states of the roles in `needs`.
+    """A measured figure. `finish` computes it from the states of the roles in `needs`.
 
-    `reveals` says that the value may give away one of the column's own. A share `stands_for`
-    the counts that it is made of: a bound on it replaces theirs, and their rows are its offenders.
+    `reveals` is set if it may equal one of the column's values, so that a mask hides it.
+    `stands_for` names the counts that a share is made from: a bound on the share replaces their
+    default bounds, and its offending rows are theirs.
     """
 
     description: str
@@ -30,6 +31,7 @@ class Metric(Struct, frozen=True):
 
 
 def tally(role: str, description: str) -> Metric:
+    """Make a metric that counts the rows of a tally."""
     return Metric(description, (role,), lambda count: count.rows)
 
 
@@ -44,16 +46,17 @@ def highest(
 
 
 def same(state: Any) -> Any:
+    """Return a state that is itself the metric's value."""
     return state
 
 
 def share_without(description: str, *counts: str) -> Metric:
-    """The share of the rows that none of these tallies counts. No row may be in two of them."""
+    """Make a metric for the share of rows that none of these disjoint tallies counts."""
     return Metric(description, ("rows", *counts), _rest, stands_for=counts)
 
 
 def compliance(*counts: str) -> dict[str, Metric]:
-    """The same among the rows that are not NULL, so that NULLs cannot thin out the offenders."""
+    """Make the metric `compliance`: the share of non-NULL rows that no given tally counts."""
 
     def finish(rows: Count, nulls: Count, *parts: Count) -> float | None:
         return _rest(Count(rows.rows - nulls.rows), *parts)

@@ -1,3 +1,5 @@
+"""The method `range`: lower and upper limits on a column's values."""
+
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -68,8 +70,8 @@ class Range(OnColumn, frozen=True):
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
-            "toolow": OutOfBounds((field,), "<", low) if has_low else _up_to(field, low),
-            "toohigh": _past(field, high) if has_high else OutOfBounds((field,), ">=", high),
+            "toolow": OutOfBounds((field,), "<", low) if has_low else _at_or_below(field, low),
+            "toohigh": _above(field, high) if has_high else OutOfBounds((field,), ">=", high),
             "invalid": Unreadable((field,)),
         }
 
@@ -80,14 +82,15 @@ class Range(OnColumn, frozen=True):
         return {"toolow": NONE, "toohigh": NONE, "invalid": NONE, **SOME_VALUES}
 
 
-def _past(field: Field, end: End) -> OutOfBounds:
-    """A day lasts until it ends."""
+def _above(field: Field, end: End) -> OutOfBounds:
+    """Count the values above an end. An end that is a date includes its whole day."""
     if isinstance(end, date) and is_day(end):
         return OutOfBounds((field,), ">=", None if end == date.max else end_of(end))
     return OutOfBounds((field,), ">", end)
 
 
-def _up_to(field: Field, end: End) -> OutOfBounds:
+def _at_or_below(field: Field, end: End) -> OutOfBounds:
+    """Count the values at or below an end. An end that is a date includes its whole day."""
     if isinstance(end, date) and is_day(end):
         return OutOfBounds((field,), "<", end_of(end))
     return OutOfBounds((field,), "<=", end)

@@ -1,3 +1,5 @@
+"""The method `reference`: referential integrity, as of a foreign key."""
+
 from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
@@ -46,6 +48,6 @@ class Reference(OnKey, frozen=True):
 
 
 def _common_reading(*columns: Column) -> Reading:
-    """Text meets text as typed, and is read as numbers or times where the other side is those."""
+    """Choose how both sides are compared: as numbers or times if one side is, else as text."""
     readings = {Reading.of(column.stored_kind()) for column in columns} - {Reading.STORED}
     return readings.pop() if len(readings) == 1 else Reading.TEXT

@@ -1,3 +1,5 @@
+"""The method `rule`: a SQL condition that each row must meet."""
+
 from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate

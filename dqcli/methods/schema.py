@@ -1,3 +1,5 @@
+"""The method `schema`: a table's columns and their types."""
+
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 

@@ -1,3 +1,5 @@
+"""The method `size`: a row count."""
+
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import RowCount
 from dqcli.methods.base import Method, Subject

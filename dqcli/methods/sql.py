@@ -1,3 +1,5 @@
+"""The method `sql`: a metric from the user's own query."""
+
 from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate

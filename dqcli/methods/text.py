@@ -1,3 +1,5 @@
+"""The method `text`: a profile of a text column, with checks of its pattern and length."""
+
 from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
@@ -66,7 +68,7 @@ class Text(OnColumn, frozen=True):
         return self.metrics_without(*{"invalid", "tooshort", "toolong"}.difference(self._counts))
 
     def optional(self) -> dict[str, Metric]:
-        """A value can break both a pattern and a length, so the share is of the pattern alone."""
+        """Offer `compliance`. With a pattern it ignores the length, as a value can break both."""
         if self.pattern is not None:
             return compliance("invalid")
         return compliance(*self._counts) if self.length else {}
@@ -76,7 +78,7 @@ class Text(OnColumn, frozen=True):
 
     @property
     def _counts(self) -> list[str]:
-        """The counts of offending values that these keys give."""
+        """The metrics that count offending values, given these keys."""
         return ["invalid"] * (self.pattern is not None) + ["tooshort", "toolong"] * bool(
             self.length
         )

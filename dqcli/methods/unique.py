@@ -1,3 +1,5 @@
+"""The method `unique`: duplicates in a column or key."""
+
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import DuplicateCount, Duplicates, Repeating
 from dqcli.methods.base import NONE, SOME_VALUES, OnKey, Subject, rows_and_nulls

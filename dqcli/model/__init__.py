@@ -1,1 +1,1 @@
-"""Plain data that every layer shares: what to measure, what was found, what went wrong."""
+"""The data classes and small helpers that every layer shares."""

@@ -1,4 +1,4 @@
-"""What two stages of a pipeline have agreed on."""
+"""Agreements between two stages of a pipeline, and the summary of a task file that holds them."""
 
 import os
 from pathlib import Path
@@ -15,9 +15,10 @@ DEFAULT_WITHIN_SECONDS = 12 * 3600.0
 
 
 class Agreement(Struct, frozen=True):
-    """`alerts` pairs a percentage with a level. With no `within_seconds`, any age will do.
+    """How some tests' metrics must relate between two tags.
 
-    `expect` pairs a metric with a relation, or a distance with its upper limit.
+    `expect` pairs a metric with a relation, or a distance with its upper limit. `alerts` pairs a
+    percentage with a level. Without `within_seconds`, results of any age are compared.
     """
 
     tests: tuple[str, ...]
@@ -37,7 +38,7 @@ class Expansion(Struct, frozen=True):
 
 
 class Declaration(Struct, frozen=True):
-    """What a task file said when it last ran, so that comparing needs only the store.
+    """A summary of a task file, stored by each run so that comparing needs only the store.
 
     `open_tests` are the tasks whose tests, `ID.COLUMN`, come from a pattern. The file's path is
     quoted as in a URL, since it need not be UTF-8.

@@ -1,4 +1,4 @@
-"""What `dq clean` did."""
+"""The report of `dq clean`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,14 +12,14 @@ _COUNTS = ("rows", "kept", "changed", "quarantined", "duplicates")
 
 
 class Quality(Struct, frozen=True):
-    """Lower is better."""
+    """A quality score before and after cleaning. Lower is better."""
 
     before: float = 0
     after: float = 0
 
 
 class TermFigure(Struct, frozen=True):
-    """One quality term, before its weight. `changed` counts the cells of its own column."""
+    """One quality term's unweighted counts. `changed` counts the cells of its own column."""
 
     id: str
     before: float
@@ -29,6 +29,8 @@ class TermFigure(Struct, frozen=True):
 
 
 class CommonRepair(Struct, frozen=True):
+    """A replacement of one value by another, and how many cells it changed."""
+
     column: str
     old: str | None
     new: str | None
@@ -37,7 +39,7 @@ class CommonRepair(Struct, frozen=True):
 
 
 class Cleaning(Struct, kw_only=True):
-    """One input. `rows` were read, and `kept` of them are in the output.
+    """The outcome for one input. `rows` were read, and `kept` of them are in the output.
 
     `results` hold its verdict, and are what the store keeps.
     """
@@ -67,7 +69,7 @@ class Cleaning(Struct, kw_only=True):
 
 
 class CleanReport(CommandReport, kw_only=True):
-    """One cleaning, or in a drop folder one for each new file. Its figures are their sums.
+    """The outcomes for one input, or for each new file of a drop folder, with their totals.
 
     `table` is the cleaned copy of an input that was a frame, unless a guard stopped it.
     """

@@ -1,4 +1,4 @@
-"""What a comparison of two tags found."""
+"""The report of `dq compare`."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -13,10 +13,10 @@ _PUBLIC = ("id", "segment", "metric", "expect", "before", "after", "discrepancy"
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
-    """One metric of one test on both sides. With no `expect`, nothing was agreed on it.
+    """One metric of one test under two tags. `expect` is None if no agreement covers it.
 
-    `discrepancy` is a percentage: 0 where the relation holds, and None where it has no size.
-    A `distance` is of both sides at once, and so has no `before` or `after`.
+    `discrepancy` is a percentage: 0 if the relation holds, and None if it cannot be computed. A
+    `distance` is computed from both sides, and so has no `before` or `after`.
     """
 
     suite: str
@@ -67,14 +67,14 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
 
 class CompareReport(CommandReport, kw_only=True):
-    """`unagreed` shows the tests that no agreement names."""
+    """All comparisons of two tags. `unagreed` has the tests that no agreement names."""
 
     tags: tuple[str, str]
     comparisons: list[Comparison] = []
     unagreed: list[Comparison] = []
 
     def batches(self) -> set[str | None]:
-        """The batches compared. Tests that run on different schedules may each have their own."""
+        """Return the batches compared. Tests on different schedules may have different ones."""
         return {found.batch for found in (*self.comparisons, *self.unagreed) if found.run_ids}
 
     def statuses(self) -> Iterable[Status]:

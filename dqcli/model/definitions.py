@@ -1,4 +1,4 @@
-"""What a test was when it ran, so that results of different tests are not taken for one series."""
+"""Fingerprints of a test's definition, which show when its results stop being comparable."""
 
 from hashlib import sha256
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from dqcli.model.json_codec import typed_json
 
 
 class Definition(NamedTuple):
-    """Digests, since the parts may be long or hold secrets."""
+    """Digests of three parts of a test. The parts themselves may be long or hold secrets."""
 
     # The method, its columns or SQL, and the kind of load: what the numbers mean.
     measure: str = ""

@@ -1,4 +1,4 @@
-"""Values as people read them, in a terminal, a message or an exception."""
+"""Formats values for people: in a terminal, an alert or an exception."""
 
 import re
 from decimal import Decimal
@@ -9,11 +9,11 @@ from dqcli.model.values import duration_text, is_number, text_of
 # Controls, line separators, and bidirectional and invisible marks that JSON need not escape.
 RAW_IN_JSON = "\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff"
 _UNPRINTABLE = re.compile(f"[\x00-\x1f{RAW_IN_JSON}\ud800-\udfff]")
-_LONGEST_VALUE = 40
+_MAX_LENGTH = 40
 
 
 def printable(text: str) -> str:
-    """The text on one line, with anything that a terminal would act on spelled out."""
+    """Escape control characters, so that the text is one line and safe in a terminal."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -22,7 +22,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def show(value: Any, *, in_full: bool = False) -> str:
-    """A value in short. `in_full` keeps the digits that may tell it from a near one."""
+    """Format a value briefly. `in_full` keeps a float's 15 digits."""
     if value is None:
         return "NULL"
     if isinstance(value, list | tuple):
@@ -33,12 +33,13 @@ def show(value: Any, *, in_full: bool = False) -> str:
     if is_number(value):
         return f"{value:,f}" if isinstance(value, Decimal) else f"{value:,}"
     text = text_of(value)
-    if len(text) > _LONGEST_VALUE:
-        text = text[: _LONGEST_VALUE - 3] + "..."
+    if len(text) > _MAX_LENGTH:
+        text = text[: _MAX_LENGTH - 3] + "..."
     return printable(text if text and text == text.strip() else f"'{text}'")
 
 
 def show_metric(metric: str, value: Any, *, in_full: bool = False) -> str:
+    """Format a metric's value, with its unit."""
     if isinstance(value, list):
         shown = [f"{show(item)} ({count:,})" for item, count in value[:5]]
         return ", ".join(shown + ["..."] * (len(value) > len(shown))) or "none"
@@ -50,7 +51,7 @@ def show_metric(metric: str, value: Any, *, in_full: bool = False) -> str:
 
 
 def show_segment(segment: dict[str, Any] | None) -> str:
-    """` region=N`, with its leading space, or nothing for a result with no segment."""
+    """Format a segment as ` region=N`, with the leading space. None gives no text."""
     return "".join(
         f" {printable(name)}={show(None if value is None else text_of(value))}"
         for name, value in (segment or {}).items()

@@ -19,7 +19,7 @@ DISTANCES = {
 
 
 class Margin(Struct, frozen=True):
-    """An amount, or a percentage of another value."""
+    """A size of change: an absolute amount, or a percentage."""
 
     size: int | Decimal
     is_percentage: bool = False
@@ -35,6 +35,7 @@ class Margin(Struct, frozen=True):
         raise ValueError(f"'{text}' is no size of a change. Write it like 20% or 500, unsigned.")
 
     def of(self, value: Decimal) -> Decimal:
+        """Return the margin as an amount, for this base value."""
         if not self.is_percentage:
             return Decimal(self.size)
         return EXACT.multiply(value.copy_abs(), self.size).scaleb(-2, EXACT)
@@ -73,7 +74,7 @@ Warmup = Literal["warning", "note"]
 
 
 class Watch(Struct, frozen=True):
-    """One expectation on a metric over time. A plain bound stands only on a distance."""
+    """An expectation that is judged against history. `rule` is a `Bound` only for a distance."""
 
     metric: str
     rule: Change | Usual | Bound

@@ -1,4 +1,4 @@
-"""Bounds on a metric, and whether a value keeps them."""
+"""Bounds on a metric, and the test of a value against them."""
 
 import math
 import operator
@@ -11,7 +11,7 @@ from dqcli.model.display import show_metric
 from dqcli.model.results import Level
 from dqcli.model.values import is_day, utc
 
-# Wide enough for the rounding of a float sum, and for no real difference.
+# Just enough for the rounding error of a float sum.
 _FLOAT_TOLERANCE = 1e-12
 
 
@@ -31,7 +31,7 @@ _TESTS = {
 
 
 class Bound(Struct, frozen=True, kw_only=True):
-    """Limits that were worked out from earlier results say how in `basis`."""
+    """Limits on a metric's value. If they were derived from history, `basis` says how."""
 
     equals: Any = None
     at_least: Any = None
@@ -47,11 +47,15 @@ class Bound(Struct, frozen=True, kw_only=True):
 
     def holds(self, value: Any) -> bool:
         for test, is_kept in _TESTS.items():
-            if (limit := getattr(self, test)) is not None and not is_kept(*_alike(value, limit)):
+            if (limit := getattr(self, test)) is not None and not is_kept(
+                *_comparable(value, limit)
+            ):
                 return False
         return True
 
     def wording(self, metric: str) -> str:
+        """Describe the limits, as in `at least 1 and below 5`."""
+
         def phrase(test: str, limit: Any) -> str:
             shown = show_metric("age" if metric == "age" else "", limit, in_full=True)
             return shown if test == "equals" else f"{test.replace('_', ' ')} {shown}"
@@ -60,8 +64,8 @@ class Bound(Struct, frozen=True, kw_only=True):
         return f"{limits} ({self.basis})" if self.basis else limits
 
 
-def _alike(value: Any, limit: Any) -> tuple[Any, Any]:
-    """Both in one type. A limit that is a date stands for that whole day."""
+def _comparable(value: Any, limit: Any) -> tuple[Any, Any]:
+    """Convert a value and a limit to one type. A date as a limit stands for its whole day."""
     if isinstance(value, float):
         return value, float(str(limit))
     if isinstance(value, date):

@@ -1,4 +1,4 @@
-"""JSON in two forms: plain for people's scripts, and typed for what `dq` reads back itself."""
+"""Encodes JSON in two forms: plain for users' scripts, and typed for `dq` to read back."""
 
 import json
 import re
@@ -37,7 +37,7 @@ _SCALARS: dict[str, Any] = {
 
 
 def plain_json(value: Any, *, indent: int = 0) -> str:
-    """JSON in which decimals keep every digit and times are ISO 8601. It is safe to print."""
+    """Encode JSON that is safe to print. Decimals keep every digit, and times are ISO 8601."""
     try:
         encoded = _plain.encode(value)
     except UnicodeEncodeError:
@@ -50,7 +50,7 @@ def plain_json(value: Any, *, indent: int = 0) -> str:
 
 
 def from_plain_json(text: str) -> Any:
-    """Plain JSON as Python values, with a Decimal only where a float would lose digits."""
+    """Decode plain JSON, with a Decimal only where a float would lose digits."""
 
     def fraction(digits: str) -> float | Decimal:
         return float(digits) if Decimal(repr(float(digits))) == Decimal(digits) else Decimal(digits)
@@ -59,7 +59,7 @@ def from_plain_json(text: str) -> Any:
 
 
 def typed_json(value: Any) -> str:
-    """JSON from which `from_typed_json` gets decimals, times and states back as they were."""
+    """Encode JSON from which `from_typed_json` restores decimals, times and states."""
     return _typed.encode(value)
 
 
@@ -68,7 +68,7 @@ def from_typed_json(text: str) -> Any:
 
 
 def _encodable(value: Any) -> Any:
-    """With escapes for the bytes that are not UTF-8 in a file's name or an argument."""
+    """Escape the bytes that are not UTF-8, as a file's name or an argument may have."""
     match value:
         case str():
             return value.encode(errors="backslashreplace").decode()

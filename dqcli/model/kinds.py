@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Kind(StrEnum):
+    """A column's type, reduced to what all engines share."""
+
     INTEGER = "integer"
     DECIMAL = "decimal"
     FLOAT = "float"

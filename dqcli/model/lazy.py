@@ -1,4 +1,4 @@
-"""An attribute that is worked out on first use."""
+"""A cached property that takes no lock."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar

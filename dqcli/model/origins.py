@@ -1,4 +1,4 @@
-"""What a result was measured from, so that a mask which is added later can find it."""
+"""A result's lineage, stored so that a mask that is added later can find the result."""
 
 import re
 from typing import Any, NamedTuple
@@ -9,7 +9,10 @@ _SUBJECT = re.compile(r"\w+ (?:of (?P<columns>.*) in|on|of) (?P<table>.*)", re.D
 
 
 class Origin(NamedTuple):
-    """`sql` and `condition` hold only the names in the test's SQL; `sql` is None if unknown."""
+    """The tables and columns that a result was measured from.
+
+    `sql` and `condition` hold only the names in the test's SQL. `sql` is None if unknown.
+    """
 
     table: Table
     columns: tuple[str, ...] = ()

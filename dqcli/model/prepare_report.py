@@ -1,4 +1,4 @@
-"""What a preparation came to."""
+"""The report of `dq prepare`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +9,11 @@ from dqcli.model.results import Report, Status
 
 
 class Join(Struct, frozen=True):
-    """`unmatched` rows, with so many distinct keys, found nothing; `unused` rows were not found."""
+    """How a join matched.
+
+    `unmatched` rows, with `unmatched_keys` distinct keys, found no partner. `unused` counts the
+    other table's rows that nothing matched.
+    """
 
     step: int
     table: str
@@ -19,7 +23,7 @@ class Join(Struct, frozen=True):
 
 
 class DatasetOutcome(Struct, kw_only=True):
-    """One data set's. `rows` is known where they were stored."""
+    """The outcome for one data set. `rows` is known only if they were stored."""
 
     name: str
     status: Status = Status.SKIP
@@ -38,7 +42,7 @@ class DatasetOutcome(Struct, kw_only=True):
 
 
 class PrepareReport(Report, kw_only=True):
-    """`results` are those of the data sets' tests."""
+    """The outcomes of all data sets. `results` are those of their tests."""
 
     suite: str
     datasets: list[DatasetOutcome] = []

@@ -14,25 +14,27 @@ def is_secret_name(name: str) -> bool:
 
 
 def is_secret_argument(name: str) -> bool:
-    """Whether a connect argument or HTTP header of this name holds a secret, and not its place."""
+    """Whether a connect argument or HTTP header holds a secret, and not a path to one."""
     is_secret = is_secret_name(name) or re.search(r"(?i)(auth|authorization|cookie|key)$", name)
     return bool(is_secret) and not re.search(r"(?i)(file|path|dir|ur[il])$", name)
 
 
 def with_secrets_as_variables(url: str) -> str:
-    """The URL as a file may keep it: `${DQ_PASSWORD}`, `${DQ_SECRET}`, `${DQ_SECRET_2}`..."""
+    """Replace a URL's secrets with `${DQ_PASSWORD}`, `${DQ_SECRET}`, `${DQ_SECRET_2}`..."""
 
-    def stand_in(found: re.Match[str], name: str) -> str:
+    def as_variable(found: re.Match[str], name: str) -> str:
         own = re.fullmatch(r"\$\{(\w+)(:-.*)?\}", found[1])
         start, end = (place - found.start() for place in found.span(1))
         return f"{found[0][:start]}${{{own[1] if own else name}}}{found[0][end:]}"
 
     names = chain(["DQ_SECRET"], (f"DQ_SECRET_{number}" for number in count(2)))
-    url = _URL_PASSWORD.sub(lambda found: stand_in(found, "DQ_PASSWORD"), url)
-    return _URL_PARAMETER.sub(lambda found: stand_in(found, next(names)), url)
+    url = _URL_PASSWORD.sub(lambda found: as_variable(found, "DQ_PASSWORD"), url)
+    return _URL_PARAMETER.sub(lambda found: as_variable(found, next(names)), url)
 
 
 class Secrets:
+    """The secrets seen so far, which `hide` replaces with `***`."""
+
     def __init__(self) -> None:
         self._known: set[str] = set()
 
@@ -45,7 +47,7 @@ class Secrets:
 
     def hide(self, text: str) -> str:
         for secret in sorted(self._known, key=len, reverse=True):
-            # A very short password would otherwise blot out parts of ordinary words.
+            # A very short password would otherwise hide parts of ordinary words.
             pattern = re.escape(secret) if len(secret) > 5 else rf"(?<!\w){re.escape(secret)}(?!\w)"
             text = re.sub(pattern, "***", text)
         return text

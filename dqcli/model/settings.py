@@ -1,4 +1,4 @@
-"""How much of the machine, and of a server's time, one command may use."""
+"""A command's resource limits: memory and the time-out."""
 
 import re
 from datetime import timedelta
@@ -7,8 +7,8 @@ from typing import Self
 
 from msgspec import Struct
 
-_SMALLEST_BUDGET = 200 * 10**6
-_LONGEST_TIMEOUT = 2**31 // 1000
+_MIN_MEMORY = 200 * 10**6
+_MAX_TIMEOUT = 2**31 // 1000
 
 
 class ByteSize(int):
@@ -21,13 +21,13 @@ class ByteSize(int):
             raise ValueError(f"'{text}' is not an amount of memory. Write it like 500MB or 2GB.")
         number, prefix, binary = found.groups()
         size = cls(float(number) * (1024 if binary else 1000) ** ("KMGTP".index(prefix) + 1))
-        if size < _SMALLEST_BUDGET:
+        if size < _MIN_MEMORY:
             raise ValueError(f"'{text}' is too little memory to work in. Give at least 200MB.")
         return size
 
 
 class Settings(Struct, frozen=True):
-    """`label` marks each query, so that a server's administrator can tell whose it is."""
+    """The limits of one command. `label` marks its queries, for a server's administrator."""
 
     memory: int | None = None
     timeout: timedelta | None = None
@@ -37,5 +37,5 @@ class Settings(Struct, frozen=True):
 
     @property
     def server_timeout(self) -> int:
-        """Seconds after which a server ends a query itself, in case `dq` is gone and cannot."""
-        return min(ceil(self.timeout.total_seconds()) + 1, _LONGEST_TIMEOUT) if self.timeout else 0
+        """The server-side time-out in seconds, or 0. It ends a query if `dq` was killed."""
+        return min(ceil(self.timeout.total_seconds()) + 1, _MAX_TIMEOUT) if self.timeout else 0

@@ -1,4 +1,4 @@
-"""What an aggregate knows of some rows, in a form that merges with what it knows of others."""
+"""States: the summaries of rows that aggregates give, and that merge across batches."""
 
 from base64 import b64encode
 from collections import Counter
@@ -15,17 +15,19 @@ from dqcli.model.values import Number, add, utc
 MOST_FREQUENCIES = 100_000
 # Enough that ten billion different values lose under 1% to equal hashes.
 HASH_BITS = 40
-# The hash of one of these names a family of hashes.
+# An engine's hash of one of these identifies its hash function: the `family`.
 NUMBER_PROBE, TEXT_PROBE = 1.5, "dq"
 
-_MERGED_LEADERS = 1000
+_MAX_MERGED_VALUES = 1000
 # Below this, a sum of squares has lost digits to underflow.
-_LEAST_SQUARES = 1e-300
+_MIN_SQUARES = 1e-300
 
 
 class State(Struct, frozen=True):
+    """A summary of some rows, from which metrics are computed."""
+
     def merge(self, other: Self) -> Self:
-        """The state of both sets of rows together. Sketches are merged by `dq history` alone."""
+        """Return the state of both sets of rows. Sketches are merged in `dq history` instead."""
         raise NotImplementedError
 
 
@@ -59,7 +61,10 @@ class Total(State, frozen=True):
 
 
 class Moments(State, frozen=True):
-    """Spread. The mean is `origin + offset`, so that huge, close integers keep their distances."""
+    """A count, mean and sum of squared deviations, for the variance.
+
+    The mean is `origin + offset`, so that huge integers that lie close together lose no precision.
+    """
 
     count: int = 0
     origin: Number = 0
@@ -68,8 +73,8 @@ class Moments(State, frozen=True):
 
     @classmethod
     def varying(cls, count: int, origin: Number, offset: float, squares: float) -> Self:
-        """Of values that are not all equal. Squares that no float can hold become infinite."""
-        return cls(count, origin, offset, squares if squares >= _LEAST_SQUARES else inf)
+        """Build the moments of values that are not all equal. An underflow becomes infinity."""
+        return cls(count, origin, offset, squares if squares >= _MIN_SQUARES else inf)
 
     def merge(self, other: Self) -> Self:
         if not (self.count and other.count):
@@ -85,12 +90,12 @@ class Moments(State, frozen=True):
         )
 
     def gap_to(self, other: "Moments") -> float:
-        """How much higher the other's mean is."""
+        """Return the other's mean minus this one."""
         return float(add(other.origin, self.origin, -1)) + other.offset - self.offset
 
 
 class Frequencies(State, frozen=True):
-    """Every value with its count, by count falling, then value rising."""
+    """Every value with its count, ordered by descending count and then by value."""
 
     pairs: list[list[Any]]
 
@@ -112,21 +117,21 @@ class TopValues(State, frozen=True):
     is_whole: bool
 
     def merge(self, other: Self) -> Self:
-        """A count is too low where its value led in only one of the two."""
+        """Add the counts. A count is too low if its value is listed in only one of the two."""
         pairs = Frequencies(self.pairs).merge(Frequencies(other.pairs)).pairs
         is_whole = self.is_whole and other.is_whole and len(pairs) <= MOST_FREQUENCIES
-        return type(self)(pairs if is_whole else pairs[:_MERGED_LEADERS], is_whole)
+        return type(self)(pairs if is_whole else pairs[:_MAX_MERGED_VALUES], is_whole)
 
 
 class Ranks(State, frozen=True):
-    """The middle value of each of some equal slices of `count` sorted numbers."""
+    """A quantile sketch: the middle value of each equal slice of `count` sorted numbers."""
 
     count: int
     values: list[float]
 
 
 class Hashes(State, frozen=True):
-    """The lowest hashes of `distinct` values. Only those of one `family` can be compared."""
+    """A distinct-count sketch: the lowest hashes. Only those of one `family` can be merged."""
 
     family: str
     distinct: int
@@ -139,7 +144,7 @@ class Hashes(State, frozen=True):
 
 
 class Comoments(State, frozen=True):
-    """Of pairs of numbers: each side's spread, and the sum of their deviations' products."""
+    """The state of a correlation: each column's moments, and the sum of deviations' products."""
 
     first: Moments = Moments()
     second: Moments = Moments()
@@ -161,7 +166,7 @@ class Columns(State, frozen=True):
 
 
 def alike(*tables: Sequence[Sequence[Any]]) -> list[list[tuple[Any, Any]]]:
-    """Pairs of a value and a count, with the values of all tables in one type.
+    """Convert the values of several frequency tables to one type.
 
     A file's column may be decimals or dates one day, and floats or times the next.
     """

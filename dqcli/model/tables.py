@@ -1,4 +1,4 @@
-"""Where data lives: a table in a source, or a file."""
+"""A table's location and file options, and the matching of column names."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -47,14 +47,14 @@ class Table(Struct, frozen=True):
 
 
 def fold_name(name: str) -> str:
-    """A column's name without what people vary when they type it."""
+    """Normalize a name's case and outer spaces."""
     return name.strip().casefold()
 
 
 def column_names(header: Sequence[str]) -> list[str]:
-    """A distinct name for each cell of a header.
+    """Make a distinct name for each cell of a header.
 
-    A repeated name is numbered everywhere, so that no test picks one of the columns by chance.
+    Every copy of a repeated name is numbered, so that no test picks one of them by chance.
     """
     typed = [cell.strip() for cell in header]
     repeats, seen = Counter(typed), Counter[str]()
@@ -71,7 +71,7 @@ def column_names(header: Sequence[str]) -> list[str]:
 
 
 def column_or_none(wanted: str, names: Sequence[str]) -> str | None:
-    """The column of that name, or else the only one that differs in case and outer spaces."""
+    """Find the column of that name, or else the only one that differs in case or outer spaces."""
     if wanted in names:
         return wanted
     near = [name for name in names if fold_name(name) == fold_name(wanted)]
@@ -83,7 +83,7 @@ def column_or_none(wanted: str, names: Sequence[str]) -> str | None:
 
 def find_column(wanted: str, names: Sequence[str]) -> str:
     if (found := column_or_none(wanted, names)) is None:
-        raise _absent(f"There is no column '{wanted}'.", wanted, names)
+        raise _missing_column(f"There is no column '{wanted}'.", wanted, names)
     return found
 
 
@@ -93,14 +93,14 @@ def matches(pattern: str, name: str) -> bool:
 
 
 def match_columns(pattern: str, names: Sequence[str]) -> list[str]:
-    """The columns that a name or a `*` pattern stands for; never none."""
+    """Return the columns that a name or a `*` pattern matches. Raise if there are none."""
     if "*" not in pattern or pattern in names:
         return [find_column(pattern, names)]
     if found := [name for name in names if matches(fold_name(pattern), fold_name(name))]:
         return found
-    raise _absent(f"No column matches '{pattern}'.", pattern, names)
+    raise _missing_column(f"No column matches '{pattern}'.", pattern, names)
 
 
-def _absent(message: str, wanted: str, names: Sequence[str]) -> MeasureError:
+def _missing_column(message: str, wanted: str, names: Sequence[str]) -> MeasureError:
     # The "names" of a file that lacks its header are data.
     return MeasureError(message + suggestion(wanted, names), redacted=message)

@@ -1,4 +1,4 @@
-"""Numbers, times and spans of time: read from text and written back without losing a digit."""
+"""Parses and formats numbers, times and durations without losing a digit."""
 
 import re
 from contextlib import suppress
@@ -13,7 +13,7 @@ Number = int | Decimal | float
 EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 """Decimal arithmetic that never rounds a sum, a difference or a product."""
 
-_LARGEST_EXPONENT = 1000
+_MAX_EXPONENT = 1000
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
 
 
@@ -22,12 +22,12 @@ def is_number(value: object) -> bool:
 
 
 def exact(number: Decimal) -> int | Decimal:
-    """The one spelling of a decimal: no trailing zeros, and an int where it is whole."""
+    """Normalize a decimal: no trailing zeros, and an int if it is whole."""
     return int(number) if number == number.to_integral_value() else number.normalize(EXACT)
 
 
 def add(first: Number, second: Number, sign: int = 1) -> Number:
-    """`first + sign * second`, exact unless one of them is a float."""
+    """Compute `first + sign * second`, exactly unless one of them is a float."""
     if isinstance(first, float) or isinstance(second, float):
         return float(first) + sign * float(second)
     return exact(EXACT.fma(Decimal(sign), Decimal(second), Decimal(first)))
@@ -36,16 +36,13 @@ def add(first: Number, second: Number, sign: int = 1) -> Number:
 def parse_number(text: str) -> int | Decimal:
     text = text.strip()
     with suppress(ArithmeticError):
-        if (
-            re.fullmatch(notation.NUMBER, text)
-            and abs(Decimal(text).adjusted()) <= _LARGEST_EXPONENT
-        ):
+        if re.fullmatch(notation.NUMBER, text) and abs(Decimal(text).adjusted()) <= _MAX_EXPONENT:
             return exact(Decimal(text))
     raise ValueError(f"'{text}' is not a number. Write it like 1200 or 0.5.")
 
 
 def parse_time(text: str) -> date:
-    """A date, or a time in UTC where the text has a time of day."""
+    """Parse a date, or a time in UTC if the text has a time of day."""
     text = text.strip()
     try:
         if len(text) == len("2026-01-31"):
@@ -62,7 +59,7 @@ def parse_instant(text: str) -> datetime:
 
 
 def parse_moment(text: str) -> date | timedelta:
-    """A date, a time, or how long ago."""
+    """Parse a date, a time, or a duration that means so long ago."""
     return Duration.parse(text) if text.strip().endswith(tuple(_UNITS)) else parse_time(text)
 
 
@@ -75,14 +72,14 @@ def current_time() -> datetime:
 
 
 def parse_name(text: str) -> str:
-    """A tag or a batch. An empty one is most likely a shell variable that was never set."""
+    """Check a tag or batch name. An empty one is most likely an unset shell variable."""
     if not text.strip() or not text.isprintable():
         raise ValueError("It is empty, or has characters that cannot be printed.")
     return text
 
 
 def utc(time: date) -> datetime:
-    """The instant in UTC: a date's midnight, and a time without a zone taken as UTC."""
+    """Convert to a time in UTC. A date gives its midnight, and a naive time is taken as UTC."""
     if not isinstance(time, datetime):
         return datetime(time.year, time.month, time.day, tzinfo=UTC)
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
@@ -94,12 +91,12 @@ def is_day(value: object) -> bool:
 
 
 def end_of(time: date) -> datetime:
-    """Where a date's day ends; a time itself."""
+    """Return the midnight after a date, or a time unchanged."""
     return utc(time) + timedelta(days=1) if is_day(time) and time < date.max else utc(time)
 
 
 def text_of(value: Any) -> str:
-    """A value as text that is the same whichever engine it came from."""
+    """Convert a value to text that is the same whichever engine it came from."""
     match value:
         case bool():
             return "true" if value else "false"
@@ -129,7 +126,7 @@ class Duration(timedelta):
 
 
 def duration_text(seconds: float) -> str:
-    """A span of time in its two largest units, such as `1d 12h`."""
+    """Format a duration in its two largest units, such as `1d 12h`."""
     if abs(seconds) < _UNITS["m"]:
         return f"{seconds:.3g}s"
     rest, parts = round(abs(seconds)), []

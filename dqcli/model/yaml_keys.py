@@ -1,12 +1,12 @@
-"""Marks on the fields of structs that YAML is read into."""
+"""Annotations for the fields of structs that YAML is read into."""
 
-from typing import Annotated, Any, Protocol, Self, runtime_checkable
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 
 def doc(description: str, **limits: Any) -> Meta:
-    """What a key means, for the JSON Schema and the manual, and any limits on its value."""
+    """Describe a key for the JSON Schema and the manual, with any limits on its value."""
     return Meta(description=description, **limits)
 
 
@@ -17,16 +17,8 @@ Url = Annotated[str, Meta(title="URL")]
 """A URL. A variable that stands as its user or password is escaped."""
 
 
-@runtime_checkable
-class Parsed(Protocol):
-    """A type that is written as one piece of text. `parse` raises ValueError with the remedy."""
-
-    @classmethod
-    def parse(cls, text: str) -> Self: ...
-
-
 class InvalidKey(ValueError):
-    """Raised by a struct's `__post_init__` to place a mistake on the line of one key."""
+    """Raised by a struct's `__post_init__`. The error is reported on that key's line."""
 
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""One execution of a task, as a check for each of its columns."""
+"""Turns one execution of a task into a check for each of its columns."""
 
 from collections.abc import Collection
 from typing import Any
@@ -24,7 +24,7 @@ from dqcli.model.results import Level
 
 
 def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -> list[Check]:
-    """`given` are the names of tables that the caller holds."""
+    """Read an entry's checks. `given` names the frames that the caller passed."""
     reader = NodeReader(file.reader.variables.having(tag=tag))
     applied = read_methods(entry.definition, reader, keys_of(Scope))
     method = applied[0].method
@@ -66,7 +66,7 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
 def _expectations(
     node: Node | None, reader: NodeReader, method: Method, load: Load, alert: Level
 ) -> tuple[dict[str, tuple[Bound, ...]], tuple[Watch, ...]]:
-    """With SQL, any method has `invalid`: the rows that the SQL cannot judge."""
+    """Read `expect`. Any test with SQL also has `invalid`: the rows that it cannot judge."""
     sql = load.condition or method.user_sql()
     if not (node and sql) or method.metric("invalid"):
         return read_over_time(node, reader, method, alert)
@@ -84,14 +84,16 @@ def _on_column(check: Check, method: Method, column: str | None) -> Check:
 
 
 def _typed_sql(definition: Node) -> str:
+    """Return the test's SQL before variables are filled in, with its spacing normalized."""
     nodes = filter(None, map(definition.get, ("holds", "query")))
     return " ".join(word for node in nodes for word in str(node.value).split())
 
 
 def _load(execution: Execution, node: Node, method: Method) -> Load:
+    """Read the load, including the shorthands `limit` and `sample`."""
     load = execution.load
-    shorts: dict[Any, Any] = {"limit": execution.limit, "sample": execution.sample}
-    for type, size in shorts.items():
+    shorthands: dict[Any, Any] = {"limit": execution.limit, "sample": execution.sample}
+    for type, size in shorthands.items():
         if size is not None and size != (type == "sample"):
             if load.type not in ("full", type):
                 raise node.mistake(f"'{type}' clashes with the load '{load.type}'. Keep one.")
@@ -115,5 +117,6 @@ def _segments(scope: Scope, definition: Node, method: Method) -> tuple[str, ...]
 
 
 def _narrowed(scope: Scope, definition: Node, method: Method) -> tuple[str, ...]:
+    """Return the metrics that the key `metrics` selects."""
     node = definition.get("metrics") or definition
     return tuple(metric for metric in scope.metrics if is_offered(metric, node, method))

@@ -1,4 +1,4 @@
-"""Tasks as their executions, with defaults and overrides laid in place."""
+"""Expands tasks into their executions, with defaults and overrides merged in."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from dqcli.model.results import DEFAULT_TAG
 
 
 class Entry(NamedTuple):
-    """One execution of one task, not yet read."""
+    """One execution of one task, still as YAML nodes."""
 
     id: str
     tag: str | None
@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 def read_entries(
     tasks: Iterable[Node], defaults: Node | None, reader: NodeReader
 ) -> Iterator[Entry]:
-    """Defaults and executions multiply what a file holds, as aliases do."""
+    """Yield each task's executions. Their total size is limited, as defaults multiply it."""
     values = 0
     for id, task in _tasks(tasks, defaults, reader):
         for entry in _executions(id, task, defaults and defaults.get("execution"), reader):
@@ -72,6 +72,7 @@ def _executions(id: str, task: Node, default: Node | None, reader: NodeReader) -
 
 
 def _overridden(definition: Node, execution: Node) -> Node:
+    """Return the definition with the execution's table, column and so on in its place."""
     if not definition.mapping("'definition'"):
         return definition
     overrides = {key: node for key in keys_of(Overrides) if (node := execution.get(key))}

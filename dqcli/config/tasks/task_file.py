@@ -1,4 +1,4 @@
-"""A task file, as the checks that a run has to make."""
+"""Reads a task file into checks, agreements and masks."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -22,6 +22,8 @@ from dqcli.model.results import DEFAULT_TAG
 
 
 class TaskFile(Project):
+    """A parsed task file. `given` names the frames that the caller passed."""
+
     body: type[CommonKeys] = TaskFileKeys
 
     def __init__(self, path: Path, variables: Variables, given: Collection[str] = ()) -> None:
@@ -32,13 +34,14 @@ class TaskFile(Project):
         self.task_ids = dict.fromkeys(entry.id for entry in self._entries)
 
     def tasks(self) -> list[Node]:
-        """The tasks as they are written. Another kind of file may keep them elsewhere."""
+        """Return the tasks as written. A subclass may find them under other keys."""
         return tasks.items() if (tasks := self.root.get("tasks")) else []
 
     def agreements(self) -> list[Agreement]:
         return read_agreements(self.root.get("comparisons"), self.reader, self.task_ids)
 
     def declaration(self, tag: str | None = None) -> Declaration:
+        """Summarize the file for the store, where `dq compare` reads it."""
         tests, open_tests = [], []
         for entry in self._entries:
             try:
@@ -59,15 +62,15 @@ class TaskFile(Project):
         )
 
     def checks(self, tag: str | None, selection: Selection) -> list[Check]:
-        """The checks of a run. The others are read too, so that no mistake waits for its day."""
+        """Return a run's checks. Unselected tasks are read too, so that their mistakes show now."""
         if not self._entries:
             raise self.root.mistake("The file has no 'tasks'. List at least one test there.")
         self._check_tag(tag)
         has_own = {entry.id for entry in self._entries if entry.tag == tag}
         checks = []
         for entry in self._entries:
-            is_stand_in = entry.tag is None and entry.id not in has_own
-            if (tag is None or entry.tag == tag or is_stand_in) and selection.may_take(entry.id):
+            is_fallback = entry.tag is None and entry.id not in has_own
+            if (tag is None or entry.tag == tag or is_fallback) and selection.may_take(entry.id):
                 found = self._checks_of(entry, tag)
                 checks += [check for check in found if check.open_pattern or selection.takes(check)]
             else:
