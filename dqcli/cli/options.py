@@ -113,7 +113,7 @@ limits = together(
     ),
     click.option(
         "--memory",
-        type=ParsedParam("size", "settings:Size.parse"),
+        type=ParsedParam("size", "settings:ByteSize.parse"),
         envvar="DQ_MEMORY",
         help="Memory for work on files, such as 2GB; the rest spills to disk.",
     ),
