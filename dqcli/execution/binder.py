@@ -1,8 +1,9 @@
 """Binds checks to the rows they measure, so that those on the same rows can share scans."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from dqcli.aggregates.tallies import Violations
@@ -23,9 +24,17 @@ from dqcli.sql.relation import Relation
 class Binder:
     """With `whole_rows`, relations have all their tables' columns, and not just those in use."""
 
-    def __init__(self, sources: Sources, now: datetime, *, whole_rows: bool = False) -> None:
+    def __init__(
+        self,
+        sources: Sources,
+        now: datetime,
+        *,
+        whole_rows: bool = False,
+        masked: Callable[[Table, Sequence[str]], Collection[str]] = lambda table, names: (),
+    ) -> None:
         self._sources = sources
         self._now = now
+        self._masked = masked
         self._whole_rows = whole_rows
         self._used: dict[Table, set[str]] = defaultdict(set)
         self._exposed: dict[Table, set[str]] = defaultdict(set)
@@ -97,8 +106,9 @@ class Binder:
         check, table, load = job.check, job.check.table, job.check.load
         names = sorted(self._exposed[table])
         rows = self._once(("exposed", table), lambda: self._base(table).exposing(names))
-        jobs, stats = self._sharing[table, load], self._table(table).write_stats
-        loader = self._once((rows, load), lambda: Loader(rows, load, jobs, stats, self._now))
+        jobs, masked = self._sharing[table, load], self._masked(table, job.names)
+        make = partial(Loader, self._table(table), rows, jobs, masked, self._now)
+        loader = self._once((rows, load), make)
         job.loaded = loader.loaded(job)
         _choose_aggregates(job, self._base(check.parent) if check.parent else None)
         _refuse_aggregating_rule(job)

@@ -60,6 +60,21 @@ class WatermarkRange(NamedTuple):
     age: int = 0
 
 
+class TableState(NamedTuple):
+    """What an engine reported about a table when a mark was stored."""
+
+    # A digest of the names of its files or other storage, and their number.
+    storage: str | None = None
+    files: int = 0
+    version: str | None = None
+    # Its rows past the mark, and the others. On PostgreSQL, `count` is of rows ever written.
+    rows_past: int = 0
+    count: int | None = None
+    # PostgreSQL's oldest running transaction, and the number of those that had ended.
+    oldest: int = 0
+    ended: int | None = None
+
+
 class Mark(Struct, frozen=True):
     """How far a `latest` load has come, and what the table held up to there."""
 
@@ -72,11 +87,9 @@ class Mark(Struct, frozen=True):
     ranges: tuple[WatermarkRange, ...] = ()
     # Where there is no value: whether the table had rows, so that having none is a finding.
     had_rows: bool = False
-    # The engine's count of writes, without those of rows past the mark, and the table's storage.
-    writes: int | None = None
-    storage: str | None = None
-    # The rows read by recounts that found nothing, less what later runs have earned.
-    debt: int = 0
+    table: TableState = TableState()
+    # Which of the test's columns, by position, have their values left out of the checksums.
+    masked: tuple[int, ...] = ()
     # Of a batch's start: what it measured below the value.
     late: tuple[Span, ...] = ()
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from dqcli.model.json_codec import from_typed_json
-from dqcli.model.loads import LastRun, Mark, WatermarkRange
+from dqcli.model.loads import LastRun, Mark, TableState, WatermarkRange
 from dqcli.store import tables
 from dqcli.store.connection import Store
 from dqcli.store.recording import in_chunks
@@ -21,7 +21,11 @@ def marks(store: Store, keys: Iterable[str]) -> dict[str, Mark]:
     found = {key: Mark(**fields) for key, fields in _read(store, keys).items()}
     return {
         key: replace(
-            m, ranges=tuple(map(WatermarkRange._make, m.ranges)), late=tuple(map(tuple, m.late))
+            m,
+            ranges=tuple(map(WatermarkRange._make, m.ranges)),
+            late=tuple(map(tuple, m.late)),
+            table=TableState._make(m.table),
+            masked=tuple(m.masked),
         )
         for key, m in found.items()
     }

@@ -20,12 +20,12 @@ class LoadedRows(NamedTuple):
     # Where the next `latest` load starts, if this one passes.
     mark: Mark | None = None
     is_nothing_new: bool = False
-    # The rows that a `latest` load can never reach, and their number.
+    # The rows without a readable watermark, which `latest` never reaches, and their number.
     unmarked: int = 0
     unmarked_rows: Relation | None = None
-    # Where rows that were left out may share their keys: all rows, and what is true of the loaded.
+    # Set if rows that were left out may share its keys: all rows, and a condition for the loaded.
     part_of: tuple[Relation, Expr] | None = None
-    # Where a key is repeated or in conflict: the loaded rows and all others of their keys.
+    # Set if a key is repeated or in conflict: the loaded rows and all others of their keys.
     sharing_keys: Relation | None = None
     # The rows that a stray word kept the condition from placing, or a query from reading.
     unjudged: Sequence["UnjudgedRows"] = ()

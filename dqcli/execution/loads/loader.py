@@ -1,25 +1,24 @@
 """Turns a table into the rows that each test's load measures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from decimal import Decimal
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from dqcli.execution.jobs import Job
 from dqcli.execution.loads.loaded_rows import LoadedRows
-from dqcli.execution.offending_rows import strict_tallies
+from dqcli.io.sources.table import OpenTable
 from dqcli.model.kinds import Kind
 from dqcli.model.loads import Coverage, Load
 from dqcli.model.tables import find_column, fold_name
 from dqcli.model.values import text_of
-from dqcli.sql.columns import ColumnType, Reading
+from dqcli.sql.columns import ColumnType, Field, Reading
 from dqcli.sql.elements import Expr, name, parameter, quoted, verbatim
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_condition
-from dqcli.sql.write_stats import WriteStats
 
 if TYPE_CHECKING:
     from dqcli.execution.loads.latest.load import Latest
@@ -28,6 +27,7 @@ _HASH_DIGITS = 12
 
 
 def columns_of(load: Load, names: Sequence[str]) -> list[str]:
+    """Return the columns that a load needs to choose its rows."""
     if load.type == "sample" and not load.key:
         return list(names)
     wanted = (*load.key, *load.sort_key, *filter(None, [load.watermark]))
@@ -35,18 +35,19 @@ def columns_of(load: Load, names: Sequence[str]) -> list[str]:
 
 
 class Loader:
-    """One load of one table, for all the `jobs` that have it, so that they share its relations."""
+    """Applies one load to one table, for all the `jobs` that have it, so that they share scans."""
 
     def __init__(
         self,
-        table: Relation,
-        load: Load,
+        table: OpenTable,
+        rows: Relation,
         jobs: Sequence[Job],
-        stats: Callable[[], WriteStats],
+        masked: Collection[str],
         now: datetime,
     ) -> None:
+        load = jobs[0].check.load
         condition = load.condition
-        chosen = table.where(user_condition(table, condition).holds) if condition else table
+        chosen = rows.where(user_condition(rows, condition).holds) if condition else rows
         self._load, self._chosen = load, chosen
         self._sample, self._limit = cache(self._sampled), cache(self._limited)
         self._has_rows = cache(_has_rows)
@@ -54,15 +55,11 @@ class Loader:
         if load.watermark:
             from dqcli.execution.loads.latest import load as latest
 
-            tested = list(dict.fromkeys(map(_tested_columns, jobs)))
-            self._latest = latest.Latest(table, chosen, load.watermark, tested, stats, now)
+            self._latest = latest.Latest(table, rows, chosen, load.watermark, jobs, masked, now)
 
     def loaded(self, job: Job) -> LoadedRows:
-        check = job.check
         if self._latest:
-            return self._latest.load(
-                job.start, _tested_columns(job), partial(strict_tallies, check)
-            )
+            return self._latest.load(job)
         if self._load.size is None:
             return LoadedRows(self._chosen)
         if self._load.type == "limit":
@@ -108,13 +105,9 @@ def _has_rows(relation: Relation) -> bool:
     return bool(relation.fetch(relation.select(verbatim(1).label("dq_one")).limit(1)))
 
 
-def _tested_columns(job: Job) -> tuple[str, ...]:
-    named = (*job.check.method.named_columns(), *job.check.by)
-    return tuple(sorted({*(find_column(name, job.names) for name in named), *job.read_by_sql()}))
-
-
 def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending: bool) -> Relation:
-    fields = [relation.natural(column) for column in sort_key]
+    """Return the first rows in this order, with NULLs and stray words last."""
+    fields = [_sort_field(relation, column) for column in sort_key]
     for field in fields:
         relation.require_code_points(field, ordered=True)
     # In ORDER BY, BigQuery and Trino would take the table's name for any column that has it too.
@@ -129,8 +122,15 @@ def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending:
     return relation.derived(rows.select().order_by(*order).limit(size))
 
 
+def _sort_field(relation: Relation, wanted: str) -> Field:
+    column = relation.column(wanted)
+    if column.mixed and (mixed := column.mixed()):
+        return relation.field(wanted, Reading.of(mixed.kind))
+    return relation.natural(wanted)
+
+
 def sample(relation: Relation, share: Decimal, key: Sequence[str]) -> Relation:
-    """The rows whose key hashes into the first `share` of all hashes."""
+    """Return the rows whose key hashes into the first `share` of all hashes."""
     return relation.where(_is_drawn(relation, _key_text(relation, key), share))
 
 
@@ -145,7 +145,7 @@ def _is_drawn(relation: Relation, text: Expr, share: Decimal) -> Expr:
 
 
 def _canonical(relation: Relation, wanted: str) -> Expr:
-    """A value's one spelling, whether a database holds it or a file, in whatever notation."""
+    """Spell a value the same way for every engine, file format and notation."""
     dialect, column = relation.dialect, relation.column(wanted)
     kind = column.natural_kind()
     text = relation.read(relation.field(wanted, Reading.CODE)).value

@@ -1,4 +1,4 @@
-"""Holds the keys of a partial load to the whole table, for `unique` and `dependency`.
+"""Compares the keys of a partial load with the whole table, for `unique` and `dependency`.
 
 The test is measured again on all rows that share a key with a loaded row, and on those of them
 that were not loaded. The difference is what the loaded rows add.
@@ -59,20 +59,22 @@ def _keyed(states: dict[str, Any]) -> int:
 
 
 def _measured(job: Job, rows: Relation) -> dict[tuple[Any, ...], dict[str, Any]]:
-    twin = copy(job)
-    twin.loaded = job.loaded._replace(relation=rows)
-    twin.aggregates = {role: each for role, each in job.aggregates.items() if role != "information"}
-    for scan in plan([twin]):
+    again = copy(job)
+    again.loaded = job.loaded._replace(relation=rows)
+    again.aggregates = {
+        role: each for role, each in job.aggregates.items() if role != "information"
+    }
+    for scan in plan([again]):
         run_in_sql(scan)
-    if twin.error:
-        raise twin.error
-    return twin.segments
+    if again.error:
+        raise again.error
+    return again.segments
 
 
 def _sharing_keys(
     table: Relation, loaded: Relation, is_loaded: Expr, key: list[Field], by: Sequence[Field]
 ) -> Relation:
-    """The rows that have a loaded row's key and segment, with the flag `dq_loaded`.
+    """Return the rows that have a loaded row's key and segment, with the flag `dq_loaded`.
 
     A join on the stored cells lets an index find them. A window then matches them exactly.
     """
@@ -93,13 +95,13 @@ def _sharing_keys(
 
 
 def _stored(table: Relation, field: Field) -> Expr:
-    """The cell itself, unless its type may have no equality."""
+    """Return the cell itself, unless its type may have no equality."""
     is_plain = table.column(field.column).type.kind is not Kind.OTHER
     return table.cell(field.column) if is_plain else table.read(field).value
 
 
 def _never_null(loaded: Relation, key: list[Field]) -> list[Field]:
-    """The parts that a join can match. A key that is NULL in part can still be repeated."""
+    """Return the key's columns that a join can match. A key that is partly NULL can repeat."""
     if len(key) == 1:
         return key
     nulls = [loaded.read(field).value.is_(None) for field in key]

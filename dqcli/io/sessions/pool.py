@@ -23,6 +23,7 @@ class Pool:
         self, name: str, dialect: Dialect, engine: sa.Engine, settings: Settings, size: int
     ) -> None:
         self.size = size
+        self.opened_at = time.time()
         self.watchdog = Watchdog(dialect, engine, settings.timeout)
         self._name = name
         self.dialect = dialect

@@ -69,11 +69,11 @@ class OpenFile(OpenTable):
         return Relation(self.session.dialect, rows, _ALIAS, chosen, self.session.fetch)
 
     def write_stats(self) -> WriteStats:
-        """A glob gains files all the time, so only a single file's version says anything."""
-        first, *others = self.file.paths
-        version = file_version(first)
-        storage = None if others else str(version and tuple(version))
-        return WriteStats(self.relation(()).size, storage=storage)
+        versions = list(map(file_version, self.file.paths))
+        oldest_first = sorted(
+            filter(None, versions), key=lambda version: (version.modified_ns, version)
+        )
+        return WriteStats([str(tuple(each)) for each in oldest_first] if all(versions) else None)
 
     def _column(self, name: str) -> Column:
         native = self.file.native.get(name)

@@ -35,8 +35,8 @@ class OpenTable:
         raise NotImplementedError
 
     def write_stats(self) -> WriteStats:
-        """What tells cheaply that rows were written to it."""
-        raise NotImplementedError
+        """Return what is known of the writes to it, without reading its rows."""
+        return WriteStats()
 
 
 class DatabaseTable(OpenTable):
@@ -52,4 +52,5 @@ class DatabaseTable(OpenTable):
         return Relation(self.session.dialect, rows, alias, chosen, self.session.fetch)
 
     def write_stats(self) -> WriteStats:
-        return self.session.with_connection(partial(write_stats, table=self._table))
+        read = partial(write_stats, table=self._table, opened_at=self.session.pool.opened_at)
+        return self.session.with_connection(read)

@@ -5,7 +5,7 @@ from copy import copy
 from datetime import date, datetime, timedelta
 from functools import cache, reduce
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from msgspec.structs import replace
@@ -19,26 +19,32 @@ from dqcli.sql.elements import Expr, SqlTemplate, parameter, quoted, verbatim
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 
-# The columns that one test reads.
-Columns = tuple[str, ...]
-
+# The key of the rows whose watermark cannot be read.
 UNREADABLE = -1
 # A prime, and small enough that the hashes of billions of rows add up within 64 bits.
 _MODULUS = 2**31 - 1
 _HEX_DIGITS = 7
 
 
-class RangeCounter:
-    """Answers are cached, and one query serves the checksums of all the `tested` columns.
+class Columns(NamedTuple):
+    """The columns in one test's checksums. Of those at the `masked` positions, only NULL counts."""
 
-    Each method takes the watermarks past `after` and up to `through`, where None is no limit.
+    names: tuple[str, ...]
+    masked: tuple[int, ...] = ()
+
+
+class RangeCounter:
+    """Counts a relation's rows by watermark, with the checksums of all `tested` columns at once.
+
+    Answers are cached. Each method takes the watermarks past `after` and up to `through`, where
+    None is no limit.
     """
 
     def __init__(self, relation: Relation, field: Field, tested: Sequence[Columns] = ()) -> None:
         self.relation = relation
         self._dialect, self._column = relation.dialect, relation.column(field.column)
         self._cell, self._tested = relation.cell(field.column), list(tested)
-        self._fetch, self.where = cache(self._fetched), cache(self._where)
+        self._fetch, self.where = cache(self._query_ranges), cache(self._where)
         self.lowest = cache(self._lowest)
         if field.reading is Reading.TIME and self._column.type.kind is Kind.TEXT:
             # To learn whether the text has dates alone would take a scan.
@@ -51,13 +57,14 @@ class RangeCounter:
     def counts(
         self, after: Any, cuts: tuple[Any, ...], through: Any, columns: Columns | None
     ) -> dict[int, WatermarkRange]:
-        """The rows up to each cut, by its position; then the rest; and the UNREADABLE.
+        """Count the rows up to each cut, and those past the last, keyed by position.
 
         Empty ranges are left out. Without `columns`, the checksums are 0.
         """
         return {int(key): found for key, found in self._ranges(after, cuts, through, columns)}
 
     def by_value(self, after: Any, through: Any, columns: Columns) -> list[WatermarkRange]:
+        """Return a range for each watermark, in rising order."""
         found = (each for _, each in self._ranges(after, None, through, columns))
         return sorted((r for r in found if r.low is not None), key=lambda r: mark_order(r.low))
 
@@ -66,11 +73,11 @@ class RangeCounter:
         return self.relation.where(self._cell.is_(None)).size
 
     def can_seek(self, value: Any) -> bool:
-        """Whether an index or partitioning could spare the engine the rows below this value."""
+        """Tell whether an index or partitioning could skip the rows below this value."""
         return self._from(value) is not sa.true()
 
     def selects(self, after: Any, spans: Sequence[Span] = ()) -> Expr:
-        """True of the rows past `after`, and of those in the spans."""
+        """Return a condition for the rows past `after` and those in the spans."""
         return sa.or_(self._past(after), *map(self.within, spans))
 
     def within(self, span: Span) -> Expr:
@@ -78,7 +85,7 @@ class RangeCounter:
         exactly = self.value.between(self._constant(low), self._constant(high))
         return sa.and_(self._from(low), self._up_to(high), exactly)
 
-    def python(self, value: Any) -> Any:
+    def from_driver(self, value: Any) -> Any:
         return self._dialect.from_driver(value, self.type)
 
     def _where(self, after: Any, spans: tuple[Span, ...]) -> Relation:
@@ -88,14 +95,14 @@ class RangeCounter:
         query = self._dialect.fenced(rows) if is_fenced else rows
         loaded = self.relation.derived(query)
         if self._dialect.is_loosely_typed:
-            # Columns that are declared as numbers need be searched for stray words only here.
+            # A declared number stays one, so only the loaded rows are searched for stray words.
             numbers = [copy(c) for c in loaded.columns.values() if c.type.kind.is_number]
             loaded.columns |= with_mixed_columns(self.relation.derived(query, numbers)).columns
         return loaded
 
     def _lowest(self, through: Any) -> Any:
         query = self.relation.select(sa.func.min(self.value)).where(self._up_to(through))
-        return self.python(self.relation.fetch(query)[0][0])
+        return self.from_driver(self.relation.fetch(query)[0][0])
 
     def _past(self, after: Any) -> Expr:
         if after is None:
@@ -106,13 +113,13 @@ class RangeCounter:
         return self._dialect.constant(value, self.type)
 
     def _from(self, low: Any) -> Expr:
-        """A condition on the stored cell, true at least from this value on."""
+        """Return an indexable condition that is true at least from this value on."""
         if low is None:
             return sa.true()
         return self._dialect.may_reach(self._cell, self._column.type, low)
 
     def _up_to(self, high: Any) -> Expr:
-        """A condition on the stored cell, true at least up to this value."""
+        """Return an indexable condition that is true at least up to this value."""
         if not self.can_seek(high):
             return sa.true()
         if not isinstance(high, date):
@@ -136,10 +143,10 @@ class RangeCounter:
             for key, low, high, rows, *sums in self._fetch(after, cuts, through, hashed)
         ]
 
-    def _fetched(
+    def _query_ranges(
         self, after: Any, cuts: tuple[Any, ...] | None, through: Any, hashed: Sequence[Columns]
     ) -> list[tuple[Any, ...]]:
-        """With no `cuts`, each value is a group."""
+        """Run the query that counts the ranges. With no `cuts`, each value is a range."""
         digests = [self._digest(each).label(f"dq_hash_{n}") for n, each in enumerate(hashed)]
         cells = self.relation.select(self.value.label("dq_value"), *digests)
         cells = cells.where(self._cell.is_not(None), self._from(after), self._up_to(through))
@@ -160,14 +167,16 @@ class RangeCounter:
         totals += [sa.func.sum(self._number(each)) for each in hashes]
         query = sa.select(*(each.label(f"dq_out_{n}") for n, each in enumerate(totals)))
         return [
-            (group, self.python(low), self.python(high), *rest)
+            (group, self.from_driver(low), self.from_driver(high), *rest)
             for group, low, high, *rest in self.relation.fetch(query.group_by(key))
         ]
 
     def _digest(self, columns: Columns) -> Expr:
-        """The engine's quick hash of a row, or else its MD5, or else nothing but a constant."""
-        dialect, names = self._dialect, dict.fromkeys([self._column.name, *columns])
-        text = dialect.joined([sa.func.coalesce(self._text(n), quoted("~")) for n in names], "|")
+        """Hash a row with the engine's quick hash, or else MD5. With neither, give a constant."""
+        dialect, names = self._dialect, dict.fromkeys([self._column.name, *columns.names])
+        masked = {columns.names[at] for at in columns.masked}
+        texts = (self._presence(name) if name in masked else self._text(name) for name in names)
+        text = dialect.joined([sa.func.coalesce(each, quoted("~")) for each in texts], "|")
         if dialect.spellings.hashed:
             return SqlTemplate(dialect.spellings.hashed, text)
         try:
@@ -190,7 +199,7 @@ class RangeCounter:
         return dialect.cast(number, sa.BigInteger())
 
     def _text(self, name: str) -> Expr:
-        """Any spelling that stays the same will do, also when whole numbers become floats."""
+        """Spell a cell for hashing, the same way when a column of whole numbers becomes floats."""
         dialect, cell = self._dialect, self.relation.cell(name)
         type = self.relation.column(name).type
         if type.kind is Kind.FLOAT:
@@ -201,4 +210,7 @@ class RangeCounter:
         except Unreachable:
             raise
         except MeasureError:
-            return sa.case((cell.is_not(None), quoted("?")))
+            return self._presence(name)
+
+    def _presence(self, name: str) -> Expr:
+        return sa.case((self.relation.cell(name).is_not(None), quoted("?")))

@@ -4,9 +4,9 @@ All counting precedes the measurement, so without a snapshot a row that arrives 
 measured twice, and never missed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -14,65 +14,75 @@ from msgspec.structs import replace
 
 from dqcli.aggregates.rows import ScanQuery
 from dqcli.aggregates.tallies import Tally
+from dqcli.execution.jobs import Job
 from dqcli.execution.loads.latest.counter import UNREADABLE, Columns, RangeCounter
 from dqcli.execution.loads.latest.ranges import added_span, compacted, rows_in
-from dqcli.execution.loads.latest.recount import OLDEST_AGE, RangeChange, Recount, is_always_whole
+from dqcli.execution.loads.latest.recount import RangeChange, Recount, is_always_whole
+from dqcli.execution.loads.latest.writes import Writes
 from dqcli.execution.loads.loaded_rows import LoadedRows
+from dqcli.execution.offending_rows import strict_tallies
 from dqcli.execution.statement import numbered
+from dqcli.io.sources.table import OpenTable
 from dqcli.model.kinds import Kind
+from dqcli.model.lazy import lazy
 from dqcli.model.loads import Coverage, Mark, Span, Start, WatermarkRange, mark_order
+from dqcli.model.tables import find_column
 from dqcli.model.values import is_number
 from dqcli.sql.columns import Field, Reading
 from dqcli.sql.elements import Expr
 from dqcli.sql.relation import Relation
-from dqcli.sql.write_stats import WriteStats
 
 # In a table of up to so many rows, any rewritten row is taken for a reload.
 _FEW_ROWS = 5_000
 
-# Of some rows, the tallies in which a single one of them fails the test.
+# Returns the test's tallies on some rows in which a single row is enough to fail.
 StrictTallies = Callable[[Relation], Sequence[Tally]]
 
 
 class Latest:
     """The `latest` loads on one relation, which share their queries.
 
-    `table` has all rows and `chosen` those that meet the condition. `tested` are the columns that
-    each test reads.
+    `rows` are all the table's, and `chosen` those that meet the condition.
     """
 
     def __init__(
         self,
-        table: Relation,
+        table: OpenTable,
+        rows: Relation,
         chosen: Relation,
         column: str,
-        tested: Sequence[Columns],
-        stats: Callable[[], WriteStats],
+        jobs: Sequence[Job],
+        masked: Collection[str],
         now: datetime,
     ) -> None:
-        self.table, self.chosen, self.now = table, chosen, now
+        self.chosen, self.now, self._column = chosen, now, column
+        self._columns = {job: _tested_columns(job, masked) for job in jobs}
+        both = ((own, _as_marked(own, job.start.mark)) for job, own in self._columns.items())
+        tested = list(dict.fromkeys(columns for pair in both for columns in pair))
         # A warehouse may refuse, or bill for, a query that lacks the condition.
-        self.stats = cache(
-            WriteStats if table is not chosen and table.dialect.bills_by_scan else stats
-        )
-        self._column = column
+        self.rows = chosen if rows.dialect.bills_by_scan else rows
         self._field = cache(lambda reading: _field(chosen, column, reading))
+        self.writes = cache(lambda field: Writes(table, self.rows, field))
         self.counter = cache(
             lambda rows, field: RangeCounter(rows, field, tested if rows is chosen else ())
         )
 
-    def load(self, start: Start, columns: Columns, strict: StrictTallies) -> LoadedRows:
+    def load(self, job: Job) -> LoadedRows:
+        """Return the rows that no earlier run has judged, which after a reload are all."""
+        start, columns, strict = job.start, self._columns[job], partial(strict_tallies, job.check)
         stored = Reading.of(self.chosen.column(self._column).stored_kind())
         marked = _reading_of(start.mark.value)
         if marked is None or stored in (marked, Reading.STORED):
-            run = _Run(self, self._field(marked), start, columns)
+            run = _TestLoad(self, self._field(marked), start, columns)
             if not run.finds_a_reload():
                 return run.loaded(strict)
-        afresh = _Run(self, self._field(None), Start(Mark(had_rows=True)), columns).loaded(strict)
+        afresh = _TestLoad(self, self._field(None), Start(Mark(had_rows=True)), columns).loaded(
+            strict
+        )
         return afresh._replace(coverage=replace(afresh.coverage, restarted=True))
 
 
-class _Below(NamedTuple):
+class _BelowMark(NamedTuple):
     """The ranges up to the mark as they now are, and the spans of them to measure."""
 
     ranges: list[WatermarkRange]
@@ -80,24 +90,29 @@ class _Below(NamedTuple):
     overlaps: bool = False
 
 
-class _Run:
+class _TestLoad:
     """One test's load, from one start."""
 
     def __init__(self, latest: Latest, field: Field, start: Start, columns: Columns) -> None:
         self._latest, self._field, self._columns = latest, field, columns
+        self._writes = latest.writes(field)
         self._counter = counter = latest.counter(latest.chosen, field)
         self._mark, self._batch = mark, _ = start
         ranges = mark.ranges or self._first_ranges()
-        self._recount = recount = Recount(counter, ranges, columns)
+        # Checksums are compared as they were made, also when a mask was added or lifted since.
+        self._compared = _as_marked(columns, mark)
+        self._recount = recount = Recount(counter, ranges, self._compared)
         past = recount.first_pass(latest.now if counter.type.kind.is_time else None)
         self._new, self._ahead, self._unreadable = past.get(0), past.get(1), past.get(UNREADABLE)
         self._past = rows_in([each for each in (self._new, self._ahead) if each])
-        self._debt = max(0, mark.debt - max(self._past, rows_in(ranges) // OLDEST_AGE))
-        recount.routine(self._past)
-        if not recount.is_whole and self._doubts_the_rest():
-            self._recount_all()
+        recount.count_routinely(self._past)
+        if not recount.is_whole:
+            recount.count(self._suspects)
+            if self._lost_top() or recount.having(RangeChange.REWRITTEN):
+                recount.count(range(len(ranges)))
 
     def finds_a_reload(self) -> bool:
+        """Look for two signs: rewritten rows, and the highest rows gone. Often one is enough."""
         recount = self._recount
         if not recount.ranges:
             return self._mark.value is not None and not self._past
@@ -111,7 +126,7 @@ class _Run:
 
     def loaded(self, strict: StrictTallies) -> LoadedRows:
         counter, mark, batch = self._counter, self._mark, self._batch
-        ranges, late, overlaps = self._below(cache(lambda: strict(counter.relation)))
+        ranges, late, overlaps = self._below_mark(cache(lambda: strict(counter.relation)))
         if self._new:
             ranges += self._recount.split(self._recount.top, self._new)
         top = ranges[-1].high if ranges else None
@@ -128,7 +143,7 @@ class _Run:
         return LoadedRows(
             rows,
             Coverage("latest", after=after, through=through, overlaps=overlaps, late=spans),
-            self._end(ranges, top),
+            self._next_mark(ranges, top),
             is_nothing_new,
             unmarked=counter.nulls + (self._unreadable.rows if self._unreadable else 0),
             unmarked_rows=counter.relation.where(counter.value.is_(None)),
@@ -136,7 +151,7 @@ class _Run:
         )
 
     def _first_ranges(self) -> Sequence[WatermarkRange]:
-        """A mark of release 0.1.0 has no ranges, and knows only how many rows had its value."""
+        """Count the ranges for a mark of release 0.1.0, which has only its value's row count."""
         mark, counter = self._mark, self._counter
         if mark.value is None or not (whole := counter.counts(None, (), mark.value, None).get(0)):
             return ()
@@ -151,49 +166,25 @@ class _Run:
         top = self._recount.found[len(self._recount.ranges) - 1]
         return not self._past and mark_order(top and top.high) < mark_order(self._recount.top)
 
-    def _doubts_the_rest(self) -> bool:
-        """Whether the ranges that were not recounted may have changed, and it pays to look.
-
-        Recounts that find nothing run up a debt, so a table whose writes are never explained is
-        not read whole in each run.
-        """
-        mark, recount, stats = self._mark, self._recount, self._latest.stats()
-        if mark.storage not in (None, stats.storage):
-            return True
-        surplus = 0
-        if stats.rows is not None and mark.writes is not None:
-            surplus = stats.rows - self._rows_past(mark.value) - self._gained(stats) - mark.writes
-        if surplus > 0 or self._lost_top() or recount.having(RangeChange.REWRITTEN):
-            return self._debt <= rows_in(recount.ranges)
-        # Deletes may hide a backfill from a count of rows.
-        return surplus < 0 and not stats.is_cumulative and not self._debt
-
-    def _recount_all(self) -> None:
-        recount = self._recount
-        known = recount.having(RangeChange.GROWN, RangeChange.REWRITTEN)
-        recount.count(range(len(recount.ranges)))
-        is_same_storage = self._mark.storage == self._latest.stats().storage
-        if is_same_storage and recount.having(RangeChange.GROWN, RangeChange.REWRITTEN) == known:
-            self._debt += rows_in(recount.ranges)
-
-    def _gained(self, stats: WriteStats) -> int:
-        """What the recounted ranges explain of the engine's count."""
-        growth = self._recount.growth().values()
-        return sum(max(0, n) if stats.is_cumulative else n for n in growth)
+    @lazy
+    def _suspects(self) -> Sequence[int]:
+        mark = self._mark
+        return self._writes.suspect_ranges(mark, self._recount, self._rows_past(mark.value))
 
     def _rows_past(self, value: Any) -> int:
-        """Of the whole table, since the engine's count knows no condition."""
+        """Count the rows past a watermark as the engine's statistics do, without the condition."""
         latest = self._latest
-        if latest.table is latest.chosen:
+        if latest.rows is latest.chosen:
             is_old = value == self._mark.value
             return self._past if is_old else self._ahead.rows if self._ahead else 0
-        counts = latest.counter(latest.table, self._field).counts(value, (), None, None)
+        counts = latest.counter(latest.rows, self._field).counts(value, (), None, None)
         return counts[0].rows if 0 in counts else 0
 
-    def _below(self, tallies: Callable[[], Sequence[Tally]]) -> _Below:
-        """Deleted rows can hide a late one from the counts of a range that has shrunk.
+    def _below_mark(self, tallies: Callable[[], Sequence[Tally]]) -> _BelowMark:
+        """Compare the recounted ranges with the mark's, and choose the spans to measure.
 
-        Such ranges are searched for rows that fail the test. If no single row can, they are
+        Deleted rows can hide a late one from the counts, and a masked value is in no checksum. Such
+        ranges are searched for rows that fail the test. If no single row can, a shrunk range is
         measured again, unless retention or rows that moved up explain the loss.
         """
         recount, overlaps = self._recount, False
@@ -205,45 +196,67 @@ class _Run:
                 shrunk = [at for at in shrunk if at == oldest]
         ranges: list[WatermarkRange] = []
         late: list[Span] = []
-        spans: list[Span] = []
         for at, before in enumerate(recount.ranges):
             if (now := recount.found.get(at, before._replace(age=before.age + 1))) is None:
                 continue
             if at in shrunk or recount.change(at) is RangeChange.NONE:
                 ranges.append(now)
-                spans += [(now.low, now.high)] if at in shrunk else []
             elif parts := recount.by_value(recount.below(at), now):
                 added = added_span(before, parts)
                 ranges += parts
                 late.append(added or (parts[0].low, parts[-1].high))
                 overlaps |= added is None
-        if spans and tallies() and (offending := self._offending(spans, tallies())):
-            return _Below(ranges, [*late, offending], True)
-        return _Below(ranges, late, overlaps)
+        is_masked = bool(self._compared.masked and ranges)
+        again: list[Span] = []
+        if (searched := recount.spans(recount.found if is_masked else shrunk)) and tallies():
+            again = self._offending(searched, late, tallies())
+        elif is_masked and not (self._past or late):
+            again = recount.spans(self._suspects)
+        return _BelowMark(ranges, late + again, overlaps or bool(again))
 
-    def _offending(self, spans: Sequence[Span], tallies: Sequence[Tally]) -> Span | None:
+    def _offending(
+        self, spans: Sequence[Span], known: Sequence[Span], tallies: Sequence[Tally]
+    ) -> list[Span]:
+        """Return a span around the failing rows that are in `spans` and not in the `known`."""
         counter = self._counter
-        relation = counter.relation.where(sa.or_(*map(counter.within, spans)))
+        is_searched = sa.or_(*map(counter.within, spans))
+        relation = counter.relation.where(
+            sa.and_(is_searched, *(~counter.within(s) for s in known))
+        )
         rows = ScanQuery(relation, (), grouped=False)
         offends = sa.or_(*(tally.offends(rows) for tally in tallies))
         value = rows.computed("watermark", lambda: counter.value)
         totals: list[Expr] = [sa.func.min(value), sa.func.max(value), sa.func.count()]
         query = sa.select(*numbered(totals)).select_from(rows.top()).where(offends)
         ((low, high, count),) = relation.fetch(query)
-        return (counter.python(low), counter.python(high)) if count else None
+        return [(counter.from_driver(low), counter.from_driver(high))] if count else []
 
-    def _end(self, ranges: Sequence[WatermarkRange], top: Any) -> Mark:
-        end = Mark(top, ahead=bool(self._ahead), ranges=compacted(ranges), debt=self._debt)
-        if is_always_whole(self._counter, ranges):
-            return end
-        mark, stats = self._mark, self._latest.stats()
-        writes = None if stats.rows is None else stats.rows - self._rows_past(top)
-        if writes is not None and stats.is_cumulative:
-            # The count lags, so the next run may be the first to find this run's rows in it.
-            seen = self._rows_past(mark.value) - self._rows_past(top) + self._gained(stats)
-            earlier = mark.writes if mark.writes and mark.storage == stats.storage else 0
-            writes = max(writes, min(earlier, writes) + seen)
-        return replace(end, writes=writes, storage=stats.storage)
+    def _next_mark(self, ranges: Sequence[WatermarkRange], top: Any) -> Mark:
+        ranges, columns = compacted(ranges), self._columns
+        if columns != self._compared and ranges:
+            *cuts, _ = (each.high for each in ranges)
+            found = self._counter.counts(None, tuple(cuts), top, columns)
+            ranges = tuple(
+                each._replace(checksum=found[at].checksum if at in found else 0)
+                for at, each in enumerate(ranges)
+            )
+        mark = Mark(top, ahead=bool(self._ahead), ranges=ranges, masked=columns.masked)
+        if is_always_whole(self._counter, ranges) and not (columns.masked and ranges):
+            return mark
+        state = self._writes.state(self._mark, rows_in(ranges), self._rows_past, top)
+        return replace(mark, table=state)
+
+
+def _tested_columns(job: Job, masked: Collection[str]) -> Columns:
+    named = (*job.check.method.named_columns(), *job.check.by)
+    names = sorted({*(find_column(name, job.names) for name in named), *job.read_by_sql()})
+    return Columns(tuple(names), tuple(at for at, name in enumerate(names) if name in masked))
+
+
+def _as_marked(columns: Columns, mark: Mark) -> Columns:
+    """Return a test's columns with the masks that they had in the mark's checksums."""
+    masked = tuple(at for at in mark.masked if at < len(columns.names))
+    return columns._replace(masked=masked) if mark.ranges else columns
 
 
 def _reading_of(mark: Any) -> Reading | None:
@@ -255,7 +268,7 @@ def _reading_of(mark: Any) -> Reading | None:
 
 
 def _field(relation: Relation, wanted: str, reading: Reading | None) -> Field:
-    """Text is ordered as its mark is, and before it has one as what it mostly holds."""
+    """Choose how to read the watermark: as its mark was, or else as what it mostly holds."""
     column = relation.column(wanted)
     if reading is None:
         reading = Reading.of(column.stored_kind())
@@ -272,4 +285,4 @@ def _mostly_reads(relation: Relation, wanted: str, reading: Reading) -> bool:
     value = relation.read(relation.field(wanted, reading)).value
     counts = relation.select(sa.func.count(value), sa.func.count(relation.cell(wanted)))
     ((readable, present),) = relation.fetch(counts)
-    return bool(2 * readable > present)
+    return bool(readable and 2 * readable >= present)

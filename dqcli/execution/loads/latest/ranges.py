@@ -7,10 +7,10 @@ from typing import Any
 from dqcli.model.loads import Span, WatermarkRange
 from dqcli.model.values import is_number
 
-# No range is joined up to more than one part in so many of the table.
-PARTS = 32
+# Ranges are merged up to this fraction of the table.
+_PARTS = 32
 # Cuts between two watermarks, as shares of the way: even ones, and ever finer ones near the top.
-_CUTS = [n / PARTS for n in range(1, PARTS)] + [1 - 1 / PARTS / 2**n for n in range(1, 13)]
+_CUTS = [n / _PARTS for n in range(1, _PARTS)] + [1 - 1 / _PARTS / 2**n for n in range(1, 13)]
 
 
 def rows_in(ranges: Sequence[WatermarkRange]) -> int:
@@ -23,8 +23,8 @@ def joined(ranges: Sequence[WatermarkRange]) -> WatermarkRange:
 
 
 def compacted(ranges: Sequence[WatermarkRange]) -> tuple[WatermarkRange, ...]:
-    """The same rows in some dozens of ranges, each at most half the size of all above it."""
-    largest, above = rows_in(ranges) // PARTS, 0
+    """Merge ranges into a few dozen, each at most half the size of all those above it."""
+    largest, above = rows_in(ranges) // _PARTS, 0
     kept: list[WatermarkRange] = []
     for lower in reversed(ranges):
         if kept and lower.rows + kept[-1].rows <= min(largest, above // 2):
@@ -36,7 +36,7 @@ def compacted(ranges: Sequence[WatermarkRange]) -> tuple[WatermarkRange, ...]:
 
 
 def cuts_between(low: Any, high: Any) -> tuple[Any, ...]:
-    """Rising values from `low` up to, and without, `high`. Text has none."""
+    """Return rising values from `low` to below `high`, at which to split. Text has none."""
     cuts: set[Any]
     if isinstance(low, date):
         step = timedelta(seconds=1) if isinstance(low, datetime) else timedelta(days=1)
@@ -51,7 +51,7 @@ def cuts_between(low: Any, high: Any) -> tuple[Any, ...]:
 
 
 def added_span(before: WatermarkRange, parts: Sequence[WatermarkRange]) -> Span | None:
-    """Find adjacent parts without which the range is as it was, by their count and checksum."""
+    """Find the adjacent parts whose count and checksum are exactly what the range has gained."""
     now = joined(parts)
     rows, checksum = now.rows - before.rows, now.checksum - before.checksum
     first = 0

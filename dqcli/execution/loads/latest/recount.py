@@ -7,14 +7,14 @@ from typing import Any
 
 from dqcli.execution.loads.latest.counter import Columns, RangeCounter
 from dqcli.execution.loads.latest.ranges import cuts_between, rows_in
-from dqcli.model.loads import WatermarkRange, mark_order
+from dqcli.model.loads import Span, WatermarkRange, mark_order
 
 # A table below this size is recounted whole in every run.
 SMALL_TABLE = 100_000
 # Every run recounts at least so many rows below the mark, where late commits land.
 RECENT_ROWS = 3_000
 # A range is due for a recount after so many runs, or sooner if it is small beside the new rows.
-OLDEST_AGE = 100
+_OLDEST_AGE = 100
 _LEAST_NEW_ROWS = 1_000
 _MOST_FETCHED = 200_000
 _MOST_SPLITS = 3
@@ -29,12 +29,12 @@ class RangeChange(Enum):
 
 
 def is_always_whole(counter: RangeCounter, ranges: Sequence[WatermarkRange]) -> bool:
-    """Whether the table is small, or the engine must read all of it in any case."""
+    """Tell whether the table is small, or the engine must read all of it in any case."""
     return rows_in(ranges) < SMALL_TABLE or not counter.can_seek(ranges[-1].high)
 
 
 class Recount:
-    """`found` has, by position, each range that was recounted: None where it has no rows left."""
+    """A mark's ranges, and in `found` those recounted so far, by position: None if now empty."""
 
     def __init__(
         self, counter: RangeCounter, ranges: Sequence[WatermarkRange], columns: Columns
@@ -59,14 +59,14 @@ class Recount:
         self.found = {at: counts.pop(n, None) for n, at in enumerate(recent)}
         return {key if key < 0 else key - len(recent): each for key, each in counts.items()}
 
-    def routine(self, new_rows: int) -> None:
-        """Recount as many rows as are new, the range that is longest due, and a changed bottom."""
+    def count_routinely(self, new_rows: int) -> None:
+        """Recount as many rows as are new, the range longest due, and the lowest if changed."""
         ranges, allowance = self.ranges, max(new_rows, _LEAST_NEW_ROWS)
         self.count(self._top(new_rows))
         due = [
             at
             for at, each in enumerate(ranges)
-            if at not in self.found and each.age >= min(OLDEST_AGE, each.rows / allowance)
+            if at not in self.found and each.age >= min(_OLDEST_AGE, each.rows / allowance)
         ]
         self.count(sorted(due, key=lambda at: ranges[at].age)[-1:])
         if self.is_whole:
@@ -78,10 +78,8 @@ class Recount:
                     break
 
     def count(self, positions: Iterable[int]) -> None:
-        """One query for each run of adjacent ranges that are not counted yet."""
-        wanted = sorted(set(positions) - self.found.keys())
-        for _, pairs in groupby(enumerate(wanted), lambda pair: pair[1] - pair[0]):
-            run = [at for _, at in pairs]
+        """Recount these ranges, with one query for each run of adjacent ones not counted yet."""
+        for run in _adjacent(set(positions) - self.found.keys()):
             *cuts, through = (self.ranges[at].high for at in run)
             counts = self._counter.counts(self.below(run[0]), tuple(cuts), through, self._columns)
             self.found |= {at: counts.get(n) for n, at in enumerate(run)}
@@ -95,10 +93,16 @@ class Recount:
         return len(self.found) == len(self.ranges)
 
     def below(self, at: int) -> Any:
+        """Return the highest watermark below this range."""
         return self.ranges[at - 1].high if at else None
 
+    def spans(self, positions: Iterable[int]) -> list[Span]:
+        """Return the watermarks that these recounted ranges now hold."""
+        runs = ([r for at in run if (r := self.found[at])] for run in _adjacent(positions))
+        return [(run[0].low, run[-1].high) for run in runs if run]
+
     def growth(self) -> dict[int, int]:
-        """How many rows each recounted range has gained."""
+        """Return how many rows each recounted range has gained."""
         return {
             at: (now.rows if now else 0) - self.ranges[at].rows for at, now in self.found.items()
         }
@@ -118,7 +122,7 @@ class Recount:
         return [at for at in range(len(self.ranges)) if self.change(at) in changes]
 
     def by_value(self, after: Any, whole: WatermarkRange) -> list[WatermarkRange]:
-        """A range for each watermark, unless they could be too many to fetch."""
+        """Return a range for each watermark, unless they could be too many to fetch."""
         if whole.rows > _MOST_FETCHED:
             return self.split(after, whole)
         return self._counter.by_value(after, whole.high, self._columns)
@@ -141,9 +145,15 @@ class Recount:
         return parts
 
     def _top(self, rows: int) -> range:
-        """The fewest ranges at the top that hold so many rows."""
+        """Return the fewest ranges at the top that hold so many rows."""
         at = len(self.ranges)
         while at and rows > 0:
             at -= 1
             rows -= self.ranges[at].rows
         return range(at, len(self.ranges))
+
+
+def _adjacent(positions: Iterable[int]) -> list[list[int]]:
+    """Group numbers into runs of consecutive ones."""
+    runs = groupby(enumerate(sorted(positions)), lambda pair: pair[1] - pair[0])
+    return [[at for _, at in pairs] for _, pairs in runs]

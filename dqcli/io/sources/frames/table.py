@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from itertools import count
-from uuid import uuid4
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -12,7 +11,6 @@ from dqcli.io.sources.frames.frame import Frame
 from dqcli.io.sources.table import OpenTable
 from dqcli.sql.elements import name
 from dqcli.sql.relation import Relation
-from dqcli.sql.write_stats import WriteStats
 
 _ALIAS = "T"
 _serials = count()
@@ -35,7 +33,3 @@ class OpenFrame(OpenTable):
             session.database.from_arrow(held).create_view(view)
         rows = sa.table(view).alias(name(_ALIAS))
         return Relation(session.dialect, rows, _ALIAS, chosen, session.fetch)
-
-    def write_stats(self) -> WriteStats:
-        """Nothing tells that a frame is the one that an earlier run saw."""
-        return WriteStats(storage=uuid4().hex)
