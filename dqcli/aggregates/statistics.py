@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from dqcli.aggregates.base import FieldAggregate, FrequencyListing, QueryResult
 from dqcli.aggregates.rows import ScanQuery
 from dqcli.model.kinds import Kind
-from dqcli.model.states import MOST_FREQUENCIES, Extremes, Frequencies, Moments, Total
+from dqcli.model.states import MAX_FREQUENCIES, Extremes, Frequencies, Moments, Total
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, divided, verbatim
 
@@ -176,17 +176,17 @@ class AllFrequencies(FieldAggregate, frozen=True):
     needs_groups = True
 
     def listing(self) -> FrequencyListing:
-        return FrequencyListing(MOST_FREQUENCIES + 1)
+        return FrequencyListing(MAX_FREQUENCIES + 1)
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> Frequencies | None:
-        if len(answer.commonest) > MOST_FREQUENCIES:
+        if len(answer.commonest) > MAX_FREQUENCIES:
             return None
         return Frequencies.of((value, count) for (value,), count in answer.commonest)
 
     def array_state(self, values: "Array") -> Frequencies | None:
-        if values.distinct() > MOST_FREQUENCIES:
+        if values.distinct() > MAX_FREQUENCIES:
             return None
-        return Frequencies.of(values.commonest(MOST_FREQUENCIES))
+        return Frequencies.of(values.commonest(MAX_FREQUENCIES))
 
 
 class Entropy(FieldAggregate, frozen=True):

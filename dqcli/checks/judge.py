@@ -57,7 +57,7 @@ def findings(
             values.get(metric),
             bound.wording(metric),
             bound.alert,
-            check.method.culprits(metric, states),
+            check.method.finding_columns(metric, states),
         )
         for metric, bound in (broken_bounds(check, values) if broken is None else broken)
     ]

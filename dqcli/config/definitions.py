@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from dqcli.checks.implied import implied_bounds
-from dqcli.config.reader import NodeReader, check_keys, placed
+from dqcli.config.reader import NodeReader, build_at, check_keys
 from dqcli.config.type_hints import keys_of
 from dqcli.config.yaml_nodes import Node
 from dqcli.methods.base import Method, OnKey
@@ -80,7 +80,7 @@ def read_methods(
     is_listed = isinstance(columns.value, list)
     return [
         ColumnMethod(
-            placed(node, partial(replace, first, column=name)),
+            build_at(node, partial(replace, first, column=name)),
             name if is_listed or "*" in name else None,
         )
         for name in names
@@ -107,7 +107,7 @@ def _method_class(
     return methods[name.lower()]
 
 
-def is_offered(metric: str, node: Node, method: Method) -> bool:
+def has_metric(metric: str, node: Node, method: Method) -> bool:
     """Whether the method has the metric. If not, raise, unless it came from `defaults`."""
     if method.metric(metric):
         return True
@@ -125,7 +125,7 @@ def read_expectations(
     """Read the fixed bounds under `expect`, by metric."""
     stated = {}
     for metric, bounds in node.mapping("'expect'").items() if node else ():
-        if is_offered(metric, bounds, method) and bounds.value is not None:
+        if has_metric(metric, bounds, method) and bounds.value is not None:
             stated[metric] = tuple(_bound(b, reader, method, metric, alert) for b in bounds.items())
     return stated
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from msgspec.structs import replace
 
 from dqcli.checks.implied import with_implied
-from dqcli.config.definitions import Limits, is_offered, read_expectations
+from dqcli.config.definitions import Limits, has_metric, read_expectations
 from dqcli.config.reader import NodeReader
 from dqcli.config.type_hints import keys_of
 from dqcli.config.yaml_nodes import Node
@@ -28,7 +28,7 @@ _DISTANCES = {
 _FIXED = ("equals", "at_least", "above", "at_most", "below")
 
 
-class LimitsOverTime(Limits, frozen=True):
+class HistoryLimits(Limits, frozen=True):
     """Bounds on a metric: fixed, or from the test's earlier results."""
 
     max_change: Annotated[Margin | None, doc("From the last run, like 20% or 500.")] = None
@@ -41,7 +41,7 @@ class LimitsOverTime(Limits, frozen=True):
     warmup: Annotated[Warmup, doc("What too little history gives.")] = "warning"
 
 
-def read_over_time(
+def read_bounds_and_watches(
     node: Node | None, reader: NodeReader, method: Method, alert: Level
 ) -> tuple[dict[str, tuple[Bound, ...]], tuple[Watch, ...]]:
     """Read `expect` into fixed bounds, including implied ones, and watches over the history.
@@ -74,7 +74,7 @@ def _applies(metric: str, node: Node, method: Method) -> bool:
     if metric not in DISTANCES:
         if not method.metric(metric) and "Did you" in (near := suggestion(metric, own)):
             raise node.mistake(f"The method '{method.name}' has no metric '{metric}'.{near}")
-        return is_offered(metric, node, method)
+        return has_metric(metric, node, method)
     if metric in own or node.is_default:
         return metric in own
     methods = " or ".join(f"'{name}'" for name, (has, _) in _DISTANCES.items() if metric in has)
@@ -110,7 +110,7 @@ def _watches(
     if not isinstance(item.value, dict):
         return
     what = f"A bound on '{metric}'"
-    given = reader.struct(item, LimitsOverTime, what)
+    given = reader.struct(item, HistoryLimits, what)
     alert = given.alert or alert
     rules: list[Change | Usual | Bound] = []
     up, down = given.max_increase or given.max_change, given.max_decrease or given.max_change

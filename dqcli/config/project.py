@@ -108,7 +108,7 @@ class Project:
 
     def setting(self, key: str) -> Any:
         node = self.root.get(key)
-        return node and self.reader.hinted(node, keys_of(CommonKeys)[key].hint, f"'{key}'")
+        return node and self.reader.read_as(node, keys_of(CommonKeys)[key].hint, f"'{key}'")
 
     @cached_property
     def suite(self) -> str:
@@ -190,10 +190,10 @@ def read_source(node: Node, what: str, reader: NodeReader, folder: Path) -> Sour
             "or postgresql://user:${PASSWORD}@host/database."
         )
     arguments = read_connect_args(source.connect_args or {}, reader.variables, folder)
-    return SourceUrl(anchored(source.url, folder), arguments, source.connections)
+    return SourceUrl(resolve_path(source.url, folder), arguments, source.connections)
 
 
-def anchored(url: str, folder: Path) -> str:
+def resolve_path(url: str, folder: Path) -> str:
     """Make the relative path in a file's path or database URL absolute, from the folder."""
     if "://" not in url:
         # Unlike Path's, this leaves alone a ~ that names no user.
@@ -222,7 +222,7 @@ def find_store(given: str | None, project: Project | None, variables: Variables)
         project = Project(DEFAULT_TASKS, variables)
     if project is not None and (named := project.setting("store")):
         return _store_at(named, project.folder)
-    return anchored(DEFAULT_STORE, Path.cwd())
+    return resolve_path(DEFAULT_STORE, Path.cwd())
 
 
 def _store_at(named: str, folder: Path) -> str:
@@ -236,4 +236,4 @@ def _store_at(named: str, folder: Path) -> str:
             "The store is neither a path nor a URL. Write it like .dq/metrics.sqlite "
             "or postgresql://user:${PASSWORD}@host/database."
         )
-    return anchored(named, folder)
+    return resolve_path(named, folder)

@@ -78,14 +78,14 @@ class NodeReader:
         values = {}
         for name, key in keys_of(struct).items():
             if (found := node.get(name)) is not None:
-                values[key.attribute] = self.hinted(found, key.hint, f"'{name}'")
+                values[key.attribute] = self.read_as(found, key.hint, f"'{name}'")
             elif key.is_required:
                 described = key.hint.marks.get("description", "")
                 raise node.mistake(f"{what} needs the key '{name}'. {described}".strip())
-        return placed(node, lambda: struct(**values))
+        return build_at(node, lambda: struct(**values))
 
     def read(self, node: Node, annotation: Any, what: str) -> Any:
-        return self.hinted(node, hint_of(annotation), what)
+        return self.read_as(node, hint_of(annotation), what)
 
     def text(self, node: Node, what: str) -> str:
         """Read a string. This is much faster than `read`, which matters on long lists."""
@@ -93,7 +93,7 @@ class NodeReader:
             return self.variables.fill(node.value, node, None)
         return str(self.read(node, str, what))
 
-    def hinted(self, node: Node, hint: Hint, what: str) -> Any:
+    def read_as(self, node: Node, hint: Hint, what: str) -> Any:
         """Read a node as whichever of the hint's types fits its shape."""
         if hint.choices == (Node,):
             return node
@@ -115,13 +115,13 @@ class NodeReader:
             inner = hint_of(get_args(shapes[shape])[1])
             entries = node.mapping(what).items()
             return {
-                key: self.hinted(value, inner, f"'{key}'")
+                key: self.read_as(value, inner, f"'{key}'")
                 for key, value in entries
                 if value.value is not None or inner.is_optional
             }
         inner = hint_of(get_args(shapes[shape])[0])
         items = [item for item in node.items() if item.value is not None or inner.is_optional]
-        return tuple(self.hinted(item, inner, what) for item in items)
+        return tuple(self.read_as(item, inner, what) for item in items)
 
     def _scalar(self, node: Node, hint: Hint, what: str) -> Any:
         language = hint.marks.get("title")
@@ -142,7 +142,7 @@ class NodeReader:
         raise node.mistake(self.variables.secrets.hide(f"{what}: {' '.join(problems)}"))
 
 
-def placed(node: Node, build: Callable[[], S]) -> S:
+def build_at(node: Node, build: Callable[[], S]) -> S:
     """Build a struct, and report an `InvalidKey` on that key's line."""
     try:
         return build()

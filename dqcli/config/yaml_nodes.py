@@ -12,23 +12,23 @@ from msgspec.structs import replace
 from dqcli.config import yaml_typos
 from dqcli.model.errors import Position, SpecError
 
-MOST_BYTES = 5_000_000
-MOST_LEVELS = 50
-MOST_VALUES = 1_000_000
+MAX_BYTES = 5_000_000
+MAX_LEVELS = 50
+MAX_VALUES = 1_000_000
 # A long text counts as several values.
 _CHARACTERS_A_VALUE = 100
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
-class Extent(NamedTuple):
+class SizeLimits(NamedTuple):
     """Limits on a file's size, and on its number of values once aliases are expanded."""
 
-    bytes: int = MOST_BYTES
-    values: int = MOST_VALUES
+    bytes: int = MAX_BYTES
+    values: int = MAX_VALUES
 
 
-_DEFAULT_LIMITS = Extent()
+_DEFAULT_LIMITS = SizeLimits()
 
 
 class Node(Struct, frozen=True):
@@ -94,7 +94,7 @@ class Node(Struct, frozen=True):
         return replace(self, value=value, is_default=True)
 
 
-def read_yaml(path: Path, most: Extent = _DEFAULT_LIMITS) -> Node:
+def read_yaml(path: Path, most: SizeLimits = _DEFAULT_LIMITS) -> Node:
     try:
         with path.open("rb") as file:
             content = file.read(most.bytes + 1)
@@ -105,7 +105,7 @@ def read_yaml(path: Path, most: Extent = _DEFAULT_LIMITS) -> Node:
     return parse_yaml(content, str(path), most.values)
 
 
-def parse_yaml(content: bytes, name: str, most_values: int = MOST_VALUES) -> Node:
+def parse_yaml(content: bytes, name: str, most_values: int = MAX_VALUES) -> Node:
     # YAML tells UTF-8, -16 and -32 apart as JSON does.
     try:
         text = content.decode(json.detect_encoding(content))
@@ -180,8 +180,8 @@ class _Builder:
     def _grow(self, values: int, depth: int, position: Position) -> None:
         self._values += values
         self._deepest = max(self._deepest, depth)
-        if depth > MOST_LEVELS:
-            raise SpecError(f"This is nested over {MOST_LEVELS} levels deep.", position)
+        if depth > MAX_LEVELS:
+            raise SpecError(f"This is nested over {MAX_LEVELS} levels deep.", position)
         if self._values > self._most_values:
             message = f"With its aliases expanded, the file has over {self._most_values:,} values."
             raise SpecError(message, position)

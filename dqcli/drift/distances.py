@@ -8,7 +8,7 @@ from math import log
 from typing import Any, NamedTuple
 
 from dqcli.model.display import show
-from dqcli.model.states import Columns, Frequencies, Ranks, State, TopValues, alike
+from dqcli.model.states import Columns, Frequencies, Ranks, State, TopValues, with_common_type
 from dqcli.model.values import is_number
 
 _PSI_BINS = 10
@@ -63,7 +63,7 @@ def _profile(states: States) -> Distribution | None:
 
 
 def _between(metric: str, before: Distribution, after: Distribution) -> Distance:
-    old, new = map(_shares, alike(before.pairs, after.pairs))
+    old, new = map(_shares, with_common_type(before.pairs, after.pairs))
     is_exact = before.is_exact and after.is_exact
     if not before.is_ordered:
         value = _total_variation(old, new) if metric == "drift" else _stability(old, new)

@@ -13,7 +13,7 @@ from dqcli.drift.limits import Limit, TooLittleHistory
 from dqcli.model.drift import DISTANCES, Change, Usual, Watch
 from dqcli.model.errors import DqError, StoreError, as_measure_error
 from dqcli.model.results import Finding, Result, Status, segment_key
-from dqcli.model.states import MOST_FREQUENCIES
+from dqcli.model.states import MAX_FREQUENCIES
 from dqcli.store.connection import Store
 from dqcli.store.queries import StoreReader
 
@@ -79,7 +79,7 @@ def _refusal(results: list[Result], watches: Sequence[Watch]) -> str | None:
             distance(metric, r.states, r.states) is None for r in results
         ):
             return (
-                f"The {metric} cannot be measured: there are over {MOST_FREQUENCIES:,} codes, "
+                f"The {metric} cannot be measured: there are over {MAX_FREQUENCIES:,} codes, "
                 "or this database gives no ranks. Watch 'distinct' or a percentile instead."
             )
     return None

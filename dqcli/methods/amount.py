@@ -47,7 +47,7 @@ def _stddev(moments: Moments) -> float | None:
     return sqrt(moments.squared_deviations / (moments.count - 1)) if moments.count > 1 else None
 
 
-def share_of(name: str) -> tuple[int, int] | None:
+def parse_percentile(name: str) -> tuple[int, int] | None:
     """Parse a percentile's name, such as `p99.9`, into a numerator and a denominator."""
     if not _PERCENTILE.fullmatch(name):
         return None
@@ -57,7 +57,9 @@ def share_of(name: str) -> tuple[int, int] | None:
 
 def _percentile(name: str) -> Metric:
     description = f"the {name[1:]}th percentile, interpolated"
-    return Metric(description, ("quantiles",), lambda found: found[share_of(name)], reveals=True)
+    return Metric(
+        description, ("quantiles",), lambda found: found[parse_percentile(name)], reveals=True
+    )
 
 
 def _histogram(edges: tuple[Decimal, ...], *counts: Count) -> list[list[Any]]:
@@ -104,7 +106,7 @@ class Amount(OnColumn, frozen=True):
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         field = subject.shape.field(self.column, Reading.NUMBER)
-        shares = tuple(filter(None, map(share_of, subject.wanted or _PERCENTILES)))
+        shares = tuple(filter(None, map(parse_percentile, subject.wanted or _PERCENTILES)))
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),
@@ -128,7 +130,7 @@ class Amount(OnColumn, frozen=True):
         return compliance("invalid")
 
     def metric(self, name: str) -> Metric | None:
-        return super().metric(name) or (_percentile(name) if share_of(name) else None)
+        return super().metric(name) or (_percentile(name) if parse_percentile(name) else None)
 
     def implied(self) -> dict[str, Bound]:
         return {"invalid": NONE}

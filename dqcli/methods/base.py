@@ -20,7 +20,7 @@ Key = Annotated[tuple[str, ...], doc("The columns that together make the key.")]
 
 # The default bounds that most methods use: no offending row, and not only NULLs.
 NONE = Bound(equals=0)
-SOME_VALUES = {"pctnull": Bound(below=100)}
+NOT_ALL_NULL = {"pctnull": Bound(below=100)}
 
 
 class Parent(Struct, frozen=True):
@@ -100,7 +100,7 @@ class Method(Struct, frozen=True, kw_only=True):
         """Return the second table that it looks values up in, if any."""
         return None
 
-    def culprits(self, metric: str, states: dict[str, Any]) -> list[str]:
+    def finding_columns(self, metric: str, states: dict[str, Any]) -> list[str]:
         """Return the columns that a finding on this metric should name."""
         return []
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import AllFrequencies, Distinct, Entropy
 from dqcli.aggregates.tallies import NotInList
-from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.base import NONE, NOT_ALL_NULL, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import (
     DISTINCT,
     ROWS_AND_NULLS,
@@ -19,7 +19,7 @@ from dqcli.methods.metrics import (
 )
 from dqcli.model.expectations import Bound
 from dqcli.model.kinds import Kind
-from dqcli.model.states import MOST_FREQUENCIES, Frequencies
+from dqcli.model.states import MAX_FREQUENCIES, Frequencies
 from dqcli.model.values import parse_number, text_of
 from dqcli.model.yaml_keys import InvalidKey, doc
 from dqcli.sql.columns import Reading
@@ -27,7 +27,7 @@ from dqcli.sql.columns import Reading
 
 def _pairs(frequencies: Frequencies | None) -> list[list[Any]]:
     if frequencies is None:
-        raise NotMeasured(f"frequencies is left out: there are over {MOST_FREQUENCIES:,} codes")
+        raise NotMeasured(f"frequencies is left out: there are over {MAX_FREQUENCIES:,} codes")
     return frequencies.pairs
 
 
@@ -67,7 +67,7 @@ class Code(OnColumn, frozen=True):
         return {} if self.values is None else compliance("invalid")
 
     def implied(self) -> dict[str, Bound]:
-        return {} if self.values is None else {"invalid": NONE, **SOME_VALUES}
+        return {} if self.values is None else {"invalid": NONE, **NOT_ALL_NULL}
 
 
 @lru_cache(256)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dqcli.methods.amount import share_of
+from dqcli.methods.amount import parse_percentile
 from dqcli.methods.base import Method
 from dqcli.methods.metrics import ROWS_AND_NULLS
 from dqcli.methods.unique import SHARES_OF_KEYS
@@ -52,7 +52,7 @@ def metric_names() -> Iterator[str]:
 
 def is_metric(name: str) -> bool:
     """Whether any method gives this metric, if only on request."""
-    return share_of(name) is not None or name in metric_names()
+    return parse_percentile(name) is not None or name in metric_names()
 
 
 def reveals_values(method: str, metric: str) -> bool:

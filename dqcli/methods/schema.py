@@ -43,5 +43,5 @@ class Schema(Method, frozen=True):
     def columns_in(self, names: Sequence[str]) -> list[str]:
         return list(names)
 
-    def culprits(self, metric: str, states: dict[str, Any]) -> list[str]:
+    def finding_columns(self, metric: str, states: dict[str, Any]) -> list[str]:
         return list(getattr(states["layout"], metric))

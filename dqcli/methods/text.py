@@ -5,7 +5,7 @@ from typing import Annotated
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import Distinct, LengthRange, MinMax, TopK
 from dqcli.aggregates.tallies import Mismatches, OutOfBounds
-from dqcli.methods.base import NONE, SOME_VALUES, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.base import NONE, NOT_ALL_NULL, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import (
     DISTINCT,
     ROWS_AND_NULLS,
@@ -74,7 +74,7 @@ class Text(OnColumn, frozen=True):
         return compliance(*self._counts) if self.length else {}
 
     def implied(self) -> dict[str, Bound]:
-        return dict.fromkeys(self._counts, NONE) | SOME_VALUES if self._counts else {}
+        return dict.fromkeys(self._counts, NONE) | NOT_ALL_NULL if self._counts else {}
 
     @property
     def _counts(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import DuplicateCount, Duplicates, Repeating
-from dqcli.methods.base import NONE, SOME_VALUES, OnKey, Subject, rows_and_nulls
+from dqcli.methods.base import NONE, NOT_ALL_NULL, OnKey, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric
 from dqcli.model.expectations import Bound
 from dqcli.model.states import Count
@@ -80,4 +80,4 @@ class Unique(OnKey, frozen=True):
         return SHARES_OF_KEYS
 
     def implied(self) -> dict[str, Bound]:
-        return {"duplicates": NONE, **SOME_VALUES}
+        return {"duplicates": NONE, **NOT_ALL_NULL}

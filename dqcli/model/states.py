@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from dqcli.model.values import Number, add, utc
 
-MOST_FREQUENCIES = 100_000
+MAX_FREQUENCIES = 100_000
 # Enough that ten billion different values lose under 1% to equal hashes.
 HASH_BITS = 40
 # An engine's hash of one of these identifies its hash function: the `family`.
@@ -105,7 +105,7 @@ class Frequencies(State, frozen=True):
 
     def merge(self, other: Self) -> Self:
         counts: Counter[Any] = Counter()
-        for value, count in chain(*alike(self.pairs, other.pairs)):
+        for value, count in chain(*with_common_type(self.pairs, other.pairs)):
             counts[value] += count
         return self.of(counts.items())
 
@@ -119,7 +119,7 @@ class TopValues(State, frozen=True):
     def merge(self, other: Self) -> Self:
         """Add the counts. A count is too low if its value is listed in only one of the two."""
         pairs = Frequencies(self.pairs).merge(Frequencies(other.pairs)).pairs
-        is_whole = self.is_whole and other.is_whole and len(pairs) <= MOST_FREQUENCIES
+        is_whole = self.is_whole and other.is_whole and len(pairs) <= MAX_FREQUENCIES
         return type(self)(pairs if is_whole else pairs[:_MAX_MERGED_VALUES], is_whole)
 
 
@@ -165,7 +165,7 @@ class Columns(State, frozen=True):
     pairs: list[list[Any]]
 
 
-def alike(*tables: Sequence[Sequence[Any]]) -> list[list[tuple[Any, Any]]]:
+def with_common_type(*tables: Sequence[Sequence[Any]]) -> list[list[tuple[Any, Any]]]:
     """Convert the values of several frequency tables to one type.
 
     A file's column may be decimals or dates one day, and floats or times the next.

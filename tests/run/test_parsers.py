@@ -12,7 +12,7 @@ import sqlalchemy as sa
 import yaml
 
 from dqcli.checks.selection import Selection
-from dqcli.config.project import anchored
+from dqcli.config.project import resolve_path
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.config.variables import Variables, escaped
 from dqcli.config.yaml_nodes import Node, parse_yaml
@@ -105,7 +105,7 @@ def test_a_password_typed_as_it_is_is_never_taken_for_another_part():
 def test_any_path_or_url_is_anchored_or_refused():
     for text in drawn([*MARKS, "~", "sqlite:///", "x://"], 4):
         with suppress(SpecError, MeasureError):
-            assert parse_url(anchored(text, Path("/a b%41"))).drivername
+            assert parse_url(resolve_path(text, Path("/a b%41"))).drivername
 
 
 def test_values_and_states_read_back():

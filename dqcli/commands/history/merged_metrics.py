@@ -10,7 +10,7 @@ from dqcli.aggregates.statistics import Distinct, Entropy, Quantile, TopK
 from dqcli.arrays.counted import CountedArray
 from dqcli.checks.judge import finish
 from dqcli.commands.history.sketches import DistinctCount, Quantiles
-from dqcli.methods.amount import share_of
+from dqcli.methods.amount import parse_percentile
 from dqcli.methods.registry import METHODS
 from dqcli.model.errors import MeasureError
 from dqcli.model.results import Result
@@ -70,7 +70,7 @@ class MetricMerger:
     def metric(self, name: str, method: str, now: datetime) -> MergedValue:
         if self.parts == 1:
             return MergedValue(self._first.get(name), name in self._first)
-        if share := share_of(name):
+        if share := parse_percentile(name):
             return self._percentile(share)
         if name in _FROM_A_TABLE or name == "frequencies":
             return self._of_values(name)
@@ -151,7 +151,11 @@ def _with_derived(part: Result) -> dict[str, State]:
         del states["frequencies"]
         states["leaders"] = TopValues(table.pairs, True)
     leaders = states.get("leaders")
-    if isinstance(leaders, TopValues) and leaders.is_whole and any(map(share_of, part.metrics)):
+    if (
+        isinstance(leaders, TopValues)
+        and leaders.is_whole
+        and any(map(parse_percentile, part.metrics))
+    ):
         states["ranks"] = even_ranks(CountedArray(leaders.pairs), WHOLE.ranks)
     # Freshness used to store only its extremes, which serve unless one was in the future.
     if part.method == "freshness" and isinstance(ends := states.get("ends"), Extremes):

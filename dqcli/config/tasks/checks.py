@@ -6,11 +6,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from dqcli.checks.check import Check
-from dqcli.config.definitions import is_offered, read_expectations, read_methods
-from dqcli.config.drift import read_over_time
+from dqcli.config.definitions import has_metric, read_expectations, read_methods
+from dqcli.config.drift import read_bounds_and_watches
 from dqcli.config.filled_variables import filled_variables
 from dqcli.config.project import Project
-from dqcli.config.reader import NodeReader, placed
+from dqcli.config.reader import NodeReader, build_at
 from dqcli.config.tasks.entries import Entry
 from dqcli.config.tasks.keys import Execution, Scope
 from dqcli.config.type_hints import keys_of
@@ -69,10 +69,10 @@ def _expectations(
     """Read `expect`. Any test with SQL also has `invalid`: the rows that it cannot judge."""
     sql = load.condition or method.user_sql()
     if not (node and sql) or method.metric("invalid"):
-        return read_over_time(node, reader, method, alert)
+        return read_bounds_and_watches(node, reader, method, alert)
     own = dict(node.mapping("'expect'"))
     invalid = {"invalid": own.pop("invalid")} if "invalid" in own else {}
-    expect, watches = read_over_time(replace(node, value=own), reader, method, alert)
+    expect, watches = read_bounds_and_watches(replace(node, value=own), reader, method, alert)
     stated = read_expectations(replace(node, value=invalid), reader, Rule(holds=sql), alert)
     return expect | stated, watches
 
@@ -104,7 +104,7 @@ def _load(execution: Execution, node: Node, method: Method) -> Load:
         raise given.mistake(f"This load would take all rows. Add {types}.")
     if load.type == "latest" and not method.is_incremental:
         return Load(condition=load.condition)
-    return placed(given, load.checked)
+    return build_at(given, load.checked)
 
 
 def _segments(scope: Scope, definition: Node, method: Method) -> tuple[str, ...]:
@@ -119,4 +119,4 @@ def _segments(scope: Scope, definition: Node, method: Method) -> tuple[str, ...]
 def _narrowed(scope: Scope, definition: Node, method: Method) -> tuple[str, ...]:
     """Return the metrics that the key `metrics` selects."""
     node = definition.get("metrics") or definition
-    return tuple(metric for metric in scope.metrics if is_offered(metric, node, method))
+    return tuple(metric for metric in scope.metrics if has_metric(metric, node, method))

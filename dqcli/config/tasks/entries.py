@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dqcli.config.reader import NodeReader, check_keys
 from dqcli.config.tasks.keys import Execution, Overrides, Task
 from dqcli.config.type_hints import keys_of
-from dqcli.config.yaml_nodes import MOST_VALUES, Node
+from dqcli.config.yaml_nodes import MAX_VALUES, Node
 from dqcli.model.results import DEFAULT_TAG
 
 
@@ -31,10 +31,10 @@ def read_entries(
     values = 0
     for id, task in _tasks(tasks, defaults, reader):
         for entry in _executions(id, task, defaults and defaults.get("execution"), reader):
-            if (values := values + entry.size()) > MOST_VALUES:
+            if (values := values + entry.size()) > MAX_VALUES:
                 raise task.mistake(
                     f"With defaults and executions written out, the tasks have over "
-                    f"{MOST_VALUES:,} values. Split the file."
+                    f"{MAX_VALUES:,} values. Split the file."
                 )
             yield entry
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dqcli.checks.check import Frequency
 from dqcli.config.agreements import ComparisonKeys
-from dqcli.config.drift import LimitsOverTime
+from dqcli.config.drift import HistoryLimits
 from dqcli.config.project import CommonKeys, Location
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.loads import Load
@@ -54,7 +54,7 @@ class Task(Struct, frozen=True, kw_only=True):
     definition: Annotated[Node, doc("What is measured.")]
     execution: Annotated[tuple[Execution, ...], doc("When and on which rows it runs.")] = ()
     expect: Annotated[
-        dict[str, tuple[str | LimitsOverTime, ...]] | None, doc("Bounds, by metric.")
+        dict[str, tuple[str | HistoryLimits, ...]] | None, doc("Bounds, by metric.")
     ] = None
     alert: Annotated[Level, doc("The level of bounds that name none.")] = "error"
 

@@ -14,12 +14,12 @@ from msgspec.structs import asdict
 from dqcli.commands.clean.repairs import Bound, Repair
 from dqcli.commands.clean.table import Cell
 from dqcli.config.reader import check_keys
-from dqcli.config.yaml_nodes import Extent, Node, read_yaml
+from dqcli.config.yaml_nodes import Node, SizeLimits, read_yaml
 from dqcli.model.display import RAW_IN_JSON
 from dqcli.model.errors import Position
 
 # A plan has a line per repair, so it may be far larger than a handwritten file.
-_LARGEST = Extent(bytes=500_000_000, values=100_000_000)
+_LARGEST = SizeLimits(bytes=500_000_000, values=100_000_000)
 _LONGEST_KEY = 200
 _HEAD = """\
 # Repairs that `dq clean --apply` replays. A cell changes from `old` to `new` where its row meets
