@@ -162,11 +162,11 @@ class Violations(Tally, frozen=True):
         return None
 
     def trial(self, relation: Relation) -> Query:
-        return relation.select(flag(user_condition(relation, self.condition).holds))
+        return relation.select(flag(user_condition(relation, self.condition, is_rule=True).holds))
 
     def offends(self, rows: ScanQuery) -> Expr:
         def broken() -> Expr:
-            return flag(~user_condition(rows.relation, self.condition).holds)
+            return flag(~user_condition(rows.relation, self.condition, is_rule=True).holds)
 
         return rows.computed(self, broken) == verbatim(1)
 
@@ -179,13 +179,16 @@ class Unjudged(Tally, frozen=True):
 
     sql: str
     is_query: bool = False
+    is_filter: bool = False
 
     def reads(self) -> None:
         return None
 
     def predicate(self, relation: Relation) -> Expr | None:
         """None where the relation can have no such row."""
-        return (user_query if self.is_query else user_condition)(relation, self.sql).unjudged
+        if self.is_query:
+            return user_query(relation, self.sql).unjudged
+        return user_condition(relation, self.sql, is_rule=not self.is_filter).unjudged
 
     def offends(self, rows: ScanQuery) -> Expr:
         if (unjudged := self.predicate(rows.relation)) is None:

@@ -28,7 +28,7 @@ def unjudged_rows(job: Job, table: Relation) -> list[UnjudgedRows]:
     queries = [each.sql for each in job.aggregates.values() if isinstance(each, UserQuery)]
     places = [(job.relation, Unjudged((), sql, is_query=True)) for sql in queries]
     if condition := job.check.load.condition:
-        places.append((table, Unjudged((), condition)))
+        places.append((table, Unjudged((), condition, is_filter=True)))
     return [
         _counted(job, rows, tally) for rows, tally in places if tally.predicate(rows) is not None
     ]

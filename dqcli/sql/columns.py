@@ -47,13 +47,15 @@ class Mixed(Struct, frozen=True):
     """A column that SQL may take as text or as the numbers or times that most of its cells are.
 
     Its other cells are stray words. It `is_declared` where the user has stated its kind. The kind
-    is TEXT for a column that turned out to be mostly words.
+    is TEXT for a column of mostly words, which `has_strays` if they may be junk and not real text.
+    It `is_sampled` if only its first cells were looked at.
     """
 
     kind: Kind
     has_strays: bool = True
     is_padded: bool = False
     is_declared: bool = False
+    is_sampled: bool = False
 
 
 class Column:

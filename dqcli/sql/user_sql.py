@@ -35,7 +35,7 @@ class UserSelect(NamedTuple):
     unjudged: Expr | None = None
 
 
-def user_condition(relation: Relation, sql: str) -> Condition:
+def user_condition(relation: Relation, sql: str, *, is_rule: bool = False) -> Condition:
     """The condition on one of the relation's rows."""
 
     def trial(empty: Relation, found: "Rewritten") -> None:

@@ -62,6 +62,8 @@ class Dialect(Expressions):
     has_catalogs = False
     # What to `pip install` where the driver is missing.
     driver_package: str | None = None
+    # sqlglot's name for its SQL. Without one, users' SQL finds each column as it is stored.
+    sqlglot_name: str | None = None
     transactions = Transactions()
     # What makes a session read-only and in UTC. `{seconds}` is the time-out, where there is one.
     session_setup_sql: Sequence[str] = (

@@ -40,6 +40,7 @@ _ARGUMENTS = (
 
 class BigQuery(CloudDialect):
     driver_package = "sqlalchemy-bigquery"
+    sqlglot_name = "bigquery"
     has_catalogs = True
     connections = 4
     bills_by_scan = True

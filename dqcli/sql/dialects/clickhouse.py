@@ -32,6 +32,7 @@ _column_type = types_by_spelling(
 
 class ClickHouse(Dialect):
     is_proven = True
+    sqlglot_name = "clickhouse"
     measures_in_passes = True
     driver_package = "clickhouse-connect"
     # A query may be 256 KiB long.

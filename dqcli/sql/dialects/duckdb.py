@@ -56,6 +56,7 @@ def open_database(
 
 class DuckDB(Dialect):
     is_proven = True
+    sqlglot_name = "duckdb"
     has_catalogs = True
     connections = min(8, os.cpu_count() or 1)
     # Scanning few columns at a time keeps memory small on wide files.

@@ -71,6 +71,7 @@ class MariaDB(Dialect):
     """One connection, since a snapshot cannot be shared."""
 
     is_proven = True
+    sqlglot_name = "mysql"
     measures_in_passes = True
     # They take time by the square of the rows.
     has_slow_window_extremes = True

@@ -93,6 +93,7 @@ def _prepare_no_statements(connection: Any, _: Any) -> None:
 
 class PostgreSQL(Dialect):
     is_proven = True
+    sqlglot_name = "postgres"
     has_catalogs = True
     measures_in_passes = True
     groups_stored_numbers = True

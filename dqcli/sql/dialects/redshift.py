@@ -40,6 +40,7 @@ _TABLES = sa.text("""
 
 class Redshift(CloudDialect):
     driver_package = "sqlalchemy-redshift"
+    sqlglot_name = "redshift"
     max_scale = 37
     writes_parameters_out = True
     # It may prove otherwise, since constants alone are compared by its leader node.

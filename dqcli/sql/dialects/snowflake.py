@@ -32,6 +32,7 @@ _NOT_FOUND = (2003, 2043)
 
 class Snowflake(CloudDialect):
     driver_package = "snowflake-sqlalchemy"
+    sqlglot_name = "snowflake"
     has_catalogs = True
     connections = 4
     max_scale = 37

@@ -33,6 +33,7 @@ _column_type = types_by_spelling(
 
 class Databricks(Dialect):
     driver_package = "databricks-sqlalchemy"
+    sqlglot_name = "databricks"
     has_catalogs = True
     connections = 2
     # Planning takes long where a query has many columns.

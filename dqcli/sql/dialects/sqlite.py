@@ -36,6 +36,7 @@ _TYPES = {
 
 class SQLite(Dialect):
     is_proven = True
+    sqlglot_name = "sqlite"
     measures_in_passes = True
     groups_stored_numbers = True
     is_loosely_typed = True

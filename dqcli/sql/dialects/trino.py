@@ -54,6 +54,7 @@ WHEN {0} IS NOT NULL THEN transform(
 
 class Trino(CloudDialect):
     is_proven = True
+    sqlglot_name = "trino"
     driver_package = "trino"
     has_catalogs = True
     connections = 2
