@@ -9,7 +9,7 @@ from dqcli.aggregates.base import Aggregate, QueryResult
 from dqcli.aggregates.rows import ScanQuery
 from dqcli.model.states import Comoments, Moments
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import Expr, divided
+from dqcli.sql.elements import Expr, float_divide
 
 if TYPE_CHECKING:
     from dqcli.arrays.base import Array
@@ -65,7 +65,7 @@ class Pearson(MultiFieldAggregate, frozen=True):
     def _mean(self, rows: ScanQuery, at: int, value: Expr) -> Expr:
         total = sa.func.sum(rows.weighted(value))
         count = sa.func.sum(self._where_whole(rows, rows.weighted(None)))
-        return divided(rows.total((self, at), total), rows.total((self, "count"), count))
+        return float_divide(rows.total((self, at), total), rows.total((self, "count"), count))
 
 
 class MutualInformation(MultiFieldAggregate, frozen=True):
@@ -80,8 +80,8 @@ class MutualInformation(MultiFieldAggregate, frozen=True):
         def total(what: str, *within: Expr) -> Expr:
             return rows.computed((self, what), lambda: rows.over(sa.func.sum(weight), within), 1)
 
-        surprise = divided(weight * total("all"), total("key", *key) * total("last", last))
-        return [sa.func.sum(divided(weight, total("all")) * rows.dialect.ln(surprise))]
+        surprise = float_divide(weight * total("all"), total("key", *key) * total("last", last))
+        return [sa.func.sum(float_divide(weight, total("all")) * rows.dialect.ln(surprise))]
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> float | None:
         (nats,) = answer.columns

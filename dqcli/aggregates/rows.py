@@ -205,7 +205,7 @@ class ScanQuery:
         """Numbers as they are stored, whose statistics and indexes the engine can then use."""
         if not self.dialect.groups_stored_numbers or self.joins:
             return None
-        cells = [self.relation.plain(field.column) for field in fields]
+        cells = [self.relation.normalized(field.column) for field in fields]
         for field, cell in zip(fields, cells, strict=True):
             type = self.relation.column(field.column).type
             if not type.kind.is_number or field.reading not in (Reading.STORED, Reading.NUMBER):

@@ -22,7 +22,7 @@ from dqcli.aggregates.statistics import (
 from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS, NUMBER_PROBE, TEXT_PROBE, Hashes, Ranks, State, TopValues
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, SqlTemplate, divided, quoted, verbatim
+from dqcli.sql.elements import Expr, SqlTemplate, float_divide, quoted, verbatim
 
 if TYPE_CHECKING:
     from dqcli.arrays.base import Array
@@ -100,11 +100,11 @@ def _leaders(pairs: Sequence[tuple[Any, int]], is_whole: bool) -> TopValues:
 
 def _hash_and_probe(dialect: Dialect, value: Expr, kind: Kind) -> tuple[Expr, Expr] | None:
     """The value's hash, and that of a fixed value, if the engine has a hash."""
-    probe, hashed = quoted(TEXT_PROBE), dialect.spellings.hashed
+    probe, hashed = quoted(TEXT_PROBE), dialect.spellings.hash
     if kind.is_number:
         # As floats, 2 and 2.0 are one value, whatever type each batch gave the column.
         value, probe = dialect.double(value), dialect.double(verbatim(str(NUMBER_PROBE)))
-        hashed = dialect.spellings.hashed_double or hashed
+        hashed = dialect.spellings.hash_double or hashed
     return (SqlTemplate(hashed, value), SqlTemplate(hashed, probe)) if hashed else None
 
 
@@ -121,13 +121,13 @@ class DistinctSketch(FieldAggregate, frozen=True):
     def select(self, rows: ScanQuery) -> list[Expr]:
         spellings, value = rows.dialect.spellings, rows.value(self.field)
         hashes = _hash_and_probe(rows.dialect, value, rows.type(self.field).kind)
-        if not (hashes and spellings.gathered):
+        if not (hashes and spellings.string_agg):
             return []
         digest = sa.case((value.is_not(None), hashes[0]))
         lowest = (
-            SqlTemplate(spellings.lowest, digest, verbatim(self.size))
-            if spellings.lowest
-            else SqlTemplate(spellings.gathered, self._among_lowest(digest, rows))
+            SqlTemplate(spellings.lowest_n, digest, verbatim(self.size))
+            if spellings.lowest_n
+            else SqlTemplate(spellings.string_agg, self._among_lowest(digest, rows))
         )
         return [lowest, sa.func.count(value), hashes[1]]
 
@@ -163,17 +163,17 @@ class QuantileSketch(FieldAggregate, frozen=True):
 
     def select(self, rows: ScanQuery) -> list[Expr]:
         dialect, field = rows.dialect, self.field
-        if not (gathered := dialect.spellings.gathered):
+        if not (gathered := dialect.spellings.string_agg):
             return []
         value, upto = rows.value(field), running_count(rows, field)
 
         def slices(count: Expr) -> Expr:
             """How many slices have their middle among so many of the lowest values."""
-            return sa.func.round(divided(count * verbatim(self.size), rows.value_count(field)))
+            return sa.func.round(float_divide(count * verbatim(self.size), rows.value_count(field)))
 
         parts = [dialect.cast_text(part) for part in (slices(upto), dialect.double(value))]
         is_a_middle = slices(upto) > slices(upto - rows.value_weight(field))
-        middles = SqlTemplate(gathered, sa.case((is_a_middle, dialect.joined(parts, " "))))
+        middles = SqlTemplate(gathered, sa.case((is_a_middle, dialect.concat(parts, " "))))
         return [middles, rows.count_values(value)]
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> Ranks | None:

@@ -11,7 +11,7 @@ from dqcli.aggregates.rows import ScanQuery
 from dqcli.model.kinds import Kind
 from dqcli.model.states import MAX_FREQUENCIES, Extremes, Frequencies, Moments, Total
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import Expr, divided, verbatim
+from dqcli.sql.elements import Expr, float_divide, verbatim
 
 if TYPE_CHECKING:
     from dqcli.arrays.base import Array
@@ -64,10 +64,10 @@ class Variance(FieldAggregate, frozen=True):
 
     def select(self, rows: ScanQuery) -> list[Expr]:
         dialect, field, value = rows.dialect, self.field, rows.value(self.field)
-        low, mean = rows.lowest(field), divided(rows.value_sum(field), rows.value_count(field))
+        low, mean = rows.lowest(field), float_divide(rows.value_sum(field), rows.value_count(field))
         centre, above_low = mean - dialect.double(low), value - low
         if rows.type(field).kind is not Kind.FLOAT:
-            above_low = dialect.widened(value, rows.type(field)) - low
+            above_low = dialect.widen_for_sum(value, rows.type(field)) - low
             # Long numbers may lie far closer together than their mean is rounded.
             is_sound = centre > sa.func.abs(dialect.double(low)) * verbatim("1e-9")
             centre = sa.case((is_sound, centre), else_=dialect.double(verbatim(0)))
@@ -193,7 +193,7 @@ class Entropy(FieldAggregate, frozen=True):
     needs_groups = True
 
     def select(self, rows: ScanQuery) -> list[Expr]:
-        share = divided(rows.value_weight(self.field), rows.value_count(self.field))
+        share = float_divide(rows.value_weight(self.field), rows.value_count(self.field))
         return [sa.func.sum(share * rows.dialect.ln(share))]
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> float | None:

@@ -132,7 +132,7 @@ class NotInList(Tally, frozen=True):
 
     def offends(self, rows: ScanQuery) -> Expr:
         (value,) = self._values(rows)
-        is_listed = rows.dialect.is_among(value, self.allowed)
+        is_listed = rows.dialect.in_list(value, self.allowed)
         # To Oracle an empty text is NULL, with which NOT IN is never true.
         return value.is_not(None) & (flag(is_listed) == verbatim(0))
 
@@ -221,7 +221,7 @@ class Orphans(Tally, frozen=True):
         return sa.and_(has_match == verbatim(0), *(~rows.is_null(field) for field in self.fields))
 
     def _matches(self, rows: ScanQuery) -> Expr:
-        if len(self.fields) == 1 and rows.dialect.hashes_subqueries:
+        if len(self.fields) == 1 and rows.dialect.has_hash_semi_join:
             known = self.parent.select(self.parent.read(self.parent_fields[0]).value)
             return rows.relation.read(self.fields[0]).value.in_(known.correlate(None))
         # Where a row has no match, ClickHouse gives 0 and the others NULL.

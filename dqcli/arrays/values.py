@@ -16,7 +16,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
 from dqcli.model.states import TEXT_PROBE, Extremes
 from dqcli.model.values import exact, utc
-from dqcli.sql.patterns.spelling import RE2, respell
+from dqcli.sql.patterns.spelling import RE2, transpile
 
 _FUNCTIONS = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
 _SAMPLE_ROWS = 10_000
@@ -132,7 +132,7 @@ def _text_probe() -> int:
 
 @lru_cache(256)
 def _for_re2(pattern: str) -> str:
-    return respell(pattern, RE2)
+    return transpile(pattern, RE2)
 
 
 def _filtered_views(texts: Any, mask: Any) -> Any:

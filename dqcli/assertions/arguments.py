@@ -11,7 +11,7 @@ from dqcli.io.sources.frames.frame import name_of
 from dqcli.methods.range import End, Inclusive, Range
 from dqcli.model import notation
 from dqcli.model.errors import suggestion
-from dqcli.model.fragments import enclosable
+from dqcli.model.fragments import validate_fragment
 from dqcli.model.tables import TypeName
 from dqcli.model.values import Duration, is_day, parse_number, parse_time, text_of, utc
 
@@ -35,7 +35,7 @@ def key(columns: Any) -> tuple[str, ...]:
 def sql(text: str) -> str:
     if not isinstance(text, str):
         raise ValueError('Write it as SQL text, such as "fare > 0 AND km < 100".')
-    return enclosable(text)
+    return validate_fragment(text)
 
 
 def quoted(column: str) -> str:

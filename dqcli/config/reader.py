@@ -12,7 +12,7 @@ from dqcli.config.type_hints import Hint, hint_of, is_struct, keys_of
 from dqcli.config.variables import Variables
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.errors import suggestion
-from dqcli.model.fragments import enclosable
+from dqcli.model.fragments import validate_fragment
 from dqcli.model.values import parse_number, parse_time
 from dqcli.model.yaml_keys import InvalidKey
 
@@ -131,7 +131,7 @@ class NodeReader:
         problems = []
         for choice in (choice for choice in hint.choices if _shape(choice) is str):
             try:
-                value = _parse(enclosable(text) if language == "SQL" else text, choice)
+                value = _parse(validate_fragment(text) if language == "SQL" else text, choice)
             except ValueError as problem:
                 problems.append(str(problem))
                 continue

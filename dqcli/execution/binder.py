@@ -98,14 +98,14 @@ class Binder:
 
     def _type_columns(self, job: Job) -> None:
         """One job at a time, so that an ambiguous column costs only the tests that name it."""
-        self._base(job.check.table).exposing(job.read_by_sql())
+        self._base(job.check.table).for_user_sql(job.read_by_sql())
         self._exposed[job.check.table].update(job.read_by_sql())
         self._sharing[job.check.table, job.check.load].append(job)
 
     def _load(self, job: Job) -> None:
         check, table, load = job.check, job.check.table, job.check.load
         names = sorted(self._exposed[table])
-        rows = self._once(("exposed", table), lambda: self._base(table).exposing(names))
+        rows = self._once(("exposed", table), lambda: self._base(table).for_user_sql(names))
         jobs, masked = self._sharing[table, load], self._masked(table, job.names)
         make = partial(Loader, self._table(table), rows, jobs, masked, self._now)
         loader = self._once((rows, load), make)

@@ -35,7 +35,7 @@ def unquoted(name: str) -> str:
     return name[1:-1].replace(name[0] * 2, name[0])
 
 
-def enclosable(sql: str) -> str:
+def validate_fragment(sql: str) -> str:
     """The SQL without comments or a final semicolon, once sure that parentheses will contain it."""
     kept = "".join(" " if kind == "comment" else text for kind, text in tokens(sql))
     kept = kept.strip().rstrip("; \n")

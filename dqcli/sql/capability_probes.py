@@ -20,7 +20,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, divided, flag, parameter, quoted, verbatim
+from dqcli.sql.elements import Expr, flag, float_divide, parameter, quoted, verbatim
 from dqcli.sql.relation import Fetch
 
 Samples = Iterator[tuple[Expr, ColumnType, Any]]
@@ -43,7 +43,7 @@ def _nothing(dialect: Dialect) -> Samples:
 
 def _digests(dialect: Dialect) -> Samples:
     digest = hashlib.md5(f"{_WORDS}|a".encode(), usedforsecurity=False).hexdigest()
-    yield dialect.md5(dialect.joined([parameter(_WORDS), parameter("a")], "|")), _TEXT, digest
+    yield dialect.md5(dialect.concat([parameter(_WORDS), parameter("a")], "|")), _TEXT, digest
     yield dialect.md5(quoted("")), _TEXT, hashlib.md5(usedforsecurity=False).hexdigest()
 
 
@@ -60,7 +60,7 @@ def _matches(dialect: Dialect) -> Samples:
         },
         r"[a-z-].[^x]": {"-😀\n": 1, "Bbb": 0, "ébb": 0, "a\nb": 0},
     }
-    if dialect.patterns.has_escapes_in_classes:
+    if dialect.regex_flavor.has_escapes_in_classes:
         cases[r"[\]a]"] = {"]": 1, "\\a]": 0}
     for pattern, texts in cases.items():
         for text, matches in texts.items():
@@ -69,7 +69,7 @@ def _matches(dialect: Dialect) -> Samples:
 
 
 def _doubles(dialect: Dialect) -> Samples:
-    yield divided(dialect.double(verbatim(1)), dialect.double(verbatim(3))), _FLOAT, 1 / 3
+    yield float_divide(dialect.double(verbatim(1)), dialect.double(verbatim(3))), _FLOAT, 1 / 3
     yield dialect.double(dialect.constant(0.1 + 0.2, _FLOAT)), _FLOAT, 0.1 + 0.2
 
 
@@ -81,14 +81,16 @@ def _float_texts(dialect: Dialect) -> Samples:
 
 def _decimals(dialect: Dialect) -> Samples:
     number, type = Decimal("12345678901234567890.25"), ColumnType(Kind.DECIMAL, 22, 2)
-    yield dialect.widened(dialect.decimal(parameter(str(number)), 22, 2), type), type, number
+    yield dialect.widen_for_sum(dialect.decimal(parameter(str(number)), 22, 2), type), type, number
 
 
 def _arithmetic(dialect: Dialect, type: ColumnType) -> Samples:
     if type.kind is not Kind.FLOAT:
         scale = type.scale or 0
         number = 1 + Decimal(1).scaleb(-scale)
-        wide = dialect.widened(dialect.decimal(parameter(str(number)), scale + 1, scale), type)
+        wide = dialect.widen_for_sum(
+            dialect.decimal(parameter(str(number)), scale + 1, scale), type
+        )
         times = dialect.cast(verbatim(3), sa.BigInteger())
         yield wide * times - wide, ColumnType(Kind.DECIMAL), 2 * number
 
@@ -155,7 +157,7 @@ PROBES = {
     "double": _Proof("compute with floats", _doubles),
     "float_text": _Proof("write a float as text", _float_texts),
     "decimal": _Proof("compute with long numbers", _decimals),
-    "widened": _Proof("add decimals of this scale", _arithmetic, is_by_type=True),
+    "widen_for_sum": _Proof("add decimals of this scale", _arithmetic, is_by_type=True),
     "parse_number": _Proof("read text as a number", _parsed_numbers),
     "parse_time": _Proof("read text as a time", _parsed_times),
     "constant": _Proof("compare times", _time_constants, is_by_type=True),
@@ -167,7 +169,7 @@ PROBES = {
 
 def with_probes(dialect: Dialect, fetch: Fetch) -> Dialect:
     """The same dialect, whose methods raise MeasureError where the engine gets them wrong."""
-    return dialect if dialect.is_proven else _Trial(dialect, fetch).guarded
+    return dialect if dialect.is_conformance_tested else _Trial(dialect, fetch).guarded
 
 
 class _Trial:
@@ -194,11 +196,11 @@ class _Trial:
 
     def _finds_a_syntax(self) -> bool:
         """On many engines `^` and `$` stop at a line feed, and on some a class has no escapes."""
-        given = self._plain.patterns
+        given = self._plain.regex_flavor
         strict = replace(given, start=r"\A", end=r"\z")
         literal = (replace(each, has_escapes_in_classes=False) for each in (given, strict))
         for syntax in (strict, *literal):
-            self._plain.patterns = self.guarded.patterns = syntax
+            self._plain.regex_flavor = self.guarded.regex_flavor = syntax
             if self._holds(PROBES["matches"], ()):
                 return True
         return False

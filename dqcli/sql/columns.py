@@ -31,7 +31,7 @@ class ColumnType(Struct, frozen=True, gc=False):
     declared: Kind | None = None
 
 
-def types_by_spelling(patterns: Mapping[str, ColumnType]) -> Callable[[str], ColumnType]:
+def type_parser(patterns: Mapping[str, ColumnType]) -> Callable[[str], ColumnType]:
     """What finds a type by an engine's name for it. All engines spell decimals alike."""
 
     def column_type(spelling: str) -> ColumnType:

@@ -45,7 +45,7 @@ def flag(condition: Expr) -> Expr:
     return sa.case((condition, verbatim(1)), else_=verbatim(0))
 
 
-def divided(top: Expr, bottom: Expr) -> Expr:
+def float_divide(top: Expr, bottom: Expr) -> Expr:
     """Of floats. SQLAlchemy's own `/` would cast to a decimal, which some engines round."""
     return SqlTemplate("({} / {})", Grouping(top), Grouping(bottom))
 

@@ -18,7 +18,7 @@ from dqcli.parsing.dates import REAL_TIME
 from dqcli.sql.columns import ColumnType, Values
 from dqcli.sql.elements import AnySelect, Expr, Named, SqlTemplate, parameter, quoted, verbatim
 from dqcli.sql.floats import float_text, shortest_double
-from dqcli.sql.patterns.spelling import Syntax, respell
+from dqcli.sql.patterns.spelling import RegexFlavor, transpile
 from dqcli.sql.spellings import Spellings, Type
 from dqcli.sql.times import without_zone
 
@@ -31,10 +31,10 @@ _MOST_PARAMETERS = 500
 class Expressions:
     max_digits = max_scale = 38
     # Whether the driver writes values into the SQL, where they would lose digits or their type.
-    writes_parameters_out = False
+    inlines_parameters = False
     # Whether a cell may hold another type than its column's.
     is_loosely_typed = False
-    patterns = Syntax()
+    regex_flavor = RegexFlavor()
     spellings = Spellings()
 
     @property
@@ -51,7 +51,7 @@ class Expressions:
         # The driver's value is wanted as it is, and not as SQLAlchemy's type would convert it.
         return sa.type_coerce(sa.cast(value, type), Named())
 
-    def plain(self, cell: Expr, type: ColumnType) -> Expr:
+    def normalized(self, cell: Expr, type: ColumnType) -> Expr:
         """A cell in the ordinary type and collation of its kind, as a number for money."""
         return cell
 
@@ -78,23 +78,25 @@ class Expressions:
     def text(self, cell: Expr, type: ColumnType) -> Expr:
         match type.kind:
             case Kind.BOOLEAN:
-                return self.truth_text(cell)
+                return self.boolean_text(cell)
             case Kind.TIMESTAMP:
                 return self.timestamp_text(self.in_utc(cell, type))
             case Kind.DATE:
                 return self.date_text(cell)
             case Kind.FLOAT:
-                return self.float_text(self.shortest(cell) if type.single_precision else cell)
+                return self.float_text(
+                    self.shortest_double(cell) if type.single_precision else cell
+                )
             case Kind.OTHER if type.is_binary:
                 return SqlTemplate(self.spellings.hex, cell)
             case Kind.OTHER if type.is_time_of_day:
                 return self.without_trailing_zeros(self.cast_text(cell))
         return self.cast_text(cell)
 
-    def truth_text(self, cell: Expr) -> Expr:
+    def boolean_text(self, cell: Expr) -> Expr:
         return sa.case((cell == sa.true(), quoted("true")), (cell == sa.false(), quoted("false")))
 
-    def truth_number(self, cell: Expr) -> Expr:
+    def boolean_number(self, cell: Expr) -> Expr:
         return sa.case((cell == sa.true(), verbatim(1)), (cell == sa.false(), verbatim(0)))
 
     def date_text(self, day: Expr) -> Expr:
@@ -114,14 +116,14 @@ class Expressions:
         """A time that was read from text, spelled as `text` spells a column of times."""
         return self.text(time, type)
 
-    def joined(self, texts: Sequence[Expr], separator: str = "") -> Expr:
+    def concat(self, texts: Sequence[Expr], separator: str = "") -> Expr:
         joined = texts[0]
         for text in texts[1:]:
             joined = (joined.concat(quoted(separator)) if separator else joined).concat(text)
         return joined
 
-    def part(self, text: Expr, start: Expr, length: Expr) -> Expr:
-        return SqlTemplate(self.spellings.part, text, start, length)
+    def substring(self, text: Expr, start: Expr, length: Expr) -> Expr:
+        return SqlTemplate(self.spellings.substring, text, start, length)
 
     def trimmed(self, text: Expr, character: str = " ", side: Side = "trim") -> Expr:
         return SqlTemplate(getattr(self.spellings, side), text, quoted(character))
@@ -141,17 +143,17 @@ class Expressions:
 
     def matches(self, text: Expr, pattern: str) -> Expr:
         """Whether the whole text matches a pattern in Python's syntax, with ASCII classes."""
-        return self.searches(text, parameter(respell(pattern, self.patterns)))
+        return self.regexp_search(text, parameter(transpile(pattern, self.regex_flavor)))
 
     def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
         """Whether a text looks like a time, and whether like a number."""
         return self.matches(text, notation.TIME), self.matches(text, notation.NUMBER)
 
-    def searches(self, text: Expr, pattern: Expr) -> Expr:
-        spelling = self.spellings.searches
+    def regexp_search(self, text: Expr, pattern: Expr) -> Expr:
+        spelling = self.spellings.regexp_search
         return SqlTemplate(spelling, text, pattern) if spelling else text.regexp_match(pattern)
 
-    def is_among(self, text: Expr, listed: Sequence[str]) -> Expr:
+    def in_list(self, text: Expr, listed: Sequence[str]) -> Expr:
         if len(listed) <= _MOST_PARAMETERS or not self.spellings.from_json:
             return text.in_([parameter(each) for each in listed])
         return SqlTemplate(
@@ -172,7 +174,7 @@ class Expressions:
     def double(self, number: Expr) -> Expr:
         return self.cast(number, self.spellings.double_type)
 
-    def shortest(self, single: Expr) -> Expr:
+    def shortest_double(self, single: Expr) -> Expr:
         """A 4-byte float as the double of its shortest decimal."""
         return shortest_double(self, single)
 
@@ -201,11 +203,11 @@ class Expressions:
     def cast_time(self, text: Expr, kind: Kind) -> Expr:
         if kind is Kind.DATE:
             return self.cast(text, self.spellings.date_type)
-        if not self.spellings.earlier:
+        if not self.spellings.subtract_minutes:
             return self.zoned_to_utc(self.cast(text, self.spellings.zoned_type))
         time, minutes = without_zone(self, text)
         return SqlTemplate(
-            self.spellings.earlier, self.cast(time, self.spellings.timestamp_type), minutes
+            self.spellings.subtract_minutes, self.cast(time, self.spellings.timestamp_type), minutes
         )
 
     def in_utc(self, time: Expr, type: ColumnType) -> Expr:
@@ -220,7 +222,7 @@ class Expressions:
             else self.cast(time, self.spellings.timestamp_type)
         )
 
-    def widened(self, number: Expr, type: ColumnType) -> Expr:
+    def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         """An integer or decimal in a type that its sums and differences will not overflow."""
         if type.kind is Kind.FLOAT or (type.kind is Kind.DECIMAL and type.scale is None):
             return number
@@ -259,7 +261,7 @@ class Expressions:
 
     def sum_parts(self, number: Expr, weight: Expr | None, type: ColumnType) -> list[Expr]:
         """Aggregates from which `join_sum` gets the sum of `number * weight`."""
-        number = self.widened(number, type)
+        number = self.widen_for_sum(number, type)
         return [sa.func.sum(number if weight is None else number * weight)]
 
     def join_sum(self, parts: Sequence[Any], type: ColumnType) -> Number:
@@ -270,7 +272,7 @@ class Expressions:
         is_null = sa.case((value.is_(None), verbatim(1)), else_=verbatim(0))
         return [is_null, value.desc() if descending else value.asc()]
 
-    def may_reach(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
+    def index_lower_bound(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
         """A condition that an index can serve, true at least where the cell is `mark` or more."""
         if type.kind.is_number or type.kind.is_time:
             return cell >= self.constant(mark, type)
@@ -282,7 +284,7 @@ class Expressions:
             value = utc(value).replace(tzinfo=None)
         elif is_number(value) and type.kind is Kind.FLOAT:
             value = as_float(value, type)
-        return self._spelled_out(value) if self.writes_parameters_out else parameter(value)
+        return self._spelled_out(value) if self.inlines_parameters else parameter(value)
 
     def _spelled_out(self, value: Any) -> Expr:
         if isinstance(value, date):

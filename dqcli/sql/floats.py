@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from dqcli.sql.elements import Expr, SqlTemplate, divided, quoted, verbatim
+from dqcli.sql.elements import Expr, SqlTemplate, float_divide, quoted, verbatim
 
 if TYPE_CHECKING:
     from dqcli.sql.expressions import Expressions
@@ -23,7 +23,7 @@ def shortest_double(dialect: "Expressions", single: Expr) -> Expr:
     """
     exact, text = dialect.double(single), dialect.cast_text(single)
     size, printed = sa.func.abs(exact), dialect.double(text)
-    magnitude = sa.func.floor(divided(dialect.ln(size), verbatim(f"{log(10)}e0")))
+    magnitude = sa.func.floor(float_divide(dialect.ln(size), verbatim(f"{log(10)}e0")))
 
     def is_same(double: Expr) -> Expr:
         return dialect.cast(double, dialect.spellings.single_type) == single
@@ -33,7 +33,7 @@ def shortest_double(dialect: "Expressions", single: Expr) -> Expr:
         scaled = exact * sa.func.power(dialect.double(verbatim(10)), places)
         parts = (SqlTemplate(dialect.spellings.round_to_even, scaled), -places)
         texts = [dialect.cast_text(dialect.decimal(part, 12, 0)) for part in parts]
-        return dialect.double(dialect.joined(texts, "e"))
+        return dialect.double(dialect.concat(texts, "e"))
 
     is_short = (printed != exact) | (dialect.length(text) <= verbatim(8))
     return sa.case(
@@ -58,13 +58,13 @@ def float_text(dialect: "Expressions", value: Expr) -> Expr:
         (has_exponent, _respelled(dialect, text)),
         else_=_with_exponent(dialect, dialect.without_trailing_zeros(text), size < _ONE),
     )
-    return dialect.joined([sa.case((value < _ZERO, quoted("-")), else_=quoted("")), unsigned])
+    return dialect.concat([sa.case((value < _ZERO, quoted("-")), else_=quoted("")), unsigned])
 
 
 def _respelled(dialect: "Expressions", text: Expr) -> Expr:
     mark = dialect.position(text, "e")
-    exponent = dialect.decimal(dialect.part(text, mark + _ONE, verbatim(4)), 3, 0)
-    return _scientific(dialect, dialect.part(text, _ONE, mark - _ONE), exponent)
+    exponent = dialect.decimal(dialect.substring(text, mark + _ONE, verbatim(4)), 3, 0)
+    return _scientific(dialect, dialect.substring(text, _ONE, mark - _ONE), exponent)
 
 
 def _with_exponent(dialect: "Expressions", text: Expr, is_small: Expr) -> Expr:
@@ -73,8 +73,11 @@ def _with_exponent(dialect: "Expressions", text: Expr, is_small: Expr) -> Expr:
         (is_small, dialect.length(digits) - dialect.length(text) + _ONE),
         else_=dialect.length(text) - _ONE,
     )
-    parts = [dialect.part(digits, _ONE, _ONE), dialect.part(digits, verbatim(2), verbatim(17))]
-    return _scientific(dialect, dialect.joined(parts, "."), exponent)
+    parts = [
+        dialect.substring(digits, _ONE, _ONE),
+        dialect.substring(digits, verbatim(2), verbatim(17)),
+    ]
+    return _scientific(dialect, dialect.concat(parts, "."), exponent)
 
 
 def _scientific(dialect: "Expressions", mantissa: Expr, exponent: Expr) -> Expr:
@@ -82,4 +85,4 @@ def _scientific(dialect: "Expressions", mantissa: Expr, exponent: Expr) -> Expr:
     sign = sa.case((exponent < _ZERO, quoted("e-")), else_=quoted("e+"))
     padding = sa.case((size < verbatim(10), quoted("0")), else_=quoted(""))
     mantissa = dialect.without_trailing_zeros(mantissa)
-    return dialect.joined([mantissa, sign, padding, dialect.cast_text(size)])
+    return dialect.concat([mantissa, sign, padding, dialect.cast_text(size)])

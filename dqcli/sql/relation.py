@@ -52,9 +52,9 @@ class Relation(Shape):
     def cell(self, wanted: str) -> Expr:
         return Qualified(self.alias, self.column(wanted).cell)
 
-    def plain(self, wanted: str) -> Expr:
+    def normalized(self, wanted: str) -> Expr:
         """The cell in the ordinary type and collation of its kind."""
-        return self.dialect.plain(self.cell(wanted), self.column(wanted).type)
+        return self.dialect.normalized(self.cell(wanted), self.column(wanted).type)
 
     def select(self, *expressions: Any) -> sa.Select[Any]:
         return sa.select(*(expressions or [STAR])).select_from(self.rows)
@@ -80,12 +80,16 @@ class Relation(Shape):
 
     def require_code_points(self, field: Field, *, ordered: bool) -> None:
         """Raise MeasureError if the field is text that the engine would not compare exactly."""
-        if self.dialect.is_proven or self.dialect.tells_collations or field.reading in _PARSED:
+        if (
+            self.dialect.is_conformance_tested
+            or self.dialect.reports_collations
+            or field.reading in _PARSED
+        ):
             return
         if (values := self.read(field)).type.kind is Kind.TEXT:
             check_collation(self, field.column, values.value, ordered=ordered)
 
-    def exposing(self, names: Collection[str]) -> "Relation":
+    def for_user_sql(self, names: Collection[str]) -> "Relation":
         """The same rows, in which users' SQL finds these columns typed, and NaN as NULL."""
         exposed = {n: self.exposed(self.columns[n]) for n in names}
         if all(
@@ -119,14 +123,14 @@ class Relation(Shape):
         if (parsed := column.parsed(self, reading)) is not None:
             return parsed
         dialect, type = self.dialect, column.type
-        cell = dialect.without_nan(self.plain(column.name), type)
+        cell = dialect.without_nan(self.normalized(column.name), type)
         if reading is Reading.NUMBER:
             return self._numbers(column, cell)
         if reading is Reading.TIME:
             return self._times(column, cell)
         if reading is Reading.STORED and type.kind not in (Kind.TEXT, Kind.OTHER):
             if type.single_precision:
-                return Values(dialect.shortest(cell), _DOUBLE)
+                return Values(dialect.shortest_double(cell), _DOUBLE)
             return Values(dialect.in_utc(cell, type), type)
         text = dialect.text(cell, type)
         if reading is Reading.CODE and type.kind is Kind.DECIMAL:
@@ -136,7 +140,7 @@ class Relation(Shape):
     def _numbers(self, column: Column, cell: Expr) -> Values:
         dialect, type = self.dialect, column.type
         if type.kind is Kind.BOOLEAN:
-            value = dialect.truth_number(cell)
+            value = dialect.boolean_number(cell)
             return Values(value, ColumnType(Kind.INTEGER, 1, 0), cell.is_not(None))
         if type.kind.is_time:
             raise MeasureError(
@@ -144,11 +148,11 @@ class Relation(Shape):
                 "Use 'freshness', or 'range' with dates."
             )
         if type.kind.is_number:
-            raw = self.plain(column.name)
+            raw = self.normalized(column.name)
             value = dialect.finite(raw, type)
             present = None if value is raw else cell.is_not(None)
             if type.single_precision:
-                return Values(dialect.shortest(value), _DOUBLE, present)
+                return Values(dialect.shortest_double(value), _DOUBLE, present)
             return Values(value, type, present)
         field = Field(column.name, Reading.NUMBER)
         whole, scale, exponent = self._sizes(field)
@@ -175,7 +179,9 @@ class Relation(Shape):
     def _text(self, field: Field) -> Expr:
         """The text from which a field's numbers or times are parsed."""
         dialect, column = self.dialect, self.column(field.column)
-        text = dialect.text(dialect.without_nan(self.plain(column.name), column.type), column.type)
+        text = dialect.text(
+            dialect.without_nan(self.normalized(column.name), column.type), column.type
+        )
         text = column.plain_number(text) if field.reading is Reading.NUMBER else text
         return dialect.by_code_point(dialect.trimmed(text))
 

@@ -27,13 +27,13 @@ class Spellings(Struct, frozen=True, kw_only=True):
     length: str = "char_length({})"
     # Of a text and a part of it: where that starts, from 1, or else 0.
     position: str = "position({1} IN {0})"
-    part: str = "substr({}, {}, {})"
+    substring: str = "substr({}, {}, {})"
     # Of a text and the character to take off it.
     trim: str = "trim(BOTH {1} FROM {0})"
     trim_start: str = "trim(LEADING {1} FROM {0})"
     trim_end: str = "trim(TRAILING {1} FROM {0})"
     # Of a text and a pattern: whether that is found in it. By default SQLAlchemy spells it.
-    searches: str | None = None
+    regexp_search: str | None = None
     # The digest of a text's UTF-8, in lowercase hexadecimal.
     md5: str = "md5({})"
     # Of bytes: their lowercase hexadecimal.
@@ -51,12 +51,12 @@ class Spellings(Struct, frozen=True, kw_only=True):
     # For sketches. Without these, only small tables of values can be merged.
     # A well-mixed whole number of `HASH_BITS` bits from a text or a time, and from a double where
     # that takes another function.
-    hashed: str | None = None
-    hashed_double: str | None = None
+    hash: str | None = None
+    hash_double: str | None = None
     # An aggregate: the texts that are not NULL, parted by commas, in any order.
-    gathered: str | None = None
+    string_agg: str | None = None
     # An aggregate of a number and a size: a list of so many of the lowest. Only a shortcut.
-    lowest: str | None = None
+    lowest_n: str | None = None
 
     # In ISO 8601 with a space before the clock, and a time in UTC without its zone. By default
     # they are casts, in a session that is set to UTC.
@@ -64,7 +64,7 @@ class Spellings(Struct, frozen=True, kw_only=True):
     timestamp_text: str | None = None
     in_utc: str | None = None
     # Of a time and a number of minutes. Only for engines that cannot cast every form of a zone.
-    earlier: str | None = None
+    subtract_minutes: str | None = None
 
 
 TRIMS_AS_FUNCTIONS: dict[str, Any] = {

@@ -14,7 +14,7 @@ def without_zone(dialect: "Expressions", text: Expr) -> tuple[Expr, Expr]:
     """A real time as `YYYY-MM-DD HH:MM:SS[.F]`, and its zone's minutes east of Greenwich."""
 
     def part(whole: Expr, start: int, length: int = 99) -> Expr:
-        return dialect.part(whole, verbatim(start), verbatim(length))
+        return dialect.substring(whole, verbatim(start), verbatim(length))
 
     def without(whole: Expr, pattern: str) -> Expr:
         return sa.func.regexp_replace(whole, quoted(pattern), quoted(""))
@@ -28,10 +28,10 @@ def without_zone(dialect: "Expressions", text: Expr) -> tuple[Expr, Expr]:
         else_=quoted(""),
     )
     digits = sa.func.replace(without(rest, "^[ 0-9:.A-Z]*[+-]?"), quoted(":"), quoted(""))
-    offset = dialect.joined([digits, quoted("0000")])
+    offset = dialect.concat([digits, quoted("0000")])
     hours, minutes = (dialect.decimal(part(offset, start, 2), 2, 0) for start in (1, 3))
     sign = sa.case((rest.like(quoted("%-%")), verbatim(-1)), else_=verbatim(1))
-    time = dialect.joined([part(text, 1, 10), quoted(" "), clock, padding])
+    time = dialect.concat([part(text, 1, 10), quoted(" "), clock, padding])
     return time, sign * (hours * verbatim(60) + minutes)
 
 

@@ -71,7 +71,7 @@ class Recorder(Session):
 def test_its_sql_parses(backend, tmp_path, monkeypatch):
     engine, dialect, queries = Described(), copy(dialect_named(backend)), []
     dialect.describe = lambda connection, table: engine.columns[table.name]
-    dialect.is_proven = True
+    dialect.is_conformance_tested = True
 
     def connect(self, source, url):
         session = Recorder(source, dialect, sa.create_engine("sqlite://"), self._settings, [])

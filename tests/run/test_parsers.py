@@ -20,7 +20,7 @@ from dqcli.model import states, values
 from dqcli.model.display import printable
 from dqcli.model.drift import Margin
 from dqcli.model.errors import MeasureError, Position, SpecError
-from dqcli.model.fragments import enclosable, tokens
+from dqcli.model.fragments import tokens, validate_fragment
 from dqcli.model.json_codec import from_plain_json, from_typed_json, plain_json, typed_json
 from dqcli.model.secrets import Secrets
 from dqcli.model.settings import ByteSize
@@ -62,7 +62,9 @@ def test_a_variable_in_a_sql_string_is_that_text():
     with closing(sqlite3.connect(":memory:")) as database:
         for value in drawn(MARKS):
             try:
-                sql = enclosable(Variables({"A": value}).fill("'<${A}' -- it's", HERE, "SQL"))
+                sql = validate_fragment(
+                    Variables({"A": value}).fill("'<${A}' -- it's", HERE, "SQL")
+                )
             except SpecError:
                 assert "\\'" in f"{value}'"
             else:
@@ -79,7 +81,9 @@ def test_enclosed_sql_cannot_leave_its_parentheses():
         for sql in drawn([*"()'\";1 \n", "--", "/*", "*/", ") OR (", " OR 1"], rounds=5 * ROUNDS):
             assert "".join(text for _, text in tokens(sql)) == sql
             with suppress(ValueError, sqlite3.OperationalError):
-                assert not database.execute(f"SELECT 1 WHERE 0 AND ({enclosable(sql)})").fetchall()
+                assert not database.execute(
+                    f"SELECT 1 WHERE 0 AND ({validate_fragment(sql)})"
+                ).fetchall()
 
 
 def test_any_password_reaches_the_driver_and_no_message():

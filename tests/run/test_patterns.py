@@ -13,7 +13,7 @@ from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.sql.patterns.cost import _ways, cheap_length
 from dqcli.sql.patterns.matching import check_pattern, matcher
-from dqcli.sql.patterns.spelling import PERL, RE2, respell
+from dqcli.sql.patterns.spelling import PERL, RE2, transpile
 
 EXPLOSIVE = [r"(a+)+$", r"(\w+ ?)+", "(a|aa)*", "(a*)*", "(a?){40}a{40}", ".*" * 12 + "a"]
 EVERYDAY = [
@@ -35,13 +35,13 @@ def test_an_explosive_pattern_is_matched_in_python_and_refused_by_a_server(patte
     assert matcher(pattern)("a" * 60)
     assert not matcher(pattern)("a" * 60 + "!")
     with pytest.raises(MeasureError, match="too many ways"):
-        respell(pattern, PERL)
+        transpile(pattern, PERL)
 
 
 @pytest.mark.parametrize("pattern", EVERYDAY)
 def test_an_everyday_pattern_goes_everywhere_and_takes_long_texts(pattern):
     check_pattern(pattern)
-    assert respell(pattern, PERL)
+    assert transpile(pattern, PERL)
     assert not matcher(pattern)("@.,-" * 50_000 + "\n")
 
 
@@ -105,7 +105,7 @@ def test_any_text_is_a_pattern_that_re2_reads_alike_or_a_clear_mistake():
         pattern = "".join(random.choices(pieces, k=random.randint(1, 7)))
         try:
             check_pattern(pattern)
-            found = pc.match_substring_regex(texts, respell(pattern, RE2)).to_pylist()
+            found = pc.match_substring_regex(texts, transpile(pattern, RE2)).to_pylist()
         except (MeasureError, ValueError) as error:
             assert type(error) in (MeasureError, ValueError), pattern
         else:

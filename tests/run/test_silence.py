@@ -11,7 +11,7 @@ from dqcli.io.sessions import pool
 from dqcli.sql import timeouts
 from dqcli.sql.connect import create_engine
 from dqcli.sql.dialects import postgresql as postgresql_dialect
-from dqcli.sql.dialects.base import PROBE_SECONDS
+from dqcli.sql.dialects.base import KEEPALIVE_SECONDS
 from dqcli.store import time_limit
 from tests.servers import HOST
 
@@ -127,6 +127,6 @@ def test_a_host_that_is_gone_is_missed_soon_and_a_slow_query_is_not_cut(url):
         descriptor = (driver if is_postgresql else driver._sock).fileno()
         with socket.socket(fileno=socket.dup(descriptor)) as line:
             assert line.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
-            assert line.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == PROBE_SECONDS
+            assert line.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == KEEPALIVE_SECONDS
         if not is_postgresql:
             assert connection.exec_driver_sql("SELECT sleep(1.2)").scalar() == 0

@@ -136,12 +136,14 @@ def sample(relation: Relation, share: Decimal, key: Sequence[str]) -> Relation:
 
 def _key_text(relation: Relation, key: Sequence[str]) -> Expr:
     parts = [sa.func.coalesce(_canonical(relation, column), quoted("")) for column in key]
-    return relation.dialect.joined(parts, "|")
+    return relation.dialect.concat(parts, "|")
 
 
 def _is_drawn(relation: Relation, text: Expr, share: Decimal) -> Expr:
     dialect, bound = relation.dialect, f"{int(share * 16**_HASH_DIGITS):0{_HASH_DIGITS}x}"
-    return dialect.part(dialect.md5(text), verbatim(1), verbatim(_HASH_DIGITS)) < parameter(bound)
+    return dialect.substring(dialect.md5(text), verbatim(1), verbatim(_HASH_DIGITS)) < parameter(
+        bound
+    )
 
 
 def _canonical(relation: Relation, wanted: str) -> Expr:

@@ -85,7 +85,7 @@ def _sharing_keys(
     query = table.select(*columns, *flags)
     if cells := [_stored(table, field) for field in _never_null(loaded, key)]:
         keys = loaded.select(*(cell.label(f"dq_key_{n}") for n, cell in enumerate(cells)))
-        if table.dialect.overrates_ranges:
+        if table.dialect.overestimates_range_scans:
             query = query.where(sa.tuple_(*cells).in_(keys.correlate(None)))
         else:
             known = keys.distinct().subquery("dq_keys")

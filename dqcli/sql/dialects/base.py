@@ -20,7 +20,7 @@ CONNECT_SECONDS = 10
 # How long a server has to take a cancellation.
 CANCEL_SECONDS = 5
 # TCP keepalives: a host that misses so many, sent so far apart, is gone.
-PROBES, PROBE_SECONDS = 5, 20
+KEEPALIVE_COUNT, KEEPALIVE_SECONDS = 5, 20
 
 _KINDS: list[tuple[type[Any], Kind]] = [
     (sa.Boolean, Kind.BOOLEAN),
@@ -37,9 +37,9 @@ _NO_SINGLE_FLOAT = 2**24 + 1
 
 class Dialect(Expressions):
     # Whether the conformance suite runs on the engine. Any other must prove itself as it is used.
-    is_proven = False
+    is_conformance_tested = False
     # Whether a type names any collation other than code points, so that none needs a trial.
-    tells_collations = False
+    reports_collations = False
     # Where a trial on constants would not show it.
     ignores_trailing_spaces = False
     # How many queries may run at once.
@@ -53,9 +53,9 @@ class Dialect(Expressions):
     measures_in_passes = False
     has_slow_window_extremes = False
     # Whether `x IN (query)` is a join wherever it stands, and however large the query.
-    hashes_subqueries = False
+    has_hash_semi_join = False
     # Whether its planner takes any range for much of the table, and so scans rather than seeks.
-    overrates_ranges = False
+    overestimates_range_scans = False
     # Whether equal numbers, such as 0 and -0, fall in one group as they are stored.
     groups_stored_numbers = False
     # Whether a table may be named as `catalog.schema.table`.
@@ -85,7 +85,7 @@ class Dialect(Expressions):
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
         """Make a new connection read-only and in UTC, as far as the engine allows."""
-        for statement in self.opening(settings):
+        for statement in self.setup_statements(settings):
             try:
                 connection.exec_driver_sql(statement)
                 connection.commit()
@@ -95,7 +95,7 @@ class Dialect(Expressions):
     def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
         """Make this transaction give up on a lock, where the engine would wait for ever."""
 
-    def opening(self, settings: Settings) -> list[str]:
+    def setup_statements(self, settings: Settings) -> list[str]:
         return [
             statement.format(seconds=settings.server_timeout, label=settings.label)
             for statement in self.session_setup_sql

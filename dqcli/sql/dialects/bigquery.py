@@ -12,12 +12,12 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects import bigquery_jobs
-from dqcli.sql.dialects.cloud import CloudDialect, text_by
+from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate
 from dqcli.sql.patterns.spelling import RE2
 from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
 
-_AS_JSON = text_by("CASE WHEN {0} IS NOT NULL THEN to_json_string({0}) END", Kind.OTHER)
+_AS_JSON = with_text_sql("CASE WHEN {0} IS NOT NULL THEN to_json_string({0}) END", Kind.OTHER)
 # A cast prints 15 digits or else 17, so the fewest that give the same float are sought. Below
 # 1e-308 a float has fewer than 15.
 _PLACES = "least(14, greatest(0, CAST(floor(log10(abs({0})) + 322.3) AS INT64)))"
@@ -45,13 +45,13 @@ class BigQuery(CloudDialect):
     connections = 4
     bills_by_scan = True
     session_setup_sql = ()
-    patterns = RE2
+    regex_flavor = RE2
     # A decimal would be sent as NUMERIC, which has nine places.
-    writes_parameters_out = True
+    inlines_parameters = True
     types = {
         "TIMESTAMP": ColumnType(Kind.TIMESTAMP, zoned=True),
         "TIME": ColumnType(Kind.OTHER, is_time_of_day=True),
-        "BINARY": text_by("to_hex({})", Kind.OTHER),
+        "BINARY": with_text_sql("to_hex({})", Kind.OTHER),
         **dict.fromkeys(("ARRAY", "JSON", "STRUCT"), _AS_JSON),
     }
     spellings = Spellings(
@@ -63,10 +63,10 @@ class BigQuery(CloudDialect):
         decimal_type="BIGNUMERIC",
         by_code_point="COLLATE({}, '')",
         position="strpos({}, {})",
-        searches="regexp_contains({}, {})",
+        regexp_search="regexp_contains({}, {})",
         md5="to_hex(md5({}))",
         timestamp_text="format_datetime('%Y-%m-%d %H:%M:%E6S', {})",
-        earlier="datetime_sub({}, INTERVAL CAST({} AS INT64) MINUTE)",
+        subtract_minutes="datetime_sub({}, INTERVAL CAST({} AS INT64) MINUTE)",
         **TRIMS_AS_FUNCTIONS,
     )
 
@@ -127,7 +127,7 @@ class BigQuery(CloudDialect):
         """BigQuery partitions by no float. As text, each has all its digits, and 0 has no sign."""
         return self.cast_text(value)
 
-    def may_reach(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
+    def index_lower_bound(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
         if type.zoned:
             return cell >= self.cast(self.constant(mark, type), self.spellings.zoned_type)
-        return super().may_reach(cell, type, mark)
+        return super().index_lower_bound(cell, type, mark)

@@ -9,13 +9,13 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
-from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect, quoted_table
 from dqcli.sql.elements import Expr, Query, SqlTemplate, verbatim
 from dqcli.sql.patterns.spelling import RE2
 from dqcli.sql.spellings import Spellings
 
-_column_type = types_by_spelling(
+_column_type = type_parser(
     {
         r"U?Int(8|16|32|64)": ColumnType(Kind.INTEGER, 20, 0),
         r"U?Int(128|256)": ColumnType(Kind.INTEGER, 76, 0),
@@ -31,27 +31,27 @@ _column_type = types_by_spelling(
 
 
 class ClickHouse(Dialect):
-    is_proven = True
+    is_conformance_tested = True
     sqlglot_name = "clickhouse"
     measures_in_passes = True
     driver_package = "clickhouse-connect"
     # A query may be 256 KiB long.
     tests_per_scan = 50
-    writes_parameters_out = True
+    inlines_parameters = True
     max_digits = 76
-    patterns = RE2
+    regex_flavor = RE2
     spellings = Spellings(
         date_type="Nullable(Date32)",
         timestamp_type="Nullable(DateTime64(6, 'UTC'))",
         length="toInt64(lengthUTF8({}))",
         position="toInt64(positionUTF8({}, {}))",
-        searches="match({}, {})",
+        regexp_search="match({}, {})",
         md5="lower(hex(MD5({})))",
         fingerprint="cityHash64({})",
-        hashed=f"bitShiftRight(sipHash64({{}}), {64 - HASH_BITS})",
-        lowest="groupArraySorted({1})({0})",
-        gathered="arrayStringConcat(groupArray({}), ',')",
-        earlier="subtractMinutes({}, toInt32({}))",
+        hash=f"bitShiftRight(sipHash64({{}}), {64 - HASH_BITS})",
+        lowest_n="groupArraySorted({1})({0})",
+        string_agg="arrayStringConcat(groupArray({}), ',')",
+        subtract_minutes="subtractMinutes({}, toInt32({}))",
     )
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
@@ -100,7 +100,7 @@ class ClickHouse(Dialect):
     def double(self, number: Expr) -> Expr:
         return sa.func.toFloat64(number)
 
-    def shortest(self, single: Expr) -> Expr:
+    def shortest_double(self, single: Expr) -> Expr:
         # Arithmetic has widened it, and its text is the shortest.
         return self.double(self.cast_text(sa.func.toFloat32(single)))
 
@@ -126,10 +126,10 @@ class ClickHouse(Dialect):
         size = 128 if (digits or 0) <= 38 else 256
         return SqlTemplate(f"toDecimal{size}({{}}, {scale or 0})", value)
 
-    def widened(self, number: Expr, type: ColumnType) -> Expr:
+    def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.INTEGER and (type.digits or 0) <= 20:
             return sa.func.toInt128(number)
-        return super().widened(number, type)
+        return super().widen_for_sum(number, type)
 
     def count_distinct(self, value: Expr) -> Expr:
         return sa.func.uniqExact(value)

@@ -11,14 +11,14 @@ from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import Expr, SqlTemplate
 
 
-class Respelled(ColumnType, frozen=True):
+class CustomTextType(ColumnType, frozen=True):
     """A type whose cast to text would fail, or differ from other engines'."""
 
     as_text: str = "{}"
 
 
-def text_by(spelling: str, kind: Kind = Kind.TEXT) -> Respelled:
-    return Respelled(kind, as_text=spelling)
+def with_text_sql(spelling: str, kind: Kind = Kind.TEXT) -> CustomTextType:
+    return CustomTextType(kind, as_text=spelling)
 
 
 class CloudDialect(Dialect):
@@ -32,6 +32,6 @@ class CloudDialect(Dialect):
         return super().without_nan(cell, type) if type.kind is Kind.FLOAT else cell
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
-        if isinstance(type, Respelled):
+        if isinstance(type, CustomTextType):
             return SqlTemplate(type.as_text, cell)
         return super().text(cell, type)

@@ -13,7 +13,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalogs import schema_in_own_database
-from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect, quoted_table
 from dqcli.sql.dialects.duckdb_driver import Connection
 from dqcli.sql.elements import STAR, Expr, Named, quoted, verbatim
@@ -25,7 +25,7 @@ INT64_DIGITS = 18
 # As pandas writes times with a zone. Few of DuckDB's functions take it.
 _ZONED_NANOSECONDS = ColumnType(Kind.TIMESTAMP, scale=9, zoned=True)
 
-column_type = types_by_spelling(
+column_type = type_parser(
     {
         r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT": ColumnType(Kind.INTEGER, INT64_DIGITS, 0),
         r"UBIGINT|U?HUGEINT|BIGNUM": ColumnType(Kind.INTEGER, 39, 0),
@@ -55,23 +55,23 @@ def open_database(
 
 
 class DuckDB(Dialect):
-    is_proven = True
+    is_conformance_tested = True
     sqlglot_name = "duckdb"
     has_catalogs = True
     connections = min(8, os.cpu_count() or 1)
     # Scanning few columns at a time keeps memory small on wide files.
     tests_per_scan = 64
-    hashes_subqueries = True
-    patterns = RE2
+    has_hash_semi_join = True
+    regex_flavor = RE2
     spellings = Spellings(
         length="length({})",
         position="strpos({}, {})",
-        searches="regexp_matches({}, {})",
+        regexp_search="regexp_matches({}, {})",
         from_json="""SELECT unnest(from_json({}, '["VARCHAR"]'))""",
-        hashed=f"(hash({{}}) >> {64 - HASH_BITS})",
+        hash=f"(hash({{}}) >> {64 - HASH_BITS})",
         round_to_even="round_even({}, 0)",
-        gathered="string_agg({}, ',')",
-        lowest="min({}, {})",
+        string_agg="string_agg({}, ',')",
+        lowest_n="min({}, {})",
         # A cast would go through the calendar library, at many times the cost.
         in_utc="make_timestamp(epoch_us({}))",
     )
@@ -167,10 +167,10 @@ class DuckDB(Dialect):
             return self.zoned_to_utc(sa.cast(text, Named("TIMESTAMPTZ")))
         return super().cast_time(text, kind)
 
-    def widened(self, number: Expr, type: ColumnType) -> Expr:
+    def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.INTEGER:
             return sa.cast(number, Named("HUGEINT"))
-        return super().widened(number, type)
+        return super().widen_for_sum(number, type)
 
     def for_arithmetic(self, value: Expr, type: ColumnType) -> Expr:
         if type.kind is not Kind.DECIMAL:
@@ -178,7 +178,7 @@ class DuckDB(Dialect):
         # A product adds its factors' scales, and so many decimals are a float's in any case.
         # By way of text it is rounded correctly, and in half the time.
         is_long = (type.scale or 0) > 12
-        return self.double(self.cast_text(value)) if is_long else self.widened(value, type)
+        return self.double(self.cast_text(value)) if is_long else self.widen_for_sum(value, type)
 
     def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
         return [(value.desc() if descending else value.asc()).nulls_last()]

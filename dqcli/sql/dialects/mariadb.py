@@ -9,7 +9,7 @@ from sqlalchemy.ext.compiler import compiles
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
-from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects import pymysql_socket
 from dqcli.sql.dialects.base import CONNECT_SECONDS, Dialect, quoted_table
 from dqcli.sql.elements import AnySelect, Expr, Query, SqlTemplate, verbatim
@@ -17,7 +17,7 @@ from dqcli.sql.patterns.spelling import PERL
 from dqcli.sql.spellings import Spellings
 from dqcli.sql.transactions.mariadb import MariaDBTransactions
 
-_column_type = types_by_spelling(
+_column_type = type_parser(
     {
         r"tinyint\(1\)": ColumnType(Kind.BOOLEAN),
         r"bit\(1\)": ColumnType(Kind.BOOLEAN, is_binary=True),
@@ -70,7 +70,7 @@ def _execute_with_room(cursor: Any, statement: str, parameters: Any, _: Any) -> 
 class MariaDB(Dialect):
     """One connection, since a snapshot cannot be shared."""
 
-    is_proven = True
+    is_conformance_tested = True
     sqlglot_name = "mysql"
     measures_in_passes = True
     # They take time by the square of the rows.
@@ -78,7 +78,7 @@ class MariaDB(Dialect):
     driver_package = "pymysql"
     max_digits = 65
     max_scale = 30
-    patterns = PERL
+    regex_flavor = PERL
     spellings = Spellings(
         text_type="CHAR CHARACTER SET utf8mb4",
         double_type="DOUBLE",
@@ -86,9 +86,9 @@ class MariaDB(Dialect):
         round_to_even="round({})",
         decimal_type="DECIMAL({}, {})",
         timestamp_type="DATETIME(6)",
-        hashed=f"((crc32({{}}) * {_SCRAMBLER} & {2**32 - 1}) << {HASH_BITS - 32})",
-        gathered="group_concat({} SEPARATOR ',')",
-        earlier="({} - INTERVAL {} MINUTE)",
+        hash=f"((crc32({{}}) * {_SCRAMBLER} & {2**32 - 1}) << {HASH_BITS - 32})",
+        string_agg="group_concat({} SEPARATOR ',')",
+        subtract_minutes="({} - INTERVAL {} MINUTE)",
     )
     transactions = MariaDBTransactions()
     session_setup_sql = (
@@ -117,7 +117,7 @@ class MariaDB(Dialect):
         return engine
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
-        for statement in self.opening(settings):
+        for statement in self.setup_statements(settings):
             connection.exec_driver_sql(statement)
 
     def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
@@ -172,10 +172,10 @@ class MariaDB(Dialect):
             cell = self.decimal(cell, type.scale + 1, type.scale)
         return super().text(self.without_nan(cell, type), type)
 
-    def truth_text(self, cell: Expr) -> Expr:
-        return sa.func.coalesce(super().truth_text(cell), self.cast_text(cell))
+    def boolean_text(self, cell: Expr) -> Expr:
+        return sa.func.coalesce(super().boolean_text(cell), self.cast_text(cell))
 
-    def truth_number(self, cell: Expr) -> Expr:
+    def boolean_number(self, cell: Expr) -> Expr:
         return cell
 
     def grouping_many(
@@ -190,12 +190,12 @@ class MariaDB(Dialect):
         found = query.cte(name, recursive=True)
         return found.union_all(sa.select(found).where(verbatim(1) == verbatim(0)))
 
-    def widened(self, number: Expr, type: ColumnType) -> Expr:
+    def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         return self.decimal(number, 65, 0) if type.kind is Kind.INTEGER else number
 
 
 class MySQL(MariaDB):
-    is_proven = False
+    is_conformance_tested = False
 
     def computed_once(self, query: sa.Select[Any], name: str) -> sa.CTE:
         return query.cte(name)

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.dialects.cloud import CloudDialect, text_by
+from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate, quoted, verbatim
-from dqcli.sql.patterns.spelling import Syntax
+from dqcli.sql.patterns.spelling import RegexFlavor
 from dqcli.sql.spellings import Spellings
 from dqcli.sql.transactions.base import Transactions
 
@@ -19,10 +19,10 @@ _MD5_OF_NOTHING = "d41d8cd98f00b204e9800998ecf8427e"
 class Oracle(CloudDialect):
     driver_package = "oracledb"
     # The driver would send a time without its fraction of a second.
-    writes_parameters_out = True
+    inlines_parameters = True
     types = {
-        **dict.fromkeys(("CHAR", "NCHAR"), text_by("to_char(rtrim({}))")),
-        "RAW": text_by("lower(rawtohex({}))", Kind.OTHER),
+        **dict.fromkeys(("CHAR", "NCHAR"), with_text_sql("to_char(rtrim({}))")),
+        "RAW": with_text_sql("lower(rawtohex({}))", Kind.OTHER),
     }
     session_setup_sql = (
         "ALTER SESSION SET TIME_ZONE = 'UTC'",
@@ -32,7 +32,7 @@ class Oracle(CloudDialect):
         "ALTER SESSION SET NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM'",
     )
     transactions = Transactions("SET TRANSACTION READ ONLY")
-    patterns = Syntax(end=r"\z", has_escapes_in_classes=False)
+    regex_flavor = RegexFlavor(end=r"\z", has_escapes_in_classes=False)
     spellings = Spellings(
         double_type="BINARY_DOUBLE",
         timestamp_type="TIMESTAMP",
@@ -40,11 +40,11 @@ class Oracle(CloudDialect):
         largest_float="BINARY_DOUBLE_MAX_NORMAL",
         length="length({})",
         position="instr({}, {})",
-        searches="regexp_like({}, {}, 'c')",
+        regexp_search="regexp_like({}, {}, 'c')",
         md5=f"coalesce(lower(rawtohex(standard_hash({{}}, 'MD5'))), '{_MD5_OF_NOTHING}')",
         timestamp_text="to_char(CAST({} AS TIMESTAMP), 'YYYY-MM-DD HH24:MI:SS.FF6')",
         in_utc="sys_extract_utc({})",
-        earlier="({} - numtodsinterval({}, 'MINUTE'))",
+        subtract_minutes="({} - numtodsinterval({}, 'MINUTE'))",
     )
 
     def cast_text(self, cell: Expr) -> Expr:

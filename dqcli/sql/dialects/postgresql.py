@@ -14,13 +14,13 @@ from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.base import (
     CANCEL_SECONDS,
     CONNECT_SECONDS,
-    PROBE_SECONDS,
-    PROBES,
+    KEEPALIVE_COUNT,
+    KEEPALIVE_SECONDS,
     Dialect,
     quoted_table,
 )
 from dqcli.sql.elements import AnySelect, Expr, Named, SqlTemplate, quoted, verbatim
-from dqcli.sql.patterns.spelling import Syntax
+from dqcli.sql.patterns.spelling import RegexFlavor
 from dqcli.sql.spellings import Spellings
 from dqcli.sql.times import within_calendar
 from dqcli.sql.transactions.postgresql import PostgreSQLTransactions
@@ -92,28 +92,28 @@ def _prepare_no_statements(connection: Any, _: Any) -> None:
 
 
 class PostgreSQL(Dialect):
-    is_proven = True
+    is_conformance_tested = True
     sqlglot_name = "postgres"
     has_catalogs = True
     measures_in_passes = True
     groups_stored_numbers = True
     connections = 2
     max_digits = max_scale = 1000
-    patterns = Syntax(group="(?:", backtracks=True)
+    regex_flavor = RegexFlavor(group="(?:", backtracks=True)
     driver_package = "psycopg[binary]"
 
     spellings = Spellings(
         text_type="TEXT",
         by_code_point='(CAST({} AS TEXT) COLLATE "C")',
         position="strpos({}, {})",
-        searches="({} ~ {})",
+        regexp_search="({} ~ {})",
         from_json="SELECT json_array_elements_text(CAST({} AS json))",
         hex="encode({}, 'hex')",
         round_to_even="round({})",
         fingerprint="hashtextextended({}, 0)",
-        hashed=f'(hashtextextended(CAST({{}} AS TEXT) COLLATE "C", 0) & {2**HASH_BITS - 1})',
-        hashed_double=f"(hashfloat8extended({{}}, 0) & {2**HASH_BITS - 1})",
-        gathered="string_agg({}, ',')",
+        hash=f'(hashtextextended(CAST({{}} AS TEXT) COLLATE "C", 0) & {2**HASH_BITS - 1})',
+        hash_double=f"(hashfloat8extended({{}}, 0) & {2**HASH_BITS - 1})",
+        string_agg="string_agg({}, ',')",
     )
     transactions = PostgreSQLTransactions()
 
@@ -123,9 +123,9 @@ class PostgreSQL(Dialect):
         if url.get_driver_name().startswith("psycopg"):
             defaults = {
                 "connect_timeout": str(CONNECT_SECONDS),
-                "keepalives_idle": str(PROBE_SECONDS),
-                "keepalives_interval": str(PROBE_SECONDS),
-                "keepalives_count": str(PROBES),
+                "keepalives_idle": str(KEEPALIVE_SECONDS),
+                "keepalives_interval": str(KEEPALIVE_SECONDS),
+                "keepalives_count": str(KEEPALIVE_COUNT),
                 "application_name": "dq",
                 "client_encoding": "utf8",
             }
@@ -176,14 +176,14 @@ class PostgreSQL(Dialect):
         tables = connection.execute(_TABLES, {"schema": schema})
         return {table: parent for table, parent in tables if parent}
 
-    def plain(self, cell: Expr, type: ColumnType) -> Expr:
+    def normalized(self, cell: Expr, type: ColumnType) -> Expr:
         return self.cast(cell, "NUMERIC") if type.is_money else cell
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
-        return super().text(self.plain(cell, type), type)
+        return super().text(self.normalized(cell, type), type)
 
-    def may_reach(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
-        return super().may_reach(self.plain(cell, type), type, mark)
+    def index_lower_bound(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
+        return super().index_lower_bound(self.normalized(cell, type), type, mark)
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
         if type.kind in (Kind.FLOAT, Kind.DECIMAL) and not type.is_money:
@@ -216,7 +216,7 @@ class PostgreSQL(Dialect):
         # A cast raises where a number is too large or too small for its type.
         size = sa.func.abs(sa.cast(text, sa.Numeric))
         return sa.case(
-            (self.searches(text, quoted("[eE][+-]?0*[1-9][0-9]{4}")), sa.null()),
+            (self.regexp_search(text, quoted("[eE][+-]?0*[1-9][0-9]{4}")), sa.null()),
             (size < verbatim("5e-324"), self.double(verbatim(0))),
             (size <= self.largest_float, self.double(text)),
         )
@@ -234,7 +234,7 @@ class PostgreSQL(Dialect):
     def fenced(self, query: sa.Select[Any]) -> sa.Select[Any]:
         return query.offset(verbatim(0))
 
-    def widened(self, number: Expr, type: ColumnType) -> Expr:
+    def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         return sa.cast(number, Named("NUMERIC")) if type.kind is Kind.INTEGER else number
 
     def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:

@@ -9,10 +9,14 @@ import weakref
 from contextlib import suppress
 from typing import Any
 
-from dqcli.sql.dialects.base import PROBE_SECONDS, PROBES
+from dqcli.sql.dialects.base import KEEPALIVE_COUNT, KEEPALIVE_SECONDS
 
 _CANNOT_CONNECT = 2003
-_KEEPALIVES = {"TCP_KEEPIDLE": PROBE_SECONDS, "TCP_KEEPINTVL": PROBE_SECONDS, "TCP_KEEPCNT": PROBES}
+_KEEPALIVES = {
+    "TCP_KEEPIDLE": KEEPALIVE_SECONDS,
+    "TCP_KEEPINTVL": KEEPALIVE_SECONDS,
+    "TCP_KEEPCNT": KEEPALIVE_COUNT,
+}
 # A second handle on each connection's socket, since TLS takes over the first.
 _SOCKETS: weakref.WeakKeyDictionary[Any, socket.socket] = weakref.WeakKeyDictionary()
 

@@ -6,16 +6,16 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.sql.catalogs import CatalogSchema
-from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import quoted_table
-from dqcli.sql.dialects.cloud import CloudDialect, text_by
+from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.spellings import Spellings
 from dqcli.sql.transactions.base import Transactions
 
 # An array or an object is cast to NULL.
 _SCALAR_OR_JSON = "coalesce(CAST({0} AS VARCHAR(65535)), json_serialize({0}))"
 # External tables spell their types as Hive does.
-_column_type = types_by_spelling(
+_column_type = type_parser(
     {
         r"(tiny|small|big)?int(eger|[248])?": ColumnType(Kind.INTEGER),
         r"real|float4?": ColumnType(Kind.FLOAT, single_precision=True),
@@ -42,11 +42,11 @@ class Redshift(CloudDialect):
     driver_package = "sqlalchemy-redshift"
     sqlglot_name = "redshift"
     max_scale = 37
-    writes_parameters_out = True
+    inlines_parameters = True
     # It may prove otherwise, since constants alone are compared by its leader node.
     ignores_trailing_spaces = True
     has_catalogs = True
-    types = {"super": text_by(f"CASE WHEN {{0}} IS NOT NULL THEN {_SCALAR_OR_JSON} END")}
+    types = {"super": with_text_sql(f"CASE WHEN {{0}} IS NOT NULL THEN {_SCALAR_OR_JSON} END")}
     session_setup_sql = (
         "SET timezone TO 'UTC'",
         "SET extra_float_digits TO 2",
@@ -56,10 +56,10 @@ class Redshift(CloudDialect):
     spellings = Spellings(
         text_type="VARCHAR(65535)",
         by_code_point="COLLATE({}, 'case_sensitive')",
-        part="substring({}, {}, {})",
+        substring="substring({}, {}, {})",
         # Its ^ and $ also match around a line feed, so the match must be as long as the text.
-        searches="({0} ~ {1} AND length(regexp_substr({0}, {1})) = length({0}))",
-        earlier="dateadd(MINUTE, -CAST({1} AS INTEGER), {0})",
+        regexp_search="({0} ~ {1} AND length(regexp_substr({0}, {1})) = length({0}))",
+        subtract_minutes="dateadd(MINUTE, -CAST({1} AS INTEGER), {0})",
     )
 
     def table(self, table: str, schema: str | None) -> sa.TableClause:

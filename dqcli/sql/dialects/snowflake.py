@@ -8,12 +8,12 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import ColumnType, types_by_spelling
-from dqcli.sql.dialects.cloud import CloudDialect, text_by
+from dqcli.sql.columns import ColumnType, type_parser
+from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate
 from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
 
-_column_type = types_by_spelling(
+_column_type = type_parser(
     {
         r"FLOAT": ColumnType(Kind.FLOAT),
         r"BOOLEAN": ColumnType(Kind.BOOLEAN),
@@ -23,7 +23,7 @@ _column_type = types_by_spelling(
         r"VARCHAR.*": ColumnType(Kind.TEXT),
         r"DECFLOAT.*": ColumnType(Kind.DECIMAL),
         r"TIME.*": ColumnType(Kind.OTHER, is_time_of_day=True),
-        r"BINARY.*": text_by("hex_encode({}, 0)", Kind.OTHER),
+        r"BINARY.*": with_text_sql("hex_encode({}, 0)", Kind.OTHER),
     }
 )
 # "Does not exist or not authorized", of a table and of its schema or database.
@@ -37,7 +37,7 @@ class Snowflake(CloudDialect):
     connections = 4
     max_scale = 37
     # The driver writes times and decimals as text, which a comparison would round.
-    writes_parameters_out = True
+    inlines_parameters = True
     session_setup_sql = (
         "ALTER SESSION SET TIMEZONE = 'UTC', QUERY_TAG = '{label}'",
         "ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",
@@ -47,11 +47,11 @@ class Snowflake(CloudDialect):
         zoned_type="TIMESTAMP_TZ",
         by_code_point="COLLATE({}, '')",
         length="length({})",
-        searches="regexp_like({}, {})",
+        regexp_search="regexp_like({}, {})",
         date_text="to_varchar({}, 'YYYY-MM-DD')",
         timestamp_text="to_varchar({}, 'YYYY-MM-DD HH24:MI:SS.FF6')",
         in_utc="CAST(convert_timezone('UTC', {}) AS TIMESTAMP_NTZ)",
-        earlier="dateadd(MINUTE, -{1}, {0})",
+        subtract_minutes="dateadd(MINUTE, -{1}, {0})",
         **TRIMS_AS_FUNCTIONS,
     )
 

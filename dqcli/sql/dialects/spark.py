@@ -10,13 +10,13 @@ from sqlalchemy.sql.compiler import IdentifierPreparer, SQLCompiler
 from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalogs import CatalogSchema
-from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect, quoted_table
 from dqcli.sql.elements import Expr, quoted
 from dqcli.sql.patterns.spelling import PERL
 from dqcli.sql.spellings import Spellings
 
-_column_type = types_by_spelling(
+_column_type = type_parser(
     {
         r"(tiny|small|big)?int": ColumnType(Kind.INTEGER),
         r"float": ColumnType(Kind.FLOAT, single_precision=True),
@@ -38,8 +38,8 @@ class Databricks(Dialect):
     connections = 2
     # Planning takes long where a query has many columns.
     tests_per_scan = 50
-    patterns = PERL
-    writes_parameters_out = True
+    regex_flavor = PERL
+    inlines_parameters = True
     spellings = Spellings(
         text_type="STRING",
         double_type="DOUBLE",
@@ -49,10 +49,10 @@ class Databricks(Dialect):
         date_type="DATE",
         timestamp_type="TIMESTAMP",
         zoned_type="TIMESTAMP",
-        searches="({} RLIKE {})",
-        hashed=f"shiftrightunsigned(xxhash64({{}}), {64 - HASH_BITS})",
-        gathered="array_join(collect_list({}), ',')",
-        earlier="timestampadd(MINUTE, -{1}, {0})",
+        regexp_search="({} RLIKE {})",
+        hash=f"shiftrightunsigned(xxhash64({{}}), {64 - HASH_BITS})",
+        string_agg="array_join(collect_list({}), ',')",
+        subtract_minutes="timestampadd(MINUTE, -{1}, {0})",
     )
     session_setup_sql: Sequence[str] = (
         "SET TIME ZONE 'UTC'",
@@ -94,7 +94,7 @@ class Spark(Databricks):
     """It proves itself like an unknown engine, since the same URL may lead to Hive."""
 
     driver_package = "pyhive[hive_pure_sasl]"
-    tells_collations = True
+    reports_collations = True
     spellings = replace(
         Databricks.spellings, fingerprint="CASE WHEN {0} IS NOT NULL THEN xxhash64({0}) END"
     )

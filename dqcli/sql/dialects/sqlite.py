@@ -35,21 +35,21 @@ _TYPES = {
 
 
 class SQLite(Dialect):
-    is_proven = True
+    is_conformance_tested = True
     sqlglot_name = "sqlite"
     measures_in_passes = True
     groups_stored_numbers = True
     is_loosely_typed = True
-    overrates_ranges = True
+    overestimates_range_scans = True
     transactions = SQLiteTransactions()
     spellings = Spellings(
         double_type="REAL",
         length="length({})",
         position="instr({}, {})",
         from_json="SELECT value FROM json_each({})",
-        hashed="dq_hash(CAST({} AS BLOB))",
-        hashed_double="dq_hash_float({})",
-        gathered="group_concat({}, ',')",
+        hash="dq_hash(CAST({} AS BLOB))",
+        hash_double="dq_hash_float({})",
+        string_agg="group_concat({}, ',')",
         **TRIMS_AS_FUNCTIONS,
     )
 
@@ -117,7 +117,7 @@ class SQLite(Dialect):
         )
         return super().user_sql("".join(parts))
 
-    def plain(self, cell: Expr, type: ColumnType) -> Expr:
+    def normalized(self, cell: Expr, type: ColumnType) -> Expr:
         """A column of numbers may hold text too, which its collation would fold."""
         return cell if type.kind in (Kind.TEXT, Kind.OTHER) else self.by_code_point(cell)
 
@@ -165,7 +165,7 @@ class SQLite(Dialect):
     def fenced(self, query: sa.Select[Any]) -> sa.Select[Any]:
         return query.offset(verbatim(0))
 
-    def widened(self, number: Expr, type: ColumnType) -> Expr:
+    def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         return number
 
     def sum_parts(self, number: Expr, weight: Expr | None, type: ColumnType) -> list[Expr]:
@@ -186,9 +186,9 @@ class SQLite(Dialect):
         high, low, stray = parts
         return add(((high or 0) << 32) + (low or 0), 0 if stray is None else stray)
 
-    def may_reach(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
+    def index_lower_bound(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
         if not isinstance(mark, date):
-            return super().may_reach(cell, type, mark)
+            return super().index_lower_bound(cell, type, mark)
         # Offsets move a time by less than a day; `julianday` is quick, but rounds and refuses some.
         day_before = (utc(mark) - timedelta(days=1)).date().isoformat()
         second_before = sqlite_functions.sortable_time(utc(mark) - timedelta(seconds=1))

@@ -8,7 +8,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
-from dqcli.sql.dialects.cloud import CloudDialect, Respelled, text_by
+from dqcli.sql.dialects.cloud import CloudDialect, CustomTextType, with_text_sql
 from dqcli.sql.elements import Enclosed
 from dqcli.sql.patterns.spelling import RE2
 from dqcli.sql.spellings import Spellings
@@ -17,20 +17,20 @@ _UTF8 = "CAST(CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2_UTF8 AS 
 # Only a collation that ends in _SC takes a surrogate pair for one character.
 _CHARACTERS = "CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_CS_AS_SC"
 # A cast would round to two places.
-_MONEY = Respelled(Kind.DECIMAL, 19, 4, as_text="CONVERT(VARCHAR(30), {}, 2)")
-_BYTES = text_by("lower(CONVERT(VARCHAR(MAX), CAST({} AS VARBINARY(MAX)), 2))", Kind.OTHER)
+_MONEY = CustomTextType(Kind.DECIMAL, 19, 4, as_text="CONVERT(VARCHAR(30), {}, 2)")
+_BYTES = with_text_sql("lower(CONVERT(VARCHAR(MAX), CAST({} AS VARBINARY(MAX)), 2))", Kind.OTHER)
 
 
 class SQLServer(CloudDialect):
     driver_package = "pyodbc"
     has_catalogs = True
     session_setup_sql = ()
-    patterns = RE2
+    regex_flavor = RE2
     types = {
-        **dict.fromkeys(("CHAR", "NCHAR"), text_by("rtrim({})")),
+        **dict.fromkeys(("CHAR", "NCHAR"), with_text_sql("rtrim({})")),
         **dict.fromkeys(("MONEY", "SMALLMONEY"), _MONEY),
         **dict.fromkeys(("BINARY", "IMAGE", "TIMESTAMP", "VARBINARY"), _BYTES),
-        "UNIQUEIDENTIFIER": text_by("lower(CAST({} AS CHAR(36)))"),
+        "UNIQUEIDENTIFIER": with_text_sql("lower(CAST({} AS CHAR(36)))"),
     }
     spellings = Spellings(
         text_type="NVARCHAR(MAX)",
@@ -42,14 +42,14 @@ class SQLServer(CloudDialect):
         # LEN leaves out trailing spaces.
         length=f"(len({_CHARACTERS} + 'x') - 1)",
         position="charindex({1}, {0})",
-        part="substring({}, {}, {})",
-        searches="regexp_like({}, CAST({} AS NVARCHAR(4000)))",
+        substring="substring({}, {}, {})",
+        regexp_search="regexp_like({}, CAST({} AS NVARCHAR(4000)))",
         md5=f"lower(CONVERT(VARCHAR(32), hashbytes('MD5', {_UTF8}), 2))",
         ln="log({})",
         date_text="CONVERT(VARCHAR(10), {}, 23)",
         timestamp_text="CONVERT(VARCHAR(26), CAST({} AS DATETIME2(6)), 121)",
         in_utc="CAST(switchoffset({}, '+00:00') AS DATETIME2(6))",
-        earlier="dateadd(MINUTE, -CAST({1} AS INT), {0})",
+        subtract_minutes="dateadd(MINUTE, -CAST({1} AS INT), {0})",
     )
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:

@@ -10,14 +10,14 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalogs import CatalogSchema
-from dqcli.sql.columns import ColumnType, types_by_spelling
+from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import quoted_table
-from dqcli.sql.dialects.cloud import CloudDialect, text_by
+from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate, verbatim
 from dqcli.sql.patterns.spelling import PERL
 from dqcli.sql.spellings import Spellings
 
-_column_type = types_by_spelling(
+_column_type = type_parser(
     {
         r"(tiny|small|big)int|integer": ColumnType(Kind.INTEGER),
         r"real": ColumnType(Kind.FLOAT, single_precision=True),
@@ -27,11 +27,11 @@ _column_type = types_by_spelling(
         r"timestamp.* with time zone": ColumnType(Kind.TIMESTAMP, zoned=True),
         r"timestamp.*": ColumnType(Kind.TIMESTAMP),
         r"varchar.*|uuid": ColumnType(Kind.TEXT),
-        r"char.*": text_by("trim(TRAILING ' ' FROM CAST({} AS VARCHAR))"),
+        r"char.*": with_text_sql("trim(TRAILING ' ' FROM CAST({} AS VARCHAR))"),
         r"time\(\d+\)": ColumnType(Kind.OTHER, is_time_of_day=True),
         r"varbinary": ColumnType(Kind.OTHER, is_binary=True),
-        r"json": text_by("json_format({})", Kind.OTHER),
-        r"(array|map|row)\(.*": text_by("json_format(CAST({} AS JSON))", Kind.OTHER),
+        r"json": with_text_sql("json_format({})", Kind.OTHER),
+        r"(array|map|row)\(.*": with_text_sql("json_format(CAST({} AS JSON))", Kind.OTHER),
     }
 )
 _HASHED = f"bitwise_right_shift(from_big_endian_64(xxhash64({{}})), {64 - HASH_BITS})"
@@ -53,15 +53,15 @@ WHEN {0} IS NOT NULL THEN transform(
 
 
 class Trino(CloudDialect):
-    is_proven = True
+    is_conformance_tested = True
     sqlglot_name = "trino"
     driver_package = "trino"
     has_catalogs = True
     connections = 2
     bills_by_scan = True
     session_setup_sql = ("SET SESSION query_max_execution_time = '{seconds}s'",)
-    patterns = PERL
-    writes_parameters_out = True
+    regex_flavor = PERL
+    inlines_parameters = True
     spellings = Spellings(
         double_type="DOUBLE",
         # Without a precision, a time is rounded to milliseconds.
@@ -69,15 +69,15 @@ class Trino(CloudDialect):
         zoned_type="TIMESTAMP(6) WITH TIME ZONE",
         decimal_type="DECIMAL({}, {})",
         length="length({})",
-        searches="regexp_like({}, {})",
+        regexp_search="regexp_like({}, {})",
         md5="lower(to_hex(md5(to_utf8({}))))",
         hex="lower(to_hex({}))",
-        hashed=_HASHED.format("to_utf8(CAST({} AS VARCHAR))"),
+        hash=_HASHED.format("to_utf8(CAST({} AS VARCHAR))"),
         # Adding 0 turns -0 into 0.
-        hashed_double=_HASHED.format("to_ieee754_64({} + 0e0)"),
-        gathered="array_join(array_agg({0}) FILTER (WHERE {0} IS NOT NULL), ',')",
+        hash_double=_HASHED.format("to_ieee754_64({} + 0e0)"),
+        string_agg="array_join(array_agg({0}) FILTER (WHERE {0} IS NOT NULL), ',')",
         in_utc="CAST({} AT TIME ZONE 'UTC' AS TIMESTAMP(6))",
-        earlier="date_add('minute', -CAST({1} AS BIGINT), {0})",
+        subtract_minutes="date_add('minute', -CAST({1} AS BIGINT), {0})",
     )
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
@@ -100,8 +100,8 @@ class Trino(CloudDialect):
     def float_text(self, value: Expr) -> Expr:
         return _bound("dq_double", value, partial(SqlTemplate, _FLOAT_TEXT))
 
-    def shortest(self, single: Expr) -> Expr:
-        return _bound("dq_single", single, super().shortest)
+    def shortest_double(self, single: Expr) -> Expr:
+        return _bound("dq_single", single, super().shortest_double)
 
     def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
         return [(value.desc() if descending else value.asc()).nulls_last()]

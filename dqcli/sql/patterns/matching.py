@@ -8,7 +8,7 @@ from math import inf
 
 from dqcli.model.errors import MeasureError
 from dqcli.sql.patterns.cost import EXPLOSIVE, cheap_length, is_explosive
-from dqcli.sql.patterns.spelling import RE2, respell
+from dqcli.sql.patterns.spelling import RE2, transpile
 from dqcli.sql.patterns.trees import OPEN_END, Items, parse, parts_of
 
 MOST_CHARACTERS = 10_000
@@ -68,7 +68,7 @@ def _size(items: Items, depth: int) -> int:
 
 def _for_re2(pattern: str) -> str | None:
     try:
-        return respell(pattern, RE2)
+        return transpile(pattern, RE2)
     except MeasureError:
         return None
 

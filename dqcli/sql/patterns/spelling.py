@@ -31,7 +31,7 @@ _WORD = "[0-9A-Z_a-z]"
 _LOOKED_FOR_BOUNDARY = f"(?:(?<={_WORD})(?!{_WORD})|(?<!{_WORD})(?={_WORD}))"
 
 
-class Syntax(Struct, frozen=True):
+class RegexFlavor(Struct, frozen=True):
     """What an engine's patterns have. The defaults are those of POSIX."""
 
     start: str = "^"
@@ -49,11 +49,11 @@ class Syntax(Struct, frozen=True):
     tries_each_way: bool = False
 
 
-RE2 = Syntax(r"\A", r"\z", "(?:", has_boundary=True, most_nested=1000)
-PERL = Syntax(r"\A", r"\z", "(?:", backtracks=True, most_repeats=65_535, tries_each_way=True)
+RE2 = RegexFlavor(r"\A", r"\z", "(?:", has_boundary=True, most_nested=1000)
+PERL = RegexFlavor(r"\A", r"\z", "(?:", backtracks=True, most_repeats=65_535, tries_each_way=True)
 
 
-def respell(pattern: str, syntax: Syntax) -> str:
+def transpile(pattern: str, syntax: RegexFlavor) -> str:
     """A pattern that finds a match only where the given one matches the whole text."""
     if syntax.tries_each_way and is_explosive(pattern):
         raise MeasureError(f"This engine could take for ever over the pattern. {EXPLOSIVE}")
@@ -62,7 +62,7 @@ def respell(pattern: str, syntax: Syntax) -> str:
 
 
 class _Speller(Struct, frozen=True):
-    syntax: Syntax
+    syntax: RegexFlavor
     flags: int
     times: int = 1
 

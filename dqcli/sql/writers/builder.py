@@ -31,14 +31,14 @@ class Builder:
     max_name_bytes = 63
     has_full_join = True
     writes_files = False
-    name_mark = '"'
+    identifier_quote = '"'
     # Whether a cell may hold another type than its column's, and a formula has no type of its own.
     is_loosely_typed = False
-    has_filter = True
+    has_filter_clause = True
     # Whether a float that overflows is infinite, rather than an error.
     has_infinity = False
     # Whether it gives any row's value for a column that is neither grouped nor aggregated.
-    groups_loosely = False
+    allows_bare_columns = False
     # Its aggregate functions. Where it groups loosely, the list must be complete.
     aggregates: Collection[str] = (
         *("count", "sum", "min", "max", "avg", "mean", "median", "string_agg"),
@@ -47,9 +47,9 @@ class Builder:
     # Calls of functions that only `dq`'s own connections have.
     private_calls: re.Pattern[str] | None = None
     # Whether other sessions' changes can show between two statements of a run.
-    sees_changes = False
+    has_unrepeatable_reads = False
     # Statements that set up the session.
-    opening: Sequence[str] = ()
+    session_setup_sql: Sequence[str] = ()
     # The statement that limits it to `{}` bytes, if it runs in this process.
     memory_limit: str | None = None
     # Statements that gather the planner's statistics on the table `{}`.
@@ -59,7 +59,7 @@ class Builder:
     # The same, for the table in which a join looks its keys up.
     lookup_fence = ""
     # Functions in users' SQL as the engine spells them. `{}` is the first argument.
-    calls: Mapping[str, str] = {
+    function_templates: Mapping[str, str] = {
         "mean": "avg({})",
         "stddev": "stddev_samp({})",
         "variance": "var_samp({})",
@@ -73,9 +73,9 @@ class Builder:
         Kind.TIMESTAMP: "CAST({} AS TIMESTAMP)",
     }
     # What to recommend, where the engine would subtract two times as if they were numbers.
-    instead_of_intervals: str | None = None
+    interval_advice: str | None = None
     # Aggregates that the engine lacks: a window over `{x}` by `{group}`, then an aggregate of it.
-    windowed: Mapping[str, tuple[str, str]] = {}
+    emulated_aggregates: Mapping[str, tuple[str, str]] = {}
     type_names: Mapping[Kind, str] = {
         Kind.INTEGER: "BIGINT",
         Kind.DECIMAL: "NUMERIC",
@@ -91,7 +91,7 @@ class Builder:
         """Return the type in which the engine stores values of a kind."""
         return ColumnType(kind)
 
-    def declared(self, type: ColumnType) -> str:
+    def type_sql(self, type: ColumnType) -> str:
         """Spell a type for a new table's column."""
         spelling = self.type_names[type.declared or type.kind]
         if type.kind is Kind.INTEGER and (type.digits or 0) > 18:
@@ -100,11 +100,11 @@ class Builder:
             spelling = f"NUMERIC({max(38, type.digits or 0)}, {type.scale})"
         return spelling
 
-    def grouping(self, width: int) -> tuple[str, str] | None:
+    def group_by_settings(self, width: int) -> tuple[str, str] | None:
         """Return statements to run before and after a GROUP BY with so many result columns."""
         return None
 
-    def described(self, column: Sequence[Any]) -> ColumnType:
+    def type_from_cursor(self, column: Sequence[Any]) -> ColumnType:
         """Return the type of a column in a cursor's description."""
         raise NotImplementedError
 
@@ -136,11 +136,11 @@ class Builder:
         """Test whether a cell holds a value of another type than its column's."""
         return sa.false()
 
-    def kinds_in(self, cell: Expr) -> Expr:
-        """Aggregate the types of a column's cells, for `kind_among` to decode."""
+    def cell_types(self, cell: Expr) -> Expr:
+        """Aggregate the types of a column's cells, for `kind_of_cell_types` to decode."""
         raise NotImplementedError
 
-    def kind_among(self, kinds: Any) -> Kind:
+    def kind_of_cell_types(self, kinds: Any) -> Kind:
         raise NotImplementedError
 
     def literal(self, value: Any) -> Expr:
@@ -152,10 +152,10 @@ class Builder:
         if isinstance(value, date):
             return verbatim(self.time(value))
         if isinstance(value, float):
-            return verbatim(self.fraction(value))
+            return verbatim(self.float_literal(value))
         return verbatim(text_of(value) if is_number(value) else self.string(value))
 
-    def fraction(self, number: float) -> str:
+    def float_literal(self, number: float) -> str:
         if isinf(number):
             return f"CAST('{Decimal(number)}' AS {self.type_names[Kind.FLOAT]})"
         # Without an exponent it would be a decimal, whose arithmetic rounds in another way.
@@ -163,7 +163,11 @@ class Builder:
 
     def name(self, text: str) -> str:
         """Quote an identifier so that the engine cannot take it for a string."""
-        return self.name_mark + text.replace(self.name_mark, self.name_mark * 2) + self.name_mark
+        return (
+            self.identifier_quote
+            + text.replace(self.identifier_quote, self.identifier_quote * 2)
+            + self.identifier_quote
+        )
 
     def string(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
@@ -179,7 +183,7 @@ class Builder:
         return sa.null()
 
 
-def spliced(string: str, nul: str) -> str:
+def split_literal(string: str, nul: str) -> str:
     """Split a string literal at NUL, which no statement can hold, and at `%(`, as in parameters."""
     joined = string.replace("%(", "%' || '(").replace("\0", f"' || {nul} || '")
     return string if joined == string else f"({joined})"

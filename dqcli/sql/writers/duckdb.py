@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.constraints import is_on_any
 from dqcli.sql.elements import Expr, Named
-from dqcli.sql.writers.builder import Builder, spliced
+from dqcli.sql.writers.builder import Builder, split_literal
 from dqcli.sql.writers.writer import ExistingObject, TableName, Writer
 
 _GROUPS_BYTES, _AGGREGATE_BYTES = 2**27, 32
@@ -26,15 +26,15 @@ class DuckDBBuilder(Builder):
     has_infinity = True
     memory_limit = "SET memory_limit = '{}B'"
     max_name_bytes = 10_000
-    calls = {**Builder.calls, "median": "median(CAST({} AS DOUBLE))"}
+    function_templates = {**Builder.function_templates, "median": "median(CAST({} AS DOUBLE))"}
     type_names = {**Builder.type_names, Kind.DECIMAL: "DECIMAL(38, 12)"}
 
-    def grouping(self, width: int) -> tuple[str, str]:
+    def group_by_settings(self, width: int) -> tuple[str, str]:
         """Let keys in a small range index an array in each thread, rather than be hashed."""
         bits = (_GROUPS_BYTES // (_AGGREGATE_BYTES * width)).bit_length() - 1
         return f"SET perfect_ht_threshold = {max(12, bits)}", "RESET perfect_ht_threshold"
 
-    def described(self, column: Sequence[Any]) -> ColumnType:
+    def type_from_cursor(self, column: Sequence[Any]) -> ColumnType:
         from dqcli.sql.dialects.duckdb import column_type
 
         return column_type(str(column[1]))
@@ -46,14 +46,14 @@ class DuckDBBuilder(Builder):
         )
 
     def string(self, text: str) -> str:
-        return spliced(super().string(text), "chr(0)")
+        return split_literal(super().string(text), "chr(0)")
 
 
 class DuckDBWriter(Writer):
     """Writes to DuckDB. The mark is a comment, and stands in a column's default, which is NULL."""
 
     def occupant(self, place: TableName) -> ExistingObject | None:
-        return self._occupant(
+        return self._find_object(
             f"""SELECT kind, label FROM (
                 SELECT 'TABLE' AS kind, concat(comment, sql) AS label, database_name, schema_name,
                     table_name FROM duckdb_tables() UNION ALL
@@ -66,12 +66,14 @@ class DuckDBWriter(Writer):
         table, mark = self.spell(place), f"'{place.mark}'"
         self.run(f"COMMENT ON TABLE {table} IS {mark}")
         free = f"SELECT column_name FROM duckdb_columns() WHERE {_OF_TABLE} "
-        for (column,) in self.ask(f"{free} AND column_default IS NULL LIMIT 1", **place._asdict()):
+        for (column,) in self.fetch(
+            f"{free} AND column_default IS NULL LIMIT 1", **place._asdict()
+        ):
             default = f"nullif({mark}, {mark})"
             self.run(f"ALTER TABLE {table} ALTER {self.quote(column)} SET DEFAULT {default}")
 
     def _additions(self, place: TableName, gone: Sequence[str]) -> list[str]:
-        found = self.ask(
+        found = self.fetch(
             f"""SELECT * FROM (
                 SELECT 'TABLE' AS kind, table_name AS name, comment, NULL AS sql, table_name,
                     schema_name, database_name FROM duckdb_tables() UNION ALL
@@ -92,12 +94,12 @@ class DuckDBWriter(Writer):
             what = f"{self.spell(place)}.{self.quote(name)}" if kind == "COLUMN" else what
             statements += [sql] if sql else []
             if comment:
-                text = self._written(sa.literal(comment))
+                text = self._compile(sa.literal(comment))
                 statements.append(f"COMMENT ON {kind} {what} IS {text}")
         return statements
 
     def _create_statement(self, place: TableName) -> str:
-        found = self.ask(f"SELECT sql FROM duckdb_tables() WHERE {_OF_TABLE}", **place._asdict())
+        found = self.fetch(f"SELECT sql FROM duckdb_tables() WHERE {_OF_TABLE}", **place._asdict())
         return _MARK.sub("", found[0][0])
 
     def insert(self, place: TableName, rows: Any) -> None:

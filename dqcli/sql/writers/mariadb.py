@@ -40,15 +40,15 @@ class MariaDBBuilder(Builder):
     sqlglot_dialect = "mysql"
     max_columns = 1000
     has_full_join = False
-    name_mark = "`"
-    has_filter = False
-    sees_changes = True
-    groups_loosely = True
+    identifier_quote = "`"
+    has_filter_clause = False
+    has_unrepeatable_reads = True
+    allows_bare_columns = True
     aggregates = (
         *Builder.aggregates,
         *("std", "group_concat", "bit_and", "bit_or", "bit_xor", "json_arrayagg", "json_objectagg"),
     )
-    opening = (
+    session_setup_sql = (
         "SET sql_mode = 'STRICT_ALL_TABLES,PIPES_AS_CONCAT', group_concat_max_len = 1073741824",
         "SET max_sort_length = 262144, sort_buffer_size = "
         "CAST(greatest(@@sort_buffer_size, 33554432) AS UNSIGNED)",
@@ -58,7 +58,7 @@ class MariaDBBuilder(Builder):
     )
     fence = lookup_fence = EVERY_ROW
     # Averages and deviations of exact numbers would keep four decimals.
-    calls = {
+    function_templates = {
         **dict.fromkeys(("avg", "mean"), "avg(CAST({} AS DOUBLE))"),
         **dict.fromkeys(("stddev", "stddev_samp"), "stddev_samp(CAST({} AS DOUBLE))"),
         **dict.fromkeys(("variance", "var_samp"), "var_samp(CAST({} AS DOUBLE))"),
@@ -70,8 +70,8 @@ class MariaDBBuilder(Builder):
     days_between = "datediff({}, {})"
     days_later = "adddate({}, {})"
     time_casts = {**Builder.time_casts, Kind.TIMESTAMP: "CAST({} AS DATETIME(6))"}
-    instead_of_intervals = "timestampdiff(SECOND, b, a), or a + INTERVAL 1 HOUR"
-    windowed = {"median": MEDIAN}
+    interval_advice = "timestampdiff(SECOND, b, a), or a + INTERVAL 1 HOUR"
+    emulated_aggregates = {"median": MEDIAN}
     type_names = {
         **Builder.type_names,
         **dict.fromkeys((Kind.TEXT, Kind.OTHER), "LONGTEXT CHARACTER SET utf8mb4"),
@@ -88,7 +88,7 @@ class MariaDBBuilder(Builder):
         **dict.fromkeys((15, 247, 249, 250, 251, 252, 253, 254), Kind.TEXT),
     }
 
-    def described(self, column: Sequence[Any]) -> ColumnType:
+    def type_from_cursor(self, column: Sequence[Any]) -> ColumnType:
         return ColumnType(self._KINDS.get(column[1], Kind.OTHER))
 
     def unrounded(self, number: Expr) -> Expr:
@@ -150,7 +150,7 @@ class MariaDBWriter(Writer):
         return super().temporary_place(f"{self._run_place.draft.name}_{len(self._temporaries)}")
 
     def occupant(self, place: TableName) -> ExistingObject | None:
-        found = self._occupant(
+        found = self._find_object(
             f"""SELECT if(table_type = 'VIEW', 'VIEW', 'TABLE'),
                 (SELECT view_definition FROM information_schema.views WHERE {_OF_TABLE})
             FROM information_schema.tables WHERE {_OF_TABLE}""",
@@ -181,9 +181,9 @@ class MariaDBWriter(Writer):
     def update(
         self, place: TableName, source: TableName, values: Mapping[str, Expr], on: Expr
     ) -> None:
-        settings = ", ".join(f"T.{self.quote(c)} = {self._written(v)}" for c, v in values.items())
+        settings = ", ".join(f"T.{self.quote(c)} = {self._compile(v)}" for c, v in values.items())
         tables = f"{self.spell(place)} AS T, {self.spell(source)} AS S"
-        self.run(f"UPDATE {tables} SET {settings} WHERE {self._written(on)}")
+        self.run(f"UPDATE {tables} SET {settings} WHERE {self._compile(on)}")
 
     def prepare_swap(self, place: TableName) -> None:
         """Note whether the table can be refilled, or else ready the draft to take its name."""
@@ -241,7 +241,7 @@ class MariaDBWriter(Writer):
         """Give a draft the mark, and the indexes, constraints and comments of the old table."""
         triggers = "SELECT 1 FROM information_schema.triggers WHERE event_object_table = :name "
         triggers += "AND event_object_schema = coalesce(:schema, database())"
-        if definition and (self._references_to(place) or self.ask(triggers, **place._asdict())):
+        if definition and (self._references_to(place) or self.fetch(triggers, **place._asdict())):
             raise MeasureError(
                 "Its columns change, and it has triggers or another table's foreign key, which "
                 "cannot move to a new table. Drop those, run again, and add them back."
@@ -289,7 +289,7 @@ class MariaDBWriter(Writer):
                 yield (
                     f"MODIFY {self.quote(column.name)} {column.type} "
                     f"{'NOT NULL' if is_required else 'NULL'} "
-                    f"COMMENT {self._written(sa.literal(comment or column.comment))}"
+                    f"COMMENT {self._compile(sa.literal(comment or column.comment))}"
                 )
 
     def _mark_of(self, place: TableName) -> str:
@@ -308,7 +308,7 @@ class MariaDBWriter(Writer):
     ) -> dict[tuple[str, TableName], list[tuple[str, str]]]:
         """Find the foreign keys to a table, each with the quoted columns on either side."""
         found: dict[tuple[str, TableName], list[tuple[str, str]]] = {}
-        for constraint, table, schema, own, its in self.ask(
+        for constraint, table, schema, own, its in self.fetch(
             """SELECT constraint_name, table_name, table_schema, column_name, referenced_column_name
             FROM information_schema.key_column_usage WHERE referenced_table_name = :name
             AND referenced_table_schema = coalesce(:schema, database())""",
@@ -340,13 +340,13 @@ class MariaDBWriter(Writer):
             self.run(f"SET lock_wait_timeout = {self._least_wait}")
 
     def _try_lock(self, draft: TableName) -> bool:
-        return bool(self.ask(f"SELECT get_lock({_LOCK}, 0)", **draft._asdict())[0][0])
+        return bool(self.fetch(f"SELECT get_lock({_LOCK}, 0)", **draft._asdict())[0][0])
 
     def _unlock(self, draft: TableName) -> None:
-        self.ask(f"SELECT release_lock({_LOCK})", **draft._asdict())
+        self.fetch(f"SELECT release_lock({_LOCK})", **draft._asdict())
 
     def _drafts_in(self, schema: str | None) -> list[str]:
-        found = self.ask(
+        found = self.fetch(
             f"""SELECT table_name FROM information_schema.tables
             WHERE {_IN_SCHEMA} AND table_name REGEXP :draft""",
             schema=schema,

@@ -34,8 +34,8 @@ class PostgreSQLBuilder(Builder):
     sqlglot_dialect = "postgres"
     analyze_sql = ("ANALYZE {}",)
     fence = "OFFSET 0"
-    calls = {
-        **Builder.calls,
+    function_templates = {
+        **Builder.function_templates,
         "median": "percentile_cont(0.5) WITHIN GROUP (ORDER BY {})",
         "round": "round(CAST({} AS NUMERIC))",
         # By code point, only ASCII has a case.
@@ -54,7 +54,7 @@ class PostgreSQLBuilder(Builder):
         1700: Kind.DECIMAL,
     }
 
-    def described(self, column: Sequence[Any]) -> ColumnType:
+    def type_from_cursor(self, column: Sequence[Any]) -> ColumnType:
         kind = self._KINDS.get(column[1], Kind.OTHER)
         return ColumnType(kind, single_precision=column[1] == 700, zoned=column[1] == 1184)
 
@@ -68,7 +68,7 @@ class PostgreSQLBuilder(Builder):
     def null(self, type: ColumnType) -> Expr:
         """Cast the NULL, as two bare ones at the head of a union would make its column text."""
         is_plain = type.kind not in (Kind.TEXT, Kind.OTHER)
-        return sa.cast(sa.null(), Named(self.declared(type))) if is_plain else sa.null()
+        return sa.cast(sa.null(), Named(self.type_sql(type))) if is_plain else sa.null()
 
 
 class PostgreSQLWriter(Writer):
@@ -86,7 +86,7 @@ class PostgreSQLWriter(Writer):
 
     def begin_snapshot(self, tables: Sequence[sa.TableClause]) -> None:
         names = [self._plain.identifier_preparer.format_table(table) for table in tables]
-        lockable = [name for name in names if self.ask(catalog.IS_LOCKABLE, table=name)]
+        lockable = [name for name in names if self.fetch(catalog.IS_LOCKABLE, table=name)]
         lock = [f"LOCK TABLE {', '.join(lockable)} IN ACCESS SHARE MODE"] if lockable else []
         self._start("REPEATABLE READ", "COMMIT", *lock, f"SET LOCAL lock_timeout = {NO_WAIT_MS}")
 
@@ -111,7 +111,7 @@ class PostgreSQLWriter(Writer):
             raise MeasureError(
                 f"The name '{place.name}' is over PostgreSQL's 63 bytes. Shorten it."
             )
-        return self._occupant(
+        return self._find_object(
             """SELECT CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END, CASE relkind
                 WHEN 'v' THEN pg_get_viewdef(oid) ELSE concat(obj_description(oid, 'pg_class'),
                 obj_description(reltype, 'pg_type')) END
@@ -201,8 +201,8 @@ class PostgreSQLWriter(Writer):
             # This takes along their indexes and constraints, and fails if a view needs them.
             for column in set(self.columns(place)) - set(self.columns(place.draft)):
                 self.run(f"ALTER TABLE {table} DROP COLUMN {self.quote(column)}")
-        additions = self.ask(catalog.ADDITIONS, table=table) if old else []
-        dependents = [sql for (sql,) in self.ask(catalog.DEPENDENTS, table=table)]
+        additions = self.fetch(catalog.ADDITIONS, table=table) if old else []
+        dependents = [sql for (sql,) in self.fetch(catalog.DEPENDENTS, table=table)]
         if old:
             self.rename(place, place.retired)
         if view is None:
@@ -213,7 +213,7 @@ class PostgreSQLWriter(Writer):
             self._create_view(place, view)
         if old:
             # Default privileges that were revoked from the old one must not come back.
-            self._run_constrained(*(sql for (sql,) in self.ask(catalog.REVOKES, table=table)))
+            self._run_constrained(*(sql for (sql,) in self.fetch(catalog.REVOKES, table=table)))
             self._run_constrained(*dependents)
             self.drop(place.retired)
             columns, is_same = self.columns(place), (old.kind == "TABLE") == (view is None)
@@ -243,7 +243,7 @@ class PostgreSQLWriter(Writer):
         self.run("; ".join(statements))
 
     def _is(self, question: str, place: TableName) -> bool:
-        return bool(self.ask(question, table=self.spell(place), draft=self.spell(place.draft)))
+        return bool(self.fetch(question, table=self.spell(place), draft=self.spell(place.draft)))
 
     def _try_lock(self, draft: TableName) -> bool:
         return self._advisory("pg_try_advisory_lock", draft)
@@ -253,8 +253,8 @@ class PostgreSQLWriter(Writer):
 
     def _advisory(self, function: str, draft: TableName) -> bool:
         key = "hashtext(coalesce(:schema, current_schema()) || :name)"
-        return bool(self.ask(f"SELECT {function}({key})", **draft._asdict())[0][0])
+        return bool(self.fetch(f"SELECT {function}({key})", **draft._asdict())[0][0])
 
     def _drafts_in(self, schema: str | None) -> list[str]:
         pattern = f"^{DRAFT_PREFIX}[0-9a-f]{{16}}$"
-        return [name for (name,) in self.ask(catalog.OWN_TABLES, schema=schema, pattern=pattern)]
+        return [name for (name,) in self.fetch(catalog.OWN_TABLES, schema=schema, pattern=pattern)]

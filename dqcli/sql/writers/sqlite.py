@@ -12,7 +12,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.constraints import is_on_any
 from dqcli.sql.elements import Expr, Named, quoted
-from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder, plain_time, spliced
+from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder, plain_time, split_literal
 from dqcli.sql.writers.writer import ExistingObject, TableName, Writer
 
 _DEVIATION = "{x} - avg({x}) OVER ({group})"
@@ -24,9 +24,9 @@ class SQLiteBuilder(Builder):
     max_columns = 2000
     max_name_bytes = 10_000
     has_full_join = False
-    name_mark = "`"
+    identifier_quote = "`"
     is_loosely_typed = True
-    groups_loosely = True
+    allows_bare_columns = True
     aggregates = (
         *Builder.aggregates,
         *("total", "group_concat", "json_group_array", "json_group_object"),
@@ -34,7 +34,7 @@ class SQLiteBuilder(Builder):
     private_calls = re.compile(r"\b(dq_[a-z_]+|md5)\(")
     fence = lookup_fence = f"{EVERY_ROW} OFFSET 0"
     # SQLAlchemy replaces `floor` by one that fails on NULL.
-    calls = {
+    function_templates = {
         "mean": "avg({})",
         "greatest": "max({})",
         "least": "min({})",
@@ -44,8 +44,8 @@ class SQLiteBuilder(Builder):
     days_between = "CAST(julianday({}) - julianday({}) AS INTEGER)"
     days_later = "date({}, ({}) || ' days')"
     time_casts = {Kind.DATE: "date({})", Kind.TIMESTAMP: "datetime({})"}
-    instead_of_intervals = "julianday(a) - julianday(b), or datetime(a, '+1 hour')"
-    windowed = {
+    interval_advice = "julianday(a) - julianday(b), or datetime(a, '+1 hour')"
+    emulated_aggregates = {
         "median": MEDIAN,
         **dict.fromkeys(("variance", "var_samp"), (_DEVIATION, _VARIANCE)),
         **dict.fromkeys(("stddev", "stddev_samp"), (_DEVIATION, f"sqrt{_VARIANCE}")),
@@ -71,18 +71,20 @@ class SQLiteBuilder(Builder):
         rewritten = sa.func.date if kind is Kind.DATE else sa.func.datetime
         return cell.is_distinct_from(rewritten(cell, quoted("+0 days")))
 
-    def kinds_in(self, cell: Expr) -> Expr:
+    def cell_types(self, cell: Expr) -> Expr:
         return sa.func.group_concat(sa.distinct(sa.func.typeof(cell)))
 
-    def kind_among(self, kinds: Any) -> Kind:
+    def kind_of_cell_types(self, kinds: Any) -> Kind:
         found = ",".join(sorted(set((kinds or "null").split(",")) - {"null"}))
         return self._KINDS.get(found, Kind.OTHER)
 
-    def fraction(self, number: float) -> str:
-        return repr(number).replace("inf", "9e999") if isinf(number) else super().fraction(number)
+    def float_literal(self, number: float) -> str:
+        return (
+            repr(number).replace("inf", "9e999") if isinf(number) else super().float_literal(number)
+        )
 
     def string(self, text: str) -> str:
-        return spliced(super().string(text), "char(0)")
+        return split_literal(super().string(text), "char(0)")
 
     def time(self, time: date, *, zoned: bool = False) -> str:
         return self.string(plain_time(time))
@@ -100,7 +102,7 @@ class SQLiteWriter(Writer):
         self.run("PRAGMA legacy_alter_table = ON")
 
     def occupant(self, place: TableName) -> ExistingObject | None:
-        return self._occupant(
+        return self._find_object(
             """SELECT upper(type), CASE type WHEN 'view' THEN sql ELSE (
                 SELECT group_concat(name) FROM sqlite_master
                 WHERE type = 'trigger' AND tbl_name = found.name) END
@@ -112,7 +114,7 @@ class SQLiteWriter(Writer):
     def create_like(self, place: TableName, model: TableName) -> None:
         """Declare the columns one by one, as CREATE TABLE AS would turn DATE into NUM."""
         described = "SELECT name, type FROM pragma_table_xinfo(:name) WHERE hidden <> 1"
-        columns = self.ask(described, name=model.name)
+        columns = self.fetch(described, name=model.name)
         # Outside a strict table, ANY would turn the text 007 into a number.
         self.create(place, {name: Named("" if type == "ANY" else type) for name, type in columns})
 
@@ -123,7 +125,7 @@ class SQLiteWriter(Writer):
         self.run(f'CREATE TRIGGER "{mark}" AFTER {event} BEGIN SELECT 1; END')
 
     def _additions(self, place: TableName, gone: Sequence[str]) -> list[str]:
-        found = self.ask(
+        found = self.fetch(
             """SELECT type, sql FROM sqlite_master WHERE type IN ('index', 'trigger')
             AND tbl_name = :name COLLATE NOCASE AND sql IS NOT NULL AND name NOT LIKE :mark""",
             name=place.name,
@@ -133,7 +135,7 @@ class SQLiteWriter(Writer):
 
     def _create_statement(self, place: TableName) -> str:
         sql = "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
-        return str(self.ask(sql, name=place.name)[0][0])
+        return str(self.fetch(sql, name=place.name)[0][0])
 
     def _batches(self, rows: Any) -> Iterable[list[tuple[Any, ...]]]:
         """Send decimals and times as text, which is how SQLite stores them."""

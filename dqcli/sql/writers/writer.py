@@ -153,7 +153,7 @@ class Writer:
 
     def create_temporary(self, place: TableName, query: Query) -> None:
         self.run(
-            f"CREATE {self.temporary_keyword} TABLE {self.spell(place)} AS {self._written(query)}"
+            f"CREATE {self.temporary_keyword} TABLE {self.spell(place)} AS {self._compile(query)}"
         )
 
     def row_numbers(self) -> Expr:
@@ -161,7 +161,7 @@ class Writer:
         return verbatim("row_number() OVER () - 1")
 
     def append(self, place: TableName, query: Query) -> None:
-        self.run(f"INSERT INTO {self.spell(place)} {self._written(query)}")
+        self.run(f"INSERT INTO {self.spell(place)} {self._compile(query)}")
 
     def index(self, place: TableName, columns: Sequence[str]) -> None:
         """Make joins on these columns quick, where the engine would not by itself."""
@@ -170,9 +170,9 @@ class Writer:
         self, place: TableName, source: TableName, values: Mapping[str, Expr], on: Expr
     ) -> None:
         """Set columns of the place, which is `T`, from the matching row of the source, `S`."""
-        settings = ", ".join(f"{self.quote(c)} = {self._written(v)}" for c, v in values.items())
+        settings = ", ".join(f"{self.quote(c)} = {self._compile(v)}" for c, v in values.items())
         tables = f'{self.spell(place)} AS "T" SET {settings} FROM {self.spell(source)} AS "S"'
-        self.run(f"UPDATE {tables} WHERE {self._written(on)}")
+        self.run(f"UPDATE {tables} WHERE {self._compile(on)}")
 
     def create(self, place: TableName, columns: Types, *, is_temporary: bool = False) -> None:
         kind = self.temporary_keyword if is_temporary else ""
@@ -231,7 +231,7 @@ class Writer:
     def run(self, sql: str) -> None:
         self.connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
 
-    def ask(self, sql: str, **values: Any) -> Sequence[Any]:
+    def fetch(self, sql: str, **values: Any) -> Sequence[Any]:
         return self.connection.execute(sa.text(sql), values).all()
 
     def _try_lock(self, draft: TableName) -> bool:
@@ -288,12 +288,12 @@ class Writer:
 
     def _create_view(self, place: TableName, query: Query) -> None:
         marked = sa.select(STAR).select_from(query.subquery(VIEW_MARK))
-        self.run(f"CREATE VIEW {self.spell(place)} AS {self._written(marked)}")
+        self.run(f"CREATE VIEW {self.spell(place)} AS {self._compile(marked)}")
 
-    def _occupant(self, sql: str, **values: Any) -> ExistingObject | None:
-        return next((ExistingObject(*row) for row in self.ask(sql, **values)), None)
+    def _find_object(self, sql: str, **values: Any) -> ExistingObject | None:
+        return next((ExistingObject(*row) for row in self.fetch(sql, **values)), None)
 
-    def _written(self, sql: sa.ClauseElement) -> str:
+    def _compile(self, sql: sa.ClauseElement) -> str:
         return str(sql.compile(dialect=self._plain, compile_kwargs={"literal_binds": True}))
 
     def _batches(self, rows: Any) -> Iterable[list[tuple[Any, ...]]]:

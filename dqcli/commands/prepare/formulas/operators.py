@@ -152,10 +152,10 @@ class Operators:
         if (left.kind, right.kind) == (Kind.DATE, Kind.INTEGER):
             days = right.sql if operator == "+" else f"-({right.sql})"
             return TypedSql(builder.days_later.format(left.sql, days), Kind.DATE)
-        if builder.instead_of_intervals and not right.is_interval:
+        if builder.interval_advice and not right.is_interval:
             raise MeasureError(
                 f"Here '{operator}' works on two dates, or a date and a whole number of days. "
-                f"For times, use {builder.instead_of_intervals}."
+                f"For times, use {builder.interval_advice}."
             )
         kind = Kind.TIMESTAMP if right.is_interval else Kind.OTHER
         return TypedSql(f"{left.sql} {operator} {right.sql}", kind)

@@ -20,7 +20,9 @@ def aggregate(
     windows = _Windows(rows, keys)
     formulas = {name: Formula(sql, rows, window=windows.add) for name, sql in aggregates.items()}
     for name, formula in formulas.items():
-        if rows.builder.groups_loosely and (loose := [c for c in formula.bare if c not in keys]):
+        if rows.builder.allows_bare_columns and (
+            loose := [c for c in formula.bare if c not in keys]
+        ):
             raise MeasureError(
                 f"'{name}' uses '{loose[0]}' outside an aggregate. "
                 f"Write it like sum({loose[0]}), or list the column in 'by'."
@@ -41,7 +43,7 @@ class _Windows:
 
     def add(self, function: str, argument: str) -> str:
         rows, helper = self._rows, f"dq_window_{len(self.columns)}"
-        window, aggregate = rows.builder.windowed[function]
+        window, aggregate = rows.builder.emulated_aggregates[function]
         number = rows.ctes.sql(rows.dialect.double(verbatim(argument)))
         self.columns[helper] = SelectItem(
             verbatim(window.format(x=number, group=self._group)), FLOAT

@@ -76,7 +76,7 @@ class Cte(Relation):
 
     def snapshot(self, columns: Iterable[str] = ()) -> "Cte":
         """Copy at least these columns, on an engine where rows can change between statements."""
-        if not self.builder.sees_changes or self.ctes.is_materialized(self.alias):
+        if not self.builder.has_unrepeatable_reads or self.ctes.is_materialized(self.alias):
             return self
         rows = self.project({c: self.item(c) for c in columns or self.names}.items())
         self.ctes.materialize(rows.alias)
@@ -171,6 +171,6 @@ def _is_column(value: Expr, label: str) -> bool:
 def _types_of_cells(ctes: CteBuilder, alias: str, labels: Sequence[str]) -> dict[str, ColumnType]:
     """Infer types from the values, on an engine whose expressions have none."""
     builder = ctes.builder
-    kinds = (builder.kinds_in(sa.column(name(label))) for label in labels)
+    kinds = (builder.cell_types(sa.column(name(label))) for label in labels)
     (found,) = ctes.fetch(sa.select(*kinds).select_from(sa.table(alias)))
-    return dict(zip(labels, map(ColumnType, map(builder.kind_among, found)), strict=True))
+    return dict(zip(labels, map(ColumnType, map(builder.kind_of_cell_types, found)), strict=True))

@@ -45,7 +45,7 @@ class CteBuilder:
         self._stored: dict[str, str] = {}
         self._uploads: dict[str, str] = {}
         self._plain = plain_dialect(session.engine.dialect)
-        for statement in self.builder.opening:
+        for statement in self.builder.session_setup_sql:
             self.run(statement)
         if session.settings.memory and self.builder.memory_limit and not session.is_local:
             # The engine's limit leaves out some of what it uses.
@@ -105,7 +105,11 @@ class CteBuilder:
         """Have the engine check a query, and return its columns' types where it knows them."""
         sql = self._statement(f"SELECT * FROM ({sql}) dq_rows LIMIT 0", reads)
         columns = self._execute(sql, lambda found: found.cursor.description)
-        return [] if self.builder.is_loosely_typed else list(map(self.builder.described, columns))
+        return (
+            []
+            if self.builder.is_loosely_typed
+            else list(map(self.builder.type_from_cursor, columns))
+        )
 
     def run(self, sql: str) -> None:
         self._execute(sql, lambda _: None)
@@ -113,7 +117,7 @@ class CteBuilder:
     def fill(self, cte: str, command: Callable[[str], str]) -> int:
         """Run a command around a CTE's query, and return how many rows it wrote."""
         widths = [self._definitions[n].grouped for n in self._needed([cte])]
-        tuning = self.builder.grouping(max(widths)) if any(widths) else None
+        tuning = self.builder.group_by_settings(max(widths)) if any(widths) else None
         if tuning:
             self.run(tuning[0])
         sql = command(self.query(cte))
@@ -150,7 +154,7 @@ class CteBuilder:
     def declared(self, types: Mapping[str, ColumnType]) -> str:
         """Write the column list of a CREATE TABLE."""
         return ", ".join(
-            f"{self.quote(n)} {self.builder.declared(t)}".strip() for n, t in types.items()
+            f"{self.quote(n)} {self.builder.type_sql(t)}".strip() for n, t in types.items()
         )
 
     def insert(self, cte: str, rows: Any) -> None:

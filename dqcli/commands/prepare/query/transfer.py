@@ -42,7 +42,7 @@ def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
             continue
         cell: Expr = sa.column(name(column.cell))
         if column.type.is_money:
-            cell, column.type = ctes.dialect.plain(cell, column.type), ColumnType(Kind.DECIMAL)
+            cell, column.type = ctes.dialect.normalized(cell, column.type), ColumnType(Kind.DECIMAL)
         is_untyped = ctes.builder.is_loosely_typed and column.type.kind is Kind.OTHER
         item = SelectItem(
             ctes.dialect.without_nan(cell, column.type), None if is_untyped else column.type, True

@@ -91,7 +91,7 @@ class RangeCounter:
     def _where(self, after: Any, spans: tuple[Span, ...]) -> Relation:
         rows = self.relation.select().where(self.selects(after, spans))
         # Unfenced, a test that groups by an indexed column would walk all of that index.
-        is_fenced = after is not None and self._dialect.overrates_ranges
+        is_fenced = after is not None and self._dialect.overestimates_range_scans
         query = self._dialect.fenced(rows) if is_fenced else rows
         loaded = self.relation.derived(query)
         if self._dialect.is_loosely_typed:
@@ -116,14 +116,14 @@ class RangeCounter:
         """Return an indexable condition that is true at least from this value on."""
         if low is None:
             return sa.true()
-        return self._dialect.may_reach(self._cell, self._column.type, low)
+        return self._dialect.index_lower_bound(self._cell, self._column.type, low)
 
     def _up_to(self, high: Any) -> Expr:
         """Return an indexable condition that is true at least up to this value."""
         if not self.can_seek(high):
             return sa.true()
         if not isinstance(high, date):
-            cell = self.relation.plain(self._column.name) if self.type.is_money else self._cell
+            cell = self.relation.normalized(self._column.name) if self.type.is_money else self._cell
             return cell <= self._dialect.constant(high, self._column.type)
         if self._column.type.kind is Kind.TEXT:
             # An offset moves a time by less than a day.
@@ -176,9 +176,9 @@ class RangeCounter:
         dialect, names = self._dialect, dict.fromkeys([self._column.name, *columns.names])
         masked = {columns.names[at] for at in columns.masked}
         texts = (self._presence(name) if name in masked else self._text(name) for name in names)
-        text = dialect.joined([sa.func.coalesce(each, quoted("~")) for each in texts], "|")
-        if dialect.spellings.hashed:
-            return SqlTemplate(dialect.spellings.hashed, text)
+        text = dialect.concat([sa.func.coalesce(each, quoted("~")) for each in texts], "|")
+        if dialect.spellings.hash:
+            return SqlTemplate(dialect.spellings.hash, text)
         try:
             return dialect.md5(text)
         except Unreachable:
@@ -188,10 +188,12 @@ class RangeCounter:
 
     def _number(self, digest: Expr) -> Expr:
         dialect = self._dialect
-        if dialect.spellings.hashed:
+        if dialect.spellings.hash:
             return digest % verbatim(_MODULUS)
         # Engines share no function that reads hexadecimal.
-        digits = (dialect.part(digest, verbatim(n + 1), verbatim(1)) for n in range(_HEX_DIGITS))
+        digits = (
+            dialect.substring(digest, verbatim(n + 1), verbatim(1)) for n in range(_HEX_DIGITS)
+        )
         values = (
             SqlTemplate(dialect.spellings.position, quoted("123456789abcdef"), d) for d in digits
         )
@@ -203,7 +205,7 @@ class RangeCounter:
         dialect, cell = self._dialect, self.relation.cell(name)
         type = self.relation.column(name).type
         if type.kind is Kind.FLOAT:
-            ended = dialect.joined([dialect.cast_text(cell), quoted(";")])
+            ended = dialect.concat([dialect.cast_text(cell), quoted(";")])
             return dialect.by_code_point(sa.func.replace(ended, quoted(".0;"), quoted(";")))
         try:
             return dialect.by_code_point(dialect.text(cell, type))
