@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from zipfile import ZipFile
 
 import jsonschema
 import pytest
@@ -112,6 +113,29 @@ def test_a_dialect(folder, dq):
     task = "table: t, column: v, method: text, metrics: [maxlength]"
     folder.tasks("sources: {db: 'lite:///t.db'}", A=task)
     assert results(dq, "run")[0]["metrics"]["maxlength"] == 3
+
+
+def test_a_source(folder, dq):
+    with ZipFile("drop.zip", "w") as archive:
+        archive.writestr("orders.csv", "id,name\n1,Ann\n2,Bob\n2,Bob\n")
+    folder.tasks(
+        f"sources: {{drop: 'zip://{folder.path}/drop.zip'}}",
+        A="table: orders, column: id, method: unique",
+        B="table: orders, column: name, method: unique, mask: true",
+        C="table: absent, method: size",
+    )
+    ids, names, absent = found = results(dq, "run", exit=None)
+    assert ids["metrics"]["duplicates"] == names["metrics"]["duplicates"] == 1
+    assert "Bob" not in str(found)
+    assert "Cannot read absent.csv" in absent["error"]
+
+
+def test_a_format(folder, dq):
+    folder.write("t.psv", "id|note\n1|a\n2|b\n")
+    step = "{name: d, from: t.psv, steps: [where: id > 1], output: o.psv}"
+    folder.write("prepare.yaml", f"datasets: [{step}]")
+    dq("prepare")
+    assert folder.read("o.psv").split() == ["id|note", "2|b"]
 
 
 def test_an_operator(folder, dq):
