@@ -1,4 +1,4 @@
-"""A private temporary folder. A process that is killed leaves its own to the next one to remove."""
+"""A private temporary folder, which the next process removes if this one is killed."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ _PREFIX = "dq-scratch-"
 
 
 class TempFolder:
-    """The folder is locked while in use, and the system releases the lock however that ends."""
+    """A folder that is locked while in use. The system releases the lock when the process ends."""
 
     def __init__(self) -> None:
         self._lock: int | None = None
@@ -33,7 +33,7 @@ class TempFolder:
 
 
 def _locked(folder: Path) -> int | None:
-    """None where the folder is in use or another user's, or the system has no such locks."""
+    """Lock a folder. Return None if it is in use or another user's, or there are no locks."""
     if sys.platform == "win32":
         return None
     import fcntl

@@ -1,6 +1,6 @@
-"""The plain notation of numbers and times in text.
+"""Regular expressions for plain numbers and for ISO 8601 dates and times.
 
-The patterns are unanchored, and mean the same to RE2, PostgreSQL and Python.
+They are unanchored, and mean the same to RE2, PostgreSQL and Python.
 """
 
 NUMBER = r"[+-]?([0-9]+(?:[.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]+)?"

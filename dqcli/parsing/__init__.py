@@ -1,1 +1,1 @@
-"""How text spells numbers and dates."""
+"""Parses numbers and dates in text, in the same way for every command."""

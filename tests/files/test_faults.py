@@ -79,12 +79,12 @@ def test_a_file_that_grows_is_cut_replaced_or_removed_is_an_error(folder, later)
 
 def test_a_full_temporary_folder_is_named(folder, monkeypatch):
     table = folder.open("Title\n\na,b\n1,2\n")
-    monkeypatch.setattr(table.parts[0].context, "new_name", lambda: "full")
+    monkeypatch.setattr(table.readers[0].context, "new_name", lambda: "full")
     if not os.access("/dev/full", os.W_OK):
         pytest.skip("This system has no device that is always full.")
     (folder.path / "full").symlink_to("/dev/full")
     with pytest.raises(MeasureError, match=r"No space left.*TMPDIR"):
-        table.parts[0].select([0])
+        table.readers[0].select([0])
 
 
 @pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to("gone")])

@@ -1,1 +1,1 @@
-"""The file formats that `dq` reads."""
+"""Reads and writes files, in each format."""

@@ -1,4 +1,4 @@
-"""One file of a format without types, and how DuckDB gets its cells."""
+"""The base of the readers of formats without types: delimited text, JSON and Excel."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,34 +10,35 @@ import duckdb
 from dqcli.io.file_version import file_version
 from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.delimited.layout import Layout
+from dqcli.io.formats.duckdb_sql import paths_sql
 from dqcli.io.formats.header import Row
-from dqcli.io.formats.paths import CHANGED, is_gzip, paths_sql
+from dqcli.io.formats.paths import CHANGED, is_gzip
 
 
 class ReadFunction(NamedTuple):
-    """One of DuckDB's functions that read text, and its options."""
+    """One of DuckDB's table functions that read text, and its options."""
 
-    function: str
+    name: str
     options: str
 
     def call(self, paths: Sequence[Path]) -> str:
-        """Files that are all compressed, or none. Their folders' names add no columns."""
+        """Return SQL that reads these files, which must be all gzipped or all plain."""
         compression = "gzip" if is_gzip(paths[0]) else "uncompressed"
         return (
-            f"{self.function}({paths_sql(paths)}, compression = '{compression}', "
+            f"{self.name}({paths_sql(paths)}, compression = '{compression}', "
             f"hive_partitioning = false, {self.options})"
         )
 
 
 class ReadSource(NamedTuple):
-    """The file itself or a copy, and what reads it."""
+    """A file or its temporary copy, and the function that reads it."""
 
     path: Path
-    reader: ReadFunction
+    function: ReadFunction
 
 
 class FileReader(ABC):
-    """One file of a table."""
+    """Finds one file's column names, and tells DuckDB how to read its cells as text."""
 
     names: list[str]
     sample: Sequence[Row] = ()
@@ -54,27 +55,27 @@ class FileReader(ABC):
 
     @abstractmethod
     def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:
-        """A source, and the query that gets the cells at these positions from its `records`."""
+        """Return a source, and a query for these columns of it that calls it `records`."""
 
     @abstractmethod
     def recover(self, error: duckdb.Error) -> None:
-        """After `select` failed: make its next SQL work, or raise the error that users see."""
+        """Handle a failure of `select`'s query: prepare another try, or raise a clear error."""
 
     @abstractmethod
     def line_of(self, position: int, value: str) -> int | None:
-        """The first line that has this value in this column."""
+        """Return the first line that has this value in this column."""
 
     @abstractmethod
     def verify(self) -> None:
-        """Raise for a fault that `select` would not meet. It runs beside that query."""
+        """Raise for damage that `select`'s query would not notice. It runs in parallel."""
 
     def has_rows(self) -> bool:
         return any("".join(row).strip() for row in self.sample)
 
     def declares_text(self, position: int) -> bool:
-        """Whether the format itself says that a cell of this column is text."""
+        """Tell whether the format marks a cell of this column as text."""
         return False
 
     def declares_fraction(self, position: int) -> bool:
-        """Whether the format itself says that a cell of this column is a number with a point."""
+        """Tell whether the format marks a cell of this column as a fractional number."""
         return False

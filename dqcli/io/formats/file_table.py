@@ -1,4 +1,4 @@
-"""A file or a glob as a table, whatever its format."""
+"""The base of the tables that file formats read."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import duckdb
 
-from dqcli.io.formats.context import ReadContext, full_match
+from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.delimited.layout import Layout
+from dqcli.io.formats.duckdb_sql import full_match
 from dqcli.io.formats.inference.column_cells import AmbiguousValue, ColumnCells
-from dqcli.io.formats.inference.date_formats import TIME_LIKE, check_format, infer_date_formats
+from dqcli.io.formats.inference.date_formats import check_format, infer_date_formats
 from dqcli.io.formats.inference.date_values import Formats, TimeProfile, profile_times, strptime_sql
 from dqcli.io.formats.inference.numbers import (
     DecimalMarkHints,
@@ -21,19 +22,18 @@ from dqcli.io.formats.inference.numbers import (
     profile_numbers,
 )
 from dqcli.model.kinds import Kind
-from dqcli.model.notation import TIME
 from dqcli.model.tables import find_column
+from dqcli.parsing.date_patterns import ANY_TIME, TIME_LIKE
 from dqcli.parsing.numbers import NUMBER_LIKE, PLAIN, NumberFormat
+from dqcli.sql.dialects.duckdb import DuckDB
 
 T = TypeVar("T")
 
-_MOST_DIGITS = 38
-
 
 class FileTable(ABC):
-    """Columns to query in DuckDB, and what the text in them means.
+    """A file or glob as columns to query in DuckDB.
 
-    A column's notation and kind are decided from all of its cells, once.
+    A text column's kind, number format and date formats are inferred once, from all its cells.
     """
 
     def __init__(self, context: ReadContext, paths: list[Path], names: list[str]) -> None:
@@ -51,12 +51,12 @@ class FileTable(ABC):
         self._cells = cache(
             lambda name: ColumnCells.of(context, self.read([name]), self.identifier(name))
         )
-        self.number_notation = cache(partial(self._decide, self._find_numbers))
-        self.date_formats = cache(partial(self._decide, self._find_times))
-        self.figures = cache(partial(self._decide, self._survey_figures))
-        self.moments = cache(partial(self._decide, self._survey_moments))
-        self.kind = cache(partial(self._decide, self._find_kind))
-        self.padded = cache(partial(self._decide, self._is_padded))
+        self.number_notation = cache(partial(self._on_column, self._infer_number_format))
+        self.date_formats = cache(partial(self._on_column, self._infer_date_formats))
+        self.figures = cache(partial(self._on_column, self._profile_numbers))
+        self.moments = cache(partial(self._on_column, self._profile_times))
+        self.kind = cache(partial(self._on_column, self._infer_kind))
+        self.padded = cache(partial(self._on_column, self._is_padded))
 
     def identifier(self, name: str) -> str:
         """Return a column's unquoted name in what `read` returns."""
@@ -66,42 +66,42 @@ class FileTable(ABC):
     def _read(self, columns: Collection[str]) -> str: ...
 
     def read(self, columns: Collection[str]) -> str:
-        """SQL for a FROM clause that has at least these columns, in the file's order."""
+        """Return SQL for a FROM clause that has at least these columns, in the file's order."""
         for name in columns:
             if name in self.unreadable:
                 raise self._context.error(*self.unreadable[name])
         return self._read(columns)
 
     def declared_kind(self, name: str) -> Kind | None:
-        """What `types` says that the column holds."""
+        """Return the kind that the option `types` gives a column."""
         for column, declared in self.options.types.items():
             if find_column(column, self.names) == name:
                 return Kind.DECIMAL if declared == "number" else Kind(declared)
         return None
 
     def time_like(self, cell: str) -> str:
-        """SQL for whether a cell looks like a date or time, whichever way it is then read."""
+        """Return SQL for whether a cell looks like a date or time in some format."""
         spelled = strptime_sql(self.options.dates, cell)
-        return f"{full_match(cell, f'{TIME}|{TIME_LIKE}')} OR {spelled} IS NOT NULL"
+        return f"{full_match(cell, ANY_TIME)} OR {spelled} IS NOT NULL"
 
     @staticmethod
     def number_like(cell: str) -> str:
-        """SQL for whether a cell looks like a number in some notation."""
+        """Return SQL for whether a cell looks like a number in some format."""
         return f"{full_match(cell, NUMBER_LIKE)} AND regexp_matches({cell}, '[0-9]')"
 
     def check_unchanged(self) -> None:  # noqa: B027
         """Raise if `read` may no longer give the rows that it first gave."""
 
-    def _note_lacking(self, name: str, path: Path) -> None:
+    def _note_missing(self, name: str, path: Path) -> None:
         problem = f"there is no column '{name}', which other files of the glob have."
         self.unreadable.setdefault(name, (path, problem))
 
     def explain_absence(self, wanted: str) -> str:
-        """What to set, if a column is not found because the header was not."""
+        """Return a hint for a missing column, in case the header was not found."""
         return ""
 
     @cached_property
-    def _habits(self) -> DecimalMarkHints:
+    def _decimal_hints(self) -> DecimalMarkHints:
         return DecimalMarkHints()
 
     def _declares_text(self, name: str) -> bool:
@@ -113,17 +113,18 @@ class FileTable(ABC):
     def _locate(self, name: str, value: str) -> tuple[Path, int | None]:
         return self.paths[0], None
 
-    def _decide(self, question: Callable[[str, ColumnCells], T], name: str) -> T:
+    def _on_column(self, infer: Callable[[str, ColumnCells], T], name: str) -> T:
+        """Call an inference on a column's cells, and name the file and line in its errors."""
         try:
-            return question(name, self._cells(name))
-        except AmbiguousValue as ambiguity:
-            path, line = self._locate(name, ambiguity.value)
-            problem = f"a value in column '{name}' {ambiguity}"
-            raise self._context.error(path, problem, line=line, quoting=ambiguity.value) from None
+            return infer(name, self._cells(name))
+        except AmbiguousValue as error:
+            path, line = self._locate(name, error.value)
+            problem = f"a value in column '{name}' {error}"
+            raise self._context.error(path, problem, line=line, quoting=error.value) from None
         except duckdb.Error as error:
             raise self._context.engine_error(self.paths[0], error) from error
 
-    def _find_numbers(self, name: str, cells: ColumnCells) -> NumberFormat:
+    def _infer_number_format(self, name: str, cells: ColumnCells) -> NumberFormat:
         options = self._context.options
         notation = declared_number_format(options)
         # Text in a typed format means what it would in a database.
@@ -131,60 +132,60 @@ class FileTable(ABC):
             return PLAIN
         has_points = self._declares_fraction(name)
         decimal = options.decimal or ("." if has_points else None)
-        notation = notation or infer_number_format(cells, decimal, self._habits)
+        notation = notation or infer_number_format(cells, decimal, self._decimal_hints)
         # A workbook's or JSON's own 1.234 is never a thousand, whatever the options say.
         return PLAIN if has_points and notation.decimal == "," else notation
 
-    def _find_times(self, name: str, cells: ColumnCells) -> Formats:
+    def _infer_date_formats(self, name: str, cells: ColumnCells) -> Formats:
         declared = self._context.options.dates
         for form in declared:
             check_format(self._context, form)
-        return declared if declared or self.native else infer_date_formats(_as_times(cells))
+        return declared if declared or self.native else infer_date_formats(_for_dates(cells))
 
-    def _survey_figures(self, name: str, cells: ColumnCells) -> NumberProfile:
+    def _profile_numbers(self, name: str, cells: ColumnCells) -> NumberProfile:
         return profile_numbers(cells, self.number_notation(name))
 
-    def _survey_moments(self, name: str, cells: ColumnCells) -> TimeProfile:
-        return profile_times(_as_times(cells), self.date_formats(name))
+    def _profile_times(self, name: str, cells: ColumnCells) -> TimeProfile:
+        return profile_times(_for_dates(cells), self.date_formats(name))
 
-    def _find_kind(self, name: str, cells: ColumnCells) -> Kind:
+    def _infer_kind(self, name: str, cells: ColumnCells) -> Kind:
         options = self._context.options
         if declared := self.declared_kind(name):
             return declared
         if cells.first() is None:
             return Kind.OTHER
-        may_be_stated = options.dates and self._time_kind(name, cells.leading())
+        may_be_stated = options.dates and self._time_kind(name, cells.only_first())
         if may_be_stated and (kind := self._time_kind(name, cells)):
             return kind
-        if cells.start_like(NUMBER_LIKE) and self._figures_anyhow(name, cells).are_all:
+        if cells.first_matches(NUMBER_LIKE) and self._lenient_number_profile(name, cells).are_all:
             return Kind.TEXT if self._declares_text(name) else Kind.DECIMAL
         if cells.all("lower(trim(cell)) IN ('true', 'false')"):
             return Kind.TEXT if self._declares_text(name) else Kind.BOOLEAN
-        return (cells.start_like(TIME_LIKE) and self._time_kind(name, cells)) or Kind.TEXT
+        return (cells.first_matches(TIME_LIKE) and self._time_kind(name, cells)) or Kind.TEXT
 
-    def _figures_anyhow(self, name: str, cells: ColumnCells) -> NumberProfile:
-        """A column holds numbers even where their values are in doubt."""
+    def _lenient_number_profile(self, name: str, cells: ColumnCells) -> NumberProfile:
+        """Profile the numbers even if their decimal mark is ambiguous."""
         try:
-            return profile_numbers(cells, self._find_numbers(name, cells))
+            return profile_numbers(cells, self._infer_number_format(name, cells))
         except AmbiguousValue:
             return profile_numbers(cells, NumberFormat(".", ","))
 
     def _time_kind(self, name: str, cells: ColumnCells) -> Kind | None:
         try:
-            formats = self._find_times(name, cells)
-        except AmbiguousValue as ambiguity:
-            formats = ambiguity.formats
-        moments = profile_times(_as_times(cells), formats)
+            formats = self._infer_date_formats(name, cells)
+        except AmbiguousValue as error:
+            formats = error.formats
+        moments = profile_times(_for_dates(cells), formats)
         return moments.kind if moments.are_all else None
 
     def _is_padded(self, name: str, cells: ColumnCells) -> bool:
-        """Whether its numbers may be meant as codes, as those too long for any engine are."""
+        """Tell whether a column's numbers may be codes: zero-padded, or too long for any engine."""
         if self.kind(name) is not Kind.DECIMAL:
             return False
-        figures = self._figures_anyhow(name, cells)
-        return figures.is_padded or (figures.whole > _MOST_DIGITS and not figures.scale)
+        figures = self._lenient_number_profile(name, cells)
+        return figures.is_padded or (figures.whole > DuckDB.max_digits and not figures.scale)
 
 
-def _as_times(cells: ColumnCells) -> ColumnCells:
-    """However many the rows, their days are few. Their times are not."""
-    return cells if cells.start_like(".*:.*") else cells.folded
+def _for_dates(cells: ColumnCells) -> ColumnCells:
+    """Reduce a column of dates to its distinct values, which are few. Times are many."""
+    return cells if cells.first_matches(".*:.*") else cells.distinct

@@ -1,4 +1,4 @@
-"""JSON: an array of objects, or one object a line. Each key is a column."""
+"""The JSON formats: an array of objects, or one object a line. Each key is a column."""
 
 import json
 import re
@@ -11,7 +11,8 @@ from typing import Any, BinaryIO, NoReturn
 import duckdb
 
 from dqcli.io.formats.base import FileFormat, Rows, WriteOptions
-from dqcli.io.formats.context import MAX_COLUMNS, ReadContext, literal, literals, null_if_in
+from dqcli.io.formats.context import MAX_COLUMNS, ReadContext
+from dqcli.io.formats.duckdb_sql import literal, literals, null_if_in
 from dqcli.io.formats.file_reader import FileReader, ReadFunction, ReadSource
 from dqcli.io.formats.text_file import TextFile, text_output
 from dqcli.io.formats.untyped_table import UntypedTable
@@ -22,11 +23,11 @@ from dqcli.parsing.numbers import JSON_NUMBER
 MAX_RECORD = 16_000_000
 
 _NESTED = {"OBJECT", "ARRAY"}
-_SHAPE = "It must hold an array of objects, or one object a line."
+_EXPECTED = "It must hold an array of objects, or one object a line."
 _NUMBER_AFTER_KEY = r"\s*:\s*([-+.0-9eE]+)"
 _KEYS = "CASE WHEN starts_with(json, '{') THEN json_keys(json) END"
-_FAULTS = {
-    "keys IS NULL": f"a record is not an object. {_SHAPE}",
+_BAD_RECORDS = {
+    "keys IS NULL": f"a record is not an object. {_EXPECTED}",
     "len(keys) > list_unique(keys)": "a record has the same key twice.",
 }
 
@@ -67,8 +68,8 @@ class JsonReader(FileReader):
                 "read_json_objects", f"format = '{form}', maximum_object_size = {MAX_RECORD}"
             ),
         )
-        self._records = self._source.reader.call([self._source.path])
-        self.types = self._survey()
+        self._records = self._source.function.call([self._source.path])
+        self.types = self._key_types()
         self.keys = list(self.types)
         self.names = column_names(self.keys)
         if not self._is_array and ".jsonl" not in path.name.lower():
@@ -84,42 +85,42 @@ class JsonReader(FileReader):
             return "newline_delimited" if is_lines else "unstructured"
         # DuckDB accepts an array that was cut off after a comma.
         if not deque(filter(None, map(str.rstrip, self.file.blocks())), 1)[0].endswith("]"):
-            raise self.context.error(self.path, f"its array is not closed at the end. {_SHAPE}")
+            raise self.context.error(self.path, f"its array is not closed at the end. {_EXPECTED}")
         return "array"
 
-    def _survey(self) -> dict[str, set[str]]:
-        """Each key's types in the whole file, since a key may first appear in the last record."""
+    def _key_types(self) -> dict[str, set[str]]:
+        """Return each key's JSON types in the whole file, since a key may first appear late."""
         shapes = f"""SELECT DISTINCT json_type(json, '$.*') AS types, {_KEYS} AS keys
             FROM {self._records}"""
         pairs = "SELECT unnest(keys) AS key, unnest(types) AS type FROM shapes"
         # A key has at most eight types, and past the limit their number is all that matters.
         some_pairs = f"SELECT DISTINCT key, type FROM ({pairs}) LIMIT {8 * MAX_COLUMNS + 1}"
-        [(found, *faults)] = self._run(
+        [(found, *flags)] = self._run(
             f"""WITH shapes AS MATERIALIZED ({shapes})
             SELECT (SELECT list([key, type]) FROM ({some_pairs})),
-                {", ".join(f"bool_or({fault})" for fault in _FAULTS)} FROM shapes"""
+                {", ".join(f"bool_or({condition})" for condition in _BAD_RECORDS)} FROM shapes"""
         )
-        for fault in compress(_FAULTS, faults):
-            self._refuse_record(fault)
+        for condition in compress(_BAD_RECORDS, flags):
+            self._refuse_record(condition)
         types: dict[str, set[str]] = {key: set() for (keys,) in self._first_keys() for key in keys}
         for key, type_name in sorted(found or ()):
             types.setdefault(key, set()).add(type_name)
         self.context.check_width(self.path, len(types))
         return types
 
-    def _refuse_record(self, fault: str) -> NoReturn:
+    def _refuse_record(self, condition: str) -> NoReturn:
         keyed = f"SELECT json, {_KEYS} AS keys FROM {self._records}"
-        [(record,)] = self._run(f"SELECT json FROM ({keyed}) WHERE {fault} LIMIT 1")
+        [(record,)] = self._run(f"SELECT json FROM ({keyed}) WHERE {condition} LIMIT 1")
         lines = enumerate(self.file.lines() if self.is_lines else (), 1)
         line = next((at for at, text in lines if text.strip() == record.strip()), None)
-        raise self.context.error(self.path, _FAULTS[fault], line=line, quoting=record)
+        raise self.context.error(self.path, _BAD_RECORDS[condition], line=line, quoting=record)
 
     def _refuse_wrapper(self) -> None:
-        """A table inside one object, by columns or under a key, would pass for one full row."""
+        """Refuse a table that is wrapped in one object, which would be read as one full row."""
         is_nested = self.types and all(types <= _NESTED for types in self.types.values())
         if is_nested and len(self._first_keys()) == 1:
             problem = (
-                f"it is one object with nothing but lists or objects in it. {_SHAPE} "
+                f"it is one object with nothing but lists or objects in it. {_EXPECTED} "
                 "From pandas, write it with orient='records'."
             )
             raise self.context.error(self.path, problem)
@@ -145,7 +146,7 @@ class JsonReader(FileReader):
         values = f"json_extract_string(json, [{literals(map(_pointer, keys))}])"
         cells = [f"v[{at}]" for at in range(1, len(keys) + 1)]
         typed = ", ".join(
-            _every_digit(cell, key) if "DOUBLE" in self.types[key] else f"nullif({cell}, '')"
+            _exact_number(cell, key) if "DOUBLE" in self.types[key] else f"nullif({cell}, '')"
             for cell, key in zip(cells, keys, strict=True)
         )
         return self._source, f"SELECT {typed} FROM (SELECT json, {values} AS v FROM records)"
@@ -175,7 +176,7 @@ class JsonReader(FileReader):
             return next((at for at, line in lines if any(one in line for one in spellings)), None)
 
     def recover(self, error: duckdb.Error) -> NoReturn:
-        """Name the broken line, which DuckDB's own count of records does not."""
+        """Raise an error that names the broken line, which DuckDB's message does not."""
         if self.is_lines:
             for above, line in enumerate(self.file.lines()):
                 self._check(line.strip() or "{}", above)
@@ -184,7 +185,7 @@ class JsonReader(FileReader):
                 if len(text := stream.read(MAX_RECORD)) < MAX_RECORD:
                     self._check(text, 0)
         if "maximum_object_size" in str(error):
-            problem = f"a record is longer than the limit of {MAX_RECORD:,} bytes. {_SHAPE}"
+            problem = f"a record is longer than the limit of {MAX_RECORD:,} bytes. {_EXPECTED}"
             raise self.context.error(self.path, problem)
         raise self.context.engine_error(self.path, error) from error
 
@@ -192,7 +193,7 @@ class JsonReader(FileReader):
         try:
             json.loads(text, parse_int=str)
         except json.JSONDecodeError as error:
-            problem = f"this is not valid JSON ({error.msg}). {_SHAPE}"
+            problem = f"this is not valid JSON ({error.msg}). {_EXPECTED}"
             raise self.context.error(self.path, problem, line=lines_above + error.lineno) from None
         except RecursionError:
             return
@@ -208,8 +209,8 @@ def _pointer(key: str) -> str:
     return "/" + key.replace("~", "~0").replace("/", "~1")
 
 
-def _every_digit(cell: str, key: str) -> str:
-    """DuckDB rounds a fraction to a double, so its digits are taken from the record's own text."""
+def _exact_number(cell: str, key: str) -> str:
+    """Return SQL for a number's digits as typed, since DuckDB rounds it to a double."""
     names = {json.dumps(key, ensure_ascii=escaped) for escaped in (False, True)}
     spellings = (spelling for name in names for spelling in {name, name.replace("/", r"\/")})
     pattern = "|".join(re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", one) for one in sorted(spellings))

@@ -1,4 +1,4 @@
-"""Parquet files, which DuckDB queries where they lie."""
+"""The Parquet format, whose files DuckDB queries in place."""
 
 from collections.abc import Collection, Iterator
 from itertools import groupby
@@ -9,9 +9,10 @@ import duckdb
 
 from dqcli.io.file_version import file_version
 from dqcli.io.formats.base import FileFormat, Rows, WriteOptions
-from dqcli.io.formats.context import ReadContext, null_if_in, quoted
+from dqcli.io.formats.context import ReadContext
+from dqcli.io.formats.duckdb_sql import null_if_in, paths_sql, quoted
 from dqcli.io.formats.file_table import FileTable
-from dqcli.io.formats.paths import CHANGED, paths_sql
+from dqcli.io.formats.paths import CHANGED
 from dqcli.model.tables import column_names, fold_name
 from dqcli.sql.dialects.duckdb import DuckDB
 
@@ -56,7 +57,7 @@ class ParquetTable(FileTable):
         self.native = {name: types[self._identifiers[name]] for name in self.names}
         context.check_width(paths[0], len(self.names))
         if len(paths) > 1:
-            self._find_lacking(columns, partitions)
+            self._find_missing(columns, partitions)
         self._refuse_long_decimals(nodes)
         self._apply_nulls()
 
@@ -69,7 +70,7 @@ class ParquetTable(FileTable):
         return self._source
 
     def _partition_keys(self) -> set[str]:
-        """The keys of the `key=value` folders that a glob or a folder's name reaches into."""
+        """Return the keys of the `key=value` folders that a glob or a folder reaches into."""
         named = (Path(self._context.table.folder) / self._context.table.name).absolute().parts
         folders = {part for path in self.paths for part in path.parent.parts}.difference(named)
         return {folder.partition("=")[0] for folder in folders if "=" in folder}
@@ -81,7 +82,7 @@ class ParquetTable(FileTable):
         return {file: list(_top_level(tree)) for file, tree in by_file}
 
     def _refuse_long_decimals(self, nodes: dict[str, list[_Node]]) -> None:
-        """DuckDB would round them to floats."""
+        """Mark decimals of over 38 digits unreadable, since DuckDB would round them."""
         for file, own in nodes.items():
             long = {fold_name(name) for name, digits in own if digits > DuckDB.max_digits}
             for name in self.names if long else ():
@@ -92,13 +93,13 @@ class ParquetTable(FileTable):
                     )
                     self.unreadable[name] = Path(file), problem
 
-    def _find_lacking(self, columns: dict[str, list[str]], partitions: set[str]) -> None:
+    def _find_missing(self, columns: dict[str, list[str]], partitions: set[str]) -> None:
         footers = f"SELECT file_name FROM parquet_file_metadata({self._files}) WHERE num_rows > 0"
         for (file,) in self._context.run(footers):
             held = set(map(fold_name, (*columns[file], *partitions)))
             for name in self.names:
                 if fold_name(self.identifier(name)) not in held and fold_name(name) not in held:
-                    self._note_lacking(name, Path(file))
+                    self._note_missing(name, Path(file))
 
     def _apply_nulls(self) -> None:
         words = self._context.options.nulls
@@ -113,7 +114,7 @@ class ParquetTable(FileTable):
 
 
 def _top_level(tree: Iterator[tuple[str, str, int, int]]) -> Iterator[_Node]:
-    """The root's children, from a schema listed depth first."""
+    """Yield the root's children, from a schema listed depth first."""
     next(tree)
     nested = 0
     for _, name, digits, children in tree:
@@ -125,7 +126,7 @@ def _top_level(tree: Iterator[tuple[str, str, int, int]]) -> Iterator[_Node]:
 
 
 def _identify(identifiers: list[str], files: list[list[str]], keys: set[str]) -> dict[str, str]:
-    """DuckDB's identifier for each column. It renames one that differs from another in case."""
+    """Map names to DuckDB's identifiers. It renames a column that differs only in case."""
     first = files[0]
     # It also makes columns of `key=value` folders that lie above the table.
     real = keys.union(*files)

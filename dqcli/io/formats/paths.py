@@ -1,11 +1,9 @@
-"""From a table's name to its files."""
+"""Finds the files that a table's name or glob stands for."""
 
 import glob
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
-from dqcli.io.formats.context import literals
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
 
@@ -13,6 +11,7 @@ CHANGED = "the file changed while it was read. Run again once it is complete."
 
 
 def find_paths(table: Table) -> list[Path]:
+    """Return a table's files. Raise if there are none, or one is not a regular file."""
     if not (paths := matching_paths(table)):
         problem = "No file matches" if "*" in table.name else "There is no file"
         raise MeasureError(f"{problem} '{table.name}' in {Path(table.folder).absolute()}.")
@@ -25,7 +24,7 @@ def find_paths(table: Table) -> list[Path]:
 
 
 def matching_paths(table: Table) -> list[Path]:
-    """The file of that very name, or else those that the name matches as a glob, in order."""
+    """Return the file of that exact name, or else the sorted matches of it as a glob."""
     try:
         return _files_named(table.name, Path(table.folder).absolute())
     except (OSError, ValueError) as error:
@@ -54,10 +53,3 @@ def _matches(pattern: str, folder: Path) -> set[Path]:
 
 def is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
-
-
-def paths_sql(paths: Iterable[Path]) -> str:
-    """A list of paths for DuckDB, which takes each as a glob."""
-    # It wants UTF-8, whatever the locale made of the name.
-    names = (glob.escape(os.fsencode(path).decode(errors="replace")) for path in paths)
-    return f"[{literals(names)}]"

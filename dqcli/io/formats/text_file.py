@@ -1,4 +1,4 @@
-"""A file as a stream of text."""
+"""Opens files as streams of text, in any encoding, gzipped or not."""
 
 import codecs
 import gzip
@@ -25,7 +25,7 @@ _ENCODING_KEY = "Say how it was saved, for example with `file: {encoding: cp1252
 
 
 class TextFile:
-    """A file in the encoding that its byte-order mark or the user states, else UTF-8."""
+    """A text file in the encoding of its byte-order mark, or of the options, or else UTF-8."""
 
     def __init__(self, context: ReadContext, path: Path, longest_line: int = MAX_LINE) -> None:
         self.context = context
@@ -41,7 +41,7 @@ class TextFile:
             self._check_ratio()
 
     def _check_ratio(self) -> None:
-        """By the first megabyte, which costs an ordinary file next to nothing."""
+        """Refuse a gzip bomb. Only the first megabyte is unpacked, which costs little."""
         with self._reading(), self.path.open("rb") as packed, gzip.open(packed) as stream:
             while packed.tell() < _MEGABYTE and stream.read(_BLOCK):
                 if stream.tell() > MAX_GZIP_RATIO * _MEGABYTE:
@@ -63,17 +63,17 @@ class TextFile:
 
     @contextmanager
     def open(self, errors: str = "strict") -> Iterator[TextIO]:
-        """The text after the byte-order mark, with its line ends as they are."""
+        """Open the text after the byte-order mark, with its line ends untranslated."""
         with self._reading(errors), self._bytes() as stream:
             yield io.TextIOWrapper(stream, self.encoding, errors, newline="")
 
     def blocks(self) -> Iterator[str]:
-        """All the text, much quicker than line by line."""
+        """Yield all the text in blocks, which is much quicker than by line."""
         with self._reading(), self._bytes() as stream:
             yield from codecs.iterdecode(iter(lambda: stream.read(_BLOCK), b""), self.encoding)
 
     def verify(self) -> None:
-        """Raise for what DuckDB lets pass.
+        """Raise for damage that DuckDB does not notice.
 
         It checks no gzip checksum, decodes only the cells in use, and drops a very long last line.
         """
@@ -85,7 +85,7 @@ class TextFile:
         self._is_verified = True
 
     def lines(self, errors: str = "strict") -> Iterator[str]:
-        """A line that is too long is refused before it fills the memory."""
+        """Yield the lines, and refuse one that is too long before it fills the memory."""
         longest = self._longest_line
         with self.open(errors) as stream:
             for number, line in enumerate(iter(lambda: stream.readline(longest), ""), 1):
@@ -104,9 +104,9 @@ class TextFile:
         return next((number for number, (one, other) in pairs if one != other), None)
 
     def utf8_copy(self, skip: int = 0) -> Path:
-        """A copy in UTF-8, without the first `skip` lines."""
+        """Write a temporary copy in UTF-8, without the first `skip` lines."""
         above = sum(map(len, islice(self.lines(), skip)))
-        with self.context.scratch_file(self.path) as copy:
+        with self.context.temp_file(self.path) as copy:
             for block in self.blocks():
                 copy.write(block[above:])
                 above = max(0, above - len(block))

@@ -1,4 +1,4 @@
-"""Formats without types: their files are parsed into one table of text, by column name."""
+"""Loads files of a format without types into one DuckDB table of text."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -10,7 +10,8 @@ from pathlib import Path
 
 import duckdb
 
-from dqcli.io.formats.context import ReadContext, null_if_in
+from dqcli.io.formats.context import ReadContext
+from dqcli.io.formats.duckdb_sql import null_if_in
 from dqcli.io.formats.file_reader import FileReader
 from dqcli.io.formats.file_table import FileTable
 from dqcli.io.formats.inference.numbers import DecimalMarkHints, decimal_marks
@@ -19,24 +20,26 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.tables import fold_name
 
 _FILES_AT_ONCE = 128
-_REFUSALS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.NotImplementedException)
+_PARSE_ERRORS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.NotImplementedException)
 
 
 class UntypedTable(FileTable):
-    def __init__(self, context: ReadContext, parts: Sequence[FileReader]) -> None:
-        self.parts = parts
-        self._positions = _match_columns(parts)
+    """One or more files, whose columns are matched by name and loaded when first needed."""
+
+    def __init__(self, context: ReadContext, readers: Sequence[FileReader]) -> None:
+        self.readers = readers
+        self._positions = _match_columns(readers)
         self._tables: dict[str, set[str]] = {}
         self._failure: MeasureError | None = None
-        super().__init__(context, [part.path for part in parts], list(self._positions))
-        self.layouts = {part.path: part.layout for part in parts if part.layout}
-        with_rows = [part for part in parts if part.has_rows()]
+        super().__init__(context, [reader.path for reader in readers], list(self._positions))
+        self.layouts = {reader.path: reader.layout for reader in readers if reader.layout}
+        with_rows = [reader for reader in readers if reader.has_rows()]
         for name, positions in self._positions.items():
-            if lacking := next((part for part in with_rows if part not in positions), None):
-                self._note_lacking(name, lacking.path)
+            if lacking := next((reader for reader in with_rows if reader not in positions), None):
+                self._note_missing(name, lacking.path)
 
     def explain_absence(self, wanted: str) -> str:
-        first = self.parts[0]
+        first = self.readers[0]
         cells = (pair for row in first.sample for pair in enumerate(row[: len(first.names)]))
         for at, cell in cells:
             is_there = fold_name(wanted) in map(fold_name, re.split('[,;|\t"]', cell))
@@ -65,36 +68,39 @@ class UntypedTable(FileTable):
         table = self._context.new_name()
         columns = ", ".join(f"{self.identifier(name)} VARCHAR" for name in names)
         self._context.run(f"CREATE TABLE {table} ({columns or 'nothing BOOLEAN'})")
-        beside = ThreadPoolExecutor(1)
+        verifier = ThreadPoolExecutor(1)
         try:
-            verified = beside.map(methodcaller("verify"), self.parts)
-            for start in range(0, len(self.parts), _FILES_AT_ONCE):
-                self._load(table, self.parts[start : start + _FILES_AT_ONCE], names)
+            verified = verifier.map(methodcaller("verify"), self.readers)
+            for start in range(0, len(self.readers), _FILES_AT_ONCE):
+                self._load(table, self.readers[start : start + _FILES_AT_ONCE], names)
             list(verified)
         finally:
-            beside.shutdown(wait=False, cancel_futures=True)
+            verifier.shutdown(wait=False, cancel_futures=True)
             # A file that is being written also explains a malformed line.
-            for part in self.parts:
-                part.check_unchanged()
+            for reader in self.readers:
+                reader.check_unchanged()
         return table
 
-    def _load(self, table: str, parts: Sequence[FileReader], names: list[str]) -> None:
-        """Neighbours that are read alike share one call, which is several times quicker."""
-        sources, ways = {}, {}
-        for part in parts:
+    def _load(self, table: str, readers: Sequence[FileReader], names: list[str]) -> None:
+        """Insert the files' rows. Adjacent files with one layout share a call, for speed."""
+        sources, calls = {}, {}
+        for reader in readers:
             # Only a file with no rows can lack a column by now, so any of its own will stand in.
-            source, query = part.select([self._positions[name].get(part, 0) for name in names])
-            sources[part], ways[part] = source.path, (source.reader, query, is_gzip(source.path))
-        for (reader, query, _), neighbours in groupby(parts, ways.__getitem__):
-            alike = list(neighbours)
-            records = reader.call([sources[part] for part in alike])
+            source, query = reader.select([self._positions[name].get(reader, 0) for name in names])
+            sources[reader], calls[reader] = (
+                source.path,
+                (source.function, query, is_gzip(source.path)),
+            )
+        for (function, query, _), group in groupby(readers, calls.__getitem__):
+            alike = list(group)
+            records = function.call([sources[reader] for reader in alike])
             try:
                 self._insert(table, f"WITH records AS (FROM {records}) {query}", len(names))
-            except _REFUSALS as error:
+            except _PARSE_ERRORS as error:
                 if len(alike) == 1:
                     alike[0].recover(error)
-                for part in alike:
-                    self._load(table, [part], names)
+                for reader in alike:
+                    self._load(table, [reader], names)
             except duckdb.Error as error:
                 raise self._context.engine_error(alike[0].path, error) from error
 
@@ -103,28 +109,30 @@ class UntypedTable(FileTable):
         self._context.run(f"INSERT INTO {table} SELECT {cells or 'NULL'} FROM ({query})")
 
     @cached_property
-    def _habits(self) -> DecimalMarkHints:
-        cells = (cell for part in self.parts[:10] for row in part.sample for cell in row)
+    def _decimal_hints(self) -> DecimalMarkHints:
+        cells = (cell for reader in self.readers[:10] for row in reader.sample for cell in row)
         semicolons = any(layout.delimiter == ";" for layout in self.layouts.values())
         return DecimalMarkHints(usual="," if semicolons else ".", seen=decimal_marks(cells))
 
     def _declares_text(self, name: str) -> bool:
-        return any(part.declares_text(at) for part, at in self._positions[name].items())
+        return any(reader.declares_text(at) for reader, at in self._positions[name].items())
 
     def _declares_fraction(self, name: str) -> bool:
-        return any(part.declares_fraction(at) for part, at in self._positions[name].items())
+        return any(reader.declares_fraction(at) for reader, at in self._positions[name].items())
 
     def _locate(self, name: str, value: str) -> tuple[Path, int | None]:
-        lines = ((part.path, part.line_of(at, value)) for part, at in self._positions[name].items())
+        lines = (
+            (reader.path, reader.line_of(at, value)) for reader, at in self._positions[name].items()
+        )
         return next((found for found in lines if found[1]), (self.paths[0], None))
 
 
-def _match_columns(parts: Iterable[FileReader]) -> dict[str, dict[FileReader, int]]:
-    """Each column's position in each file that has it, by its name or else ignoring case."""
+def _match_columns(readers: Iterable[FileReader]) -> dict[str, dict[FileReader, int]]:
+    """Return each column's position in each file, matched by name or else ignoring case."""
     positions: dict[str, dict[FileReader, int]] = {}
-    for part in parts:
-        spare = {fold_name(name): name for name in sorted(positions.keys() - set(part.names))}
-        for at, name in enumerate(part.names):
+    for reader in readers:
+        spare = {fold_name(name): name for name in sorted(positions.keys() - set(reader.names))}
+        for at, name in enumerate(reader.names):
             known = name if name in positions else spare.pop(fold_name(name), name)
-            positions.setdefault(known, {})[part] = at
+            positions.setdefault(known, {})[reader] = at
     return positions

@@ -1,1 +1,1 @@
-"""Puts outputs in place atomically."""
+"""Puts output files, tables and views in place: all of them whole, or none."""

@@ -1,4 +1,4 @@
-"""Files that are written beside their places, and then renamed into them together."""
+"""Writes several files as drafts, and renames them into place together."""
 
 import json
 import os
@@ -16,14 +16,14 @@ from dqcli.io.publish.os_calls import folder_for, link, signals_deferred, sync_f
 from dqcli.model.file_access import PUBLIC
 
 
-class _Slot:
-    """A place for a file, and the hidden names that a run uses beside it."""
+class _Output:
+    """An output's path, and the hidden files that a run keeps beside it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         stem = f".dq-{sha256(os.fsencode(path.name)).hexdigest()[:16]}"
         roles = ("lock", "draft", "former", "pending", "journal")
-        self.lock, self.draft, self.former, self.pending, self.journal = (
+        self.lock, self.draft, self.backup, self.pending, self.journal = (
             path.with_name(f"{stem}.{role}") for role in roles
         )
 
@@ -31,43 +31,47 @@ class _Slot:
         return [file_version(self.path), file_version(self.draft)]
 
     def clear(self) -> None:
-        for leftover in (self.journal, self.pending, self.draft, self.former):
+        for leftover in (self.journal, self.pending, self.draft, self.backup):
             leftover.unlink(missing_ok=True)
 
-    def remember_former(self) -> None:
-        """Keep a second name for the old file: a way back, and a rename that frees no blocks."""
+    def back_up(self) -> None:
+        """Hard-link the old file, to allow a rollback and to make the rename quick."""
         if self.path.exists():
-            link(self.path, self.former)
+            link(self.path, self.backup)
 
-    def restore_former(self) -> None:
-        if self.former.exists():
-            self.former.replace(self.path)
+    def restore(self) -> None:
+        if self.backup.exists():
+            self.backup.replace(self.path)
         else:
             self.path.unlink()
 
 
 class Files:
-    """`waiting` is told of each path that another run holds."""
+    """A set of output files. As a context manager, it changes nothing unless it is committed.
+
+    Entering locks each path, and completes or clears what a killed run left. `waiting` is called
+    with each path that another run holds. A path that was not written is left alone.
+    """
 
     def __init__(
         self, paths: Iterable[Path], waiting: Callable[[Path], None] = lambda _: None
     ) -> None:
         # Runs that lock in the same order cannot wait for each other.
-        self._slots = {path: _Slot(path) for path in sorted({path.resolve() for path in paths})}
+        self._outputs = {path: _Output(path) for path in sorted({path.resolve() for path in paths})}
         self._waiting = waiting
         # Who may read what is written from now on.
         self.access = PUBLIC
-        self._written: list[_Slot] = []
+        self._written: list[_Output] = []
         self._guarded: list[Path] = []
         self._held = ExitStack()
 
     def __enter__(self) -> Self:
         with ExitStack() as held:
-            for slot in self._slots.values():
-                self._lock(slot, held)
-            for slot in self._slots.values():
-                with _explained(slot.path):
-                    _complete(slot.journal)
+            for output in self._outputs.values():
+                self._lock(output, held)
+            for output in self._outputs.values():
+                with _as_publish_error(output.path):
+                    _replay_journal(output.journal)
             held.callback(self._clear)
             self._clear()
             self._held = held.pop_all()
@@ -77,29 +81,32 @@ class Files:
         self._held.close()
 
     def add(self, path: Path) -> None:
-        """One more path, whose name depends on what the locked ones hold."""
-        slot = self._slots[path.resolve()] = _Slot(path.resolve())
-        self._lock(slot, self._held)
+        """Lock one more path, whose name depends on what the locked ones hold."""
+        output = self._outputs[path.resolve()] = _Output(path.resolve())
+        self._lock(output, self._held)
         self._held.callback(self._clear)
-        with _explained(path):
-            slot.clear()
+        with _as_publish_error(path):
+            output.clear()
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[BinaryIO]:
         """Open a file's draft, with the old file's permissions as far as `access` allows."""
-        slot = self._slots[path.resolve()]
-        with _explained(slot.path), open_draft(slot.draft, slot.path, self.access) as draft:
+        output = self._outputs[path.resolve()]
+        with (
+            _as_publish_error(output.path),
+            open_draft(output.draft, output.path, self.access) as draft,
+        ):
             yield draft
             draft.flush()
             os.fsync(draft.fileno())
-        self._written.append(slot)
+        self._written.append(output)
 
     def keep(self, source: Path, path: Path) -> None:
-        """Stage a second name for a file, so that it outlives its replacement."""
-        slot = self._slots[path.resolve()]
-        with _explained(slot.path):
-            link(source, slot.draft)
-        self._written.append(slot)
+        """Stage a file under a second name, so that it outlives its replacement."""
+        output = self._outputs[path.resolve()]
+        with _as_publish_error(output.path):
+            link(source, output.draft)
+        self._written.append(output)
 
     def guard(self, path: Path) -> None:
         """Make the commit fail, and change nothing, if a program has this file open for writing."""
@@ -110,49 +117,51 @@ class Files:
 
         A journal lets the next run complete the renames, should this one be killed between them.
         """
-        for slot in self._written:
-            with _explained(slot.path):
-                slot.remember_former()
-        lead = next(iter(self._slots.values())) if self._written else None
+        for output in self._written:
+            with _as_publish_error(output.path):
+                output.back_up()
+        lead = next(iter(self._outputs.values())) if self._written else None
         if lead:
-            with _explained(lead.path):
+            with _as_publish_error(lead.path):
                 _write_journal(lead.pending, self._written)
         with signals_deferred(), ExitStack() as held:
             checks = [held.enter_context(_without_writers(path)) for path in self._guarded]
             first()
             if lead:
-                with _explained(lead.path):
+                with _as_publish_error(lead.path):
                     lead.pending.rename(lead.journal)
                 _rename(self._written, checks)
         self._written = []
         self._clear()
 
     def _clear(self) -> None:
-        for slot in self._slots.values():
+        for output in self._outputs.values():
             with suppress(OSError):
-                slot.clear()
+                output.clear()
 
-    def _lock(self, slot: _Slot, held: ExitStack) -> None:
-        with _explained(slot.path):
-            held.enter_context(folder_for(slot.path))
-            held.enter_context(self._locked(slot))
+    def _lock(self, output: _Output, held: ExitStack) -> None:
+        with _as_publish_error(output.path):
+            held.enter_context(folder_for(output.path))
+            held.enter_context(self._locked(output))
 
     @contextmanager
-    def _locked(self, slot: _Slot) -> Iterator[None]:
+    def _locked(self, output: _Output) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
-        if slot.path.exists() and not slot.path.is_file():
-            raise PublishError(f"Cannot write {slot.path}: it is not a file. Choose another name.")
-        lock = FileLock(slot.lock, thread_local=False)
+        if output.path.exists() and not output.path.is_file():
+            raise PublishError(
+                f"Cannot write {output.path}: it is not a file. Choose another name."
+            )
+        lock = FileLock(output.lock, thread_local=False)
         try:
             lock.acquire(timeout=0)
         except Timeout:
-            self._waiting(slot.path)
+            self._waiting(output.path)
             with suppress(Timeout):
                 lock.acquire(timeout=LOCK_WAIT_SECONDS)
         if not lock.is_locked:
             raise PublishError(
-                f"Another run has been writing {slot.path} for over {LOCK_WAIT_SECONDS // 60} "
+                f"Another run has been writing {output.path} for over {LOCK_WAIT_SECONDS // 60} "
                 "minutes. Let it finish, or stop it."
             )
         try:
@@ -160,12 +169,12 @@ class Files:
         finally:
             # A run that was waiting sees that its lock file is gone, and makes another.
             with suppress(OSError):
-                slot.lock.unlink()
+                output.lock.unlink()
             lock.release()
 
 
-def _write_journal(path: Path, slots: list[_Slot]) -> None:
-    entries = [(str(slot.path), *slot.versions()) for slot in slots]
+def _write_journal(path: Path, outputs: list[_Output]) -> None:
+    entries = [(str(output.path), *output.versions()) for output in outputs]
     with path.open("w", encoding="utf-8") as journal:
         json.dump(entries, journal)
         journal.flush()
@@ -183,40 +192,41 @@ def _without_writers(path: Path) -> Iterator[Callable[[], None]]:
                 "so nothing was written. Run again once it has closed the file."
             )
 
-    with _explained(path), watching_writers(path) as is_written:
+    with _as_publish_error(path), watching_writers(path) as is_written:
         check()
         yield check
 
 
-def _rename(slots: list[_Slot], checks: Iterable[Callable[[], None]]) -> None:
+def _rename(outputs: list[_Output], checks: Iterable[Callable[[], None]]) -> None:
     """Put all the drafts in place, and take them back if a rename or a check then fails."""
     with ExitStack() as undo:
-        for slot in slots:
-            with _explained(slot.path):
-                slot.draft.replace(slot.path)
-            undo.callback(slot.restore_former)
+        for output in outputs:
+            with _as_publish_error(output.path):
+                output.draft.replace(output.path)
+            undo.callback(output.restore)
         for check in checks:
             check()
         undo.pop_all()
-    for folder in {slot.path.parent for slot in slots}:
+    for folder in {output.path.parent for output in outputs}:
         sync_folder(folder)
 
 
-def _complete(journal: Path) -> None:
-    """Do the renames that a killed run left undone, but over no file that is changed or open."""
+def _replay_journal(journal: Path) -> None:
+    """Do the renames that a killed run left undone, except over a changed or open file."""
     try:
         entries = json.loads(journal.read_bytes())
     except (FileNotFoundError, ValueError):
         return  # Nothing is renamed before the journal is whole.
     for path, *versions in entries:
-        slot = _Slot(Path(path))
-        is_same = slot.versions() == [version and tuple(version) for version in versions]
-        if is_same and not (slot.path.exists() and has_writer(slot.path)):
-            slot.draft.replace(slot.path)
+        output = _Output(Path(path))
+        is_same = output.versions() == [version and tuple(version) for version in versions]
+        if is_same and not (output.path.exists() and has_writer(output.path)):
+            output.draft.replace(output.path)
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_publish_error(path: Path) -> Iterator[None]:
+    """Turn an OSError into a PublishError that names the path."""
     try:
         yield
     except OSError as error:

@@ -13,7 +13,7 @@ _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb")
 
 
 def has_writer(path: Path) -> bool:
-    """Whether a program on this machine has the file open for writing."""
+    """Tell whether a program on this machine has the file open for writing."""
     with watching_writers(path) as is_written:
         return is_written()
 

@@ -1,4 +1,4 @@
-"""What publishing files needs of the operating system, as far as each system has it."""
+"""The operating system's calls that publishing needs: links, syncs, folders and signals."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ from dqcli.model.file_access import PUBLIC
 
 
 def link(source: Path, path: Path) -> None:
-    """Give a file a second name, or else copy it, where the file system has no links."""
+    """Hard-link a file, or copy it if the file system has no links."""
     try:
         path.hardlink_to(source)
     except OSError:
@@ -34,7 +34,7 @@ def sync_folder(folder: Path) -> None:
 
 @contextmanager
 def folder_for(path: Path) -> Iterator[None]:
-    """The file's folder, which goes again if it was made for nothing."""
+    """Create a file's folder, and remove it afterwards if it is still empty."""
     made = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -47,7 +47,7 @@ def folder_for(path: Path) -> Iterator[None]:
 
 @contextmanager
 def signals_deferred() -> Iterator[None]:
-    """A request to stop takes effect after the block."""
+    """Delay SIGINT and SIGTERM until the block ends."""
     caught: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     handlers = {

@@ -27,6 +27,9 @@ _BUSY = ("database is locked", "Could not set lock")
 class Target(Session):
     """A source that is open for writing, on a single connection.
 
+    Call `claim`, then `build`, `load` or `define_view`, then `commit`. Leaving the context without
+    a commit changes nothing. Read through it too: another session would lock a database's file.
+
     On a server, each statement commits, so that no lock outlasts it, and one that meets a lock is
     tried again. `in_transaction` joins several. SQLite and DuckDB keep one transaction throughout.
     With `read_only`, only temporary tables are written, and a database's file is not locked.
@@ -47,7 +50,9 @@ class Target(Session):
         super().__init__(name, dialect_of(address), engine, settings, statements)
         self._file = file_of(address)
         self._replace = replace
-        self._patience = settings.timeout.total_seconds() if settings.timeout else LOCK_WAIT_SECONDS
+        self._lock_wait = (
+            settings.timeout.total_seconds() if settings.timeout else LOCK_WAIT_SECONDS
+        )
         self._has_timed_out = False
         # How many blocks are using the open transaction. The last to leave ends it.
         self._users = 0
@@ -101,10 +106,10 @@ class Target(Session):
             except TableBusy as error:
                 if self._users:  # The transaction holds locks, so it must start again as a whole.
                     raise
-                wait = wait or LockWait(0 if self._has_timed_out else self._patience)
+                wait = wait or LockWait(0 if self._has_timed_out else self._lock_wait)
                 if wait.is_over:
                     self._has_timed_out = True
-                    waited = f"It was still so at the timeout of {duration_text(self._patience)}."
+                    waited = f"It was still so at the timeout of {duration_text(self._lock_wait)}."
                     raise PublishError(f"{error} {waited}") from None
             wait.pause()
 
@@ -261,7 +266,7 @@ class Target(Session):
             self.writer.end_transaction(commit=False)
 
     def _connect(self) -> sa.Connection:
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._lock_wait
         while True:
             try:
                 if self._file:

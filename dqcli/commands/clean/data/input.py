@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from dqcli.commands.clean.cell_format import CellFormat
 from dqcli.commands.clean.table import TextColumn, TextTable
-from dqcli.io.formats.inference.date_formats import TIME_LIKE
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources.file import OpenFile
 from dqcli.io.sources.table import OpenTable
@@ -20,6 +19,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import TIME
 from dqcli.model.tables import FileOptions, find_column
+from dqcli.parsing.date_patterns import TIME_LIKE
 from dqcli.parsing.dates import DateFormat
 from dqcli.parsing.numbers import NUMBER_LIKE, PLAIN
 from dqcli.sql.columns import Reading

@@ -55,7 +55,7 @@ def write_revision(revision: Revision, draft: BinaryIO, path: Path, options: Fil
     file = revision.input.file
     if file and can_rewrite(file.paths, path, options):
         rewrite = resolve_name(f"{__package__}.rewrite.{_rewriter(path)}:rewrite")
-        source = file.parts[0] if isinstance(file, UntypedTable) else file.paths[0]
+        source = file.readers[0] if isinstance(file, UntypedTable) else file.paths[0]
         rewrite(source, revision, draft, path)
     else:
         format_of(path.name).write(

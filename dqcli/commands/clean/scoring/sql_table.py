@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from dqcli.commands.clean.table import NULL, TextColumn, TextTable
-from dqcli.io.formats.context import full_match
+from dqcli.io.formats.duckdb_sql import full_match
 from dqcli.io.formats.file_table import FileTable
-from dqcli.io.formats.inference.date_formats import TIME_LIKE
 from dqcli.model.kinds import Kind
-from dqcli.model.notation import TIME
+from dqcli.parsing.date_patterns import ANY_TIME
 from dqcli.sql.columns import Column, ColumnType, Reading, Values
 from dqcli.sql.connect import query_error
 from dqcli.sql.dialects.duckdb import DuckDB
@@ -78,7 +77,7 @@ class _SqlColumn(Column):
         return self._format.is_declared or stored.is_number or stored.is_time
 
     def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
-        is_time: Expr = Templated(partial(full_match, pattern=f"{TIME}|{TIME_LIKE}"), text)
+        is_time: Expr = Templated(partial(full_match, pattern=ANY_TIME), text)
         if self._format.dates.formats:
             is_time |= self._parse(Reading.TIME).value.is_not(None)
         return is_time, Templated(FileTable.number_like, text)

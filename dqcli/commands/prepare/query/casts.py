@@ -8,12 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.commands.prepare.query.cte import FLOAT, INTEGER, TEXT, Cte, SelectItem
-from dqcli.io.formats.inference.date_formats import TIME_LIKE
 from dqcli.model.display import plural, show
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.model.notation import TIME
 from dqcli.model.values import is_day, parse_number, parse_time, text_of, utc
+from dqcli.parsing.date_patterns import ANY_TIME
 from dqcli.parsing.numbers import NUMBER_LIKE
 from dqcli.sql.columns import ColumnType, Field, Reading, Values
 from dqcli.sql.elements import Expr, flag, quoted
@@ -103,7 +102,7 @@ def usual_kind(rows: Cte, column: str) -> Kind:
 
     def in_any_notation(text: Expr) -> tuple[Expr, Expr]:
         is_number = dialect.matches(text, NUMBER_LIKE) & dialect.matches(text, ".*[0-9].*")
-        return dialect.matches(text, f"{TIME}|{TIME_LIKE}"), is_number
+        return dialect.matches(text, ANY_TIME), is_number
 
     if rows.ctes.session.is_local:
         looks = in_any_notation

@@ -1,7 +1,7 @@
-"""CSV and its kin.
+"""Reads a delimited file.
 
-DuckDB parses the file as it is, strictly. Only where it refuses does the `csv` module go through
-the rows, to name the malformed line or else to write a tidy copy for DuckDB.
+DuckDB parses the file strictly. Only if it refuses does the `csv` module go through the rows, to
+name the malformed line or else to write a normalized copy for DuckDB.
 """
 
 import csv
@@ -12,9 +12,10 @@ from pathlib import Path
 
 import duckdb
 
-from dqcli.io.formats.context import ReadContext, literal
+from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.delimited.layout import Layout, find_layout
 from dqcli.io.formats.delimited.writer import write_delimited
+from dqcli.io.formats.duckdb_sql import literal
 from dqcli.io.formats.file_reader import FileReader, ReadFunction, ReadSource
 from dqcli.io.formats.header import Row
 from dqcli.io.formats.text_file import MAX_LINE, TextFile
@@ -32,39 +33,39 @@ class DelimitedReader(FileReader):
         self.names = column_names(self.layout.header)
         self._top = len(self.layout.above) + self.layout.header_lines
         self._source: ReadSource | None = None
-        self._is_tidy = False
-        self._may_skim = True
-        self._skimmed = False
+        self._is_normalized = False
+        self._may_check_few = True
+        self._checked_few = False
 
     def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:
         self._source = self._source or self._first_source()
-        if self._is_tidy:
-            return self._source, cells_at(positions)
+        if self._is_normalized:
+            return self._source, select_columns(positions)
         if len(self.names) == 1:
             lone = f"SELECT CASE WHEN {_has_content([0])} THEN c0 END AS c0 FROM records"
-            return self._source, cells_at(positions, f"({lone})")
-        return self._source, f"{cells_at(positions)} WHERE {self._is_row(positions)}"
+            return self._source, select_columns(positions, f"({lone})")
+        return self._source, f"{select_columns(positions)} WHERE {self._is_row(positions)}"
 
     def verify(self) -> None:
         self.file.verify()
 
     def recover(self, error: duckdb.Error) -> None:
-        if self._skimmed:
-            self._may_skim = False
-        elif self._is_tidy:
+        if self._checked_few:
+            self._may_check_few = False
+        elif self._is_normalized:
             raise self.context.engine_error(self.path, error)
         else:
-            self._source = self._tidy_source()
+            self._source = self._normalized_source()
 
     def _is_row(self, positions: Sequence[int]) -> str:
-        """SQL that leaves out empty rows.
+        """Return a condition that leaves out empty rows.
 
-        Looking at every cell costs half as much again as parsing a few. So the first try skims:
-        it looks at the wanted cells and the first, and gives up where all of those are blank.
+        Checking every cell costs half as much again as parsing a few. So the first try checks only
+        the wanted cells and the first, and fails if all of those are blank.
         """
         few = sorted({0, *positions})
-        self._skimmed = self._may_skim and 2 * len(few) <= len(self.names)
-        if not self._skimmed:
+        self._checked_few = self._may_check_few and 2 * len(few) <= len(self.names)
+        if not self._checked_few:
             return _has_content(range(len(self.names)))
         return f"CASE WHEN {_has_content(few)} THEN true ELSE error('maybe an empty row') END"
 
@@ -77,16 +78,16 @@ class DelimitedReader(FileReader):
     def _first_source(self) -> ReadSource:
         layout, width = self.layout, len(self.names)
         if layout.spaced or (width == 1 and self._may_miscount_blanks()):
-            return self._tidy_source()
+            return self._normalized_source()
         # DuckDB takes the first line end for the file's, and counts the lines to skip in its own
-        # way. It loses rows in silence when either is off, so it never sees an unusual top.
+        # way. It silently loses rows when either is off, so it gets a copy without titles.
         as_it_is = self.file.is_utf8 and self._top == 1
         path = self.path if as_it_is else self.file.utf8_copy(skip=self._top)
         options = f"header = {as_it_is}, buffer_size = {_buffer_size(self.context, path)}"
-        return ReadSource(path, _reader(width, layout.delimiter, options))
+        return ReadSource(path, _read_csv(width, layout.delimiter, options))
 
     def _may_miscount_blanks(self) -> bool:
-        """Whether blank lines trail, or line ends differ: DuckDB makes NULL rows of both."""
+        """Tell whether blank lines trail or line ends differ. DuckDB makes NULL rows of both."""
         end, foreign = "", set("\r\n").difference(self.layout.line_end)
         for text in self.file.blocks():
             if any(mark in text for mark in foreign):
@@ -94,12 +95,12 @@ class DelimitedReader(FileReader):
             end = (end + text[-80:])[-80:]
         return not end.splitlines()[-1].strip()
 
-    def _tidy_source(self) -> ReadSource:
-        self._is_tidy = True
-        return stage(self.context, self.path, map(itemgetter(1), self._rows()), len(self.names))
+    def _normalized_source(self) -> ReadSource:
+        self._is_normalized = True
+        return temp_csv(self.context, self.path, map(itemgetter(1), self._rows()), len(self.names))
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
-        """Each row with its first line. In a lone column, a blank line above a value is a row."""
+        """Yield each row with its line. With one column, a blank line above a value is a row."""
         width, blanks = len(self.names), 0
         for line, row in self._records():
             is_blank = not "".join(row).strip()
@@ -107,7 +108,7 @@ class DelimitedReader(FileReader):
                 blanks += width == 1
                 continue
             if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
-                raise self._ragged(line, row)
+                raise self._wrong_width(line, row)
             if blanks:
                 yield from repeat((line, [""]), blanks)
                 blanks = 0
@@ -130,7 +131,7 @@ class DelimitedReader(FileReader):
             )
             raise self.context.error(self.path, problem, line=line) from None
 
-    def _ragged(self, line: int, row: Row) -> MeasureError:
+    def _wrong_width(self, line: int, row: Row) -> MeasureError:
         delimiter = self.layout.delimiter
         problem = (
             f"the header (line {len(self.layout.above) + 1}) has {len(self.names)} cells, but this "
@@ -149,12 +150,12 @@ def _has_content(positions: Iterable[int]) -> str:
     )
 
 
-def cells_at(positions: Sequence[int], source: str = "records") -> str:
+def select_columns(positions: Sequence[int], source: str = "records") -> str:
     return f"SELECT {', '.join(f'c{at}' for at in positions) or 'NULL'} FROM {source}"
 
 
-def _reader(width: int, delimiter: str, options: str) -> ReadFunction:
-    """It gives text columns `c0`, `c1`, ... and guesses nothing."""
+def _read_csv(width: int, delimiter: str, options: str) -> ReadFunction:
+    """Return a call of `read_csv` that guesses nothing, for text columns `c0`, `c1`, ..."""
     columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
     return ReadFunction(
         "read_csv",
@@ -165,7 +166,7 @@ def _reader(width: int, delimiter: str, options: str) -> ReadFunction:
 
 
 def _buffer_size(context: ReadContext, path: Path) -> int:
-    """A thread that parses less than a row group at a time has its rows copied once more."""
+    """Choose a buffer large enough for a row group, below which DuckDB copies rows twice."""
     usual = 16 * MAX_LINE
     if (size := path.stat().st_size) < 4 * usual:
         return usual
@@ -175,10 +176,10 @@ def _buffer_size(context: ReadContext, path: Path) -> int:
     return int(max(usual, min(4 * usual, size // 2 // threads, memory // 8 // threads)))
 
 
-def stage(context: ReadContext, origin: Path, rows: Iterable[Row], width: int) -> ReadSource:
-    """Write the rows to a scratch file."""
-    with context.scratch_file(origin) as copy:
+def temp_csv(context: ReadContext, origin: Path, rows: Iterable[Row], width: int) -> ReadSource:
+    """Write rows to a temporary CSV file for DuckDB to read."""
+    with context.temp_file(origin) as copy:
         # The header shows DuckDB the line end before a cell's own line break can mislead it.
         write_delimited(copy, chain([["c"] * width], rows))
     # Threads cannot always find where a row starts among cells that have line breaks.
-    return ReadSource(Path(copy.name), _reader(width, ",", "header = true, parallel = false"))
+    return ReadSource(Path(copy.name), _read_csv(width, ",", "header = true, parallel = false"))

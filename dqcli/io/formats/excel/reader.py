@@ -1,4 +1,4 @@
-"""A sheet of an xlsx workbook, with each cell written as a person sees it."""
+"""Reads a sheet of an xlsx workbook, with each cell as the text that a spreadsheet shows."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,10 +13,10 @@ import duckdb
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dqcli.io.formats.context import ReadContext
-from dqcli.io.formats.delimited.reader import cells_at, stage
+from dqcli.io.formats.delimited.reader import select_columns, temp_csv
 from dqcli.io.formats.excel.sheet_xml import check_unpacked_size, error_cells, sheet_xml
 from dqcli.io.formats.file_reader import FileReader, ReadSource
-from dqcli.io.formats.header import Row, filled, find_header
+from dqcli.io.formats.header import Row, count_filled, find_header
 from dqcli.model.errors import suggestion
 from dqcli.model.tables import column_names, fold_name
 
@@ -33,12 +33,12 @@ class SheetReader(FileReader):
         top = self._header_row(rows)
         table = rows[top:]
         self.used = [at for at in range(len(rows[top])) if _has_content(row[at] for row in table)]
-        self.names = column_names([_as_seen(rows[top][at]) for at in self.used])
+        self.names = column_names([_displayed(rows[top][at]) for at in self.used])
         while len(rows) > top + 1 and not _has_content(rows[-1]):
             rows.pop()
         body = enumerate(rows[top + 1 :], top + 2)
         self._rows = {line: row for line, row in body if len(self.used) == 1 or _has_content(row)}
-        self.sample = list(islice(self._seen(range(len(self.used))), _SAMPLE_ROWS))
+        self.sample = list(islice(self._texts(range(len(self.used))), _SAMPLE_ROWS))
 
     def _load(self) -> list[Values]:
         try:
@@ -80,17 +80,17 @@ class SheetReader(FileReader):
         if top is None:
             problem = f"the sheet is empty. {_SHEET_KEY}"
             raise self.context.error(self.path, problem)
-        first = [list(map(_as_seen, row)) for row in rows[top : top + _SAMPLE_ROWS]]
+        first = [list(map(_displayed, row)) for row in rows[top : top + _SAMPLE_ROWS]]
         return top if skip is not None else top + (find_header(first) or 0)
 
-    def _seen(self, positions: Iterable[int]) -> Iterator[Row]:
-        """Only these columns are turned into text, which is most of the work."""
+    def _texts(self, positions: Iterable[int]) -> Iterator[Row]:
+        """Yield the rows as text. Converting is most of the work, so only these columns are."""
         columns = [self.used[position] for position in positions]
-        return ([_as_seen(row[at]) for at in columns] for row in self._rows.values())
+        return ([_displayed(row[at]) for at in columns] for row in self._rows.values())
 
     def rows_by_line(self) -> dict[int, Row]:
-        """The table's rows, by their numbers in the sheet."""
-        return dict(zip(self._rows, self._seen(range(len(self.used))), strict=True))
+        """Return the table's rows by their numbers in the sheet."""
+        return dict(zip(self._rows, self._texts(range(len(self.used))), strict=True))
 
     def has_rows(self) -> bool:
         return bool(self._rows)
@@ -100,17 +100,19 @@ class SheetReader(FileReader):
         return any(type(value) is float and not value.is_integer() for value in values)
 
     def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:
-        source = stage(self.context, self.path, self._seen(positions or [0]), len(positions) or 1)
-        return source, cells_at(range(len(positions)))
+        source = temp_csv(
+            self.context, self.path, self._texts(positions or [0]), len(positions) or 1
+        )
+        return source, select_columns(range(len(positions)))
 
     def verify(self) -> None:
-        """The sheet has been read in full."""
+        """Do nothing, since the whole sheet has been read."""
 
     def recover(self, error: duckdb.Error) -> NoReturn:
         raise self.context.engine_error(self.path, error) from error
 
     def line_of(self, position: int, value: str) -> int | None:
-        rows = zip(self._rows, self._seen([position]), strict=True)
+        rows = zip(self._rows, self._texts([position]), strict=True)
         return next((line for line, row in rows if row == [value]), None)
 
 
@@ -119,10 +121,11 @@ def _has_content(values: Iterable[Any]) -> bool:
 
 
 def _is_note(rows: Sequence[Values]) -> bool:
-    return all(filled(list(map(_as_seen, row))) < 2 for row in rows)
+    """Tell whether a sheet has no row of two cells, as a cover page may."""
+    return all(count_filled(list(map(_displayed, row))) < 2 for row in rows)
 
 
-def _as_seen(value: object) -> str:
+def _displayed(value: object) -> str:
     if type(value) is not float:
         return str(value).lower() if type(value) is bool else str(value)
     if value.is_integer() and abs(value) < 2**53:

@@ -1,4 +1,4 @@
-"""What calamine does not tell about a sheet: its size before loading, and its error cells."""
+"""Reads from a sheet's XML what calamine does not tell: its size, and its error cells."""
 
 import re
 from itertools import islice
@@ -24,7 +24,7 @@ def check_unpacked_size(context: ReadContext, path: Path) -> None:
 
 
 def sheet_xml(context: ReadContext, path: Path, name: str) -> bytes:
-    """Unless calamine would need more room for the sheet than the limits allow."""
+    """Return a sheet's XML. Raise if calamine would need more memory than the limits allow."""
     with ZipFile(path) as archive:
         xml = archive.read(sheet_member(archive, name))
         lists = (one for one in archive.namelist() if one.lower().endswith("sharedstrings.xml"))
@@ -37,7 +37,7 @@ def sheet_xml(context: ReadContext, path: Path, name: str) -> bytes:
 
 
 def sheet_member(archive: ZipFile, name: str) -> str:
-    """The name of the sheet's XML in the archive."""
+    """Return the name of the sheet's XML in the archive."""
     try:
         sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
@@ -50,7 +50,7 @@ def sheet_member(archive: ZipFile, name: str) -> str:
 
 
 def _spans_too_much(xml: bytes) -> bool:
-    """Calamine makes room for every cell before the furthest one."""
+    """Tell whether the furthest cell is too far. Calamine allocates every cell before it."""
     columns = set(re.findall(rb' r="([A-Z]+)[0-9]+"[^>/]*>', xml))
     most_rows = MAX_CELLS // max(map(column_number, columns), default=1)
     far_rows = re.findall(rb' r="[A-Z]+([0-9]{%d,})"[^>/]*>' % len(str(most_rows)), xml)
@@ -58,7 +58,7 @@ def _spans_too_much(xml: bytes) -> bool:
 
 
 def _repeats_too_much(xml: bytes, strings: bytes) -> bool:
-    """The file holds each text once, but calamine copies it into every cell that has it."""
+    """Tell whether shared strings expand too much. Calamine copies one into each cell."""
     sizes = list(map(len, re.split(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>", strings)))
     if max(sizes) * xml.count(b't="s"') <= MAX_UNPACKED_BYTES:
         return False
@@ -67,7 +67,7 @@ def _repeats_too_much(xml: bytes, strings: bytes) -> bool:
 
 
 def error_cells(xml: bytes) -> dict[tuple[int, int], str]:
-    """Cells such as `#DIV/0!` by row and column from 0. Calamine gives them as empty."""
+    """Return cells such as `#DIV/0!`, which calamine leaves empty, by row and column from 0."""
     cells = _ERROR_CELL.findall(xml) if b't="e"' in xml else []
     return {
         (int(place[2]) - 1, column_number(place[1]) - 1): text.decode(errors="replace")

@@ -1,4 +1,4 @@
-"""Rows as a new xlsx file, in which text stays text and no number loses a digit."""
+"""Writes a new xlsx file, in which text stays text and no number loses a digit."""
 
 import io
 from datetime import date, datetime
@@ -29,7 +29,7 @@ def write_workbook(rows: Rows, draft: BinaryIO, options: WriteOptions) -> None:
         datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
     }
 
-    def is_refused(line: int, at: int, cell: Any) -> Any:
+    def write_cell(line: int, at: int, cell: Any) -> Any:
         if isinstance(cell, bool):
             return page.write_boolean(line, at, cell)
         if is_number(cell) and _fits(cell):
@@ -40,7 +40,8 @@ def write_workbook(rows: Rows, draft: BinaryIO, options: WriteOptions) -> None:
 
     values = (map(_value, row, rows.kinds) for row in rows)
     for line, row in enumerate(chain([rows.names], values)):
-        if any(is_refused(line, at, cell) for at, cell in enumerate(row) if cell is not None):
+        # XlsxWriter returns a code other than 0 for a cell that does not fit.
+        if any(write_cell(line, at, cell) for at, cell in enumerate(row) if cell is not None):
             raise MeasureError(
                 f"Row {line:,} does not fit in {options.path.name}: a sheet holds 1,048,576 "
                 "rows, and a cell 32,767 characters. Write it as CSV or Parquet."

@@ -1,11 +1,12 @@
-"""Questions about every cell of a text column."""
+"""Cached queries over all the cells of a text column."""
 
 import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from dqcli.io.formats.context import ReadContext, full_match, quoted
+from dqcli.io.formats.context import ReadContext
+from dqcli.io.formats.duckdb_sql import full_match, quoted
 
 
 class AmbiguousValue(Exception):
@@ -19,13 +20,13 @@ class AmbiguousValue(Exception):
 
 
 class ColumnCells:
-    """A column's values, NULLs aside. The SQL that its methods take calls each one `cell`."""
+    """A column's cells that are not NULL. The SQL that its methods take calls each `cell`."""
 
     def __init__(self, context: ReadContext, source: str, count: str = "count(*)") -> None:
         self.source = source
         self._context = context
         self._count = count
-        self._answers: dict[str, list[Any]] = {}
+        self._results: dict[str, list[Any]] = {}
 
     @classmethod
     def of(cls, context: ReadContext, table: str, identifier: str) -> "ColumnCells":
@@ -33,43 +34,43 @@ class ColumnCells:
         return cls(context, f"(SELECT {column} AS cell FROM {table} WHERE {column} IS NOT NULL)")
 
     @cached_property
-    def folded(self) -> "ColumnCells":
-        """The same cells with each value held once, which pays where values are few."""
+    def distinct(self) -> "ColumnCells":
+        """The same cells with each value held once, which is quicker where values are few."""
         table = self._context.new_name()
         values = f"SELECT cell, count(*) AS n FROM {self.source} GROUP BY cell ORDER BY cell"
         self._context.run(f"CREATE TABLE {table} AS {values}")
         return ColumnCells(self._context, table, "sum(n)")
 
-    def leading(self) -> "ColumnCells":
+    def only_first(self) -> "ColumnCells":
         return ColumnCells(self._context, f"(FROM {self.source} LIMIT 1)")
 
-    def ask(self, sql: str) -> list[Any]:
-        """The cells never change, so no query is run twice."""
-        if sql not in self._answers:
-            self._answers[sql] = self._context.run(sql)
-        return self._answers[sql]
+    def query(self, sql: str) -> list[Any]:
+        """Run a query once, since the cells never change."""
+        if sql not in self._results:
+            self._results[sql] = self._context.run(sql)
+        return self._results[sql]
 
-    def start_like(self, pattern: str) -> bool:
-        """A hint of what the cells are, from the first. Python's patterns get only short text."""
+    def first_matches(self, pattern: str) -> bool:
+        """Tell whether the first cell matches. It is cut short, to bound Python's backtracking."""
         return bool(re.fullmatch(pattern, (self.first() or "")[:100]))
 
     def first(self, condition: str = "true") -> str | None:
-        rows = self.ask(f"SELECT cell FROM {self.source} WHERE {condition} LIMIT 1")
+        rows = self.query(f"SELECT cell FROM {self.source} WHERE {condition} LIMIT 1")
         return rows[0][0] if rows else None
 
     def all(self, condition: str) -> bool:
         return self.first(f"({condition}) IS NOT TRUE") is None
 
     def count_by(self, expression: str) -> dict[Any, int]:
-        """The number of cells for each value of the expression."""
-        return dict(self.ask(f"SELECT {expression}, {self._count} FROM {self.source} GROUP BY 1"))
+        """Count the cells for each value of an expression."""
+        return dict(self.query(f"SELECT {expression}, {self._count} FROM {self.source} GROUP BY 1"))
 
-    def sort(self, conditions: Iterable[str]) -> dict[int | None, int]:
-        """The number of cells by the index of the first condition that they meet, or by None."""
+    def count_by_condition(self, conditions: Iterable[str]) -> dict[int | None, int]:
+        """Count the cells by the index of the first condition that they meet, or by None."""
         cases = (f"WHEN {condition} THEN {at}" for at, condition in enumerate(conditions))
         return self.count_by(f"CASE {' '.join(cases)} END")
 
-    def tally(self, patterns: Iterable[str]) -> dict[int, int]:
-        """In order, the number of cells by the index of the first pattern that they match."""
-        found = self.sort(full_match("cell", pattern) for pattern in patterns)
+    def count_by_pattern(self, patterns: Iterable[str]) -> dict[int, int]:
+        """Count the cells by the index of the first pattern that they match, in order."""
+        found = self.count_by_condition(full_match("cell", pattern) for pattern in patterns)
         return dict(sorted((at, rows) for at, rows in found.items() if at is not None))

@@ -1,22 +1,20 @@
-"""From the text of a column's dates and times to their values in UTC."""
+"""Builds the SQL that parses a text column's dates and times, in UTC."""
 
 import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from dqcli.io.formats.context import full_match, literal
+from dqcli.io.formats.duckdb_sql import full_match, literal
 from dqcli.io.formats.inference.column_cells import ColumnCells
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import DATE
-from dqcli.parsing.dates import FIRST_YEAR, REAL_TIME
+from dqcli.parsing.dates import FIRST_YEAR, REAL_CLOCK, REAL_TIME
 
 Formats = tuple[str, ...]
 
-_TIME = f"{DATE}[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
-
 
 class TimeParser(NamedTuple):
-    """One way to write a moment. `value` is from SQL for the cell to SQL for its time."""
+    """Parses one format of date or time. `value` wraps SQL for a cell in SQL for its time."""
 
     pattern: str
     value: Callable[[str], str]
@@ -37,10 +35,10 @@ def _loosely_zoned(cell: str) -> str:
     return _zoned(rf"regexp_replace(replace(trim({cell}), 'UTC', 'Z'), ' ([Z+-])', '\1')")
 
 
-_QUICK_ISO = (
+_COMMON_ISO = (
     TimeParser(DATE, "try_cast({} AS DATE)".format, has_clock=False),
-    TimeParser(f"{_TIME}Z?", "try_cast({} AS TIMESTAMP)".format, has_clock=True),
-    TimeParser(f"{_TIME}[+-](0[0-9]|1[0-4])(:[0-5][0-9])?", _zoned, has_clock=True),
+    TimeParser(f"{DATE}{REAL_CLOCK}Z?", "try_cast({} AS TIMESTAMP)".format, has_clock=True),
+    TimeParser(f"{DATE}{REAL_CLOCK}[+-](0[0-9]|1[0-4])(:[0-5][0-9])?", _zoned, has_clock=True),
 )
 _ANY_ISO = (
     TimeParser(f" *{DATE} *", "try_cast(trim({}) AS DATE)".format, has_clock=False),
@@ -48,8 +46,8 @@ _ANY_ISO = (
 )
 
 
-def _spelled(form: str) -> TimeParser:
-    # Any format takes the word `epoch`.
+def _strptime_parser(form: str) -> TimeParser:
+    # The pattern demands a digit, because DuckDB reads the word `epoch` in any format.
     return TimeParser(
         ".*[0-9].*",
         lambda cell: f"try_strptime({cell}, {literal(form)})::TIMESTAMP",
@@ -59,36 +57,38 @@ def _spelled(form: str) -> TimeParser:
 
 
 def strptime_sql(formats: Formats, cell: str) -> str:
-    """SQL for the cell's time where one of the `strptime` formats reads it, else NULL."""
-    return _first_fitting(map(_spelled, formats), cell)
+    """Return SQL for the cell's time if one of the `strptime` formats reads it, else NULL."""
+    return _first_fitting(map(_strptime_parser, formats), cell)
 
 
-def _first_fitting(forms: Iterable[TimeParser], cell: str) -> str:
-    cases = " ".join(f"WHEN {form.fits(cell)} THEN {form.value(cell)}" for form in forms)
+def _first_fitting(parsers: Iterable[TimeParser], cell: str) -> str:
+    cases = " ".join(f"WHEN {parser.fits(cell)} THEN {parser.value(cell)}" for parser in parsers)
     return f"CASE {cases} END" if cases else "NULL"
 
 
 class TimeProfile(NamedTuple):
-    """The forms that a column's cells have, and whether every cell has one."""
+    """The parsers that a column's cells need, and whether every cell has one."""
 
-    forms: list[TimeParser]
+    parsers: list[TimeParser]
     are_all: bool
 
     @property
     def kind(self) -> Kind:
-        return Kind.TIMESTAMP if any(form.has_clock for form in self.forms) else Kind.DATE
+        return Kind.TIMESTAMP if any(parser.has_clock for parser in self.parsers) else Kind.DATE
 
     def value(self, cell: str) -> str:
-        """SQL for the cell as a value of that kind, or NULL."""
-        is_uniform = self.are_all and len(self.forms) == 1
-        time = self.forms[0].value(cell) if is_uniform else _first_fitting(self.forms, cell)
+        """Return SQL for the cell as a date or timestamp, or NULL."""
+        is_uniform = self.are_all and len(self.parsers) == 1
+        time = self.parsers[0].value(cell) if is_uniform else _first_fitting(self.parsers, cell)
         return f"CAST({time} AS {self.kind.name})"
 
 
 def profile_times(cells: ColumnCells, formats: Formats) -> TimeProfile:
-    """ISO 8601 is read beside the formats."""
-    # Most cells are like the first, and each form that is tried in vain costs a pattern.
-    quick = sorted(_QUICK_ISO, key=lambda form: not cells.start_like(form.pattern))
-    forms = [*map(_spelled, formats), *quick, *_ANY_ISO]
-    found = cells.sort(form.fits("cell") for form in forms)
-    return TimeProfile([form for at, form in enumerate(forms) if at in found], None not in found)
+    """Find which parsers a column needs, among these formats and ISO 8601."""
+    # Most cells are like the first, and each parser that is tried in vain costs a pattern.
+    quick = sorted(_COMMON_ISO, key=lambda parser: not cells.first_matches(parser.pattern))
+    parsers = [*map(_strptime_parser, formats), *quick, *_ANY_ISO]
+    found = cells.count_by_condition(parser.fits("cell") for parser in parsers)
+    return TimeProfile(
+        [parser for at, parser in enumerate(parsers) if at in found], None not in found
+    )

@@ -1,4 +1,4 @@
-"""Detects the number format of a column of text, and reads that format in DuckDB's SQL."""
+"""Infers the number format of a text column, and parses that format in DuckDB's SQL."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import filterfalse
 from typing import NamedTuple
 
-from dqcli.io.formats.context import full_match, literal
+from dqcli.io.formats.duckdb_sql import full_match, literal
 from dqcli.io.formats.inference.column_cells import AmbiguousValue, ColumnCells
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import FileOptions
@@ -16,70 +16,72 @@ _LEAD = "[+-]?[1-9][0-9]{0,2}"
 _OTHER_MARK = {".": ",", ",": "."}
 
 
-def is_number_sql(notation: NumberFormat, cell: str) -> str:
-    return full_match(cell, f" *({notation.pattern()}) *")
+def is_number_sql(format: NumberFormat, cell: str) -> str:
+    return full_match(cell, f" *({format.pattern()}) *")
 
 
-def digits_sql(notation: NumberFormat, cell: str) -> str:
+def digits_sql(format: NumberFormat, cell: str) -> str:
     """Return SQL that converts a cell which is a number to the plain format."""
-    for mark in notation.separators:
+    for mark in format.separators:
         cell = f"replace({cell}, {literal(mark)}, '')"
-    return cell if notation.decimal == "." else f"replace({cell}, ',', '.')"
+    return cell if format.decimal == "." else f"replace({cell}, ',', '.')"
 
 
-def plain_sql(notation: NumberFormat, cell: str) -> str:
+def plain_sql(format: NumberFormat, cell: str) -> str:
     """Return SQL that converts any cell to the plain format, if it is a number."""
-    if notation == PLAIN:
+    if format == PLAIN:
         return cell
     # Among decimal commas `1.5` is no number, so it must not come out looking like one.
-    other = cell if notation.decimal == "." else f"replace({cell}, '.', '\u2024')"
-    fits, digits = is_number_sql(notation, cell), digits_sql(notation, cell)
+    other = cell if format.decimal == "." else f"replace({cell}, '.', '\u2024')"
+    fits, digits = is_number_sql(format, cell), digits_sql(format, cell)
     return f"CASE WHEN {fits} THEN {digits} ELSE {other} END"
 
 
 class NumberProfile(NamedTuple):
-    """What a column holds, when it is read in one notation."""
+    """The sizes and styles of a column's numbers, when it is read in one format."""
 
     are_all: bool
     whole: int
     """The most characters before the decimal mark."""
     scale: int
-    has_other_notations: bool = False
+    has_other_formats: bool = False
     has_exponent: bool = False
     is_padded: bool = False
     """Whether a number has leading zeros, or starts like a phone number."""
 
 
-def profile_numbers(cells: ColumnCells, notation: NumberFormat) -> NumberProfile:
-    """Most numbers are bare, and meet just one pattern. A second pass is for any other cells."""
-    is_bare = full_match("cell", f"-?(0|[1-9][0-9]*)([{notation.decimal}][0-9]+)?")
-    odd, whole, scale = _sized(cells, "true", f"if({is_bare}, cell, NULL)", notation.decimal)
+def profile_numbers(cells: ColumnCells, format: NumberFormat) -> NumberProfile:
+    """Profile a column. Most numbers are plain digits, so only the others get a second pass."""
+    is_bare = full_match("cell", f"-?(0|[1-9][0-9]*)([{format.decimal}][0-9]+)?")
+    odd, whole, scale = _digit_counts(cells, "true", f"if({is_bare}, cell, NULL)", format.decimal)
     if not odd:
         return NumberProfile(True, whole, scale)
-    strays, odd_whole, odd_scale, *signs = _sized(
+    invalid, odd_whole, odd_scale, *signs = _digit_counts(
         cells,
         f"NOT {is_bare}",
-        f"if({is_number_sql(notation, 'cell')}, trim({digits_sql(notation, 'cell')}), NULL)",
+        f"if({is_number_sql(format, 'cell')}, trim({digits_sql(format, 'cell')}), NULL)",
         ".",
         f"digits IS NULL AND {full_match('cell', NUMBER_LIKE)}",
         "contains(lower(digits), 'e')",
         "regexp_matches(digits, '^[+-]?0[0-9]|^[+][0-9]{7,}$')",
     )
     return NumberProfile(
-        not strays, max(whole, odd_whole), max(scale, odd_scale), *map(bool, signs)
+        not invalid, max(whole, odd_whole), max(scale, odd_scale), *map(bool, signs)
     )
 
 
-def _sized(cells: ColumnCells, where: str, digits: str, mark: str, *conditions: str) -> list[int]:
-    """The cells with no `digits`; the most before and after the mark; which conditions occur."""
-    [found] = cells.ask(
+def _digit_counts(
+    cells: ColumnCells, where: str, digits: str, mark: str, *conditions: str
+) -> list[int]:
+    """Return the count of invalid cells, the most digits each side of the mark, and flags."""
+    [found] = cells.query(
         f"""SELECT count(*) - count(digits), max(if(point > 0, point - 1, strlen(digits))),
             max(if(point > 0, strlen(digits) - point, 0))
             {"".join(f", bool_or({condition})" for condition in conditions)}
         FROM (SELECT *, strpos(digits, '{mark}') AS point
             FROM (SELECT cell, {digits} AS digits FROM {cells.source} WHERE {where}))"""
     )
-    return [int(figure or 0) for figure in found]
+    return [int(count or 0) for count in found]
 
 
 class DecimalMarkHints(NamedTuple):
@@ -88,47 +90,48 @@ class DecimalMarkHints(NamedTuple):
     usual: str = "."
     seen: frozenset[str] = frozenset()
 
-    def settle(self, mark: str) -> str | None:
-        """The decimal mark of a column whose only hint is like `1.234` or `1,234`."""
+    def resolve(self, mark: str) -> str | None:
+        """Return the decimal mark of a column whose only evidence is like `1.234` or `1,234`."""
         if self.seen == {self.usual} or self.seen == {mark}:
             return min(self.seen)
         return "." if mark == self.usual == "." and self.seen != {","} else None
 
 
-class _Shape(NamedTuple):
-    """A form of cell and what it proves. A cell has the first shape that it matches."""
+class _Evidence(NamedTuple):
+    """A pattern of cell, and the marks that it proves. A cell counts for its first match."""
 
     pattern: str
     decimal: str | None = None
     thousands: str | None = None
-    doubtful: str | None = None
+    ambiguous: str | None = None
 
 
-def _shapes() -> list[_Shape]:
-    shapes = [_Shape("[+-]?[0-9]+([eE][+-]?[0-9]+)?")]
-    shapes += [_Shape(f"{_LEAD}[{mark}][0-9]{{3}}", doubtful=mark) for mark in ".,"]
-    shapes += [_Shape(NumberFormat(mark).pattern(), mark) for mark in ".,"]
-    shapes += [_Shape(f"{_LEAD}([{mark}][0-9]{{3}})+", None, mark) for mark in GROUPERS]
+def _kinds_of_evidence() -> list[_Evidence]:
+    shapes = [_Evidence("[+-]?[0-9]+([eE][+-]?[0-9]+)?")]
+    shapes += [_Evidence(f"{_LEAD}[{mark}][0-9]{{3}}", ambiguous=mark) for mark in ".,"]
+    shapes += [_Evidence(NumberFormat(mark).pattern(), mark) for mark in ".,"]
+    shapes += [_Evidence(f"{_LEAD}([{mark}][0-9]{{3}})+", None, mark) for mark in GROUPERS]
     return shapes + [
-        _Shape(NumberFormat(decimal, thousands).pattern(exact=True), decimal, thousands)
+        _Evidence(NumberFormat(decimal, thousands).pattern(exact=True), decimal, thousands)
         for decimal, other in _OTHER_MARK.items()
         for thousands in other + GROUPERS
     ]
 
 
-_SHAPES = _shapes()
+_EVIDENCE = _kinds_of_evidence()
 
 
 def decimal_marks(cells: Iterable[str]) -> frozenset[str]:
-    """The marks that some of the cells prove to be decimal."""
-    doubtful = re.compile(f" *{_LEAD}[.,][0-9]{{3}} *")
+    """Return the marks that some of the cells prove to be decimal."""
+    ambiguous = re.compile(f" *{_LEAD}[.,][0-9]{{3}} *")
     fraction = re.compile(r" *[+-]?(?:[0-9]+[., ])*[0-9]+([.,])[0-9]+ *")
-    matches = filter(None, map(fraction.fullmatch, filterfalse(doubtful.fullmatch, cells)))
+    matches = filter(None, map(fraction.fullmatch, filterfalse(ambiguous.fullmatch, cells)))
     # A mark that comes twice, as in 31.01.2026, is not decimal.
     return frozenset(match[1] for match in matches if match[0].count(match[1]) == 1)
 
 
 def check_marks(options: FileOptions) -> None:
+    """Raise if the options `decimal` and `thousands` are not valid."""
     decimal, thousands = options.decimal, options.thousands
     if decimal not in (None, ".", ","):
         raise MeasureError("`file: {decimal: ...}` must be '.' or ','.")
@@ -140,7 +143,7 @@ def check_marks(options: FileOptions) -> None:
 
 
 def declared_number_format(options: FileOptions) -> NumberFormat | None:
-    """The notation, where the options state all of it."""
+    """Return the number format, if the options state all of it."""
     if not options.thousands:
         return None
     decimal = options.decimal or _OTHER_MARK.get(options.thousands)
@@ -148,28 +151,28 @@ def declared_number_format(options: FileOptions) -> NumberFormat | None:
 
 
 def infer_number_format(
-    cells: ColumnCells, declared: str | None, habits: DecimalMarkHints
+    cells: ColumnCells, declared: str | None, hints: DecimalMarkHints
 ) -> NumberFormat:
-    """The notation that most of the column's cells prove; the others will be invalid."""
-    likely = NumberFormat(declared or habits.settle(habits.usual) or ".")
-    is_settled = declared or habits.settle(likely.decimal) == likely.decimal
-    if is_settled and not profile_numbers(cells, likely).has_other_notations:
+    """Return the format that most of the cells prove. The others will count as invalid."""
+    likely = NumberFormat(declared or hints.resolve(hints.usual) or ".")
+    is_settled = declared or hints.resolve(likely.decimal) == likely.decimal
+    if is_settled and not profile_numbers(cells, likely).has_other_formats:
         return likely
-    found = cells.tally(f" *({shape.pattern}) *" for shape in _SHAPES)
-    shapes = {_SHAPES[at]: rows for at, rows in found.items()}
-    doubtful = [shape for shape in shapes if shape.doubtful]
-    decimal = declared or _commonest((shape.decimal, rows) for shape, rows in shapes.items())
-    decimal = decimal or _settle(cells, doubtful, habits)
-    thousands = _commonest(
+    found = cells.count_by_pattern(f" *({shape.pattern}) *" for shape in _EVIDENCE)
+    shapes = {_EVIDENCE[at]: rows for at, rows in found.items()}
+    ambiguous = [shape for shape in shapes if shape.ambiguous]
+    decimal = declared or _most_voted((shape.decimal, rows) for shape, rows in shapes.items())
+    decimal = decimal or _resolve_mark(cells, ambiguous, hints)
+    thousands = _most_voted(
         (mark, rows)
         for shape, rows in shapes.items()
         if shape.decimal in (None, decimal)
-        and (mark := shape.thousands or shape.doubtful) != decimal
+        and (mark := shape.thousands or shape.ambiguous) != decimal
     )
     return NumberFormat(decimal, thousands)
 
 
-def _commonest(votes: Iterable[tuple[str | None, int]]) -> str | None:
+def _most_voted(votes: Iterable[tuple[str | None, int]]) -> str | None:
     totals = Counter[str]()
     for mark, rows in votes:
         if mark:
@@ -177,12 +180,12 @@ def _commonest(votes: Iterable[tuple[str | None, int]]) -> str | None:
     return max(totals, key=totals.__getitem__, default=None)
 
 
-def _settle(cells: ColumnCells, doubtful: list[_Shape], habits: DecimalMarkHints) -> str:
-    decimals = {habits.settle(shape.doubtful or "") for shape in doubtful} or {"."}
+def _resolve_mark(cells: ColumnCells, ambiguous: list[_Evidence], hints: DecimalMarkHints) -> str:
+    decimals = {hints.resolve(shape.ambiguous or "") for shape in ambiguous} or {"."}
     if len(decimals) == 1 and (decimal := decimals.pop()):
         return decimal
     raise AmbiguousValue(
         "has a mark that may be decimal or stand between thousands. "
         "Name the decimal mark with `file: {decimal: '.'}` or `file: {decimal: ','}`.",
-        cells.first(full_match("cell", f" *({doubtful[-1].pattern}) *")),
+        cells.first(full_match("cell", f" *({ambiguous[-1].pattern}) *")),
     )

@@ -16,33 +16,33 @@ from dqcli.io.formats.text_file import text_output
 _QUOTED = re.compile(r'( *)"(.*)"( *)', re.DOTALL)
 
 
-def rewrite(part: DelimitedReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
-    with text_output(draft, path, part.layout.encoding) as out:
-        out.writelines(_copied(part, revision))
+def rewrite(reader: DelimitedReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
+    with text_output(draft, path, reader.layout.encoding) as out:
+        out.writelines(_copied(reader, revision))
 
 
-def _copied(part: DelimitedReader, revision: Revision) -> Iterator[str]:
+def _copied(reader: DelimitedReader, revision: Revision) -> Iterator[str]:
     """Yield the output's lines. Writing is separate, so a full disk is not blamed on the input."""
-    with part.file.open() as lines:
-        yield from islice(lines, len(part.layout.above) + part.layout.header_lines)
-        yield from _revised(part, revision, lines)
+    with reader.file.open() as lines:
+        yield from islice(lines, len(reader.layout.above) + reader.layout.header_lines)
+        yield from _revised(reader, revision, lines)
 
 
-def _revised(part: DelimitedReader, revision: Revision, lines: Iterator[str]) -> Iterator[str]:
+def _revised(reader: DelimitedReader, revision: Revision, lines: Iterator[str]) -> Iterator[str]:
     edits, is_kept, count = revision.edits(), revision.is_kept().tolist(), revision.input.count
-    editor, row = _Editor(part), 0
-    for record, is_blank in _records(lines, part.layout):
+    editor, row = _Editor(reader), 0
+    for record, is_blank in _records(lines, reader.layout):
         # As in the reader, a blank line is a row only in a one-column file.
-        if is_blank and (len(part.names) > 1 or row == count):
+        if is_blank and (len(reader.names) > 1 or row == count):
             yield record
             continue
         if row == count:
-            raise row_mismatch(part.path, row)
+            raise row_mismatch(reader.path, row)
         if is_kept[row]:
             yield editor.edited(record, edits[row]) if row in edits else record
         row += 1
     if row != count:
-        raise row_mismatch(part.path, row)
+        raise row_mismatch(reader.path, row)
 
 
 def _records(lines: Iterator[str], layout: Layout) -> Iterator[tuple[str, bool]]:
@@ -68,22 +68,22 @@ def _tee(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
 class _Editor:
     """Replaces cells in a record's raw text, keeping its quoting style."""
 
-    def __init__(self, part: DelimitedReader) -> None:
-        self._part = part
-        self._delimiter = part.layout.delimiter
-        self._nulls = ("", *part.context.options.nulls)
+    def __init__(self, reader: DelimitedReader) -> None:
+        self._reader = reader
+        self._delimiter = reader.layout.delimiter
+        self._nulls = ("", *reader.context.options.nulls)
         mark = re.escape(self._delimiter)
         self._cell = re.compile(rf'{mark}( *"(?:[^"]|"")*+" *(?={mark}|\Z)|[^{mark}]*)')
         # Quote every likely delimiter, or a one-column file would be read back as several.
         marks = ",;|\t" if self._delimiter == NO_DELIMITER else mark
-        self._needs_quotes = re.compile(rf'["\r\n{marks}]|^ ' + r"|^$" * (len(part.names) == 1))
+        self._needs_quotes = re.compile(rf'["\r\n{marks}]|^ ' + r"|^$" * (len(reader.names) == 1))
 
     def edited(self, record: str, edits: RowChanges) -> str:
         body = record.removesuffix("\n").removesuffix("\r")
         cells = self._split(body)
         for at, change in edits.items():
             if at >= len(cells) or not self._holds(cells[at], change.old):
-                raise row_mismatch(self._part.path, change.row)
+                raise row_mismatch(self._reader.path, change.row)
             cells[at] = self._written(change.new or "", cells, at)
         return self._delimiter.join(cells) + record[len(body) :]
 
@@ -104,4 +104,4 @@ class _Editor:
         was_quoted = _QUOTED.fullmatch(cells[at]) if cells[at].strip() else quotes_all
         if (was_quoted if new else quotes_all) or self._needs_quotes.search(new):
             new = '"' + new.replace('"', '""') + '"'
-        return " " + new if self._part.layout.spaced and at else new
+        return " " + new if self._reader.layout.spaced and at else new

@@ -37,12 +37,12 @@ class _ExampleCell(NamedTuple):
     time: datetime | None
 
 
-def rewrite(part: SheetReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
-    with ZipFile(part.path) as book, ZipFile(draft, "w") as out:
-        name = sheet_member(book, part.sheet)
+def rewrite(reader: SheetReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
+    with ZipFile(reader.path) as book, ZipFile(draft, "w") as out:
+        name = sheet_member(book, reader.sheet)
         sheets = (n for n in book.namelist() if n.startswith("xl/worksheets/") and n != name)
         is_read = any(_FORMULA.search(book.read(n).decode(errors="replace")) for n in sheets)
-        sheet = _Sheet(part, book.read(name).decode(), revision, is_read_elsewhere=is_read)
+        sheet = _Sheet(reader, book.read(name).decode(), revision, is_read_elsewhere=is_read)
         for member in book.infolist():
             if member.filename == name:
                 out.writestr(member, sheet.revised())
@@ -63,13 +63,13 @@ class _Sheet:
     """Applies a revision to one worksheet's XML."""
 
     def __init__(
-        self, part: SheetReader, xml: str, revision: Revision, *, is_read_elsewhere: bool
+        self, reader: SheetReader, xml: str, revision: Revision, *, is_read_elsewhere: bool
     ) -> None:
-        self._part, self._xml = part, xml
-        self._seen = part.rows_by_line()
+        self._reader, self._xml = reader, xml
+        self._seen = reader.rows_by_line()
         lines = list(self._seen)
         if len(lines) != revision.input.count:
-            raise row_mismatch(part.path, len(lines))
+            raise row_mismatch(reader.path, len(lines))
         self._edits = {lines[row]: edits for row, edits in revision.edits().items()}
         self._dropped = [n for n, kept in zip(lines, revision.is_kept(), strict=True) if not kept]
         self._may_move = not is_read_elsewhere and not _refers_to_rows(xml, lines[0])
@@ -78,7 +78,7 @@ class _Sheet:
     def revised(self) -> str:
         xml = _ROW.sub(self._row, self._xml)
         if self._edits:
-            raise self._part.context.error(self._part.path, _UNPLACED)
+            raise self._reader.context.error(self._reader.path, _UNPLACED)
         return xml
 
     def _row(self, row: re.Match[str]) -> str:
@@ -95,7 +95,7 @@ class _Sheet:
 
     def _line(self, row: re.Match[str]) -> int:
         if not (place := _PLACE.search(row[1])):
-            raise self._part.context.error(self._part.path, _UNPLACED)
+            raise self._reader.context.error(self._reader.path, _UNPLACED)
         return int(place[2])
 
     def _cells(self, row: re.Match[str]) -> Iterator[tuple[int, re.Match[str]]]:
@@ -109,7 +109,7 @@ class _Sheet:
         prefix = row[2]
         cells = {at: cell[0] for at, cell in self._cells(row)}
         for position, change in edits.items():
-            at = self._part.used[position]
+            at = self._reader.used[position]
             self._check_formulas(old := cells.get(at, ""), line)
             style = _STYLE.search(old.partition(">")[0])
             keys, content = _content(change.new, style[0] if style else "", self._example(position))
@@ -122,7 +122,7 @@ class _Sheet:
         """Find the column's first numeric cell, within the first 1,000 rows."""
         seen = self._seen
         for row, _ in zip(_ROW.finditer(self._xml), range(1000), strict=False):
-            cell = dict(self._cells(row)).get(self._part.used[position])
+            cell = dict(self._cells(row)).get(self._reader.used[position])
             number = cell and re.search(r"v>([^<]+)<", cell[3] or "")
             if cell and number and self._line(row) in seen and not re.search(' t="[^n]', cell[2]):
                 style = _STYLE.search(cell[2])
@@ -133,7 +133,7 @@ class _Sheet:
     def _check_formulas(self, xml: str, line: int) -> None:
         if any(" ref=" in formula for formula in _FORMULA.findall(xml)):
             problem = f"other cells share a formula that would be lost here. {_REMEDY}"
-            raise self._part.context.error(self._part.path, problem, line=line)
+            raise self._reader.context.error(self._reader.path, problem, line=line)
 
 
 def _refers_to_rows(xml: str, first_line: int) -> bool:

@@ -17,36 +17,38 @@ _BETWEEN = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
-def rewrite(part: JsonReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
-    with text_output(draft, path, part.file.encoding) as out:
-        out.writelines(_copied(part, revision))
+def rewrite(reader: JsonReader, revision: Revision, draft: BinaryIO, path: Path) -> None:
+    with text_output(draft, path, reader.file.encoding) as out:
+        out.writelines(_copied(reader, revision))
 
 
-def _copied(part: JsonReader, revision: Revision) -> Iterator[str]:
+def _copied(reader: JsonReader, revision: Revision) -> Iterator[str]:
     """Yield the output's text. Writing is separate, so a full disk is not blamed on the input."""
-    with part.file.open() as stream:
-        pieces = _lines(stream) if part.is_lines else _objects(stream.read())
+    with reader.file.open() as stream:
+        pieces = _lines(stream) if reader.is_lines else _objects(stream.read())
         try:
-            yield from _revised(part, revision, pieces)
+            yield from _revised(reader, revision, pieces)
         except json.JSONDecodeError as error:
-            raise part.context.error(part.path, f"this is not valid JSON ({error.msg}).") from None
+            raise reader.context.error(
+                reader.path, f"this is not valid JSON ({error.msg})."
+            ) from None
 
 
 def _revised(
-    part: JsonReader, revision: Revision, pieces: Iterator[tuple[str, str]]
+    reader: JsonReader, revision: Revision, pieces: Iterator[tuple[str, str]]
 ) -> Iterator[str]:
     edits, is_kept, count = revision.edits(), revision.is_kept().tolist(), revision.input.count
     opening: str | None = None
     for row, (gap, record) in enumerate(pieces):
         if (row < count) != bool(record):
-            raise row_mismatch(part.path, row)
+            raise row_mismatch(reader.path, row)
         # The first kept record follows the array's bracket, with no comma.
         opening = gap if row == 0 else opening
         if not record:
             yield gap
         elif is_kept[row]:
             yield gap if opening is None else opening
-            yield _edited(part, record, edits[row]) if row in edits else record
+            yield _edited(reader, record, edits[row]) if row in edits else record
             opening = None
 
 
@@ -69,10 +71,10 @@ def _objects(text: str) -> Iterator[tuple[str, str]]:
     yield text[end:], ""
 
 
-def _edited(part: JsonReader, record: str, edits: RowChanges) -> str:
+def _edited(reader: JsonReader, record: str, edits: RowChanges) -> str:
     for at, change in edits.items():
-        key = part.keys[at]
-        value = _written(change.new, part.types[key])
+        key = reader.keys[at]
+        value = _written(change.new, reader.types[key])
         spans = dict(_members(record))
         if key in spans:
             start, end = spans[key]
