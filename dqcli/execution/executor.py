@@ -1,112 +1,141 @@
-"""Measures jobs, each in its source and by the quickest way that the source has."""
+"""Runs each scan by the first strategy that applies, and isolates an error to its test."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, cast
+from concurrent.futures import ThreadPoolExecutor
 
-from dqcli.execution.jobs import Job, fail_on_error
-from dqcli.execution.loads.whole_keys import hold_to_table
-from dqcli.execution.planner import Scan, plan
-from dqcli.execution.strategies.sql import previewed, queries, run_in_sql
+from dqcli.arrays.base import THREADS
+from dqcli.execution.jobs import Job, without_errors
+from dqcli.execution.planner import Scan
+from dqcli.execution.strategies.array import HashedKeys, NumpyNumbers
+from dqcli.execution.strategies.base import Strategy
+from dqcli.execution.strategies.estimates import Estimates
+from dqcli.execution.strategies.fingerprint import Fingerprint
+from dqcli.execution.strategies.frame import FrameArrays, WideParquet
+from dqcli.execution.strategies.spill import SortedSegments, SpillInSlices
+from dqcli.execution.strategies.sql import Combined, PlainSql
+from dqcli.execution.strategies.two_pass import TwoPass
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources.sources import Sources
-from dqcli.model.display import printable
-from dqcli.model.errors import MeasureError, TimedOut, as_measure_error
-from dqcli.model.results import title_of
-from dqcli.model.tables import Table
-from dqcli.sql.elements import sql_text
+from dqcli.model.errors import Declined, MeasureError, TimedOut, Unreachable, as_measure_error
 
-if TYPE_CHECKING:
-    from dqcli.io.sessions.local import LocalSession
+STRATEGIES: list[type[Strategy]] = [
+    FrameArrays,
+    WideParquet,
+    NumpyNumbers,
+    HashedKeys,
+    SpillInSlices,
+    SortedSegments,
+    Fingerprint,
+    TwoPass,
+    Combined,
+    PlainSql,
+]
 
-Advance = Callable[[int], None]
+Batch = Sequence[Scan]
+# What is done with a batch and its strategy: a run runs it, and a dry run explains it.
+Action = Callable[[Strategy, Batch], None]
 
-_MANY_TESTS = 32
-
-
-def measure(jobs: Sequence[Job], advance: Advance) -> None:
-    """Fill in each job's states or error. `advance` is told how many more jobs are done."""
-    by_session: dict[Session, list[Job]] = defaultdict(list)
-    for job in jobs:
-        by_session[job.session].append(job)
-    for session, own in by_session.items():
-        _measure_in(session, plan(own), advance)
-    hold_to_table(jobs)
-
-
-def check_files(jobs: Sequence[Job], sources: Sources) -> None:
-    """Fail the jobs whose queries may have read different versions of a file."""
-    readers: dict[Table, list[Job]] = defaultdict(list)
-    for job in jobs:
-        for table in filter(None, (job.check.table, job.check.parent)):
-            readers[table].append(job)
-    for table, own in readers.items():
-        with fail_on_error(*own):
-            sources.table(table).check_unchanged()
+# On fewer rows, threads spend longer waiting for the interpreter than they save.
+_FEWEST_ROWS_FOR_THREADS = 50_000
 
 
-def measure_frames(jobs: Sequence[Job], sources: Sources) -> list[Job]:
-    """Measure the jobs on frames and wide files that need no SQL, and return the others."""
-    tests = Counter(job.check.table for job in jobs)
-    wide = {table: sources.wide_file(table) for table in tests if tests[table] >= _MANY_TESTS}
-    frames = {table: frame for table, frame in wide.items() if frame} | sources.frames
-    if not frames:
-        return list(jobs)
-    from dqcli.execution.strategies.frame import measure_directly
-
-    return measure_directly(jobs, frames)
+def run(strategy: Strategy, batch: Batch) -> None:
+    strategy.run(batch)
 
 
-def explain(jobs: Sequence[Job], is_masked: Callable[[Job], bool]) -> list[str]:
-    """The SQL that would measure the jobs."""
-    statements = []
-    for scan in plan(jobs):
-        dialect = scan.jobs[0].session.engine.dialect
-        with_values = not any(map(is_masked, scan.jobs))
-        with fail_on_error(*scan.jobs):
-            for query in queries(scan):
-                tests = printable(
-                    ", ".join(title_of(job.check.id, job.check.tag) for job in scan.jobs)
-                )
-                statements.append(
-                    f"-- {tests}\n{sql_text(query, dialect, with_values=with_values)}"
-                )
-    return statements
+def execute_on_frames(jobs: Sequence[Job], sources: Sources, action: Action) -> list[Job]:
+    """Act on the jobs that need no database, and return the others."""
+    estimates = Estimates([Scan([job]) for job in jobs], sources)
+    executor = _Executor([s(estimates) for s in STRATEGIES if not s.needs_binding], action)
+    batches = executor.batches([each for scan in estimates.scans for each in executor.choose(scan)])
+    waiting = iter(batches)
 
+    def work(_: int) -> None:
+        for batch in waiting:
+            executor.attempt(*batch)
 
-class _Work(NamedTuple):
-    scans: list[Scan]
-    run: Callable[[], None]
-
-
-def _measure_in(session: Session, scans: list[Scan], advance: Advance) -> None:
-    at_once = 0
-    if session.is_local:
-        from dqcli.execution.strategies.local_plan import LocalPlan
-
-        local = LocalPlan(cast("LocalSession", session), scans)
-        work = [_Work(batch, partial(_or_in_sql, run, batch)) for run, batch in local.shortcuts]
-        work += [_Work([scan], partial(run_in_sql, scan)) for scan in local.left]
-        at_once = local.at_once
+    if len(batches) > 1 and estimates.frame_rows >= _FEWEST_ROWS_FOR_THREADS:
+        with ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(work, range(THREADS)))
     else:
-        seen = previewed(session, scans)
-        work = [_Work([scan], partial(run_in_sql, scan, first)) for scan, first in seen]
-
-    def do(item: _Work) -> None:
-        item.run()
-        advance(sum(len(scan.jobs) for scan in item.scans))
-
-    session.each(do, work, at_once)
+        work(0)
+    return [job for job in without_errors(jobs) if job in executor.left]
 
 
-def _or_in_sql(shortcut: Callable[[], None], batch: list[Scan]) -> None:
-    try:
-        with as_measure_error():
-            shortcut()
-    except TimedOut as error:
-        for job in (job for scan in batch for job in scan.jobs):
+def execute(scans: Sequence[Scan], action: Action = run, *, may_estimate: bool = True) -> None:
+    """Act on the scans of bound jobs. `may_estimate` allows the queries that choose strategies."""
+    by_session: dict[Session, list[Scan]] = defaultdict(list)
+    for scan in scans:
+        by_session[scan.session].append(scan)
+    for session, own in by_session.items():
+        _execute_in(session, Estimates(own, may_query=may_estimate), action)
+
+
+def _execute_in(session: Session, estimates: Estimates, action: Action) -> None:
+    executor = _Executor([s(estimates) for s in STRATEGIES if s.needs_binding], action)
+    chosen = session.each(executor.choose, estimates.scans, at_once=int(session.is_local))
+    batches = executor.batches([each for own in chosen for each in own])
+    # The costliest go first, so that a server's connections finish together.
+    batches.sort(key=lambda pair: -estimates.server_preview(pair[1][0]).cost)
+    session.each(lambda pair: executor.attempt(*pair), batches, estimates.concurrency)
+
+
+class _Executor:
+    """Tries strategies in order. `left` has the jobs that none of them would take."""
+
+    def __init__(self, strategies: list[Strategy], action: Action) -> None:
+        self._strategies = strategies
+        self._action = action
+        self.left: set[Job] = set()
+
+    def choose(self, scan: Scan, start: int = 0) -> list[tuple[Strategy, Scan]]:
+        """Pair the scan with its strategy. If an estimate fails, pair its smaller parts instead."""
+        try:
+            with as_measure_error():
+                for strategy in self._strategies[start:]:
+                    if strategy.applies(scan):
+                        return [(strategy, scan)]
+        except MeasureError as error:
+            return [each for part in _isolate(scan, error) for each in self.choose(part)]
+        self.left.update(scan.jobs)
+        return []
+
+    def batches(self, chosen: list[tuple[Strategy, Scan]]) -> list[tuple[Strategy, Batch]]:
+        return [
+            (strategy, batch)
+            for strategy in self._strategies
+            for batch in strategy.batches([scan for own, scan in chosen if own is strategy])
+        ]
+
+    def attempt(self, strategy: Strategy, batch: Batch) -> None:
+        """Act on a batch. One that fails or is declined is halved, until the cause stands alone."""
+        try:
+            with as_measure_error():
+                self._action(strategy, batch)
+            return
+        except (Declined, MeasureError) as error:
+            if (middle := len(batch) // 2) and not isinstance(error, TimedOut | Unreachable):
+                retries = [(strategy, batch[:middle]), (strategy, batch[middle:])]
+            elif isinstance(error, Declined):
+                retries = self.batches(self.choose(batch[0], self._strategies.index(strategy) + 1))
+            else:
+                parts = [part for scan in batch for part in _isolate(scan, error)]
+                retries = self.batches([each for part in parts for each in self.choose(part)])
+        for retry in retries:
+            self.attempt(*retry)
+
+
+def _isolate(scan: Scan, error: MeasureError) -> list[Scan]:
+    """Fail the jobs that own a scan's error, and return the smaller scans that may avoid it."""
+    if isinstance(error, TimedOut):
+        # Halving would spend the time-out again and again. A user's SQL is the likely cause.
+        plain = [job for job in scan.jobs if not job.check.method.user_sql()]
+        parts = [scan.only(plain)] if 0 < len(plain) < len(scan.jobs) else []
+    else:
+        parts = [] if isinstance(error, Unreachable) else scan.halves()
+    retried = {job for part in parts for job in part.jobs}
+    for job in scan.jobs:
+        if job not in retried:
             job.fail(error)
-    except MeasureError:
-        for scan in batch:
-            run_in_sql(scan)
+    return parts

@@ -3,25 +3,30 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.rows import ScanQuery
 from dqcli.aggregates.statistics import LengthRange, MinMax
-from dqcli.aggregates.tallies import EXAMPLES, OutOfBounds, Tally
+from dqcli.aggregates.tallies import EXAMPLES, Nulls, OutOfBounds, Tally
 from dqcli.arrays.base import Comparison
 from dqcli.checks.check import Check
 from dqcli.execution.jobs import Job
 from dqcli.execution.statement import sort_key
+from dqcli.execution.strategies.base import declining_at_limits
 from dqcli.model import notation
-from dqcli.model.errors import MeasureError
+from dqcli.model.errors import Declined, MeasureError
 from dqcli.model.expectations import Bound
 from dqcli.model.results import MASK
 from dqcli.sql.elements import Expr, flag, quoted
 from dqcli.sql.relation import Relation
+
+if TYPE_CHECKING:
+    from dqcli.io.sources.frames.frame import Frame
 
 Segment = tuple[Any, ...]
 
@@ -70,9 +75,7 @@ def _beyond(aggregate: Aggregate | None, metric: str, bound: Bound) -> list[Tall
 def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, list[Any]]:
     """A few offending values for each segment: a mapping by column where it takes several."""
     if job.frame is not None:
-        from dqcli.execution.strategies.frame import offending_values
-
-        return {(): sorted(set(offending_values(job.frame, tally, masked, _ROWS_SEEN)))[:EXAMPLES]}
+        return {(): sorted(set(_frame_examples(job.frame, tally, masked)))[:EXAMPLES]}
     fields = [field for field in tally.telling(job.relation) if field.column not in masked]
     if not fields:
         return {}
@@ -92,6 +95,16 @@ def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, l
         ]
         for segment, keys in found.items()
     }
+
+
+def _frame_examples(frame: "Frame", tally: Tally, masked: Collection[str]) -> list[Any]:
+    from dqcli.io.sources.frames.readings import Arrays
+
+    if isinstance(tally, Nulls) or len(tally.fields) != 1 or tally.fields[0].column in masked:
+        return []
+    with suppress(Declined), declining_at_limits():
+        return tally.array_offenders(Arrays(frame).of(tally.fields)).first(_ROWS_SEEN)
+    return []
 
 
 def offending_rows(

@@ -9,6 +9,7 @@ from msgspec import Struct
 from dqcli.aggregates.base import Aggregate, StandaloneAggregate
 from dqcli.aggregates.tallies import Duplicates, Nulls, RowCount
 from dqcli.execution.jobs import Job
+from dqcli.io.sessions.session import Session
 from dqcli.sql.columns import Field
 from dqcli.sql.relation import Relation
 
@@ -28,6 +29,10 @@ class Scan(Struct, frozen=True):
     jobs: Sequence[Job]
     keys: tuple[Field, ...] = ()
     parts: Sequence["Scan"] = ()
+
+    @property
+    def session(self) -> Session:
+        return self.jobs[0].session
 
     @property
     def relation(self) -> Relation:

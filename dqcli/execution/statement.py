@@ -7,13 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.sql.selectable import NamedFromClause
 
-from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult, StandaloneAggregate
+from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult
 from dqcli.aggregates.rows import ScanQuery
 from dqcli.execution.planner import Scan, States
 from dqcli.model.errors import MeasureError
-from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, Query, verbatim
-from dqcli.sql.relation import Relation
 
 MOST_SEGMENTS = 10_000
 MOST_LISTED = 1_000_000
@@ -143,45 +141,3 @@ def check_segments(count: int) -> None:
         raise MeasureError(
             f"There are over {MOST_SEGMENTS:,} segments. Make 'by' coarser, or add a condition."
         )
-
-
-def run_standalone(
-    scan: Scan, segments: Sequence[tuple[Any, ...]], rows: Relation | None = None
-) -> Segments:
-    """Once, or once for each segment. `rows` may be a copy of the scan's own."""
-    parts = {segment: _part(rows or scan.relation, scan.by, segment) for segment in segments}
-    return {
-        segment: {aggregate: _alone(aggregate, part) for aggregate in scan.aggregates}
-        for segment, part in (parts or {(): scan.relation}).items()
-    }
-
-
-def segments_query(scan: Scan) -> Query:
-    values = numbered([scan.relation.read(field).value for field in scan.by])
-    return scan.relation.select(*values).distinct().limit(MOST_SEGMENTS + 1)
-
-
-def segments_of(scan: Scan) -> list[tuple[Any, ...]]:
-    if not scan.by:
-        return []
-    relation = scan.relation
-    found = relation.fetch(segments_query(scan))
-    check_segments(len(found))
-    types = [relation.read(field).type for field in scan.by]
-    return [tuple(map(relation.dialect.from_driver, row, types)) for row in found]
-
-
-def _part(relation: Relation, by: Sequence[Field], segment: tuple[Any, ...]) -> Relation:
-    matches = [
-        field.value.is_(None)
-        if value is None
-        else field.value == relation.dialect.constant(value, field.type)
-        for field, value in zip(map(relation.read, by), segment, strict=True)
-    ]
-    return relation.where(sa.and_(*matches))
-
-
-def _alone(aggregate: Any, relation: Relation) -> Any:
-    assert isinstance(aggregate, StandaloneAggregate)
-    query = aggregate.query(relation)
-    return aggregate.result(() if query is None else relation.fetch(query), relation)

@@ -65,6 +65,14 @@ class TimedOut(MeasureError):
     """A query was cancelled at the time-out. It is not sent again."""
 
 
+class OutOfMemory(MeasureError):
+    """A query needed more memory than it may use."""
+
+
+class Declined(DqError):
+    """A strategy found midway that it cannot measure a scan. The next one that applies does it."""
+
+
 class RowsHidden(MeasureError):
     """A row policy would have filtered the query."""
 

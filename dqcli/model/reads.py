@@ -1,8 +1,16 @@
-"""How many times a run would read a table."""
+"""What a dry run forecasts: its scans, and how many times each table would be read."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
+
+
+class PlannedScan(NamedTuple):
+    """Tests that are measured together. `note` says which SQL depends on earlier answers."""
+
+    tests: tuple[str, ...]
+    strategy: str
+    note: str | None
 
 
 class TableReads(NamedTuple):

@@ -14,7 +14,7 @@ from dqcli.model.file_access import PUBLIC, Access
 from dqcli.model.json_codec import from_plain_json, plain_json
 from dqcli.model.loads import Coverage
 from dqcli.model.origins import Origin
-from dqcli.model.reads import TableReads
+from dqcli.model.reads import PlannedScan, TableReads
 from dqcli.model.states import State
 from dqcli.model.values import text_of
 
@@ -232,6 +232,8 @@ class Report(CommandReport, kw_only=True):
     is_dry_run: bool = False
     seconds: float = 0.0
     statements: list[str] = []
+    # Only in a dry run.
+    scans: list[PlannedScan] = []
     # Only in a dry run, and only of engines that bill by the scan.
     reads: list[TableReads] = []
     files: list[str] = []
@@ -242,7 +244,10 @@ class Report(CommandReport, kw_only=True):
     def contents(self) -> dict[str, Any]:
         results = [result.to_dict() for result in self.results]
         reads = [each._asdict() for each in self.reads]
-        planned = {"sql": self.statements, "reads": reads} if self.is_dry_run else {}
+        scans = [each._asdict() for each in self.scans]
+        planned = (
+            {"scans": scans, "sql": self.statements, "reads": reads} if self.is_dry_run else {}
+        )
         return {"run_id": self.run_id, "results": results, **planned}
 
     def troubles(self) -> Iterable[str]:

@@ -51,6 +51,10 @@ def run_lines(report: Report, *, verbose: bool = False, only_bad: bool = False) 
 
 def dry_run_lines(report: Report) -> Iterator[Line]:
     """SQL that can be pasted, with what stands in its way as comments."""
+    for tests, strategy, note in report.scans:
+        yield [printable(f"-- {', '.join(tests)}: {strategy}. {note or ''}".rstrip())]
+    if report.scans:
+        yield []
     for statement in report.statements:
         yield from (
             [dim(line) if line.startswith("--") else line] for line in f"{statement};".split("\n")

@@ -12,7 +12,7 @@ from urllib.parse import unquote_to_bytes
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import NO_LINTING
 
-from dqcli.model.errors import MeasureError
+from dqcli.model.errors import MeasureError, OutOfMemory
 from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.dialects.registry import DIALECTS, dialect_named
 
@@ -174,7 +174,7 @@ def query_error(error: BaseException) -> MeasureError:
             "Test it with the method 'text', or in another engine."
         )
     if said.startswith("Out of Memory"):
-        return MeasureError(
+        return OutOfMemory(
             "The query ran out of memory. Raise --memory, or free temporary disk space."
         )
     if _ABOUT_THE_SQL.match(said):

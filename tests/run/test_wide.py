@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dqcli
-from dqcli.execution.strategies import frame
+from dqcli.execution.strategies.frame import WideParquet
 from dqcli.io.sources import sources
 
 ROWS = 700
@@ -65,13 +65,19 @@ def test_it_gives_what_sql_gives(tasks, monkeypatch):
     assert outcomes(quick) == outcomes(in_sql)
 
 
+def test_a_dry_run_shows_no_sql_for_its_numbers(tasks, folder):
+    planned = folder.json("run", "--dry-run")
+    assert "wide Parquet" in {scan["strategy"] for scan in planned["scans"]}
+    assert not any('"f7"' in sql for sql in planned["sql"])
+
+
 def test_a_file_that_is_cut_meanwhile_gives_errors(tasks, folder, monkeypatch):
-    measure = frame.measure_directly
+    measure = WideParquet.run
 
     def after_a_cut(*arguments):
         with open("t.parquet", "r+b") as file:  # noqa: PTH123
             file.truncate(9000)
         return measure(*arguments)
 
-    monkeypatch.setattr(frame, "measure_directly", after_a_cut)
+    monkeypatch.setattr(WideParquet, "run", after_a_cut)
     assert {result.status for result in dqcli.run(tasks).results} == {"error"}

@@ -15,9 +15,8 @@ from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.commands.run.schedule import series_of_check
 from dqcli.config.project import find_store
 from dqcli.config.variables import Variables
-from dqcli.execution.binder import Binder
-from dqcli.execution.executor import measure, measure_frames
-from dqcli.execution.jobs import Job, without_errors
+from dqcli.execution.jobs import Job
+from dqcli.execution.measure import measure
 from dqcli.io.sources.sources import Sources
 from dqcli.model.results import Report, Status
 from dqcli.model.secrets import Secrets
@@ -27,13 +26,12 @@ from dqcli.store.time_limit import set_store_timeout, store_time_limit
 
 @store_time_limit()
 def run_checks(checks: Sequence[Check], policy: Policy, options: RunOptions) -> Report:
-    """Any trouble is in the report. No log is written."""
+    """Measure, judge and record the checks. Errors go in the report, and no log is written."""
     started, secrets = time.monotonic(), Secrets()
     set_store_timeout(options.settings.timeout)
     jobs = [Job(replace(check, now=options.now, has_history=options.records)) for check in checks]
     with Sources(dict[str, str]().__getitem__, options.settings, options.frames) as sources:
-        if in_sql := measure_frames(jobs, sources):
-            sources.stoppable(lambda: _measure_in_sql(in_sql, sources, options))
+        measure(jobs, sources, options.now, on_frames=True)
         results = [
             r for job in jobs for r in ResultBuilder(job, options, policy, secrets).results()
         ]
@@ -49,8 +47,3 @@ def run_checks(checks: Sequence[Check], policy: Policy, options: RunOptions) -> 
     finish_masking(report, policy, secrets)
     report.seconds = time.monotonic() - started
     return report
-
-
-def _measure_in_sql(jobs: Sequence[Job], sources: Sources, options: RunOptions) -> None:
-    Binder(sources, options.now).bind(jobs)
-    measure(without_errors(jobs), lambda _: None)

@@ -1,4 +1,4 @@
-"""One task file's part of a run."""
+"""Measures and judges the tests of one task file."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,22 +13,19 @@ from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.commands.run.schedule import Schedule, series_of_check
 from dqcli.config.project import find_store
 from dqcli.config.tasks.task_file import TaskFile
-from dqcli.execution.binder import Binder
-from dqcli.execution.executor import check_files, explain, measure, measure_frames
+from dqcli.execution.dry_run import DryRun
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
 from dqcli.execution.mask_inspection import inspect_tables
-from dqcli.execution.reads import forecast_reads
-from dqcli.execution.table_groups import TableReader
+from dqcli.execution.measure import measure
 from dqcli.io.sources.sources import Sources
 from dqcli.model.errors import MeasureError, SpecError
-from dqcli.model.reads import summed
 from dqcli.model.results import Result
 from dqcli.model.tables import match_columns
 from dqcli.store.recording import Recording
 
 
 class Suite:
-    """Making one finds the file's mistakes; nothing runs until `measure`."""
+    """A task file's checks and results. Creating it validates the file; `measure` runs it."""
 
     def __init__(self, file: TaskFile, options: RunOptions) -> None:
         self.file, variables = file, file.reader.variables
@@ -63,68 +60,64 @@ class Suite:
         self.measure_some(self.checks, sources, run)
 
     def measure_some(self, checks: Sequence[Check], sources: Sources, run: RunContext) -> None:
-        """Add the results of some of its checks to its own, on sources that are open."""
+        """Measure some of its checks on open sources, and add to `results`."""
         recording = run.recording(self.store)
-        jobs = self._expanded(checks, sources, recording)
+        jobs = self._make_jobs(checks, sources, recording)
         sources.disconnect()
         not_due = self._schedule.not_due(jobs)
         due = [job for job in jobs if job not in not_due]
         self._schedule.find_starts(due)
-        measured = self._measured(due, sources, run)
+        measured = self._measure_jobs(due, sources, run)
         sources.disconnect()
-        judged = self._over_time(measured, run.policy)
+        judged = self._judge_drift(measured, run.policy)
         for job in jobs:
             if job not in judged:
                 why = f"not due: it runs {job.check.frequency}" if job in not_due else "dry run"
-                self.results.append(self._verdicts(job, run).skipped(why))
+                self.results.append(self._builder(job, run).skipped(why))
                 continue
             self.results += judged[job]
             self._schedule.keep(job, judged[job], recording)
 
-    def _measured(
+    def _measure_jobs(
         self, jobs: list[Job], sources: Sources, run: RunContext
     ) -> dict[Job, list[Result]]:
         """Return each job's results. A dry run has them only for errors."""
-        options, needs_rows = self._options, run.failures is not None
-        advance = self._advancer(len(jobs))
-        verdicts: dict[Job, ResultBuilder] = {}
-        planned: dict[Job, list[str]] = {}
-        rehearsed: dict[Job, None] = {}
+        # Asked first, since SQL that cannot be traced makes the policy hide more for all tests.
+        masked = {job for job in jobs if run.policy and run.policy.touches(job.check.origin)}
+        dry_run = DryRun(masked.__contains__) if self._options.dry_run else None
         results: dict[Job, list[Result]] = {}
 
-        def measure_some(some: Sequence[Job], sources: Sources) -> None:
-            in_sql = some if needs_rows or options.dry_run else measure_frames(some, sources)
-            Binder(sources, options.now, whole_rows=needs_rows).bind(in_sql)
-            verdicts.update({job: self._verdicts(job, run) for job in some})
-            for job in without_errors(some):
-                _refuse_masked_watermark(verdicts[job])
-            ready = [job for job in without_errors(in_sql) if not job.loaded.is_nothing_new]
-            if not options.dry_run:
-                measure(ready, advance)
-                check_files(ready, sources)
-            elif ready:
-                planned[ready[0]] = explain(ready, lambda job: verdicts[job].is_redacted)
-                rehearsed.update(dict.fromkeys(ready))
+        def judge(measured: Sequence[Job]) -> None:
+            for job in measured:
+                builder = self._builder(job, run)
+                if job.error or not dry_run:
+                    results[job] = builder.results()
+                if run.failures and not dry_run:
+                    run.failures.write(builder)
 
-        def judge_some(some: Sequence[Job]) -> None:
-            for job in some:
-                own = verdicts.get(job) or self._verdicts(job, run)
-                if job.error or not options.dry_run:
-                    results[job] = own.results()
-                if run.failures and not options.dry_run:
-                    run.failures.write(own)
-
-        TableReader(sources, measure_some, judge_some).read(jobs)
-        run.report.statements += [sql for job in jobs for sql in planned.get(job, ())]
-        if options.dry_run:
-            reads = forecast_reads(without_errors(rehearsed), sources.sessions)
-            run.report.reads = summed([*run.report.reads, *reads])
+        for job in without_errors(jobs):
+            _refuse_masked_watermark(job, run.policy)
+        measure(
+            jobs,
+            sources,
+            self._options.now,
+            on_frames=run.failures is None,
+            snapshots=True,
+            whole_rows=run.failures is not None,
+            explain=dry_run.explain if dry_run else None,
+            advance=self._progress(len(jobs)),
+            finish=judge,
+        )
+        if dry_run:
+            dry_run.add_to(run.report, jobs, sources.sessions)
         return results
 
-    def _verdicts(self, job: Job, run: RunContext) -> ResultBuilder:
+    def _builder(self, job: Job, run: RunContext) -> ResultBuilder:
         return ResultBuilder(job, self._options, run.policy, self.file.reader.variables.secrets)
 
-    def _over_time(self, found: dict[Job, list[Result]], policy: Policy) -> dict[Job, list[Result]]:
+    def _judge_drift(
+        self, found: dict[Job, list[Result]], policy: Policy
+    ) -> dict[Job, list[Result]]:
         watched = [job for job in without_errors(found) if job.check.watches]
         if not watched:
             return found
@@ -134,10 +127,10 @@ class Suite:
         judged = judged_by_history(tests, self.store, policy, accepts=self._options.accept)
         return found | dict(zip(watched, judged, strict=True))
 
-    def _expanded(
+    def _make_jobs(
         self, checks: Sequence[Check], sources: Sources, recording: Recording
     ) -> list[Job]:
-        """A job for each check, and for each column of a pattern."""
+        """Make a job for each check, and for each column of a pattern."""
         jobs: list[Job] = []
         for check in checks:
             job = Job(check)
@@ -153,7 +146,7 @@ class Suite:
                 jobs.append(job)
         return _without_repeats(jobs)
 
-    def _advancer(self, total: int) -> Callable[[int], None]:
+    def _progress(self, total: int) -> Callable[[int], None]:
         steps: list[int] = []
 
         def advance(step: int) -> None:
@@ -166,7 +159,7 @@ class Suite:
 
 
 def _without_repeats(jobs: list[Job]) -> list[Job]:
-    """Two entries of one `column` may name the same column; two tasks may not share an id."""
+    """Drop the jobs for columns that a task names twice. Two tasks may not share an id."""
     kept: dict[tuple[str, str], Job] = {}
     for job in jobs:
         check = job.check
@@ -176,8 +169,8 @@ def _without_repeats(jobs: list[Job]) -> list[Job]:
     return list(kept.values())
 
 
-def _refuse_masked_watermark(verdict: ResultBuilder) -> None:
-    job, column = verdict.job, verdict.job.check.load.watermark
-    if column and verdict.policy.hidden_by_name(job.check.table, [column]):
+def _refuse_masked_watermark(job: Job, policy: Policy) -> None:
+    column = job.check.load.watermark
+    if column and policy.hidden_by_name(job.check.table, [column]):
         message = f"'{column}' is masked, and a watermark is kept in the store. Use another column."
         job.fail(MeasureError(message))

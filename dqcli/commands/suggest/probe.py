@@ -7,9 +7,8 @@ import sqlalchemy as sa
 
 from dqcli.checks.check import Check
 from dqcli.checks.judge import finish
-from dqcli.execution.binder import Binder
-from dqcli.execution.executor import measure
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
+from dqcli.execution.measure import measure
 from dqcli.io.sources.sources import Sources
 from dqcli.methods.base import Method
 from dqcli.model.errors import MeasureError
@@ -67,8 +66,7 @@ class Probe:
     def ask(self, questions: Iterable[Question]) -> None:
         """All together, so that they share scans."""
         by_job, now = {question.job: question for question in questions}, current_time()
-        Binder(self.sources, now).bind(list(by_job))
-        measure(without_errors(by_job), lambda _: None)
+        measure(list(by_job), self.sources, now)
         for job in without_errors(by_job):
             with fail_on_error(job):
                 by_job[job].answer, _ = finish(job.check.metrics, {**job.segments[()], "now": now})

@@ -1,62 +1,131 @@
-"""Scans of local data that are quicker on arrays: DuckDB reads a column, and NumPy sorts it."""
+"""The strategies in which DuckDB reads a local column and NumPy sorts it."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from msgspec.structs import astuple
 
 from dqcli.execution.planner import Scan
-from dqcli.execution.strategies.fingerprint import NO_REPEATS, RepeatedKeys, states_of
-from dqcli.io.sessions.local import HELD, LocalSession
-from dqcli.model.errors import MeasureError
+from dqcli.execution.strategies import estimates
+from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
+from dqcli.execution.strategies.estimates import columns_in_memory, local_session
+from dqcli.execution.strategies.fingerprint import (
+    NO_REPEATS,
+    RepeatedKeys,
+    is_uniqueness,
+    states_of,
+)
+from dqcli.model.errors import Declined, MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, Field, Reading
-from dqcli.sql.dialects.duckdb import INT64_DIGITS
-from dqcli.sql.elements import Expr, Named, verbatim
+from dqcli.sql.elements import Expr, Named, Query, verbatim
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
     from dqcli.arrays.numbers import NumberArray
 
+# From here on it pays to leave columns with few values to SQL.
+_ROWS_WORTH_A_PREVIEW = 1_000_000
+_VALUES_A_QUERY = 4_000_000
 
-def run_numeric(session: LocalSession, batch: list[Scan]) -> None:
+
+class _OnArrays(Strategy):
+    def _suits_arrays(self, scan: Scan, fewest_rows: int = 0) -> bool:
+        """Tell whether the scan's key fits in memory, and is worth sorting there."""
+        rows = self.estimates.large_local_rows(scan)
+        if rows is None or rows < fewest_rows or scan.by or not columns_in_memory(scan, rows):
+            return False
+        if rows <= _ROWS_WORTH_A_PREVIEW or scan.relation.drawn_from:
+            return True
+        return self.estimates.preview(scan).has_many_values
+
+
+class NumpyNumbers(_OnArrays):
+    """Measures a column of numbers by one sort in NumPy. One query reads several columns."""
+
+    name = "NumPy numbers"
+
+    def applies(self, scan: Scan) -> bool:
+        return scan.session.is_local and _is_numeric(scan) and self._suits_arrays(scan)
+
+    def batches(self, scans: list[Scan]) -> list[list[Scan]]:
+        by_relation: dict[Relation, list[Scan]] = defaultdict(list)
+        for scan in scans:
+            by_relation[scan.relation].append(scan)
+        batches = []
+        for relation, own in by_relation.items():
+            rows = self.estimates.large_local_rows(own[0]) or 1
+            size = max(1, min(_VALUES_A_QUERY // rows, relation.dialect.tests_per_scan))
+            batches += [own[start : start + size] for start in range(0, len(own), size)]
+        return batches
+
+    @declining_at_limits()
+    def run(self, batch: Sequence[Scan]) -> None:
+        try:
+            arrays = local_session(batch[0]).fetch_arrays(_columns_query(batch))[::-1]
+        except MeasureError as error:
+            if "Overflow in multiplication" in str(error):
+                raise Declined from None  # A decimal is too long for DuckDB to scale in 64 bits.
+            raise
+        for scan in batch:
+            numbers = _pop_numbers(scan.relation, scan.keys[0], arrays)
+            scan.deliver({(): {each: each.array_state(numbers) for each in scan.aggregates}})
+
+    def explain(self, batch: Sequence[Scan]) -> Explanation:
+        return Explanation([_columns_query(batch)])
+
+
+class HashedKeys(_OnArrays):
+    """Checks uniqueness by sorting the keys' hashes. SQL compares the keys whose hashes repeat."""
+
+    name = "hashed keys"
+
+    def applies(self, scan: Scan) -> bool:
+        return is_uniqueness(scan) and self._suits_arrays(scan, estimates.FEWEST_ROWS)
+
+    @declining_at_limits()
+    def run(self, batch: Sequence[Scan]) -> None:
+        import numpy as np
+
+        from dqcli.arrays.numbers import NumberArray
+        from dqcli.io.sessions.local import HELD
+
+        (scan,) = batch
+        session, digest = local_session(scan), _key_hash(scan)
+        (found,) = session.fetch_arrays(scan.relation.select(digest))
+        rows, found = len(found), _unmasked(found).view(np.int64)
+        hashes = NumberArray(found, rows, rows - len(found), ColumnType(Kind.INTEGER))
+        repeated, rechecked = hashes.suspects().repeated()[0].view(np.uint64), NO_REPEATS
+        if len(repeated):
+            keys = RepeatedKeys(scan, scan.relation.where(digest.in_(sa.select(HELD.c.value))))
+            _, rechecked = keys.counts(session.fetch_beside(repeated, keys.query()))
+        scan.deliver(states_of(scan, rows, hashes.nulls, rechecked))
+
+    def explain(self, batch: Sequence[Scan]) -> Explanation:
+        note = "If any hashes repeat, a second statement counts their keys."
+        return Explanation([batch[0].relation.select(_key_hash(*batch))], note)
+
+
+def _key_hash(scan: Scan) -> Expr:
+    parts = [scan.relation.read(field).value for field in scan.keys]
+    return sa.case((sa.or_(*(part.is_not(None) for part in parts)), sa.func.hash(*parts)))
+
+
+def _is_numeric(scan: Scan) -> bool:
+    from dqcli.sql.dialects.duckdb import INT64_DIGITS
+
+    if len(scan.keys) != 1 or not all(each.has_array_form for each in scan.aggregates):
+        return False
+    type = scan.relation.read(scan.keys[0]).type
+    return type.kind is Kind.FLOAT or (type.kind.is_number and (type.digits or 0) <= INT64_DIGITS)
+
+
+def _columns_query(batch: Sequence[Scan]) -> Query:
     relation = batch[0].relation
     columns = [column for scan in batch for column in _array_columns(relation, scan.keys[0])]
-    labelled = [column.label(f"dq_{number}") for number, column in enumerate(columns)]
-    arrays = session.fetch_arrays(relation.select(*labelled))[::-1]
-    for scan in batch:
-        numbers = _numbers(relation, scan.keys[0], arrays)
-        scan.deliver({(): {each: each.array_state(numbers) for each in scan.aggregates}})
-
-
-def run_hashed(session: LocalSession, scan: Scan) -> None:
-    """Keys whose hashes differ are different. Those whose hashes repeat are left to SQL."""
-    import numpy as np
-
-    from dqcli.arrays.numbers import NumberArray
-
-    relation = scan.relation
-    parts = [relation.read(field).value for field in scan.keys]
-    digest = sa.case((sa.or_(*(part.is_not(None) for part in parts)), sa.func.hash(*parts)))
-    (found,) = session.fetch_arrays(relation.select(digest))
-    rows, found = len(found), _unmasked(found).view(np.int64)
-    hashes = NumberArray(found, rows, rows - len(found), ColumnType(Kind.INTEGER))
-    repeated, rechecked = hashes.suspects().repeated()[0].view(np.uint64), NO_REPEATS
-    if len(repeated):
-        suspects = relation.where(digest.in_(sa.select(HELD.c.value)))
-        keys = RepeatedKeys(scan, suspects)
-        _, rechecked = keys.counts(session.fetch_beside(repeated, keys.query()))
-    scan.deliver(states_of(scan, rows, hashes.nulls, rechecked))
-
-
-def is_numeric(scan: Scan) -> bool:
-    if len(scan.keys) > 1 or not all(each.has_array_form for each in scan.aggregates):
-        return False
-    try:
-        type = scan.relation.read(scan.keys[0]).type
-    except MeasureError:
-        return False
-    return type.kind is Kind.FLOAT or (type.kind.is_number and (type.digits or 0) <= INT64_DIGITS)
+    return relation.select(*(column.label(f"dq_{at}") for at, column in enumerate(columns)))
 
 
 def _is_plain_float(relation: Relation, field: Field) -> bool:
@@ -64,7 +133,7 @@ def _is_plain_float(relation: Relation, field: Field) -> bool:
 
 
 def _array_columns(relation: Relation, field: Field) -> list[Expr]:
-    """The values as NumPy can hold them, and which cells are not NULL if that is another matter."""
+    """Select the values as NumPy can hold them, and a not-NULL flag if some may be unreadable."""
     if _is_plain_float(relation, field):
         # NumPy tells NULLs from infinities at half the cost.
         return [sa.func.coalesce(relation.cell(field.column), verbatim("'NaN'"))]
@@ -74,8 +143,8 @@ def _array_columns(relation: Relation, field: Field) -> list[Expr]:
     return [value] if present is None else [value, present]
 
 
-def _numbers(relation: Relation, field: Field, arrays: list[Any]) -> "NumberArray":
-    """From the field's `_array_columns`, which it takes off the end of the list."""
+def _pop_numbers(relation: Relation, field: Field, arrays: list[Any]) -> "NumberArray":
+    """Take the field's `_array_columns` off the end of the list, and make one array of them."""
     import numpy as np
 
     from dqcli.arrays.numbers import NumberArray

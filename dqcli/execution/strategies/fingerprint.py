@@ -1,4 +1,4 @@
-"""Shortcuts to uniqueness, for keys that seldom repeat."""
+"""The strategy that checks uniqueness on a server, for keys that seldom repeat."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,15 +9,64 @@ from dqcli.aggregates.rows import ScanQuery
 from dqcli.aggregates.tallies import EXAMPLES, DuplicateCount, Duplicates, Nulls, RowCount
 from dqcli.execution.planner import Scan, only_counts
 from dqcli.execution.statement import Segments, numbered, sort_key
-from dqcli.execution.strategies.preview import Preview
+from dqcli.execution.strategies.base import Explanation, Strategy
 from dqcli.model.states import Count
-from dqcli.sql.elements import Expr, Query, flag, verbatim
+from dqcli.sql.elements import Query, flag, verbatim
 from dqcli.sql.relation import Relation
 
 NO_REPEATS = DuplicateCount(0, [])
 
 
-def only_seeks_repeats(scan: Scan) -> bool:
+class Fingerprint(Strategy):
+    """Proves a key unique by counting its hashes, and groups the keys only if some may repeat."""
+
+    name = "fingerprint"
+
+    def applies(self, scan: Scan) -> bool:
+        if not is_uniqueness(scan):
+            return False
+        if scan.relation.dialect.measures_in_passes:
+            return self.estimates.server_preview(scan).has_many_values
+        # Where a preview would cost as much as it saves, a key is assumed to be unique.
+        return self._counts_query(scan) is not None
+
+    def run(self, batch: Sequence[Scan]) -> None:
+        (scan,) = batch
+        if (query := self._counts_query(scan)) is None:
+            total = scan.relation.size
+        else:
+            total, nulls, distinct = (int(count or 0) for count in scan.relation.fetch(query)[0])
+            if distinct == total - nulls:
+                scan.deliver(states_of(scan, total, nulls, NO_REPEATS))
+                return
+        keys = RepeatedKeys(scan, scan.relation)
+        scan.deliver(states_of(scan, total, *keys.counts(scan.relation.fetch(keys.query()))))
+
+    def explain(self, batch: Sequence[Scan]) -> Explanation:
+        (scan,) = batch
+        if (query := self._counts_query(scan)) is not None:
+            return Explanation(
+                [query], "If any fingerprints repeat, a second statement groups the keys."
+            )
+        query = RepeatedKeys(scan, scan.relation).query()
+        return Explanation([query], "Another statement counts the rows.")
+
+    def _counts_query(self, scan: Scan) -> Query | None:
+        """Count the rows, the NULL keys and the distinct fingerprints. None if that cannot help."""
+        relation = scan.relation
+        fingerprint = relation.dialect.fingerprint([relation.read(key) for key in scan.keys])
+        if fingerprint is None or self.estimates.server_preview(scan).has_repeats:
+            return None
+        rows = ScanQuery(relation, (), grouped=False)
+        distinct = rows.dialect.count_distinct(rows.computed("fingerprint", lambda: fingerprint))
+        counts = [rows.count(), rows.count(Nulls(scan.keys).offends(rows)), distinct]
+        return sa.select(*numbered(counts)).select_from(rows.top())
+
+
+def is_uniqueness(scan: Scan) -> bool:
+    """Tell whether the scan asks only whether its keys repeat."""
+    if not scan.keys:
+        return False
     aggregates = scan.aggregates
     return (
         not scan.by and Duplicates(scan.keys) in aggregates and only_counts(aggregates, scan.keys)
@@ -25,7 +74,7 @@ def only_seeks_repeats(scan: Scan) -> bool:
 
 
 class RepeatedKeys:
-    """Asks only about keys that occur again or are NULL, so the engine need not keep the others."""
+    """A query for the keys that repeat or are NULL, so that the engine need not keep the others."""
 
     def __init__(self, scan: Scan, relation: Relation) -> None:
         self._fields = scan.keys
@@ -44,7 +93,7 @@ class RepeatedKeys:
         return query.order_by(flag(is_null), *rows.commonest_first(keys)).limit(EXAMPLES)
 
     def counts(self, found: Sequence[Sequence[Any]]) -> tuple[int, DuplicateCount]:
-        """The rows without a key, and the repeats."""
+        """Read the query's answer as the number of rows without a key, and the repeats."""
         nulls, surplus = (int(count or 0) for count in found[0][:2]) if found else (0, 0)
         counted = [
             (frequency, tuple(map(self._rows.python, self._fields, key)))
@@ -58,26 +107,3 @@ class RepeatedKeys:
 def states_of(scan: Scan, rows: int, nulls: int, repeated: DuplicateCount) -> Segments:
     keys = scan.keys
     return {(): {RowCount(): Count(rows), Nulls(keys): Count(nulls), Duplicates(keys): repeated}}
-
-
-def seek_repeats(scan: Scan, preview: Preview) -> Segments:
-    """Keys whose fingerprints all differ need not be grouped."""
-    relation = scan.relation
-    fingerprint = relation.dialect.fingerprint([relation.read(key) for key in scan.keys])
-    if fingerprint is None or preview.has_repeats:
-        total = relation.size
-    else:
-        total, nulls, distinct = _count_fingerprints(scan, fingerprint)
-        if distinct == total - nulls:
-            return states_of(scan, total, nulls, NO_REPEATS)
-    keys = RepeatedKeys(scan, relation)
-    return states_of(scan, total, *keys.counts(relation.fetch(keys.query())))
-
-
-def _count_fingerprints(scan: Scan, fingerprint: Expr) -> list[int]:
-    """The rows, those without a key, and the different fingerprints of the others."""
-    rows = ScanQuery(scan.relation, (), grouped=False)
-    prints = rows.dialect.count_distinct(rows.computed("fingerprint", lambda: fingerprint))
-    counts = [rows.count(), rows.count(Nulls(scan.keys).offends(rows)), prints]
-    (found,) = scan.relation.fetch(sa.select(*numbered(counts)).select_from(rows.top()))
-    return [int(count or 0) for count in found]

@@ -1,104 +1,108 @@
-"""Measures checks on frames by their aggregates' array forms, with no SQL and no database."""
+"""The strategies that measure plain tests on arrays in memory, with no SQL and no database."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
-
-import pyarrow as pa
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.standalone import ColumnCheck
-from dqcli.aggregates.tallies import Nulls, Tally
-from dqcli.arrays.base import THREADS
 from dqcli.execution.jobs import Job
 from dqcli.execution.loads.loaded_rows import LoadedRows
-from dqcli.io.sources.frames.frame import Frame
-from dqcli.io.sources.frames.readings import Arrays
-from dqcli.model.errors import MeasureError
+from dqcli.execution.planner import Scan
+from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
+from dqcli.execution.strategies.estimates import Estimates
 from dqcli.model.loads import Load
 from dqcli.model.tables import Table
 from dqcli.sql.columns import Shape
 
+if TYPE_CHECKING:
+    from dqcli.io.sources.frames.frame import Frame
+
 _ALL_ROWS = Load()
 _WHOLE_FRAME = LoadedRows(None)
-_LEFT_TO_SQL = (NotImplementedError, OverflowError, ValueError, pa.ArrowException, MeasureError)
-# On fewer rows, threads spend longer waiting for the interpreter than they save.
-_FEWEST_ROWS_FOR_THREADS = 50_000
+_FEWEST_WIDE_TESTS = 32
 
 
-class _Work(NamedTuple):
-    """Jobs on the same columns share their arrays, which are freed afterwards."""
+class FrameArrays(Strategy):
+    """Measures a frame that the caller holds. Each of its scans is one job, not yet bound."""
 
-    frame: Frame
-    shape: Shape
-    jobs: list[Job]
+    name = "frame arrays"
+    needs_binding = False
 
+    def __init__(self, estimates: Estimates) -> None:
+        super().__init__(estimates)
+        self._shapes: dict[tuple[Frame, tuple[str, ...]], Shape] = {}
+        self._inputs: dict[Job, tuple[Frame, Shape]] = {}
 
-def measure_directly(jobs: Sequence[Job], frames: Mapping[Table, Frame]) -> list[Job]:
-    """Fill in the states or error of the jobs that arrays can serve, and return the others."""
-    work = _planned(jobs, frames)
-    if len(work) > 1 and max(item.frame.rows for item in work) >= _FEWEST_ROWS_FOR_THREADS:
-        # Text takes longest, so it starts first.
-        waiting = iter(sorted(work, key=_is_of_numbers))
-        with ThreadPoolExecutor(THREADS) as pool:
-            list(pool.map(_measure, [waiting] * THREADS))
-    else:
-        _measure(work)
-    return [job for job in jobs if job.frame is None and job.error is None]
+    def frame(self, table: Table) -> "Frame | None":
+        return self.estimates.sources.frames.get(table) if self.estimates.sources else None
 
-
-def _planned(jobs: Sequence[Job], frames: Mapping[Table, Frame]) -> list[_Work]:
-    """All that is pure Python, which threads would only slow down."""
-    work: dict[tuple[Frame, tuple[str, ...]], _Work] = {}
-    for job in jobs:
+    def applies(self, scan: Scan) -> bool:
+        (job,) = scan.jobs
         check = job.check
         is_plain = check.load == _ALL_ROWS and not (check.by or check.parent or check.user_sql)
-        if not is_plain or job.error or (frame := frames.get(check.table)) is None:
-            continue
-        job.names = frame.names
+        if not is_plain or (frame := self.frame(check.table)) is None:
+            return False
+        job.names, columns = frame.names, check.method.named_columns()
+        if not (columns and all(map(frame.has, columns))):
+            columns = tuple(check.method.columns_in(frame.names))
         try:
-            columns = check.method.named_columns()
-            if not (columns and all(map(frame.has, columns))):
-                columns = tuple(check.method.columns_in(frame.names))
-            if (item := work.get((frame, columns))) is None:
-                item = work[frame, columns] = _Work(frame, frame.shape(columns), [])
-            job.aggregates = check.aggregates(item.shape)
-            item.jobs.append(job)
+            if (shape := self._shapes.get((frame, columns))) is None:
+                shape = self._shapes[frame, columns] = frame.shape(columns)
         except NotImplementedError:
-            continue
-        except MeasureError as error:
-            job.fail(error)
-    return list(work.values())
+            return False  # A wide file offers only its columns of numbers.
+        job.aggregates, self._inputs[job] = check.aggregates(shape), (frame, shape)
+        return all(map(_has_array_form, job.aggregates.values()))
 
+    def batches(self, scans: list[Scan]) -> list[list[Scan]]:
+        """Group the jobs on the same columns, which share arrays. Text is slowest, so is first."""
+        by_shape: dict[Shape, list[Scan]] = defaultdict(list)
+        for scan in scans:
+            frame, shape = self._inputs[scan.jobs[0]]
+            by_shape[shape].append(scan)
+            self.estimates.frame_rows = max(self.estimates.frame_rows, frame.rows)
+        return [by_shape[shape] for shape in sorted(by_shape, key=_is_numeric)]
 
-def _is_of_numbers(work: _Work) -> bool:
-    return all(column.type.kind.is_number for column in work.shape.columns.values())
+    def run(self, batch: Sequence[Scan]) -> None:
+        from dqcli.io.sources.frames.readings import Arrays
 
-
-def _measure(work: Iterable[_Work]) -> None:
-    for frame, shape, jobs in work:
+        frame, shape = self._inputs[batch[0].jobs[0]]
         arrays = Arrays(frame)
-        for job in jobs:
-            try:
-                states = {r: _state(each, shape, arrays) for r, each in job.aggregates.items()}
-            except _LEFT_TO_SQL:
-                continue  # SQL has an answer, or the error to give.
-            job.frame, job.loaded, job.by, job.segments = frame, _WHOLE_FRAME, (), {(): states}
+
+        def state(aggregate: Aggregate) -> Any:
+            if isinstance(aggregate, ColumnCheck):
+                return aggregate.result((), shape)
+            return aggregate.array_state(arrays.of(aggregate.reads() or ()))
+
+        with declining_at_limits():
+            for job in (scan.jobs[0] for scan in batch):
+                job.segments = {(): {role: state(each) for role, each in job.aggregates.items()}}
+                job.frame, job.loaded, job.by = frame, _WHOLE_FRAME, ()
+
+    def explain(self, batch: Sequence[Scan]) -> Explanation:
+        return Explanation([], "No SQL, unless a column's type or values turn out to need it.")
 
 
-def _state(aggregate: Aggregate, shape: Shape, arrays: Arrays) -> Any:
-    if isinstance(aggregate, ColumnCheck):
-        return aggregate.result((), shape)
-    if (fields := aggregate.reads()) is None or not aggregate.has_array_form:
-        raise NotImplementedError
-    return aggregate.array_state(arrays.of(fields))
+class WideParquet(FrameArrays):
+    """Reads a Parquet file with many tested columns of numbers a column at a time, as a frame."""
+
+    name = "wide Parquet"
+
+    def __init__(self, estimates: Estimates) -> None:
+        super().__init__(estimates)
+        self._tests = Counter(scan.jobs[0].check.table for scan in estimates.scans)
+
+    def frame(self, table: Table) -> "Frame | None":
+        sources, has_many_tests = self.estimates.sources, self._tests[table] >= _FEWEST_WIDE_TESTS
+        if sources and has_many_tests and table not in sources.frames:
+            return sources.wide_file(table)
+        return None
 
 
-def offending_values(frame: Frame, tally: Tally, masked: Collection[str], most: int) -> list[Any]:
-    """The values of the first rows that offend."""
-    if isinstance(tally, Nulls) or len(tally.fields) != 1 or tally.fields[0].column in masked:
-        return []
-    try:
-        return tally.array_offenders(Arrays(frame).of(tally.fields)).first(most)
-    except _LEFT_TO_SQL:
-        return []
+def _has_array_form(aggregate: Aggregate) -> bool:
+    is_of_fields = aggregate.has_array_form and aggregate.reads() is not None
+    return is_of_fields or isinstance(aggregate, ColumnCheck)
+
+
+def _is_numeric(shape: Shape) -> bool:
+    return all(column.type.kind.is_number for column in shape.columns.values())

@@ -1,61 +1,104 @@
-"""Local work that is done a slice of the rows at a time, through a temporary table."""
+"""The strategies that measure local data through a temporary table."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import sqlalchemy as sa
 
 from dqcli.execution.planner import Scan
-from dqcli.execution.statement import Statement, run_standalone, segments_of
-from dqcli.io.sessions.session import Session
+from dqcli.execution.standalone import run_standalone
+from dqcli.execution.statement import Statement
+from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
+from dqcli.execution.strategies.estimates import columns_in_memory, local_session
 from dqcli.sql.elements import name, verbatim
 from dqcli.sql.relation import Fetch, Relation
-from dqcli.sql.writers.registry import writer_for
-from dqcli.sql.writers.writer import TableName, Writer
 
-_HELD = TableName("dq_sliced")
+# A key of some 30 characters in a hash table, with room to spare.
+_BYTES_A_GROUP = 150
 # Sorting the rows costs about as much as reading them this often.
 _FEWEST_SEGMENTS = 25
 
 
-def run_in_slices(session: Session, scan: Scan, slices: int) -> None:
-    """For a frequency table that outgrows the memory budget.
+class SpillInSlices(Strategy):
+    """Builds a frequency table that outgrows the memory budget, one slice of its keys at a time.
 
     DuckDB spills a stored table reliably, but can run out of memory while it groups that many keys.
     """
-    statement = Statement(scan)
-    frequencies = statement.frequencies()
-    *keys, _ = frequencies.selected_columns
-    # Hashed twice, since DuckDB's own table would fill unevenly with a slice of the first hash.
-    part = sa.func.hash(sa.func.hash(*keys)) % verbatim(slices)
-    with _holding(session) as (writer, fetch):
-        for number in range(slices):
-            store = writer.append if number else writer.create_temporary
-            store(_HELD, frequencies.where(part == verbatim(number)))
-        query = statement.query(_HELD.table().alias("dq_frequencies"))
-        scan.deliver(statement.segments(fetch(query)))
+
+    name = "spill in slices"
+
+    def applies(self, scan: Scan) -> bool:
+        rows = self.estimates.large_local_rows(scan)
+        if rows is None or columns_in_memory(scan, rows):
+            return False
+        return self.estimates.preview(scan).has_many_values
+
+    @declining_at_limits()
+    def run(self, batch: Sequence[Scan]) -> None:
+        (scan,) = batch
+        statement = Statement(scan)
+        with _temporary_table(scan, self._slices(statement)) as (table, fetch):
+            scan.deliver(statement.segments(fetch(statement.query(table.alias("dq_frequencies")))))
+
+    def explain(self, batch: Sequence[Scan]) -> Explanation:
+        note = (
+            "The statements' rows fill a temporary table, from which a last one gets the metrics."
+        )
+        return Explanation([*self._slices(Statement(batch[0]))], note)
+
+    def _slices(self, statement: Statement) -> list[sa.Select[Any]]:
+        scan, frequencies = statement.scan, statement.frequencies()
+        rows = self.estimates.large_local_rows(scan) or 1
+        count = math.ceil(rows * _BYTES_A_GROUP / local_session(scan).budget)
+        *keys, _ = frequencies.selected_columns
+        # Hashed twice, since DuckDB's own table would fill unevenly with a slice of the first hash.
+        part = sa.func.hash(sa.func.hash(*keys)) % verbatim(count)
+        return [frequencies.where(part == verbatim(number)) for number in range(count)]
 
 
-def run_by_segment(session: Session, scan: Scan) -> None:
-    """A user's query runs once a segment. In sorted rows, each run skips the others' blocks."""
-    relation, segments = scan.relation, segments_of(scan)
-    if len(segments) < _FEWEST_SEGMENTS:
-        scan.deliver(run_standalone(scan, segments))
-        return
-    keys = [relation.read(field).value for field in scan.by]
-    with _holding(session) as (writer, fetch):
-        writer.create_temporary(_HELD, relation.select().order_by(*keys))
-        rows = _HELD.table().alias(name(relation.alias))
-        held = Relation(relation.dialect, rows, relation.alias, relation.columns.values(), fetch)
-        scan.deliver(run_standalone(scan, segments, held))
+class SortedSegments(Strategy):
+    """Sorts the rows for a user's query with many segments, so that each run skips the others."""
+
+    name = "sorted segments"
+
+    def applies(self, scan: Scan) -> bool:
+        is_segmented = scan.session.is_local and scan.is_standalone and bool(scan.by)
+        return is_segmented and len(self.estimates.segments(scan)) >= _FEWEST_SEGMENTS
+
+    @declining_at_limits()
+    def run(self, batch: Sequence[Scan]) -> None:
+        (scan,) = batch
+        relation = scan.relation
+        with _temporary_table(scan, [_sorted_rows(scan)]) as (table, fetch):
+            rows, columns = table.alias(name(relation.alias)), relation.columns.values()
+            copy = Relation(relation.dialect, rows, relation.alias, columns, fetch)
+            scan.deliver(run_standalone(scan, self.estimates.segments(scan), copy))
+
+    def explain(self, batch: Sequence[Scan]) -> Explanation:
+        note = "The rows fill a temporary table. The test's query then runs on each segment of it."
+        return Explanation([_sorted_rows(*batch)], note)
+
+
+def _sorted_rows(scan: Scan) -> sa.Select[Any]:
+    return scan.relation.select().order_by(*(scan.relation.read(field).value for field in scan.by))
 
 
 @contextmanager
-def _holding(session: Session) -> Iterator[tuple[Writer, Fetch]]:
-    """One connection, since no other sees its temporary table."""
+def _temporary_table(
+    scan: Scan, queries: Sequence[sa.Select[Any]]
+) -> Iterator[tuple[sa.TableClause, Fetch]]:
+    """Store the queries' rows. Yield their table, and a way to query the connection that has it."""
+    from dqcli.sql.writers.registry import writer_for
+    from dqcli.sql.writers.writer import TableName
+
+    session, table = scan.session, TableName("dq_sliced")
     with session.connection() as connection:
         writer = writer_for(connection)
         try:
-            yield writer, lambda query: session.execute(connection, query).fetchall()
+            for number, query in enumerate(queries):
+                (writer.append if number else writer.create_temporary)(table, query)
+            yield table.table(), lambda query: session.execute(connection, query).fetchall()
         finally:
-            writer.run(f"DROP TABLE IF EXISTS temp.{_HELD}")
+            writer.run(f"DROP TABLE IF EXISTS temp.{table}")

@@ -1,8 +1,4 @@
-"""A server's column of many different numbers, measured without windows over a frequency table.
-
-Those pay only where values repeat. Here one pass counts the values, and a second, over plain rows,
-finds the ranks and whatever else needs the first one's numbers.
-"""
+"""The strategy for a server's column of many different numbers whose percentiles are wanted."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,10 +12,11 @@ from dqcli.aggregates.sketches import DistinctSketch, QuantileSketch, TopKSketch
 from dqcli.aggregates.statistics import Distinct, MinMax, Quantile, Sum, TopK
 from dqcli.arrays.base import Array
 from dqcli.execution.planner import Scan, States
-from dqcli.execution.statement import Segments, Statement, numbered
-from dqcli.execution.strategies.preview import Preview
+from dqcli.execution.statement import Statement, numbered
+from dqcli.execution.strategies.base import Explanation, Strategy
+from dqcli.model.errors import Declined
 from dqcli.model.values import Number
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, Query, verbatim
 
 _OF_RANKS = (Quantile, QuantileSketch)
 # Where all values differ, the commonest are the lowest, and the rows are their own frequency table.
@@ -27,40 +24,69 @@ _OF_LOWEST = (TopK, TopKSketch)
 _OF_ROWS = (Distinct, DistinctSketch)
 
 
-def run_in_passes(scan: Scan, preview: Preview) -> Segments | None:
-    """None where the table changed between the passes, as it may on an engine without snapshots."""
-    if scan.by or not any(isinstance(each, _OF_RANKS) for each in scan.aggregates):
-        return Statement(scan, has_many_values=True).run()
-    (field,) = scan.keys
-    folding = [a for a in scan.aggregates if a.needs_groups and not isinstance(a, _OF_RANKS)]
-    first: list[Aggregate] = [MinMax(field), Sum(field)]
-    if not folding:
-        states, _ = _measure(_plain(scan), first, [])
-    elif not (states := _if_all_differ(scan, folding, first, preview)):
-        states = Statement(scan, [*folding, *first], has_many_values=True).run()[()]
-    later = _second_pass(scan, states)
-    return None if later is None else {(): states | later}
+class TwoPass(Strategy):
+    """Counts the values in one pass, and finds the ranks in a second over plain rows.
+
+    That avoids windows over a frequency table, which pay only where values repeat. It declines if
+    the table changes between the passes, as it may on an engine without snapshots.
+    """
+
+    name = "two-pass"
+
+    def applies(self, scan: Scan) -> bool:
+        if scan.by or not self.estimates.server_preview(scan).has_many_values:
+            return False
+        return any(isinstance(each, _OF_RANKS) for each in scan.aggregates)
+
+    def run(self, batch: Sequence[Scan]) -> None:
+        (scan,) = batch
+        states: States = {}
+        if plain := self._plain_pass(scan):
+            states, distinct = plain.run()
+            if distinct and distinct[0] != states[Sum(scan.keys[0])].count:
+                states = {}
+        states = states or _grouped_pass(scan).run()[()]
+        scan.deliver({(): states | _second_pass(scan, states)})
+
+    def explain(self, batch: Sequence[Scan]) -> Explanation:
+        (scan,) = batch
+        first = self._plain_pass(scan) or _grouped_pass(scan)
+        return Explanation([first.query()], "Later statements are built from this one's answer.")
+
+    def _plain_pass(self, scan: Scan) -> "_Pass | None":
+        """Return a first pass that does not group, if one may do.
+
+        Where metrics need frequencies, it counts fingerprints, and will do only if all differ.
+        """
+        rows, grouped = _plain(scan), _needing_frequencies(scan)
+        if not grouped:
+            return _Pass(rows, _totals(scan), [])
+        fingerprint = rows.dialect.fingerprint([scan.relation.read(scan.keys[0])])
+        if fingerprint is None or self.estimates.server_preview(scan).has_repeats:
+            return None
+        if not all(isinstance(each, _OF_LOWEST + _OF_ROWS) for each in grouped):
+            return None
+        prints = rows.computed("fingerprint", lambda: fingerprint)
+        return _Pass(rows, _totals(scan), [rows.dialect.count_distinct(prints)])
 
 
-def _if_all_differ(
-    scan: Scan, folding: list[Aggregate], first: list[Aggregate], preview: Preview
-) -> States:
-    """The first pass without folding. It gives nothing where a value may repeat."""
-    fingerprint = scan.relation.dialect.fingerprint([scan.relation.read(scan.keys[0])])
-    can_spare = all(isinstance(each, _OF_LOWEST + _OF_ROWS) for each in folding)
-    if fingerprint is None or preview.has_repeats or not can_spare:
-        return {}
-    rows = _plain(scan)
-    prints = rows.computed("fingerprint", lambda: fingerprint)
-    states, (distinct,) = _measure(rows, first, [rows.dialect.count_distinct(prints)])
-    return states if distinct == states[Sum(scan.keys[0])].count else {}
+def _totals(scan: Scan) -> list[Aggregate]:
+    return [MinMax(scan.keys[0]), Sum(scan.keys[0])]
 
 
-def _second_pass(scan: Scan, states: States) -> States | None:
+def _needing_frequencies(scan: Scan) -> list[Aggregate]:
+    return [a for a in scan.aggregates if a.needs_groups and not isinstance(a, _OF_RANKS)]
+
+
+def _grouped_pass(scan: Scan) -> Statement:
+    return Statement(scan, [*_needing_frequencies(scan), *_totals(scan)], has_many_values=True)
+
+
+def _second_pass(scan: Scan, states: States) -> States:
     (field,), rows = scan.keys, _plain(scan)
     count, total = astuple(states[Sum(field)])
     if not count:
-        return None
+        raise Declined
     rows.know(field, count, states[MinMax(field)].low, float(total))
     left = [each for each in scan.aggregates if each not in states]
     by_rank = [each for each in left if isinstance(each, _OF_RANKS + _OF_LOWEST)]
@@ -70,16 +96,16 @@ def _second_pass(scan: Scan, states: States) -> States | None:
     value, ranks = rows.value(field), sorted(ranked.values)
     listed = rows.dialect.at_ranks(value, ranks, count)
     more = [sa.func.count(value), *([] if listed is None else [listed])]
-    later, (recount, *found) = _measure(rows, [each for each in left if each not in by_rank], more)
+    later, (recount, *found) = _Pass(rows, [a for a in left if a not in by_rank], more).run()
     values = found[0] if found else _by_row_number(scan, ranks)
     if recount != count or len(values) != len(ranks):
-        return None
+        raise Declined
     ranked.values = {rank: rows.python(field, v) for rank, v in zip(ranks, values, strict=True)}
     return later | {each: each.array_state(ranked) for each in by_rank}
 
 
 class _Ranked(Array):
-    """It notes the ranks that it is asked for and lacks, so that one sort can serve them all."""
+    """A stand-in array that records which ranks are asked for, so that one sort serves all."""
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -92,7 +118,7 @@ class _Ranked(Array):
         return self.values.setdefault(rank, 0) if rank < self._count else None
 
     def distinct(self) -> int:
-        """Like `commonest`, it is asked only where all values differ."""
+        """Return the count. Like `commonest`, this is asked only where all values differ."""
         return self._count
 
     def commonest(self, size: int) -> list[tuple[Any, int]]:
@@ -103,17 +129,26 @@ def _plain(scan: Scan) -> ScanQuery:
     return ScanQuery(scan.relation, (), grouped=False)
 
 
-def _measure(
-    rows: ScanQuery, aggregates: Sequence[Aggregate], more: list[Expr]
-) -> tuple[States, Sequence[Any]]:
-    """The aggregates' states, and the values of some more."""
-    selected = {each: each.select(rows) for each in aggregates}
-    columns = [column for own in selected.values() for column in own]
-    source = rows.top(rows.dialect.fenced(rows.bottom()).subquery("dq_rows"))
-    (row,) = rows.relation.fetch(sa.select(*numbered(columns + more)).select_from(source))
-    found = iter(row)
-    answers = {each: QueryResult([next(found) for _ in own], []) for each, own in selected.items()}
-    return {each: each.state(answer, rows) for each, answer in answers.items()}, list(found)
+class _Pass:
+    """A statement over ungrouped rows, for some aggregates and some `more` SQL expressions."""
+
+    def __init__(self, rows: ScanQuery, aggregates: Sequence[Aggregate], more: list[Expr]) -> None:
+        self._rows, self._more = rows, more
+        self._selected = {each: each.select(rows) for each in aggregates}
+
+    def query(self) -> Query:
+        rows, columns = self._rows, [column for own in self._selected.values() for column in own]
+        source = rows.top(rows.dialect.fenced(rows.bottom()).subquery("dq_rows"))
+        return sa.select(*numbered(columns + self._more)).select_from(source)
+
+    def run(self) -> tuple[States, Sequence[Any]]:
+        """Return the aggregates' states, and the values of the other expressions."""
+        found = iter(self._rows.relation.fetch(self.query())[0])
+        states = {
+            each: each.state(QueryResult([next(found) for _ in own], []), self._rows)
+            for each, own in self._selected.items()
+        }
+        return states, list(found)
 
 
 def _by_row_number(scan: Scan, ranks: list[int]) -> list[Any]:

@@ -18,8 +18,8 @@ from dqcli.commands.clean.scoring.tallies import violation_metrics
 from dqcli.commands.clean.spec.terms import TermSpec
 from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.execution.binder import Binder
-from dqcli.execution.executor import measure
 from dqcli.execution.jobs import Job, fail_on_error
+from dqcli.execution.measure import measure
 from dqcli.methods.base import NONE
 from dqcli.model.results import DEFAULT_TAG, Result
 
@@ -79,8 +79,8 @@ class TermMeasurer:
         return jobs
 
     def _measured(self, checks: Sequence[Check]) -> list[Job]:
-        jobs = self._bound(checks)
-        measure([job for job in jobs if job.error is None], lambda _: None)
+        jobs = list(map(Job, checks))
+        measure(jobs, self._sources, self._options.now)
         return jobs
 
 

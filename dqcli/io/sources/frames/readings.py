@@ -16,6 +16,7 @@ from dqcli.arrays.layouts import chunks_of, present_numbers
 from dqcli.arrays.numbers import NumberArray
 from dqcli.io.sources.frames.frame import Frame
 from dqcli.io.sources.frames.to_arrow import column_type
+from dqcli.model.errors import Declined
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, Field, Reading
 
@@ -82,5 +83,8 @@ def _present(cells: Any) -> NDArray[Any]:
         whole = pa.decimal128(cells.type.precision, 0)
         cells = pa.chunked_array([part.view(whole) for part in chunks_of(cells)], whole)
     if not (pa.types.is_floating(cells.type) or pa.types.is_int64(cells.type)):
-        cells = cells.cast(pa.int64())  # Raises where one is too large, which leaves it to SQL.
+        try:
+            cells = cells.cast(pa.int64())
+        except pa.ArrowInvalid:
+            raise Declined from None  # A value is too large.
     return present_numbers(cells)

@@ -16,7 +16,7 @@ from dqcli.arrays.base import BYTES_A_VALUE, THREADS
 from dqcli.io.file_version import file_version
 from dqcli.io.sources.frames.frame import Frame
 from dqcli.io.sources.frames.to_arrow import column_type
-from dqcli.model.errors import MeasureError
+from dqcli.model.errors import Declined
 from dqcli.sql.columns import Column, Shape
 
 _FEWEST_COLUMNS = 32
@@ -56,13 +56,13 @@ class _WideFile(Frame):
         return Shape(Column(name, self.numbers[name]) for name in names)
 
     def _column(self, position: int) -> Any:
-        with suppress(OSError):
+        with suppress(OSError, pa.ArrowException):
             if not hasattr(self._readers, "own"):
                 self._readers.own = pq.ParquetFile(self._file, metadata=self._footer).reader
             cells = self._readers.own.read_column(position)
             if len(cells) == self.rows and file_version(self._path) == self._version:
                 return cells
-        raise MeasureError("The file is broken, or has changed.")
+        raise Declined  # The file is broken or has changed, which DuckDB will read or explain.
 
 
 def _is_plain(type: Any) -> bool:
