@@ -1,4 +1,4 @@
-"""Which of a table's rows a test measures."""
+"""Loads, which choose the rows that a test measures, and what incremental ones remember."""
 
 from datetime import date, datetime
 from decimal import Decimal
@@ -27,7 +27,7 @@ class Load(Struct, frozen=True):
     watermark: Annotated[str | None, doc("latest: a column that grows with new rows.")] = None
 
     def checked(self) -> "Load":
-        """This load with only the keys that its type reads, so that equal loads are equal."""
+        """Validate the load, and drop the keys that its type ignores so that equal loads match."""
         if self.type == "latest":
             if not self.watermark:
                 raise InvalidKey("type", "A 'latest' load needs 'watermark': a growing column.")
@@ -133,7 +133,7 @@ class Coverage(Struct, frozen=True):
 
 
 def mark_order(value: Any) -> tuple[Any, ...]:
-    """A sort key for watermarks, with None first. It holds across a change of the column's type."""
+    """Return a sort key for watermarks, with None first. It survives a change of type."""
     if value is None:
         return ()
     if isinstance(value, date):
