@@ -15,6 +15,7 @@ from dqcli.commands.clean.scoring.criteria import QUALITY_METHODS
 from dqcli.methods.base import NONE, OnColumn
 from dqcli.methods.metrics import DISTINCT, tally
 from dqcli.methods.registry import METHODS
+from dqcli.model.expectations import Bound
 from dqcli.sql.columns import Reading
 
 NUMBERS = [
@@ -128,14 +129,15 @@ class Odd(Tally, frozen=True):
 
 
 @pytest.mark.parametrize(
-    ("aggregate", "metric", "count"),
+    ("aggregate", "metric", "bound", "count"),
     [
-        (lambda field: OutOfBounds((field,), "<=", 0), tally("bad", ""), 2),
-        (lambda field: Odd((field,)), tally("bad", ""), 3),
-        (Distinct, DISTINCT, None),
+        (lambda field: OutOfBounds((field,), "<=", 0), tally("bad", ""), NONE, 2),
+        (lambda field: Odd((field,)), tally("bad", ""), NONE, 3),
+        (lambda field: Odd((field,)), tally("bad", ""), Bound(at_least=1), None),
+        (Distinct, DISTINCT, NONE, None),
     ],
 )
-def test_a_new_method_is_counted_or_refused(folder, monkeypatch, aggregate, metric, count):
+def test_a_new_method_is_counted_or_refused(folder, monkeypatch, aggregate, metric, bound, count):
     class New(OnColumn, frozen=True):
         name = "new"
         metrics = {"invalid": metric}
@@ -144,7 +146,7 @@ def test_a_new_method_is_counted_or_refused(folder, monkeypatch, aggregate, metr
             return {metric.needs[0]: aggregate(subject.shape.field(self.column, Reading.NUMBER))}
 
         def implied(self):
-            return {"invalid": NONE}
+            return {"invalid": bound}
 
     monkeypatch.setitem(QUALITY_METHODS.builtins, "new", "")
     monkeypatch.setitem(QUALITY_METHODS._loaded, "new", New)
