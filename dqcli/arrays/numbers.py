@@ -16,7 +16,7 @@ from dqcli.model.lazy import lazy
 from dqcli.model.states import NUMBER_PROBE, Comoments, Extremes, Moments
 from dqcli.model.values import EXACT, Number, exact
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.expressions import as_float
+from dqcli.sql.expressions.standard import as_float
 
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 

@@ -16,7 +16,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
 from dqcli.model.states import TEXT_PROBE, Extremes
 from dqcli.model.values import exact, utc
-from dqcli.sql.patterns.spelling import RE2, transpile
+from dqcli.sql.regex.transpiler import RE2, transpile
 
 _FUNCTIONS = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
 _SAMPLE_ROWS = 10_000

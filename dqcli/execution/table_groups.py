@@ -15,7 +15,7 @@ from dqcli.io.sessions.snapshot import Snapshot
 from dqcli.io.sources.sources import SnapshotSources, Sources
 from dqcli.model.errors import ConnectionLost, MeasureError, RowsHidden, TableBusy
 from dqcli.model.tables import Table
-from dqcli.sql.table_references import tables_in
+from dqcli.sql.analysis.table_references import tables_in
 from dqcli.sql.transactions.base import SnapshotRequest
 
 

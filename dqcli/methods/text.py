@@ -19,7 +19,7 @@ from dqcli.methods.metrics import (
 from dqcli.model.expectations import Bound
 from dqcli.model.yaml_keys import InvalidKey, doc
 from dqcli.sql.columns import Reading
-from dqcli.sql.patterns.matching import check_pattern
+from dqcli.sql.regex.matching import check_pattern
 
 
 class Text(OnColumn, frozen=True):

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
-from dqcli.sql.collations import check_collation
 from dqcli.sql.columns import Column, ColumnType, Field, Reading, Shape, Values
 from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import STAR, Expr, Qualified, Query, name, verbatim
-from dqcli.sql.text_sizes import Sizes, is_sized, measure_sizes
+from dqcli.sql.probes.collations import check_collation
+from dqcli.sql.probes.text_sizes import Sizes, is_sized, measure_sizes
 
 Fetch = Callable[[Query], Sequence[Sequence[Any]]]
 

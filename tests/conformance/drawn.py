@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from dqcli.sql.patterns.cost import is_explosive
+from dqcli.sql.regex.backtracking import is_explosive
 from tests.conformance.cases import Case, Parent, Table
 
 LETTERS = "aAbB1 _.-é😀"

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources import sources
 from dqcli.model.kinds import Kind
-from dqcli.sql import capability_probes
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.registry import dialect_named
+from dqcli.sql.probes import capabilities
 from tests.conformance.cases import Case, Trap
 from tests.conformance.engines.base import Engine
 from tests.conformance.engines.paper import PAPER
@@ -82,7 +82,7 @@ def test_its_sql_parses(backend, tmp_path, monkeypatch):
     for trap in (*map(TRAPS.get, COVERING), ON_FLOATS):
         report = Run(engine, trap, tmp_path, failures=False).report
         assert {result.error for result in report.results} == {None}
-    for proof in capability_probes.PROBES.values():
+    for proof in capabilities.PROBES.values():
         for about in [[type] for type in TYPES.values()] if proof.is_by_type else [[]]:
             queries += [sa.select(sample) for sample, *_ in proof.samples(dialect, *about)]
     for type in getattr(dialect, "types", {}).values():

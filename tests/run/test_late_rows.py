@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 import dqcli
 from dqcli.execution.loads.latest import recount
-from dqcli.sql.dialects import sqlite_functions
+from dqcli.sql.dialects.drivers import sqlite_functions
 from dqcli.sql.dialects.sqlite import SQLite
 from tests.waiting import wait_until
 

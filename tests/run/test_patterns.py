@@ -11,9 +11,9 @@ import pytest
 from dqcli.assertions import patterns as well_known
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
-from dqcli.sql.patterns.cost import _ways, cheap_length
-from dqcli.sql.patterns.matching import check_pattern, matcher
-from dqcli.sql.patterns.spelling import PERL, RE2, transpile
+from dqcli.sql.regex.backtracking import _ways, cheap_length
+from dqcli.sql.regex.matching import check_pattern, matcher
+from dqcli.sql.regex.transpiler import PERL, RE2, transpile
 
 EXPLOSIVE = [r"(a+)+$", r"(\w+ ?)+", "(a|aa)*", "(a*)*", "(a?){40}a{40}", ".*" * 12 + "a"]
 EVERYDAY = [

@@ -11,9 +11,9 @@ from dqcli.io.sessions.lock_waits import when_unlocked
 from dqcli.io.sessions.pool import Pool
 from dqcli.model.errors import ConnectionLost, MeasureError, TimedOut
 from dqcli.model.settings import Settings
-from dqcli.sql.capability_probes import with_probes
 from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import Query
+from dqcli.sql.probes.capabilities import with_probes
 
 T = TypeVar("T")
 R = TypeVar("R")

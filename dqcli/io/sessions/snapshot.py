@@ -20,7 +20,7 @@ from dqcli.model.errors import (
     Unreachable,
 )
 from dqcli.model.tables import Table
-from dqcli.sql.capability_probes import with_probes
+from dqcli.sql.probes.capabilities import with_probes
 from dqcli.sql.timeouts import after
 from dqcli.sql.transactions.base import SnapshotRequest
 

@@ -18,11 +18,11 @@ from dqcli.io.sources.table import OpenTable
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import Table, find_column
+from dqcli.sql.catalog.write_stats import WriteStats
 from dqcli.sql.columns import Column, ColumnType, Reading, Values
 from dqcli.sql.dialects.duckdb import column_type
 from dqcli.sql.elements import Enclosed, Expr, Templated, quoted, verbatim
 from dqcli.sql.relation import Relation
-from dqcli.sql.write_stats import WriteStats
 
 T = TypeVar("T")
 

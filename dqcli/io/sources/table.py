@@ -6,10 +6,10 @@ from functools import partial
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources.table_lookup import find_table
 from dqcli.model.tables import Table, find_column
+from dqcli.sql.catalog.write_stats import WriteStats, write_stats
 from dqcli.sql.columns import Column
 from dqcli.sql.elements import name
 from dqcli.sql.relation import Relation
-from dqcli.sql.write_stats import WriteStats, write_stats
 
 
 class OpenTable:

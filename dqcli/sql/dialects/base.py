@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
-from dqcli.sql.catalogs import CatalogSchema, CatalogTable
+from dqcli.sql.catalog.three_part_names import CatalogSchema, CatalogTable
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, Query, name, verbatim
-from dqcli.sql.expressions import Expressions
+from dqcli.sql.expressions.standard import Expressions
 from dqcli.sql.transactions.base import Transactions
 
 LOCK_WAIT_SECONDS = 30

@@ -11,11 +11,11 @@ from dqcli.model.errors import MeasureError, suggestion
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.dialects import bigquery_jobs
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
+from dqcli.sql.dialects.drivers import bigquery_jobs
 from dqcli.sql.elements import Expr, SqlTemplate
-from dqcli.sql.patterns.spelling import RE2
-from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
+from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, Spellings
+from dqcli.sql.regex.transpiler import RE2
 
 _AS_JSON = with_text_sql("CASE WHEN {0} IS NOT NULL THEN to_json_string({0}) END", Kind.OTHER)
 # A cast prints 15 digits or else 17, so the fewest that give the same float are sought. Below

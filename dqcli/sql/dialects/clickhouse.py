@@ -12,8 +12,8 @@ from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect, quoted_table
 from dqcli.sql.elements import Expr, Query, SqlTemplate, verbatim
-from dqcli.sql.patterns.spelling import RE2
-from dqcli.sql.spellings import Spellings
+from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.regex.transpiler import RE2
 
 _column_type = type_parser(
     {

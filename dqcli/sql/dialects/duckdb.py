@@ -12,14 +12,14 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
-from dqcli.sql.catalogs import schema_in_own_database
+from dqcli.sql.catalog.three_part_names import schema_in_own_database
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect, quoted_table
-from dqcli.sql.dialects.duckdb_driver import Connection
+from dqcli.sql.dialects.drivers.duckdb_adapter import Connection
 from dqcli.sql.elements import STAR, Expr, Named, quoted, verbatim
-from dqcli.sql.patterns.spelling import RE2
-from dqcli.sql.spellings import Spellings
-from dqcli.sql.times import within_calendar
+from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.expressions.times import within_calendar
+from dqcli.sql.regex.transpiler import RE2
 
 INT64_DIGITS = 18
 # As pandas writes times with a zone. Few of DuckDB's functions take it.

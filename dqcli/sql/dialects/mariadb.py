@@ -10,11 +10,11 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, type_parser
-from dqcli.sql.dialects import pymysql_socket
 from dqcli.sql.dialects.base import CONNECT_SECONDS, Dialect, quoted_table
+from dqcli.sql.dialects.drivers import pymysql_socket
 from dqcli.sql.elements import AnySelect, Expr, Query, SqlTemplate, verbatim
-from dqcli.sql.patterns.spelling import PERL
-from dqcli.sql.spellings import Spellings
+from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.regex.transpiler import PERL
 from dqcli.sql.transactions.mariadb import MariaDBTransactions
 
 _column_type = type_parser(

@@ -9,8 +9,8 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate, quoted, verbatim
-from dqcli.sql.patterns.spelling import RegexFlavor
-from dqcli.sql.spellings import Spellings
+from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.regex.transpiler import RegexFlavor
 from dqcli.sql.transactions.base import Transactions
 
 _MD5_OF_NOTHING = "d41d8cd98f00b204e9800998ecf8427e"

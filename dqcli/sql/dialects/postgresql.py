@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
-from dqcli.sql.catalogs import schema_in_own_database
+from dqcli.sql.catalog.three_part_names import schema_in_own_database
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.base import (
     CANCEL_SECONDS,
@@ -20,9 +20,9 @@ from dqcli.sql.dialects.base import (
     quoted_table,
 )
 from dqcli.sql.elements import AnySelect, Expr, Named, SqlTemplate, quoted, verbatim
-from dqcli.sql.patterns.spelling import RegexFlavor
-from dqcli.sql.spellings import Spellings
-from dqcli.sql.times import within_calendar
+from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.expressions.times import within_calendar
+from dqcli.sql.regex.transpiler import RegexFlavor
 from dqcli.sql.transactions.postgresql import PostgreSQLTransactions
 
 _TYPES = {

@@ -5,11 +5,11 @@ import re
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
-from dqcli.sql.catalogs import CatalogSchema
+from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import quoted_table
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
-from dqcli.sql.spellings import Spellings
+from dqcli.sql.expressions.syntax import Spellings
 from dqcli.sql.transactions.base import Transactions
 
 # An array or an object is cast to NULL.

@@ -11,7 +11,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate
-from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
+from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, Spellings
 
 _column_type = type_parser(
     {

@@ -9,12 +9,12 @@ from sqlalchemy.sql.compiler import IdentifierPreparer, SQLCompiler
 
 from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS
-from dqcli.sql.catalogs import CatalogSchema
+from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect, quoted_table
 from dqcli.sql.elements import Expr, quoted
-from dqcli.sql.patterns.spelling import PERL
-from dqcli.sql.spellings import Spellings
+from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.regex.transpiler import PERL
 
 _column_type = type_parser(
     {

@@ -15,10 +15,10 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.values import Number, add, exact, is_number, utc
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.dialects import sqlite_functions
 from dqcli.sql.dialects.base import LOCK_WAIT_SECONDS, Dialect, quoted_table
+from dqcli.sql.dialects.drivers import sqlite_functions
 from dqcli.sql.elements import Expr, parameter, quoted, verbatim
-from dqcli.sql.spellings import TRIMS_AS_FUNCTIONS, Spellings
+from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, Spellings
 from dqcli.sql.transactions.sqlite import SQLiteTransactions
 
 # The first word found in a declared type decides, much as SQLite picks an affinity.

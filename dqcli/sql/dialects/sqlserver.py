@@ -10,8 +10,8 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.dialects.cloud import CloudDialect, CustomTextType, with_text_sql
 from dqcli.sql.elements import Enclosed
-from dqcli.sql.patterns.spelling import RE2
-from dqcli.sql.spellings import Spellings
+from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.regex.transpiler import RE2
 
 _UTF8 = "CAST(CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2_UTF8 AS VARCHAR(MAX))"
 # Only a collation that ends in _SC takes a surrogate pair for one character.

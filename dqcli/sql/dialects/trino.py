@@ -9,13 +9,13 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
-from dqcli.sql.catalogs import CatalogSchema
+from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import quoted_table
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate, verbatim
-from dqcli.sql.patterns.spelling import PERL
-from dqcli.sql.spellings import Spellings
+from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.regex.transpiler import PERL
 
 _column_type = type_parser(
     {

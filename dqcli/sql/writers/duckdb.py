@@ -7,8 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
+from dqcli.sql.analysis.constraints import is_on_any
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.constraints import is_on_any
 from dqcli.sql.elements import Expr, Named
 from dqcli.sql.writers.builder import Builder, split_literal
 from dqcli.sql.writers.writer import ExistingObject, TableName, Writer

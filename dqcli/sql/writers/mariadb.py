@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
+from dqcli.sql.analysis.constraints import broken_constraint, is_on_any, missing_from
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.constraints import broken_constraint, is_on_any, missing_from
 from dqcli.sql.elements import Expr, Named, Query, SqlTemplate, verbatim
 from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder
 from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName, Types, Writer

@@ -11,8 +11,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from dqcli.model.errors import TableBusy
+from dqcli.sql.analysis.constraints import broken_constraint, missing_from, with_constraints
 from dqcli.sql.connect import driver_message
-from dqcli.sql.constraints import broken_constraint, missing_from, with_constraints
 from dqcli.sql.elements import STAR, Expr, Query, name, verbatim
 
 # A view has no comment on some engines, so its mark is the alias of its query.

@@ -12,7 +12,7 @@ from dqcli.methods.base import NONE, NOT_ALL_NULL, Method, Subject
 from dqcli.model.errors import MeasureError
 from dqcli.model.values import utc
 from dqcli.sql.columns import Column, Reading, Shape
-from dqcli.sql.patterns.matching import matcher
+from dqcli.sql.regex.matching import matcher
 
 Test = Callable[[Any], object]
 

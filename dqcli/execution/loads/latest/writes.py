@@ -12,9 +12,9 @@ from dqcli.execution.loads.latest.recount import Recount
 from dqcli.io.sources.table import OpenTable
 from dqcli.model.lazy import lazy
 from dqcli.model.loads import Mark, TableState
+from dqcli.sql.catalog.write_stats import Transactions, WriteStats, is_written_since
 from dqcli.sql.columns import Field
 from dqcli.sql.relation import Relation
-from dqcli.sql.write_stats import Transactions, WriteStats, is_written_since
 
 # PostgreSQL's transaction ids wrap around, and can be compared only within about twice this.
 _MOST_TRANSACTIONS = 2**30

@@ -7,9 +7,9 @@ from functools import lru_cache
 from math import inf
 
 from dqcli.model.errors import MeasureError
-from dqcli.sql.patterns.cost import EXPLOSIVE, cheap_length, is_explosive
-from dqcli.sql.patterns.spelling import RE2, transpile
-from dqcli.sql.patterns.trees import OPEN_END, Items, parse, parts_of
+from dqcli.sql.regex.backtracking import EXPLOSIVE, cheap_length, is_explosive
+from dqcli.sql.regex.parse_tree import OPEN_END, Items, parse, parts_of
+from dqcli.sql.regex.transpiler import RE2, transpile
 
 MOST_CHARACTERS = 10_000
 MOST_LEVELS = 20

@@ -14,7 +14,7 @@ from dqcli.model.states import HASH_BITS
 from dqcli.model.values import EXACT, text_of, utc
 from dqcli.parsing.dates import ISO
 from dqcli.parsing.numbers import PLAIN
-from dqcli.sql.patterns.matching import matcher
+from dqcli.sql.regex.matching import matcher
 
 INT64 = range(-(2**63), 2**63)
 

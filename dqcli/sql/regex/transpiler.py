@@ -13,8 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.model.errors import MeasureError, inexact_error
-from dqcli.sql.patterns.cost import EXPLOSIVE, is_explosive
-from dqcli.sql.patterns.trees import (
+from dqcli.sql.regex.backtracking import EXPLOSIVE, is_explosive
+from dqcli.sql.regex.parse_tree import (
     CHARACTERS,
     OPEN_END,
     Items,

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from dqcli.sql.elements import Expr, quoted, verbatim
 
 if TYPE_CHECKING:
-    from dqcli.sql.expressions import Expressions
+    from dqcli.sql.expressions.standard import Expressions
 
 
 def without_zone(dialect: "Expressions", text: Expr) -> tuple[Expr, Expr]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from dqcli.sql.elements import Expr, SqlTemplate, float_divide, quoted, verbatim
 
 if TYPE_CHECKING:
-    from dqcli.sql.expressions import Expressions
+    from dqcli.sql.expressions.standard import Expressions
 
 _ZERO, _ONE = verbatim(0), verbatim(1)
 # From here on, 4-byte floats are more than 1 apart, and engines print more digits than they need.

@@ -12,7 +12,7 @@ from itertools import islice
 from math import inf
 from typing import Any
 
-from dqcli.sql.patterns.trees import (
+from dqcli.sql.regex.parse_tree import (
     CHARACTERS,
     OPEN_END,
     Items,

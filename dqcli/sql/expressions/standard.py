@@ -17,10 +17,10 @@ from dqcli.model.values import Number, exact, is_number, parse_time, text_of, ut
 from dqcli.parsing.dates import REAL_TIME
 from dqcli.sql.columns import ColumnType, Values
 from dqcli.sql.elements import AnySelect, Expr, Named, SqlTemplate, parameter, quoted, verbatim
-from dqcli.sql.floats import float_text, shortest_double
-from dqcli.sql.patterns.spelling import RegexFlavor, transpile
-from dqcli.sql.spellings import Spellings, Type
-from dqcli.sql.times import without_zone
+from dqcli.sql.expressions.floats import float_text, shortest_double
+from dqcli.sql.expressions.syntax import Spellings, Type
+from dqcli.sql.expressions.times import without_zone
+from dqcli.sql.regex.transpiler import RegexFlavor, transpile
 
 Side = Literal["trim", "trim_start", "trim_end"]
 

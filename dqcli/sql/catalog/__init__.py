@@ -1,0 +1,1 @@
+"""Reads engines' catalogs: views, write statistics and three-part table names."""

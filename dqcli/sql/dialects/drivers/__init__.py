@@ -1,0 +1,1 @@
+"""Additions to the database drivers, for what they lack."""

@@ -1,0 +1,1 @@
+"""The SQL expressions behind the metrics, in standard SQL. Dialects override them."""
