@@ -187,7 +187,11 @@ class ScanQuery:
         )
         fields = [key for key in self._named if isinstance(key, Field)]
         if self.weight is None:
-            return self.dialect.fenced(read) if any(map(self._is_parsed, fields)) else read
+            return (
+                self.dialect.with_optimization_fence(read)
+                if any(map(self._is_parsed, fields))
+                else read
+            )
         keys = self._cells_that_group(fields)
         if keys is None:
             keys = [sa.column(label.name) for label in self._layers[0]]
@@ -195,7 +199,9 @@ class ScanQuery:
         counted = read.add_columns(sa.func.count().label("dq_n")).group_by(*keys)
         if not self._has_many_values:
             return counted
-        return self.dialect.grouping_many(counted, keys, [self.type(field) for field in fields])
+        return self.dialect.with_group_by_hint(
+            counted, keys, [self.type(field) for field in fields]
+        )
 
     def _is_parsed(self, field: Field) -> bool:
         is_text = self.relation.column(field.column).type.kind is Kind.TEXT

@@ -100,11 +100,11 @@ def _leaders(pairs: Sequence[tuple[Any, int]], is_whole: bool) -> TopValues:
 
 def _hash_and_probe(dialect: Dialect, value: Expr, kind: Kind) -> tuple[Expr, Expr] | None:
     """The value's hash, and that of a fixed value, if the engine has a hash."""
-    probe, hashed = quoted(TEXT_PROBE), dialect.spellings.hash
+    probe, hashed = quoted(TEXT_PROBE), dialect.syntax.hash
     if kind.is_number:
         # As floats, 2 and 2.0 are one value, whatever type each batch gave the column.
         value, probe = dialect.double(value), dialect.double(verbatim(str(NUMBER_PROBE)))
-        hashed = dialect.spellings.hash_double or hashed
+        hashed = dialect.syntax.hash_double or hashed
     return (SqlTemplate(hashed, value), SqlTemplate(hashed, probe)) if hashed else None
 
 
@@ -119,15 +119,15 @@ class DistinctSketch(FieldAggregate, frozen=True):
     needs_groups = True
 
     def select(self, rows: ScanQuery) -> list[Expr]:
-        spellings, value = rows.dialect.spellings, rows.value(self.field)
+        syntax, value = rows.dialect.syntax, rows.value(self.field)
         hashes = _hash_and_probe(rows.dialect, value, rows.type(self.field).kind)
-        if not (hashes and spellings.string_agg):
+        if not (hashes and syntax.string_agg):
             return []
         digest = sa.case((value.is_not(None), hashes[0]))
         lowest = (
-            SqlTemplate(spellings.lowest_n, digest, verbatim(self.size))
-            if spellings.lowest_n
-            else SqlTemplate(spellings.string_agg, self._among_lowest(digest, rows))
+            SqlTemplate(syntax.lowest_n, digest, verbatim(self.size))
+            if syntax.lowest_n
+            else SqlTemplate(syntax.string_agg, self._among_lowest(digest, rows))
         )
         return [lowest, sa.func.count(value), hashes[1]]
 
@@ -163,7 +163,7 @@ class QuantileSketch(FieldAggregate, frozen=True):
 
     def select(self, rows: ScanQuery) -> list[Expr]:
         dialect, field = rows.dialect, self.field
-        if not (gathered := dialect.spellings.string_agg):
+        if not (gathered := dialect.syntax.string_agg):
             return []
         value, upto = rows.value(field), running_count(rows, field)
 

@@ -53,7 +53,7 @@ class Statement:
         if not self.listing.size:
             return self._summary(self.rows.top(counted))
         if counted is None:
-            counted = self.rows.dialect.computed_once(self.frequencies(), "dq_frequencies")
+            counted = self.rows.dialect.materialized_cte(self.frequencies(), "dq_frequencies")
         return self._with_listing(counted)
 
     def is_listable(self, frequency: Expr) -> Expr:

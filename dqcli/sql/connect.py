@@ -89,7 +89,7 @@ def create_engine(
     dialect = dialect_of(url)
     names = [*url.query, *connect_args]
     try:
-        url, connect_args = dialect.with_arguments(url, connect_args)
+        url, connect_args = dialect.apply_connect_args(url, connect_args)
         engine = dialect.engine(url, read_only=read_only, connect_args=deepcopy(connect_args))
     except (ImportError, sa.exc.NoSuchModuleError) as error:
         raise _no_driver(error, url, dialect) from None

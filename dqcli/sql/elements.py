@@ -84,7 +84,7 @@ def _write_enclosed(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
     return f"{compiler.process(element.query)} {element.alias_name}"
 
 
-class Templated(sa.ColumnElement[Any]):
+class RewrittenSql(sa.ColumnElement[Any]):
     """An expression, rewritten by a function on SQL text."""
 
     inherit_cache = False
@@ -93,8 +93,8 @@ class Templated(sa.ColumnElement[Any]):
         self.template, self.inner = template, inner
 
 
-@compiles(Templated)
-def _write_templated(element: Templated, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(RewrittenSql)
+def _write_templated(element: RewrittenSql, compiler: SQLCompiler, **options: Any) -> str:
     return f"({element.template(compiler.process(element.inner, **options))})"
 
 
@@ -116,7 +116,7 @@ def _write_written(element: SqlTemplate, compiler: SQLCompiler, **options: Any) 
     )
 
 
-class Named(UserDefinedType[Any]):
+class NativeType(UserDefinedType[Any]):
     """An engine's type by its name, whose values pass to and from the driver untouched."""
 
     cache_ok = True
@@ -144,7 +144,9 @@ def parameter(value: Any) -> Expr:
 
 @cache
 def _parameter_type(stated: sa.types.TypeEngine[Any] | None) -> sa.types.TypeEngine[Any]:
-    return Named().with_variant(stated, "bigquery", "mssql", "oracle") if stated else Named()
+    return (
+        NativeType().with_variant(stated, "bigquery", "mssql", "oracle") if stated else NativeType()
+    )
 
 
 def sql_text(query: sa.ClauseElement, dialect: sa.Dialect, *, with_values: bool) -> str:

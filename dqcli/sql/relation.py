@@ -38,7 +38,7 @@ class Relation(Shape):
         self.alias = alias
         self.fetch = fetch
         # Set where each query on it must sort or hash all the rows of that larger relation.
-        self.drawn_from: Relation | None = None
+        self.sampled_from: Relation | None = None
         self._read: dict[Field, Values] = {}
         self._parsed_fields: list[Field] = []
         self._sized: dict[Field, Sizes] = {}
@@ -91,7 +91,7 @@ class Relation(Shape):
 
     def for_user_sql(self, names: Collection[str]) -> "Relation":
         """The same rows, in which users' SQL finds these columns typed, and NaN as NULL."""
-        exposed = {n: self.exposed(self.columns[n]) for n in names}
+        exposed = {n: self.user_sql_value(self.columns[n]) for n in names}
         if all(
             isinstance(value, Qualified) and value.parts[1] == n for n, value in exposed.items()
         ):
@@ -104,7 +104,7 @@ class Relation(Shape):
             selected.append(self.cell(column.name).label(name(column.cell)))
         return self.derived(self.select(*selected), hidden)
 
-    def exposed(self, column: Column) -> Expr:
+    def user_sql_value(self, column: Column) -> Expr:
         """The column as users' SQL finds it."""
         cell = self.cell(column.name)
         if not column.is_loose_text:

@@ -45,7 +45,7 @@ def short_preview(monkeypatch):
     indirect=["engine"],
 )
 def test_passes_give_the_oracles_answers(engine, trap, tmp_path):
-    assert dialect_named(BACKENDS[engine.name]).measures_in_passes
+    assert dialect_named(BACKENDS[engine.name]).prefers_two_pass
     Run(engine, TRAPS[trap], tmp_path, failures=False).assert_exact()
 
 

@@ -90,7 +90,7 @@ def test_bigquerys_arguments(on_bigquery, folder, monkeypatch):
     assert "Did you mean 'location'?" in tried(locaton="EU").error
     assert "Correct or remove 'priority'" in tried(priority="HIGH").error
     key = {"type": "service_account", "private_key": "dummy"}
-    url, _ = dialect_named("bigquery").with_arguments(
+    url, _ = dialect_named("bigquery").apply_connect_args(
         sa.make_url("bigquery://"), {"credentials_info": key}
     )
     assert json.loads(base64.b64decode(url.query["credentials_base64"])) == key

@@ -180,7 +180,7 @@ def test_deletes_do_not_hide_a_row_from_a_query(table):
 
 
 def test_an_engine_with_no_quick_hash_uses_md5(table, monkeypatch):
-    monkeypatch.setattr(SQLite, "spellings", replace(SQLite.spellings, hash=None))
+    monkeypatch.setattr(SQLite, "syntax", replace(SQLite.syntax, hash=None))
     table.add(0, 1998, step=2)
     table.run()
     table.add(1001)

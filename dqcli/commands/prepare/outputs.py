@@ -20,12 +20,12 @@ from dqcli.io.publish.tables import Target
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import STAR, Expr, Named
+from dqcli.sql.elements import STAR, Expr, NativeType
 
 
 def draft_table(rows: Cte, output: DatasetOutput, target: Target, *, is_read_again: bool) -> int:
     """Build a table's draft, and return its number of rows."""
-    ctes, draft = rows.ctes, target.writer.spell(output.place.draft)
+    ctes, draft = rows.ctes, target.writer.sql_name(output.place.draft)
 
     def create(_: object) -> int:
         if not rows.builder.is_loosely_typed:
@@ -125,7 +125,7 @@ def _without_huge_integers(rows: Cte) -> Cte:
         return rows
     (largest,) = rows.fetch(rows.select(*(sa.func.max(sa.func.abs(rows.cell(c))) for c in huge)))
     spellings = ["BIGINT" if (size or 0) < 2**63 else "DECIMAL(38, 0)" for size in largest]
-    narrow = (sa.cast(rows.cell(c), Named(s)) for c, s in zip(huge, spellings, strict=True))
+    narrow = (sa.cast(rows.cell(c), NativeType(s)) for c, s in zip(huge, spellings, strict=True))
     narrowed = rows.with_columns(
         {c: SelectItem(cast, INTEGER) for c, cast in zip(huge, narrow, strict=True)}
     )

@@ -69,7 +69,7 @@ class Loader:
     def _limited(self, size: int) -> LoadedRows:
         load = self._load
         rows = first(self._chosen, size, load.sort_key, descending=load.sort_dir == "desc")
-        rows.drawn_from = self._chosen
+        rows.sampled_from = self._chosen
         return LoadedRows(rows, Coverage("limit"))
 
     def _sample_for(self, job: Job, share: Decimal) -> LoadedRows:
@@ -96,7 +96,7 @@ class Loader:
             text = sa.case((sa.and_(*nulls), _key_text(chosen, columns)), else_=text)
         is_drawn = _is_drawn(chosen, text, share)
         rows = chosen.where(is_drawn)
-        rows.drawn_from = chosen
+        rows.sampled_from = chosen
         coverage = Coverage("sample", f"{text_of(share)} by {', '.join(map(fold_name, key))}")
         return LoadedRows(rows, coverage, part_of=(chosen, is_drawn))
 

@@ -20,7 +20,7 @@ from dqcli.execution.strategies.fingerprint import (
 from dqcli.model.errors import Declined, MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, Field, Reading
-from dqcli.sql.elements import Expr, Named, Query, verbatim
+from dqcli.sql.elements import Expr, NativeType, Query, verbatim
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class _OnArrays(Strategy):
         rows = self.estimates.large_local_rows(scan)
         if rows is None or rows < fewest_rows or scan.by or not columns_in_memory(scan, rows):
             return False
-        if rows <= _ROWS_WORTH_A_PREVIEW or scan.relation.drawn_from:
+        if rows <= _ROWS_WORTH_A_PREVIEW or scan.relation.sampled_from:
             return True
         return self.estimates.preview(scan).has_many_values
 
@@ -139,7 +139,7 @@ def _array_columns(relation: Relation, field: Field) -> list[Expr]:
         return [sa.func.coalesce(relation.cell(field.column), verbatim("'NaN'"))]
     value, type, present = astuple(relation.read(field))
     if type.kind is Kind.DECIMAL:
-        value = sa.cast(value * verbatim(10 ** (type.scale or 0)), Named("BIGINT"))
+        value = sa.cast(value * verbatim(10 ** (type.scale or 0)), NativeType("BIGINT"))
     return [value] if present is None else [value, present]
 
 

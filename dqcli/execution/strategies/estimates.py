@@ -80,9 +80,9 @@ class Estimates:
 
     def server_preview(self, scan: Scan) -> Preview:
         """Preview the scan on an engine where that pays. Elsewhere the preview is empty."""
-        if not (self._may_query and scan.keys) or scan.relation.drawn_from:
+        if not (self._may_query and scan.keys) or scan.relation.sampled_from:
             return Preview()
-        if not scan.relation.dialect.measures_in_passes or self._is_short(scan.relation):
+        if not scan.relation.dialect.prefers_two_pass or self._is_short(scan.relation):
             return Preview()
         return self.preview(scan)
 
@@ -91,7 +91,7 @@ class Estimates:
         if not (self._may_query and scan.keys and scan.session.is_local):
             return None
         relation, connections = scan.relation, scan.session.dialect.connections
-        rows, scans = (relation.drawn_from or relation).size, self._grouped[relation]
+        rows, scans = (relation.sampled_from or relation).size, self._grouped[relation]
         if columns_in_memory(scan, rows) < connections:
             rows = relation.size
         if rows * scans < FEWEST_ROWS and scans < FEWEST_SCANS:
@@ -126,7 +126,7 @@ def _preview(relation: Relation, fields: Sequence[Field]) -> Preview:
     counted = sa.select(sa.func.count().label("dq_n")).select_from(first).group_by(*keys)
     counted = counted.where(sa.or_(*(key.is_not(None) for key in keys)))
     types = [each.type for each in read]
-    counts = relation.dialect.grouping_many(counted, keys, types).subquery("dq_counts")
+    counts = relation.dialect.with_group_by_hint(counted, keys, types).subquery("dq_counts")
     totals: list[Expr] = [sa.func.sum(counts.c.dq_n), sa.func.count()]
     ((keyed, distinct),) = relation.fetch(sa.select(*totals))
     return Preview(int(keyed or 0), int(distinct), any(type.kind is Kind.TEXT for type in types))

@@ -25,7 +25,7 @@ class Fingerprint(Strategy):
     def applies(self, scan: Scan) -> bool:
         if not is_uniqueness(scan):
             return False
-        if scan.relation.dialect.measures_in_passes:
+        if scan.relation.dialect.prefers_two_pass:
             return self.estimates.server_preview(scan).has_many_values
         # Where a preview would cost as much as it saves, a key is assumed to be unique.
         return self._counts_query(scan) is not None

@@ -94,7 +94,7 @@ def _second_pass(scan: Scan, states: States) -> States:
     for each in by_rank:
         each.array_state(ranked)
     value, ranks = rows.value(field), sorted(ranked.values)
-    listed = rows.dialect.at_ranks(value, ranks, count)
+    listed = rows.dialect.values_at_ranks(value, ranks, count)
     more = [sa.func.count(value), *([] if listed is None else [listed])]
     later, (recount, *found) = _Pass(rows, [a for a in left if a not in by_rank], more).run()
     values = found[0] if found else _by_row_number(scan, ranks)
@@ -138,7 +138,7 @@ class _Pass:
 
     def query(self) -> Query:
         rows, columns = self._rows, [column for own in self._selected.values() for column in own]
-        source = rows.top(rows.dialect.fenced(rows.bottom()).subquery("dq_rows"))
+        source = rows.top(rows.dialect.with_optimization_fence(rows.bottom()).subquery("dq_rows"))
         return sa.select(*numbered(columns + self._more)).select_from(source)
 
     def run(self) -> tuple[States, Sequence[Any]]:

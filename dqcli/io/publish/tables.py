@@ -132,7 +132,7 @@ class Target(Session):
         """Call `create`, which makes the table `place.draft`, and note it for the swap."""
 
         def replace_draft(writer: Writer) -> T:
-            writer.run(f"DROP TABLE IF EXISTS {writer.spell(place.draft)}")
+            writer.run(f"DROP TABLE IF EXISTS {writer.sql_name(place.draft)}")
             return create(writer)
 
         created = self._write([place], replace_draft, self.writer)
@@ -173,7 +173,7 @@ class Target(Session):
 
         def create(_: sa.Connection) -> TableName:
             writer = self.writer
-            place = writer.temporary_place(f"dq_temporary_{next(self._temporaries)}")
+            place = writer.temporary_table(f"dq_temporary_{next(self._temporaries)}")
             if query is None:
                 writer.create(place, dict.fromkeys(rows.column_names, sa.Text()), is_temporary=True)
             else:
@@ -213,7 +213,7 @@ class Target(Session):
         places = [*self._drafts, *self._views]
         self._refuse_foreign(places)  # Someone may have taken a name since it was claimed.
         # An earlier attempt may have swapped some, on an engine that did not roll it back.
-        tables = [p for p in self._drafts if self._write([p], self.writer.occupant, p.draft)]
+        tables = [p for p in self._drafts if self._write([p], self.writer.existing_object, p.draft)]
         self._write(places, self.writer.swap, tables, self._views)
 
     def commit(self) -> None:
@@ -237,7 +237,7 @@ class Target(Session):
 
     def _refuse_foreign(self, places: Iterable[TableName]) -> None:
         for place in places:
-            occupant = self._write([place], self.writer.occupant, place)
+            occupant = self._write([place], self.writer.existing_object, place)
             if occupant and not occupant.is_built_by_dq(place) and not self._replace:
                 raise SpecError(
                     f"The source '{self.name}' has a {occupant.kind.lower()} '{place}' that dq did "

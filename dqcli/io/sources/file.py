@@ -21,7 +21,7 @@ from dqcli.model.tables import Table, find_column
 from dqcli.sql.catalog.write_stats import WriteStats
 from dqcli.sql.columns import Column, ColumnType, Reading, Values
 from dqcli.sql.dialects.duckdb import column_type
-from dqcli.sql.elements import Enclosed, Expr, Templated, quoted, verbatim
+from dqcli.sql.elements import Enclosed, Expr, RewrittenSql, quoted, verbatim
 from dqcli.sql.relation import Relation
 
 T = TypeVar("T")
@@ -99,30 +99,30 @@ class _TypedAsText(Column):
         return self._file.declared_kind(self.name) is not None
 
     def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
-        return Templated(self._file.time_like, text), Templated(self._file.number_like, text)
+        return RewrittenSql(self._file.time_like, text), RewrittenSql(self._file.number_like, text)
 
     def plain_number(self, text: Expr) -> Expr:
         notation = self._ask(self._file.number_notation, self.name)
-        return Templated(partial(plain_sql, notation), text)
+        return RewrittenSql(partial(plain_sql, notation), text)
 
     def parsed(self, relation: Relation, reading: Reading) -> Values | None:
         """A cell is checked against a pattern only if the column has some that do not fit."""
         cell = relation.cell(self.name)
         if reading is Reading.TIME:
             moments = self._ask(self._file.moments, self.name)
-            time = Templated(moments.value, cell)
+            time = RewrittenSql(moments.value, cell)
             return Values(time, ColumnType(moments.kind), cell.is_not(None))
         return self._numbers(relation, cell) if reading is Reading.NUMBER else None
 
     def _numbers(self, relation: Relation, cell: Expr) -> Values | None:
         notation = self._ask(self._file.number_notation, self.name)
         figures, dialect = self._ask(self._file.figures, self.name), relation.dialect
-        fits = Templated(partial(is_number_sql, notation), cell)
+        fits = RewrittenSql(partial(is_number_sql, notation), cell)
         if figures.has_exponent or figures.whole + figures.scale > dialect.max_digits:
             # The rows that are loaded may have no such number, and then keep every digit.
             has_exponent = sa.and_(cell.ilike(quoted("%e%")), fits)
             if not relation.fetch(relation.select(cell).where(has_exponent).limit(1)):
                 return None
         type = dialect.number_type(figures.whole, figures.scale, figures.has_exponent)
-        value = dialect.cast_number(Templated(partial(digits_sql, notation), cell), type)
+        value = dialect.cast_number(RewrittenSql(partial(digits_sql, notation), cell), type)
         return Values(value if figures.are_all else sa.case((fits, value)), type, cell.is_not(None))

@@ -179,7 +179,7 @@ class Sources:
         if url.drivername == "duckdb":
             from dqcli.io.sessions.local import LocalSession
 
-            _, arguments = dialect_of(url).with_arguments(url, text.connect_args)
+            _, arguments = dialect_of(url).apply_connect_args(url, text.connect_args)
             return LocalSession(
                 source, path, self._settings, self.statements, self.scratch, **arguments
             )

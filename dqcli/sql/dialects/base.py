@@ -50,7 +50,7 @@ class Dialect(Expressions):
     bills_by_scan = False
     # Whether a query is so cheap to start that it pays to look at the first rows, and then to
     # measure a column with many values in two passes.
-    measures_in_passes = False
+    prefers_two_pass = False
     has_slow_window_extremes = False
     # Whether `x IN (query)` is a join wherever it stands, and however large the query.
     has_hash_semi_join = False
@@ -73,7 +73,7 @@ class Dialect(Expressions):
         "SET SESSION TRANSACTION READ ONLY",
     )
 
-    def with_arguments(
+    def apply_connect_args(
         self, url: sa.URL, connect_args: Mapping[str, Any]
     ) -> tuple[sa.URL, Mapping[str, Any]]:
         """Check a source's `connect_args`, and return them and the URL as the driver takes them."""
@@ -151,7 +151,7 @@ class Dialect(Expressions):
             return ColumnType(kind, type.precision, type.scale)
         if kind is Kind.FLOAT and not isinstance(type, sa.Double):
             # REAL and FLOAT have 32 bits on some engines, and 64 on others.
-            kept = self.cast(sa.cast(verbatim(_NO_SINGLE_FLOAT), type), self.spellings.double_type)
+            kept = self.cast(sa.cast(verbatim(_NO_SINGLE_FLOAT), type), self.syntax.double_type)
             is_single = connection.scalar(sa.select(kept)) != _NO_SINGLE_FLOAT
             return ColumnType(kind, single_precision=is_single)
         if re.search("^TIMESTAMP_?L?TZ$|^DATETIMEOFFSET$", type.__class__.__name__):

@@ -14,7 +14,7 @@ from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.dialects.drivers import bigquery_jobs
 from dqcli.sql.elements import Expr, SqlTemplate
-from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, Spellings
+from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, SqlSyntax
 from dqcli.sql.regex.transpiler import RE2
 
 _AS_JSON = with_text_sql("CASE WHEN {0} IS NOT NULL THEN to_json_string({0}) END", Kind.OTHER)
@@ -54,7 +54,7 @@ class BigQuery(CloudDialect):
         "BINARY": with_text_sql("to_hex({})", Kind.OTHER),
         **dict.fromkeys(("ARRAY", "JSON", "STRUCT"), _AS_JSON),
     }
-    spellings = Spellings(
+    syntax = SqlSyntax(
         text_type="STRING",
         double_type="FLOAT64",
         timestamp_type="DATETIME",
@@ -70,7 +70,7 @@ class BigQuery(CloudDialect):
         **TRIMS_AS_FUNCTIONS,
     )
 
-    def with_arguments(
+    def apply_connect_args(
         self, url: sa.URL, connect_args: Mapping[str, Any]
     ) -> tuple[sa.URL, Mapping[str, Any]]:
         """The driver reads its settings from the URL, and passes over any that it does not know."""
@@ -129,5 +129,5 @@ class BigQuery(CloudDialect):
 
     def index_lower_bound(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
         if type.zoned:
-            return cell >= self.cast(self.constant(mark, type), self.spellings.zoned_type)
+            return cell >= self.cast(self.constant(mark, type), self.syntax.zoned_type)
         return super().index_lower_bound(cell, type, mark)

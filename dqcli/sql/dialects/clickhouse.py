@@ -12,7 +12,7 @@ from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect, quoted_table
 from dqcli.sql.elements import Expr, Query, SqlTemplate, verbatim
-from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RE2
 
 _column_type = type_parser(
@@ -33,14 +33,14 @@ _column_type = type_parser(
 class ClickHouse(Dialect):
     is_conformance_tested = True
     sqlglot_name = "clickhouse"
-    measures_in_passes = True
+    prefers_two_pass = True
     driver_package = "clickhouse-connect"
     # A query may be 256 KiB long.
     tests_per_scan = 50
     inlines_parameters = True
     max_digits = 76
     regex_flavor = RE2
-    spellings = Spellings(
+    syntax = SqlSyntax(
         date_type="Nullable(Date32)",
         timestamp_type="Nullable(DateTime64(6, 'UTC'))",
         length="toInt64(lengthUTF8({}))",
@@ -134,7 +134,7 @@ class ClickHouse(Dialect):
     def count_distinct(self, value: Expr) -> Expr:
         return sa.func.uniqExact(value)
 
-    def at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr:
+    def values_at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr:
         places = verbatim(str([rank + 1 for rank in ranks]))
         return SqlTemplate("arrayElement(arraySort(groupArray({})), {})", value, places)
 

@@ -16,8 +16,8 @@ from dqcli.sql.catalog.three_part_names import schema_in_own_database
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect, quoted_table
 from dqcli.sql.dialects.drivers.duckdb_adapter import Connection
-from dqcli.sql.elements import STAR, Expr, Named, quoted, verbatim
-from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.elements import STAR, Expr, NativeType, quoted, verbatim
+from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.expressions.times import within_calendar
 from dqcli.sql.regex.transpiler import RE2
 
@@ -63,7 +63,7 @@ class DuckDB(Dialect):
     tests_per_scan = 64
     has_hash_semi_join = True
     regex_flavor = RE2
-    spellings = Spellings(
+    syntax = SqlSyntax(
         length="length({})",
         position="strpos({}, {})",
         regexp_search="regexp_matches({}, {})",
@@ -76,7 +76,7 @@ class DuckDB(Dialect):
         in_utc="make_timestamp(epoch_us({}))",
     )
 
-    def with_arguments(
+    def apply_connect_args(
         self, url: sa.URL, connect_args: Mapping[str, Any]
     ) -> tuple[sa.URL, Mapping[str, Any]]:
         """Whether the database is opened read-only depends on the command."""
@@ -131,7 +131,7 @@ class DuckDB(Dialect):
 
     def in_utc(self, time: Expr, type: ColumnType) -> Expr:
         if type == _ZONED_NANOSECONDS:
-            return sa.cast(time, Named("TIMESTAMP_NS"))
+            return sa.cast(time, NativeType("TIMESTAMP_NS"))
         if not type.zoned:
             return time
         # The quick way makes NULL of an infinity.
@@ -157,19 +157,19 @@ class DuckDB(Dialect):
     def cast_number(self, text: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.INTEGER:
             fits = (type.digits or 0) <= INT64_DIGITS
-            return sa.cast(text, Named("BIGINT" if fits else "HUGEINT"))
+            return sa.cast(text, NativeType("BIGINT" if fits else "HUGEINT"))
         return super().cast_number(text, type)
 
     def cast_time(self, text: Expr, kind: Kind) -> Expr:
         if kind is Kind.TIMESTAMP:
             text = sa.func.replace(text, quoted("UTC"), quoted("Z"))
             text = sa.func.regexp_replace(text, quoted(" ([Z+-])"), quoted(r"\1"))
-            return self.zoned_to_utc(sa.cast(text, Named("TIMESTAMPTZ")))
+            return self.zoned_to_utc(sa.cast(text, NativeType("TIMESTAMPTZ")))
         return super().cast_time(text, kind)
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.INTEGER:
-            return sa.cast(number, Named("HUGEINT"))
+            return sa.cast(number, NativeType("HUGEINT"))
         return super().widen_for_sum(number, type)
 
     def for_arithmetic(self, value: Expr, type: ColumnType) -> Expr:

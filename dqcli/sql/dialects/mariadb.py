@@ -13,7 +13,7 @@ from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import CONNECT_SECONDS, Dialect, quoted_table
 from dqcli.sql.dialects.drivers import pymysql_socket
 from dqcli.sql.elements import AnySelect, Expr, Query, SqlTemplate, verbatim
-from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
 from dqcli.sql.transactions.mariadb import MariaDBTransactions
 
@@ -72,14 +72,14 @@ class MariaDB(Dialect):
 
     is_conformance_tested = True
     sqlglot_name = "mysql"
-    measures_in_passes = True
+    prefers_two_pass = True
     # They take time by the square of the rows.
     has_slow_window_extremes = True
     driver_package = "pymysql"
     max_digits = 65
     max_scale = 30
     regex_flavor = PERL
-    spellings = Spellings(
+    syntax = SqlSyntax(
         text_type="CHAR CHARACTER SET utf8mb4",
         double_type="DOUBLE",
         single_type="FLOAT",
@@ -178,14 +178,14 @@ class MariaDB(Dialect):
     def boolean_number(self, cell: Expr) -> Expr:
         return cell
 
-    def grouping_many(
+    def with_group_by_hint(
         self, query: AnySelect, keys: Sequence[Expr], types: Sequence[ColumnType]
     ) -> AnySelect:
         # Rows are sorted several times faster than they go into a temporary table.
         is_sortable = not any(type.is_long for type in types)
         return query.prefix_with("SQL_BIG_RESULT") if is_sortable else query
 
-    def computed_once(self, query: sa.Select[Any], name: str) -> sa.CTE:
+    def materialized_cte(self, query: sa.Select[Any], name: str) -> sa.CTE:
         """MariaDB computes a plain one again for each mention."""
         found = query.cte(name, recursive=True)
         return found.union_all(sa.select(found).where(verbatim(1) == verbatim(0)))
@@ -197,5 +197,5 @@ class MariaDB(Dialect):
 class MySQL(MariaDB):
     is_conformance_tested = False
 
-    def computed_once(self, query: sa.Select[Any], name: str) -> sa.CTE:
+    def materialized_cte(self, query: sa.Select[Any], name: str) -> sa.CTE:
         return query.cte(name)

@@ -9,7 +9,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate, quoted, verbatim
-from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RegexFlavor
 from dqcli.sql.transactions.base import Transactions
 
@@ -33,7 +33,7 @@ class Oracle(CloudDialect):
     )
     transactions = Transactions("SET TRANSACTION READ ONLY")
     regex_flavor = RegexFlavor(end=r"\z", has_escapes_in_classes=False)
-    spellings = Spellings(
+    syntax = SqlSyntax(
         double_type="BINARY_DOUBLE",
         timestamp_type="TIMESTAMP",
         zoned_type="TIMESTAMP WITH TIME ZONE",

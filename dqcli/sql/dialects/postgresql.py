@@ -19,8 +19,8 @@ from dqcli.sql.dialects.base import (
     Dialect,
     quoted_table,
 )
-from dqcli.sql.elements import AnySelect, Expr, Named, SqlTemplate, quoted, verbatim
-from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.elements import AnySelect, Expr, NativeType, SqlTemplate, quoted, verbatim
+from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.expressions.times import within_calendar
 from dqcli.sql.regex.transpiler import RegexFlavor
 from dqcli.sql.transactions.postgresql import PostgreSQLTransactions
@@ -95,14 +95,14 @@ class PostgreSQL(Dialect):
     is_conformance_tested = True
     sqlglot_name = "postgres"
     has_catalogs = True
-    measures_in_passes = True
+    prefers_two_pass = True
     groups_stored_numbers = True
     connections = 2
     max_digits = max_scale = 1000
     regex_flavor = RegexFlavor(group="(?:", backtracks=True)
     driver_package = "psycopg[binary]"
 
-    spellings = Spellings(
+    syntax = SqlSyntax(
         text_type="TEXT",
         by_code_point='(CAST({} AS TEXT) COLLATE "C")',
         position="strpos({}, {})",
@@ -221,21 +221,21 @@ class PostgreSQL(Dialect):
             (size <= self.largest_float, self.double(text)),
         )
 
-    def at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr:
+    def values_at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr:
         shares = verbatim(f"CAST(ARRAY{[(rank + 0.5) / count for rank in ranks]} AS float8[])")
         return SqlTemplate("percentile_disc({}) WITHIN GROUP (ORDER BY {})", shares, value)
 
-    def grouping_many(
+    def with_group_by_hint(
         self, query: AnySelect, keys: Sequence[Expr], types: Sequence[ColumnType]
     ) -> AnySelect:
         # Numbers are sorted in half the time of a hash table that spills.
         return query.order_by(*keys) if all(type.kind.is_number for type in types) else query
 
-    def fenced(self, query: sa.Select[Any]) -> sa.Select[Any]:
+    def with_optimization_fence(self, query: sa.Select[Any]) -> sa.Select[Any]:
         return query.offset(verbatim(0))
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
-        return sa.cast(number, Named("NUMERIC")) if type.kind is Kind.INTEGER else number
+        return sa.cast(number, NativeType("NUMERIC")) if type.kind is Kind.INTEGER else number
 
     def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
         return [(value.desc() if descending else value.asc()).nulls_last()]

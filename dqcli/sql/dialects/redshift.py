@@ -9,7 +9,7 @@ from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import quoted_table
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
-from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.transactions.base import Transactions
 
 # An array or an object is cast to NULL.
@@ -53,7 +53,7 @@ class Redshift(CloudDialect):
         "SET statement_timeout TO {seconds}000",
     )
     transactions = Transactions("SET TRANSACTION READ ONLY")
-    spellings = Spellings(
+    syntax = SqlSyntax(
         text_type="VARCHAR(65535)",
         by_code_point="COLLATE({}, 'case_sensitive')",
         substring="substring({}, {}, {})",

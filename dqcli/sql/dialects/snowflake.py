@@ -11,7 +11,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate
-from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, Spellings
+from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, SqlSyntax
 
 _column_type = type_parser(
     {
@@ -42,7 +42,7 @@ class Snowflake(CloudDialect):
         "ALTER SESSION SET TIMEZONE = 'UTC', QUERY_TAG = '{label}'",
         "ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",
     )
-    spellings = Spellings(
+    syntax = SqlSyntax(
         timestamp_type="TIMESTAMP_NTZ",
         zoned_type="TIMESTAMP_TZ",
         by_code_point="COLLATE({}, '')",
@@ -55,7 +55,7 @@ class Snowflake(CloudDialect):
         **TRIMS_AS_FUNCTIONS,
     )
 
-    def with_arguments(
+    def apply_connect_args(
         self, url: sa.URL, connect_args: Mapping[str, Any]
     ) -> tuple[sa.URL, Mapping[str, Any]]:
         """The driver passes over a mistyped argument. It also takes some that it does not list."""

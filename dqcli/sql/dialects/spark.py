@@ -13,7 +13,7 @@ from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect, quoted_table
 from dqcli.sql.elements import Expr, quoted
-from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
 
 _column_type = type_parser(
@@ -40,7 +40,7 @@ class Databricks(Dialect):
     tests_per_scan = 50
     regex_flavor = PERL
     inlines_parameters = True
-    spellings = Spellings(
+    syntax = SqlSyntax(
         text_type="STRING",
         double_type="DOUBLE",
         single_type="FLOAT",
@@ -95,8 +95,8 @@ class Spark(Databricks):
 
     driver_package = "pyhive[hive_pure_sasl]"
     reports_collations = True
-    spellings = replace(
-        Databricks.spellings, fingerprint="CASE WHEN {0} IS NOT NULL THEN xxhash64({0}) END"
+    syntax = replace(
+        Databricks.syntax, fingerprint="CASE WHEN {0} IS NOT NULL THEN xxhash64({0}) END"
     )
     session_setup_sql = (
         "SET spark.sql.session.timeZone = UTC",

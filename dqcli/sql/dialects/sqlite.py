@@ -18,7 +18,7 @@ from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.base import LOCK_WAIT_SECONDS, Dialect, quoted_table
 from dqcli.sql.dialects.drivers import sqlite_functions
 from dqcli.sql.elements import Expr, parameter, quoted, verbatim
-from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, Spellings
+from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, SqlSyntax
 from dqcli.sql.transactions.sqlite import SQLiteTransactions
 
 # The first word found in a declared type decides, much as SQLite picks an affinity.
@@ -37,12 +37,12 @@ _TYPES = {
 class SQLite(Dialect):
     is_conformance_tested = True
     sqlglot_name = "sqlite"
-    measures_in_passes = True
+    prefers_two_pass = True
     groups_stored_numbers = True
     is_loosely_typed = True
     overestimates_range_scans = True
     transactions = SQLiteTransactions()
-    spellings = Spellings(
+    syntax = SqlSyntax(
         double_type="REAL",
         length="length({})",
         position="instr({}, {})",
@@ -162,7 +162,7 @@ class SQLite(Dialect):
     def parse_time(self, text: Expr, kind: Kind) -> Expr:
         return sa.func.dq_time(text)
 
-    def fenced(self, query: sa.Select[Any]) -> sa.Select[Any]:
+    def with_optimization_fence(self, query: sa.Select[Any]) -> sa.Select[Any]:
         return query.offset(verbatim(0))
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:

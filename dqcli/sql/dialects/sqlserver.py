@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.dialects.cloud import CloudDialect, CustomTextType, with_text_sql
 from dqcli.sql.elements import Enclosed
-from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RE2
 
 _UTF8 = "CAST(CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2_UTF8 AS VARCHAR(MAX))"
@@ -32,7 +32,7 @@ class SQLServer(CloudDialect):
         **dict.fromkeys(("BINARY", "IMAGE", "TIMESTAMP", "VARBINARY"), _BYTES),
         "UNIQUEIDENTIFIER": with_text_sql("lower(CAST({} AS CHAR(36)))"),
     }
-    spellings = Spellings(
+    syntax = SqlSyntax(
         text_type="NVARCHAR(MAX)",
         double_type="FLOAT",
         date_type="DATE",

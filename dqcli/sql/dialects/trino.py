@@ -14,7 +14,7 @@ from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import quoted_table
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.elements import Expr, SqlTemplate, verbatim
-from dqcli.sql.expressions.syntax import Spellings
+from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
 
 _column_type = type_parser(
@@ -62,7 +62,7 @@ class Trino(CloudDialect):
     session_setup_sql = ("SET SESSION query_max_execution_time = '{seconds}s'",)
     regex_flavor = PERL
     inlines_parameters = True
-    spellings = Spellings(
+    syntax = SqlSyntax(
         double_type="DOUBLE",
         # Without a precision, a time is rounded to milliseconds.
         timestamp_type="TIMESTAMP(6)",

@@ -26,12 +26,12 @@ def shortest_double(dialect: "Expressions", single: Expr) -> Expr:
     magnitude = sa.func.floor(float_divide(dialect.ln(size), verbatim(f"{log(10)}e0")))
 
     def is_same(double: Expr) -> Expr:
-        return dialect.cast(double, dialect.spellings.single_type) == single
+        return dialect.cast(double, dialect.syntax.single_type) == single
 
     def rounded(digits: int) -> Expr:
         places = verbatim(digits - 1) - magnitude
         scaled = exact * sa.func.power(dialect.double(verbatim(10)), places)
-        parts = (SqlTemplate(dialect.spellings.round_to_even, scaled), -places)
+        parts = (SqlTemplate(dialect.syntax.round_to_even, scaled), -places)
         texts = [dialect.cast_text(dialect.decimal(part, 12, 0)) for part in parts]
         return dialect.double(dialect.concat(texts, "e"))
 

@@ -16,9 +16,9 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
 from dqcli.parsing.dates import REAL_TIME
 from dqcli.sql.columns import ColumnType, Values
-from dqcli.sql.elements import AnySelect, Expr, Named, SqlTemplate, parameter, quoted, verbatim
+from dqcli.sql.elements import AnySelect, Expr, NativeType, SqlTemplate, parameter, quoted, verbatim
 from dqcli.sql.expressions.floats import float_text, shortest_double
-from dqcli.sql.expressions.syntax import Spellings, Type
+from dqcli.sql.expressions.syntax import SqlSyntax, Type
 from dqcli.sql.expressions.times import without_zone
 from dqcli.sql.regex.transpiler import RegexFlavor, transpile
 
@@ -35,11 +35,11 @@ class Expressions:
     # Whether a cell may hold another type than its column's.
     is_loosely_typed = False
     regex_flavor = RegexFlavor()
-    spellings = Spellings()
+    syntax = SqlSyntax()
 
     @property
     def largest_float(self) -> Expr:
-        return verbatim(self.spellings.largest_float)
+        return verbatim(self.syntax.largest_float)
 
     def user_sql(self, sql: str) -> Expr:
         """Users' SQL in parentheses. `text()` would read `:b` in a string as a parameter."""
@@ -49,7 +49,7 @@ class Expressions:
         if isinstance(type, str):
             return SqlTemplate(f"CAST({{}} AS {type})", value)
         # The driver's value is wanted as it is, and not as SQLAlchemy's type would convert it.
-        return sa.type_coerce(sa.cast(value, type), Named())
+        return sa.type_coerce(sa.cast(value, type), NativeType())
 
     def normalized(self, cell: Expr, type: ColumnType) -> Expr:
         """A cell in the ordinary type and collation of its kind, as a number for money."""
@@ -70,10 +70,10 @@ class Expressions:
 
     def by_code_point(self, text: Expr) -> Expr:
         """Text that compares and groups by code point, whatever its collation."""
-        return SqlTemplate(self.spellings.by_code_point, text)
+        return SqlTemplate(self.syntax.by_code_point, text)
 
     def cast_text(self, cell: Expr) -> Expr:
-        return self.cast(cell, self.spellings.text_type)
+        return self.cast(cell, self.syntax.text_type)
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
         match type.kind:
@@ -88,7 +88,7 @@ class Expressions:
                     self.shortest_double(cell) if type.single_precision else cell
                 )
             case Kind.OTHER if type.is_binary:
-                return SqlTemplate(self.spellings.hex, cell)
+                return SqlTemplate(self.syntax.hex, cell)
             case Kind.OTHER if type.is_time_of_day:
                 return self.without_trailing_zeros(self.cast_text(cell))
         return self.cast_text(cell)
@@ -100,11 +100,11 @@ class Expressions:
         return sa.case((cell == sa.true(), verbatim(1)), (cell == sa.false(), verbatim(0)))
 
     def date_text(self, day: Expr) -> Expr:
-        spelling = self.spellings.date_text
+        spelling = self.syntax.date_text
         return SqlTemplate(spelling, day) if spelling else self.cast_text(day)
 
     def timestamp_text(self, time: Expr) -> Expr:
-        spelling = self.spellings.timestamp_text
+        spelling = self.syntax.timestamp_text
         return self.without_trailing_zeros(
             SqlTemplate(spelling, time) if spelling else self.cast_text(time)
         )
@@ -123,10 +123,10 @@ class Expressions:
         return joined
 
     def substring(self, text: Expr, start: Expr, length: Expr) -> Expr:
-        return SqlTemplate(self.spellings.substring, text, start, length)
+        return SqlTemplate(self.syntax.substring, text, start, length)
 
     def trimmed(self, text: Expr, character: str = " ", side: Side = "trim") -> Expr:
-        return SqlTemplate(getattr(self.spellings, side), text, quoted(character))
+        return SqlTemplate(getattr(self.syntax, side), text, quoted(character))
 
     def without_trailing_zeros(self, number: Expr) -> Expr:
         """The text of a number, with 1.50 as 1.5 and 2.0 as 2."""
@@ -135,11 +135,11 @@ class Expressions:
         return sa.case((has_fraction, trimmed), else_=number)
 
     def length(self, text: Expr) -> Expr:
-        return SqlTemplate(self.spellings.length, text)
+        return SqlTemplate(self.syntax.length, text)
 
     def position(self, text: Expr, part: str) -> Expr:
         """Where a part of the text starts, from 1, or 0 if it is absent."""
-        return SqlTemplate(self.spellings.position, text, quoted(part))
+        return SqlTemplate(self.syntax.position, text, quoted(part))
 
     def matches(self, text: Expr, pattern: str) -> Expr:
         """Whether the whole text matches a pattern in Python's syntax, with ASCII classes."""
@@ -150,38 +150,36 @@ class Expressions:
         return self.matches(text, notation.TIME), self.matches(text, notation.NUMBER)
 
     def regexp_search(self, text: Expr, pattern: Expr) -> Expr:
-        spelling = self.spellings.regexp_search
+        spelling = self.syntax.regexp_search
         return SqlTemplate(spelling, text, pattern) if spelling else text.regexp_match(pattern)
 
     def in_list(self, text: Expr, listed: Sequence[str]) -> Expr:
-        if len(listed) <= _MOST_PARAMETERS or not self.spellings.from_json:
+        if len(listed) <= _MOST_PARAMETERS or not self.syntax.from_json:
             return text.in_([parameter(each) for each in listed])
         return SqlTemplate(
-            f"({{}} IN ({self.spellings.from_json}))", text, parameter(json.dumps(listed))
+            f"({{}} IN ({self.syntax.from_json}))", text, parameter(json.dumps(listed))
         )
 
     def fingerprint(self, key: Sequence[Values]) -> Expr | None:
         """A number that is equal for equal keys, where counting those beats grouping the keys."""
-        spelling, value = self.spellings.fingerprint, key[0].value
+        spelling, value = self.syntax.fingerprint, key[0].value
         if spelling is None or len(key) > 1:
             return None
         return SqlTemplate(spelling, value) if key[0].type.kind is Kind.TEXT else value
 
     def md5(self, text: Expr) -> Expr:
         """The digest of the text's UTF-8, in lowercase hexadecimal."""
-        return SqlTemplate(self.spellings.md5, text)
+        return SqlTemplate(self.syntax.md5, text)
 
     def double(self, number: Expr) -> Expr:
-        return self.cast(number, self.spellings.double_type)
+        return self.cast(number, self.syntax.double_type)
 
     def shortest_double(self, single: Expr) -> Expr:
         """A 4-byte float as the double of its shortest decimal."""
         return shortest_double(self, single)
 
     def decimal(self, value: Expr, digits: int | None, scale: int | None) -> Expr:
-        spelled = self.spellings.decimal_type and self.spellings.decimal_type.format(
-            digits, scale or 0
-        )
+        spelled = self.syntax.decimal_type and self.syntax.decimal_type.format(digits, scale or 0)
         return self.cast(value, spelled or sa.Numeric(digits, scale))
 
     def parse_number(self, text: Expr, type: ColumnType) -> Expr:
@@ -202,12 +200,12 @@ class Expressions:
 
     def cast_time(self, text: Expr, kind: Kind) -> Expr:
         if kind is Kind.DATE:
-            return self.cast(text, self.spellings.date_type)
-        if not self.spellings.subtract_minutes:
-            return self.zoned_to_utc(self.cast(text, self.spellings.zoned_type))
+            return self.cast(text, self.syntax.date_type)
+        if not self.syntax.subtract_minutes:
+            return self.zoned_to_utc(self.cast(text, self.syntax.zoned_type))
         time, minutes = without_zone(self, text)
         return SqlTemplate(
-            self.spellings.subtract_minutes, self.cast(time, self.spellings.timestamp_type), minutes
+            self.syntax.subtract_minutes, self.cast(time, self.syntax.timestamp_type), minutes
         )
 
     def in_utc(self, time: Expr, type: ColumnType) -> Expr:
@@ -215,11 +213,9 @@ class Expressions:
         return self.zoned_to_utc(time) if type.zoned else time
 
     def zoned_to_utc(self, time: Expr) -> Expr:
-        spelling = self.spellings.in_utc
+        spelling = self.syntax.in_utc
         return (
-            SqlTemplate(spelling, time)
-            if spelling
-            else self.cast(time, self.spellings.timestamp_type)
+            SqlTemplate(spelling, time) if spelling else self.cast(time, self.syntax.timestamp_type)
         )
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
@@ -238,26 +234,26 @@ class Expressions:
     def count_distinct(self, value: Expr) -> Expr:
         return sa.func.count(value.distinct())
 
-    def at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr | None:
+    def values_at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr | None:
         """An aggregate: of `count` values, a list of those that have so many others below them."""
         return None
 
-    def grouping_many(
+    def with_group_by_hint(
         self, query: AnySelect, keys: Sequence[Expr], types: Sequence[ColumnType]
     ) -> AnySelect:
         """A GROUP BY, with any hint that the engine needs to be quick on many groups."""
         return query
 
-    def fenced(self, query: sa.Select[Any]) -> sa.Select[Any]:
+    def with_optimization_fence(self, query: sa.Select[Any]) -> sa.Select[Any]:
         """A subquery whose columns are computed once a row, and not at each mention outside."""
         return query
 
-    def computed_once(self, query: sa.Select[Any], name: str) -> sa.CTE:
+    def materialized_cte(self, query: sa.Select[Any], name: str) -> sa.CTE:
         """A query that a statement reads more than once."""
         return query.cte(name)
 
     def ln(self, number: Expr) -> Expr:
-        return SqlTemplate(self.spellings.ln, number)
+        return SqlTemplate(self.syntax.ln, number)
 
     def sum_parts(self, number: Expr, weight: Expr | None, type: ColumnType) -> list[Expr]:
         """Aggregates from which `join_sum` gets the sum of `number * weight`."""
@@ -289,7 +285,7 @@ class Expressions:
     def _spelled_out(self, value: Any) -> Expr:
         if isinstance(value, date):
             time = utc(value).replace(tzinfo=None).isoformat(" ")
-            return self.cast(parameter(time), self.spellings.timestamp_type)
+            return self.cast(parameter(time), self.syntax.timestamp_type)
         if isinstance(value, float):
             return self.double(parameter(repr(value)))
         if is_number(value) and not (isinstance(value, int) and abs(value) < 2**63):

@@ -9,7 +9,7 @@ Type = sa.types.TypeEngine[Any] | str
 """SQLAlchemy's type, or an engine's name for one."""
 
 
-class Spellings(Struct, frozen=True, kw_only=True):
+class SqlSyntax(Struct, frozen=True, kw_only=True):
     """In a function, `{}` stands for each operand in turn, and `{0}` for the first."""
 
     text_type: Type = sa.String()

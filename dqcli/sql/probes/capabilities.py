@@ -119,25 +119,25 @@ def _time_constants(dialect: Dialect, type: ColumnType) -> Samples:
         before = dialect.constant(_MOMENT - timedelta(microseconds=1), type)
         yield flag(before < dialect.constant(_MOMENT, type)), _INTEGER, 1
     if type.kind is Kind.DATE:
-        day = dialect.cast(quoted("2026-07-01"), dialect.spellings.date_type)
+        day = dialect.cast(quoted("2026-07-01"), dialect.syntax.date_type)
         midnight = dialect.constant(datetime(2026, 7, 1), type)
         yield flag((day == midnight) & (day < dialect.constant(_MOMENT, type))), _INTEGER, 1
 
 
 def _timestamp_texts(dialect: Dialect) -> Samples:
-    time = dialect.cast(dialect.constant(_MOMENT, _TIMESTAMP), dialect.spellings.timestamp_type)
+    time = dialect.cast(dialect.constant(_MOMENT, _TIMESTAMP), dialect.syntax.timestamp_type)
     yield dialect.timestamp_text(time), _TEXT, "2026-07-01 02:30:00.12345"
 
 
 def _date_texts(dialect: Dialect) -> Samples:
-    day = dialect.cast(dialect.constant(_MOMENT.date(), _DATE), dialect.spellings.date_type)
+    day = dialect.cast(dialect.constant(_MOMENT.date(), _DATE), dialect.syntax.date_type)
     yield dialect.date_text(day), _TEXT, "2026-07-01"
 
 
 def _zones(dialect: Dialect) -> Samples:
     for month in (1, 7):
         time = _MOMENT.replace(month=month)
-        zoned = dialect.cast(quoted(time.isoformat(" ")), dialect.spellings.zoned_type)
+        zoned = dialect.cast(quoted(time.isoformat(" ")), dialect.syntax.zoned_type)
         yield dialect.zoned_to_utc(zoned), _TIMESTAMP, time
 
 

@@ -112,11 +112,11 @@ class Builder:
         """Tell whether SQL with these words must be made to compare text by code point."""
         return True
 
-    def on_scale(self, decimal: Expr, scale: int) -> Expr:
+    def cast_to_scale(self, decimal: Expr, scale: int) -> Expr:
         """Cast a decimal so that it can share a column with others of this scale, unrounded."""
         return decimal
 
-    def unrounded(self, number: Expr) -> Expr:
+    def full_precision(self, number: Expr) -> Expr:
         """Cast a float so that its products keep all their decimal places."""
         return number
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.sql.analysis.constraints import is_on_any
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, Named
+from dqcli.sql.elements import Expr, NativeType
 from dqcli.sql.writers.builder import Builder, split_literal
 from dqcli.sql.writers.writer import ExistingObject, TableName, Writer
 
@@ -39,10 +39,10 @@ class DuckDBBuilder(Builder):
 
         return column_type(str(column[1]))
 
-    def on_scale(self, decimal: Expr, scale: int) -> Expr:
+    def cast_to_scale(self, decimal: Expr, scale: int) -> Expr:
         """Cast to a common scale. Beside a 38-digit decimal, such as a sum, DuckDB would round."""
         return sa.cast(
-            decimal, Named(f"DECIMAL({24 + scale}, {scale})" if scale <= 12 else "DOUBLE")
+            decimal, NativeType(f"DECIMAL({24 + scale}, {scale})" if scale <= 12 else "DOUBLE")
         )
 
     def string(self, text: str) -> str:
@@ -52,7 +52,7 @@ class DuckDBBuilder(Builder):
 class DuckDBWriter(Writer):
     """Writes to DuckDB. The mark is a comment, and stands in a column's default, which is NULL."""
 
-    def occupant(self, place: TableName) -> ExistingObject | None:
+    def existing_object(self, place: TableName) -> ExistingObject | None:
         return self._find_object(
             f"""SELECT kind, label FROM (
                 SELECT 'TABLE' AS kind, concat(comment, sql) AS label, database_name, schema_name,
@@ -63,7 +63,7 @@ class DuckDBWriter(Writer):
         )
 
     def mark(self, place: TableName) -> None:
-        table, mark = self.spell(place), f"'{place.mark}'"
+        table, mark = self.sql_name(place), f"'{place.mark}'"
         self.run(f"COMMENT ON TABLE {table} IS {mark}")
         free = f"SELECT column_name FROM duckdb_columns() WHERE {_OF_TABLE} "
         for (column,) in self.fetch(
@@ -90,8 +90,8 @@ class DuckDBWriter(Writer):
         for kind, name, comment, sql, *_ in found:
             if (kind == "COLUMN" and name in gone) or (sql and is_on_any(sql, gone)):
                 continue
-            what = self.spell(TableName(name, place.schema))
-            what = f"{self.spell(place)}.{self.quote(name)}" if kind == "COLUMN" else what
+            what = self.sql_name(TableName(name, place.schema))
+            what = f"{self.sql_name(place)}.{self.quote(name)}" if kind == "COLUMN" else what
             statements += [sql] if sql else []
             if comment:
                 text = self._compile(sa.literal(comment))
@@ -105,5 +105,5 @@ class DuckDBWriter(Writer):
     def insert(self, place: TableName, rows: Any) -> None:
         database: Any = self.connection.connection.driver_connection
         database.register("dq_rows", rows.rename_columns([str(n) for n in range(rows.num_columns)]))
-        self.run(f"INSERT INTO {self.spell(place)} SELECT * FROM dq_rows")
+        self.run(f"INSERT INTO {self.sql_name(place)} SELECT * FROM dq_rows")
         database.unregister("dq_rows")

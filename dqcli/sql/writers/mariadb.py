@@ -13,7 +13,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.analysis.constraints import broken_constraint, is_on_any, missing_from
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, Named, Query, SqlTemplate, verbatim
+from dqcli.sql.elements import Expr, NativeType, Query, SqlTemplate, verbatim
 from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder
 from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName, Types, Writer
 
@@ -91,7 +91,7 @@ class MariaDBBuilder(Builder):
     def type_from_cursor(self, column: Sequence[Any]) -> ColumnType:
         return ColumnType(self._KINDS.get(column[1], Kind.OTHER))
 
-    def unrounded(self, number: Expr) -> Expr:
+    def full_precision(self, number: Expr) -> Expr:
         """Cast to a plain DOUBLE, as the square of a DOUBLE(7, 2) would have two places."""
         return SqlTemplate("CAST({} AS DOUBLE)", number)
 
@@ -142,14 +142,14 @@ class MariaDBWriter(Writer):
             for schema in {draft.schema for draft in self._held}:
                 self.clear_leftovers(schema)
 
-    def temporary_place(self, name: str) -> TableName:
+    def temporary_table(self, name: str) -> TableName:
         if self._is_mariadb:
-            return super().temporary_place(name)
+            return super().temporary_table(name)
         if not self._temporaries:
             self.lock([self._run_place])
-        return super().temporary_place(f"{self._run_place.draft.name}_{len(self._temporaries)}")
+        return super().temporary_table(f"{self._run_place.draft.name}_{len(self._temporaries)}")
 
-    def occupant(self, place: TableName) -> ExistingObject | None:
+    def existing_object(self, place: TableName) -> ExistingObject | None:
         found = self._find_object(
             f"""SELECT if(table_type = 'VIEW', 'VIEW', 'TABLE'),
                 (SELECT view_definition FROM information_schema.views WHERE {_OF_TABLE})
@@ -161,11 +161,11 @@ class MariaDBWriter(Writer):
 
     def create(self, place: TableName, columns: Types, *, is_temporary: bool = False) -> None:
         # The plain types would drop a time's fraction, and refuse text past 64 kB.
-        roomy: dict[type, Named] = {sa.DateTime: Named("DATETIME(6)")}
-        roomy |= {} if is_temporary else {sa.Text: Named("LONGTEXT")}
+        roomy: dict[type, NativeType] = {sa.DateTime: NativeType("DATETIME(6)")}
+        roomy |= {} if is_temporary else {sa.Text: NativeType("LONGTEXT")}
         columns = {column: roomy.get(type(given), given) for column, given in columns.items()}
         super().create(place, columns, is_temporary=is_temporary)
-        self.run(f"ALTER TABLE {self.spell(place)} CONVERT TO CHARACTER SET utf8mb4")
+        self.run(f"ALTER TABLE {self.sql_name(place)} CONVERT TO CHARACTER SET utf8mb4")
 
     def row_numbers(self) -> Expr:
         """Count in a variable, since a window function would shuffle the rows."""
@@ -176,18 +176,18 @@ class MariaDBWriter(Writer):
         """Index each column, as UPDATE never joins by hash. Long text needs a prefix index."""
         long = {c.name for c in self._columns(place) if re.match(r"\w*(text|blob)", c.type)}
         indexes = ", ".join(f"ADD INDEX ({self.quote(c)}{'(191)' * (c in long)})" for c in columns)
-        self.run(f"ALTER TABLE {self.spell(place)} {indexes}")
+        self.run(f"ALTER TABLE {self.sql_name(place)} {indexes}")
 
     def update(
         self, place: TableName, source: TableName, values: Mapping[str, Expr], on: Expr
     ) -> None:
         settings = ", ".join(f"T.{self.quote(c)} = {self._compile(v)}" for c, v in values.items())
-        tables = f"{self.spell(place)} AS T, {self.spell(source)} AS S"
+        tables = f"{self.sql_name(place)} AS T, {self.sql_name(source)} AS S"
         self.run(f"UPDATE {tables} SET {settings} WHERE {self._compile(on)}")
 
     def prepare_swap(self, place: TableName) -> None:
         """Note whether the table can be refilled, or else ready the draft to take its name."""
-        old = self.occupant(place)
+        old = self.existing_object(place)
         definition = (old.label or "") if old and old.kind == "TABLE" else ""
         is_alike = self._mark_of(place) in definition and "ENGINE=InnoDB" in definition
         if is_alike and self.columns(place) == self.columns(place.draft):
@@ -202,7 +202,7 @@ class MariaDBWriter(Writer):
             self.drop(place.draft)
             self._create_view(place.draft, query)
         renamed = [place for place in (*tables, *views) if place not in self._refillable]
-        occupied = list(filter(self.occupant, renamed))
+        occupied = list(filter(self.existing_object, renamed))
         refilled, away = self._refillable.intersection(tables), [(p, p.retired) for p in occupied]
         if refilled:
             # The renaming will commit the refills, so first see that nothing blocks it.
@@ -220,19 +220,19 @@ class MariaDBWriter(Writer):
 
     def _rename(self, moves: Sequence[tuple[TableName, TableName]], *, waits: bool) -> None:
         """Rename tables at once. Locks are taken one by one, so it should queue for only one."""
-        if pairs := [f"{self.spell(old)} TO {self.spell(new)}" for old, new in moves]:
+        if pairs := [f"{self.sql_name(old)} TO {self.sql_name(new)}" for old, new in moves]:
             with self._waiting_for_locks(int(waits)):
                 self.run(f"RENAME TABLE {', '.join(pairs)}")
 
     def _refill(self, place: TableName) -> None:
         """Replace a table's rows. No reader is blocked, and old snapshots keep the old rows."""
-        table = self.spell(place)
+        table = self.sql_name(place)
         self._run_unchecked(f"DELETE FROM {table}")  # So that no delete cascades.
-        self._run_constrained(f"INSERT INTO {table} SELECT * FROM {self.spell(place.draft)}")
+        self._run_constrained(f"INSERT INTO {table} SELECT * FROM {self.sql_name(place.draft)}")
         for (constraint, child), pairs in self._references_to(place).items():
             present = " AND ".join(f"c.{own} IS NOT NULL" for own, _ in pairs)
             equal = " AND ".join(f"c.{own} = p.{its}" for own, its in pairs)
-            orphans = f"SELECT 1 FROM {self.spell(child)} c WHERE {present} AND NOT EXISTS "
+            orphans = f"SELECT 1 FROM {self.sql_name(child)} c WHERE {present} AND NOT EXISTS "
             orphans += f"(SELECT 1 FROM {table} p WHERE {equal}) LIMIT 1"
             if self._rows(orphans):
                 raise broken_constraint(f"rows of '{child}' would lose their key in '{constraint}'")
@@ -256,7 +256,7 @@ class MariaDBWriter(Writer):
                 interim = f"dq_{secrets.token_hex(8)}"
                 added.append(f"CONSTRAINT {interim} {sql}")
                 renamings.append(
-                    f"ALTER TABLE {self.spell(place)} DROP CONSTRAINT {interim}, "
+                    f"ALTER TABLE {self.sql_name(place)} DROP CONSTRAINT {interim}, "
                     f"ADD CONSTRAINT `{name}` {sql}"
                 )
         mark = f"{self._mark_of(place)} {secrets.token_hex(2)}"
@@ -270,7 +270,7 @@ class MariaDBWriter(Writer):
             # server tells that reader to try again instead.
             "FORCE",
         ]
-        self._run_constrained(f"ALTER TABLE {self.spell(place.draft)} {', '.join(changes)}")
+        self._run_constrained(f"ALTER TABLE {self.sql_name(place.draft)} {', '.join(changes)}")
         self._renamings += renamings
 
     def _column_changes(
@@ -297,7 +297,7 @@ class MariaDBWriter(Writer):
         return f"{place.mark} {sha256(repr(columns).encode()).hexdigest()[:12]}"
 
     def _columns(self, place: TableName) -> list[_Column]:
-        found = self._rows(f"SHOW FULL COLUMNS FROM {self.spell(place)}")
+        found = self._rows(f"SHOW FULL COLUMNS FROM {self.sql_name(place)}")
         return [
             _Column(name, f"{type} COLLATE {by}" if by else type, null == "NO", key == "PRI", note)
             for name, type, by, null, key, *_, note in found
@@ -319,7 +319,7 @@ class MariaDBWriter(Writer):
         return found
 
     def _create_statement(self, place: TableName) -> str:
-        return str(self._rows(f"SHOW CREATE TABLE {self.spell(place)}")[0][1])
+        return str(self._rows(f"SHOW CREATE TABLE {self.sql_name(place)}")[0][1])
 
     def _rows(self, sql: str) -> Sequence[Any]:
         return self.connection.exec_driver_sql(sql, execution_options={"no_parameters": True}).all()

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, Named, Query
+from dqcli.sql.elements import Expr, NativeType, Query
 from dqcli.sql.transactions.postgresql import (
     CONDITIONAL_SETTINGS,
     LOCK_WAIT_MS,
@@ -68,7 +68,7 @@ class PostgreSQLBuilder(Builder):
     def null(self, type: ColumnType) -> Expr:
         """Cast the NULL, as two bare ones at the head of a union would make its column text."""
         is_plain = type.kind not in (Kind.TEXT, Kind.OTHER)
-        return sa.cast(sa.null(), Named(self.type_sql(type))) if is_plain else sa.null()
+        return sa.cast(sa.null(), NativeType(self.type_sql(type))) if is_plain else sa.null()
 
 
 class PostgreSQLWriter(Writer):
@@ -100,13 +100,13 @@ class PostgreSQLWriter(Writer):
         self.end_transaction(commit=False)
         tables = [*(TableName(table.name, "pg_temp") for table in self._temporaries), *self._held]
         if tables:
-            self.run(f"DROP TABLE IF EXISTS {', '.join(map(self.spell, tables))}")
+            self.run(f"DROP TABLE IF EXISTS {', '.join(map(self.sql_name, tables))}")
             self.end_transaction(commit=True)
         for draft in self._held:
             self._unlock(draft)
         self.connection.commit()
 
-    def occupant(self, place: TableName) -> ExistingObject | None:
+    def existing_object(self, place: TableName) -> ExistingObject | None:
         if len(place.name.encode()) > 63:
             raise MeasureError(
                 f"The name '{place.name}' is over PostgreSQL's 63 bytes. Shorten it."
@@ -124,7 +124,7 @@ class PostgreSQLWriter(Writer):
         if self.connection.dialect.driver != "psycopg":
             return super().insert(place, rows)
         driver: Any = self.connection.connection.driver_connection
-        with driver.cursor().copy(f"COPY {self.spell(place)} FROM STDIN") as copy:
+        with driver.cursor().copy(f"COPY {self.sql_name(place)} FROM STDIN") as copy:
             for batch in self._batches(rows):
                 for row in batch:
                     copy.write_row(row)
@@ -141,7 +141,7 @@ class PostgreSQLWriter(Writer):
         if self.connection.dialect.driver != "psycopg":
             return
         driver: Any = self.connection.connection.driver_connection
-        draft = self.spell(place.draft)
+        draft = self.sql_name(place.draft)
         with TemporaryFile() as rows:
             with driver.cursor().copy(f"COPY {draft} TO STDOUT") as copy:
                 rows.writelines(copy)
@@ -163,8 +163,8 @@ class PostgreSQLWriter(Writer):
         # All locks are taken before any slow work. Renaming locks a view without its tables.
         self.run(f"SET LOCAL lock_timeout = {_SWAP_WAIT_MS}")
         for place in refilled:
-            self.run(f"LOCK TABLE {self.spell(place)} IN ROW EXCLUSIVE MODE")
-        for place in filter(self.occupant, replaced):
+            self.run(f"LOCK TABLE {self.sql_name(place)} IN ROW EXCLUSIVE MODE")
+        for place in filter(self.existing_object, replaced):
             self.rename(place, place.retired)
             self.rename(place.retired, place)
         self.run(f"SET LOCAL lock_timeout = {NO_WAIT_MS}")
@@ -174,17 +174,17 @@ class PostgreSQLWriter(Writer):
             self._replace(place, views.get(place))
 
     def mark(self, place: TableName) -> None:
-        self.run(f"COMMENT ON TYPE {self.spell(place)} IS '{place.mark}'")
+        self.run(f"COMMENT ON TYPE {self.sql_name(place)} IS '{place.mark}'")
 
     def _refill(self, place: TableName) -> None:
         """Replace a table's rows. Readers go on undisturbed, and old snapshots keep the old rows.
 
         It is one statement, at whose end other tables' foreign keys find their parents again.
         """
-        table = self.spell(place)
+        table, draft = self.sql_name(place), self.sql_name(place.draft)
         self._run_constrained(
             f"WITH dq_deleted AS (DELETE FROM {table} RETURNING 1) "
-            f"INSERT INTO {table} OVERRIDING SYSTEM VALUE SELECT * FROM {self.spell(place.draft)} "
+            f"INSERT INTO {table} OVERRIDING SYSTEM VALUE SELECT * FROM {draft} "
             "WHERE (SELECT count(*) FROM dq_deleted) >= 0"
         )
         self.drop(place.draft)
@@ -192,7 +192,7 @@ class PostgreSQLWriter(Writer):
 
     def _replace(self, place: TableName, view: Query | None) -> None:
         """Put a draft or a view in a place, with the old one's indexes, grants and so on."""
-        table, old = self.spell(place), self.occupant(place)
+        table, old = self.sql_name(place), self.existing_object(place)
         if self._is(catalog.HAS_ROW_SECURITY, place):
             raise MeasureError(
                 f"'{place}' has row security, which a new table would lack. Choose another output."
@@ -243,7 +243,9 @@ class PostgreSQLWriter(Writer):
         self.run("; ".join(statements))
 
     def _is(self, question: str, place: TableName) -> bool:
-        return bool(self.fetch(question, table=self.spell(place), draft=self.spell(place.draft)))
+        return bool(
+            self.fetch(question, table=self.sql_name(place), draft=self.sql_name(place.draft))
+        )
 
     def _try_lock(self, draft: TableName) -> bool:
         return self._advisory("pg_try_advisory_lock", draft)

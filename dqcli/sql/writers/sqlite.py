@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.sql.analysis.constraints import is_on_any
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, Named, quoted
+from dqcli.sql.elements import Expr, NativeType, quoted
 from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder, plain_time, split_literal
 from dqcli.sql.writers.writer import ExistingObject, TableName, Writer
 
@@ -101,7 +101,7 @@ class SQLiteWriter(Writer):
         # Otherwise a rename fails on a view whose table was just dropped.
         self.run("PRAGMA legacy_alter_table = ON")
 
-    def occupant(self, place: TableName) -> ExistingObject | None:
+    def existing_object(self, place: TableName) -> ExistingObject | None:
         return self._find_object(
             """SELECT upper(type), CASE type WHEN 'view' THEN sql ELSE (
                 SELECT group_concat(name) FROM sqlite_master
@@ -116,7 +116,9 @@ class SQLiteWriter(Writer):
         described = "SELECT name, type FROM pragma_table_xinfo(:name) WHERE hidden <> 1"
         columns = self.fetch(described, name=model.name)
         # Outside a strict table, ANY would turn the text 007 into a number.
-        self.create(place, {name: Named("" if type == "ANY" else type) for name, type in columns})
+        self.create(
+            place, {name: NativeType("" if type == "ANY" else type) for name, type in columns}
+        )
 
     def mark(self, place: TableName) -> None:
         mark = place.mark

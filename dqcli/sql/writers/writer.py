@@ -134,12 +134,12 @@ class Writer:
                 self.drop(table)
                 self._unlock(self._held.pop())
 
-    def temporary_place(self, name: str) -> TableName:
+    def temporary_table(self, name: str) -> TableName:
         """Name a table that will be dropped when the run ends."""
         self._temporaries.append(TableName(name))
         return self._temporaries[-1]
 
-    def occupant(self, place: TableName) -> ExistingObject | None:
+    def existing_object(self, place: TableName) -> ExistingObject | None:
         raise NotImplementedError
 
     def build(self, place: TableName, query: Query) -> sa.Executable:
@@ -147,21 +147,19 @@ class Writer:
 
     def create_like(self, place: TableName, model: TableName) -> None:
         """Create an empty table with the model's columns and types, but no keys or triggers."""
-        self.run(
-            f"CREATE TABLE {self.spell(place)} AS SELECT * FROM {self.spell(model)} WHERE 1 = 0"
-        )
+        no_rows = f"SELECT * FROM {self.sql_name(model)} WHERE 1 = 0"
+        self.run(f"CREATE TABLE {self.sql_name(place)} AS {no_rows}")
 
     def create_temporary(self, place: TableName, query: Query) -> None:
-        self.run(
-            f"CREATE {self.temporary_keyword} TABLE {self.spell(place)} AS {self._compile(query)}"
-        )
+        table = self.sql_name(place)
+        self.run(f"CREATE {self.temporary_keyword} TABLE {table} AS {self._compile(query)}")
 
     def row_numbers(self) -> Expr:
         """An expression that numbers the next query's rows from 0, in the order they are read."""
         return verbatim("row_number() OVER () - 1")
 
     def append(self, place: TableName, query: Query) -> None:
-        self.run(f"INSERT INTO {self.spell(place)} {self._compile(query)}")
+        self.run(f"INSERT INTO {self.sql_name(place)} {self._compile(query)}")
 
     def index(self, place: TableName, columns: Sequence[str]) -> None:
         """Make joins on these columns quick, where the engine would not by itself."""
@@ -171,7 +169,7 @@ class Writer:
     ) -> None:
         """Set columns of the place, which is `T`, from the matching row of the source, `S`."""
         settings = ", ".join(f"{self.quote(c)} = {self._compile(v)}" for c, v in values.items())
-        tables = f'{self.spell(place)} AS "T" SET {settings} FROM {self.spell(source)} AS "S"'
+        tables = f'{self.sql_name(place)} AS "T" SET {settings} FROM {self.sql_name(source)} AS "S"'
         self.run(f"UPDATE {tables} WHERE {self._compile(on)}")
 
     def create(self, place: TableName, columns: Types, *, is_temporary: bool = False) -> None:
@@ -179,7 +177,7 @@ class Writer:
         listed = (
             f"{self.quote(column)} {type.compile(self._plain)}" for column, type in columns.items()
         )
-        self.run(f"CREATE {kind} TABLE {self.spell(place)} ({', '.join(listed)})")
+        self.run(f"CREATE {kind} TABLE {self.sql_name(place)} ({', '.join(listed)})")
 
     def insert(self, place: TableName, rows: Any) -> None:
         """Add the rows of an Arrow table."""
@@ -195,13 +193,13 @@ class Writer:
     def swap(self, tables: Sequence[TableName], views: Mapping[TableName, Query]) -> None:
         """Put the tables' drafts and the views in place, keeping what users added to the old."""
         for place in tables:
-            old = self.occupant(place)
+            old = self.existing_object(place)
             if old and old.kind == "TABLE":
                 self._rebuild(place)
             else:
                 self._move_in(place)
         for place, query in views.items():
-            old = self.occupant(place)
+            old = self.existing_object(place)
             additions = self._additions(place, []) if old and old.kind == "VIEW" else []
             self.drop(place)
             self._create_view(place, query)
@@ -216,16 +214,16 @@ class Writer:
         raise NotImplementedError
 
     def rename(self, old: TableName, new: TableName) -> None:
-        self.run(f"ALTER TABLE {self.spell(old)} RENAME TO {self.quote(new.name)}")
+        self.run(f"ALTER TABLE {self.sql_name(old)} RENAME TO {self.quote(new.name)}")
 
     def drop(self, place: TableName) -> None:
-        if occupant := self.occupant(place):
-            self.run(f"DROP {occupant.kind} {self.spell(place)}")
+        if occupant := self.existing_object(place):
+            self.run(f"DROP {occupant.kind} {self.sql_name(place)}")
 
     def quote(self, identifier: str) -> str:
         return self._plain.identifier_preparer.quote(name(identifier))
 
-    def spell(self, place: TableName) -> str:
+    def sql_name(self, place: TableName) -> str:
         return ".".join(self.quote(part) for part in (place.schema, place.name) if part)
 
     def run(self, sql: str) -> None:
@@ -264,12 +262,12 @@ class Writer:
         unique = [sql for sql in additions if sql.startswith("CREATE UNIQUE")]
         if unique or re.search(_CONSTRAINT_WORDS, old):
             # These must exist before the rows do, or could not be added or checked at once.
-            new, table = self._create_statement(place.draft), self.spell(place)
+            new, table = self._create_statement(place.draft), self.sql_name(place)
             body = with_constraints(new, old, gone, self.connection.dialect.name)
             self.drop(place)
             self.run(f"CREATE TABLE {table} ({body})")
             self.mark(place)
-            copy_rows = f"{self._insert} INTO {table} SELECT * FROM {self.spell(place.draft)}"
+            copy_rows = f"{self._insert} INTO {table} SELECT * FROM {self.sql_name(place.draft)}"
             self._run_constrained(*unique, copy_rows)
             self.drop(place.draft)
         else:
@@ -288,7 +286,7 @@ class Writer:
 
     def _create_view(self, place: TableName, query: Query) -> None:
         marked = sa.select(STAR).select_from(query.subquery(VIEW_MARK))
-        self.run(f"CREATE VIEW {self.spell(place)} AS {self._compile(marked)}")
+        self.run(f"CREATE VIEW {self.sql_name(place)} AS {self._compile(marked)}")
 
     def _find_object(self, sql: str, **values: Any) -> ExistingObject | None:
         return next((ExistingObject(*row) for row in self.fetch(sql, **values)), None)

@@ -17,7 +17,7 @@ from dqcli.parsing.date_patterns import ANY_TIME
 from dqcli.sql.columns import Column, ColumnType, Reading, Values
 from dqcli.sql.connect import query_error
 from dqcli.sql.dialects.duckdb import DuckDB
-from dqcli.sql.elements import STAR, Expr, Qualified, Query, Templated, name, sql_text
+from dqcli.sql.elements import STAR, Expr, Qualified, Query, RewrittenSql, name, sql_text
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 
@@ -34,7 +34,7 @@ class SqlTable:
             return self._run(_text(query), table)
 
         cells = Relation(DuckDB(), sa.table("dq_cells").alias(name("T")), "T", self._columns, fetch)
-        typed = [cells.exposed(column).label(name(column.name)) for column in self._columns]
+        typed = [cells.user_sql_value(column).label(name(column.name)) for column in self._columns]
         self._sql = _text(build(with_mixed_columns(cells).derived(cells.select(STAR, *typed))))
 
     def query(self, table: TextTable) -> Sequence[Any]:
@@ -77,10 +77,10 @@ class _SqlColumn(Column):
         return self._format.is_declared or stored.is_number or stored.is_time
 
     def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
-        is_time: Expr = Templated(partial(full_match, pattern=ANY_TIME), text)
+        is_time: Expr = RewrittenSql(partial(full_match, pattern=ANY_TIME), text)
         if self._format.dates.formats:
             is_time |= self._parse(Reading.TIME).value.is_not(None)
-        return is_time, Templated(FileTable.number_like, text)
+        return is_time, RewrittenSql(FileTable.number_like, text)
 
     def parsed(self, relation: Relation, reading: Reading) -> Values | None:
         return self._parse(reading) if reading in (Reading.NUMBER, Reading.TIME) else None

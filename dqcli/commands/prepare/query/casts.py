@@ -80,7 +80,7 @@ def operands(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
                 sa.case((~rows.builder.is_malformed(cell, kind), cell)), type
             )
         elif kind is Kind.FLOAT and not type.single_precision:
-            found[column] = SelectItem(rows.builder.unrounded(cell), type)
+            found[column] = SelectItem(rows.builder.full_precision(cell), type)
     return found
 
 
@@ -169,7 +169,7 @@ def to_common_scale(rows: Cte, items: Sequence[SelectItem], least: int = 0) -> l
     scale = max(least, 0, *filter(None, scales))
     type = ColumnType(Kind.DECIMAL, scale=scale)
     return [
-        SelectItem(rows.builder.on_scale(item.value, scale), type, item.is_raw)
+        SelectItem(rows.builder.cast_to_scale(item.value, scale), type, item.is_raw)
         if item.kind is Kind.DECIMAL
         else item
         for item in items

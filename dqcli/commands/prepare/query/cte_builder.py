@@ -178,7 +178,7 @@ class CteBuilder:
         table, kind = f"{cte}_rows", ""
         if isinstance(self.session, Target):
             writer = self.session.writer
-            table, kind = writer.temporary_place(table).name, f"{writer.temporary_keyword} "
+            table, kind = writer.temporary_table(table).name, f"{writer.temporary_keyword} "
         return table, f"CREATE {kind}TABLE {table}"
 
     def _statement(self, sql: str, reads: Collection[str], *, inline: bool = False) -> str:

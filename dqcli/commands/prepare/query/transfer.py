@@ -31,7 +31,7 @@ def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
     for column in base.columns.values():
         if column.is_loose_text:
             kind = column.natural_kind()
-            value = base.exposed(column)
+            value = base.user_sql_value(column)
             if column.is_declared() and column.mixed and (m := column.mixed()) and m.is_declared:
                 ctes.warnings.append(
                     f"'{column.name}' has values that are no {kind.family}s, which count as NULL"

@@ -92,7 +92,7 @@ class RangeCounter:
         rows = self.relation.select().where(self.selects(after, spans))
         # Unfenced, a test that groups by an indexed column would walk all of that index.
         is_fenced = after is not None and self._dialect.overestimates_range_scans
-        query = self._dialect.fenced(rows) if is_fenced else rows
+        query = self._dialect.with_optimization_fence(rows) if is_fenced else rows
         loaded = self.relation.derived(query)
         if self._dialect.is_loosely_typed:
             # A declared number stays one, so only the loaded rows are searched for stray words.
@@ -150,7 +150,7 @@ class RangeCounter:
         digests = [self._digest(each).label(f"dq_hash_{n}") for n, each in enumerate(hashed)]
         cells = self.relation.select(self.value.label("dq_value"), *digests)
         cells = cells.where(self._cell.is_not(None), self._from(after), self._up_to(through))
-        value, *hashes = self._dialect.fenced(cells).subquery("dq_cells").c
+        value, *hashes = self._dialect.with_optimization_fence(cells).subquery("dq_cells").c
         key: Expr = value
         if cuts is not None:
             cases = [(value <= self._constant(cut), verbatim(n)) for n, cut in enumerate(cuts)]
@@ -177,8 +177,8 @@ class RangeCounter:
         masked = {columns.names[at] for at in columns.masked}
         texts = (self._presence(name) if name in masked else self._text(name) for name in names)
         text = dialect.concat([sa.func.coalesce(each, quoted("~")) for each in texts], "|")
-        if dialect.spellings.hash:
-            return SqlTemplate(dialect.spellings.hash, text)
+        if dialect.syntax.hash:
+            return SqlTemplate(dialect.syntax.hash, text)
         try:
             return dialect.md5(text)
         except Unreachable:
@@ -188,14 +188,14 @@ class RangeCounter:
 
     def _number(self, digest: Expr) -> Expr:
         dialect = self._dialect
-        if dialect.spellings.hash:
+        if dialect.syntax.hash:
             return digest % verbatim(_MODULUS)
         # Engines share no function that reads hexadecimal.
         digits = (
             dialect.substring(digest, verbatim(n + 1), verbatim(1)) for n in range(_HEX_DIGITS)
         )
         values = (
-            SqlTemplate(dialect.spellings.position, quoted("123456789abcdef"), d) for d in digits
+            SqlTemplate(dialect.syntax.position, quoted("123456789abcdef"), d) for d in digits
         )
         number = reduce(add, (value * verbatim(16**n) for n, value in enumerate(values)))
         return dialect.cast(number, sa.BigInteger())
