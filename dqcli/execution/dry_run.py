@@ -57,7 +57,7 @@ def _reads(
     session: Session, query: Query, table: str | None = None, *, is_exact: bool = True
 ) -> Iterator[TableReads]:
     """Count a query's reads. One that cannot be parsed is taken to read `table` at least once."""
-    from dqcli.sql.read_counts import count_reads
+    from dqcli.sql.analysis.read_counts import count_reads
 
     driver = session.engine.dialect
     counts = count_reads(sql_text(query, driver, with_values=True), driver.name)

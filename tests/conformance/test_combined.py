@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from dqcli.execution import combined_statement, planner
+from dqcli.sql.analysis.read_counts import count_reads
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.read_counts import count_reads
 from tests.conformance.cases import Case, Table, Trap
 from tests.conformance.drawn import random_cases, random_table
 from tests.conformance.traps import TRAPS
