@@ -67,9 +67,9 @@ class TableState(NamedTuple):
     storage: str | None = None
     files: int = 0
     version: str | None = None
-    # Its rows past the mark, and the others. On PostgreSQL, `count` is of rows ever written.
+    # Its rows past the mark, and the others. On PostgreSQL, `rows` is all ever written.
     rows_past: int = 0
-    count: int | None = None
+    rows: int | None = None
     # PostgreSQL's oldest running transaction, and the number of those that had ended.
     oldest: int = 0
     ended: int | None = None

@@ -34,7 +34,7 @@ class Writes:
             return every
         has_new_rows = rows_past > before.rows_past
         if not (now := stats.transactions):
-            expected = (before.count or 0) + rows_past + sum(recount.growth().values())
+            expected = (before.rows or 0) + rows_past + sum(recount.growth().values())
             is_untouched = stats.version is not None and stats.version == before.version
             return () if (is_untouched or has_new_rows) and self._rows.size == expected else every
         if _only_appended(before, now, rows_past):
@@ -52,15 +52,15 @@ class Writes:
         past = rows_past(top)
         state = TableState(_digest(stats.storage), len(stats.storage), stats.version, past)
         if not (now := stats.transactions):
-            return state._replace(count=self._rows.size - past)
+            return state._replace(rows=self._rows.size - past)
         count = None if now.writes is None else now.writes - past
         if count is not None and not now.is_flushed:
             # The next run may be the first to find this run's rows in the counters.
             if before.storage != state.storage:
                 count = max(count, rows)
-            elif before.count is not None:
-                count = max(count, before.count + rows_past(mark.value) - past)
-        return state._replace(count=count, oldest=now.oldest, ended=now.ended)
+            elif before.rows is not None:
+                count = max(count, before.rows + rows_past(mark.value) - past)
+        return state._replace(rows=count, oldest=now.oldest, ended=now.ended)
 
     @lazy
     def _stats(self) -> WriteStats:
@@ -83,7 +83,7 @@ def _only_appended(before: TableState, now: Transactions, rows_past: int) -> boo
     if ended == 0:
         return True
     is_complete = now.is_flushed or (ended == 1 and rows_past > before.rows_past)
-    return is_complete and now.writes is not None and now.writes - rows_past == before.count
+    return is_complete and now.writes is not None and now.writes - rows_past == before.rows
 
 
 def _digest(storage: Sequence[str]) -> str:
