@@ -28,7 +28,7 @@ def test_numbers_in_any_notation_keep_their_value(folder, decimal, thousands, de
     marks = str.maketrans({".": decimal, ",": thousands})
     table = column(folder, [f"{value:,f}".translate(marks) for value in values], delimiter)
     assert list(map(Decimal, folder.numbers(table, "v"))) == values
-    assert table.number_notation("v") == (decimal, thousands or None)
+    assert table.number_format("v") == (decimal, thousands or None)
     assert table.kind("v") is Kind.DECIMAL
 
 
@@ -66,7 +66,7 @@ def test_an_ambiguous_number_is_not_guessed(folder, cell, setting):
     table = column(folder, ["7", cell], **setting)
     assert table.kind("v") is Kind.DECIMAL
     with pytest.raises(MeasureError, match=f"line 3: .*decimal: .*{cell}") as error:
-        table.figures("v")
+        table.number_profile("v")
     assert cell not in error.value.redacted
 
 
@@ -126,7 +126,7 @@ def test_an_ambiguous_date_is_not_guessed(folder, cells):
     table = column(folder, cells)
     assert table.kind("v") is Kind.DATE
     with pytest.raises(MeasureError, match=f"line 3: .*dates: .*{cells[1]}") as error:
-        table.moments("v")
+        table.time_profile("v")
     assert cells[1] not in error.value.redacted
 
 
@@ -154,8 +154,8 @@ def test_kinds(folder, cells, options, kind):
 
 def test_numbers_that_may_be_codes_are_noticed(folder):
     for code in ("00501", "+4915112345", "7" * 39):
-        assert column(folder, ["10001", code]).padded("v")
-    assert not column(folder, ["0", "0.5", "+100"]).padded("v")
+        assert column(folder, ["10001", code]).is_padded("v")
+    assert not column(folder, ["0", "0.5", "+100"]).is_padded("v")
 
 
 @pytest.mark.parametrize(

@@ -51,12 +51,12 @@ class FileTable(ABC):
         self._cells = cache(
             lambda name: ColumnCells.of(context, self.read([name]), self.identifier(name))
         )
-        self.number_notation = cache(partial(self._on_column, self._infer_number_format))
+        self.number_format = cache(partial(self._on_column, self._infer_number_format))
         self.date_formats = cache(partial(self._on_column, self._infer_date_formats))
-        self.figures = cache(partial(self._on_column, self._profile_numbers))
-        self.moments = cache(partial(self._on_column, self._profile_times))
+        self.number_profile = cache(partial(self._on_column, self._profile_numbers))
+        self.time_profile = cache(partial(self._on_column, self._profile_times))
         self.kind = cache(partial(self._on_column, self._infer_kind))
-        self.padded = cache(partial(self._on_column, self._is_padded))
+        self.is_padded = cache(partial(self._on_column, self._is_padded))
 
     def identifier(self, name: str) -> str:
         """Return a column's unquoted name in what `read` returns."""
@@ -126,15 +126,15 @@ class FileTable(ABC):
 
     def _infer_number_format(self, name: str, cells: ColumnCells) -> NumberFormat:
         options = self._context.options
-        notation = declared_number_format(options)
+        format = declared_number_format(options)
         # Text in a typed format means what it would in a database.
-        if self.native and not notation and not options.decimal:
+        if self.native and not format and not options.decimal:
             return PLAIN
         has_points = self._declares_fraction(name)
         decimal = options.decimal or ("." if has_points else None)
-        notation = notation or infer_number_format(cells, decimal, self._decimal_hints)
+        format = format or infer_number_format(cells, decimal, self._decimal_hints)
         # A workbook's or JSON's own 1.234 is never a thousand, whatever the options say.
-        return PLAIN if has_points and notation.decimal == "," else notation
+        return PLAIN if has_points and format.decimal == "," else format
 
     def _infer_date_formats(self, name: str, cells: ColumnCells) -> Formats:
         declared = self._context.options.dates
@@ -143,7 +143,7 @@ class FileTable(ABC):
         return declared if declared or self.native else infer_date_formats(_for_dates(cells))
 
     def _profile_numbers(self, name: str, cells: ColumnCells) -> NumberProfile:
-        return profile_numbers(cells, self.number_notation(name))
+        return profile_numbers(cells, self.number_format(name))
 
     def _profile_times(self, name: str, cells: ColumnCells) -> TimeProfile:
         return profile_times(_for_dates(cells), self.date_formats(name))
@@ -157,7 +157,7 @@ class FileTable(ABC):
         may_be_stated = options.dates and self._time_kind(name, cells.only_first())
         if may_be_stated and (kind := self._time_kind(name, cells)):
             return kind
-        if cells.first_matches(NUMBER_LIKE) and self._lenient_number_profile(name, cells).are_all:
+        if cells.first_matches(NUMBER_LIKE) and self._lenient_number_profile(name, cells).all_parse:
             return Kind.TEXT if self._declares_text(name) else Kind.DECIMAL
         if cells.all("lower(trim(cell)) IN ('true', 'false')"):
             return Kind.TEXT if self._declares_text(name) else Kind.BOOLEAN
@@ -175,15 +175,15 @@ class FileTable(ABC):
             formats = self._infer_date_formats(name, cells)
         except AmbiguousValue as error:
             formats = error.formats
-        moments = profile_times(_for_dates(cells), formats)
-        return moments.kind if moments.are_all else None
+        profile = profile_times(_for_dates(cells), formats)
+        return profile.kind if profile.all_parse else None
 
     def _is_padded(self, name: str, cells: ColumnCells) -> bool:
         """Tell whether a column's numbers may be codes: zero-padded, or too long for any engine."""
         if self.kind(name) is not Kind.DECIMAL:
             return False
-        figures = self._lenient_number_profile(name, cells)
-        return figures.is_padded or (figures.whole > DuckDB.max_digits and not figures.scale)
+        profile = self._lenient_number_profile(name, cells)
+        return profile.is_padded or (profile.whole > DuckDB.max_digits and not profile.scale)
 
 
 def _for_dates(cells: ColumnCells) -> ColumnCells:

@@ -1,4 +1,4 @@
-"""A file as a relation."""
+"""Presents a file or glob as a table that checks can query."""
 
 from collections.abc import Callable, Collection
 from functools import partial
@@ -34,17 +34,17 @@ class OpenFile(OpenTable):
 
     def __init__(self, session: LocalSession, table: Table, scratch: Callable[[], Path]) -> None:
         self.session = session
-        self.file = self.ask(self._open, ReadContext(session.database, table, scratch))
+        self.file = self.call(self._open, ReadContext(session.database, table, scratch))
         self.names = self.file.names
 
     def _open(self, context: ReadContext) -> FileTable:
         check_marks(context.options)
         return format_of(context.table.name).read(context, find_paths(context.table))
 
-    def ask(self, question: Callable[..., T], *arguments: object) -> T:
-        """Call the file reader, which works on the session's own connection."""
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        """Call a function that uses DuckDB's connection, under the session's lock and time-out."""
         with self.session.database_lock, self.session.watching(self.session.database):
-            return question(*arguments)
+            return function(*arguments)
 
     def name_of(self, wanted: str) -> str:
         try:
@@ -64,7 +64,7 @@ class OpenFile(OpenTable):
         self.file.check_unchanged()
 
     def relation(self, columns: Collection[str]) -> Relation:
-        rows = Enclosed(verbatim(self.ask(self.file.read, columns)), _ALIAS)
+        rows = Enclosed(verbatim(self.call(self.file.read, columns)), _ALIAS)
         chosen = [self._column(name) for name in self.names if name in columns]
         return Relation(self.session.dialect, rows, _ALIAS, chosen, self.session.fetch)
 
@@ -78,22 +78,24 @@ class OpenFile(OpenTable):
     def _column(self, name: str) -> Column:
         native = self.file.native.get(name)
         if native is None or (native == "VARCHAR" and self.file.declared_kind(name)):
-            return _TypedAsText(name, self)
+            return _TextColumn(name, self)
         return Column(name, column_type(native), self.file.identifier(name))
 
 
-class _TypedAsText(Column):
+class _TextColumn(Column):
+    """A file's column of text, which is parsed in the number or date format inferred for it."""
+
     is_loose_text = True
 
     def __init__(self, name: str, table: OpenFile) -> None:
         super().__init__(name, ColumnType(Kind.TEXT), table.file.identifier(name))
-        self._ask, self._file = table.ask, table.file
+        self._call, self._file = table.call, table.file
 
     def natural_kind(self) -> Kind:
-        return self._ask(self._file.kind, self.name)
+        return self._call(self._file.kind, self.name)
 
     def is_padded(self) -> bool:
-        return self._ask(self._file.padded, self.name)
+        return self._call(self._file.is_padded, self.name)
 
     def is_declared(self) -> bool:
         return self._file.declared_kind(self.name) is not None
@@ -102,27 +104,29 @@ class _TypedAsText(Column):
         return RewrittenSql(self._file.time_like, text), RewrittenSql(self._file.number_like, text)
 
     def plain_number(self, text: Expr) -> Expr:
-        notation = self._ask(self._file.number_notation, self.name)
-        return RewrittenSql(partial(plain_sql, notation), text)
+        format = self._call(self._file.number_format, self.name)
+        return RewrittenSql(partial(plain_sql, format), text)
 
     def parsed(self, relation: Relation, reading: Reading) -> Values | None:
-        """A cell is checked against a pattern only if the column has some that do not fit."""
+        """Parse the column. Cells are matched against a pattern only if some do not fit."""
         cell = relation.cell(self.name)
         if reading is Reading.TIME:
-            moments = self._ask(self._file.moments, self.name)
-            time = RewrittenSql(moments.value, cell)
-            return Values(time, ColumnType(moments.kind), cell.is_not(None))
+            profile = self._call(self._file.time_profile, self.name)
+            time = RewrittenSql(profile.value, cell)
+            return Values(time, ColumnType(profile.kind), cell.is_not(None))
         return self._numbers(relation, cell) if reading is Reading.NUMBER else None
 
     def _numbers(self, relation: Relation, cell: Expr) -> Values | None:
-        notation = self._ask(self._file.number_notation, self.name)
-        figures, dialect = self._ask(self._file.figures, self.name), relation.dialect
-        fits = RewrittenSql(partial(is_number_sql, notation), cell)
-        if figures.has_exponent or figures.whole + figures.scale > dialect.max_digits:
+        format = self._call(self._file.number_format, self.name)
+        profile, dialect = self._call(self._file.number_profile, self.name), relation.dialect
+        fits = RewrittenSql(partial(is_number_sql, format), cell)
+        if profile.has_exponent or profile.whole + profile.scale > dialect.max_digits:
             # The rows that are loaded may have no such number, and then keep every digit.
             has_exponent = sa.and_(cell.ilike(quoted("%e%")), fits)
             if not relation.fetch(relation.select(cell).where(has_exponent).limit(1)):
                 return None
-        type = dialect.number_type(figures.whole, figures.scale, figures.has_exponent)
-        value = dialect.cast_number(RewrittenSql(partial(digits_sql, notation), cell), type)
-        return Values(value if figures.are_all else sa.case((fits, value)), type, cell.is_not(None))
+        type = dialect.number_type(profile.whole, profile.scale, profile.has_exponent)
+        value = dialect.cast_number(RewrittenSql(partial(digits_sql, format), cell), type)
+        return Values(
+            value if profile.all_parse else sa.case((fits, value)), type, cell.is_not(None)
+        )

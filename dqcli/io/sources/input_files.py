@@ -1,4 +1,4 @@
-"""Finds the files that hold some tables, to learn who may read them."""
+"""Finds the files that hold tables, so that outputs can take on their permissions."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,7 +11,7 @@ from dqcli.sql.connect import file_of, parse_url
 
 
 def access_of_tables(tables: Iterable[Table | None], urls: Callable[[str], str]) -> Access:
-    """`urls` gives a source's URL by its name."""
+    """Return who may read all these tables. `urls` gives a source's URL by its name."""
     distinct = {table for table in tables if table}
     files = [path for table in distinct if table.source is None for path in files_of(table)]
     sources = {urls(table.source) for table in distinct if table.source}
@@ -19,7 +19,7 @@ def access_of_tables(tables: Iterable[Table | None], urls: Callable[[str], str])
 
 
 def access_of_databases(urls: Iterable[str]) -> Access:
-    """Of those among some sources or stores that are files."""
+    """Return who may read those of these sources or stores that are files."""
     return Access.of(_database_files(urls))
 
 

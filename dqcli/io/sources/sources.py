@@ -26,13 +26,16 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_PATIENCE_SECONDS = 5.0
+_CANCEL_SECONDS = 5.0
 # A Parquet file with a shorter footer has too few columns to repay importing Arrow.
 _LONG_FOOTER = 4096
 
 
 class Sources:
-    """`urls` gives a source's URL by its name. `frames` are the tables that the caller holds."""
+    """The sessions and tables of one run.
+
+    `urls` gives a source's URL by its name. `frames` are the tables that the caller holds.
+    """
 
     def __init__(
         self,
@@ -61,12 +64,12 @@ class Sources:
             self._scratch.cleanup()
 
     def scratch(self) -> Path:
-        """A private folder that lasts as long as the sources do."""
+        """Return a private temporary folder that lasts until the sources are closed."""
         self._scratch = self._scratch or TempFolder()
         return self._scratch.path
 
     def local(self) -> "LocalSession":
-        """The session that reads files."""
+        """Return the DuckDB session that reads files and frames."""
         from dqcli.io.sessions.local import LocalSession
 
         session = self._sessions.get(None)
@@ -110,11 +113,11 @@ class Sources:
             session.pool.close_idle()
 
     def names(self, table: Table) -> list[str]:
-        """Its columns' names, for which a frame needs no session."""
+        """Return a table's column names. A frame needs no session for that."""
         return (self.frames.get(table) or self.wide_file(table) or self.table(table)).names
 
     def wide_file(self, table: Table) -> "Frame | None":
-        """The table as a frame, if it is one Parquet file that is quicker to measure so."""
+        """Return the table as a frame, if it is a Parquet file that is quicker to measure so."""
         if table not in self._wide_files:
             path, self._wide_files[table] = Path(table.folder, table.name), None
             is_plain = table.source is None and table.file == FileOptions()
@@ -152,9 +155,9 @@ class Sources:
         return value
 
     def _cancel_until(self, done: threading.Event) -> None:
-        """Again and again, since a query that was just about to start misses the first time."""
+        """Cancel queries until the work ends, since one that is about to start misses a cancel."""
         self._is_abandoned = True
-        for _ in range(int(_PATIENCE_SECONDS / 0.1)):
+        for _ in range(int(_CANCEL_SECONDS / 0.1)):
             for session in list(self._sessions.values()):
                 session.cancel()
             if done.wait(0.1):
@@ -165,7 +168,7 @@ class Sources:
         return source_of(table, self).open(table)
 
     def _existing_file(self, source: str, text: str) -> Path | None:
-        """The database's file, for an engine that has one."""
+        """Return the database's file, if its engine has one. Raise if that is missing."""
         path = file_of(parse_url(text))
         if path is not None and not path.is_file():
             raise MeasureError(

@@ -1,4 +1,4 @@
-"""A table that has been found, and whose columns are known."""
+"""The interface of an open table, and its implementation for databases."""
 
 from collections.abc import Collection
 from functools import partial
@@ -13,25 +13,27 @@ from dqcli.sql.relation import Relation
 
 
 class OpenTable:
+    """A table that has been found, and whose column names are known."""
+
     session: Session
     names: list[str]
 
     def name_of(self, wanted: str) -> str:
-        """The column that a user means."""
+        """Return the column that a user means, or raise."""
         return find_column(wanted, self.names)
 
     def readable_names(self) -> list[str]:
-        """The columns that can be read in all its rows."""
+        """Return the columns that can be read in every row."""
         return self.names
 
     def check_readable(self, columns: Collection[str]) -> None:
-        """Raise if one of these columns is not among the readable."""
+        """Raise if one of these columns cannot be read in every row."""
 
     def check_unchanged(self) -> None:
         """Raise if it is a file that each query reads anew, and that has changed."""
 
     def relation(self, columns: Collection[str]) -> Relation:
-        """Its rows, with these columns."""
+        """Return its rows with these columns, to build queries on."""
         raise NotImplementedError
 
     def write_stats(self) -> WriteStats:

@@ -45,7 +45,7 @@ def find_table(session: Session, table: Table) -> tuple[sa.TableClause, dict[str
 
 
 def guess_table(dialect: Dialect, table: Table) -> sa.TableClause:
-    """Return the likeliest reading of a table's name, without asking the engine."""
+    """Return the likeliest split of a table's name, without asking the engine."""
     *outer, name = [*_parts(table.database or ""), *_parts(table.name)] or [table.name]
     return dialect.table(name, outer[-1] if outer else None)
 
@@ -68,11 +68,11 @@ def match_tables(session: Session, pattern: Table) -> tuple[list[Table], str]:
 
 
 class _Lookup:
-    """Asks the engine about each reading of a name. Some engines raise on a wrong one."""
+    """Tries each way to split a name on the engine. Some engines raise for a wrong one."""
 
     def __init__(self, session: Session) -> None:
         self._session, self._dialect = session, session.dialect
-        # What the engine had against the last reading, as the end of an error message.
+        # The engine's error for the last split, to end a message with.
         self.refusal = ""
 
     def places(self, table: Table) -> Iterator[tuple[str | None, str]]:

@@ -106,8 +106,8 @@ def _format(table: OpenFile, column: TextColumn, sample: list[str], is_strict: b
     is_numeric = is_strict or kind.is_number or file.options.decimal
     has_marks = is_numeric or any(map(_MARKED_NUMBER.fullmatch, sample))
     has_dates = kind.is_time or file.options.dates or any(map(_SPELLED_TIME.fullmatch, sample))
-    numbers = table.ask(file.number_notation, name) if has_marks else PLAIN
-    dates = DateFormat(table.ask(file.date_formats, name) if has_dates else ())
+    numbers = table.call(file.number_format, name) if has_marks else PLAIN
+    dates = DateFormat(table.call(file.date_formats, name) if has_dates else ())
     return replace(column.format, numbers=numbers, dates=dates)
 
 

@@ -46,7 +46,7 @@ class _MemoryRows(FileTable):
         self._original = input.file
         super().__init__(context, input.file.paths if input.file else [], names)
         if input.file:
-            self.number_notation = input.file.number_notation
+            self.number_format = input.file.number_format
             self.date_formats = input.file.date_formats
         kinds = {name: input.stored_kind(name) for name in self.names}
         columns = {self.identifier(n): typed(revision.texts(n), kind) for n, kind in kinds.items()}

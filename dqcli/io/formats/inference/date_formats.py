@@ -25,7 +25,7 @@ def check_format(context: ReadContext, form: str) -> None:
 def infer_date_formats(cells: ColumnCells) -> Formats:
     """Return the formats of the column's commonest style, or none if that is ISO 8601."""
     iso = f" *{TIME} *"
-    if cells.first_matches(iso) and profile_times(cells, ()).are_all:
+    if cells.first_matches(iso) and profile_times(cells, ()).all_parse:
         return ()
     found = cells.count_by_pattern([iso, *map(style_pattern, DATE_STYLES)])
     commonest = max(found, key=found.__getitem__, default=0)

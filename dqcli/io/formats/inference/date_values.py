@@ -70,7 +70,7 @@ class TimeProfile(NamedTuple):
     """The parsers that a column's cells need, and whether every cell has one."""
 
     parsers: list[TimeParser]
-    are_all: bool
+    all_parse: bool
 
     @property
     def kind(self) -> Kind:
@@ -78,7 +78,7 @@ class TimeProfile(NamedTuple):
 
     def value(self, cell: str) -> str:
         """Return SQL for the cell as a date or timestamp, or NULL."""
-        is_uniform = self.are_all and len(self.parsers) == 1
+        is_uniform = self.all_parse and len(self.parsers) == 1
         time = self.parsers[0].value(cell) if is_uniform else _first_fitting(self.parsers, cell)
         return f"CAST({time} AS {self.kind.name})"
 

@@ -40,7 +40,7 @@ def plain_sql(format: NumberFormat, cell: str) -> str:
 class NumberProfile(NamedTuple):
     """The sizes and styles of a column's numbers, when it is read in one format."""
 
-    are_all: bool
+    all_parse: bool
     whole: int
     """The most characters before the decimal mark."""
     scale: int

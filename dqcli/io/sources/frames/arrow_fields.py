@@ -1,4 +1,4 @@
-"""A frame's fields that are not plain numbers, as arrays that Arrow computes on."""
+"""Reads a frame's text, times and compound keys as arrays that Arrow computes on."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def array_of(columns: Sequence[tuple[Any, Reading]]) -> Array:
 
 
 def _read(cells: Any, type: ColumnType, reading: Reading) -> Any:
-    """A value or NULL for each row."""
+    """Return a value or NULL for each row. Raise NotImplementedError if that needs SQL."""
     if type.kind is Kind.OTHER:
         raise NotImplementedError
     if reading is Reading.STORED:

@@ -1,4 +1,4 @@
-"""A copy of a caller's table with some cells changed and some rows left out, in its own dtypes."""
+"""Copies a caller's frame with some cells changed and some rows dropped, keeping its dtypes."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ class Edit(NamedTuple):
 
 
 def edited_copy(frame: Frame, edits: Mapping[str, Edit], kept: NDArray[Any]) -> Any:
-    """What was no frame of pandas or Polars comes back as an Arrow table."""
+    """Return a frame of the same library if that is pandas or Polars, else an Arrow table."""
     source = frame.source
     try:
         if is_instance(source, "pandas", "DataFrame"):
@@ -71,7 +71,7 @@ def _of_polars(frame: Frame, edits: Mapping[str, Edit], kept: NDArray[Any]) -> A
 
 
 def _of_pandas(frame: Frame, edits: Mapping[str, Edit], kept: NDArray[Any]) -> Any:
-    """Cell by cell, so that the other objects of a mixed column stay what they were."""
+    """Edit cell by cell, so that the other objects of a mixed column keep their types."""
     table = frame.source.take(kept)
     for name, edit in edits.items():
         if (at := frame.names.index(name)) >= table.shape[1]:
@@ -83,7 +83,7 @@ def _of_pandas(frame: Frame, edits: Mapping[str, Edit], kept: NDArray[Any]) -> A
 
 
 def _able_to_hold(column: Any, values: Any) -> Any:
-    """With new categories, or in the nullable dtype where NumPy's has no NULL."""
+    """Widen a column for new values: with more categories, or to a nullable dtype."""
     if is_instance(column.dtype, "pandas", "CategoricalDtype"):
         known = set(column.cat.categories)
         new = [value for value in values.drop_null().unique().to_pylist() if value not in known]

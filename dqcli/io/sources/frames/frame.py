@@ -1,4 +1,4 @@
-"""Any table in memory, as named columns that are read only when a check asks for them."""
+"""Wraps any table in memory as named columns, which are converted only when needed."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +18,7 @@ _STREAMED = ("String", "Float64", "Int64")
 
 
 class Frame:
-    """`read` gives the column at a position, as whatever its library has."""
+    """A table in memory. `read` returns the column at a position, in its library's own type."""
 
     # The caller's own table.
     source: Any = None
@@ -29,16 +29,16 @@ class Frame:
         self._read = read
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._cells: dict[str, Any] = {}
-        self._gatherer = MatrixColumnCache()
+        self._matrix_columns = MatrixColumnCache()
 
     def cells(self, name: str) -> Any:
-        """The column in Arrow. A float's NaN is still in it."""
+        """Return a column as an Arrow array, in which NaN has not yet become NULL."""
         if name not in self._cells:
             try:
                 column = self._read(self._positions[name])
                 if isinstance(column, np.ndarray):
-                    column = self._gatherer.gathered(column)
-                self._cells[name] = _cells(column)
+                    column = self._matrix_columns.contiguous(column)
+                self._cells[name] = _to_arrow(column)
             except Exception as error:
                 message = f"Column '{name}' cannot be read. Convert it to numbers, times or text."
                 raise MeasureError(f"{message} {error}", redacted=message) from None
@@ -55,14 +55,14 @@ class Frame:
 
 
 def name_of(label: Any) -> str:
-    """A label as checks name it: 3 as `3`, and the levels of a MultiIndex as `sales.sum`."""
+    """Return a label as a column name: 3 as `3`, and a MultiIndex's levels as `sales.sum`."""
     if isinstance(label, tuple):
         return ".".join(filter(None, map(name_of, label)))
     return label if isinstance(label, str) else str(label)
 
 
 def frame_of(data: Any) -> Frame:
-    """Raises SpecError for what is no table."""
+    """Wrap a table of any supported library. Raise SpecError for anything else."""
     if isinstance(data, Frame):
         return data
     frame = _frame_of(data)
@@ -94,7 +94,7 @@ def _frame_of(data: Any) -> Frame:
 
 
 def is_matrix(data: Any) -> bool:
-    """Whether it holds rows whose columns have no names."""
+    """Tell whether the data is rows whose columns have no names."""
     if isinstance(data, list | tuple):
         return not (data and isinstance(data[0], Mapping))
     if isinstance(data, np.ndarray):
@@ -105,7 +105,7 @@ def is_matrix(data: Any) -> bool:
 
 
 def from_matrix(data: Any, label: Callable[[int], Sequence[Any]] = range) -> Frame:
-    """`label` names the columns, given how many there are."""
+    """Wrap a matrix. `label` returns the column names, given how many there are."""
     if not is_matrix(data):
         raise SpecError(
             f"A {type(data).__name__} is no table. Give a pandas or Polars frame, an Arrow table, "
@@ -121,12 +121,12 @@ def from_matrix(data: Any, label: Callable[[int], Sequence[Any]] = range) -> Fra
 
 
 def is_instance(data: Any, module: str, name: str) -> bool:
-    """Without importing a library that the caller does not use."""
+    """Check a type without importing a library that the caller does not use."""
     return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
 def _from_pandas(data: Any) -> Frame:
-    """The named levels of the index count as columns, after the others."""
+    """Wrap a pandas frame. The named levels of its index follow its columns."""
     labels = data.columns.tolist()
     levels = [at for at, name in enumerate(data.index.names) if name not in (None, *labels)]
 
@@ -150,26 +150,26 @@ def _from_columns(data: Mapping[Any, Any]) -> Frame:
     return Frame(list(data), sizes.pop() or 0 if sizes else 0, columns.__getitem__)
 
 
-def _cells(column: Any) -> Any:
+def _to_arrow(column: Any) -> Any:
     if isinstance(column, np.ndarray):
         return from_numpy(np.asarray(column).ravel() if isinstance(column, np.matrix) else column)
     if is_instance(column, "pandas", "Series") or is_instance(column, "pandas", "Index"):
-        return _pandas_cells(column.array)
+        return _pandas_to_arrow(column.array)
     if is_instance(column, "pandas.api.extensions", "ExtensionArray"):
-        return _pandas_cells(column)
+        return _pandas_to_arrow(column)
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return from_arrow(column)
     if is_instance(column, "polars", "Series"):
-        return _polars_cells(column)
+        return _polars_to_arrow(column)
     return from_objects(np.fromiter(column, object, len(column)))
 
 
-def _pandas_cells(array: Any) -> Any:
+def _pandas_to_arrow(array: Any) -> Any:
     dtype = array.dtype
     if isinstance(dtype, np.dtype) or is_instance(array, "pandas.arrays", "NumpyExtensionArray"):
         return from_numpy(np.asarray(array))
     if is_instance(dtype, "pandas", "CategoricalDtype"):
-        return without_views(_cells(dtype.categories)).take(
+        return without_views(_to_arrow(dtype.categories)).take(
             pa.array(array.codes, mask=array.codes < 0)
         )
     if is_instance(dtype, "pandas", "SparseDtype"):
@@ -184,9 +184,9 @@ def _pandas_cells(array: Any) -> Any:
     return from_objects(array.to_numpy(object))
 
 
-def _polars_cells(column: Any) -> Any:
+def _polars_to_arrow(column: Any) -> Any:
     if str(column.dtype) in ("Object", "Int128", "UInt128"):
-        return _cells(column.to_list())
+        return _to_arrow(column.to_list())
     # A stream hands these over without a copy, but older ones garble other types.
     return from_arrow(
         pa.chunked_array(column) if str(column.dtype) in _STREAMED else column.clone().to_arrow()

@@ -1,4 +1,4 @@
-"""Columns of a matrix that is stored row by row. Fetching one costs as much as fetching several."""
+"""Speeds up reading columns from a matrix that is stored row by row."""
 
 from typing import Any
 
@@ -10,14 +10,14 @@ _ROWS = 512
 
 
 class MatrixColumnCache:
-    """Copies a block of neighbours at once, as soon as a second of them is wanted."""
+    """Copies a block of adjacent columns once two are wanted, which costs as much as one."""
 
     def __init__(self) -> None:
         self._blocks: dict[tuple[int, int], NDArray[Any] | None] = {}
         # Held, so that no other matrix can take one's id.
         self._matrices: dict[int, Any] = {}
 
-    def gathered(self, column: NDArray[Any]) -> NDArray[Any]:
+    def contiguous(self, column: NDArray[Any]) -> NDArray[Any]:
         if (at := _position(column)) is None:
             return column
         matrix = self._matrices.setdefault(id(column.base), column.base)
@@ -28,12 +28,12 @@ class MatrixColumnCache:
         if (block := self._blocks[key]) is None:
             start = at - at % _COLUMNS
             block = self._blocks[key] = _transposed(matrix[:, start : start + _COLUMNS])
-        gathered: NDArray[Any] = block[at % _COLUMNS]
-        return gathered
+        copied: NDArray[Any] = block[at % _COLUMNS]
+        return copied
 
 
 def _position(column: NDArray[Any]) -> int | None:
-    """Which column of its base it is, if it is a whole and long one of such a matrix."""
+    """Return a column's index in its base, if it is a whole, long column of such a matrix."""
     matrix = column.base
     if len(column) < _ROWS or type(column) is not np.ndarray or type(matrix) is not np.ndarray:
         return None
@@ -46,7 +46,7 @@ def _position(column: NDArray[Any]) -> int | None:
 
 
 def _transposed(columns: NDArray[Any]) -> NDArray[Any]:
-    """In tiles that fit the processor's cache."""
+    """Transpose in tiles that fit the processor's cache."""
     block = np.empty(columns.shape[::-1], columns.dtype)
     for start in range(0, len(columns), _ROWS):
         block[:, start : start + _ROWS] = columns[start : start + _ROWS].copy().T

@@ -1,4 +1,4 @@
-"""A frame as a relation, for what has no array form. DuckDB reads it where it lies."""
+"""Presents a frame to DuckDB without a copy, for the checks that need SQL."""
 
 from collections.abc import Collection
 from itertools import count

@@ -1,6 +1,6 @@
-"""A column of any dtype, in the few Arrow types that checks are made on.
+"""Converts a column of any dtype to one of the few Arrow types that checks work on.
 
-Nothing is copied where the column already has such a layout.
+Nothing is copied if the column already has such a layout.
 """
 
 import sys
@@ -24,7 +24,7 @@ _PLAIN_NUMBERS = {pa.float64().id, pa.int64().id}
 _BINARY = (types.is_binary, types.is_large_binary, types.is_fixed_size_binary, types.is_binary_view)
 _DIGITS_OF_A_SECOND = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
-# The classes whose objects Arrow holds together without changing one. The first match counts.
+# Classes whose objects can share an Arrow column without loss. The first match counts.
 _FAMILIES: list[tuple[tuple[type, ...], str]] = [
     ((str,), "text"),
     ((bool, np.bool_), "boolean"),
@@ -98,7 +98,7 @@ def from_numpy(values: NDArray[Any]) -> Any:
 
 
 def from_objects(values: Any) -> Any:
-    """Objects of one family keep their type. A mixture is text, as it would be in a file."""
+    """Convert Python objects. Those of one family keep their type, and a mixture becomes text."""
     if len(values) and isinstance(values[0], str):
         # Nearly always all are text, which Arrow finds out in a third of the time.
         with suppress(pa.ArrowException, ValueError, TypeError):
@@ -122,7 +122,7 @@ def _family(kind: type) -> str | None:
 
 
 def _is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """None, and every NaN and NaT. Only pandas knows its own markers, where it is in use."""
+    """Flag None, NaN and NaT, and pandas' own markers if pandas has been imported."""
     if pandas := sys.modules.get("pandas"):
         return np.asarray(pandas.isna(values))
     return np.array([value is None or (value != value) is True for value in values], np.bool_)
@@ -145,12 +145,12 @@ def _as_text(values: Any, missing: Any) -> Any:
 
 
 def _from_extension(cells: Any) -> Any:
-    """Arrow's own extensions, such as UUIDs, have a Python form that reads well."""
+    """Convert an Arrow extension type, such as UUID, through its Python objects."""
     return from_objects(np.fromiter(cells.to_pylist(), object, len(cells)))
 
 
 def _from_halves(cells: Any) -> Any:
-    """2-byte floats as the doubles of their shortest decimals."""
+    """Convert 2-byte floats to the doubles of their shortest decimals."""
     distinct, places = np.unique(cells.to_numpy(zero_copy_only=False), return_inverse=True)
     return pa.array(distinct.astype(str).astype(np.float64)[places])
 

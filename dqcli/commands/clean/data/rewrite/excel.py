@@ -137,7 +137,7 @@ class _Sheet:
 
 
 def _refers_to_rows(xml: str, first_line: int) -> bool:
-    """Whether formulas, links or merges refer to rows. If so, dropped rows are left empty."""
+    """Tell whether formulas, links or merges refer to rows. If so, dropped rows stay empty."""
     merged = re.findall(r'mergeCell ref="\w+:[A-Z]+(\d+)"', xml)
     is_linked = re.search(r"<(?:\w+:)?(?:f|hyperlink|legacyDrawing)\b", xml)
     return bool(is_linked) or any(int(line) >= first_line for line in merged)
