@@ -71,7 +71,7 @@ class Binder:
         found = self._table(table)
         relation = found.relation(self._used[table])
         is_typed = isinstance(found, DatabaseTable) and not relation.dialect.is_loosely_typed
-        return relation if is_typed else with_mixed_columns(relation, self._exposed[table])
+        return with_mixed_columns(relation, self._exposed[table], samples=is_typed)
 
     def _find_columns(self, job: Job) -> None:
         check, table = job.check, self._table(job.check.table)

@@ -15,6 +15,9 @@ Resemblances = Callable[[Expr], tuple[Expr, Expr]]
 
 # SQLite nests expressions only 1,000 deep.
 _MOST_TERMS = 500
+# The cells by which a column is judged in a database that enforces its types.
+_SAMPLE = 1000
+_CODE = "[A-Za-z0-9_./-]*([A-Za-z][_./-]?[0-9]|[0-9][_./-]?[A-Za-z])[A-Za-z0-9_./ -]*"
 # These stand for a missing value of any kind, and so say nothing about their column's.
 PLACEHOLDERS = ("", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null", "tbd", "unknown")
 
@@ -26,54 +29,61 @@ class CellCounts(NamedTuple):
     numbers: int
     padded: int
     placeholders: int
+    codes: int
     words: int
 
-    def mixed(self) -> Mixed:
-        """The column has the kind of at least half its cells, placeholders aside."""
-        numbers = self.numbers + self.padded
-        most, rest = max(self.times, numbers), min(self.times, numbers) + self.words
-        if not most or most < rest:
-            return Mixed(Kind.TEXT)
-        has_strays = bool(rest or self.placeholders)
-        if numbers > self.times:
-            return Mixed(Kind.DECIMAL, has_strays, is_padded=bool(self.padded))
-        return Mixed(Kind.TIMESTAMP, has_strays)
+    def mixed(self, *, is_sampled: bool) -> Mixed:
+        """Return what the column holds: the kind of at least half its cells, placeholders aside."""
+        numbers, others = self.numbers + self.padded, self.codes + self.words
+        most, rest = max(self.times, numbers), min(self.times, numbers) + others
+        if most and most >= rest:
+            kind = Kind.DECIMAL if numbers > self.times else Kind.TIMESTAMP
+            is_padded = kind.is_number and bool(self.padded)
+            return Mixed(kind, bool(rest or self.placeholders), is_padded, is_sampled=is_sampled)
+        if self.codes > self.words:
+            return Mixed(Kind.TEXT, has_strays=False)
+        return Mixed(Kind.TEXT, bool(most) or self.placeholders > others, is_sampled=is_sampled)
 
 
-def with_mixed_columns(relation: Relation, in_sql: Collection[str] = ()) -> Relation:
+def is_placeholder(text: Expr) -> Expr:
+    return sa.func.lower(text).in_(list(map(quoted, PLACEHOLDERS)))
+
+
+def with_mixed_columns(
+    relation: Relation, in_sql: Collection[str] = (), *, samples: bool = False
+) -> Relation:
     """Let each column of a whole table find out what it holds, once and only if SQL asks.
 
     `in_sql` names the columns that will be asked about, so that one look can clear them all.
+    With `samples`, a text column is judged by its first cells.
     """
 
     @cache
     def any_has_text() -> bool:
         return _has_text(relation, [n for n in in_sql if _is_untyped(relation, relation.column(n))])
 
-    def has_text(name: str) -> bool:
-        return (name not in in_sql or any_has_text()) and _has_text(relation, [name])
+    def mixed(column: Column) -> Mixed | None:
+        kind, name = column.natural_kind(), column.name
+        if column.is_loose_text and (kind is not Kind.TEXT or column.is_declared()):
+            return _of_known_kind(relation, column)
+        if _is_untyped(relation, column):
+            if not ((name not in in_sql or any_has_text()) and _has_text(relation, [name])):
+                return None
+            return Mixed(Kind.DECIMAL) if kind.is_number else surveyed(relation, column)
+        return (
+            surveyed(relation, column, samples=samples) if column.type.kind is Kind.TEXT else None
+        )
 
     for column in relation.columns.values():
-        column.mixed = cache(partial(_mixed, relation, column, has_text))
+        column.mixed = cache(partial(mixed, column))
     return relation
 
 
-def _mixed(relation: Relation, column: Column, has_text: Callable[[str], bool]) -> Mixed | None:
-    kind = column.natural_kind()
-    if column.is_loose_text and (kind is not Kind.TEXT or column.is_declared()):
-        return _of_known_kind(relation, column)
-    if _is_untyped(relation, column):
-        if not has_text(column.name):
-            return None
-        return Mixed(Kind.DECIMAL) if kind.is_number else surveyed(relation, column)
-    return surveyed(relation, column) if column.type.kind is Kind.TEXT else None
-
-
 def _of_known_kind(relation: Relation, column: Column) -> Mixed | None:
-    """A file's column whose cells all have one kind, or whose kind is declared."""
+    """Return what a file's column holds if it has only one kind, or a declared one."""
     kind = column.natural_kind()
     if not (kind.is_number or kind.is_time):
-        return Mixed(kind) if kind is Kind.TEXT else None
+        return Mixed(kind, has_strays=False, is_declared=True) if kind is Kind.TEXT else None
     if column.is_declared():
         values = relation.read(relation.natural(column.name))
         if _has(relation, values.value.is_(None) & relation.cell(column.name).is_not(None)):
@@ -81,31 +91,36 @@ def _of_known_kind(relation: Relation, column: Column) -> Mixed | None:
     return Mixed(kind, has_strays=False, is_padded=True) if column.is_padded() else None
 
 
-def surveyed(relation: Relation, column: Column, looks: Resemblances | None = None) -> Mixed | None:
-    """What a column of text holds. `looks` tells the times and numbers in other notations."""
+def surveyed(
+    relation: Relation, column: Column, looks: Resemblances | None = None, *, samples: bool = False
+) -> Mixed | None:
+    """Return what a column of text holds. `looks` tells times and numbers in other notations."""
     cell, dialect = relation.cell(column.name), relation.dialect
     if dialect.is_loosely_typed:
         # Two quick looks settle most of SQLite's columns. It compares times as text in any case.
-        if not _has(relation, sa.func.glob(quoted("[0-9 +.-]*"), cell) == verbatim(1)):
-            return Mixed(Kind.TEXT)
         if not _has(relation, ~dialect.resemblances(cell)[0]):
             return None
-    text = dialect.trimmed(dialect.cast_text(cell))
+        samples = not _has(relation, sa.func.glob(quoted("[0-9 +.-]*"), cell) == verbatim(1))
+    text = dialect.by_code_point(dialect.trimmed(dialect.cast_text(cell)))
     is_time, is_number = (looks or column.resemblances)(text) or dialect.resemblances(text)
     is_fraction = text.like(quoted("0.%")) | text.like(quoted("0,%"))
     is_padded = text.like(quoted("0_%")) & ~is_fraction
     sort = sa.case(
         (is_time, quoted("times")),
         (is_number, sa.case((is_padded, quoted("padded")), else_=quoted("numbers"))),
-        (sa.func.lower(text).in_(list(map(quoted, PLACEHOLDERS))), quoted("placeholders")),
+        (is_placeholder(text), quoted("placeholders")),
+        (dialect.matches(text, _CODE), quoted("codes")),
         else_=quoted("words"),
     )
     sorts = relation.select(sort.label("dq_sort")).where(cell.is_not(None))
     # With a limit, SQLite looks at each cell once, and not once for each sum.
-    found = sorts.limit(verbatim(2**62 - 1)).subquery("dq_sorts").c.dq_sort
+    found = sorts.limit(verbatim(_SAMPLE if samples else 2**62 - 1)).subquery("dq_sorts").c.dq_sort
     sums = (sa.func.sum(flag(found == quoted(each))) for each in CellCounts._fields)
     (row,) = relation.fetch(sa.select(*sums))
-    return CellCounts(*(count or 0 for count in row)).mixed()
+    counts = CellCounts(*(int(count or 0) for count in row))
+    return counts.mixed(
+        is_sampled=samples and sum(counts) == _SAMPLE and not dialect.is_loosely_typed
+    )
 
 
 def _is_untyped(relation: Relation, column: Column) -> bool:

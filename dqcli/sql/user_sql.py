@@ -11,14 +11,17 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from dqcli.model.errors import MeasureError, Unreachable
 from dqcli.model.fragments import mentioned_columns, without_text_tests
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import Field, Reading
+from dqcli.sql.columns import Column, ColumnType, Field, Mixed, Reading
 from dqcli.sql.elements import STAR, Enclosed, Expr, Qualified, name, verbatim
+from dqcli.sql.mixed_columns import is_placeholder
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
-    from dqcli.sql.column_uses import Rewritten
+    from dqcli.sql.rewriting import Rewritten
 
 _SLOT = re.compile(r"\bdq_(value|text|stray)_([0-9]+)\b")
+_INNERMOST_PARSE = re.compile(r"\bdq_parse_([0-9]+)\(((?:(?!dq_parse_).)*?), dq_end\)", re.DOTALL)
+_REAL_TEXT = Mixed(Kind.TEXT, has_strays=False)
 
 
 class Condition(NamedTuple):
@@ -36,107 +39,161 @@ class UserSelect(NamedTuple):
 
 
 def user_condition(relation: Relation, sql: str, *, is_rule: bool = False) -> Condition:
-    """The condition on one of the relation's rows."""
+    """Return the condition on one row. A rule judges all rows, and so has no use for an index."""
 
-    def trial(empty: Relation, found: "Rewritten") -> None:
-        empty.fetch(empty.select(_filled(empty, found, found.sql)))
+    def holds(rows: Relation, found: "Rewritten | None") -> Expr:
+        return _Filled(rows, found, found.sql) if found else rows.dialect.user_sql(sql)
 
-    if (found := _rewritten(relation, sql, relation.alias, trial)) is None:
-        return Condition(relation.dialect.user_sql(sql))
-    return Condition(_filled(relation, found, found.sql), _unjudged(relation, found))
+    found = _rewritten(
+        relation, sql, relation.alias, is_rule, lambda rows, found: rows.select(holds(rows, found))
+    )
+    return Condition(holds(relation, found), _unjudged(relation, found))
 
 
 def user_query(relation: Relation, sql: str) -> UserSelect:
-    """The query, with the relation as its table T."""
-
-    def trial(empty: Relation, found: "Rewritten") -> None:
-        empty.fetch(_select(empty, sql, found))
-
-    found = _rewritten(relation, sql, None, trial)
-    return UserSelect(_select(relation, sql, found), found and _unjudged(relation, found))
+    """Return the query, with the relation as its table T."""
+    found = _rewritten(relation, sql, None, False, lambda rows, found: _select(rows, sql, found))
+    return UserSelect(_select(relation, sql, found), _unjudged(relation, found))
 
 
 def _rewritten(
-    relation: Relation, sql: str, alias: str | None, trial: Callable[[Relation, "Rewritten"], None]
+    relation: Relation,
+    sql: str,
+    alias: str | None,
+    is_rule: bool,
+    statement: Callable[[Relation, "Rewritten"], sa.Select[Any]],
 ) -> "Rewritten | None":
-    """None where the SQL reads no mixed column, which is found out without a parser."""
-    doubtful = mentioned_columns(without_text_tests(sql), relation.columns)
+    """Return None where the SQL can run as it is, which mostly takes no parser to find out."""
     columns = [relation.column(each) for each in mentioned_columns(sql, relation.columns)]
-    asked = [column for column in columns if column.name in doubtful or column.is_declared()]
-    held = {c.name: what for c in asked if c.mixed and (what := c.mixed())}
-    if not (mixed := {each: what for each, what in held.items() if what.kind is not Kind.TEXT}):
+    doubtful = mentioned_columns(without_text_tests(sql), relation.columns)
+    asked = {
+        c.name: c.mixed for c in columns if c.mixed and (c.name in doubtful or c.is_declared())
+    }
+    texts = {c.name for c in columns if c.name in asked and _is_text(c)}
+    known = {each: mixed for each, ask in asked.items() if each not in texts and (mixed := ask())}
+    money = {c.name for c in columns if c.name in asked and c.type.is_money}
+    floats = {c.name for c in columns if c.name in asked and c.type.single_precision}
+    if not (dialect := relation.dialect.sqlglot_name) or not (texts or known or money or floats):
         return None
-    from dqcli.sql.column_uses import Uses
+    from dqcli.sql.column_uses import Context, Use, Uses, marked
+    from dqcli.sql.rewriting import Rewriter, meets_stored_floats, parsed
 
-    texts = held.keys() - mixed.keys()
-    dialect = "sqlite" if relation.dialect.is_loosely_typed else "duckdb"
-    uses = Uses(sql, dialect, mixed, texts, relation.columns, alias)
-    found = uses.rewritten()
-    if found.is_guess:
-        try:
-            trial(relation.where(verbatim(1) == verbatim(0)), found)
-        except Unreachable:
-            raise
-        except MeasureError:
-            return uses.rewritten(guesses_text=True)
+    if (tree := parsed(sql, dialect)) is None:
+        for each, ask in asked.items():
+            if (mixed := ask()) and mixed.kind is not Kind.TEXT:
+                raise MeasureError(
+                    f"This SQL cannot be parsed, so it is unclear whether '{each}' is text in it. "
+                    "Check its syntax, or write it in a more usual way."
+                )
+        return None
+    kinds = {column.name: column.natural_kind() for column in columns}
+    context = Context(dialect, alias, kinds, is_rule, relation.dialect.bills_by_scan)
+    # A text column is surveyed only if it would matter that it held numbers or times.
+    supposed = (known | dict.fromkeys(texts, Mixed(k)) for k in (Kind.DECIMAL, Kind.TIMESTAMP))
+    needed = {each for mixed in supposed for each in Uses(tree, context, mixed).not_plain_text()}
+    for each in sorted(texts):
+        if mixed := asked[each]() if each in needed else _REAL_TEXT:
+            known[each] = mixed
+    floats = set() if meets_stored_floats(tree) else floats
+    uses = Uses(tree, context, known)
+    is_guess = bool(money) or any(marked(uses.tree, Use.LIKELY_VALUE))
+    found = Rewriter(uses, context, floats | money).rewritten(Use.VALUE)
+    if found and is_guess and not _runs(relation, lambda empty: statement(empty, found)):
+        return Rewriter(Uses(tree, context, known), context, floats).rewritten(Use.TEXT)
     return found
+
+
+def _is_text(column: Column) -> bool:
+    """Whether it is text that only a survey can tell more about."""
+    is_typed = column.is_loose_text and column.natural_kind() is not Kind.TEXT
+    return column.type.kind is Kind.TEXT and not (is_typed or column.is_declared())
+
+
+def _runs(relation: Relation, statement: Callable[[Relation], sa.Select[Any]]) -> bool:
+    """Whether the engine accepts a statement, which is tried on no rows."""
+    try:
+        relation.fetch(statement(relation.where(verbatim(1) == verbatim(0))))
+    except Unreachable:
+        raise
+    except MeasureError:
+        return False
+    return True
 
 
 def _select(relation: Relation, sql: str, found: "Rewritten | None") -> sa.Select[Any]:
     columns: dict[str, Expr] = {
         each: Qualified(relation.alias, each) for each in mentioned_columns(sql, relation.columns)
     }
+    query = relation.dialect.user_sql(sql)
     if found:
-        sql = found.sql
+        query = filled = _Filled(relation, found, found.sql)
         columns |= {each: _slot(relation, found, "value", each) for each in found.as_values}
-        columns |= _slots(relation, found, sql)
+        # A query reads its slots as columns of T.
+        columns, filled.slots = columns | filled.slots, {}
     labelled = [
         value.label(label if _SLOT.fullmatch(label) else name(label))
         for label, value in columns.items()
     ]
     loaded = relation.select(*labelled or [verbatim(1).label("dq_row")])
-    asked = Enclosed(relation.dialect.user_sql(sql), "dq_query")
-    return sa.select(STAR).select_from(asked).add_cte(loaded.cte(sa.quoted_name("T", quote=False)))
+    table = loaded.cte(sa.quoted_name("T", quote=False))
+    return sa.select(STAR).select_from(Enclosed(query, "dq_query")).add_cte(table)
+
+
+def _unjudged(relation: Relation, found: "Rewritten | None") -> Expr | None:
+    return _Filled(relation, found, found.unjudged) if found and found.unjudged else None
 
 
 class _Filled(sa.ColumnElement[Any]):
-    """SQL with an expression in the place of each slot."""
+    """Rewritten SQL with an expression in the place of each slot."""
 
     inherit_cache = False
 
-    def __init__(self, sql: Expr, slots: dict[str, Expr]) -> None:
-        self.sql, self.slots = sql, slots
+    def __init__(self, relation: Relation, found: "Rewritten", sql: str) -> None:
+        self.sql, names = relation.dialect.user_sql(sql), found.names
+        self.slots = {
+            s[0]: _slot(relation, found, s[1], names[int(s[2])]) for s in _SLOT.finditer(sql)
+        }
+        self.parsers = {
+            at: (relation.cell(names[int(at)]), _slot(relation, found, "parse", names[int(at)]))
+            for at in re.findall(r"\bdq_parse_([0-9]+)", sql)
+        }
 
 
 @compiles(_Filled)
 def _write_filled(element: _Filled, compiler: SQLCompiler, **options: Any) -> str:
-    return _SLOT.sub(
-        lambda slot: f"({compiler.process(element.slots[slot[0]], **options)})",
-        compiler.process(element.sql, **options),
-    )
+    def written(part: Expr) -> str:
+        return compiler.process(part, **options)
 
+    def parse(call: re.Match[str]) -> str:
+        cell, value = map(written, element.parsers[call[1]])
+        return f"({value.replace(cell, call[2])})"
 
-def _unjudged(relation: Relation, found: "Rewritten") -> Expr | None:
-    return _filled(relation, found, found.unjudged) if found.unjudged else None
-
-
-def _filled(relation: Relation, found: "Rewritten", sql: str) -> Expr:
-    return _Filled(relation.dialect.user_sql(sql), _slots(relation, found, sql))
-
-
-def _slots(relation: Relation, found: "Rewritten", sql: str) -> dict[str, Expr]:
-    names = list(found.columns)
-    return {s[0]: _slot(relation, found, s[1], names[int(s[2])]) for s in _SLOT.finditer(sql)}
+    sql, calls = written(element.sql), 1
+    while calls:
+        sql, calls = _INNERMOST_PARSE.subn(parse, sql)
+    return _SLOT.sub(lambda s: f"({written(element.slots[s[0]])})", sql) if element.slots else sql
 
 
 def _slot(relation: Relation, found: "Rewritten", what: str, column: str) -> Expr:
-    cell, reading = relation.cell(column), Reading.of(found.columns[column].kind)
+    cell, dialect, mixed = relation.cell(column), relation.dialect, found.mixed.get(column)
+    if mixed is None:
+        return relation.read(Field(column)).value
     if what == "text":
         return cell
+    if mixed.kind is Kind.TEXT:
+        text = dialect.trimmed(dialect.cast_text(cell))
+        if what != "parse":
+            return (
+                is_placeholder(text) if what == "stray" else sa.case((~is_placeholder(text), cell))
+            )
+        if not mixed.has_strays:
+            # No number has been seen, so none is worth a scan to size it.
+            return dialect.parse_number(dialect.by_code_point(text), ColumnType(Kind.FLOAT))
+    reading = Reading.TIME if mixed.kind.is_time else Reading.NUMBER
     values = relation.read(Field(column, reading))
     if what == "stray":
         return values.value.is_(None) & cell.is_not(None)
-    if reading is Reading.TIME and relation.dialect.is_loosely_typed:
+    if what == "value" and reading is Reading.TIME and dialect.is_loosely_typed:
         # SQLite's SQL compares times as they are spelled.
         return sa.case((values.value.is_not(None), cell))
-    return relation.dialect.for_arithmetic(values.value, values.type)
+    return dialect.for_arithmetic(values.value, values.type)

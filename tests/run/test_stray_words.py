@@ -6,10 +6,12 @@ import sqlite3
 from contextlib import closing
 from random import Random
 
+import duckdb
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import sqlalchemy as sa
 
 import dqcli
 
@@ -25,6 +27,24 @@ CLAIMS = {
 }
 NUMBERS = ("id", "paid", "billed", "code")
 STORES = ("csv", "json", "parquet", "frame", "sqlite", "sqlite text", "sqlite untyped")
+DATABASES = ("duckdb", "postgresql", "mariadb")
+
+
+@pytest.fixture
+def store(request):
+    """A store's name, or a server's URL."""
+    is_server = request.param in ("postgresql", "mariadb")
+    return str(request.getfixturevalue(request.param)) if is_server else request.param
+
+
+def on(*stores):
+    return pytest.mark.parametrize("store", stores, indirect=True)
+
+
+def execute(url, *statements):
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        for statement in statements:
+            connection.exec_driver_sql(*statement if isinstance(statement, tuple) else [statement])
 
 
 def stored(folder, store, columns):
@@ -32,6 +52,15 @@ def stored(folder, store, columns):
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if store == "frame":
         return "table: t", {"t": pd.DataFrame(columns)}
+    if "://" in store:
+        declared, marks = ", ".join(f"{c} text" for c in columns), ", ".join(["%s"] * len(columns))
+        insert = f"INSERT INTO strays VALUES ({marks})", [tuple(row.values()) for row in rows]
+        execute(store, "DROP TABLE IF EXISTS strays", f"CREATE TABLE strays ({declared})", insert)
+        return "source: db, table: strays", {}
+    if store == "duckdb":
+        with duckdb.connect(folder.path / "t.duckdb") as database:
+            database.from_arrow(pa.table(columns)).create("t")
+        return "source: db, table: t", {}
     if store == "csv":
         with (folder.path / "t.csv").open("w", newline="") as file:
             csv.writer(file).writerows([columns, *(row.values() for row in rows)])
@@ -54,7 +83,10 @@ def stored(folder, store, columns):
 def results(folder, store, tasks, columns=CLAIMS, **options):
     table, frames = stored(folder, store, columns)
     named = {f"T{at}": f"{table}, {task}" for at, task in enumerate(tasks)}
-    path = folder.tasks("sources: {db: 'sqlite:///t.db'}", **named)
+    url = (
+        store if "://" in store else "duckdb:///t.duckdb" if store == "duckdb" else "sqlite:///t.db"
+    )
+    path = folder.tasks(f"sources: {{db: '{url}'}}", **named)
     found = dqcli.run(path, tables=frames, **options).results
     assert [(r.id, r.error) for r in found if r.error] == []
     return found
@@ -71,7 +103,6 @@ RULES = {
     "paid <= billed": (1, 2),
     'NOT ("PAID" > billed)': (1, 2),
     "id <= billed": (1, 1),
-    "paid = billed": (3, 2),
     "paid > '20'": (2, 2),
     "paid BETWEEN 6 AND 100": (1, 2),
     "paid + 1 IN (6, 10)": (1, 2),
@@ -93,6 +124,11 @@ RULES = {
     "(paid > 0) IS NOT FALSE": (0, 2),
     "CASE WHEN paid > 50 THEN false ELSE true END": (1, 2),
     "CASE paid WHEN 100 THEN false ELSE true END": (1, 2),
+    # An equality of two such columns needs no number.
+    "paid = billed": (4, 0),
+    "code <> zip": (0, 0),
+    "code = code": (0, 0),
+    "coalesce(code, zip) = code": (0, 0),
     # As text.
     "code = 'A1'": (5, 0),
     "code <> '4'": (2, 0),
@@ -125,17 +161,51 @@ QUERIES = {
     "SELECT count(*) FROM (SELECT code FROM T GROUP BY code HAVING count(*) = 1) q": (4, 0),
     "SELECT count(*) FROM T a JOIN T b ON a.code = b.code": (8, 0),
     "SELECT max(length(zip)) FROM T": (5, 0),
+    "SELECT count(*) FROM T WHERE code = (SELECT code FROM T WHERE id = '3')": (1, 0),
+    "SELECT count(*) FROM T a WHERE EXISTS (SELECT 1 FROM T b WHERE b.billed = a.code)": (1, 0),
+    # Words are sorted last.
+    "SELECT count(*) FROM (SELECT code FROM T GROUP BY code ORDER BY code) q": (5, 0),
+    "SELECT id FROM T ORDER BY code DESC LIMIT 1": (6, 0),
+    "SELECT n FROM (SELECT kind, rank() OVER (ORDER BY code) n FROM T) q WHERE kind = 'void'": (
+        6,
+        0,
+    ),
 }
 
 
-@pytest.mark.parametrize("store", STORES)
+def in_dialect(store, cases):
+    """The cases whose SQL the engine has."""
+    lacking = {
+        "postgresql": ['"PAID"', "WHERE p >"],
+        "mysql": ['"PAID"', "WHERE p >", "WITH q", "real", "||"],
+    }
+    words = lacking.get(store.partition("+")[0].replace("mariadb", "mysql"), [])
+    return {sql: case for sql, case in cases.items() if not any(word in sql for word in words)}
+
+
+@on(*STORES, *DATABASES)
 def test_rules(folder, store):
-    assert counts(folder, store, "rule", "holds", "violations", RULES) == RULES
+    rules = in_dialect(store, RULES)
+    assert counts(folder, store, "rule", "holds", "violations", rules) == rules
 
 
-@pytest.mark.parametrize("store", STORES)
+@on(*STORES, *DATABASES)
 def test_queries(folder, store):
-    assert counts(folder, store, "sql", "query", "value", QUERIES) == QUERIES
+    queries = in_dialect(store, QUERIES)
+    assert counts(folder, store, "sql", "query", "value", queries) == queries
+
+
+@on("csv", "frame", "duckdb", "sqlite text")
+def test_two_columns_are_equal_as_numbers_or_else_as_text(folder, store):
+    columns = {"a": ["1.0", "2", "x", "x", None], "b": ["1", "3", "x", "7", "4"]}
+    rules = {"a = b": (2, 0), "a IS DISTINCT FROM b": (2, 0), "a <> b OR a < 5": (0, 1)}
+    assert counts(folder, store, "rule", "holds", "violations", rules, columns) == rules
+
+
+@on("csv", "postgresql")
+def test_string_agg_keeps_every_word(folder, store):
+    sql = "SELECT CAST(string_agg(code, ',' ORDER BY code) = '1,2,4,4,10,A1' AS int) FROM T"
+    assert counts(folder, store, "sql", "query", "value", [sql]) == {sql: (1, 0)}
 
 
 def test_functions_that_only_duckdb_has(folder):
@@ -154,7 +224,7 @@ def test_functions_that_only_duckdb_has(folder):
     assert counts(folder, "csv", "rule", "holds", "violations", rules) == rules
 
 
-@pytest.mark.parametrize("store", STORES)
+@on("csv", "parquet", "frame", "sqlite text", *DATABASES)
 @pytest.mark.parametrize(
     ("paid", "billed", "expected"),
     [
@@ -162,11 +232,105 @@ def test_functions_that_only_duckdb_has(folder):
         (["100", "N/A", "N/A"], ["90", "N/A", "N/A"], (1, 2)),
         (["100", "5", "N/A"], ["90", "later", "never"], (1, 2)),
         (["100", "5"], ["90", "10"], (1, 0)),
+        # Numbers are a minority.
+        (["100", "5", "ask", "b", "c", "-"], ["90", "10", "later", "a", "d", "e"], (2, 1)),
+        (["N/A", "N/A"], ["N/A", "-"], (0, 2)),
+        # Real text.
+        (["Ann", "Nan", "Zoe"], ["Bob", "Ola", "Yan"], (1, 0)),
+        (["A1", "B-2", "C3", "100"], ["A2", "B-3", "C4", "90"], (0, 0)),
     ],
 )
 def test_tiny_tables(folder, store, paid, billed, expected):
     rule, columns = "paid <= billed", {"paid": paid, "billed": billed}
     assert counts(folder, store, "rule", "holds", "violations", [rule], columns)[rule] == expected
+
+
+@on("csv", "sqlite text", *DATABASES)
+def test_a_column_of_placeholders_is_not_judged(folder, store):
+    rules = dict.fromkeys(["a > 0", "a + 1 > 0", "a > '0'", "a >= '2026-01-01'"], (0, 2))
+    rules["a <> ''"] = (0, 0)
+    assert counts(folder, store, "rule", "holds", "violations", rules, {"a": ["N/A"] * 2}) == rules
+
+
+@on(*DATABASES)
+def test_cells_beyond_the_sample(folder, store):
+    last = {
+        "a": ("ask", "100"),
+        "b": ("later", "90"),
+        "n": ("5", "N/A"),
+        "d": ("2026-01-02", "TBD"),
+    }
+    columns = {name: [usual] * 1500 + [odd] for name, (usual, odd) in last.items()}
+    rules = {"a <= b": (1, 0), "n > 1": (0, 1), "d >= '2026-01-01'": (0, 1)}
+    assert counts(folder, store, "rule", "holds", "violations", rules, columns) == rules
+
+
+@on("postgresql")
+def test_plain_uses_of_text_cost_nothing_and_keep_their_index(folder, store):
+    columns = {"day": ["2026-01-02"] * 1500, "zip": ["10115"] * 1500, "kind": ["7"] * 1500}
+    plain = ["kind = 'open'", "zip LIKE '1%'", "zip > 'A'", "zip = kind", "to_tsvector(zip) <> ''"]
+    plain += ["day = '2026-01-02'", "zip IN (SELECT s.zip FROM strays s WHERE s.kind = strays.zip)"]
+    sent = []
+
+    def record(connection, cursor, statement, *_):
+        sent.append(statement)
+
+    def filtered(conditions):
+        load = "method: size | execution: {{load: {{condition: {}}}}}"
+        results(folder, store, [load.format(json.dumps(each)) for each in conditions], columns)
+        return sum("dq_sorts" in statement for statement in sent)
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", record)
+    try:
+        assert filtered(plain) == 0
+        assert filtered(["day >= '2026-01-01'"]) == 1
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", record)
+    assert any("WHERE (day >= '2026-01-01')" in statement for statement in sent)
+
+
+@on("postgresql")
+def test_text_beside_a_function_or_another_table(folder, store):
+    rules = {
+        "sent > to_char(DATE '2026-01-04', 'YYYY-MM-DD')": (1, 0),
+        "sent > to_date('2026-01-04', 'YYYY-MM-DD')": (1, 1),
+        "EXISTS (SELECT 1 FROM strays s WHERE s.zip <= strays.zip)": (0, 0),
+        "code ~* '^[0-9]+$'": (1, 0),
+    }
+    assert counts(folder, store, "rule", "holds", "violations", rules) == rules
+
+
+def measured(folder, url, rules, queries):
+    tasks = [f"rule, holds: {json.dumps(sql)}" for sql in rules]
+    tasks += [f"sql, query: {json.dumps(sql)}" for sql in queries]
+    named = {f"T{at}": f"source: db, table: narrow, method: {t}" for at, t in enumerate(tasks)}
+    folder.tasks(f"sources: {{db: '{url}'}}", **named)
+    found = folder.run(exit=None).values()
+    return [each["error"] or each.get("violations", each.get("value")) for each in found]
+
+
+@on(*DATABASES)
+def test_a_4_byte_float_is_its_shortest_decimal(folder, store):
+    script = ["DROP TABLE IF EXISTS narrow", "CREATE TABLE narrow (r float4)"]
+    script.append("INSERT INTO narrow VALUES (19.99), (20.1), (NULL)")
+    if store == "duckdb":
+        with duckdb.connect(folder.path / "t.duckdb") as database:
+            database.execute(";".join(script))
+    else:
+        execute(store, *script)
+    rules = ["r >= 19.99", "r IN (19.99, 20.1)", "r > 19.99", "r IN (SELECT r FROM narrow)"]
+    rules.append("r >= CAST(19.99 AS float4)" if "postgresql" in store else "r <= 20.1")
+    url = "duckdb:///t.duckdb" if store == "duckdb" else store
+    assert measured(folder, url, rules, ["SELECT min(r) FROM T"]) == [0, 0, 1, 0, 0, 19.99]
+
+
+@on("postgresql")
+def test_money_is_a_number_and_still_money(folder, store):
+    rows = "SELECT CAST(c AS money) AS c FROM unnest(ARRAY[-1234.5, 5, NULL]) c"
+    execute(store, "DROP TABLE IF EXISTS narrow", f"CREATE TABLE narrow AS {rows}")
+    rules = ["c > 0", "c > '0'::money", "c > '$1.00'", "c::numeric > 0", "cash_words(c) LIKE 'F%'"]
+    queries = ["SELECT sum(c) FROM T", "SELECT sum(c) FROM T WHERE c > 0::money"]
+    assert measured(folder, store, rules, queries) == [1, 1, 1, 1, 1, -1229.5, 5]
 
 
 def test_sqlites_functions_keep_their_meaning(folder):
@@ -284,7 +448,7 @@ def _random_rule(random, depth=0):
     )
 
 
-@pytest.mark.parametrize("store", ["csv", "frame", "sqlite"])
+@on("csv", "frame", "sqlite", *DATABASES)
 def test_random_rules_follow_three_valued_logic(folder, store):
     random, cells = Random(0), ["5", "9", "10", "100", "73", "N/A", "xy"]
     columns = {name: random.choices(cells, k=60) for name in ("paid", "billed", "code")}
