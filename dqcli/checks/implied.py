@@ -6,7 +6,7 @@ from dqcli.methods.base import Method
 from dqcli.model.expectations import Bound
 from dqcli.model.results import Level
 
-_ABOUT_NULLS = {"nulls", "pctnull"}
+_ABOUT_NULLS = {"nulls", "pctnull", "pctskipped"}
 
 
 def implied_bounds(method: Method) -> dict[str, Bound]:

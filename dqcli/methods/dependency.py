@@ -1,8 +1,8 @@
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.pairs import MutualInformation
-from dqcli.aggregates.tallies import Conflicts
+from dqcli.aggregates.tallies import Conflicts, Nulls
 from dqcli.methods.base import NONE, Key, OnColumn, Subject, rows_and_nulls
-from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, same
+from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, percent, same
 from dqcli.model.expectations import Bound
 from dqcli.model.yaml_keys import InvalidKey
 
@@ -15,6 +15,11 @@ class Dependency(OnColumn, frozen=True):
     name = "dependency"
     metrics = {
         **ROWS_AND_NULLS,
+        "pctskipped": Metric(
+            "the share of rows with a NULL in the column or the key, from 0 to 100",
+            ("skipped", "rows"),
+            percent,
+        ),
         "conflicts": Metric(
             "rows that differ from their key's commonest value", ("conflicts",), same
         ),
@@ -28,6 +33,7 @@ class Dependency(OnColumn, frozen=True):
         fields = tuple(map(subject.shape.field, self.named_columns()))
         return {
             **rows_and_nulls(fields[-1]),
+            "skipped": Nulls(fields, in_all=False),
             "conflicts": Conflicts(fields),
             "information": MutualInformation(fields),
         }
@@ -44,7 +50,7 @@ class Dependency(OnColumn, frozen=True):
         }
 
     def implied(self) -> dict[str, Bound]:
-        return {"conflicts": NONE}
+        return {"conflicts": NONE, "pctskipped": Bound(below=100)}
 
     def named_columns(self) -> tuple[str, ...]:
         return (*self.key, self.column)

@@ -71,7 +71,7 @@ def _rest(whole: Count, *parts: Count) -> float | None:
     return (whole.rows - sum(part.rows for part in parts)) / whole.rows if whole.rows else None
 
 
-def _percent(part: Count, whole: Count) -> float | None:
+def percent(part: Count, whole: Count) -> float | None:
     return 100 * part.rows / whole.rows if whole.rows else None
 
 
@@ -79,7 +79,7 @@ ROWS = {"count": tally("rows", "the rows loaded")}
 ROWS_AND_NULLS = {
     **ROWS,
     "nulls": tally("nulls", "the rows that are NULL"),
-    "pctnull": Metric("their share, from 0 to 100", ("nulls", "rows"), _percent),
+    "pctnull": Metric("their share, from 0 to 100", ("nulls", "rows"), percent),
 }
 COMPLETENESS = share_without("the share of rows that are not NULL, from 0 to 1", "nulls")
 DISTINCT = Metric("the number of different values", ("distinct",), same)

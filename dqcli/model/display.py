@@ -45,7 +45,7 @@ def show_metric(metric: str, value: Any, *, in_full: bool = False) -> str:
         return ", ".join(shown + ["..."] * (len(value) > len(shown))) or "none"
     if metric == "age" and is_number(value):
         return duration_text(value)
-    if metric == "pctnull" and is_number(value) and not in_full:
+    if metric in ("pctnull", "pctskipped") and is_number(value) and not in_full:
         return f"{show(value)}%"
     return show(value, in_full=in_full)
 

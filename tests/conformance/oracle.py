@@ -225,7 +225,9 @@ def dependency(rows, key, column):
         if None not in values:
             [commonest, _], *_ = ranked(row[column] for row in group)
             conflicts += [row for row in group if row[column] != commonest]
-    return {"conflicts": len(conflicts)}, conflicts
+    skipped = sum(any(row[name] is None for name in (*key, column)) for row in rows)
+    metrics = {"conflicts": len(conflicts), "pctskipped": nulls(skipped, rows)["pctnull"]}
+    return metrics, rows if skipped == len(rows) else conflicts
 
 
 def freshness(rows, column, now):

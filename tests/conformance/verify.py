@@ -14,7 +14,7 @@ from tests.conformance import oracle
 from tests.conformance.cases import ROW_NUMBER, Parent, Sql
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
-ROUNDED = {"sum", "mean", "stddev", "entropy", "pctnull", "age", "value"}
+ROUNDED = {"sum", "mean", "stddev", "entropy", "pctnull", "pctskipped", "age", "value"}
 ROUNDED |= {f"p{rank}" for rank in oracle.PERCENTILES}
 
 

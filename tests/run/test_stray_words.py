@@ -399,6 +399,16 @@ def test_an_unplaced_row_is_no_reason_to_skip(folder):
     assert folder.run(exit=1)["A"]["invalid"] == 1
 
 
+@on("csv", "frame", "sqlite")
+def test_a_dependency_that_judged_no_row_fails(folder, store):
+    columns = {"a": ["x", None], "b": [None, "y"], "none": [None, None], "full": ["p", "q"]}
+    pairs = [("full", "none"), ("none", "full"), ("a", "b"), ("a", "full")]
+    tasks = [f"method: dependency, key: '{key}', column: '{column}'" for key, column in pairs]
+    tasks.append(f"{tasks[0]} | expect: {{pctnull: 100}}")
+    found = [(r.status, r.metrics["pctskipped"]) for r in results(folder, store, tasks, columns)]
+    assert found == [("fail", 100)] * 3 + [("pass", 50), ("pass", 100)]
+
+
 def test_invalid_needs_sql_or_a_method_that_has_it(folder):
     folder.tasks(A="table: t.csv, method: size | expect: {invalid: 0}")
     assert "no metric 'invalid'" in folder.dq("run", exit=2).text
