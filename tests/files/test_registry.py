@@ -1,5 +1,8 @@
 """A format is one class and one registry line, and then every command reads and writes it."""
 
+import subprocess
+import sys
+
 import pyarrow as pa
 import pytest
 from pyarrow import feather
@@ -42,6 +45,16 @@ def orders(tmp_path, monkeypatch):
 )
 def test_suffixes(name, suffix):
     assert suffix_of(name) == suffix
+
+
+def test_asking_about_a_name_imports_no_reader():
+    script = """
+import sys
+from dqcli.io.formats.registry import names_a_file
+assert names_a_file("t.parquet") and not names_a_file("orders")
+assert not {"duckdb", "pyarrow", "importlib.metadata"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_clean_reads_and_writes_a_new_format(folder, orders):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from dqcli.io.formats.paths import matching_paths
 from dqcli.model.errors import MeasureError
 from dqcli.model.file_access import Access
 from dqcli.model.tables import Table
@@ -42,12 +43,6 @@ def _database_files(urls: Iterable[str]) -> Iterator[Path]:
 
 def files_of(table: Table) -> list[Path]:
     """Return the files of a file table: none for a frame, or where they cannot be listed."""
-    if not table.folder:
-        return []
-    with suppress(MeasureError, OSError, ValueError):
-        if (path := Path(table.folder, table.name)).is_file():
-            return [path]
-        from dqcli.io.formats.paths import matching_paths
-
-        return matching_paths(table)
+    with suppress(MeasureError):
+        return matching_paths(table) if table.folder else []
     return []

@@ -1,5 +1,6 @@
 """The kinds of source: frames, files, databases, and those of plugins by their URL's scheme."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -18,8 +19,8 @@ class Connections(Protocol):
     """What a kind of source may use of the run's `Sources`."""
 
     frames: dict[Table, Any]
+    url: Callable[[str], str]
 
-    def url(self, source: str) -> str: ...
     def session(self, source: str) -> Session: ...
     def local(self) -> "LocalSession": ...
     def scratch(self) -> Path: ...

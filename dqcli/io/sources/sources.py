@@ -45,7 +45,7 @@ class Sources:
     ) -> None:
         self.frames = {Table(name): frame for name, frame in (frames or {}).items()}
         self.statements: list[str] = []
-        self._urls = urls
+        self.url = urls
         self._settings = settings
         self._sessions: dict[str | None, Session] = {}
         self._tables: dict[Table, OpenTable] = {}
@@ -77,9 +77,6 @@ class Sources:
             session = LocalSession("files", None, self._settings, self.statements, self.scratch)
             self._sessions[None] = session
         return session
-
-    def url(self, source: str) -> str:
-        return self._urls(source)
 
     def session(self, source: str) -> Session:
         url = SourceUrl.of(self.url(source))
@@ -120,12 +117,8 @@ class Sources:
         """Return the table as a frame, if it is a Parquet file that is quicker to measure so."""
         if table not in self._wide_files:
             path, self._wide_files[table] = Path(table.folder, table.name), None
-            is_plain = table.source is None and table.file == FileOptions()
-            if (
-                is_plain
-                and suffix_of(path.name) == "parquet"
-                and _footer_bytes(path) > _LONG_FOOTER
-            ):
+            is_parquet = table.source is None and suffix_of(path.name) == "parquet"
+            if is_parquet and table.file == FileOptions() and _footer_bytes(path) > _LONG_FOOTER:
                 from dqcli.io.sources.frames.wide_parquet import wide_frame
 
                 self._wide_files[table] = wide_frame(path, self._settings.memory)
@@ -194,7 +187,7 @@ class SnapshotSources(Sources):
     """The same sources, with the tables of some sessions read through snapshots."""
 
     def __init__(self, sources: Sources, snapshots: Mapping[Session, Snapshot]) -> None:
-        super().__init__(sources._urls, sources._settings)
+        super().__init__(sources.url, sources._settings)
         self._sources = sources
         self._snapshots = snapshots
 

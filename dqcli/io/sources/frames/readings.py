@@ -1,6 +1,6 @@
-"""A frame's fields as arrays: what `Relation.read` does in SQL, for the cases that are plain.
+"""Reads a frame's fields as arrays, as `Relation.read` does in SQL.
 
-The others, such as text to be read as numbers, raise NotImplementedError.
+What needs SQL, such as text to be read as numbers, raises NotImplementedError.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _WHOLE = ColumnType(Kind.INTEGER, 18, 0)
 
 
 class Arrays:
-    """Reads each field once."""
+    """A frame's fields as arrays, each of which is built once."""
 
     def __init__(self, frame: Frame) -> None:
         self._cells = cache(frame.cells)
@@ -48,7 +48,7 @@ class Arrays:
         return self._in_arrow([field])
 
     def _numbers(self, field: Field, cells: Any, type: ColumnType) -> Array:
-        """Where no value is infinite, both readings share one array."""
+        """Return a column's numbers. If none is infinite, both readings share one array."""
         if field.column in self._finite:
             return self._finite[field.column]
         rows, values = len(cells), _present(cells)
@@ -69,6 +69,8 @@ class Arrays:
 
 
 class _SomeInfinite(NumberArray):
+    """Finite numbers, with the infinite ones set apart as unreadable."""
+
     def __init__(self, values: NDArray[Any], rows: int, type: ColumnType) -> None:
         is_finite = np.isfinite(values)
         super().__init__(values[is_finite], rows, rows - len(values), type)

@@ -24,7 +24,7 @@ _USUAL_BUDGET = 2**30
 
 
 def wide_frame(path: Path, budget: int | None) -> Frame | None:
-    """None for any other file. A broken one is left to the reader that explains its faults."""
+    """Return a wide file as a frame, or None. DuckDB's reader explains a broken one."""
     try:
         frame = _WideFile(path)
     except (OSError, ValueError, pa.ArrowException):
@@ -47,7 +47,7 @@ class _WideFile(Frame):
         self.numbers = {name: column_type(type) for name, type in types if _is_plain(type)}
 
     def cells(self, name: str) -> Any:
-        """Not kept, so that memory holds only the columns in work."""
+        """Read a column without caching it, so that memory holds only those in use."""
         return self._column(self._positions[name])
 
     def shape(self, names: Sequence[str]) -> Shape:
