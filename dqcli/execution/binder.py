@@ -1,7 +1,7 @@
 """Binds checks to the rows they measure, so that those on the same rows can share scans."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -24,17 +24,9 @@ from dqcli.sql.relation import Relation
 class Binder:
     """With `whole_rows`, relations have all their tables' columns, and not just those in use."""
 
-    def __init__(
-        self,
-        sources: Sources,
-        now: datetime,
-        *,
-        whole_rows: bool = False,
-        masked: Callable[[Table, Sequence[str]], Collection[str]] = lambda table, names: (),
-    ) -> None:
+    def __init__(self, sources: Sources, now: datetime, *, whole_rows: bool = False) -> None:
         self._sources = sources
         self._now = now
-        self._masked = masked
         self._whole_rows = whole_rows
         self._used: dict[Table, set[str]] = defaultdict(set)
         self._exposed: dict[Table, set[str]] = defaultdict(set)
@@ -106,8 +98,7 @@ class Binder:
         check, table, load = job.check, job.check.table, job.check.load
         names = sorted(self._exposed[table])
         rows = self._once(("exposed", table), lambda: self._base(table).for_user_sql(names))
-        jobs, masked = self._sharing[table, load], self._masked(table, job.names)
-        make = partial(Loader, self._table(table), rows, jobs, masked, self._now)
+        make = partial(Loader, self._table(table), rows, self._sharing[table, load], self._now)
         loader = self._once((rows, load), make)
         job.loaded = loader.loaded(job)
         _choose_aggregates(job, self._base(check.parent) if check.parent else None)

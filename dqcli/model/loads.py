@@ -1,5 +1,6 @@
 """Loads, which choose the rows that a test measures, and what incremental ones remember."""
 
+from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal, NamedTuple
@@ -99,6 +100,8 @@ class Start(NamedTuple):
 
     mark: Mark = Mark()
     batch: Mark | None = None
+    # Picks, of the table's columns, those whose values the next mark must not depend on.
+    masked: Callable[[Sequence[str]], Collection[str]] = lambda names: ()
 
 
 class LastRun(Struct, frozen=True):

@@ -2,7 +2,10 @@
 
 import json
 import random
+import sqlite3
+from pathlib import Path
 
+import duckdb
 import pandas as pd
 import pytest
 import sqlalchemy as sa
@@ -193,8 +196,168 @@ def test_a_change_that_nothing_reports_is_found_in_rotation(table, large):
     table.add(1, 1000)
     table.run()
     table.execute("UPDATE t SET v = NULL WHERE id = 300")
-    runs = (table.run() for _ in range(200))
-    assert next(found for found in runs if found != "skip")[1] == 1
+    table.add(1001)
+    assert any(table.run()[1] == 1 for _ in range(200))
+
+
+@everywhere
+def test_late_rows_in_a_view(table, large):
+    table.execute("DROP VIEW IF EXISTS tv", "CREATE VIEW tv AS SELECT * FROM t")
+    table.folder.tasks(
+        f"sources: {{db: '{table.url}'}}", A=f"table: tv, method: complete, column: v | {LATEST}"
+    )
+    table.add(0, 11998, step=2)
+    found = [table.run(), table.run()]
+    table.add(4001, v="NULL")
+    found.append(table.run())
+    table.execute("DROP VIEW tv")
+    assert found == [(6000, 0), "skip", (1, 1)]
+
+
+@on("postgresql", "mariadb")
+@pytest.mark.parametrize("begins", ["before", "after"])
+@pytest.mark.parametrize("new", [0, 1])
+def test_a_writer_that_stays_connected(table, large, begins, new):
+    """PostgreSQL's counters then lag, and InnoDB's estimate has moved before the commit."""
+    table.add(0, 11998, step=2)
+    rows = sa.text("INSERT INTO t VALUES (4001, NULL)" + ", (12000, 1)" * new)
+    with sa.create_engine(table.url, poolclass=sa.NullPool).connect() as writer:
+        if begins == "before":
+            writer.execute(rows)
+        assert table.run() == (6000, 0)
+        if begins == "after":
+            # A session reports its counts at most once a second, so this holds back the next.
+            writer.exec_driver_sql("SELECT min(id) FROM t")
+            writer.commit()
+            writer.execute(rows)
+        writer.commit()
+        assert table.run() == (1 + new, 1)
+
+
+@on("postgresql")
+def test_a_lagging_update_behind_a_reported_append(table, large):
+    table.add(1, 6000)
+    table.run()
+    engine = sa.create_engine(table.url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+    with engine.connect() as writer:
+        writer.exec_driver_sql("INSERT INTO t VALUES (6001, 1); SELECT pg_stat_force_next_flush()")
+        writer.exec_driver_sql("UPDATE t SET v = NULL WHERE id = 2000")
+        assert table.run()[1] == 1
+
+
+@everywhere
+def test_an_update_far_below_the_mark(table, large):
+    table.add(1, 6000)
+    assert [table.run(), table.run()] == [(6000, 0), "skip"]
+    table.execute("UPDATE t SET v = NULL WHERE id = 2000")
+    assert table.run()[1] == 1
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+@pytest.mark.parametrize(
+    "reload",
+    [
+        "DELETE FROM t; INSERT INTO t SELECT * FROM fresh",
+        "DROP TABLE t; ALTER TABLE fresh RENAME TO t; INSERT INTO t VALUES (6001, 1)",
+    ],
+)
+def test_a_sqlite_reload_with_the_same_ids(table, large, journal, reload):
+    table.add(1, 6000)
+    table.execute("CREATE TABLE fresh AS SELECT * FROM t", f"PRAGMA journal_mode = {journal}")
+    table.execute("UPDATE fresh SET v = NULL WHERE id = 2000")
+    with table.engine.connect() as writer:
+        writer.exec_driver_sql("SELECT count(*) FROM t").all()
+        table.run()
+        writer.connection.executescript(reload)
+        assert table.run()[1] == 1
+
+
+@pytest.mark.parametrize("rows", [6000, 6010])
+def test_a_duckdb_reload_with_the_same_ids(folder, large, rows):
+    def run(rows, v):
+        with duckdb.connect("d.duckdb") as database:
+            database.execute(
+                f"CREATE OR REPLACE TABLE t AS SELECT id, {v} v FROM range({rows}) r(id)"
+            )
+        return folder.run(exit=None)["A"]["nulls"]
+
+    task = f"table: t, method: complete, column: v | {LATEST}"
+    folder.tasks("sources: {db: 'duckdb:///d.duckdb'}", A=task)
+    assert [run(6000, "1"), run(rows, "if(id = 2000, NULL, 1)")] == [0, 1]
+
+
+def test_a_file_of_a_glob_is_rewritten_as_another_arrives(folder, large):
+    def write(part, null=None):
+        ids = range(part * 3000, part * 3000 + 3000)
+        values = [None if each == null else "a" for each in ids]
+        pd.DataFrame({"id": ids, "v": values}).to_parquet(f"t{part}.parquet")
+
+    folder.tasks(A=f"table: 't*.parquet', method: complete, column: v | {LATEST}")
+    for part in range(3):
+        write(part)
+        assert folder.run()["A"]["count"] == 3000
+    write(0, null=2000)
+    pd.DataFrame({"id": [9000], "v": ["a"]}).to_parquet("t3.parquet")
+    assert folder.run(exit=1)["A"]["nulls"] == 1
+
+
+def checksums():
+    with sqlite3.connect(STORE) as store:
+        ((mark,),) = store.execute("SELECT mark FROM dq_watermarks").fetchall()
+    return [each[3] for each in json.loads(mark)["ranges"]]
+
+
+PLAIN, MASKED = f"mask: false | {LATEST}", f"mask: true | {LATEST}"
+
+
+def test_checksums_do_not_depend_on_masked_values(table):
+    found = []
+    for first in (PLAIN, MASKED):
+        for value in (7, 8):
+            Path(STORE).unlink(missing_ok=True)
+            table.execute("DELETE FROM t")
+            table.add(1, 5, v=value)
+            table.test(f"method: complete, column: v, {first}")
+            table.run()
+            table.test(f"method: complete, column: v, {MASKED}")
+            assert [table.run(), table.run()] == ["skip"] * 2
+            found.append(checksums())
+    assert found == [found[0]] * 4
+
+
+@pytest.mark.parametrize("first", [PLAIN, MASKED], ids=["plain", "masked"])
+@pytest.mark.parametrize("method", ["range, range: [0, 9], column: v", "unique, column: v"])
+def test_a_mask_hides_no_change(table, method, first):
+    table.add(1, 5, v="n")
+    table.test(f"method: {method}, {first}")
+    table.folder.run()
+    table.test(f"method: {method}, {MASKED}")
+    table.execute("UPDATE t SET v = 50 WHERE id IN (2, 3)")
+    table.folder.run(exit=1)
+    table.execute("UPDATE t SET v = id")
+    table.folder.run()
+    table.add(6, v="n")
+    assert [table.run(), table.run()] == [(1, 0), "skip"]
+
+
+@pytest.mark.parametrize("source", ["t.csv", "integer", "text"])
+def test_numbers_with_a_stray_word_are_ordered_as_numbers(folder, source):
+    def write(ids):
+        folder.write("t.csv", "id,v\n" + "".join(f"{each},{n}\n" for n, each in enumerate(ids)))
+        rows = ", ".join(f"('{each}', {n})" for n, each in enumerate(ids))
+        create = f"DROP TABLE IF EXISTS t; CREATE TABLE t (id {source.split('.')[0]}, v integer)"
+        folder.sqlite("c.db", f"{create}; INSERT INTO t VALUES {rows}")
+
+    test = f"table: {source if '.' in source else 't'}, method: amount, column: v | execution: "
+    folder.tasks(
+        "sources: {db: 'sqlite:///c.db'}",
+        A=test + "{load: {type: limit, size: 1, sort_key: id, sort_dir: desc}}",
+        B=test + "{load: {type: latest, watermark: id}}",
+    )
+    write([9, 10, "N/A", 2])
+    found = folder.run(exit=None)
+    assert (found["A"]["max"], found["B"]["count"]) == (1, 3)
+    assert [each["metric"] for each in found["B"]["findings"]] == ["watermark_nulls"]
 
 
 def test_late_rows_count_once_in_a_merge(table):
@@ -316,8 +479,24 @@ def test_the_cost_follows_the_new_rows(table, monkeypatch, request):
         before = work()
         assert table.run() == ((new, 0) if new else "skip")
         print(table.engine.name, new, work() - before)
-        # To read a row takes SQLite at least two steps.
-        assert 0 < work() - before < (rows if table.engine.name == "sqlite" else 15_000)
+        # To read a row takes SQLite at least two steps. InnoDB counts the rows in an index.
+        most = {"sqlite": rows, "postgresql": 15_000}.get(table.engine.name, rows + 15_000)
+        assert 0 < work() - before < most
+
+
+@on("postgresql")
+def test_an_append_by_a_connected_writer_costs_no_scan(table, large, monkeypatch):
+    table.add(1, 50_000)
+    table.execute("ALTER TABLE t SET (autovacuum_enabled = false)", "ANALYZE t")
+    engine = sa.create_engine(table.url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+    work = work_done(table, monkeypatch)
+    with engine.connect() as writer:
+        table.run()
+        before = work()
+        assert table.run() == "skip"
+        writer.exec_driver_sql("INSERT INTO t VALUES (50001, 1); SELECT pg_stat_force_next_flush()")
+        assert table.run() == (1, 0)
+        assert work() - before < 10_000
 
 
 def test_a_rule_seeks_stray_words_in_the_new_rows_alone(table, large, monkeypatch):

@@ -1,6 +1,7 @@
 """Measures and judges the tests of one task file."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -67,6 +68,8 @@ class Suite:
         not_due = self._schedule.not_due(jobs)
         due = [job for job in jobs if job not in not_due]
         self._schedule.find_starts(due)
+        for job in due:
+            job.start = job.start._replace(masked=partial(run.policy.hidden, job.check.table))
         measured = self._measure_jobs(due, sources, run)
         sources.disconnect()
         judged = self._judge_drift(measured, run.policy)

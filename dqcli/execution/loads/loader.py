@@ -1,6 +1,6 @@
 """Turns a table into the rows that each test's load measures."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import cache
@@ -42,7 +42,6 @@ class Loader:
         table: OpenTable,
         rows: Relation,
         jobs: Sequence[Job],
-        masked: Collection[str],
         now: datetime,
     ) -> None:
         load = jobs[0].check.load
@@ -55,7 +54,7 @@ class Loader:
         if load.watermark:
             from dqcli.execution.loads.latest import load as latest
 
-            self._latest = latest.Latest(table, rows, chosen, load.watermark, jobs, masked, now)
+            self._latest = latest.Latest(table, rows, chosen, load.watermark, jobs, now)
 
     def loaded(self, job: Job) -> LoadedRows:
         if self._latest:

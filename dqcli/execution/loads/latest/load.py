@@ -4,7 +4,7 @@ All counting precedes the measurement, so without a snapshot a row that arrives 
 measured twice, and never missed.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -52,11 +52,10 @@ class Latest:
         chosen: Relation,
         column: str,
         jobs: Sequence[Job],
-        masked: Collection[str],
         now: datetime,
     ) -> None:
         self.chosen, self.now, self._column = chosen, now, column
-        self._columns = {job: _tested_columns(job, masked) for job in jobs}
+        self._columns = {job: _tested_columns(job) for job in jobs}
         both = ((own, _as_marked(own, job.start.mark)) for job, own in self._columns.items())
         tested = list(dict.fromkeys(columns for pair in both for columns in pair))
         # A warehouse may refuse, or bill for, a query that lacks the condition.
@@ -97,7 +96,7 @@ class _TestLoad:
         self._latest, self._field, self._columns = latest, field, columns
         self._writes = latest.writes(field)
         self._counter = counter = latest.counter(latest.chosen, field)
-        self._mark, self._batch = mark, _ = start
+        self._mark, self._batch = mark, _ = start.mark, start.batch
         ranges = mark.ranges or self._first_ranges()
         # Checksums are compared as they were made, also when a mask was added or lifted since.
         self._compared = _as_marked(columns, mark)
@@ -247,9 +246,10 @@ class _TestLoad:
         return replace(mark, table=state)
 
 
-def _tested_columns(job: Job, masked: Collection[str]) -> Columns:
+def _tested_columns(job: Job) -> Columns:
     named = (*job.check.method.named_columns(), *job.check.by)
     names = sorted({*(find_column(name, job.names) for name in named), *job.read_by_sql()})
+    masked = job.start.masked(job.names)
     return Columns(tuple(names), tuple(at for at, name in enumerate(names) if name in masked))
 
 
