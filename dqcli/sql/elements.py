@@ -1,6 +1,6 @@
-"""Small additions to SQLAlchemy Core."""
+"""Constructs that SQLAlchemy Core lacks: raw SQL, templates, native types and parameters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
@@ -16,6 +16,8 @@ from dqcli.model.values import is_number, text_of
 
 Expr = sa.ColumnElement[Any]
 Query = sa.Select[Any] | sa.CompoundSelect[Any]
+# Runs a query and returns its rows.
+Fetch = Callable[[Query], Sequence[Sequence[Any]]]
 AnySelect = TypeVar("AnySelect", bound="sa.Select[*tuple[Any, ...]]")
 
 STAR: Expr = sa.literal_column("*")
@@ -31,27 +33,27 @@ _STATED_TYPES: dict[type, sa.types.TypeEngine[Any]] = {
 
 
 def verbatim(sql: str | int) -> Expr:
-    """SQL that the project itself wrote. Unlike a parameter, it can be repeated in a GROUP BY."""
+    """Wrap SQL that dq itself wrote. Unlike a parameter, it can be repeated in a GROUP BY."""
     return sa.literal_column(str(sql))
 
 
 def quoted(text: str) -> Expr:
-    """A string that the project itself wrote."""
+    """Write a string literal. It is not escaped, so it must not come from a user."""
     return verbatim(f"'{text}'")
 
 
 def flag(condition: Expr) -> Expr:
-    """1 where the condition is true, else 0."""
+    """Convert a condition to 1 where it is true, and else to 0."""
     return sa.case((condition, verbatim(1)), else_=verbatim(0))
 
 
 def float_divide(top: Expr, bottom: Expr) -> Expr:
-    """Of floats. SQLAlchemy's own `/` would cast to a decimal, which some engines round."""
+    """Divide two floats. SQLAlchemy's `/` would cast to a decimal, which some engines round."""
     return SqlTemplate("({} / {})", Grouping(top), Grouping(bottom))
 
 
 def name(text: str) -> sa.quoted_name:
-    """A table's or column's name, always quoted, since no list of reserved words is complete."""
+    """Mark an identifier to be always quoted, since no list of reserved words is complete."""
     return sa.quoted_name(text, quote=True)
 
 
@@ -80,7 +82,7 @@ class Enclosed(sa.TableClause):
 
 
 @compiles(Enclosed)
-def _write_enclosed(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
+def _write_subquery(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
     return f"{compiler.process(element.query)} {element.alias_name}"
 
 
@@ -94,7 +96,7 @@ class RewrittenSql(sa.ColumnElement[Any]):
 
 
 @compiles(RewrittenSql)
-def _write_templated(element: RewrittenSql, compiler: SQLCompiler, **options: Any) -> str:
+def _write_rewritten(element: RewrittenSql, compiler: SQLCompiler, **options: Any) -> str:
     return f"({element.template(compiler.process(element.inner, **options))})"
 
 
@@ -103,32 +105,32 @@ class SqlTemplate(sa.ColumnElement[Any]):
 
     inherit_cache = False
 
-    def __init__(self, syntax: str, *operands: Expr) -> None:
-        self.syntax, self.operands = syntax, operands
+    def __init__(self, template: str, *operands: Expr) -> None:
+        self.template, self.operands = template, operands
 
 
 @compiles(SqlTemplate)
-def _write_written(element: SqlTemplate, compiler: SQLCompiler, **options: Any) -> str:
+def _write_template(element: SqlTemplate, compiler: SQLCompiler, **options: Any) -> str:
     operands = (compiler.process(operand.self_group(), **options) for operand in element.operands)
     doubles_percents = compiler.dialect.paramstyle.endswith("format")
-    return (element.syntax.replace("%", "%%") if doubles_percents else element.syntax).format(
+    return (element.template.replace("%", "%%") if doubles_percents else element.template).format(
         *operands
     )
 
 
 class NativeType(UserDefinedType[Any]):
-    """An engine's type by its name, whose values pass to and from the driver untouched."""
+    """A type given by the engine's name for it. Its values are never converted."""
 
     cache_ok = True
 
-    def __init__(self, spelling: str = "") -> None:
-        self.spelling = spelling
+    def __init__(self, type_name: str = "") -> None:
+        self.type_name = type_name
 
     def get_col_spec(self, **_: Any) -> str:
-        return self.spelling
+        return self.type_name
 
     def literal_processor(self, dialect: sa.Dialect) -> Callable[[Any], str]:
-        """Only a dry run writes values into SQL, for people to read."""
+        """Write values into the SQL. Only a dry run does so, for people to read."""
 
         def written(value: Any) -> str:
             text = str(value) if isinstance(value, date) else text_of(value)
@@ -138,7 +140,7 @@ class NativeType(UserDefinedType[Any]):
 
 
 def parameter(value: Any) -> Expr:
-    """A value that goes to the driver as it is, unless the driver must be told its type."""
+    """Bind a value unconverted, and state its type only to the drivers that need it."""
     return sa.bindparam(None, value, type_=_parameter_type(_STATED_TYPES.get(type(value))))
 
 
@@ -150,6 +152,7 @@ def _parameter_type(stated: sa.types.TypeEngine[Any] | None) -> sa.types.TypeEng
 
 
 def sql_text(query: sa.ClauseElement, dialect: sa.Dialect, *, with_values: bool) -> str:
+    """Compile a query to text for people to read."""
     sql = str(query.compile(dialect=dialect, compile_kwargs={"literal_binds": with_values}))
     sql = sql.replace(" \n", "\n")
     return sql.replace("%%", "%") if dialect.paramstyle.endswith("format") else sql

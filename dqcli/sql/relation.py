@@ -1,6 +1,6 @@
-"""A relation: rows that can be selected from, and what is known of their columns."""
+"""A relation: a table or subquery, with its columns and the SQL that reads each of them."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from copy import copy
 from typing import Any
 
@@ -11,18 +11,19 @@ from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
 from dqcli.sql.columns import Column, ColumnType, Field, Reading, Shape, Values
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import STAR, Expr, Qualified, Query, name, verbatim
+from dqcli.sql.elements import STAR, Expr, Fetch, Qualified, name, verbatim
 from dqcli.sql.probes.collations import check_collation
 from dqcli.sql.probes.text_sizes import Sizes, is_sized, measure_sizes
-
-Fetch = Callable[[Query], Sequence[Sequence[Any]]]
 
 _DOUBLE = ColumnType(Kind.FLOAT)
 _PARSED = (Reading.NUMBER, Reading.TIME)
 
 
 class Relation(Shape):
-    """`rows` goes by the name `alias`. `fetch` runs the small queries that size text numbers."""
+    """Rows that can be selected from, under the name `alias`.
+
+    `fetch` runs the small queries that choose a type for the numbers and times in text columns.
+    """
 
     def __init__(
         self,
@@ -37,7 +38,7 @@ class Relation(Shape):
         self.rows = rows
         self.alias = alias
         self.fetch = fetch
-        # Set where each query on it must sort or hash all the rows of that larger relation.
+        # Set for a sample: each query on it sorts or hashes all rows of that larger relation.
         self.sampled_from: Relation | None = None
         self._read: dict[Field, Values] = {}
         self._parsed_fields: list[Field] = []
@@ -53,14 +54,14 @@ class Relation(Shape):
         return Qualified(self.alias, self.column(wanted).cell)
 
     def normalized(self, wanted: str) -> Expr:
-        """The cell in the ordinary type and collation of its kind."""
+        """Return the cell in the ordinary type and collation of its kind."""
         return self.dialect.normalized(self.cell(wanted), self.column(wanted).type)
 
     def select(self, *expressions: Any) -> sa.Select[Any]:
         return sa.select(*(expressions or [STAR])).select_from(self.rows)
 
     def derived(self, query: sa.Select[Any], columns: Iterable[Column] | None = None) -> "Relation":
-        """The rows of a query on this relation, with the same columns unless others are given."""
+        """Make a relation of a query on this one, with the same columns unless others are given."""
         columns = self.columns.values() if columns is None else columns
         rows = query.subquery(name(self.alias))
         return Relation(self.dialect, rows, self.alias, columns, self.fetch)
@@ -74,29 +75,29 @@ class Relation(Shape):
         return int(rows or 0)
 
     def read(self, field: Field) -> Values:
+        """Return the SQL that reads a field. The first call for text may query the table."""
         if field not in self._read:
             self._read[field] = self._values(self.column(field.column), field.reading)
         return self._read[field]
 
     def require_code_points(self, field: Field, *, ordered: bool) -> None:
         """Raise MeasureError if the field is text that the engine would not compare exactly."""
-        if (
-            self.dialect.is_conformance_tested
-            or self.dialect.reports_collations
-            or field.reading in _PARSED
-        ):
+        dialect = self.dialect
+        if dialect.is_conformance_tested or dialect.reports_collations or field.reading in _PARSED:
             return
         if (values := self.read(field)).type.kind is Kind.TEXT:
-            check_collation(self, field.column, values.value, ordered=ordered)
+            check_collation(
+                dialect, self.fetch, self.rows, field.column, values.value, ordered=ordered
+            )
 
     def for_user_sql(self, names: Collection[str]) -> "Relation":
-        """The same rows, in which users' SQL finds these columns typed, and NaN as NULL."""
+        """Return the same rows, with these columns typed for users' SQL, and NaN as NULL."""
         exposed = {n: self.user_sql_value(self.columns[n]) for n in names}
         if all(
             isinstance(value, Qualified) and value.parts[1] == n for n, value in exposed.items()
         ):
             return self
-        _refuse_lookalikes(exposed)
+        _refuse_case_twins(exposed)
         selected = [value.label(name(label)) for label, value in exposed.items()]
         hidden = [copy(column) for column in self.columns.values()]
         for number, column in enumerate(hidden):
@@ -105,7 +106,7 @@ class Relation(Shape):
         return self.derived(self.select(*selected), hidden)
 
     def user_sql_value(self, column: Column) -> Expr:
-        """The column as users' SQL finds it."""
+        """Return the column's value as users' SQL sees it."""
         cell = self.cell(column.name)
         if not column.is_loose_text:
             return self.dialect.without_nan(cell, column.type)
@@ -171,37 +172,37 @@ class Relation(Shape):
                 "Name a date column, or use 'range' with numbers."
             )
         field = Field(column.name, Reading.TIME)
-        is_timed = type.declared is Kind.TIMESTAMP or self._has_clock(field)
+        is_timed = type.declared is Kind.TIMESTAMP or self._has_time_of_day(field)
         kind = Kind.TIMESTAMP if is_timed else Kind.DATE
         value = dialect.parse_time(self._text(field), kind)
         return Values(value, ColumnType(kind), cell.is_not(None))
 
     def _text(self, field: Field) -> Expr:
-        """The text from which a field's numbers or times are parsed."""
+        """Return the text from which a field's numbers or times are parsed."""
         dialect, column = self.dialect, self.column(field.column)
-        text = dialect.text(
-            dialect.without_nan(self.normalized(column.name), column.type), column.type
-        )
+        cell = dialect.without_nan(self.normalized(column.name), column.type)
+        text = dialect.text(cell, column.type)
         text = column.plain_number(text) if field.reading is Reading.NUMBER else text
         return dialect.by_code_point(dialect.trimmed(text))
 
-    def _has_clock(self, field: Field) -> bool:
+    def _has_time_of_day(self, field: Field) -> bool:
         if self.dialect.bills_by_scan:
             return self._sizes(field).whole > 0
         timed = is_sized(self.dialect, field.reading, self._text(field))
         return bool(self.fetch(self.select(verbatim(1)).where(timed).limit(1)))
 
     def _sizes(self, field: Field) -> Sizes:
-        """Where each read is billed, one sizes all the text fields that tests have named so far."""
+        """Measure a field's sizes. Where reads are billed, measure all fields named so far."""
         if field not in self._sized:
             named = self._parsed_fields if self.dialect.bills_by_scan else ()
             fields = [each for each in dict.fromkeys([field, *named]) if each not in self._sized]
-            self._sized |= measure_sizes(self, {each: self._text(each) for each in fields})
+            texts = {each: self._text(each) for each in fields}
+            self._sized |= measure_sizes(self.dialect, self.fetch, self.rows, texts)
         return self._sized[field]
 
 
-def _refuse_lookalikes(names: Iterable[str]) -> None:
-    """Most engines ignore case even in quotes, and would read one column for the other."""
+def _refuse_case_twins(names: Iterable[str]) -> None:
+    """Refuse names that differ only in case, which most engines ignore even in quotes."""
     seen: dict[str, str] = {}
     for own in names:
         if (other := seen.setdefault(own.lower(), own)) != own:

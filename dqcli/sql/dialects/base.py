@@ -1,4 +1,4 @@
-"""How to connect to an engine and behave there. The base relies on SQLAlchemy alone."""
+"""The base dialect: how to connect to an engine, set up a session and read its catalog."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ BATCH_ROWS = 10_000
 CONNECT_SECONDS = 10
 # How long a server has to take a cancellation.
 CANCEL_SECONDS = 5
-# TCP keepalives: a host that misses so many, sent so far apart, is gone.
+# A host counts as gone once it misses so many TCP keepalives, sent so far apart.
 KEEPALIVE_COUNT, KEEPALIVE_SECONDS = 5, 20
 
 _KINDS: list[tuple[type[Any], Kind]] = [
@@ -32,15 +32,18 @@ _KINDS: list[tuple[type[Any], Kind]] = [
     (sa.String, Kind.TEXT),
     (sa.Uuid, Kind.TEXT),
 ]
+# The lowest whole number that a 4-byte float cannot hold.
 _NO_SINGLE_FLOAT = 2**24 + 1
 
 
 class Dialect(Expressions):
-    # Whether the conformance suite runs on the engine. Any other must prove itself as it is used.
+    """Everything that differs between engines. The defaults need only SQLAlchemy."""
+
+    # Whether the conformance suite runs on the engine. Any other is probed as it is used.
     is_conformance_tested = False
-    # Whether a type names any collation other than code points, so that none needs a trial.
+    # Whether `describe` reports each column's collation, so that none needs probing.
     reports_collations = False
-    # Where a trial on constants would not show it.
+    # Whether 'a' equals 'a ' in tables, although a probe on constants says otherwise.
     ignores_trailing_spaces = False
     # How many queries may run at once.
     connections = 1
@@ -48,24 +51,26 @@ class Dialect(Expressions):
     tests_per_scan = 100
     # Whether each read of a table costs money, so that one large statement beats several small.
     bills_by_scan = False
-    # Whether a query is so cheap to start that it pays to look at the first rows, and then to
-    # measure a column with many values in two passes.
+    # Whether queries start cheaply enough to preview a column, and then measure it in two passes.
     prefers_two_pass = False
+    # Whether min and max over a window take quadratic time.
     has_slow_window_extremes = False
-    # Whether `x IN (query)` is a join wherever it stands, and however large the query.
+    # Whether `x IN (query)` always runs as a hash join, however large the query.
     has_hash_semi_join = False
-    # Whether its planner takes any range for much of the table, and so scans rather than seeks.
+    # Whether its planner expects any range to hold much of the table, and so ignores indexes.
     overestimates_range_scans = False
     # Whether equal numbers, such as 0 and -0, fall in one group as they are stored.
     groups_stored_numbers = False
     # Whether a table may be named as `catalog.schema.table`.
     has_catalogs = False
+    # Whether a table's name is always quoted. Otherwise SQLAlchemy decides.
+    quotes_table_names = False
     # What to `pip install` where the driver is missing.
     driver_package: str | None = None
     # sqlglot's name for its SQL. Without one, users' SQL finds each column as it is stored.
     sqlglot_name: str | None = None
     transactions = Transactions()
-    # What makes a session read-only and in UTC. `{seconds}` is the time-out, where there is one.
+    # Statements that make a session read-only and in UTC. `{seconds}` is the time-out.
     session_setup_sql: Sequence[str] = (
         "SET TIME ZONE 'UTC'",
         "SET time_zone = '+00:00'",
@@ -96,6 +101,7 @@ class Dialect(Expressions):
         """Make this transaction give up on a lock, where the engine would wait for ever."""
 
     def setup_statements(self, settings: Settings) -> list[str]:
+        """Fill in `session_setup_sql`. Without a time-out, skip the statements that set one."""
         return [
             statement.format(seconds=settings.server_timeout, label=settings.label)
             for statement in self.session_setup_sql
@@ -109,17 +115,17 @@ class Dialect(Expressions):
             method()
 
     def hang_up(self, driver_connection: Any) -> None:
-        """End the wait for an answer, without the server's help. Called from another thread."""
+        """Close the socket to end a wait on a silent server. Called from another thread."""
 
     def batches(self, connection: sa.Connection, query: Query) -> Iterator[Sequence[Sequence[Any]]]:
-        """The query's rows, never all in memory."""
+        """Stream the query's rows in batches."""
         with connection.execute(query.execution_options(yield_per=BATCH_ROWS)) as found:
             yield from found.partitions(BATCH_ROWS)
 
     def insert(
         self, connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]
     ) -> None:
-        """Each row has a value for each of the table's columns."""
+        """Insert rows, each of which has a value for every column of the table."""
         connection.execute(table.insert(), rows)
 
     def partition_key(self, value: Expr) -> Expr:
@@ -131,10 +137,13 @@ class Dialect(Expressions):
         return CatalogSchema(catalog, schema)
 
     def table(self, table: str, schema: str | None) -> sa.TableClause:
+        """Return the clause that names a table in a query."""
+        if self.quotes_table_names:
+            return quoted_table(table, schema)
         return sa.table(table, schema=schema)
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
-        """The table's columns in order; none where there is no such table."""
+        """Return the table's columns in order, or none if there is no such table."""
         try:
             columns = sa.inspect(connection).get_columns(table.name, table.schema)
         except sa.exc.NoSuchTableError:
@@ -145,6 +154,7 @@ class Dialect(Expressions):
         return {str(as_stored(c["name"])): self.column_type(c["type"], connection) for c in columns}
 
     def column_type(self, type: Any, connection: sa.Connection) -> ColumnType:
+        """Convert a type that SQLAlchemy has reflected."""
         type = getattr(type, "impl_instance", type)
         kind = next((kind for family, kind in _KINDS if isinstance(type, family)), Kind.OTHER)
         if kind is Kind.DECIMAL:
@@ -168,6 +178,7 @@ class Dialect(Expressions):
 
 
 def quoted_table(table: str, schema: str | None) -> sa.TableClause:
+    """Return a table's clause with every part of its name quoted."""
     if isinstance(schema, CatalogSchema):
         return CatalogTable(table, schema)
     return sa.table(name(table), schema=name(schema) if schema else None)

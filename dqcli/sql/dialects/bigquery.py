@@ -1,4 +1,4 @@
-"""BigQuery, which has no session to set: times are in UTC already."""
+"""The dialect of BigQuery, which has no session to set up: times are in UTC already."""
 
 import json
 from base64 import b64encode
@@ -73,7 +73,7 @@ class BigQuery(CloudDialect):
     def apply_connect_args(
         self, url: sa.URL, connect_args: Mapping[str, Any]
     ) -> tuple[sa.URL, Mapping[str, Any]]:
-        """The driver reads its settings from the URL, and passes over any that it does not know."""
+        """Move the arguments to the URL, where the driver reads them, and refuse unknown ones."""
         given = dict(connect_args)
         if key := given.pop("credentials_info", None):
             text = key if isinstance(key, str) else json.dumps(key)
@@ -98,12 +98,12 @@ class BigQuery(CloudDialect):
         driver_connection.jobs.cancel()
 
     def table(self, table: str, schema: str | None) -> sa.TableClause:
-        """The driver accepts `dataset.table`, but the table's name is also its alias."""
+        """Split `dataset.table`, since the driver also uses the table's name as its alias."""
         place, _, table = table.rpartition(".")
         return sa.table(table, schema=".".join(filter(None, [schema, place])) or None)
 
     def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:
-        """The driver lists only the URL's project. With no dataset, names are `dataset.table`."""
+        """List a dataset in any project. With no dataset, names are `dataset.table`."""
         if schema is None:
             driver: Any = connection.dialect
             if (schema := driver.dataset_id) is None:
@@ -112,7 +112,7 @@ class BigQuery(CloudDialect):
         return [table.table_id for table in tables]
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
-        """The driver lists a struct's fields beside it, as `struct.field`."""
+        """Leave out the fields of structs, which the driver lists as `struct.field`."""
         listed = super().describe(connection, table)
         return {column: type for column, type in listed.items() if "." not in column}
 
@@ -120,11 +120,11 @@ class BigQuery(CloudDialect):
         return SqlTemplate(_FLOAT_TEXT, value)
 
     def constant(self, value: Any, type: ColumnType) -> Expr:
-        """The driver must be told each parameter's type."""
+        """Give a boolean its type, as the driver must be told each parameter's."""
         return sa.literal(value) if isinstance(value, bool) else super().constant(value, type)
 
     def partition_key(self, value: Expr) -> Expr:
-        """BigQuery partitions by no float. As text, each has all its digits, and 0 has no sign."""
+        """Cast to text, as BigQuery cannot partition by a float. The text has all digits."""
         return self.cast_text(value)
 
     def index_lower_bound(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:

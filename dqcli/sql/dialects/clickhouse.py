@@ -1,4 +1,4 @@
-"""ClickHouse. No metric depends on a setting, since a read-only user may not change any."""
+"""The dialect of ClickHouse. No metric needs a setting, as a read-only user may change none."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, type_parser
-from dqcli.sql.dialects.base import Dialect, quoted_table
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import Expr, Query, SqlTemplate, verbatim
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RE2
@@ -33,6 +33,7 @@ _column_type = type_parser(
 class ClickHouse(Dialect):
     is_conformance_tested = True
     sqlglot_name = "clickhouse"
+    quotes_table_names = True
     prefers_two_pass = True
     driver_package = "clickhouse-connect"
     # A query may be 256 KiB long.
@@ -73,14 +74,11 @@ class ClickHouse(Dialect):
             _client(other).command(kill, {"label": label})
 
     def batches(self, connection: sa.Connection, query: Query) -> Iterator[Sequence[Sequence[Any]]]:
-        """The driver's cursor would fetch all rows at once."""
+        """Stream through the client, as the driver's cursor would fetch all rows at once."""
         compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
         values = {"dq_unescapes_percents": 0, **compiled.params}
         with _client(connection).query_row_block_stream(str(compiled), values) as blocks:
             yield from blocks
-
-    def table(self, table: str, schema: str | None) -> sa.TableClause:
-        return quoted_table(table, schema)
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
         columns = connection.exec_driver_sql(
@@ -101,7 +99,7 @@ class ClickHouse(Dialect):
         return sa.func.toFloat64(number)
 
     def shortest_double(self, single: Expr) -> Expr:
-        # Arithmetic has widened it, and its text is the shortest.
+        # Arithmetic has made it a double. The text of a Float32 is its shortest decimal.
         return self.double(self.cast_text(sa.func.toFloat32(single)))
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:

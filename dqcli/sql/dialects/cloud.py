@@ -1,4 +1,4 @@
-"""What the engines that are only checked on paper have in common."""
+"""The base of the warehouses' dialects, in which a type may have its own SQL for text."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,17 +12,19 @@ from dqcli.sql.elements import Expr, SqlTemplate
 
 
 class CustomTextType(ColumnType, frozen=True):
-    """A type whose cast to text would fail, or differ from other engines'."""
+    """A type with its own SQL for text, since a cast would fail or differ from other engines'."""
 
     as_text: str = "{}"
 
 
-def with_text_sql(spelling: str, kind: Kind = Kind.TEXT) -> CustomTextType:
-    return CustomTextType(kind, as_text=spelling)
+def with_text_sql(template: str, kind: Kind = Kind.TEXT) -> CustomTextType:
+    return CustomTextType(kind, as_text=template)
 
 
 class CloudDialect(Dialect):
-    # The types that SQLAlchemy's families misplace, by the name of the driver's class for each.
+    """A dialect that looks its special types up in `types`."""
+
+    # The types that the base would get wrong, by the name of the driver's class for each.
     types: Mapping[str, ColumnType] = {}
 
     def column_type(self, type: Any, connection: sa.Connection) -> ColumnType:

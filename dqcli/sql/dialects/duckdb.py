@@ -1,4 +1,4 @@
-"""DuckDB, for its own databases and for files."""
+"""The dialect of DuckDB, for its own databases and for files."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalog.three_part_names import schema_in_own_database
 from dqcli.sql.columns import ColumnType, type_parser
-from dqcli.sql.dialects.base import Dialect, quoted_table
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.dialects.drivers.duckdb_adapter import Connection
 from dqcli.sql.elements import STAR, Expr, NativeType, quoted, verbatim
 from dqcli.sql.expressions.syntax import SqlSyntax
@@ -45,11 +45,11 @@ column_type = type_parser(
 def open_database(
     path: str, *, read_only: bool, config: Mapping[str, Any] = {}
 ) -> duckdb.DuckDBPyConnection:
-    """A database in UTC that downloads nothing and prints nothing."""
+    """Open a database in UTC, which downloads no extensions."""
     offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
     database = duckdb.connect(path, read_only=read_only, config={**offline, **config})
     database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true")
-    # A footer's least and greatest value leave NaN out, and DuckDB would conclude there is none.
+    # Parquet's min and max statistics leave NaN out, and DuckDB would conclude there is none.
     database.execute("SET GLOBAL parquet_can_have_nan = true")
     return database
 
@@ -57,6 +57,8 @@ def open_database(
 class DuckDB(Dialect):
     is_conformance_tested = True
     sqlglot_name = "duckdb"
+    quotes_table_names = True
+    has_nulls_last = True
     has_catalogs = True
     connections = min(8, os.cpu_count() or 1)
     # Scanning few columns at a time keeps memory small on wide files.
@@ -79,7 +81,7 @@ class DuckDB(Dialect):
     def apply_connect_args(
         self, url: sa.URL, connect_args: Mapping[str, Any]
     ) -> tuple[sa.URL, Mapping[str, Any]]:
-        """Whether the database is opened read-only depends on the command."""
+        """Keep only `config`. The command decides whether the database is opened read-only."""
         for name in connect_args.keys() - {"config", "read_only"}:
             raise MeasureError(
                 f"DuckDB has no connect argument '{name}'. Put its settings under 'config'."
@@ -96,6 +98,8 @@ class DuckDB(Dialect):
     def engine_on(
         self, connect: Callable[[], duckdb.DuckDBPyConnection], transactional: bool = False
     ) -> sa.Engine:
+        """Create an engine on the DuckDB connections that `connect` returns."""
+
         def connection() -> Connection:
             database = connect()
             database.execute("SET enable_progress_bar = false")
@@ -104,13 +108,10 @@ class DuckDB(Dialect):
         return sa.create_engine("duckdb+dqcli://", creator=connection, poolclass=sa.NullPool)
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
-        """The database was opened read-only and in UTC."""
+        """Do nothing, as the database was opened read-only and in UTC."""
 
     def schema_in(self, connection: sa.Connection, catalog: str, schema: str) -> str:
         return schema_in_own_database(connection, catalog, schema)
-
-    def table(self, table: str, schema: str | None) -> sa.TableClause:
-        return quoted_table(table, schema)
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
         # A name that is no table would be tried as a file or URL.
@@ -134,7 +135,7 @@ class DuckDB(Dialect):
             return sa.cast(time, NativeType("TIMESTAMP_NS"))
         if not type.zoned:
             return time
-        # The quick way makes NULL of an infinity.
+        # `zoned_to_utc` gives NULL for an infinity.
         return sa.func.coalesce(self.zoned_to_utc(time), sa.cast(time, sa.DateTime))
 
     def by_code_point(self, text: Expr) -> Expr:
@@ -175,10 +176,7 @@ class DuckDB(Dialect):
     def for_arithmetic(self, value: Expr, type: ColumnType) -> Expr:
         if type.kind is not Kind.DECIMAL:
             return value
-        # A product adds its factors' scales, and so many decimals are a float's in any case.
-        # By way of text it is rounded correctly, and in half the time.
+        # Products add scales and would overflow, so a long decimal becomes a double. Casting
+        # through text rounds it correctly, and takes half the time.
         is_long = (type.scale or 0) > 12
         return self.double(self.cast_text(value)) if is_long else self.widen_for_sum(value, type)
-
-    def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
-        return [(value.desc() if descending else value.asc()).nulls_last()]

@@ -1,4 +1,4 @@
-"""MariaDB and MySQL, whose default collations fold case, accents and trailing spaces."""
+"""The dialects of MariaDB and MySQL, whose collations fold case, accents and trailing spaces."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, type_parser
-from dqcli.sql.dialects.base import CONNECT_SECONDS, Dialect, quoted_table
+from dqcli.sql.dialects.base import CONNECT_SECONDS, Dialect
 from dqcli.sql.dialects.drivers import pymysql_socket
 from dqcli.sql.elements import AnySelect, Expr, Query, SqlTemplate, verbatim
 from dqcli.sql.expressions.syntax import SqlSyntax
@@ -37,8 +37,8 @@ _column_type = type_parser(
     }
 )
 # A checksum costs a tenth of md5, and an odd factor spreads its patterns into the high bits.
-_SCRAMBLER = 0x9E3779B1
-# Long texts need it, and short keys are sorted a third sooner without.
+_HASH_MULTIPLIER = 0x9E3779B1
+# Long texts need a larger sort buffer, but short keys sort a third faster without it.
 _MORE_SORT_MEMORY = (
     "SET sort_buffer_size = CAST(greatest(@@sort_buffer_size, 33554432) AS UNSIGNED)"
 )
@@ -46,7 +46,7 @@ _OUT_OF_SORT_MEMORY = 1038
 
 
 class _BinaryCollation(sa.ColumnElement[Any]):
-    """Only once connected is it known which of the two servers a URL leads to."""
+    """The binary collation's name, which depends on the server and is known once connected."""
 
     inherit_cache = True
 
@@ -56,7 +56,8 @@ def _write_collation(element: _BinaryCollation, compiler: Any, **_: Any) -> str:
     return "utf8mb4_nopad_bin" if compiler.dialect.is_mariadb else "utf8mb4_0900_bin"
 
 
-def _execute_with_room(cursor: Any, statement: str, parameters: Any, _: Any) -> bool:
+def _retry_with_sort_memory(cursor: Any, statement: str, parameters: Any, _: Any) -> bool:
+    """Execute a statement, and again with a larger sort buffer if it runs out."""
     try:
         cursor.execute(statement, parameters)
     except Exception as error:
@@ -68,12 +69,12 @@ def _execute_with_room(cursor: Any, statement: str, parameters: Any, _: Any) -> 
 
 
 class MariaDB(Dialect):
-    """One connection, since a snapshot cannot be shared."""
+    """Uses one connection, since a snapshot cannot be shared."""
 
     is_conformance_tested = True
     sqlglot_name = "mysql"
+    quotes_table_names = True
     prefers_two_pass = True
-    # They take time by the square of the rows.
     has_slow_window_extremes = True
     driver_package = "pymysql"
     max_digits = 65
@@ -86,7 +87,7 @@ class MariaDB(Dialect):
         round_to_even="round({})",
         decimal_type="DECIMAL({}, {})",
         timestamp_type="DATETIME(6)",
-        hash=f"((crc32({{}}) * {_SCRAMBLER} & {2**32 - 1}) << {HASH_BITS - 32})",
+        hash=f"((crc32({{}}) * {_HASH_MULTIPLIER} & {2**32 - 1}) << {HASH_BITS - 32})",
         string_agg="group_concat({} SEPARATOR ',')",
         subtract_minutes="({} - INTERVAL {} MINUTE)",
     )
@@ -110,7 +111,7 @@ class MariaDB(Dialect):
         # A writer that waited for a lock must see what was committed meanwhile.
         level = None if read_only else "READ COMMITTED"
         engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level=level, **options)
-        sa.event.listen(engine, "do_execute", _execute_with_room)
+        sa.event.listen(engine, "do_execute", _retry_with_sort_memory)
         if url.get_driver_name() == "pymysql":
             sa.event.listen(engine, "do_connect", pymysql_socket.connect)
             sa.event.listen(engine, "close", pymysql_socket.forget)
@@ -134,12 +135,9 @@ class MariaDB(Dialect):
         pymysql_socket.hang_up(driver_connection)
 
     def batches(self, connection: sa.Connection, query: Query) -> Iterator[Sequence[Sequence[Any]]]:
-        """A stream's error comes too late to try again."""
+        """Raise the sort buffer first, as a stream fails too late to be tried again."""
         connection.exec_driver_sql(_MORE_SORT_MEMORY)
         return super().batches(connection, query)
-
-    def table(self, table: str, schema: str | None) -> sa.TableClause:
-        return quoted_table(table, schema)
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
         columns = connection.exec_driver_sql(
@@ -186,7 +184,7 @@ class MariaDB(Dialect):
         return query.prefix_with("SQL_BIG_RESULT") if is_sortable else query
 
     def materialized_cte(self, query: sa.Select[Any], name: str) -> sa.CTE:
-        """MariaDB computes a plain one again for each mention."""
+        """Make the CTE recursive, as MariaDB computes a plain one again for each mention."""
         found = query.cte(name, recursive=True)
         return found.union_all(sa.select(found).where(verbatim(1) == verbatim(0)))
 

@@ -1,4 +1,4 @@
-"""Oracle, to which an empty text is NULL."""
+"""The dialect of Oracle, where an empty text is NULL."""
 
 from datetime import datetime
 from typing import Any
@@ -13,7 +13,7 @@ from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RegexFlavor
 from dqcli.sql.transactions.base import Transactions
 
-_MD5_OF_NOTHING = "d41d8cd98f00b204e9800998ecf8427e"
+_MD5_OF_EMPTY = "d41d8cd98f00b204e9800998ecf8427e"
 
 
 class Oracle(CloudDialect):
@@ -41,14 +41,14 @@ class Oracle(CloudDialect):
         length="length({})",
         position="instr({}, {})",
         regexp_search="regexp_like({}, {}, 'c')",
-        md5=f"coalesce(lower(rawtohex(standard_hash({{}}, 'MD5'))), '{_MD5_OF_NOTHING}')",
+        md5=f"coalesce(lower(rawtohex(standard_hash({{}}, 'MD5'))), '{_MD5_OF_EMPTY}')",
         timestamp_text="to_char(CAST({} AS TIMESTAMP), 'YYYY-MM-DD HH24:MI:SS.FF6')",
         in_utc="sys_extract_utc({})",
         subtract_minutes="({} - numtodsinterval({}, 'MINUTE'))",
     )
 
     def cast_text(self, cell: Expr) -> Expr:
-        """A cast must state a length, and cuts what is longer."""
+        """Use to_char, as a cast must state a length and cuts what is longer."""
         return SqlTemplate("to_char({})", cell)
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
@@ -59,6 +59,6 @@ class Oracle(CloudDialect):
         return sa.case((sa.func.abs(cell) < verbatim(1), with_zero), else_=text)
 
     def from_driver(self, value: Any, type: ColumnType) -> Any:
-        """Its DATE has a clock."""
+        """Drop the time of day that Oracle's DATE has."""
         is_day = type.kind is Kind.DATE and isinstance(value, datetime)
         return super().from_driver(value.date() if is_day else value, type)

@@ -1,4 +1,4 @@
-"""PostgreSQL."""
+"""The dialect of PostgreSQL."""
 
 import socket
 from collections.abc import Sequence
@@ -17,7 +17,6 @@ from dqcli.sql.dialects.base import (
     KEEPALIVE_COUNT,
     KEEPALIVE_SECONDS,
     Dialect,
-    quoted_table,
 )
 from dqcli.sql.elements import AnySelect, Expr, NativeType, SqlTemplate, quoted, verbatim
 from dqcli.sql.expressions.syntax import SqlSyntax
@@ -51,7 +50,7 @@ _COLUMNS = sa.text("""
     SELECT attname, CASE typtype WHEN 'e' THEN 'enum' ELSE typname END
     FROM found JOIN pg_type USING (oid) WHERE typtype <> 'd' ORDER BY attnum
 """)
-# All that can be selected from, each with the table of which it is a partition.
+# Every table and view, with its parent if it is a partition.
 _TABLES = sa.text("""
     SELECT own.relname, parent.relname AS parent FROM pg_class own
     JOIN pg_namespace ON pg_namespace.oid = own.relnamespace
@@ -63,7 +62,7 @@ _TABLES = sa.text("""
 
 
 def _load_far_times_as_text(connection: Any, _: Any) -> None:
-    """Python has no time for `infinity`, nor for a year that is not from 1 to 9999."""
+    """Load as text the times that Python cannot hold: `infinity`, and years outside 1 to 9999."""
     from psycopg import DataError, pq
     from psycopg.adapt import Loader
 
@@ -87,13 +86,15 @@ def _load_far_times_as_text(connection: Any, _: Any) -> None:
 
 
 def _prepare_no_statements(connection: Any, _: Any) -> None:
-    """Behind a pooler, a prepared statement stays on a connection that another client gets."""
+    """Turn off prepared statements, which a pooler would leave on another client's connection."""
     connection.prepare_threshold = None
 
 
 class PostgreSQL(Dialect):
     is_conformance_tested = True
     sqlglot_name = "postgres"
+    quotes_table_names = True
+    has_nulls_last = True
     has_catalogs = True
     prefers_two_pass = True
     groups_stored_numbers = True
@@ -148,20 +149,17 @@ class PostgreSQL(Dialect):
 
     def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
         if hasattr(driver_connection, "cancel_safe"):
-            # The older way waits for the server without a limit.
+            # The older `cancel` waits for the server without a limit.
             driver_connection.cancel_safe(timeout=CANCEL_SECONDS)
         else:
             super().cancel(driver_connection, cursor, engine)
 
     def hang_up(self, driver_connection: Any) -> None:
-        with socket.socket(fileno=socket.dup(driver_connection.fileno())) as line:
-            line.shutdown(socket.SHUT_RDWR)
+        with socket.socket(fileno=socket.dup(driver_connection.fileno())) as duplicate:
+            duplicate.shutdown(socket.SHUT_RDWR)
 
     def schema_in(self, connection: sa.Connection, catalog: str, schema: str) -> str:
         return schema_in_own_database(connection, catalog, schema)
-
-    def table(self, table: str, schema: str | None) -> sa.TableClause:
-        return quoted_table(table, schema)
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
         parts = filter(None, (table.schema, table.name))
@@ -198,7 +196,7 @@ class PostgreSQL(Dialect):
         return value
 
     def float_text(self, value: Expr) -> Expr:
-        """Its own spelling differs from the common one in three places, and is far shorter SQL."""
+        """Correct the engine's own text in three cases, with far less SQL than the base."""
         size, text = sa.func.abs(value), self.cast_text(value)
         has_16_digits = (size >= verbatim("1e15")) & (size < verbatim("1e16"))
         return sa.case(
@@ -236,6 +234,3 @@ class PostgreSQL(Dialect):
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         return sa.cast(number, NativeType("NUMERIC")) if type.kind is Kind.INTEGER else number
-
-    def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
-        return [(value.desc() if descending else value.asc()).nulls_last()]

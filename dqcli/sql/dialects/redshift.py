@@ -1,4 +1,4 @@
-"""Amazon Redshift."""
+"""The dialect of Amazon Redshift."""
 
 import re
 
@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
-from dqcli.sql.dialects.base import quoted_table
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.transactions.base import Transactions
@@ -41,9 +40,10 @@ _TABLES = sa.text("""
 class Redshift(CloudDialect):
     driver_package = "sqlalchemy-redshift"
     sqlglot_name = "redshift"
+    quotes_table_names = True
     max_scale = 37
     inlines_parameters = True
-    # It may prove otherwise, since constants alone are compared by its leader node.
+    # A probe would miss this, since the leader node compares constants by other rules.
     ignores_trailing_spaces = True
     has_catalogs = True
     types = {"super": with_text_sql(f"CASE WHEN {{0}} IS NOT NULL THEN {_SCALAR_OR_JSON} END")}
@@ -62,23 +62,20 @@ class Redshift(CloudDialect):
         subtract_minutes="dateadd(MINUTE, -CAST({1} AS INTEGER), {0})",
     )
 
-    def table(self, table: str, schema: str | None) -> sa.TableClause:
-        return quoted_table(table, schema)
-
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
-        place = _place(connection, table.schema) | {"table": str(table.name)}
+        parameters = _schema_parameters(connection, table.schema) | {"table": str(table.name)}
         return {
             column: ColumnType(Kind.DECIMAL, digits, scale)
             if type in ("numeric", "decimal")
             else self.types.get(type) or _column_type(re.sub("^numeric", "decimal", type))
-            for column, type, digits, scale in connection.execute(_COLUMNS, place)
+            for column, type, digits, scale in connection.execute(_COLUMNS, parameters)
         }
 
     def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:
-        return list(connection.scalars(_TABLES, _place(connection, schema)))
+        return list(connection.scalars(_TABLES, _schema_parameters(connection, schema)))
 
 
-def _place(connection: sa.Connection, schema: str | None) -> dict[str, str]:
+def _schema_parameters(connection: sa.Connection, schema: str | None) -> dict[str, str]:
     if isinstance(schema, CatalogSchema):
         return {"database": schema.catalog, "schema": schema.schema}
     # The leader node's functions cannot be in one query with the system views.

@@ -1,4 +1,4 @@
-"""Snowflake."""
+"""The dialect of Snowflake."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -58,7 +58,10 @@ class Snowflake(CloudDialect):
     def apply_connect_args(
         self, url: sa.URL, connect_args: Mapping[str, Any]
     ) -> tuple[sa.URL, Mapping[str, Any]]:
-        """The driver passes over a mistyped argument. It also takes some that it does not list."""
+        """Refuse a near miss of a known argument, which the driver would ignore.
+
+        Other unknown ones pass, since the driver takes some that it does not list.
+        """
         if connect_args:
             url.get_dialect()  # If the driver is missing, this says which package to install.
             from snowflake.connector.connection import DEFAULT_CONFIGURATION
@@ -71,12 +74,12 @@ class Snowflake(CloudDialect):
         return url, connect_args
 
     def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
-        """A cursor learns its query's id only from the answer, so the session's are cancelled."""
+        """Cancel all the session's queries, as a cursor learns its query's id only at the end."""
         with driver_connection.cursor() as other:
             other.execute(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({driver_connection.session_id:d})")
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
-        """The driver's reflection prints a warning for each name that is no table."""
+        """Use DESCRIBE, as the driver's reflection prints a warning for a missing table."""
         preparer = connection.dialect.identifier_preparer
         name = preparer.format_table(table).replace("%%", "%")
         try:

@@ -1,4 +1,4 @@
-"""Spark SQL, through its Thrift server or on Databricks."""
+"""The dialects of Spark SQL, through its Thrift server or on Databricks."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
-from dqcli.sql.dialects.base import Dialect, quoted_table
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import Expr, quoted
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
@@ -34,6 +34,8 @@ _column_type = type_parser(
 class Databricks(Dialect):
     driver_package = "databricks-sqlalchemy"
     sqlglot_name = "databricks"
+    quotes_table_names = True
+    has_nulls_last = True
     has_catalogs = True
     connections = 2
     # Planning takes long where a query has many columns.
@@ -62,9 +64,6 @@ class Databricks(Dialect):
         "SET STATEMENT_TIMEOUT = {seconds}",
     )
 
-    def table(self, table: str, schema: str | None) -> sa.TableClause:
-        return quoted_table(table, schema)
-
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
         if table.name not in self.table_names(connection, table.schema):
             return {}
@@ -86,12 +85,9 @@ class Databricks(Dialect):
             return sa.func.collate(cell, quoted("UTF8_BINARY"))
         return super().text(cell, type)
 
-    def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
-        return [(value.desc() if descending else value.asc()).nulls_last()]
-
 
 class Spark(Databricks):
-    """It proves itself like an unknown engine, since the same URL may lead to Hive."""
+    """Spark's Thrift server. It is probed as it is used, since the same URL may lead to Hive."""
 
     driver_package = "pyhive[hive_pure_sasl]"
     reports_collations = True
@@ -117,7 +113,7 @@ class Spark(Databricks):
         return engine
 
     def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
-        """A Thrift connection takes one call at a time. The server cancels when it closes."""
+        """Do nothing, as Thrift takes one call at a time. Closing the connection cancels."""
 
 
 def _notice_disconnection(context: Any) -> None:

@@ -1,4 +1,4 @@
-"""SQLite, where any cell may hold any type, and times are text."""
+"""The dialect of SQLite, where any cell may hold any type, and times are text."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -77,13 +77,13 @@ class SQLite(Dialect):
         connection.exec_driver_sql("PRAGMA query_only = ON")
 
     def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
-        # On the driver's connection, as SQLAlchemy's would begin, and so wait, first.
+        # SQLAlchemy's connection would first begin a transaction, and so wait for the lock.
         connection.connection.cursor().execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
     def insert(
         self, connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]
     ) -> None:
-        """Converted by columns, which takes SQLAlchemy a quarter of the time of going by rows."""
+        """Convert the values column by column, which takes a quarter of SQLAlchemy's time."""
         columns = []
         for column in table.columns:
             cells = [row[column.name] for row in rows]
@@ -118,7 +118,7 @@ class SQLite(Dialect):
         return super().user_sql("".join(parts))
 
     def normalized(self, cell: Expr, type: ColumnType) -> Expr:
-        """A column of numbers may hold text too, which its collation would fold."""
+        """Compare by code point, as a numeric column may hold text that a collation would fold."""
         return cell if type.kind in (Kind.TEXT, Kind.OTHER) else self.by_code_point(cell)
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
@@ -148,7 +148,7 @@ class SQLite(Dialect):
         return sa.func.dq_matches(text, parameter(pattern)) == verbatim(1)
 
     def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
-        """A pattern would call Python for each row."""
+        """Use GLOB, since a regular expression would call Python for each row."""
 
         def fits(pattern: str) -> Expr:
             return sa.func.glob(quoted(pattern), text) == verbatim(1)
@@ -174,7 +174,7 @@ class SQLite(Dialect):
             return [sa.func.total(number * weight)]
         if type.kind is Kind.DECIMAL or type.digits:
             return [sa.func.dq_decimal_sum(number, weight)]
-        # Summing the halves of each integer apart cannot overflow.
+        # Summing the halves of each integer separately cannot overflow.
         whole = sa.case((sa.func.typeof(number) == quoted("integer"), number))
         stray = sa.case((sa.func.typeof(number) == quoted("real"), number))
         high, low = whole.op(">>")(verbatim(32)), whole.op("&")(verbatim(2**32 - 1))

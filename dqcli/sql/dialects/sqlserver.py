@@ -1,4 +1,4 @@
-"""SQL Server. It matches patterns, and so reads numbers and times from text, from 2025 on."""
+"""The dialect of SQL Server. Patterns, and so parsing numbers and times, need version 2025."""
 
 from typing import Any
 
@@ -53,13 +53,13 @@ class SQLServer(CloudDialect):
     )
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
-        """The server has no time-out to set, but ODBC has. A stop cancels the cursor."""
+        """Set the time-out in ODBC, as the server has none."""
         driver_connection: Any = connection.connection.driver_connection
         if settings.timeout and hasattr(driver_connection, "timeout"):
             driver_connection.timeout = settings.server_timeout
 
 
 @compiles(Enclosed, "mssql")
-def _write_enclosed(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
-    """A derived table's column must have a name, and users' `SELECT count(*)` gives it none."""
+def _write_subquery(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
+    """Name the derived table's column, which users' `SELECT count(*)` leaves unnamed."""
     return f"{compiler.process(element.query)} {element.alias_name} (dq_value)"

@@ -1,4 +1,4 @@
-"""Trino."""
+"""The dialect of Trino."""
 
 from collections.abc import Callable
 from functools import partial
@@ -35,7 +35,7 @@ _column_type = type_parser(
     }
 )
 _HASHED = f"bitwise_right_shift(from_big_endian_64(xxhash64({{}})), {64 - HASH_BITS})"
-# The shared spelling of a float takes Trino seconds to plan. Java also prints more digits than some
+# The base's `float_text` takes Trino seconds to plan. Java also prints more digits than some
 # doubles need, as in 1.9999999999999998E23, so the fewest that give the same double are sought.
 # `format` follows the server's locale.
 _FLOAT_TEXT = r"""CASE WHEN {0} = 0 THEN '0'
@@ -55,6 +55,8 @@ WHEN {0} IS NOT NULL THEN transform(
 class Trino(CloudDialect):
     is_conformance_tested = True
     sqlglot_name = "trino"
+    quotes_table_names = True
+    has_nulls_last = True
     driver_package = "trino"
     has_catalogs = True
     connections = 2
@@ -85,37 +87,33 @@ class Trino(CloudDialect):
         connection.exec_driver_sql("SET TIME ZONE 'UTC'")
         super().set_up_session(connection, settings)
 
-    def table(self, table: str, schema: str | None) -> sa.TableClause:
-        return quoted_table(table, schema)
-
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
-        query = _listed(connection, "columns", table.schema, "column_name", "data_type")
+        query = _information_schema(connection, "columns", table.schema, "column_name", "data_type")
         query = query.where(sa.column("table_name") == str(table.name))
         columns = connection.execute(query.order_by(sa.column("ordinal_position"))).all()
         return {name: _column_type(type) for name, type in columns}
 
     def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:
-        return list(connection.scalars(_listed(connection, "tables", schema, "table_name")))
+        return list(
+            connection.scalars(_information_schema(connection, "tables", schema, "table_name"))
+        )
 
     def float_text(self, value: Expr) -> Expr:
-        return _bound("dq_double", value, partial(SqlTemplate, _FLOAT_TEXT))
+        return _let("dq_double", value, partial(SqlTemplate, _FLOAT_TEXT))
 
     def shortest_double(self, single: Expr) -> Expr:
-        return _bound("dq_single", single, super().shortest_double)
-
-    def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
-        return [(value.desc() if descending else value.asc()).nulls_last()]
+        return _let("dq_single", single, super().shortest_double)
 
 
-def _bound(name: str, value: Expr, use: Callable[[Expr], Expr]) -> Expr:
-    """An expression that mentions a value many times, as a function of it.
+def _let(name: str, value: Expr, use: Callable[[Expr], Expr]) -> Expr:
+    """Bind a value to a lambda's parameter, for an expression that mentions it many times.
 
-    Written out, it would be too large for the one Java method that Trino compiles it to.
+    Written out, the expression would be too large for the Java method that Trino compiles it to.
     """
     return SqlTemplate(f"transform(ARRAY[{{}}], {name} -> {{}})[1]", value, use(verbatim(name)))
 
 
-def _listed(
+def _information_schema(
     connection: sa.Connection, view: str, schema: str | None, *columns: str
 ) -> sa.Select[*tuple[Any, ...]]:
     """Select a schema's rows in information_schema. The driver reads only the URL's catalog."""

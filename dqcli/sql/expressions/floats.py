@@ -1,25 +1,22 @@
-"""One spelling of a float on every engine: Python's, without a final `.0`."""
+"""Formats floats alike on every engine: as Python does, without a final `.0`."""
 
 from math import log
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from dqcli.sql.elements import Expr, SqlTemplate, float_divide, quoted, verbatim
-
-if TYPE_CHECKING:
-    from dqcli.sql.expressions.standard import Expressions
+from dqcli.sql.expressions.functions import ScalarFunctions
 
 _ZERO, _ONE = verbatim(0), verbatim(1)
 # From here on, 4-byte floats are more than 1 apart, and engines print more digits than they need.
 _SPARSE = verbatim(2**24)
 
 
-def shortest_double(dialect: "Expressions", single: Expr) -> Expr:
-    """A 4-byte float as the double of its shortest decimal: 19.99, and not 19.98999977.
+def shortest_double(dialect: ScalarFunctions, single: Expr) -> Expr:
+    """Convert a 4-byte float to the double of its shortest decimal: 19.99, not 19.98999977.
 
-    The engine's own text serves for most values. Some engines cut it to six digits, and some
-    print a value in full where two decimals are equally short, so those are searched for.
+    The engine's own text serves for most values. Some engines cut it to six digits, and some print
+    a value in full where two decimals are equally short, so 6 to 9 digits are tried.
     """
     exact, text = dialect.double(single), dialect.cast_text(single)
     size, printed = sa.func.abs(exact), dialect.double(text)
@@ -44,8 +41,8 @@ def shortest_double(dialect: "Expressions", single: Expr) -> Expr:
     )
 
 
-def float_text(dialect: "Expressions", value: Expr) -> Expr:
-    """Respell the engine's text of a float, which differs in when and how it uses an exponent."""
+def float_text(dialect: ScalarFunctions, value: Expr) -> Expr:
+    """Reformat the engine's text of a float. Engines differ in when and how they use exponents."""
     size = sa.func.abs(value)
     text = sa.func.lower(dialect.cast_text(size))
     has_exponent = text.like(quoted("%e%"))
@@ -55,32 +52,32 @@ def float_text(dialect: "Expressions", value: Expr) -> Expr:
         (size == _ZERO, quoted("0")),
         (is_plain, dialect.without_trailing_zeros(plain)),
         (size > dialect.largest_float, quoted("inf")),
-        (has_exponent, _respelled(dialect, text)),
+        (has_exponent, _with_usual_exponent(dialect, text)),
         else_=_with_exponent(dialect, dialect.without_trailing_zeros(text), size < _ONE),
     )
     return dialect.concat([sa.case((value < _ZERO, quoted("-")), else_=quoted("")), unsigned])
 
 
-def _respelled(dialect: "Expressions", text: Expr) -> Expr:
+def _with_usual_exponent(dialect: ScalarFunctions, text: Expr) -> Expr:
+    """Rewrite a text that has an exponent, as 1.0e20 to 1e+20."""
     mark = dialect.position(text, "e")
     exponent = dialect.decimal(dialect.substring(text, mark + _ONE, verbatim(4)), 3, 0)
     return _scientific(dialect, dialect.substring(text, _ONE, mark - _ONE), exponent)
 
 
-def _with_exponent(dialect: "Expressions", text: Expr, is_small: Expr) -> Expr:
+def _with_exponent(dialect: ScalarFunctions, text: Expr, is_small: Expr) -> Expr:
+    """Rewrite a text that has no exponent, as 0.00001 to 1e-05."""
     digits = dialect.trimmed(sa.func.replace(text, quoted("."), quoted("")), "0", "trim_start")
     exponent = sa.case(
         (is_small, dialect.length(digits) - dialect.length(text) + _ONE),
         else_=dialect.length(text) - _ONE,
     )
-    parts = [
-        dialect.substring(digits, _ONE, _ONE),
-        dialect.substring(digits, verbatim(2), verbatim(17)),
-    ]
-    return _scientific(dialect, dialect.concat(parts, "."), exponent)
+    first = dialect.substring(digits, _ONE, _ONE)
+    rest = dialect.substring(digits, verbatim(2), verbatim(17))
+    return _scientific(dialect, dialect.concat([first, rest], "."), exponent)
 
 
-def _scientific(dialect: "Expressions", mantissa: Expr, exponent: Expr) -> Expr:
+def _scientific(dialect: ScalarFunctions, mantissa: Expr, exponent: Expr) -> Expr:
     size = sa.func.abs(exponent)
     sign = sa.case((exponent < _ZERO, quoted("e-")), else_=quoted("e+"))
     padding = sa.case((size < verbatim(10), quoted("0")), else_=quoted(""))

@@ -1,4 +1,4 @@
-"""The portable SQL behind every metric. An engine overrides what it would get wrong."""
+"""The standard SQL behind every metric. A dialect overrides what its engine gets wrong."""
 
 import json
 import struct
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,66 +16,67 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
 from dqcli.parsing.dates import REAL_TIME
 from dqcli.sql.columns import ColumnType, Values
-from dqcli.sql.elements import AnySelect, Expr, NativeType, SqlTemplate, parameter, quoted, verbatim
+from dqcli.sql.elements import (
+    AnySelect,
+    Expr,
+    SqlTemplate,
+    flag,
+    parameter,
+    quoted,
+    verbatim,
+)
 from dqcli.sql.expressions.floats import float_text, shortest_double
-from dqcli.sql.expressions.syntax import SqlSyntax, Type
+from dqcli.sql.expressions.functions import ScalarFunctions
 from dqcli.sql.expressions.times import without_zone
 from dqcli.sql.regex.transpiler import RegexFlavor, transpile
-
-Side = Literal["trim", "trim_start", "trim_end"]
 
 # Engines limit the parameters of a statement, and plan a long list of them slowly.
 _MOST_PARAMETERS = 500
 
 
-class Expressions:
+class Expressions(ScalarFunctions):
+    """Builds the expressions that convert, compare and aggregate columns."""
+
+    # The most digits in a decimal, and after its point.
     max_digits = max_scale = 38
     # Whether the driver writes values into the SQL, where they would lose digits or their type.
     inlines_parameters = False
     # Whether a cell may hold another type than its column's.
     is_loosely_typed = False
+    # Whether ORDER BY takes NULLS LAST.
+    has_nulls_last = False
     regex_flavor = RegexFlavor()
-    syntax = SqlSyntax()
-
-    @property
-    def largest_float(self) -> Expr:
-        return verbatim(self.syntax.largest_float)
 
     def user_sql(self, sql: str) -> Expr:
-        """Users' SQL in parentheses. `text()` would read `:b` in a string as a parameter."""
+        """Put users' SQL in parentheses. `text()` would read `:b` in a string as a parameter."""
         return verbatim(f"({sql})")
 
-    def cast(self, value: Expr, type: Type) -> Expr:
-        if isinstance(type, str):
-            return SqlTemplate(f"CAST({{}} AS {type})", value)
-        # The driver's value is wanted as it is, and not as SQLAlchemy's type would convert it.
-        return sa.type_coerce(sa.cast(value, type), NativeType())
-
     def normalized(self, cell: Expr, type: ColumnType) -> Expr:
-        """A cell in the ordinary type and collation of its kind, as a number for money."""
+        """Convert a cell to the ordinary type and collation of its kind, as money to a number."""
         return cell
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
-        """To some engines NaN differs from itself. To the rest it is above 0, and so is -NaN."""
+        """Replace NaN by NULL.
+
+        On some engines NaN differs from itself. On the rest, both NaN and -NaN are above 0.
+        """
         if type.kind not in (Kind.FLOAT, Kind.DECIMAL):
             return cell
         is_nan = (cell != cell) | ((cell > verbatim(0)) & (-cell > verbatim(0)))
         return sa.case((~is_nan, cell))
 
     def finite(self, value: Expr, type: ColumnType) -> Expr:
-        """A number or time, or NULL where it is infinite or NaN. Itself, where it cannot be."""
+        """Replace an infinite or NaN value by NULL. Return `value` itself if it cannot be one."""
         if type.kind is not Kind.FLOAT:
             return value
         return sa.case((sa.func.abs(value) <= self.largest_float, value))
 
     def by_code_point(self, text: Expr) -> Expr:
-        """Text that compares and groups by code point, whatever its collation."""
+        """Make text compare and group by code point, whatever its collation."""
         return SqlTemplate(self.syntax.by_code_point, text)
 
-    def cast_text(self, cell: Expr) -> Expr:
-        return self.cast(cell, self.syntax.text_type)
-
     def text(self, cell: Expr, type: ColumnType) -> Expr:
+        """Convert a cell of any type to text that is the same on every engine."""
         match type.kind:
             case Kind.BOOLEAN:
                 return self.boolean_text(cell)
@@ -84,9 +85,8 @@ class Expressions:
             case Kind.DATE:
                 return self.date_text(cell)
             case Kind.FLOAT:
-                return self.float_text(
-                    self.shortest_double(cell) if type.single_precision else cell
-                )
+                double = self.shortest_double(cell) if type.single_precision else cell
+                return self.float_text(double)
             case Kind.OTHER if type.is_binary:
                 return SqlTemplate(self.syntax.hex, cell)
             case Kind.OTHER if type.is_time_of_day:
@@ -100,60 +100,36 @@ class Expressions:
         return sa.case((cell == sa.true(), verbatim(1)), (cell == sa.false(), verbatim(0)))
 
     def date_text(self, day: Expr) -> Expr:
-        spelling = self.syntax.date_text
-        return SqlTemplate(spelling, day) if spelling else self.cast_text(day)
+        template = self.syntax.date_text
+        return SqlTemplate(template, day) if template else self.cast_text(day)
 
     def timestamp_text(self, time: Expr) -> Expr:
-        spelling = self.syntax.timestamp_text
+        template = self.syntax.timestamp_text
         return self.without_trailing_zeros(
-            SqlTemplate(spelling, time) if spelling else self.cast_text(time)
+            SqlTemplate(template, time) if template else self.cast_text(time)
         )
 
     def float_text(self, value: Expr) -> Expr:
         return float_text(self, value)
 
     def time_text(self, time: Expr, type: ColumnType) -> Expr:
-        """A time that was read from text, spelled as `text` spells a column of times."""
+        """Format a time that was parsed from text, as `text` formats a column of times."""
         return self.text(time, type)
 
-    def concat(self, texts: Sequence[Expr], separator: str = "") -> Expr:
-        joined = texts[0]
-        for text in texts[1:]:
-            joined = (joined.concat(quoted(separator)) if separator else joined).concat(text)
-        return joined
-
-    def substring(self, text: Expr, start: Expr, length: Expr) -> Expr:
-        return SqlTemplate(self.syntax.substring, text, start, length)
-
-    def trimmed(self, text: Expr, character: str = " ", side: Side = "trim") -> Expr:
-        return SqlTemplate(getattr(self.syntax, side), text, quoted(character))
-
-    def without_trailing_zeros(self, number: Expr) -> Expr:
-        """The text of a number, with 1.50 as 1.5 and 2.0 as 2."""
-        has_fraction = number.like(quoted("%.%")) & number.not_like(quoted("%e%"))
-        trimmed = self.trimmed(self.trimmed(number, "0", "trim_end"), ".", "trim_end")
-        return sa.case((has_fraction, trimmed), else_=number)
-
-    def length(self, text: Expr) -> Expr:
-        return SqlTemplate(self.syntax.length, text)
-
-    def position(self, text: Expr, part: str) -> Expr:
-        """Where a part of the text starts, from 1, or 0 if it is absent."""
-        return SqlTemplate(self.syntax.position, text, quoted(part))
-
     def matches(self, text: Expr, pattern: str) -> Expr:
-        """Whether the whole text matches a pattern in Python's syntax, with ASCII classes."""
+        """Test whether the whole text matches a pattern in Python's syntax, with ASCII classes."""
         return self.regexp_search(text, parameter(transpile(pattern, self.regex_flavor)))
 
     def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
-        """Whether a text looks like a time, and whether like a number."""
+        """Test whether a text looks like a time, and whether it looks like a number."""
         return self.matches(text, notation.TIME), self.matches(text, notation.NUMBER)
 
     def regexp_search(self, text: Expr, pattern: Expr) -> Expr:
-        spelling = self.syntax.regexp_search
-        return SqlTemplate(spelling, text, pattern) if spelling else text.regexp_match(pattern)
+        template = self.syntax.regexp_search
+        return SqlTemplate(template, text, pattern) if template else text.regexp_match(pattern)
 
     def in_list(self, text: Expr, listed: Sequence[str]) -> Expr:
+        """Test whether the text is in a list. A long list is sent as one JSON parameter."""
         if len(listed) <= _MOST_PARAMETERS or not self.syntax.from_json:
             return text.in_([parameter(each) for each in listed])
         return SqlTemplate(
@@ -161,44 +137,39 @@ class Expressions:
         )
 
     def fingerprint(self, key: Sequence[Values]) -> Expr | None:
-        """A number that is equal for equal keys, where counting those beats grouping the keys."""
-        spelling, value = self.syntax.fingerprint, key[0].value
-        if spelling is None or len(key) > 1:
+        """Hash a key to a number, or return None if grouping the keys themselves is as quick."""
+        template, value = self.syntax.fingerprint, key[0].value
+        if template is None or len(key) > 1:
             return None
-        return SqlTemplate(spelling, value) if key[0].type.kind is Kind.TEXT else value
+        return SqlTemplate(template, value) if key[0].type.kind is Kind.TEXT else value
 
     def md5(self, text: Expr) -> Expr:
-        """The digest of the text's UTF-8, in lowercase hexadecimal."""
+        """Hash the text's UTF-8, and write the digest in lowercase hexadecimal."""
         return SqlTemplate(self.syntax.md5, text)
 
-    def double(self, number: Expr) -> Expr:
-        return self.cast(number, self.syntax.double_type)
-
     def shortest_double(self, single: Expr) -> Expr:
-        """A 4-byte float as the double of its shortest decimal."""
+        """Convert a 4-byte float to the double of its shortest decimal."""
         return shortest_double(self, single)
 
-    def decimal(self, value: Expr, digits: int | None, scale: int | None) -> Expr:
-        spelled = self.syntax.decimal_type and self.syntax.decimal_type.format(digits, scale or 0)
-        return self.cast(value, spelled or sa.Numeric(digits, scale))
-
     def parse_number(self, text: Expr, type: ColumnType) -> Expr:
-        """Text as a number of a type that is known to hold all its digits, or else NULL."""
+        """Parse text as a number, or give NULL. `type` must be able to hold all its digits."""
         return sa.case((self.matches(text, notation.NUMBER), self.cast_number(text, type)))
 
     def cast_number(self, text: Expr, type: ColumnType) -> Expr:
+        """Cast text that is known to be a number."""
         if type.kind is Kind.FLOAT:
-            # Some engines make the largest float of a number that is larger still.
+            # Some engines clamp a number that is too large to the largest float.
             number = self.double(text)
             return sa.case((sa.func.abs(number) < self.largest_float, number))
         return self.decimal(text, type.digits, type.scale)
 
     def parse_time(self, text: Expr, kind: Kind) -> Expr:
-        """ISO 8601 text as a date or a time in UTC, or else NULL."""
+        """Parse ISO 8601 text as a date or a time in UTC, or give NULL."""
         is_time = self.matches(text, REAL_TIME) & text.not_like(quoted("0000%"))
         return sa.case((is_time, self.cast_time(text, kind)))
 
     def cast_time(self, text: Expr, kind: Kind) -> Expr:
+        """Cast text that is known to be a valid ISO 8601 date or time."""
         if kind is Kind.DATE:
             return self.cast(text, self.syntax.date_type)
         if not self.syntax.subtract_minutes:
@@ -209,23 +180,23 @@ class Expressions:
         )
 
     def in_utc(self, time: Expr, type: ColumnType) -> Expr:
-        """A time without its zone."""
+        """Convert a time to UTC, without a zone."""
         return self.zoned_to_utc(time) if type.zoned else time
 
     def zoned_to_utc(self, time: Expr) -> Expr:
-        spelling = self.syntax.in_utc
+        template = self.syntax.in_utc
         return (
-            SqlTemplate(spelling, time) if spelling else self.cast(time, self.syntax.timestamp_type)
+            SqlTemplate(template, time) if template else self.cast(time, self.syntax.timestamp_type)
         )
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
-        """An integer or decimal in a type that its sums and differences will not overflow."""
+        """Cast an integer or decimal to a type that its sums and differences cannot overflow."""
         if type.kind is Kind.FLOAT or (type.kind is Kind.DECIMAL and type.scale is None):
             return number
         return self.decimal(number, self.max_digits, type.scale or 0)
 
     def for_arithmetic(self, value: Expr, type: ColumnType) -> Expr:
-        """A value read from text, in a type that leaves room for users' sums and products."""
+        """Cast a value that was parsed from text, to leave room for users' sums and products."""
         return value
 
     def extremes(self, value: Expr) -> list[Expr]:
@@ -235,28 +206,28 @@ class Expressions:
         return sa.func.count(value.distinct())
 
     def values_at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr | None:
-        """An aggregate: of `count` values, a list of those that have so many others below them."""
+        """Aggregate `count` values to a list of those at these ranks, which start at 0.
+
+        Return None if the engine has no such aggregate.
+        """
         return None
 
     def with_group_by_hint(
         self, query: AnySelect, keys: Sequence[Expr], types: Sequence[ColumnType]
     ) -> AnySelect:
-        """A GROUP BY, with any hint that the engine needs to be quick on many groups."""
+        """Add any hint that makes a GROUP BY quick when there are many groups."""
         return query
 
     def with_optimization_fence(self, query: sa.Select[Any]) -> sa.Select[Any]:
-        """A subquery whose columns are computed once a row, and not at each mention outside."""
+        """Make a subquery compute its columns once a row, not at each mention outside it."""
         return query
 
     def materialized_cte(self, query: sa.Select[Any], name: str) -> sa.CTE:
-        """A query that a statement reads more than once."""
+        """Make a CTE that is computed once, however often the statement reads it."""
         return query.cte(name)
 
-    def ln(self, number: Expr) -> Expr:
-        return SqlTemplate(self.syntax.ln, number)
-
     def sum_parts(self, number: Expr, weight: Expr | None, type: ColumnType) -> list[Expr]:
-        """Aggregates from which `join_sum` gets the sum of `number * weight`."""
+        """Return the aggregates from which `join_sum` computes the sum of `number * weight`."""
         number = self.widen_for_sum(number, type)
         return [sa.func.sum(number if weight is None else number * weight)]
 
@@ -265,24 +236,29 @@ class Expressions:
         return total
 
     def nulls_last(self, value: Expr, *, descending: bool) -> list[Expr]:
-        is_null = sa.case((value.is_(None), verbatim(1)), else_=verbatim(0))
-        return [is_null, value.desc() if descending else value.asc()]
+        """Return the ORDER BY terms that sort by the value, with NULL last."""
+        term = value.desc() if descending else value.asc()
+        return [term.nulls_last()] if self.has_nulls_last else [flag(value.is_(None)), term]
 
     def index_lower_bound(self, cell: Expr, type: ColumnType, mark: Any) -> Expr:
-        """A condition that an index can serve, true at least where the cell is `mark` or more."""
+        """Build a condition that an index can serve, and that holds where `cell >= mark`.
+
+        It may hold for other rows too.
+        """
         if type.kind.is_number or type.kind.is_time:
             return cell >= self.constant(mark, type)
         return sa.true()
 
     def constant(self, value: Any, type: ColumnType) -> Expr:
-        """A parameter to compare with values of this type."""
+        """Build a parameter to compare with values of this type."""
         if isinstance(value, datetime):
             value = utc(value).replace(tzinfo=None)
         elif is_number(value) and type.kind is Kind.FLOAT:
             value = as_float(value, type)
-        return self._spelled_out(value) if self.inlines_parameters else parameter(value)
+        return self._typed_literal(value) if self.inlines_parameters else parameter(value)
 
-    def _spelled_out(self, value: Any) -> Expr:
+    def _typed_literal(self, value: Any) -> Expr:
+        """Send a value as text with a cast, so that it keeps its type and all its digits."""
         if isinstance(value, date):
             time = utc(value).replace(tzinfo=None).isoformat(" ")
             return self.cast(parameter(time), self.syntax.timestamp_type)
@@ -294,7 +270,7 @@ class Expressions:
         return parameter(value)
 
     def from_driver(self, value: Any, type: ColumnType) -> Any:
-        """A value as the driver returned it, in the one Python type that its kind has."""
+        """Convert a value from the driver to the one Python type that its kind has."""
         if isinstance(value, str) and type.kind.is_time:
             with suppress(ValueError):  # Some engines store dates such as 0000-00-00.
                 value = parse_time(value)
@@ -314,7 +290,7 @@ class Expressions:
         return exact(number) if number.is_finite() else float(number)
 
     def number_type(self, whole: int, scale: int, has_exponent: bool) -> ColumnType:
-        """The type for text numbers with up to so many digits before and after the point."""
+        """Choose the type for numbers with up to so many digits before and after the point."""
         if has_exponent or scale > self.max_scale or (scale and whole + scale > self.max_digits):
             return ColumnType(Kind.FLOAT)
         if whole > self.max_digits:
@@ -326,7 +302,7 @@ class Expressions:
 
 
 def as_float(number: Number, type: ColumnType) -> float:
-    """The nearest float in a column's own precision."""
+    """Round a number to the nearest float in a column's own precision."""
     nearest = float(Decimal(number))
     if type.single_precision and abs(nearest) <= 3.4028235e38:
         (nearest,) = struct.unpack("f", struct.pack("f", nearest))

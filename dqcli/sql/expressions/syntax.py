@@ -1,4 +1,4 @@
-"""The functions and types that engines spell differently, as the standard has them."""
+"""The type names and function calls that differ between engines. Defaults are standard SQL."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ Type = sa.types.TypeEngine[Any] | str
 
 
 class SqlSyntax(Struct, frozen=True, kw_only=True):
-    """In a function, `{}` stands for each operand in turn, and `{0}` for the first."""
+    """An engine's types and SQL templates. `{}` is each operand in turn, and `{0}` the first."""
 
     text_type: Type = sa.String()
     double_type: Type = sa.Double()
@@ -18,52 +18,52 @@ class SqlSyntax(Struct, frozen=True, kw_only=True):
     date_type: Type = sa.Date()
     timestamp_type: Type = sa.DateTime()
     zoned_type: Type = sa.DateTime(timezone=True)
-    # Of digits and a scale.
+    # A template that takes the digits and the scale.
     decimal_type: str | None = None
     largest_float: str = "1.7976931348623157e308"
 
-    # The text, comparing by code point whatever its collation.
+    # Makes a text compare by code point, whatever its collation.
     by_code_point: str = "{}"
     length: str = "char_length({})"
-    # Of a text and a part of it: where that starts, from 1, or else 0.
+    # Takes a text and a substring. Gives where that starts, from 1, or else 0.
     position: str = "position({1} IN {0})"
     substring: str = "substr({}, {}, {})"
-    # Of a text and the character to take off it.
+    # These take a text and the character to strip.
     trim: str = "trim(BOTH {1} FROM {0})"
     trim_start: str = "trim(LEADING {1} FROM {0})"
     trim_end: str = "trim(TRAILING {1} FROM {0})"
-    # Of a text and a pattern: whether that is found in it. By default SQLAlchemy spells it.
+    # Takes a text and a pattern to search it for. The default is SQLAlchemy's `regexp_match`.
     regexp_search: str | None = None
     # The digest of a text's UTF-8, in lowercase hexadecimal.
     md5: str = "md5({})"
-    # Of bytes: their lowercase hexadecimal.
+    # Writes bytes in lowercase hexadecimal.
     hex: str = "lower(hex({}))"
     ln: str = "ln({})"
-    # Of a double: the nearest whole number, and the even one where two are as near.
+    # Rounds a double to a whole number, and a half to the even one.
     round_to_even: str = (
         "CASE WHEN {0} - floor({0}) = 0.5 THEN 2 * round({0} / 2) ELSE round({0}) END"
     )
-    # A quick 64-bit hash of a text, and NULL of NULL. Only where counting those is a shortcut.
+    # A 64-bit hash of a text, or NULL for NULL. Set it only if hashes count faster than texts.
     fingerprint: str | None = None
     # A query for the texts in a JSON array. Without it, a long list takes a parameter for each.
     from_json: str | None = None
 
     # For sketches. Without these, only small tables of values can be merged.
-    # A well-mixed whole number of `HASH_BITS` bits from a text or a time, and from a double where
-    # that takes another function.
+    # Hashes a text or a time to `HASH_BITS` well-mixed bits. `hash_double` is for doubles, if they
+    # need another function.
     hash: str | None = None
     hash_double: str | None = None
-    # An aggregate: the texts that are not NULL, parted by commas, in any order.
+    # Aggregates the texts that are not NULL, separated by commas, in any order.
     string_agg: str | None = None
-    # An aggregate of a number and a size: a list of so many of the lowest. Only a shortcut.
+    # Takes a number and N, and aggregates the N lowest to a list. Optional, for speed.
     lowest_n: str | None = None
 
-    # In ISO 8601 with a space before the clock, and a time in UTC without its zone. By default
-    # they are casts, in a session that is set to UTC.
+    # The first two write ISO 8601, with a space for the T. `in_utc` converts to UTC and drops the
+    # zone. The defaults are casts, in a session that is set to UTC.
     date_text: str | None = None
     timestamp_text: str | None = None
     in_utc: str | None = None
-    # Of a time and a number of minutes. Only for engines that cannot cast every form of a zone.
+    # Takes a time and minutes. Set it only if the engine cannot cast every form of UTC offset.
     subtract_minutes: str | None = None
 
 

@@ -1,17 +1,13 @@
-"""Times as text, for engines whose casts know neither every form nor how to refuse."""
-
-from typing import TYPE_CHECKING
+"""Expressions on times, for engines whose casts cannot read every form of ISO 8601."""
 
 import sqlalchemy as sa
 
 from dqcli.sql.elements import Expr, quoted, verbatim
-
-if TYPE_CHECKING:
-    from dqcli.sql.expressions.standard import Expressions
+from dqcli.sql.expressions.functions import ScalarFunctions
 
 
-def without_zone(dialect: "Expressions", text: Expr) -> tuple[Expr, Expr]:
-    """A real time as `YYYY-MM-DD HH:MM:SS[.F]`, and its zone's minutes east of Greenwich."""
+def without_zone(dialect: ScalarFunctions, text: Expr) -> tuple[Expr, Expr]:
+    """Split a valid time into `YYYY-MM-DD HH:MM:SS[.F]` and its offset from UTC in minutes."""
 
     def part(whole: Expr, start: int, length: int = 99) -> Expr:
         return dialect.substring(whole, verbatim(start), verbatim(length))
@@ -36,5 +32,5 @@ def without_zone(dialect: "Expressions", text: Expr) -> tuple[Expr, Expr]:
 
 
 def within_calendar(time: Expr) -> Expr:
-    """NULL unless its year is from 1 to 9999, as for a time that is held as text."""
+    """Replace a time by NULL unless its year is from 1 to 9999, which Python can hold."""
     return sa.case((time.between(quoted("0001-01-01"), quoted("9999-12-31 23:59:59.999999")), time))

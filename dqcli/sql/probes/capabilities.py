@@ -1,7 +1,7 @@
-"""An engine that the conformance suite has never run on must prove each piece of SQL it is given.
+"""Checks that an engine without conformance tests computes each expression correctly.
 
-The first time a piece is needed it is tried there, on constants whose answers are known. Where the
-engine fails, the tests that need the piece end in `error`, and so none gets a wrong answer.
+The first time a dialect's method is needed, it is run on constants whose answers are known. If the
+engine fails, the tests that need the method end in `error` rather than in a wrong answer.
 """
 
 import hashlib
@@ -20,9 +20,9 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, flag, float_divide, parameter, quoted, verbatim
-from dqcli.sql.relation import Fetch
+from dqcli.sql.elements import Expr, Fetch, flag, float_divide, parameter, quoted, verbatim
 
+# Each is an expression, its type and the right answer.
 Samples = Iterator[tuple[Expr, ColumnType, Any]]
 
 _INTEGER, _FLOAT, _TEXT = map(ColumnType, (Kind.INTEGER, Kind.FLOAT, Kind.TEXT))
@@ -35,7 +35,7 @@ def _lengths(dialect: Dialect) -> Samples:
     yield dialect.length(parameter(_WORDS)), _INTEGER, len(_WORDS)
 
 
-def _nothing(dialect: Dialect) -> Samples:
+def _empty_extremes(dialect: Dialect) -> Samples:
     (one,) = sa.select(verbatim(1).label("dq_one")).subquery().c
     lowest, _ = dialect.extremes(one)
     yield sa.select(lowest).where(one == verbatim(0)).scalar_subquery(), _INTEGER, None
@@ -88,9 +88,8 @@ def _arithmetic(dialect: Dialect, type: ColumnType) -> Samples:
     if type.kind is not Kind.FLOAT:
         scale = type.scale or 0
         number = 1 + Decimal(1).scaleb(-scale)
-        wide = dialect.widen_for_sum(
-            dialect.decimal(parameter(str(number)), scale + 1, scale), type
-        )
+        narrow = dialect.decimal(parameter(str(number)), scale + 1, scale)
+        wide = dialect.widen_for_sum(narrow, type)
         times = dialect.cast(verbatim(3), sa.BigInteger())
         yield wide * times - wide, ColumnType(Kind.DECIMAL), 2 * number
 
@@ -141,79 +140,83 @@ def _zones(dialect: Dialect) -> Samples:
         yield dialect.zoned_to_utc(zoned), _TIMESTAMP, time
 
 
-class _Proof(NamedTuple):
+class _Probe(NamedTuple):
+    """The samples that test one method. `what` completes the error's 'cannot ...'."""
+
     what: str
     samples: Callable[..., Samples]
     # Whether its samples depend on the column's type, which is the method's last argument.
     is_by_type: bool = False
 
 
-# By the dialect's method that each is about.
+# By the name of the dialect's method that each tests.
 PROBES = {
-    "length": _Proof("count characters", _lengths),
-    "extremes": _Proof("find the extremes of no values", _nothing),
-    "md5": _Proof("hash a sample's key", _digests),
-    "matches": _Proof("match patterns", _matches),
-    "double": _Proof("compute with floats", _doubles),
-    "float_text": _Proof("write a float as text", _float_texts),
-    "decimal": _Proof("compute with long numbers", _decimals),
-    "widen_for_sum": _Proof("add decimals of this scale", _arithmetic, is_by_type=True),
-    "parse_number": _Proof("read text as a number", _parsed_numbers),
-    "parse_time": _Proof("read text as a time", _parsed_times),
-    "constant": _Proof("compare times", _time_constants, is_by_type=True),
-    "timestamp_text": _Proof("write a time as text", _timestamp_texts),
-    "date_text": _Proof("write a date as text", _date_texts),
-    "zoned_to_utc": _Proof("convert a time to UTC", _zones),
+    "length": _Probe("count characters", _lengths),
+    "extremes": _Probe("find the extremes of no values", _empty_extremes),
+    "md5": _Probe("hash a sample's key", _digests),
+    "matches": _Probe("match patterns", _matches),
+    "double": _Probe("compute with floats", _doubles),
+    "float_text": _Probe("write a float as text", _float_texts),
+    "decimal": _Probe("compute with long numbers", _decimals),
+    "widen_for_sum": _Probe("add decimals of this scale", _arithmetic, is_by_type=True),
+    "parse_number": _Probe("read text as a number", _parsed_numbers),
+    "parse_time": _Probe("read text as a time", _parsed_times),
+    "constant": _Probe("compare times", _time_constants, is_by_type=True),
+    "timestamp_text": _Probe("write a time as text", _timestamp_texts),
+    "date_text": _Probe("write a date as text", _date_texts),
+    "zoned_to_utc": _Probe("convert a time to UTC", _zones),
 }
 
 
 def with_probes(dialect: Dialect, fetch: Fetch) -> Dialect:
-    """The same dialect, whose methods raise MeasureError where the engine gets them wrong."""
-    return dialect if dialect.is_conformance_tested else _Trial(dialect, fetch).guarded
+    """Return the dialect with methods that raise MeasureError if the engine gets them wrong."""
+    return dialect if dialect.is_conformance_tested else _Prober(dialect, fetch).guarded
 
 
-class _Trial:
+class _Prober:
+    """Makes `guarded`, a copy of a dialect that probes each method at its first call."""
+
     def __init__(self, dialect: Dialect, fetch: Fetch) -> None:
         self._fetch = fetch
-        self._plain, self.guarded = copy(dialect), copy(dialect)
+        self._unguarded, self.guarded = copy(dialect), copy(dialect)
         self._verdicts: dict[tuple[Any, ...], bool] = {}
         for method in PROBES:
             setattr(self.guarded, method, partial(self._call, method))
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        # The pieces that it is made of are proven first.
+        # Building it probes the methods that it calls.
         built = getattr(type(self.guarded), method)(self.guarded, *arguments)
-        proof = PROBES[method]
-        claim = (proof, arguments[-1:] if proof.is_by_type else ())
-        if claim not in self._verdicts:
-            self._verdicts[claim] = self._holds(*claim)
-            if method == "matches" and not self._verdicts[claim]:
-                self._verdicts[claim] = self._finds_a_syntax()
+        probe = PROBES[method]
+        key = (probe, arguments[-1:] if probe.is_by_type else ())
+        if key not in self._verdicts:
+            self._verdicts[key] = self._passes(*key)
+            if method == "matches" and not self._verdicts[key]:
+                self._verdicts[key] = self._find_regex_flavor()
                 return self._call(method, *arguments)
-        if not self._verdicts[claim]:
-            raise inexact_error(proof.what, "Leave out the metrics that need it, or use a 'rule'.")
+        if not self._verdicts[key]:
+            raise inexact_error(probe.what, "Leave out the metrics that need it, or use a 'rule'.")
         return built
 
-    def _finds_a_syntax(self) -> bool:
-        """On many engines `^` and `$` stop at a line feed, and on some a class has no escapes."""
-        given = self._plain.regex_flavor
+    def _find_regex_flavor(self) -> bool:
+        """Try other flavors: `^` and `$` may stop at a line feed, and a class may lack escapes."""
+        given = self._unguarded.regex_flavor
         strict = replace(given, start=r"\A", end=r"\z")
         literal = (replace(each, has_escapes_in_classes=False) for each in (given, strict))
-        for syntax in (strict, *literal):
-            self._plain.regex_flavor = self.guarded.regex_flavor = syntax
-            if self._holds(PROBES["matches"], ()):
+        for flavor in (strict, *literal):
+            self._unguarded.regex_flavor = self.guarded.regex_flavor = flavor
+            if self._passes(PROBES["matches"], ()):
                 return True
         return False
 
-    def _holds(self, proof: _Proof, about: tuple[ColumnType, ...]) -> bool:
+    def _passes(self, probe: _Probe, about: tuple[ColumnType, ...]) -> bool:
         try:
-            if not (samples := list(proof.samples(self._plain, *about))):
+            if not (samples := list(probe.samples(self._unguarded, *about))):
                 return True
             expressions, types, answers = zip(*samples, strict=True)
             (row,) = self._fetch(
                 sa.select(*(e.label(f"dq_{n}") for n, e in enumerate(expressions)))
             )
-            return tuple(map(self._plain.from_driver, row, types)) == answers
+            return tuple(map(self._unguarded.from_driver, row, types)) == answers
         except Unreachable:
             raise
         except (MeasureError, ValueError):

@@ -1,17 +1,14 @@
 """Measures the numbers and times in columns of text, to choose the types that hold them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from dqcli.model import notation
 from dqcli.sql.columns import Field, Reading
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, flag, quoted, verbatim
-
-if TYPE_CHECKING:
-    from dqcli.sql.relation import Relation
+from dqcli.sql.elements import Expr, Fetch, flag, quoted, verbatim
 
 
 class Sizes(NamedTuple):
@@ -23,23 +20,24 @@ class Sizes(NamedTuple):
 
 
 def is_sized(dialect: Dialect, reading: Reading, text: Expr) -> Expr:
-    """Whether the text bears on its field's type: it is a number, or a time with a clock."""
+    """Test whether a text affects its field's type: it is a number, or has a time of day."""
     if reading is Reading.NUMBER:
         return dialect.matches(text, notation.NUMBER)
     return (dialect.length(text) > verbatim(10)) & dialect.matches(text, notation.TIME)
 
 
-def measure_sizes(relation: "Relation", texts: Mapping[Field, Expr]) -> dict[Field, Sizes]:
-    """Size all these fields in one read."""
-    dialect = relation.dialect
+def measure_sizes(
+    dialect: Dialect, fetch: Fetch, table: sa.FromClause, texts: Mapping[Field, Expr]
+) -> dict[Field, Sizes]:
+    """Measure the sizes of all these fields in one read."""
     labelled = (text.label(f"dq_text_{at}") for at, text in enumerate(texts.values()))
-    rows = relation.select(*labelled).subquery("dq_texts")
+    rows = sa.select(*labelled).select_from(table).subquery("dq_texts")
     cells: list[Expr] = list(rows.c)
     wanted = [is_sized(dialect, f.reading, cell) for f, cell in zip(texts, cells, strict=True)]
     if len(texts) > 1:
         cells = [sa.case(pair) for pair in zip(wanted, cells, strict=True)]
     query = sa.select(*(size for cell in cells for size in _sizes(dialect, cell))).select_from(rows)
-    (row,) = relation.fetch(query.where(sa.or_(*wanted)))
+    (row,) = fetch(query.where(sa.or_(*wanted)))
     found = (int(size or 0) for size in row)
     return {field: Sizes(next(found), next(found), next(found)) for field in texts}
 

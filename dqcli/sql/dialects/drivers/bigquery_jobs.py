@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 
 class JobClient:
-    """One connection's view of the BigQuery client.
+    """Wraps the BigQuery client for one connection, and keeps hold of the running job.
 
-    The driver's cursor calls `query_and_wait`, which tells of its job only once that has ended.
+    The driver's cursor calls `query_and_wait`, which would return the job only after it has ended.
     """
 
     def __init__(self, client: Any) -> None:

@@ -1,4 +1,4 @@
-"""The least that SQLAlchemy Core needs to talk to DuckDB."""
+"""A minimal SQLAlchemy dialect and DB-API connection for DuckDB."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ class Connection:
         return self
 
     def close(self) -> None:
-        """SQLAlchemy closes each cursor; the dialect closes the database."""
+        """Do nothing: SQLAlchemy calls this for each cursor. `do_close` closes the database."""
 
     def begin(self) -> None:
         if self._transactional and not self._in_transaction:
@@ -73,7 +73,7 @@ class Driver(DefaultDialect):
     def get_table_names(
         self, connection: sa.Connection, schema: str | None = None, **kw: Any
     ) -> list[str]:
-        """Tables and views alike."""
+        """List the tables and the views."""
         parameters: Sequence[Any] = (schema,)
         names = connection.exec_driver_sql(
             "SELECT table_name FROM information_schema.tables WHERE table_catalog = "

@@ -24,12 +24,12 @@ _SOCKETS: weakref.WeakKeyDictionary[Any, socket.socket] = weakref.WeakKeyDiction
 def connect(dialect: Any, _: Any, arguments: Any, options: dict[str, Any]) -> Any:
     """Open a connection. A listener for `do_connect`."""
     connection = dialect.connect(*arguments, **options | {"defer_connect": True})
-    line = None if connection.unix_socket else _open_tcp(connection)
+    sock = None if connection.unix_socket else _open_tcp(connection)
     greeting = threading.Timer(connection.connect_timeout, hang_up, [connection])
     greeting.daemon = True
     greeting.start()
     try:
-        connection.connect(line)
+        connection.connect(sock)
     except BaseException:
         forget(connection)
         raise
@@ -39,6 +39,7 @@ def connect(dialect: Any, _: Any, arguments: Any, options: dict[str, Any]) -> An
 
 
 def hang_up(connection: Any) -> None:
+    """Shut the connection's socket down, which ends any wait on it."""
     # PyMySQL must open a Unix socket itself, or it would not trust it with a password.
     with suppress(OSError, AttributeError):
         (_SOCKETS.get(connection) or connection._sock).shutdown(socket.SHUT_RDWR)
@@ -46,24 +47,24 @@ def hang_up(connection: Any) -> None:
 
 def forget(connection: Any, *_: Any) -> None:
     """Close the second handle. A listener for `close`."""
-    if line := _SOCKETS.pop(connection, None):
-        line.close()
+    if sock := _SOCKETS.pop(connection, None):
+        sock.close()
 
 
 def _open_tcp(connection: Any) -> socket.socket:
     own = (connection.bind_address, 0) if connection.bind_address else None
     try:
-        line = socket.create_connection(
+        sock = socket.create_connection(
             (connection.host, connection.port), connection.connect_timeout, own
         )
     except OSError as error:
         message = f"Can't connect to MySQL server on {connection.host!r} ({error})"
         raise connection.OperationalError(_CANNOT_CONNECT, message) from None
-    line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for name, value in _KEEPALIVES.items():
         if hasattr(socket, name):
-            line.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
-    line.settimeout(None)
-    _SOCKETS[connection] = line.dup()
-    return line
+            sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    sock.settimeout(None)
+    _SOCKETS[connection] = sock.dup()
+    return sock

@@ -1,4 +1,4 @@
-"""What SQLite lacks, as Python functions that it calls."""
+"""Python functions that are registered in SQLite, for the SQL functions that it lacks."""
 
 import hashlib
 import math
@@ -25,7 +25,7 @@ _USUAL_TIME = re.compile(
 
 
 def sortable_time(time: Any) -> str:
-    """A time in UTC as text that sorts as time does."""
+    """Format a time in UTC as text that sorts chronologically."""
     return utc(time).replace(tzinfo=None).isoformat(" ")
 
 
@@ -41,7 +41,7 @@ def _time(text: str) -> str | None:
 
 
 def _exact_number(text: str) -> int | float | None:
-    """The number, as a float only if that float's shortest spelling has all its digits."""
+    """Parse a number. Raise OverflowError if neither an integer nor a float has all its digits."""
     if not PLAIN.plain(text):
         return None
     number = Decimal(text)
@@ -58,11 +58,13 @@ def _hash(text: bytes | None) -> int | None:
 
 
 def _hash_float(number: float | None) -> int | None:
-    """Python mixes a tuple's hash well, and in every process alike where its items are numbers."""
+    """Hash through a tuple of numbers, which Python mixes well and alike in every process."""
     return None if number is None else hash((number, number * math.pi)) >> _SPARE_BITS & _KEPT_BITS
 
 
 class _DecimalSum:
+    """An aggregate: the exact sum of `number * weight`, as text."""
+
     def __init__(self) -> None:
         self.total = Decimal(0)
 
