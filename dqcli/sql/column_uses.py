@@ -106,7 +106,13 @@ class Uses:
     """
 
     def __init__(self, tree: Node, context: Context, mixed: Mapping[str, Mixed]) -> None:
-        self.tree, self.mixed, self._context = tree.copy(), dict(mixed), context
+        self.tree: Node = tree.copy() if context.alias is None else exp.paren(tree)
+        self.mixed, self._context = dict(mixed), context
+        for between in list(self.tree.find_all(exp.Between)):
+            cell, low, high = (between.args[key] for key in ("this", "low", "high"))
+            if all((its := self._mixed_of(o)) and its.kind is Kind.TEXT for o in (cell, low, high)):
+                # A row may have a number for only one of the bounds.
+                between.replace(exp.paren((cell >= low) & (cell <= high)))
         named = [(context.column(node), node) for node in self.tree.find_all(exp.Column)]
         mentions = [(name, node) for name, node in named if name and name in mixed]
         for name, node in mentions:
@@ -154,8 +160,9 @@ class Uses:
         if parent is None:
             return Use.VALUE
         if isinstance(parent, exp.Ordered):
-            is_plain = self._context.column(node) and not mixed.is_declared
-            return Use.SORT_KEY if is_plain and _takes_more_keys(parent.parent) else Use.VALUE
+            return Use.VALUE if mixed.is_declared else self._use_in_order(node, parent.parent)
+        if nulled_word(parent) is not None:
+            return Use.VALUE if self._use(parent, mixed) is Use.VALUE else Use.TEXT
         if isinstance(parent, exp.Count) or isinstance(parent.args.get("expression"), exp.Null):
             return Use.VALUE if mixed.is_declared else Use.TEXT
         if isinstance(parent, exp.Cast):
@@ -169,6 +176,22 @@ class Uses:
         if isinstance(parent, _EQUALITIES + ORDERINGS + _CHOICES + _EXTREMES):
             return self._use_among(node, mixed)
         return Use.VALUE if function_name(parent) in _ARITHMETIC else self._use_in_unknown()
+
+    def _use_in_order(self, node: Node, order: Node) -> Use:
+        """Return SORT_KEY where the ORDER BY may have more keys, to sort words after values."""
+        owner, is_column = order.parent, self._context.column(node)
+        if isinstance(order.this, exp.Distinct):
+            return Use.TEXT
+        if isinstance(owner, exp.Window):
+            is_fixed = "RANGE" in (owner.args.get("spec") or owner).text("kind").upper()
+        else:
+            is_fixed = bool(owner.args.get("distinct"))
+            is_fixed |= isinstance(owner, exp.SetOperation | exp.WithinGroup)
+        if is_column and not is_fixed:
+            return Use.SORT_KEY
+        distinct_on = (each.args.get("on") for each in owner.find_all(exp.Distinct))
+        picks_rows = owner.args.get("limit") or owner.args.get("offset") or any(distinct_on)
+        return Use.EITHER if isinstance(owner, exp.Query) and not picks_rows else Use.VALUE
 
     def _use_in_unknown(self) -> Use:
         """A trial cannot tell on a server that converts any argument, so it gets the cell."""
@@ -284,9 +307,18 @@ class Uses:
         return max((use for use in uses if use is not Use.SORT_KEY), default=Use.EITHER)
 
 
+def nulled_word(node: Node) -> str | None:
+    """Return the word if the node is `nullif(column, 'word')`, which makes it no stray."""
+    is_on_column = isinstance(node, exp.Nullif) and isinstance(node.this, exp.Column)
+    is_word = is_on_column and node.expression.is_string and not node.expression.name[:1].isdigit()
+    return node.expression.name if is_word else None
+
+
 def _bare(operand: Node) -> Node:
-    """Return an operand without its parentheses, or the output of a scalar subquery."""
+    """Return an operand without parentheses or `nullif`, or the output of a scalar subquery."""
     operand = operand.unnest()
+    if nulled_word(operand) is not None:
+        return operand.this
     is_scalar = isinstance(operand, exp.Select) and len(operand.selects) == 1
     return _bare(operand.selects[0].unalias()) if is_scalar else operand
 
@@ -297,12 +329,3 @@ def _is_ordered(node: Node) -> bool:
 
 def _is_number(text: str) -> bool:
     return re.fullmatch(notation.NUMBER, text) is not None
-
-
-def _takes_more_keys(order: Node) -> bool:
-    """Whether an ORDER BY may have other keys than the ones that it has."""
-    owner = order.parent
-    if isinstance(owner, exp.Window):
-        return "RANGE" not in (owner.args.get("spec") or owner).text("kind").upper()
-    is_distinct = isinstance(order.this, exp.Distinct) or owner.args.get("distinct")
-    return not (is_distinct or isinstance(owner, exp.SetOperation | exp.WithinGroup))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlglot import ErrorLevel, exp
 from sqlglot.errors import SqlglotError
 
-from dqcli.sql.column_uses import ORDERINGS, Context, Use, Uses, marked
+from dqcli.sql.column_uses import ORDERINGS, Context, Use, Uses, marked, nulled_word
 from dqcli.sql.columns import Mixed
 from dqcli.sql.syntax_trees import Node, guards_of, is_null, is_table, operands_of, parse
 
@@ -83,8 +83,11 @@ class Rewriter:
         return Rewritten(self._written(tree), list(context.kinds), mixed, as_values, condition)
 
     def _convert_constants(self, tree: Node) -> None:
-        """Make numbers of the `'5'` and `'5'::money` that would otherwise not compare with one."""
-        for node in marked(tree, Use.VALUE):
+        """Remove the text beside values: `nullif`'s word, and that of `'5'` and `'5'::money`."""
+        for node in list(marked(tree, Use.VALUE)):
+            if (word := nulled_word(node.parent)) is not None:
+                node.meta["nulled"] = word
+                node.parent.replace(node)
             if self._uses.mixed[node.meta["name"]].kind.is_number:
                 for other in operands_of(node.parent) if isinstance(node.parent, ORDERINGS) else ():
                     if other.is_string:
@@ -126,8 +129,13 @@ class Rewriter:
         return str(tree.this.sql(self._context.dialect, normalize_functions=False))
 
     def _any_stray(self, tree: Node) -> Node:
-        names = sorted({node.meta["name"] for node in marked(tree, Use.VALUE)})
-        return exp.or_(*[self._slot("stray", name) for name in names] or [exp.false()])
+        strays = dict.fromkeys(map(self._is_stray, marked(tree, Use.VALUE)))
+        return exp.or_(*strays or [exp.false()])
+
+    def _is_stray(self, mention: Node) -> Node:
+        name, word = mention.meta["name"], mention.meta.get("nulled")
+        stray = self._slot("stray", name)
+        return stray if word is None else stray & self._slot("text", name).neq(word)
 
     def _for_one_row(self, condition: Node) -> Node:
         """Return a condition on the slots that is NULL wherever its answer needs a stray word."""
@@ -179,12 +187,12 @@ class Rewriter:
         stars += [node for node in tree.find_all(exp.Column) if node.is_star]
         for node in marked(tree, Use.VALUE):
             for read in [node] if is_direct(node) else filter(is_direct, stars):
-                read.meta["name"] = node.meta["name"]
+                read.meta.update(name=node.meta["name"], nulled=node.meta.get("nulled"))
                 yield read
 
     def _is_read(self, node: Node) -> Node:
         """Whether a row has a stray word there, and no WHERE, FILTER or CASE keeps it out."""
-        parts = [self._slot("stray", node.meta["name"])]
+        parts = [self._is_stray(node)]
         for condition, is_inside in guards_of(node):
             columns = list(condition.find_all(exp.Column))
             is_plain = not condition.find(exp.Select, exp.Window, exp.AggFunc)

@@ -117,6 +117,8 @@ RULES = {
     "paid IN ('N/A', 'oops') OR paid <= billed": (1, 0),
     "CASE WHEN paid = 'N/A' THEN true ELSE paid > 6 END": (1, 1),
     "coalesce(id, paid) > 0": (0, 0),
+    "nullif(paid, 'N/A') <= nullif(billed, 'N/A')": (1, 1),
+    "CAST(nullif(billed, 'N/A') AS real) > 3": (1, 0),
     # A stray word is not NULL.
     "paid IS NULL OR paid > 0": (0, 2),
     "coalesce(paid, 0) >= 0": (0, 2),
@@ -165,6 +167,8 @@ QUERIES = {
     "SELECT count(*) FROM T a WHERE EXISTS (SELECT 1 FROM T b WHERE b.billed = a.code)": (1, 0),
     # Words are sorted last.
     "SELECT count(*) FROM (SELECT code FROM T GROUP BY code ORDER BY code) q": (5, 0),
+    "SELECT count(*) FROM (SELECT DISTINCT code AS c FROM T ORDER BY c) q": (5, 0),
+    "SELECT max(nullif(billed, 'N/A')) FROM T": (90, 0),
     "SELECT id FROM T ORDER BY code DESC LIMIT 1": (6, 0),
     "SELECT n FROM (SELECT kind, rank() OVER (ORDER BY code) n FROM T) q WHERE kind = 'void'": (
         6,
@@ -199,6 +203,13 @@ def test_queries(folder, store):
 def test_two_columns_are_equal_as_numbers_or_else_as_text(folder, store):
     columns = {"a": ["1.0", "2", "x", "x", None], "b": ["1", "3", "x", "7", "4"]}
     rules = {"a = b": (2, 0), "a IS DISTINCT FROM b": (2, 0), "a <> b OR a < 5": (0, 1)}
+    assert counts(folder, store, "rule", "holds", "violations", rules, columns) == rules
+
+
+@on("csv", "sqlite text")
+def test_each_bound_is_compared_row_by_row(folder, store):
+    columns = {"a": ["100", "b", "c"], "low": ["90", "a", "d"], "high": ["z", "z", "z"]}
+    rules = {"a BETWEEN low AND high": (1, 0)}
     assert counts(folder, store, "rule", "holds", "violations", rules, columns) == rules
 
 
