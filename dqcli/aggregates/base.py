@@ -1,17 +1,15 @@
-"""What every aggregate provides."""
+"""The base classes of aggregates: the things that an engine computes for a test."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
 from dqcli.aggregates.rows import ScanQuery
+from dqcli.arrays.base import Array
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, Query
 from dqcli.sql.relation import Relation
-
-if TYPE_CHECKING:
-    from dqcli.arrays.base import Array
 
 
 class FrequencyListing(NamedTuple):
@@ -22,14 +20,16 @@ class FrequencyListing(NamedTuple):
 
 
 class QueryResult(NamedTuple):
-    """What came back for one aggregate in one segment: its own columns, and the scan's listing."""
+    """One aggregate's columns for one segment, and the commonest values that the scan listed."""
 
     columns: Sequence[Any]
     commonest: list[tuple[tuple[Any, ...], int]]
 
 
 class Aggregate(Struct, frozen=True, gc=False):
-    # Whether it works only on rows that are folded by its fields.
+    """A computation over rows, in SQL and perhaps on arrays. Equal ones are computed once."""
+
+    # Whether it works only on rows that are grouped by its fields.
     needs_groups: ClassVar[bool] = False
     # Whether it compares each row with a total of all rows, which takes a second read or a window.
     needs_totals: ClassVar[bool] = False
@@ -38,31 +38,31 @@ class Aggregate(Struct, frozen=True, gc=False):
     compares: ClassVar[Literal["equality", "order"] | None] = "equality"
 
     def reads(self) -> tuple[Field, ...] | None:
-        """The fields that it depends on, or None where it needs whole rows."""
+        """Return the fields that it depends on, or None where it needs whole rows."""
         return None
 
     def comparisons(self, relation: Relation) -> list[tuple[Relation, Field, bool]]:
-        """The fields whose values it compares, and whether their order matters."""
+        """Return the fields whose values it compares, and whether their order matters."""
         fields = self.reads() if self.compares else ()
         return [(relation, field, self.compares == "order") for field in fields or ()]
 
     def trial(self, relation: Relation) -> Query | None:
-        """A query that runs the user's SQL in it, if it has any."""
+        """Return a query that runs the user's SQL in it, if it has any."""
         return None
 
     def listing(self) -> FrequencyListing:
         return FrequencyListing()
 
     def select(self, rows: ScanQuery) -> list[Expr]:
-        """The SQL aggregates that it needs."""
+        """Return the SQL aggregates that it needs."""
         return []
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> Any:
-        """Its state: a `State` where results can be merged, else any value."""
+        """Turn the SQL answer into its state: a `State` if it can be merged, else any value."""
         raise NotImplementedError
 
-    def array_state(self, values: "Array") -> Any:
-        """The same state, from the values of its fields in memory."""
+    def array_state(self, values: Array) -> Any:
+        """Compute the same state from the values of its fields in memory."""
         raise NotImplementedError
 
 
@@ -79,7 +79,7 @@ class StandaloneAggregate(Aggregate, frozen=True):
     """An aggregate that cannot share a scan."""
 
     def query(self, relation: Relation) -> Query | None:
-        """The query that it needs, if any."""
+        """Return the query that it needs, if any."""
         return None
 
     def trial(self, relation: Relation) -> Query | None:

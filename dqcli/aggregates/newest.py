@@ -1,18 +1,15 @@
 """The newest date or time that is not in the future."""
 
 from datetime import date, datetime, timedelta
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import FieldAggregate, QueryResult
 from dqcli.aggregates.rows import ScanQuery
+from dqcli.arrays.base import Array
 from dqcli.model.states import Extremes
 from dqcli.model.values import is_day, utc
 from dqcli.sql.elements import Expr
-
-if TYPE_CHECKING:
-    from dqcli.arrays.base import Array
 
 # Clocks differ, and rows are written while a run goes on.
 CLOCK_SKEW = timedelta(minutes=15)
@@ -39,7 +36,7 @@ class Newest(FieldAggregate, frozen=True):
     def state(self, answer: QueryResult, rows: ScanQuery) -> Extremes:
         return self._state(*(rows.python(self.field, end) for end in answer.columns))
 
-    def array_state(self, values: "Array") -> Extremes:
+    def array_state(self, values: Array) -> Extremes:
         ends = past = values.extremes()
         if self.until and ends.high is not None and utc(ends.high) > self.until:
             past = values.beyond("<=", self.until).extremes()

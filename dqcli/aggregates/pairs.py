@@ -1,41 +1,38 @@
 """Aggregates on how the values of several fields go together."""
 
 from math import log
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate, QueryResult
 from dqcli.aggregates.rows import ScanQuery
+from dqcli.arrays.base import Array
 from dqcli.model.states import Comoments, Moments
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, float_divide
 
-if TYPE_CHECKING:
-    from dqcli.arrays.base import Array
-
 
 class MultiFieldAggregate(Aggregate, frozen=True):
-    """Rows in which any of the fields has no value are left out."""
+    """An aggregate of several fields. It leaves out the rows in which any of them is NULL."""
 
     fields: tuple[Field, ...]
 
     def reads(self) -> tuple[Field, ...]:
         return self.fields
 
-    def _where_whole(self, rows: ScanQuery, value: Expr) -> Expr:
-        is_whole = sa.and_(*(rows.value(field).is_not(None) for field in self.fields))
-        return sa.case((is_whole, rows.dialect.double(value)))
+    def _if_complete(self, rows: ScanQuery, value: Expr) -> Expr:
+        is_complete = sa.and_(*(rows.value(field).is_not(None) for field in self.fields))
+        return sa.case((is_complete, rows.dialect.double(value)))
 
 
 class Pearson(MultiFieldAggregate, frozen=True):
-    """In two passes, so that a large mean costs no precision."""
+    """The co-moments behind a correlation, in two passes so that large means lose nothing."""
 
     needs_totals = True
     has_array_form = True
 
     def select(self, rows: ScanQuery) -> list[Expr]:
-        values = [self._where_whole(rows, rows.value(field)) for field in self.fields]
+        values = [self._if_complete(rows, rows.value(field)) for field in self.fields]
         means = [self._mean(rows, at, value) for at, value in enumerate(values)]
         gaps = [value - mean for value, mean in zip(values, means, strict=True)]
         columns = [
@@ -59,23 +56,23 @@ class Pearson(MultiFieldAggregate, frozen=True):
         )
         return Comoments(first, second, products or 0.0)
 
-    def array_state(self, values: "Array") -> Comoments:
+    def array_state(self, values: Array) -> Comoments:
         return values.comoments()
 
     def _mean(self, rows: ScanQuery, at: int, value: Expr) -> Expr:
         total = sa.func.sum(rows.weighted(value))
-        count = sa.func.sum(self._where_whole(rows, rows.weighted(None)))
+        count = sa.func.sum(self._if_complete(rows, rows.weighted(None)))
         return float_divide(rows.total((self, at), total), rows.total((self, "count"), count))
 
 
 class MutualInformation(MultiFieldAggregate, frozen=True):
-    """In bits, between the last field and the key that the others make."""
+    """The mutual information, in bits, of the last field and the key that the others make."""
 
     needs_groups = True
 
     def select(self, rows: ScanQuery) -> list[Expr]:
         *key, last = (rows.value(field) for field in self.fields)
-        weight = self._where_whole(rows, rows.weighted(None))
+        weight = self._if_complete(rows, rows.weighted(None))
 
         def total(what: str, *within: Expr) -> Expr:
             return rows.computed((self, what), lambda: rows.over(sa.func.sum(weight), within), 1)

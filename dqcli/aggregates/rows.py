@@ -18,7 +18,7 @@ _TOTALS = -1
 
 
 class SharedSource:
-    """What the `ScanQuery` of one statement have in common."""
+    """The rows, labels and window keys that the `ScanQuery` objects of one statement share."""
 
     def __init__(self, relation: Relation) -> None:
         self.rows = relation.rows
@@ -30,11 +30,11 @@ class SharedSource:
 
 
 class ScanQuery:
-    """A relation's rows as aggregates see them, built up in layers as they ask for things.
+    """Builds a scan's FROM clause in layers, from the expressions that aggregates ask for.
 
-    The bottom layer reads fields. Where `grouped`, equal rows are then folded into one with a
+    The bottom layer reads fields. Where `grouped`, equal rows are then merged into one with a
     `weight`, so that later work costs only the distinct values. Window layers come on top.
-    Over rows that folding hardly shrinks, a second read finds totals sooner than a window does.
+    Over rows that grouping hardly shrinks, a second read finds totals sooner than a window does.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class ScanQuery:
         self.segments = [self.value(field) for field in by]
 
     def computed(self, key: Hashable, build: Callable[[], Expr], layer: int = 0) -> Expr:
-        """A column of a layer, computed once however many aggregates ask for it."""
+        """Add a column to a layer, once however many aggregates ask for it."""
         if key not in self._named:
             expression = build()
             label = next(self._source.labels)
@@ -114,7 +114,7 @@ class ScanQuery:
         return window
 
     def running(self, function: Any, key: Field) -> Expr:
-        """A window function over the segment's folded rows, from the lowest key up to this one."""
+        """A window function over the segment's grouped rows, from the lowest key up to this one."""
         return self.over(function, order_by=self._source.order or self.value(key), rows=(None, 0))
 
     def frequency(self, fields: tuple[Field, ...]) -> Expr:
@@ -139,7 +139,7 @@ class ScanQuery:
         return self.total((field, "count"), sa.func.sum(self.value_weight(field)))
 
     def distinct_count(self, field: Field) -> Expr:
-        """As a float, how many of the segment's rows, folded or not, have a value."""
+        """As a float, how many of the segment's rows, grouped or not, have a value."""
         return self.dialect.double(self.total((field, "rows"), sa.func.count(self.value(field))))
 
     def value_sum(self, field: Field) -> Expr:
@@ -156,8 +156,8 @@ class ScanQuery:
         first = self.over(sa.func.first_value(value), order_by=order, rows=(None, 0))
         return self.computed((field, "low"), lambda: first, 1)
 
-    def know(self, field: Field, count: int, low: Any, total: float) -> None:
-        """Let an earlier pass's numbers stand in for the totals."""
+    def use_totals(self, field: Field, count: int, low: Any, total: float) -> None:
+        """Use an earlier pass's numbers as the field's totals."""
         for what, number in (("count", count), ("rows", count), ("sum", total)):
             constant = self.dialect.constant(number, ColumnType(Kind.FLOAT))
             self._named[field, what] = self.dialect.double(constant)
@@ -181,7 +181,7 @@ class ScanQuery:
         return not self._layers[_TOTALS]
 
     def bottom(self) -> sa.Select[Any]:
-        """The fields that were asked for, folded where the rows are grouped."""
+        """Select the fields that were asked for, with their counts if the rows are grouped."""
         read = sa.select(*self._layers[0] or [verbatim(1).label("dq_one")]).select_from(
             self._source.rows
         )
@@ -208,7 +208,7 @@ class ScanQuery:
         return is_text and field.reading in (Reading.NUMBER, Reading.TIME)
 
     def _cells_that_group(self, fields: list[Field]) -> list[Expr] | None:
-        """Numbers as they are stored, whose statistics and indexes the engine can then use."""
+        """Return stored numbers to group by, so that the engine can use their indexes."""
         if not self.dialect.groups_stored_numbers or self.joins:
             return None
         cells = [self.relation.normalized(field.column) for field in fields]
@@ -222,7 +222,7 @@ class ScanQuery:
         return cells
 
     def top(self, bottom: NamedFromClause | None = None) -> sa.FromClause:
-        """All layers. Call it once every expression has been asked for."""
+        """Return the FROM clause with all layers. Call it once every expression is built."""
         rows = self.bottom().subquery("dq_rows") if bottom is None else bottom
         if totals := self._layers[_TOTALS]:
             beside = sa.select(*totals).select_from(rows).subquery("dq_totals")
@@ -235,7 +235,7 @@ class ScanQuery:
 def with_windows(
     rows: NamedFromClause, layers: Sequence[Sequence[sa.Label[Any]]], alias: str = "dq_window"
 ) -> NamedFromClause:
-    """The rows with more columns. Each layer may use those of the layers before it."""
+    """Add window columns to the rows. Each layer may use those of the layers before it."""
     for depth, layer in enumerate(layers):
         if layer:
             below = verbatim(f"{rows.name}.*")

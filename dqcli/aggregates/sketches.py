@@ -1,10 +1,10 @@
 """Small summaries from which distinct counts, top tens and percentiles of batches can be merged.
 
-They ride on the frequency table or the sorted array that those metrics need in any case.
+They are computed from the frequency table or the sorted array that those metrics need anyway.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,15 +19,13 @@ from dqcli.aggregates.statistics import (
     TopK,
     running_count,
 )
+from dqcli.arrays.base import Array
 from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS, NUMBER_PROBE, TEXT_PROBE, Hashes, Ranks, State, TopValues
 from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import Expr, SqlTemplate, float_divide, quoted, verbatim
 
-if TYPE_CHECKING:
-    from dqcli.arrays.base import Array
-
-_LEADERS_OF_MANY = 32
+_TOP_OF_MANY = 32
 _MOST_CHARACTERS = 32_000
 # Asking for the hashes below a threshold gives a number of them that varies by chance.
 _MARGIN = 1.25
@@ -44,7 +42,7 @@ SEGMENT = SketchSizes(values=32, hashes=256, ranks=64)
 
 
 def sketches_for(measured: Collection[Aggregate], sizes: SketchSizes) -> dict[str, Aggregate]:
-    """By role, what later results need to know that the aggregates' own states do not tell."""
+    """Return, by role, the sketches that let these aggregates' results be merged later."""
     if any(isinstance(each, ColumnCheck) for each in measured):
         return {"columns": ColumnTypes(())}
     fields = {type(each): each.field for each in measured if isinstance(each, FieldAggregate)}
@@ -60,7 +58,7 @@ def sketches_for(measured: Collection[Aggregate], sizes: SketchSizes) -> dict[st
 
 
 def mergeable_states(states: Mapping[str, Any]) -> dict[str, State]:
-    """Those that can be stored, without ranks that a whole table of values gives too."""
+    """Return the states to store. Ranks are left out if a full list of values gives them too."""
     is_listed = "leaders" in states and states["leaders"].is_whole
     return {
         role: state
@@ -81,17 +79,17 @@ class TopKSketch(FieldAggregate, frozen=True):
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> TopValues:
         pairs = [(value, count) for (value,), count in answer.commonest[: self.size + 1]]
-        return _leaders(pairs, len(pairs) <= self.size)
+        return _top_values(pairs, len(pairs) <= self.size)
 
-    def array_state(self, values: "Array") -> TopValues:
+    def array_state(self, values: Array) -> TopValues:
         is_whole = values.distinct() <= self.size
-        return _leaders(values.commonest(self.size if is_whole else _LEADERS_OF_MANY), is_whole)
+        return _top_values(values.commonest(self.size if is_whole else _TOP_OF_MANY), is_whole)
 
 
-def _leaders(pairs: Sequence[tuple[Any, int]], is_whole: bool) -> TopValues:
+def _top_values(pairs: Sequence[tuple[Any, int]], is_whole: bool) -> TopValues:
     kept: list[list[Any]] = []
     room = _MOST_CHARACTERS
-    for value, count in pairs if is_whole else pairs[:_LEADERS_OF_MANY]:
+    for value, count in pairs if is_whole else pairs[:_TOP_OF_MANY]:
         if (room := room - (len(value) if isinstance(value, str) else 0)) < 0:
             return TopValues(kept, False)
         kept.append([value, count])
@@ -109,9 +107,10 @@ def _hash_and_probe(dialect: Dialect, value: Expr, kind: Kind) -> tuple[Expr, Ex
 
 
 class DistinctSketch(FieldAggregate, frozen=True):
-    """By the engine's own hash, which is far cheaper than one that all engines share.
+    """The `size` lowest hashes of the values: a k-minimum-values sketch of the distinct count.
 
-    The hash of a fixed value names the function, so no two functions' hashes are ever mixed.
+    It uses the engine's own hash, which is far cheaper than a portable one. The hash of a fixed
+    value identifies the function, so that two functions' hashes are never mixed.
     """
 
     size: int
@@ -140,15 +139,15 @@ class DistinctSketch(FieldAggregate, frozen=True):
         if not answer.columns:
             return None
         lowest, distinct, probe = answer.columns
-        hashes = lowest if isinstance(lowest, list) else map(int, _parted(lowest))
+        hashes = lowest if isinstance(lowest, list) else map(int, _split(lowest))
         return self._hashes(rows.type(self.field).kind, probe, int(distinct or 0), hashes)
 
-    def array_state(self, values: "Array") -> Hashes | None:
+    def array_state(self, values: Array) -> Hashes | None:
         kind, probe, hashes = values.lowest_hashes(self.size)
         return self._hashes(kind, probe, values.distinct(), hashes)
 
     def _hashes(self, kind: Kind, probe: Any, distinct: int, found: Iterable[int]) -> Hashes | None:
-        """None where many values share hashes, as do integers too long for a float."""
+        """Make the state, or None if many values share hashes, as very long integers do."""
         hashes = sorted(set(found))[: self.size]
         estimate = (len(hashes) << HASH_BITS) // (max(hashes, default=0) + 1)
         if estimate < distinct * (1 - 5 / self.size**0.5):
@@ -157,6 +156,8 @@ class DistinctSketch(FieldAggregate, frozen=True):
 
 
 class QuantileSketch(FieldAggregate, frozen=True):
+    """The values at `size` evenly spaced ranks."""
+
     size: int
 
     needs_groups = True
@@ -181,19 +182,19 @@ class QuantileSketch(FieldAggregate, frozen=True):
             return None
         middles, count = answer.columns
         values: list[float] = []
-        for upto, value in sorted(tuple(map(float, m.split())) for m in _parted(middles)):
+        for upto, value in sorted(tuple(map(float, m.split())) for m in _split(middles)):
             values += [value] * (int(upto) - len(values))
         return Ranks(int(count or 0), values) if len(values) == self.size or not count else None
 
-    def array_state(self, values: "Array") -> Ranks:
+    def array_state(self, values: Array) -> Ranks:
         return even_ranks(values, self.size)
 
 
-def even_ranks(values: "Array", size: int) -> Ranks:
+def even_ranks(values: Array, size: int) -> Ranks:
     count = len(values)
     ranks = [(2 * at + 1) * count // (2 * size) for at in range(size if count else 0)]
     return Ranks(count, [float(str(values.ranked(rank))) for rank in ranks])
 
 
-def _parted(gathered: str | None) -> list[str]:
+def _split(gathered: str | None) -> list[str]:
     return gathered.split(",") if gathered else []

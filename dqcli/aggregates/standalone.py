@@ -17,6 +17,8 @@ from dqcli.sql.user_sql import user_query
 
 
 class UserQuery(StandaloneAggregate, frozen=True):
+    """The one number that a user's query gives."""
+
     sql: str
 
     def query(self, relation: Relation) -> Query:
@@ -44,6 +46,8 @@ class SchemaDifference(NamedTuple):
 
 
 class ColumnCheck(StandaloneAggregate, frozen=True):
+    """The differences between a table's columns and the `wanted` names and types."""
+
     wanted: tuple[tuple[str, str], ...]
 
     def result(self, found: Sequence[Sequence[Any]], relation: Shape) -> SchemaDifference:
@@ -61,12 +65,14 @@ class ColumnCheck(StandaloneAggregate, frozen=True):
 
 
 class ColumnTypes(ColumnCheck, frozen=True):
+    """The names and types of a table's columns."""
+
     def result(self, found: Sequence[Sequence[Any]], relation: Shape) -> Any:
         return Columns([[name, _type_of(column)] for name, column in relation.columns.items()])
 
 
 def _type_of(column: Column) -> str:
-    """Text that is ambiguous, or a file's empty column, could be of any type."""
+    """Return the column's type family: `any` for ambiguous text or a file's empty column."""
     try:
         kind = column.natural_kind()
     except MeasureError:

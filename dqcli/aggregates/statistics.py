@@ -2,19 +2,17 @@
 
 from fractions import Fraction
 from math import inf, isfinite, log
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import FieldAggregate, FrequencyListing, QueryResult
 from dqcli.aggregates.rows import ScanQuery
+from dqcli.arrays.base import Array
 from dqcli.model.kinds import Kind
 from dqcli.model.states import MAX_FREQUENCIES, Extremes, Frequencies, Moments, Total
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, float_divide, verbatim
-
-if TYPE_CHECKING:
-    from dqcli.arrays.base import Array
 
 
 class MinMax(FieldAggregate, frozen=True):
@@ -26,11 +24,13 @@ class MinMax(FieldAggregate, frozen=True):
     def state(self, answer: QueryResult, rows: ScanQuery) -> Extremes:
         return Extremes(*(rows.python(self.field, end) for end in answer.columns))
 
-    def array_state(self, values: "Array") -> Extremes:
+    def array_state(self, values: Array) -> Extremes:
         return values.extremes()
 
 
 class LengthRange(FieldAggregate, frozen=True):
+    """The lengths of the shortest and the longest text."""
+
     compares = None
 
     def select(self, rows: ScanQuery) -> list[Expr]:
@@ -39,7 +39,7 @@ class LengthRange(FieldAggregate, frozen=True):
     def state(self, answer: QueryResult, rows: ScanQuery) -> Extremes:
         return Extremes(*answer.columns)
 
-    def array_state(self, values: "Array") -> Extremes:
+    def array_state(self, values: Array) -> Extremes:
         return values.lengths().extremes()
 
 
@@ -53,12 +53,15 @@ class Sum(FieldAggregate, frozen=True):
         count, *parts = answer.columns
         return Total(int(count or 0), rows.dialect.join_sum(parts, rows.type(self.field)))
 
-    def array_state(self, values: "Array") -> Total:
+    def array_state(self, values: Array) -> Total:
         return Total(len(values), values.sum())
 
 
 class Variance(FieldAggregate, frozen=True):
-    """Two passes, from the lowest value, so that neither size nor closeness costs precision."""
+    """The moments behind a standard deviation, in two passes from the lowest value.
+
+    That way neither large nor close values lose precision.
+    """
 
     needs_totals = True
 
@@ -69,8 +72,8 @@ class Variance(FieldAggregate, frozen=True):
         if rows.type(field).kind is not Kind.FLOAT:
             above_low = dialect.widen_for_sum(value, rows.type(field)) - low
             # Long numbers may lie far closer together than their mean is rounded.
-            is_sound = centre > sa.func.abs(dialect.double(low)) * verbatim("1e-9")
-            centre = sa.case((is_sound, centre), else_=dialect.double(verbatim(0)))
+            is_precise = centre > sa.func.abs(dialect.double(low)) * verbatim("1e-9")
+            centre = sa.case((is_precise, centre), else_=dialect.double(verbatim(0)))
         gap = rows.computed((field, "gap"), lambda: dialect.double(above_low) - centre, 2)
         return [
             rows.count_values(value),
@@ -94,7 +97,7 @@ class Variance(FieldAggregate, frozen=True):
         # The gaps sum to 0 but for the rounding of the centre, which this takes back.
         return Moments.varying(count, origin, centre + gaps / count, squares - gaps * gaps / count)
 
-    def array_state(self, values: "Array") -> Moments:
+    def array_state(self, values: Array) -> Moments:
         return values.moments()
 
 
@@ -126,7 +129,7 @@ class Quantile(FieldAggregate, frozen=True):
         values = [rows.python(self.field, value) for value in values]
         return self._interpolated(int(count or 0), values)
 
-    def array_state(self, values: "Array") -> dict[tuple[int, int], float | None]:
+    def array_state(self, values: Array) -> dict[tuple[int, int], float | None]:
         below = [(len(values) - 1) * top // bottom for top, bottom in self.shares]
         around = [values.ranked(rank + step) for rank in below for step in (0, 1)]
         return self._interpolated(len(values), around)
@@ -150,11 +153,13 @@ class Distinct(FieldAggregate, frozen=True):
     def state(self, answer: QueryResult, rows: ScanQuery) -> int:
         return int(answer.columns[0] or 0)
 
-    def array_state(self, values: "Array") -> int:
+    def array_state(self, values: Array) -> int:
         return values.distinct()
 
 
 class TopK(FieldAggregate, frozen=True):
+    """The `size` commonest values, with their counts."""
+
     size: int
 
     needs_groups = True
@@ -166,12 +171,12 @@ class TopK(FieldAggregate, frozen=True):
     def state(self, answer: QueryResult, rows: ScanQuery) -> list[list[Any]]:
         return [[value, count] for (value,), count in answer.commonest[: self.size]]
 
-    def array_state(self, values: "Array") -> list[list[Any]]:
+    def array_state(self, values: Array) -> list[list[Any]]:
         return [[value, count] for value, count in values.commonest(self.size)]
 
 
 class AllFrequencies(FieldAggregate, frozen=True):
-    """None where there are too many values to list."""
+    """Every value with its count, or None if there are too many to list."""
 
     needs_groups = True
 
@@ -183,13 +188,15 @@ class AllFrequencies(FieldAggregate, frozen=True):
             return None
         return Frequencies.of((value, count) for (value,), count in answer.commonest)
 
-    def array_state(self, values: "Array") -> Frequencies | None:
+    def array_state(self, values: Array) -> Frequencies | None:
         if values.distinct() > MAX_FREQUENCIES:
             return None
         return Frequencies.of(values.commonest(MAX_FREQUENCIES))
 
 
 class Entropy(FieldAggregate, frozen=True):
+    """The Shannon entropy of a field's values, in bits."""
+
     needs_groups = True
 
     def select(self, rows: ScanQuery) -> list[Expr]:
@@ -200,7 +207,7 @@ class Entropy(FieldAggregate, frozen=True):
         (nats,) = answer.columns
         return None if nats is None else abs(nats) / log(2)
 
-    def array_state(self, values: "Array") -> float | None:
+    def array_state(self, values: Array) -> float | None:
         import numpy as np
 
         shares = values.counts() / max(1, len(values))

@@ -35,6 +35,8 @@ class RowCount(Aggregate, frozen=True):
 
 
 class Tally(RowCount, frozen=True):
+    """A count of the rows for which `offends` is true."""
+
     fields: tuple[Field, ...]
 
     has_array_form = False
@@ -45,15 +47,15 @@ class Tally(RowCount, frozen=True):
     def offends(self, rows: ScanQuery) -> Expr:
         raise NotImplementedError
 
-    def telling(self, relation: Shape) -> list[Field]:
-        """The fields whose values show people what is wrong with an offending row."""
+    def example_fields(self, relation: Shape) -> list[Field]:
+        """Return the fields whose values show what is wrong with an offending row."""
         return [relation.field(field.column) for field in self.fields]
 
     def select(self, rows: ScanQuery) -> list[Expr]:
         return [rows.count(self.offends(rows))]
 
     def array_offenders(self, values: Array) -> Array:
-        """The array form of `offends`."""
+        """Return the offending values. This is the array form of `offends`."""
         raise NotImplementedError
 
     def array_state(self, values: Array) -> Count:
@@ -74,7 +76,7 @@ class Nulls(Tally, frozen=True):
     def offends(self, rows: ScanQuery) -> Expr:
         return (sa.and_ if self.in_all else sa.or_)(*map(rows.is_null, self.fields))
 
-    def telling(self, relation: Shape) -> list[Field]:
+    def example_fields(self, relation: Shape) -> list[Field]:
         return []
 
     def array_state(self, values: Array) -> Count:
@@ -126,6 +128,8 @@ class OutOfBounds(Tally, frozen=True):
 
 
 class NotInList(Tally, frozen=True):
+    """Values that are not among those `allowed`."""
+
     allowed: tuple[str, ...]
 
     has_array_form = True
@@ -141,6 +145,8 @@ class NotInList(Tally, frozen=True):
 
 
 class Mismatches(Tally, frozen=True):
+    """Texts that do not match a regular expression."""
+
     pattern: str
 
     has_array_form = True
@@ -170,7 +176,7 @@ class Violations(Tally, frozen=True):
 
         return rows.computed(self, broken) == verbatim(1)
 
-    def telling(self, relation: Shape) -> list[Field]:
+    def example_fields(self, relation: Shape) -> list[Field]:
         return _named_in(self.condition, relation)
 
 
@@ -185,7 +191,7 @@ class Unjudged(Tally, frozen=True):
         return None
 
     def predicate(self, relation: Relation) -> Expr | None:
-        """None where the relation can have no such row."""
+        """Return the condition for such rows, or None if the relation can have none."""
         if self.is_query:
             return user_query(relation, self.sql).unjudged
         return user_condition(relation, self.sql, is_rule=not self.is_filter).unjudged
@@ -195,7 +201,7 @@ class Unjudged(Tally, frozen=True):
             return verbatim(1) == verbatim(0)
         return rows.computed(self, lambda: flag(unjudged)) == verbatim(1)
 
-    def telling(self, relation: Shape) -> list[Field]:
+    def example_fields(self, relation: Shape) -> list[Field]:
         return _named_in(self.sql, relation)
 
 
@@ -204,7 +210,7 @@ def _named_in(sql: str, relation: Shape) -> list[Field]:
 
 
 class Orphans(Tally, frozen=True):
-    """Rows whose key is whole, and absent from the parent."""
+    """Rows whose key has no NULL part, and is absent from the parent."""
 
     parent: Relation
     parent_fields: tuple[Field, ...]
@@ -228,7 +234,7 @@ class Orphans(Tally, frozen=True):
         return self._join(rows) == verbatim(1)
 
     def _join(self, rows: ScanQuery) -> Expr:
-        """Most engines run a subquery in a select list row by row on large parents."""
+        """Join the parent's keys, since most engines would run a subquery once for each row."""
         prefix = f"dq_parent_{rows.joins}"
         keys = [
             self.parent.read(field).value.label(f"{prefix}_{number}")
@@ -254,7 +260,7 @@ class DuplicateCount(NamedTuple):
 
 
 class Duplicates(Tally, frozen=True):
-    """Surplus rows. All rows of a repeated key offend, as none can be told to be the original."""
+    """Rows beyond a key's first. All rows of a repeated key offend, as any may be the original."""
 
     needs_groups = True
     has_array_form = True

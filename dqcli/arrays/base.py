@@ -23,7 +23,7 @@ THREADS = min(8, os.cpu_count() or 1)
 
 
 class Array:
-    """Knows how many `rows` it came from, and how many were `nulls`; its length counts values.
+    """A column's values. Its length counts them; `rows` and `nulls` count the source's cells.
 
     What a kind of array cannot do raises NotImplementedError, and is then left to SQL.
     """
@@ -45,26 +45,26 @@ class Array:
         raise NotImplementedError
 
     def ranked(self, rank: int) -> Number | None:
-        """The value with so many others below it."""
+        """Return the value at that position in sorted order, from 0."""
         raise NotImplementedError
 
     def distinct(self) -> int:
         raise NotImplementedError
 
     def commonest(self, size: int) -> list[tuple[Any, int]]:
-        """Values with their counts, by count falling, then value rising."""
+        """Return the commonest values with their counts, ties in rising order."""
         raise NotImplementedError
 
     def counts(self) -> Any:
-        """How often each distinct value occurs, as a NumPy array in any order."""
+        """Return how often each distinct value occurs, as a NumPy array in any order."""
         raise NotImplementedError
 
     def lowest_hashes(self, size: int) -> tuple[Kind, int, list[int]]:
-        """The values' kind, a probe's hash and the values' lowest hashes, as DuckDB gives them."""
+        """Return the values' kind, a fixed value's hash and the lowest hashes, as in DuckDB."""
         raise NotImplementedError
 
     def suspects(self) -> "Array":
-        """A part that has all occurrences of each repeated value, found without counting them."""
+        """Return a subset that has every occurrence of each repeated value."""
         return self
 
     def lengths(self) -> "Array":
@@ -77,7 +77,7 @@ class Array:
         return len(self.beyond(comparison, limit))
 
     def beyond(self, comparison: Comparison, limit: Any) -> "Array":
-        """The part that compares so with the limit."""
+        """Return the values for which `value <comparison> limit` holds."""
         raise NotImplementedError
 
     def unlisted(self, allowed: Sequence[str]) -> "Array":
@@ -87,9 +87,9 @@ class Array:
         raise NotImplementedError
 
     def unreadable(self) -> "Array":
-        """The cells that are neither NULL nor among its values."""
+        """Return the cells that are neither NULL nor among its values."""
         raise NotImplementedError
 
     def first(self, size: int) -> list[Any]:
-        """The cells behind its first values, as the table stores them."""
+        """Return its first values as the table stores them."""
         raise NotImplementedError

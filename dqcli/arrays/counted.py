@@ -10,7 +10,7 @@ from dqcli.arrays.base import Array
 
 
 class CountedArray(Array):
-    """`pairs` are each value with its count, by count falling, then value rising."""
+    """An array made of `pairs` of a value and its count, commonest first, ties rising."""
 
     def __init__(self, pairs: Sequence[Sequence[Any]]) -> None:
         super().__init__(sum(count for _, count in pairs), 0)

@@ -22,7 +22,7 @@ _MIXER = np.uint64(0xD6E8FEB86659FD93)
 
 
 def hashes_of_rows(columns: Sequence[Any], *, halved: bool = False) -> NDArray[Any]:
-    """Of Arrow columns, which neither Arrow nor NumPy has a function to hash."""
+    """Hash the rows of Arrow columns in DuckDB, as neither Arrow nor NumPy can."""
     import pyarrow as pa
 
     names = [f"c{number}" for number in range(len(columns))]
@@ -37,14 +37,14 @@ def hashes_of_rows(columns: Sequence[Any], *, halved: bool = False) -> NDArray[A
 
 @cache
 def _database(process: int) -> Any:
-    """Empty and without threads, and kept since opening one costs as much as a million hashes."""
+    """Return an empty DuckDB database. It is kept, as opening one costs a million hashes."""
     import duckdb
 
     return duckdb.connect(config={"threads": 1})
 
 
 def hashes_of_floats(values: NDArray[Any]) -> NDArray[np.uint64]:
-    """The hash that DuckDB gives a double, so that a batch's size does not decide its family."""
+    """Hash doubles as DuckDB does, so that sketches made in SQL and on arrays can merge."""
     bits: NDArray[np.uint64] = (values + 0.0).view(np.uint64)
     for _ in range(2):
         bits ^= bits >> 32
@@ -54,14 +54,14 @@ def hashes_of_floats(values: NDArray[Any]) -> NDArray[np.uint64]:
 
 
 def lowest(chunks: Iterable[NDArray[np.uint64]], distinct: int, size: int) -> list[int]:
-    """So many of the lowest hashes of `distinct` values, cut to the bits that are stored."""
+    """Return the `size` lowest hashes of `distinct` values, cut to the bits that are stored."""
     ceiling = np.uint64(min(2**64 - 1, (2 * size << 64) // max(1, distinct)))
     low = [hashes[hashes <= ceiling] >> (64 - HASH_BITS) for hashes in chunks]
     return sorted(set(np.concatenate(low).tolist()))[:size] if low else []
 
 
 def may_repeat(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """True for each 64-bit integer, or halved hash, that occurs again, and for a few others.
+    """Flag each 64-bit integer, or halved hash, that occurs again, and a few that do not.
 
     Half-width digests sort in under half the time, and equal values have equal digests.
     """

@@ -17,7 +17,7 @@ from dqcli.model.states import Comoments, Moments
 
 
 class KeyArray(Array):
-    """Its values are tuples. One is NULL only where all its parts are."""
+    """An array of composite keys, as tuples. A key is NULL only if all its parts are."""
 
     def __init__(self, parts: Sequence[Any]) -> None:
         self._parts = pa.table(

@@ -1,4 +1,4 @@
-"""How Arrow lays a column out. Nothing here needs `pyarrow.compute`, which is slow to import."""
+"""Reads Arrow columns' buffers directly, without `pyarrow.compute`, which is slow to import."""
 
 from typing import Any
 
@@ -12,19 +12,19 @@ def chunks_of(cells: Any) -> list[Any]:
 
 
 def without_views(values: Any) -> Any:
-    """Few of Arrow's functions take text in the layout that Polars has."""
+    """Convert string views, which Polars uses and few of Arrow's functions take, to strings."""
     return values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values
 
 
 def present_numbers(cells: Any) -> NDArray[Any]:
-    """Of floats or 64-bit integers, those that are not NULL. Arrow's own memory is read-only."""
+    """Return the floats or 64-bit integers that are not NULL. The result may be read-only."""
     dtype = np.dtype(f"{'f' if pa.types.is_floating(cells.type) else 'i'}{cells.type.byte_width}")
     parts = [_present(part, dtype) for part in chunks_of(cells) if len(part) > part.null_count]
     return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])
 
 
 def _present(cells: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Arrow's `to_numpy` would import pandas."""
+    """Read one chunk from its buffers, since Arrow's `to_numpy` would import pandas."""
     (validity, data), end = cells.buffers(), cells.offset + len(cells)
     values = np.frombuffer(data, dtype, end)[cells.offset :]
     values.flags.writeable = False

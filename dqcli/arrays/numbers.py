@@ -22,7 +22,7 @@ _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
 
 class NumberArray(Array):
-    """`values` are the finite ones, decimals as integers times `10 ** scale`.
+    """Finite numbers in NumPy. Decimals are held as integers, multiplied by `10 ** scale`.
 
     It may sort them, unless they are read-only. A 4-byte float stands for its shortest decimal,
     which has the same order and so is worked out only for results and for arithmetic.
@@ -44,13 +44,15 @@ class NumberArray(Array):
         return not (self._is_float and len(self)) or all(map(math.isfinite, self._ends()))
 
     def count(self, comparison: Comparison, limit: Number) -> int:
-        is_beyond, limit = COMPARISONS[comparison], self._held(comparison, limit)
+        is_beyond, limit = COMPARISONS[comparison], self._held_limit(comparison, limit)
         if self._known_ends and not any(is_beyond(end, limit) for end in self._known_ends):
             return 0
         return int(np.count_nonzero(is_beyond(self._values, limit)))
 
     def beyond(self, comparison: Comparison, limit: Number) -> Array:
-        return self._where(COMPARISONS[comparison](self._values, self._held(comparison, limit)))
+        return self._where(
+            COMPARISONS[comparison](self._values, self._held_limit(comparison, limit))
+        )
 
     def first(self, size: int) -> list[Number]:
         return [self._python(value) for value in self._values[:size]]
@@ -90,7 +92,6 @@ class NumberArray(Array):
         return Moments.varying(len(self), self._python(low), offset / unit, squares / unit**2)
 
     def ranked(self, rank: int) -> Number | None:
-        """The value with so many others below it."""
         self.repeats()
         return self._python(self._values[rank]) if 0 <= rank < len(self) else None
 
@@ -126,7 +127,7 @@ class NumberArray(Array):
         return np.concatenate([repeated, np.ones(len(self) - int(repeated.sum()), np.int64)])
 
     def comoments(self) -> Comoments:
-        """With itself."""
+        """Return the co-moments of the values with themselves."""
         own = self.moments()
         return Comoments(own, own, own.squared_deviations)
 
@@ -143,7 +144,7 @@ class NumberArray(Array):
         return self._type.kind, probe, lowest(map(hashes_of_floats, chunks), distinct, size)
 
     def repeated(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The values that occur more than once, rising, and their counts."""
+        """Return the values that occur more than once, rising, and their counts."""
         edges = np.flatnonzero(np.diff(self.repeats(), prepend=False, append=False))
         starts, ends = edges[::2], edges[1::2]
         return self._values[starts], ends - starts + 1
@@ -170,8 +171,8 @@ class NumberArray(Array):
             self._known_ends = low, np.maximum.reduce(self._values) if low == low else low
         return self._known_ends
 
-    def _held(self, comparison: Comparison, limit: Number) -> Number:
-        """The limit that parts the values as they are held."""
+    def _held_limit(self, comparison: Comparison, limit: Number) -> Number:
+        """Convert a limit to the form in which the values are held."""
         if self._is_float:
             # The nearest held value may stand for a decimal on either side of the limit.
             nearest, wanted = as_float(limit, self._type), float(Decimal(limit))
@@ -194,12 +195,12 @@ class NumberArray(Array):
 
 
 def shortest_doubles(singles: Any) -> Any:
-    """Arrow's 4-byte floats as the doubles of their shortest decimals."""
+    """Convert Arrow's 4-byte floats to the doubles of their shortest decimals."""
     return singles.cast("large_string").cast("double")
 
 
 def _sorted(values: NDArray[Any]) -> NDArray[Any]:
-    """The values in order, by the quickest way that suits them. The input may be changed."""
+    """Sort the values, by the quickest method that suits them. The input may be changed."""
     if not np.any(values[1:] < values[:-1]):
         return values
     if values.dtype.kind == "i":

@@ -23,7 +23,7 @@ _SAMPLE_ROWS = 10_000
 
 
 class ValueArray(Array):
-    """`stored` are the cells that the values were read from, where those are something else."""
+    """Values in Arrow. `stored` has the cells that they were converted from, if any."""
 
     def __init__(self, values: Any, stored: Any = None) -> None:
         super().__init__(len(values), values.null_count)
@@ -88,7 +88,7 @@ class ValueArray(Array):
         return to_python(self._cells.drop_null()[:size])
 
     def _failing(self, test: Callable[[Any], Any]) -> Array:
-        """The part that fails a costly test, made once for each value where they are few."""
+        """Return the values that fail a costly test. If few differ, each is tested once."""
         if self.rows < _SAMPLE_ROWS or not self._has_few_values:
             return self._where(pc.invert(test(self._values)))
         distinct = self._frequencies["values"].combine_chunks()
@@ -136,7 +136,7 @@ def _for_re2(pattern: str) -> str:
 
 
 def _filtered_views(texts: Any, mask: Any) -> Any:
-    """Arrow cannot filter views, but it can filter the 16 bytes that each of them is."""
+    """Filter string views as 16-byte binaries, since Arrow cannot filter them directly."""
     kept, start = [], 0
     for part in chunks_of(texts):
         validity, views, *data = part.buffers()
@@ -149,7 +149,7 @@ def _filtered_views(texts: Any, mask: Any) -> Any:
 
 
 def to_python(values: Any) -> list[Any]:
-    """Arrow's values in the Python types that every engine gives."""
+    """Convert Arrow's values to the Python types that every engine gives."""
     if pa.types.is_timestamp(values.type):
         values = values.cast(pa.timestamp("us"), safe=False)
     return [_plain(value) for value in values.to_pylist()]

@@ -34,7 +34,7 @@ _ONE = verbatim(1)
 
 
 class CombinedStatement:
-    """A row of its answer is a part's number, then the columns of each part's `Statement`."""
+    """A combined scan's query. A row is a part's number, then each part's `Statement` columns."""
 
     def __init__(self, scan: Scan) -> None:
         self._relation = scan.relation
@@ -60,10 +60,10 @@ class CombinedStatement:
                 part.scan.deliver(part.segments([r[columns] for r in found if r[0] == number]))
 
     def query(self) -> Query:
-        folded, aggregates = self._folded()
+        grouped, aggregates = self._grouped()
         windows = [part.rows.windows() for part in self._parts]
         layers = [[w for own in layer for w in own] for layer in zip(*windows, strict=True)]
-        rows = with_windows(folded.subquery("dq_folded"), layers)
+        rows = with_windows(grouped.subquery("dq_folded"), layers)
         if any(part.listing.size for part in self._parts):
             rows, listed = self._with_listed_copies(rows)
         else:
@@ -81,8 +81,8 @@ class CombinedStatement:
     def _most_rows(self) -> int:
         return min(MOST_LISTED, _MOST_CELLS // sum(part.width for part in self._parts))
 
-    def _folded(self) -> tuple[sa.Select[Any], list[list[Expr]]]:
-        """All frequency tables and plain aggregates, and each part's aggregates over those rows."""
+    def _grouped(self) -> tuple[sa.Select[Any], list[list[Expr]]]:
+        """Select all frequency tables and plain aggregates, and list each part's final columns."""
         fields = [part.rows.fields() for part in self._parts]
         read = sa.select(*[field for own in fields for field in own] or [_ONE.label("dq_one")])
         masked = [
@@ -110,9 +110,9 @@ class CombinedStatement:
             self._key_text_unless(windowed).label("dq_unwindowed"),
             self._key_text_unless(self._listable(sa.func.count())).label("dq_unranked"),
         ]
-        folded = sa.select(*groups, sa.func.count().label("dq_n"), *plain, *spreads)
+        grouped = sa.select(*groups, sa.func.count().label("dq_n"), *plain, *spreads)
         parted = sa.select(_PART, *masked).select_from(copies).subquery("dq_parts")
-        return folded.select_from(parted).group_by(*groups), aggregates
+        return grouped.select_from(parted).group_by(*groups), aggregates
 
     def _key_text_unless(self, conditions: Sequence[Expr]) -> Expr:
         """A text that mostly differs from key to key, or NULL where one of the conditions holds."""
@@ -163,6 +163,6 @@ def _is_part(number: int) -> Expr:
 
 
 def _copied(rows: sa.FromClause, number: Expr, times: int) -> sa.FromClause:
-    """Each row so many times, with the copy's number, from 0, in a column."""
+    """Repeat each row, with the copy's number, from 0, in a column."""
     numbers = sa.union_all(*(sa.select(verbatim(n).label(number.name)) for n in range(times)))
     return rows.join(numbers.subquery(f"{number.name}_numbers"), _ONE == _ONE)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from dqcli.aggregates.base import Aggregate
@@ -25,7 +26,7 @@ UNKNOWN_COLUMN = re.compile(
 
 
 class Job:
-    """A check on its way to a result: either `error` or `segments` is filled in."""
+    """One check's measurement. Once it is done, either `error` or `segments` is filled in."""
 
     session: Session
     # Its table's own session, also after the rows were copied to meet another source's.
@@ -55,6 +56,12 @@ class Job:
         assert self.loaded.relation is not None
         return self.loaded.relation
 
+    def on(self, rows: Relation) -> "Job":
+        """Return a copy of the job that reads other rows."""
+        other = copy(self)
+        other.loaded = LoadedRows(rows)
+        return other
+
     def read_by_sql(self) -> list[str]:
         return [name for sql in self.check.user_sql for name in mentioned_columns(sql, self.names)]
 
@@ -72,7 +79,7 @@ class Job:
 
 @contextmanager
 def fail_on_error(*jobs: Job) -> Iterator[None]:
-    """Make an error these jobs' own, and carry on."""
+    """Fail these jobs if the block raises an error, and carry on."""
     try:
         with as_measure_error():
             yield

@@ -1,4 +1,4 @@
-"""The rows behind a finding: a few of their values, or all of them."""
+"""Fetches the rows behind a finding: a few of their values as examples, or all of them."""
 
 import re
 from collections import defaultdict
@@ -36,7 +36,7 @@ _OUTSIDE: dict[str, Comparison] = {"at_least": "<", "above": "<=", "at_most": ">
 
 
 def tallies_for_bound(job: Job, metric: str, bound: Bound, value: Any) -> list[Tally]:
-    """What counts the rows that broke this bound; nothing for a metric such as a mean."""
+    """Return the tallies of the rows that broke a bound; none for a metric such as a mean."""
     aggregate = job.aggregates[job.check.metrics[metric].needs[0]]
     if value is None:
         return []
@@ -46,7 +46,7 @@ def tallies_for_bound(job: Job, metric: str, bound: Bound, value: Any) -> list[T
 
 
 def strict_tallies(check: Check, relation: Relation) -> list[Tally]:
-    """The tallies in which any one row, taken by itself, fails the test."""
+    """Return the tallies in which any one row, taken by itself, fails the test."""
     aggregates = {} if check.parent else check.aggregates(relation)
     found: list[Tally] = []
     for metric, bounds in check.expect.items():
@@ -73,10 +73,10 @@ def _beyond(aggregate: Aggregate | None, metric: str, bound: Bound) -> list[Tall
 
 
 def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, list[Any]]:
-    """A few offending values for each segment: a mapping by column where it takes several."""
+    """Fetch a few offending values for each segment. One of several columns is a mapping."""
     if job.frame is not None:
         return {(): sorted(set(_frame_examples(job.frame, tally, masked)))[:EXAMPLES]}
-    fields = [field for field in tally.telling(job.relation) if field.column not in masked]
+    fields = [field for field in tally.example_fields(job.relation) if field.column not in masked]
     if not fields:
         return {}
     rows = ScanQuery(_rows_of(job, tally), job.by, grouped=tally.needs_groups, has_many_values=True)
@@ -110,7 +110,7 @@ def _frame_examples(frame: "Frame", tally: Tally, masked: Collection[str]) -> li
 def offending_rows(
     job: Job, tallies: dict[Tally, set[Segment]], masked: Collection[str]
 ) -> Iterator[Sequence[str | None]]:
-    """As text, every row that offends a tally in one of its segments."""
+    """Yield, as text, every row that offends a tally in one of its segments."""
     by_relation: dict[Relation, dict[Tally, set[Segment]]] = defaultdict(dict)
     for tally, segments in tallies.items():
         by_relation[_rows_of(job, tally)][tally] = segments
@@ -119,7 +119,7 @@ def offending_rows(
 
 
 def _rows_of(job: Job, tally: Tally) -> Relation:
-    """A key's offenders include rows that the load left out."""
+    """Return the rows to search. A key's offenders include rows that the load left out."""
     return (tally.needs_groups and job.loaded.sharing_keys) or job.relation
 
 
@@ -147,7 +147,7 @@ def _offending_rows(
 
 
 def unmarked_rows(job: Job, masked: Collection[str]) -> Iterator[Sequence[str | None]]:
-    """As text, the rows that a `latest` load can never reach."""
+    """Yield, as text, the rows that a `latest` load can never reach."""
     if (rows := job.loaded.unmarked_rows) is not None:
         cells = [quoted(MASK) if name in masked else _as_text(rows, name) for name in rows.columns]
         labelled = (cell.label(f"dq_out_{at}") for at, cell in enumerate(cells))
@@ -164,7 +164,7 @@ def _as_text(relation: Relation, name: str) -> Expr:
 
 
 def _natural_order(values: Segment) -> Any:
-    """Numbers that a file holds as text are still shown from low to high."""
+    """Sort numbers by value, also where a file holds them as text."""
     is_numeric = [
         isinstance(value, str) and re.fullmatch(notation.NUMBER, value) for value in values
     ]

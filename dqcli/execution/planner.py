@@ -20,7 +20,7 @@ _MOST_PARTS = 16
 
 
 class Scan(Struct, frozen=True):
-    """One pass over a relation. With `keys`, its rows are folded by those fields first.
+    """One pass over a relation. With `keys`, its rows are grouped by those fields first.
 
     A job is served by one scan alone, so that its metrics agree even on a table that is changing.
     A combined scan does the work of its `parts` in one read.
@@ -51,16 +51,16 @@ class Scan(Struct, frozen=True):
         return _is_standalone(self.jobs[0])
 
     def only(self, jobs: Sequence[Job]) -> "Scan":
-        """The same scan for some of its jobs."""
+        """Return the same scan for some of its jobs."""
         parts = (part.only([job for job in part.jobs if job in jobs]) for part in self.parts)
         return Scan(jobs, self.keys, [part for part in parts if part.jobs])
 
     def halves(self) -> list["Scan"]:
-        """Smaller or simpler scans to try if this one fails; none for one plain test."""
+        """Return smaller or simpler scans to try if this one fails; none for one plain test."""
         if middle := len(self.parts) // 2:
             return _combined(self.parts[:middle]) + _combined(self.parts[middle:])
         if self.parts:
-            return _pooled(self.jobs, folds_for_totals=False)
+            return _pooled(self.jobs, groups_for_totals=False)
         if not (middle := len(self.jobs) // 2):
             return []
         return [Scan(self.jobs[:middle], self.keys), Scan(self.jobs[middle:], self.keys)]
@@ -85,19 +85,19 @@ def plan(jobs: Iterable[Job]) -> list[Scan]:
     billed: dict[Relation, list[Scan]] = defaultdict(list)
     for (relation, _), pool in on_same_rows.items():
         if relation.dialect.bills_by_scan:
-            billed[relation] += _pooled(pool, folds_for_totals=True)
+            billed[relation] += _pooled(pool, groups_for_totals=True)
         else:
-            pooled += _pooled(pool, folds_for_totals=False)
+            pooled += _pooled(pool, groups_for_totals=False)
     return pooled + [scan for parts in billed.values() for scan in _combined(parts)] + scans
 
 
 def only_counts(aggregates: Iterable[Aggregate], keys: tuple[Field, ...]) -> bool:
-    """Whether they ask for no more than the rows, and the keys that are NULL or repeat."""
+    """Tell whether they ask for no more than the rows, and the keys that are NULL or repeat."""
     return {*aggregates} <= {RowCount(), Nulls(keys), Duplicates(keys)}
 
 
 def _combined(parts: Sequence[Scan]) -> list[Scan]:
-    """Scans of one relation, packed into as few as the limits on a statement's size allow."""
+    """Pack scans of one relation into as few as the limits on a statement's size allow."""
     packs: list[list[Scan]] = []
     most = parts[0].relation.dialect.tests_per_scan
     for part in parts:
@@ -115,34 +115,38 @@ def _combined(parts: Sequence[Scan]) -> list[Scan]:
     ]
 
 
-def _pooled(jobs: Sequence[Job], *, folds_for_totals: bool) -> list[Scan]:
-    """Tests that need a frequency table get one; others ride on it if they read just its fields."""
+def _pooled(jobs: Sequence[Job], *, groups_for_totals: bool) -> list[Scan]:
+    """Make a scan for each frequency table, shared by tests of just its fields, and a plain one."""
     own = {job: _fields(job) for job in jobs}
-    folding = [
+    grouping = [
         job
         for job in jobs
         if any(
-            each.needs_groups or (folds_for_totals and each.needs_totals)
+            each.needs_groups or (groups_for_totals and each.needs_totals)
             for each in job.aggregates.values()
         )
     ]
-    # Uniqueness alone has shortcuts, which a rider that needs the values would cost it.
-    whole = {own[job] for job in folding if not only_counts(job.aggregates.values(), own[job])}
-    folded = {own[job] for job in folding}
+    # Keep uniqueness-only jobs in their own scan, so that they can use the hashing strategies.
+    with_values = {
+        own[job] for job in grouping if not only_counts(job.aggregates.values(), own[job])
+    }
+    grouped = {own[job] for job in grouping}
     by_keys: dict[tuple[Field, ...], list[Job]] = defaultdict(list)
     for job, keys in own.items():
-        rides = keys in whole or (keys in folded and only_counts(job.aggregates.values(), keys))
-        by_keys[keys if rides else ()].append(job)
+        shares = keys in with_values or (
+            keys in grouped and only_counts(job.aggregates.values(), keys)
+        )
+        by_keys[keys if shares else ()].append(job)
     most = jobs[0].relation.dialect.tests_per_scan
     return [
-        Scan(riders[start : start + most], keys)
-        for keys, riders in by_keys.items()
-        for start in range(0, len(riders), most)
+        Scan(members[start : start + most], keys)
+        for keys, members in by_keys.items()
+        for start in range(0, len(members), most)
     ]
 
 
 def _fields(job: Job) -> tuple[Field, ...]:
-    """All that the job reads, or nothing where it needs whole rows."""
+    """Return the fields that the job reads, or none if it needs whole rows."""
     reads = sorted((each.reads() for each in job.aggregates.values()), key=lambda r: -len(r or ()))
     return (
         () if None in reads else tuple(dict.fromkeys(f for fields in reads for f in fields or ()))

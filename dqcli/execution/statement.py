@@ -20,7 +20,7 @@ Segments = dict[tuple[Any, ...], States]
 
 
 class Statement:
-    """Its rows are (segment..., frequency, key..., aggregates...).
+    """A scan's query, whose rows are (segment..., frequency, key..., aggregates...).
 
     A segment has one row with its aggregates and no frequency, and a row for each listed key.
     """
@@ -49,7 +49,7 @@ class Statement:
         return self.rows.bottom()
 
     def query(self, counted: NamedFromClause | None = None) -> Query:
-        """`counted` is a table that already holds the `frequencies`."""
+        """Build the query. `counted` is a table that already holds the `frequencies`."""
         if not self.listing.size:
             return self._summary(self.rows.top(counted))
         if counted is None:
@@ -132,7 +132,7 @@ def numbered(columns: Sequence[Expr]) -> list[Expr]:
 
 
 def sort_key(values: Sequence[Any]) -> list[tuple[bool, bool, Any]]:
-    """Orders keys with NULLs last, and the stray text of a SQLite column after its numbers."""
+    """Order keys with NULLs last, and the stray text of a SQLite column after its numbers."""
     return [(value is None, isinstance(value, str), value) for value in values]
 
 

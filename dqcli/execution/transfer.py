@@ -22,7 +22,7 @@ def copy_to_local(
     local: LocalSession,
     distinct: bool = False,
 ) -> Relation:
-    """The columns travel as text, which loses no digit, and remember what kind they were."""
+    """Copy columns as text, which loses no digit. Each keeps a note of its original kind."""
     originals = {relation.column(name).name: relation.column(name) for name in wanted}
     columns = [
         Column(name, ColumnType(Kind.TEXT, declared=column.stored_kind()), f"c{number}")

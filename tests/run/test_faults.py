@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 import dqcli
 from dqcli.aggregates.tallies import Violations
-from dqcli.commands.run import suite
+from dqcli.execution import measure
 from dqcli.model.errors import MeasureError
 from dqcli.sql.connect import parse_url
 from tests.waiting import wait_until
@@ -215,14 +215,14 @@ def test_a_parquet_file_that_is_replaced_during_the_run_passes_no_test(folder, m
         pq.write_table(pa.table({"id": ids}), name)
 
     def replaced_afterwards(*arguments):
-        measure(*arguments)
+        execute(*arguments)
         write("new.parquet", [1, 1])
         Path("new.parquet").replace("t.parquet")
 
     write("t.parquet", [1, 2])
     write("other.parquet", [1, 2])
-    measure = suite.measure
-    monkeypatch.setattr(suite, "measure", replaced_afterwards)
+    execute = measure.execute
+    monkeypatch.setattr(measure, "execute", replaced_afterwards)
     tasks = {name: f"table: {name}.parquet, column: id, method: unique" for name in ("t", "other")}
     changed, other = dqcli.run(folder.tasks(**tasks)).results
     assert "changed while it was read" in changed.error

@@ -28,7 +28,7 @@ from dqcli.store.time_limit import set_store_timeout, store_time_limit
 
 @store_time_limit()
 def run(paths: Sequence[Path], options: RunOptions) -> Report:
-    """Raises SpecError for a mistake. Any other trouble is in the report."""
+    """Run the task files. A mistake in them raises SpecError; other errors are in the report."""
     started = time.monotonic()
     variables = _variables(options)
     suites = _suites(paths, options, variables)
@@ -54,7 +54,7 @@ def run(paths: Sequence[Path], options: RunOptions) -> Report:
 
 
 def stores_of(paths: Sequence[Path], options: RunOptions) -> Iterator[str]:
-    """Where a run of these files records. Nothing is read until the first is asked for."""
+    """Yield the stores of these files. Nothing is read until the first is asked for."""
     variables = _variables(options)
     yield from {find_store(options.store, Project(path, variables), variables) for path in paths}
 
@@ -72,7 +72,7 @@ def start_run(report: Report, suites: Sequence[Suite], options: RunOptions) -> R
 
 
 def access_of(suite: Suite) -> Access:
-    """Who may read the suite's inputs. The store is one where a test is judged by its history."""
+    """Return who may read the suite's inputs, which include the store if a test uses history."""
     tables = (table for check in suite.checks for table in (check.table, check.parent))
     reads_store = any(check.watches for check in suite.checks)
     stores = [suite.store] if suite.store and reads_store else []
@@ -95,7 +95,7 @@ def _suites(paths: Sequence[Path], options: RunOptions, variables: Variables) ->
 
 
 def unused_frames(options: RunOptions, files: Sequence[Project]) -> list[str]:
-    """A misspelt name would leave its frame untested, and a database's table tested instead."""
+    """Return a note for each frame that nothing reads, as its name may be misspelt."""
     named = sorted({name for file in files for name in file.tables_named})
     unused = [
         f"Nothing reads the table '{name}'.{suggestion(name, named)}"

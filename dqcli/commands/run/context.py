@@ -8,7 +8,7 @@ from dqcli.store.recording import Recording
 
 
 class RunContext:
-    """A mask in one file holds in all. Files with one store share one recording."""
+    """The report, masking policy and recordings, one for each store, that task files share."""
 
     def __init__(self, report: Report, policy: Policy, options: RunOptions) -> None:
         self.report = report

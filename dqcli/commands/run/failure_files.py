@@ -20,7 +20,7 @@ _LONGEST_NAME = 200
 
 
 def file_name(test_id: str, tag: str) -> str:
-    """`ID.TAG.csv`, with whatever a path or terminal would act on escaped as in a URL."""
+    """Return `ID.TAG.csv`, with characters that are unsafe in a path or terminal URL-escaped."""
     unsafe = r'^[.-]|[/\\:*?"<>|%]'
     name = re.sub(unsafe, lambda found: f"%{ord(found[0]):02X}", f"{test_id}.{tag}")
     name = "".join(c if c.isprintable() else quote(c, errors="surrogatepass") for c in name)
@@ -32,35 +32,35 @@ def file_name(test_id: str, tag: str) -> str:
 
 
 class FailureFiles:
-    """A folder of such files. Each that is written, or cannot be, is told to the report."""
+    """Writes the files in one folder, and adds each path or problem to the report."""
 
     def __init__(self, folder: Path, report: Report) -> None:
         self._folder = folder
         self._report = report
         self._taken: set[str] = set()
 
-    def write(self, verdicts: ResultBuilder) -> None:
-        """A test with no offending rows loses an earlier run's file, which would mislead."""
-        check = verdicts.job.check
+    def write(self, builder: ResultBuilder) -> None:
+        """Write a test's offending rows. If it has none, delete the file of an earlier run."""
+        check = builder.job.check
         path = self._folder / self._free_name(check.id, check.tag)
         try:
-            if parts := _parts(verdicts):
-                header = verdicts.policy.shown_names(check.table, [*verdicts.job.relation.columns])
+            if parts := _parts(builder):
+                header = builder.policy.shown_names(check.table, [*builder.job.relation.columns])
                 with atomic_write(path, self._report.access) as file:
                     write_delimited(file, _rows(header, parts), escape_formulas=True)
                 self._report.files.append(str(path))
             else:
                 path.unlink(missing_ok=True)
         except (MeasureError, OSError) as error:
-            why = verdicts.explained(error) if isinstance(error, MeasureError) else error.strerror
+            why = builder.explained(error) if isinstance(error, MeasureError) else error.strerror
             if isinstance(error, MeasureError):
-                self._report.redactions[str(why)] = verdicts.redacted(error)
+                self._report.redactions[str(why)] = builder.redacted(error)
             self._report.problems.append(
                 f"Cannot write the offending rows of {check.id} to {self._folder}: {why}"
             )
 
     def _free_name(self, test_id: str, tag: str) -> str:
-        """Two suites may share an id, and some file systems take `a` and `A` for one name."""
+        """Pick an unused name. Suites may share an id, and file systems may ignore case."""
         tags = chain([tag], (f"{tag}.{number}" for number in count(2)))
         names = (file_name(test_id, each) for each in tags)
         name = next(name for name in names if name.casefold() not in self._taken)
@@ -68,12 +68,12 @@ class FailureFiles:
         return name
 
 
-def _parts(verdicts: ResultBuilder) -> list[Iterator[Row]]:
-    job = verdicts.job
-    parts = [offending_rows(job, verdicts.offended, verdicts.masked)] if verdicts.offended else []
+def _parts(builder: ResultBuilder) -> list[Iterator[Row]]:
+    job = builder.job
+    parts = [offending_rows(job, builder.offended, builder.masked)] if builder.offended else []
     if job.error is None and job.loaded.unmarked:
-        parts.append(unmarked_rows(job, verdicts.masked))
-    return parts if job.error else parts + verdicts.unjudged.offending_rows()
+        parts.append(unmarked_rows(job, builder.masked))
+    return parts if job.error else parts + builder.unjudged.offending_rows()
 
 
 def _rows(header: Iterable[str], parts: list[Iterator[Row]]) -> Iterator[Row]:

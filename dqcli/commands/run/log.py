@@ -18,7 +18,7 @@ OLD_LOGS = 3
 
 
 def append_to_log(report: Report, now: datetime, folders: Iterable[Path]) -> None:
-    """In the first folder that can be written, as cron may start a job anywhere."""
+    """Log the run in the first writable folder, since cron may start a job anywhere."""
     entry = {
         "run_id": report.run_id,
         "measured_at": now,

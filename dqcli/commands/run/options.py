@@ -18,12 +18,12 @@ Progress = Callable[[int, int], None]
 
 
 def new_run_id() -> str:
-    """Ids sort by the clock, which orders runs that were given the same `now`."""
+    """Make an id that sorts by the clock, to order runs that were given the same `now`."""
     return f"{current_time():%Y%m%dT%H%M%S%f}-{token_hex(4)}"
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
-    """Without `records`, nothing is read from a store, written to one or logged."""
+    """A run's options. Without `records`, no store is read or written, and nothing is logged."""
 
     tag: str | None = None
     batch: str | None = None

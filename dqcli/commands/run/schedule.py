@@ -1,4 +1,4 @@
-"""Which tests are due and where their loads start, and how a result moves both."""
+"""Decides which tests are due and where their loads start, and records their progress."""
 
 from collections.abc import Mapping, Sequence
 
@@ -44,7 +44,7 @@ class Schedule:
         self._is_postdated = options.now > current_time()
 
     def not_due(self, jobs: Sequence[Job]) -> set[Job]:
-        """The jobs that have passed on this batch, as they now are, within their period."""
+        """Return the jobs that have already passed on this batch, unchanged, in this period."""
         if not self._options.due or self._store is None:
             return set()
         keys = {job: self._last_run_key(job.check) for job in without_errors(jobs)}
@@ -117,19 +117,19 @@ class Schedule:
         return key_of("last run", *series_of_check(check), self._options.batch)
 
     def _digest(self, check: Check) -> str:
-        """Of the test with its variables filled in, and of where its tables are."""
+        """Hash the test, with its variables filled in, and its tables' locations."""
         places = [self._address(table) for table in (check.table, check.parent) if table]
         return key_of(replace(check, position=None, now=None), check.method.name, places)
 
     def _address(self, table: Table) -> str | None:
-        """Its source's URL, without the password."""
+        """Return its source's URL, without the password."""
         try:
             return table.source and parse_url(self._urls[table.source]).render_as_string()
         except MeasureError:
             return None  # The test reports that.
 
     def _mark_keys(self, check: Check) -> tuple[str, str]:
-        """The keys of the check's watermark, and of where this batch started.
+        """Return the store's keys for the check's watermark, and for this batch's start.
 
         A source is known by where it is, so that a new password keeps its watermarks.
         """

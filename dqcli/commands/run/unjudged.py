@@ -17,17 +17,17 @@ Key = tuple[Any, ...]
 
 
 class UnjudgedCounts:
-    """`counts` are by segment, and may have segments in which no row was measured."""
+    """A job's unjudged rows. `counts` may have segments in which no row was measured."""
 
     def __init__(self, job: Job, masked: Collection[str]) -> None:
-        self._check, self._masked, self._parts = job.check, masked, job.loaded.unjudged
+        self._job, self._masked, self._parts = job, masked, job.loaded.unjudged
         self.counts = sum((Counter(part.counts) for part in self._parts), Counter[Key]())
         self._examples: list[dict[Key, list[Any]]] | None = None
         self._offended: set[Key] = set()
 
     def add(self, key: Key, values: dict[str, Any]) -> Check:
         """Add a segment's count to its metrics, and give the check that then judges them."""
-        check = self._check
+        check = self._job.check
         if self._parts or check.method.user_sql() or "invalid" in check.expect:
             values["invalid"] = values.get("invalid", 0) + self.counts[key]
         if not self.counts[key]:
@@ -37,7 +37,7 @@ class UnjudgedCounts:
         return replace(check, expect={name: expect[name] for name in expect if name in values})
 
     def offending_values(self, key: Key) -> list[Any]:
-        """Examples for a segment whose `invalid` broke its bound. Its rows are then written."""
+        """Return examples for a segment whose `invalid` failed, and mark it for `--failures`."""
         if not self.counts[key]:
             return []
         self._offended.add(key)
@@ -45,13 +45,13 @@ class UnjudgedCounts:
             self._examples = []
             # The verdict stands without them.
             with suppress(MeasureError):
-                for job, tally, _ in self._parts:
-                    self._examples.append(examples(job, tally, self._masked))
+                for rows, tally, _ in self._parts:
+                    self._examples.append(examples(self._job.on(rows), tally, self._masked))
         return [example for found in self._examples for example in found.get(key, [])]
 
     def offending_rows(self) -> list[Iterator[Sequence[str | None]]]:
         return [
-            offending_rows(job, {tally: self._offended}, self._masked)
-            for job, tally, counts in self._parts
+            offending_rows(self._job.on(rows), {tally: self._offended}, self._masked)
+            for rows, tally, counts in self._parts
             if not self._offended.isdisjoint(counts)
         ]

@@ -1,14 +1,20 @@
 """The rows that a load chose."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
+from dqcli.aggregates.tallies import Unjudged
 from dqcli.model.loads import Coverage, Mark
 from dqcli.sql.elements import Expr
 from dqcli.sql.relation import Relation
 
-if TYPE_CHECKING:
-    from dqcli.execution.unjudged_rows import UnjudgedRows
+
+class UnjudgedRows(NamedTuple):
+    """By segment, how many of `rows` a condition or a query could not judge."""
+
+    rows: Relation
+    tally: Unjudged
+    counts: dict[tuple[Any, ...], int]
 
 
 class LoadedRows(NamedTuple):
@@ -28,4 +34,4 @@ class LoadedRows(NamedTuple):
     # Set if a key is repeated or in conflict: the loaded rows and all others of their keys.
     sharing_keys: Relation | None = None
     # The rows that a stray word kept the condition from placing, or a query from reading.
-    unjudged: Sequence["UnjudgedRows"] = ()
+    unjudged: Sequence[UnjudgedRows] = ()

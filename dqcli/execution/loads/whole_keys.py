@@ -5,15 +5,14 @@ that were not loaded. The difference is what the loaded rows add.
 """
 
 from collections.abc import Sequence
-from copy import copy
 from typing import Any
 
 import sqlalchemy as sa
 
 from dqcli.aggregates.tallies import DuplicateCount, Tally
+from dqcli.execution.executor import execute
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
 from dqcli.execution.planner import plan
-from dqcli.execution.strategies.sql import run_in_sql
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, Qualified, flag, name, verbatim
@@ -59,13 +58,11 @@ def _keyed(states: dict[str, Any]) -> int:
 
 
 def _measured(job: Job, rows: Relation) -> dict[tuple[Any, ...], dict[str, Any]]:
-    again = copy(job)
-    again.loaded = job.loaded._replace(relation=rows)
+    again = job.on(rows)
     again.aggregates = {
         role: each for role, each in job.aggregates.items() if role != "information"
     }
-    for scan in plan([again]):
-        run_in_sql(scan)
+    execute(plan([again]), may_estimate=False)
     if again.error:
         raise again.error
     return again.segments

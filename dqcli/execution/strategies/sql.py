@@ -53,9 +53,3 @@ class PlainSql(Strategy):
 
     def _statement(self, scan: Scan) -> Statement:
         return Statement(scan, has_many_values=self.estimates.server_preview(scan).has_many_values)
-
-
-def run_in_sql(scan: Scan) -> None:
-    from dqcli.execution.executor import execute
-
-    execute([scan], may_estimate=False)

@@ -87,7 +87,7 @@ def _second_pass(scan: Scan, states: States) -> States:
     count, total = astuple(states[Sum(field)])
     if not count:
         raise Declined
-    rows.know(field, count, states[MinMax(field)].low, float(total))
+    rows.use_totals(field, count, states[MinMax(field)].low, float(total))
     left = [each for each in scan.aggregates if each not in states]
     by_rank = [each for each in left if isinstance(each, _OF_RANKS + _OF_LOWEST)]
     ranked = _Ranked(count)

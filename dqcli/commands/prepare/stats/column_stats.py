@@ -111,7 +111,7 @@ def _each(rows: Cte, kind: type[MinMax | Sum | Variance]) -> list[Any]:
             # Deviations from any one value keep their digits, and need no first pass.
             cell = rows.cell(field.column)
             ((first,),) = rows.fetch(rows.select(cell).where(cell.is_not(None)).limit(1)) or [[0]]
-            scanned.know(field, 1, float(first), float(first))
+            scanned.use_totals(field, 1, float(first), float(first))
         states += _measure(scanned, list(map(kind, fields)))
     return states
 
