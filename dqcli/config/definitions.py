@@ -115,7 +115,7 @@ def has_metric(metric: str, node: Node, method: Method) -> bool:
         return False
     if metric in method.metrics:
         raise node.mistake(f"'{metric}' counts {method.metrics[metric].description}. Add that key.")
-    remedy = suggestion(metric, [*method.offered(), *method.optional()])
+    remedy = suggestion(metric, [*method.offered(), *method.optional_metrics()])
     raise node.mistake(f"The method '{method.name}' has no metric '{metric}'.{remedy}")
 
 

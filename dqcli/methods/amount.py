@@ -126,7 +126,7 @@ class Amount(OnColumn, frozen=True):
         histogram = Metric("each bin with its count", needs, partial(_histogram, self.bins), "list")
         return {**self.metrics, "histogram": histogram}
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         return compliance("invalid")
 
     def metric(self, name: str) -> Metric | None:

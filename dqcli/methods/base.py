@@ -63,7 +63,7 @@ class Method(Struct, frozen=True, kw_only=True):
         """Return the metrics that are measured by default, which may depend on the keys."""
         return self.metrics
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         """Return the metrics that are measured only if `metrics` or `expect` names them."""
         return {}
 
@@ -71,7 +71,7 @@ class Method(Struct, frozen=True, kw_only=True):
         """Look up a default or optional metric by name."""
         if name == "completeness" and "nulls" in self.metrics:
             return COMPLETENESS
-        return self.offered().get(name) or self.optional().get(name)
+        return self.offered().get(name) or self.optional_metrics().get(name)
 
     def metrics_without(self, *left_out: str) -> dict[str, Metric]:
         return {name: metric for name, metric in self.metrics.items() if name not in left_out}

@@ -14,7 +14,7 @@ from dqcli.methods.metrics import (
     Metric,
     NotMeasured,
     compliance,
-    same,
+    identity,
     tally,
 )
 from dqcli.model.expectations import Bound
@@ -41,7 +41,7 @@ class Code(OnColumn, frozen=True):
         **ROWS_AND_NULLS,
         "distinct": DISTINCT,
         "frequencies": Metric("each code with its count", ("frequencies",), _pairs, "list", True),
-        "entropy": Metric("the entropy in bits", ("entropy",), same),
+        "entropy": Metric("the entropy in bits", ("entropy",), identity),
         "invalid": tally("invalid", "codes that are not among `values`"),
     }
 
@@ -63,7 +63,7 @@ class Code(OnColumn, frozen=True):
     def offered(self) -> dict[str, Metric]:
         return self.metrics_without("invalid") if self.values is None else self.metrics
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         return {} if self.values is None else compliance("invalid")
 
     def implied(self) -> dict[str, Bound]:

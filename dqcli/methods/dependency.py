@@ -1,8 +1,10 @@
+"""The method `dependency`: a functional dependency from a key to a column."""
+
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.pairs import MutualInformation
 from dqcli.aggregates.tallies import Conflicts, Nulls
 from dqcli.methods.base import NONE, Key, OnColumn, Subject, rows_and_nulls
-from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, percent, same
+from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, identity, percent
 from dqcli.model.expectations import Bound
 from dqcli.model.yaml_keys import InvalidKey
 
@@ -21,7 +23,7 @@ class Dependency(OnColumn, frozen=True):
             percent,
         ),
         "conflicts": Metric(
-            "rows that differ from their key's commonest value", ("conflicts",), same
+            "rows that differ from their key's commonest value", ("conflicts",), identity
         ),
     }
 
@@ -41,11 +43,11 @@ class Dependency(OnColumn, frozen=True):
     def grouping_key(self) -> tuple[str, ...]:
         return self.key
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         description = "the bits that the key tells of the column"
         return {
             "mutual_information": Metric(
-                description, ("information",), same, stands_for=("conflicts",)
+                description, ("information",), identity, stands_for=("conflicts",)
             )
         }
 

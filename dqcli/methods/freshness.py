@@ -46,7 +46,7 @@ class Freshness(OnColumn, frozen=True):
             "invalid": Unreadable((field,)),
         }
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         return {"oldest": lowest("ends", "the earliest date or time", "time")}
 
     def implied(self) -> dict[str, Bound]:

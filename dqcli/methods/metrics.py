@@ -45,7 +45,7 @@ def highest(
     return Metric(description, (role,), lambda extremes: extremes.high, scale, reveals)
 
 
-def same(state: Any) -> Any:
+def identity(state: Any) -> Any:
     """Return a state that is itself the metric's value."""
     return state
 
@@ -82,5 +82,7 @@ ROWS_AND_NULLS = {
     "pctnull": Metric("their share, from 0 to 100", ("nulls", "rows"), percent),
 }
 COMPLETENESS = share_without("the share of rows that are not NULL, from 0 to 1", "nulls")
-DISTINCT = Metric("the number of different values", ("distinct",), same)
-TOP_TEN = Metric("the ten commonest values, with counts", ("topten",), same, "list", reveals=True)
+DISTINCT = Metric("the number of different values", ("distinct",), identity)
+TOP_TEN = Metric(
+    "the ten commonest values, with counts", ("topten",), identity, "list", reveals=True
+)

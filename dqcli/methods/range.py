@@ -75,7 +75,7 @@ class Range(OnColumn, frozen=True):
             "invalid": Unreadable((field,)),
         }
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         return compliance("toolow", "toohigh", "invalid")
 
     def implied(self) -> dict[str, Bound]:

@@ -37,7 +37,7 @@ class Reference(OnKey, frozen=True):
             "orphans": Orphans(own, parent, its),
         }
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         return compliance("orphans")
 
     def implied(self) -> dict[str, Bound]:

@@ -29,7 +29,7 @@ class Rule(Method, frozen=True):
             "invalid": Unjudged((), self.holds),
         }
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         description = "the share of rows that pass, from 0 to 1"
         return {"compliance": share_without(description, "violations", "invalid")}
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.standalone import UserQuery
 from dqcli.methods.base import Method, Subject
-from dqcli.methods.metrics import Metric, same
+from dqcli.methods.metrics import Metric, identity
 from dqcli.model.yaml_keys import Sql, doc
 
 
@@ -15,7 +15,7 @@ class Query(Method, frozen=True):
     query: Annotated[Sql, doc("A query that gives one number. The loaded rows are the table T.")]
 
     name = "sql"
-    metrics = {"value": Metric("the query's number", ("value",), same, reveals=True)}
+    metrics = {"value": Metric("the query's number", ("value",), identity, reveals=True)}
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         return {"value": UserQuery(self.query)}

@@ -67,7 +67,7 @@ class Text(OnColumn, frozen=True):
     def offered(self) -> dict[str, Metric]:
         return self.metrics_without(*{"invalid", "tooshort", "toolong"}.difference(self._counts))
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         """Offer `compliance`. With a pattern it ignores the length, as a value can break both."""
         if self.pattern is not None:
             return compliance("invalid")

@@ -76,7 +76,7 @@ class Unique(OnKey, frozen=True):
     def grouping_key(self) -> tuple[str, ...]:
         return self.named_columns()
 
-    def optional(self) -> dict[str, Metric]:
+    def optional_metrics(self) -> dict[str, Metric]:
         return SHARES_OF_KEYS
 
     def implied(self) -> dict[str, Bound]:

@@ -27,7 +27,7 @@ class SpecError(DqError):
     """A mistake in the command or a YAML file, found before anything ran."""
 
     def __init__(self, message: str, position: Position | None = None) -> None:
-        # A URL that was put in the wrong place is quoted in the complaint about it.
+        # The message may quote a misplaced URL, so hide its password.
         message = _LOGIN.sub(r"\1***@", message)
         super().__init__(f"{position}: {message}" if position else message)
         self.position = position
@@ -45,7 +45,7 @@ class MeasureError(DqError):
 
 
 class Unreachable(MeasureError):
-    """A fault that a smaller query would meet as well."""
+    """The source or table cannot be reached, so retrying with fewer tests would not help."""
 
 
 class ConnectionLost(Unreachable):
@@ -78,7 +78,7 @@ class RowsHidden(MeasureError):
 
 
 class Cancelled(BaseException):
-    """The command was stopped. No test should turn this into its own error."""
+    """The command was stopped. As a BaseException, it passes the handlers of single tests."""
 
 
 class StoreError(DqError):
@@ -102,7 +102,7 @@ class DataQualityWarning(UserWarning):
 
 
 def unexpected_error_text(error: Exception) -> str:
-    """Words for an exception that nobody foresaw, whose own may hold a secret or a masked value."""
+    """Describe an unexpected exception without its message, which may hold a secret."""
     if os.environ.get("DQ_DEBUG"):
         raise error
     cause = error.strerror if isinstance(error, OSError) else type(error).__name__
@@ -111,7 +111,7 @@ def unexpected_error_text(error: Exception) -> str:
 
 @contextmanager
 def as_measure_error() -> Iterator[None]:
-    """Make any exception a MeasureError, so that one test's accident costs no other its result."""
+    """Convert unexpected exceptions to MeasureError, so that the other tests still run."""
     try:
         yield
     except DqError:
@@ -121,12 +121,12 @@ def as_measure_error() -> Iterator[None]:
 
 
 def inexact_error(what: str, remedy: str) -> MeasureError:
-    """An engine cannot do something as the others do."""
+    """Make the error for an operation that an engine cannot do exactly."""
     return MeasureError(f"This engine cannot {what} exactly. {remedy}")
 
 
 def suggestion(word: str, known: Iterable[str], *, most: int = 20) -> str:
-    """The end of an error message: the nearest known word, or else the list of them."""
+    """Return the end of an error message: "Did you mean", or else the known words."""
     from difflib import get_close_matches
 
     by_folded = {name.casefold(): name for name in known}

@@ -14,7 +14,7 @@ class PlannedScan(NamedTuple):
 
 
 class TableReads(NamedTuple):
-    """Where `is_exact` is false, `times` is a lower bound."""
+    """A dry run's count of scans of one table. Unless `is_exact`, it is a lower bound."""
 
     source: str
     table: str
@@ -23,7 +23,7 @@ class TableReads(NamedTuple):
 
 
 def summed(reads: Iterable[TableReads]) -> list[TableReads]:
-    """Return one entry for each table."""
+    """Add up the counts, giving one entry for each table."""
     tables: dict[tuple[str, str], list[TableReads]] = defaultdict(list)
     for each in reads:
         tables[each.source, each.table].append(each)

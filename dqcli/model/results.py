@@ -1,4 +1,4 @@
-"""What a run found."""
+"""Results, findings and statuses, and the report of `dq run`."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -29,7 +29,7 @@ DEFAULT_TAG = "default"
 
 
 class Status(StrEnum):
-    """From the gravest to the mildest."""
+    """A verdict. The members are ordered from worst to best."""
 
     ERROR = "error"
     FAIL = "fail"
@@ -51,7 +51,7 @@ class Status(StrEnum):
 
     @staticmethod
     def of(levels: Iterable[Level]) -> "Status":
-        """The status of something that raised these alerts."""
+        """Return the status that findings of these levels give."""
         return Status.gravest(Status.FAIL if level == "error" else Status.WARN for level in levels)
 
 
@@ -82,10 +82,10 @@ class Finding(Struct, frozen=True):
 
 
 class Result(Struct, kw_only=True):
-    """One test under one tag, for one segment of its rows.
+    """The metrics and verdict of one test, under one tag and for one segment.
 
-    `bounds` are all that it was judged against, those that came from its history included.
-    `accepted` has the metrics that were declared the new normal, with what had been usual.
+    `bounds` are all that it was judged against, including those derived from history. `accepted`
+    maps each metric that was accepted as the new normal to its earlier usual value.
     """
 
     run_id: str
@@ -148,9 +148,9 @@ def title_of(test_id: str, tag: str) -> str:
 
 
 class Merged(Result, kw_only=True):
-    """Several results as one. `parts` counts them by status, and `left_out` the other runs.
+    """Several results merged. `parts` counts them by status; `left_out` counts those skipped.
 
-    It `is_doubtful` where rows of the span may be missing from it, or counted twice.
+    `is_doubtful` is set if rows of the period may be missing, or counted twice.
     """
 
     since: datetime
@@ -170,7 +170,7 @@ class Merged(Result, kw_only=True):
 
 
 def segment_key(segment: Segment) -> str | None:
-    """A segment as text that is equal for equal values, whatever types an engine gave them."""
+    """Encode a segment as text that is the same whatever types an engine gave its values."""
     if segment is None:
         return None
     pairs = sorted(segment.items())
@@ -178,11 +178,11 @@ def segment_key(segment: Segment) -> str | None:
 
 
 class CommandReport(Struct, kw_only=True):
-    """What any command concluded. `problems` are what could not be recorded or delivered."""
+    """The base of each command's report. `problems` are failures to record or deliver."""
 
     problems: list[str] = []
     notes: list[str] = []
-    # A mistake of the user's that still leaves something worth showing.
+    # A usage error after which the report is still shown.
     mistake: str | None = None
     # For each error that `problems` may quote, its form without any text from the data.
     redactions: dict[str, str] = {}
@@ -193,6 +193,7 @@ class CommandReport(Struct, kw_only=True):
         raise NotImplementedError
 
     def contents(self) -> dict[str, Any]:
+        """Return the command's own keys of the JSON output."""
         raise NotImplementedError
 
     @property
@@ -200,7 +201,7 @@ class CommandReport(Struct, kw_only=True):
         return Status.ERROR if self.problems else Status.gravest(self.statuses())
 
     def redacted(self, problem: str) -> str:
-        """The problem as an alert may say it."""
+        """Return a problem's text without any data in it, for an alert."""
         for error in sorted(self.redactions, key=len, reverse=True):
             problem = problem.replace(error, self.redactions[error])
         return problem
@@ -210,7 +211,7 @@ class CommandReport(Struct, kw_only=True):
         return plain_json({"status": self.status, **self.contents(), **problems}, indent=indent)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--format json` prints, with a Decimal wherever a float would lose digits."""
+        """Return what `--format json` prints, with a Decimal where a float would lose digits."""
         found: dict[str, Any] = from_plain_json(self.to_json())
         return found
 
@@ -220,7 +221,7 @@ class CommandReport(Struct, kw_only=True):
             raise DataQualityError("\n".join([*self.troubles(), *self.problems]), self)
 
     def troubles(self) -> Iterable[str]:
-        """A line for each thing that did not pass."""
+        """Return a line for each thing that did not pass."""
         raise NotImplementedError
 
 

@@ -26,7 +26,7 @@ def section(method):
     with_every_key = SimpleNamespace(**dict.fromkeys(keys_of(method), True))
     metrics += [
         f"| `{name}` (on request) | {metric.description} |"
-        for name, metric in method.optional(with_every_key).items()
+        for name, metric in method.optional_metrics(with_every_key).items()
     ]
     lines = [f"## `{method.name}`", "", method.__doc__.partition("\n")[0], ""]
     lines += ["| key | meaning |", "| --- | --- |", *keys, ""] if keys else []
