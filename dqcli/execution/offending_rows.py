@@ -98,12 +98,12 @@ def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, l
 
 
 def _frame_examples(frame: "Frame", tally: Tally, masked: Collection[str]) -> list[Any]:
-    from dqcli.io.sources.frames.readings import Arrays
+    from dqcli.io.sources.frames.field_arrays import FieldArrays
 
     if isinstance(tally, Nulls) or len(tally.fields) != 1 or tally.fields[0].column in masked:
         return []
     with suppress(Declined), declining_at_limits():
-        return tally.array_offenders(Arrays(frame).of(tally.fields)).first(_ROWS_SEEN)
+        return tally.array_offenders(FieldArrays(frame).of(tally.fields)).first(_ROWS_SEEN)
     return []
 
 

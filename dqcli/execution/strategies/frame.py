@@ -64,10 +64,10 @@ class FrameArrays(Strategy):
         return [by_shape[shape] for shape in sorted(by_shape, key=_is_numeric)]
 
     def run(self, batch: Sequence[Scan]) -> None:
-        from dqcli.io.sources.frames.readings import Arrays
+        from dqcli.io.sources.frames.field_arrays import FieldArrays
 
         frame, shape = self._inputs[batch[0].jobs[0]]
-        arrays = Arrays(frame)
+        arrays = FieldArrays(frame)
 
         def state(aggregate: Aggregate) -> Any:
             if isinstance(aggregate, ColumnCheck):

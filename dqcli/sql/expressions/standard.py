@@ -16,15 +16,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
 from dqcli.parsing.dates import REAL_TIME
 from dqcli.sql.columns import ColumnType, Values
-from dqcli.sql.elements import (
-    AnySelect,
-    Expr,
-    SqlTemplate,
-    flag,
-    parameter,
-    quoted,
-    verbatim,
-)
+from dqcli.sql.elements import AnySelect, Expr, SqlTemplate, flag, parameter, quoted, verbatim
 from dqcli.sql.expressions.floats import float_text, shortest_double
 from dqcli.sql.expressions.functions import ScalarFunctions
 from dqcli.sql.expressions.times import without_zone

@@ -23,7 +23,7 @@ from dqcli.sql.columns import ColumnType, Field, Reading
 _WHOLE = ColumnType(Kind.INTEGER, 18, 0)
 
 
-class Arrays:
+class FieldArrays:
     """A frame's fields as arrays, each of which is built once."""
 
     def __init__(self, frame: Frame) -> None:
