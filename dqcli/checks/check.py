@@ -77,9 +77,9 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
 
     @lazy
     def origin(self) -> Origin:
-        sql, condition = (
-            only_names(s) if s else "" for s in (self.method.user_sql(), self.load.condition)
-        )
+        sql, condition = self.method.user_sql(), self.load.condition
+        sql = only_names(sql, is_query=self.method.name == "sql") if sql else ""
+        condition = only_names(condition) if condition else ""
         return Origin(self.table, self.shown_columns, sql, condition, self.parent, self.inputs)
 
     @lazy

@@ -19,7 +19,10 @@ from dqcli.sql.connect import file_of, parse_url
 ALL_COLUMNS = ("*",)
 # The source of a table that is meant in whichever source has it.
 ANY_SOURCE = "any"
+OWN_TABLE = "T "
 
+# A real table of that name is reached through its schema, or by quotes.
+_OTHER_T = re.compile(r"""[."`\[/]\s*T\b""")
 _GLOB = frozenset("*?[")
 _DEFAULT_SCHEMAS = ("", "public", "main", "default", "dbo")
 
@@ -30,6 +33,7 @@ class Mask(Struct, frozen=True):
     A mask that `is_required` must match a column of its table, which is in `database` if that is
     known. With `known`, it records the table's columns, and hides any other along with its name.
     `id` stands for the entry in a YAML file that it was declared by or `is_derived` from.
+    One that `is_on_copy` is on a table that `dq` wrote from a masked one.
     """
 
     table: Table
@@ -40,6 +44,7 @@ class Mask(Struct, frozen=True):
     known: tuple[str, ...] | None = None
     id: str = ""
     is_derived: bool = False
+    is_on_copy: bool = False
 
     @property
     def is_on_frame(self) -> bool:
@@ -164,11 +169,15 @@ def names_in(sql: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def only_names(sql: str) -> str:
-    """Reduce SQL to the names that it may read, as its literals may be secret."""
-    quoted = [
-        '"{}"'.format(name.replace('"', '""')) for name in names_in(sql) if not name.isdigit()
-    ]
+def only_names(sql: str, *, is_query: bool = False) -> str:
+    """Reduce SQL to the names that it may read, as its literals may be secret.
+
+    Where a query's `T` can only be the test's own table or a column, the result starts `OWN_TABLE`.
+    """
+    names = [name for name in names_in(sql) if not name.isdigit()]
+    quoted = ['"{}"'.format(name.replace('"', '""')) for name in names]
+    if is_query and "T" in names and not _OTHER_T.search(sql):
+        quoted = [OWN_TABLE.strip(), *(name for name in quoted if name != '"T"')]
     return " ".join([*quoted, *(["SELECT *"] if reads_all(sql) else [])])
 
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from dqcli.checks.masks import (
     ALL_COLUMNS,
+    OWN_TABLE,
     Address,
     Mask,
     is_in_glob,
@@ -61,6 +62,25 @@ class Policy:
         self.masks = list(dict.fromkeys([*self.masks, *masks]))
         for cached in (self._on, self._hidden, self._named_in):
             cached.cache_clear()
+
+    def add_copy(self, table: Table, masks: Iterable[Mask]) -> None:
+        """Put these masks on a table that `dq` writes from theirs, for the store to remember."""
+        if table.source or table.folder:
+            self.add(
+                *(
+                    Mask(
+                        table,
+                        m.columns,
+                        m.sql,
+                        known=m.known,
+                        id=m.id,
+                        is_derived=True,
+                        is_on_copy=True,
+                    )
+                    for m in masks
+                    if m.id and (m.columns or m.sql or m.known is not None)
+                )
+            )
 
     def hide_everything(self) -> None:
         self.add(_EVERYTHING)
@@ -161,10 +181,20 @@ class Policy:
             for mask in (*own, *self._named_in(sql))
         )
 
-    def without_names(self, text: str, typed: Iterable[str] = ()) -> str:
-        """Replace the hidden column names in a message by their aliases."""
+    def without_names(
+        self, text: str, typed: Iterable[str] = (), about: Origin | None = None
+    ) -> str:
+        """Replace the hidden column names in a message by their aliases, but for `typed` ones.
+
+        In a message `about` one test, only the names of the tables that it reads are replaced.
+        """
         kept = set(map(fold_name, typed))
-        aliases = {n: a for own in self._aliases.values() for n, a in own.items()}
+        aliases = {
+            name: alias
+            for address, own in self._aliases.items()
+            if about is None or self._may_read(about, address)
+            for name, alias in own.items()
+        }
         names = sorted((n for n in aliases if n in text and fold_name(n) not in kept), key=len)
         if not names:
             return text
@@ -181,6 +211,11 @@ class Policy:
         if result.error and not result.metrics:
             result = replace(result, error=result.redacted_error or WITHHELD)
         return _without_values(result) if self.reads_hidden(origin) else result
+
+    def _may_read(self, origin: Origin, address: Address) -> bool:
+        tables = filter(None, (origin.table, origin.parent, *origin.inputs))
+        named = tables_in(f"{origin.sql or ''} {origin.condition}")
+        return any(map(address.overlaps, map(self.address, tables))) or address.is_among(named)
 
     def _close_if_untraced(self, origin: Origin) -> None:
         """Hide a data set that has not been built since one of its inputs got a mask."""
@@ -244,7 +279,7 @@ class Policy:
         return frozenset[str]().union(*(mask.among(names) for mask in self.on(table)))
 
     def _find_named(self, sql: str) -> list[Mask]:
-        names = tables_in(sql)
+        names = tables_in(sql.removeprefix(OWN_TABLE))
         return [mask for mask in self.masks if self.address(mask.table).is_among(names)]
 
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
-from pathlib import Path
 from typing import NamedTuple, get_args
 
+from dqcli.config.cache import cache_folder
 from dqcli.config.reader import NodeReader
 from dqcli.config.variables import UnsetVariable
 from dqcli.config.yaml_nodes import Node
@@ -57,16 +57,16 @@ def _recipient(node: Node, reader: NodeReader, level: str) -> Recipient:
 
 def _check(url: str, node: Node) -> None:
     """Have Apprise parse the URL. Successes are cached, since importing it is slow."""
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     # A hashed password could be cracked, so only its punctuation, which parsing needs, is hashed.
     shape = re.sub(r"(?<=://)([^:/@]*:)(.*)@", _hide_password, url)
-    mark = Path(cache, "dq", "recipients", sha256(os.fsencode(shape)).hexdigest()[:32])
-    if os.path.exists(mark):  # noqa: PTH110
+    folder = cache_folder("recipients")
+    mark = folder and folder / sha256(os.fsencode(shape)).hexdigest()[:32]
+    if mark and os.path.exists(mark):  # noqa: PTH110
         return
     if problem := _problem(url):
         raise BadRecipient(problem, node.position)
     with suppress(OSError):
-        if mark.is_absolute():
+        if mark:
             mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             mark.touch()
 

@@ -94,7 +94,7 @@ def _inspect_database(
                 if mask in new or policy.address(mask.table).name in wanted
                 if _require(policy, mask, tables, graph, source)
             ]
-            graph.follow(None if set(found) & set(new) else wanted)
+            graph.follow(wanted, everywhere=bool(set(found) & set(new)))
             opaque = graph.unreadable(wanted) if required else []
     except Unreachable:
         policy.add(*(Mask(table, ALL_COLUMNS) for table in tables))

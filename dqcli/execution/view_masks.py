@@ -10,6 +10,7 @@ from dqcli.io.sessions.session import Session
 from dqcli.io.sources.table_lookup import find_table
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
+from dqcli.sql.generated_columns import generated_columns
 from dqcli.sql.views import View, list_view_names, list_views, view_definition
 
 # For each column of a view, the tables and columns that it is computed from, or None if unknown.
@@ -26,6 +27,9 @@ class ViewGraph:
             self._views[view.name.casefold()].append(view)
         self.columns = cache(self._columns)
         self._lineage = cache(self._find_lineage)
+        self._generated = cache(
+            lambda name: session.with_connection(partial(generated_columns, table=name))
+        )
         self._reads = cache(lambda view: tables_in(view.text))
 
     def upstream(self, names: Iterable[str]) -> set[str]:
@@ -41,8 +45,11 @@ class ViewGraph:
         """Return the views among these whose definitions the catalog withholds."""
         return [_table(view) for view in self._among(names) if not view.text]
 
-    def follow(self, wanted: Collection[str] | None) -> None:
-        """Add masks on what masked views read, and then on the `wanted` views, or on all."""
+    def follow(self, wanted: Collection[str], *, everywhere: bool = False) -> None:
+        """Add masks on what masked views read, then on generated columns, then on views.
+
+        The last two are limited to the `wanted` names, unless masks are followed `everywhere`.
+        """
         # What a view derives from a masked column does not mask its other inputs.
         pending = [m for m in self._policy.masks if m.id and (not m.is_derived or m.known == ())]
         address = self._policy.address
@@ -51,8 +58,21 @@ class ViewGraph:
             own = address(mask.table)
             views = (view for view in self._among(None) if own.overlaps(address(_table(view))))
             pending += self._added(found for view in views for found in self._up(view, mask))
-        while self._added(found for view in self._among(wanted) for found in self._down(view)):
+        masked = {address(m.table).name for m in self._policy.masks if m.table.source}
+        names = sorted({*wanted, *masked} if everywhere else wanted)
+        while self._added(found for name in names for found in self._generated_from(name)):
             pass
+        views = self._among(None if everywhere else wanted)
+        while self._added(found for view in views for found in self._down(view)):
+            pass
+
+    def _generated_from(self, name: str) -> Iterator[Mask]:
+        table = Table(name, ANY_SOURCE)
+        for mask in self._policy.on(table) if name not in self._views else ():
+            if mask.known is None and mask.columns != ALL_COLUMNS:
+                for column, sql in self._generated(name):
+                    if mask.among(names_in(sql)) and not mask.among([column]):
+                        yield mask.derived(table, [column])
 
     def _added(self, masks: Iterable[Mask]) -> list[Mask]:
         known = set(self._policy.masks)

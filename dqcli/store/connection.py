@@ -40,6 +40,10 @@ _REMEDIES = {
 }
 
 
+class StoreUnavailable(StoreError):
+    """The store's file or server failed, which says nothing of what the store holds."""
+
+
 class Store:
     """`location` is a path or a URL. Nothing is opened, or created, until it is needed."""
 
@@ -132,7 +136,7 @@ class Store:
             if isinstance(error, MeasureError):
                 remedy = ""
             message = f"Cannot {action} the store {self}: {said}. {remedy}"
-            raise StoreError(self._secrets.hide(message.strip())) from None
+            raise StoreUnavailable(self._secrets.hide(message.strip())) from None
 
 
 def _connect(engine: sa.Engine) -> sa.Connection:

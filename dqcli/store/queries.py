@@ -187,6 +187,11 @@ class StoreReader:
             # Format 1 did not keep what a query reads, but a later run of the same query did.
             result.origin = self._current_origins(series).get(result.definition.measure, origin)
         result = policy.redacted(result)
+        # A masked test's past is hidden too, whichever table and column it read then.
+        for newest in filter(None, self._current_origins(series).values()):
+            if newest != result.origin and policy.touches(newest) and policy.reads_hidden(newest):
+                hidden = policy.redacted(replace(result, origin=newest))
+                result = replace(hidden, origin=result.origin)
         if shown := self._shown.get(series):
             result.id = shown.test_id
             result.error = result.redacted_error = result.error and WITHHELD

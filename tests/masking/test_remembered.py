@@ -4,12 +4,14 @@ import json
 import shutil
 import subprocess
 import sys
+from uuid import uuid4
 
 import openpyxl
 import pandas as pd
 import pytest
 
 import dqcli
+from dqcli.sql.connect import create_engine, parse_url
 
 PEOPLE = "id,email,city\n1,zelda,Lyon\n2,yuri,Paris\n"
 EVERY = "table: t.csv, column: '*', method: text"
@@ -234,6 +236,90 @@ def test_a_store_that_cannot_be_read_hides_all(folder):
     said = folder.dq("run", "-v", exit=3).text
     assert "zelda" not in said
     assert "dq_masks" in said
+
+
+def test_a_store_that_is_no_database_hides_all_only_if_it_had_masks(folder):
+    folder.write("bad.db", "garbage" * 300)
+    assert highest(folder, "--store", "bad.db", exit=3)["E.city"] == "Paris"
+    mask(folder)
+    kept = (store := folder.path / ".dq/metrics.sqlite").read_bytes()
+    store.write_text("garbage" * 300)
+    assert not any(highest(folder, exit=3).values())
+    store.write_bytes(kept)
+    mask(folder, on="false")
+    store.write_text("garbage" * 300)
+    assert highest(folder, exit=3)["E.email"] == "zelda"
+
+
+def test_a_store_that_is_down_hides_all_where_nothing_can_be_remembered(folder, monkeypatch):
+    folder.write("bad.db", "garbage" * 300)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder.path / "bad.db"))
+    assert not any(highest(folder, "--store", "bad.db", exit=3).values())
+
+
+def test_the_library_heeds_the_masks_of_a_store_on_a_server(folder, postgresql, monkeypatch):
+    with create_engine(parse_url(postgresql), read_only=False).connect() as connection:
+        connection.exec_driver_sql(f"CREATE SCHEMA {(schema := f'm{uuid4().hex}')}")
+        connection.commit()
+    url = parse_url(postgresql).update_query_dict({"options": f"-csearch_path={schema}"})
+    monkeypatch.setenv("DQ_STORE", url.render_as_string(hide_password=False))
+    mask(folder)
+    shown = dqcli.run().to_json()
+    assert "Paris" in shown and "zelda" not in shown
+
+
+def test_a_masked_test_s_past_on_another_table_is_hidden(folder):
+    folder.write("u.csv", "mail\nxena\n")
+    folder.tasks(E="table: t.csv, column: email, method: text")
+    folder.run()
+    folder.tasks(E="table: u.csv, column: mail, method: text, mask: true")
+    folder.run()
+    assert "zelda" not in history(folder)
+
+
+@pytest.mark.parametrize(("command", "body", "column"), [
+    ("clean", "input: t.csv\noutput: o.csv\nquality: [{method: complete, column: id}]", "email"),
+    ("prepare", "datasets: [{name: d, from: t.csv, steps: [{select: [id, city, {who: email}]}], output: o.csv}]", "who"),
+])  # fmt: skip
+def test_an_output_is_masked_as_long_as_its_input(folder, command, body, column):
+    mask(folder)
+    folder.write(f"{command}.yaml", body)
+    folder.dq(command)
+    folder.tasks(E="table: o.csv, column: '*', method: text")
+    assert highest(folder) == {"E.id": "2", "E.city": "Paris", f"E.{column}": None}
+    mask(folder, on="false")
+    assert highest(folder)[f"E.{column}"] == "zelda"
+
+
+def test_a_query_s_own_table_is_not_the_masked_table_t(folder):
+    folder.sqlite("c.db", "create table t as select 1 email; create table o as select 7 email")
+    source, query = (
+        "sources: {db: 'sqlite:///c.db'}",
+        "table: o, method: sql, query: select max(email) from",
+    )
+    mask(folder, "t", head=source)
+    folder.tasks(source, A=f"{query} T", B=f"{query} main.T")
+    assert [found["value"] for found in folder.run().values()] == [7, None]
+
+
+def test_a_hidden_name_stays_in_the_messages_of_other_tables(folder):
+    folder.write("h.csv", "1,zelda\n2,yuri\n")
+    folder.write("r.csv", "id,email\n1,zelda\n2,yuri,extra\n")
+    masked = "column: email, method: complete, mask: true"
+    folder.tasks(H=f"table: h.csv, {masked}", R=f"table: r.csv, {masked}")
+    assert "(line 1)" in folder.run(exit=3)["R"]["error"]
+
+
+def test_a_column_that_is_named_like_a_password_keeps_its_name(folder):
+    folder.tasks(
+        E="table: t.csv, column: city, method: text",
+        V="table: t.csv, column: '${TOKEN}', method: text",
+    )
+    found = folder.run("--var", "TOKEN=city")
+    assert [found[id]["subject"] for id in "EV"] == [
+        "text of city in t.csv",
+        "text of *** in t.csv",
+    ]
 
 
 @pytest.mark.parametrize("file", ["kept", "deleted"])

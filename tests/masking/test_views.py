@@ -84,6 +84,20 @@ def test_views_hide_what_they_derive_and_no_more(database):
     }
 
 
+def test_a_generated_column_of_a_masked_one_is_masked(database):
+    kind = "STORED" if database.url.startswith("postgresql") else "VIRTUAL"
+    generated = f"varchar(20) GENERATED ALWAYS AS (upper({{}})) {kind}".format
+    database.execute(
+        f"CREATE TABLE {{p}}g (email varchar(20), city varchar(20), a {generated('email')}, b {generated('city')})",
+        "INSERT INTO {p}g (email, city) VALUES ('zelda', 'Lyon')",
+        "CREATE VIEW {p}h AS SELECT a, b FROM {p}g",
+    )
+    assert database.shown("g")["g.a"] == "ZELDA"
+    database.mask("g", "email")
+    assert "ZELDA" not in database.folder.dq("history", "--format", "json").out
+    assert database.shown("g", "h") == {"g.city": "Lyon", "g.b": "LYON", "h.b": "LYON"}
+
+
 def test_a_mask_on_a_view_reaches_its_table(database):
     database.mask("b", "y")
     assert database.shown("t", "a", "u") == {"t.city": "Lyon", "a.city": "Lyon", "u.email": "other"}

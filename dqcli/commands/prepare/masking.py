@@ -71,7 +71,10 @@ class MaskedColumns:
             mask = Mask(
                 table, tuple(name for name in known if name in hidden), id=id, is_derived=True
             )
-            policy.add(mask, mask.derived(table, known=known))
+            layout = mask.derived(table, known=known)
+            policy.add(mask, layout)
+            if output and hidden:
+                policy.add_copy(output.table, [mask, layout] if self._unnamed else [mask])
 
     def _hide_names(self, names: list[str]) -> None:
         self._unnamed.update(names)

@@ -9,45 +9,49 @@ from dqcli.config.project import Project, find_store
 from dqcli.execution.mask_inspection import inspect_tables
 from dqcli.io.sources.sources import Sources
 from dqcli.model.clean_report import CleanReport
-from dqcli.model.errors import MeasureError, SpecError, StoreError
+from dqcli.model.errors import SpecError, StoreError
 from dqcli.model.results import Report
 from dqcli.model.secrets import Secrets
 from dqcli.model.tables import Table
-from dqcli.sql.connect import file_of, parse_url
-from dqcli.store.connection import Store
+from dqcli.store.connection import Store, StoreUnavailable
+from dqcli.store.mask_marker import may_have_masks, note_masks
 from dqcli.store.queries import StoreReader
 
 
 def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> Policy:
-    """`files` are those at hand, by their store. If a store cannot be read, all is hidden."""
+    """Return the masks of these files, which are listed by their store, and those of the stores.
+
+    All is hidden if a store that may have masks cannot be read.
+    """
     policy = Policy(mask for own in files.values() for file in own for mask in file.masks)
     for location, own in files.items():
         if location is None:
             continue
+        store = Store(location)
         try:
-            with Store(location) as store, store.reading() as connection:
-                known = StoreReader(connection, policy).masks().files(own) if connection else []
+            with store.reading() as connection:
+                known = StoreReader(connection, policy).masks().files(own) if connection else own
         except StoreError as error:
             policy.unreadable_stores[location] = str(error)
-            policy.hide_everything()
-            policy.note("All values are hidden, since the masks in the store could not be read.")
+            if not isinstance(error, StoreUnavailable) or may_have_masks(store):
+                policy.hide_everything()
+                policy.note("All values are hidden, since the store's masks could not be read.")
             continue
         masks = [mask for file in known for mask in file.masks if not mask.is_on_frame]
-        # What was derived is derived again, from the tables as they are now.
-        policy.add(*(mask for mask in masks if not mask.is_derived))
+        note_masks(store, has_masks=bool(masks))
+        # What was derived is derived again, from the tables as they are now. A copy cannot be.
+        policy.add(*(mask for mask in masks if mask.is_on_copy or not mask.is_derived))
         policy.last_seen += (mask for mask in masks if mask.known is not None)
     return policy
 
 
 def store_with_masks(project: Project, options: RunOptions) -> str | None:
-    """Return the store whose masks hold. A call that records nothing connects to no server."""
-    variables = project.reader.variables
-    if options.records:
-        return find_store(options.store, project, variables)
+    """Return the store whose masks hold: the command's, even for a call that records nothing."""
     try:
-        location = find_store(None, project, variables)
-        return location if file_of(parse_url(location)) else None
-    except (SpecError, MeasureError):
+        return find_store(options.store, project, project.reader.variables)
+    except SpecError:
+        if options.records:
+            raise
         return None
 
 

@@ -18,7 +18,7 @@ from dqcli.commands.run.unjudged import UnjudgedCounts
 from dqcli.execution import offending_rows
 from dqcli.execution.jobs import Job
 from dqcli.execution.statement import sort_key
-from dqcli.model.definitions import Definition
+from dqcli.model.definitions import Definition, digest
 from dqcli.model.errors import MeasureError, as_measure_error
 from dqcli.model.expectations import Bound
 from dqcli.model.lazy import lazy
@@ -84,13 +84,21 @@ class ResultBuilder:
         check = self.job.check
         typed = [*check.shown_columns, *check.by, *names_in(" ".join(check.user_sql))]
         message = (
-            self.policy.without_names(error.redacted, typed) if self.is_redacted else error.redacted
+            self.policy.without_names(error.redacted, typed, check.origin)
+            if self.is_redacted
+            else error.redacted
         )
         return self._secrets.hide(message)
 
     def _without_secrets(self, result: Result) -> Result:
-        """A table's name may come from a variable."""
-        origin = result.origin
+        """Hide secrets in the names of the test's table and columns, if one can be there.
+
+        Plain names stay as they are, though a password may be the same word.
+        """
+        check, origin = self.job.check, result.origin
+        if check.variables[0] == digest([]) and "://" not in check.table.name:
+            return result
+        result.subject = self._secrets.hide(result.subject)
         if origin and (name := self._secrets.hide(origin.table.name)) != origin.table.name:
             result.origin = origin._replace(table=replace(origin.table, name=name))
         return result
@@ -105,7 +113,7 @@ class ResultBuilder:
             batch=self._options.batch,
             measured_at=self._options.now,
             status=status,
-            subject=self._secrets.hide(check.subject),
+            subject=check.subject,
             method=check.method.name,
             definition=check.definition if check.has_history else Definition(),
             origin=check.origin if check.has_history or self.is_redacted else None,

@@ -92,6 +92,9 @@ class _CleanCommand:
         inputs = inputs_of(self._spec, locations)
         self._is_masked = inspect_inputs(self._policy, inputs, self._spec, options)
         self._is_masked |= bool(self._policy.on(locations.output))
+        if locations.output != locations.input:
+            named = (mask for mask in self._policy.on(locations.input) if not mask.known)
+            self._policy.add_copy(locations.output, named)
         self.report.access &= access_of_tables(inputs, self._spec.source_url)
         try:
             with as_measure_error(), open_context(self._spec, locations, options, mark) as context:
