@@ -21,22 +21,36 @@ class Access(Struct, frozen=True):
     """Who, besides its owner, may read an output.
 
     `groups` has an entry for each input that is not public: the group that may read it, or None.
+    `folders` are the private folders above the inputs, each with the group that may enter it.
     """
 
     groups: frozenset[int | None] = frozenset()
+    folders: frozenset[tuple[Path, int | None]] = frozenset()
 
     @classmethod
     def of(cls, inputs: Iterable[Path]) -> "Access":
-        groups = set()
+        groups, parents = set(), set[Path]()
         for path in inputs:
             with suppress(OSError, ValueError):  # A missing file gives no values.
                 found = path.stat()
+                parents.update(path.resolve().parents)
                 if found.st_mode & _ALL_READ != _ALL_READ:
                     groups.add(found.st_gid if found.st_mode & stat.S_IRGRP else None)
-        return cls(frozenset(groups))
+        folders = (
+            (folder, found.st_gid if found.st_mode & stat.S_IXGRP else None)
+            for folder in parents
+            if not (found := folder.stat()).st_mode & stat.S_IXOTH
+        )
+        return cls(frozenset(groups), frozenset(folders))
 
     def __and__(self, other: "Access") -> "Access":
-        return Access(self.groups | other.groups)
+        return Access(self.groups | other.groups, self.folders | other.folders)
+
+    def at(self, path: Path) -> "Access":
+        """Return the access for one output. A private folder already guards what is inside it."""
+        place = Path(os.path.realpath(path))
+        outside = (group for folder, group in self.folders if not place.is_relative_to(folder))
+        return Access(self.groups.union(outside))
 
     def open(self, path: Path, flags: int, *, replacing: Path | None = None) -> int:
         """Open or create a file for writing, and return its descriptor.
@@ -44,14 +58,15 @@ class Access(Struct, frozen=True):
         A file that is `replacing` another takes its owner and mode, as far as this access allows.
         `path` is a folder where the flags ask for a file with no name.
         """
+        own = self.at(path)
         old = replacing.stat() if replacing and replacing.exists() else None
-        mode = 0o600 if old else 0o666 & self._bits_in(path if path.is_dir() else path.parent)
+        mode = 0o600 if old else 0o666 & own._bits_in(path if path.is_dir() else path.parent)
         descriptor = os.open(path, flags | getattr(os, "O_BINARY", 0), mode)
         try:
             if old:
-                self._inherit(descriptor, old)
+                own._inherit(descriptor, old)
             else:
-                self._tighten(descriptor)
+                own._tighten(descriptor)
         except OSError:
             os.close(descriptor)
             raise
@@ -59,18 +74,19 @@ class Access(Struct, frozen=True):
 
     def tighten_database(self, path: Path) -> None:
         """Take from a database file and its journals the permissions that this access denies."""
-        for end in ("", *_JOURNALS) if self.groups else ():
+        own = self.at(path)
+        for end in ("", *_JOURNALS) if own.groups else ():
             with suppress(FileNotFoundError):
-                self._tighten(Path(f"{path.resolve()}{end}"))
+                own._tighten(Path(f"{path.resolve()}{end}"))
 
     @contextmanager
     def creating_database(self, path: Path | None) -> Iterator[None]:
         """Restrict the files that a driver creates for a database, which only the umask can."""
-        if path is None or not self.groups:
+        if path is None or not (own := self.at(path)).groups:
             yield
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _UMASK.denying(0o777 & ~self._bits_in(path.resolve().parent)):
+        with _UMASK.denying(0o777 & ~own._bits_in(path.resolve().parent)):
             yield
 
     def _bits(self, group: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from dqcli.model.errors import MeasureError, StoreError
-from dqcli.model.file_access import Access
+from dqcli.model.file_access import PUBLIC, Access
 from dqcli.sql.connect import file_of, parse_url
 
 
@@ -13,7 +13,7 @@ def restricted(location: str, access: Access) -> Iterator[None]:
     """Tighten the store's mode, and restrict the files that are created for it in the block."""
     path = None
     with suppress(MeasureError):  # Opening the store reports a bad URL.
-        path = file_of(parse_url(location)) if access.groups else None
+        path = file_of(parse_url(location)) if access != PUBLIC else None
     with ExitStack() as held:
         if path is not None:
             try:

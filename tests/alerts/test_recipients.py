@@ -42,7 +42,7 @@ def test_compare_finds_it_too(folder):
 
 def test_a_recipient_that_was_checked_before_does_not_load_apprise(folder):
     folder.tasks("notify: {error: 'json://u:s3cr3t@127.0.0.1/'}", A="table: t.csv, method: size")
-    script = "import sys, dqcli.cli as c; c.execute(['run', '-q']); print('apprise' in sys.modules)"
+    script = "import sys; from dqcli.cli.main import execute; execute(['run', '-q']); print('apprise' in sys.modules)"
     runs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
     assert runs == ["True\n", "False\n"]
 

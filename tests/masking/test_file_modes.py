@@ -128,3 +128,11 @@ def test_undo_records_are_as_private_as_the_file(folder):
     folder.write("clean.yaml", "input: t.csv\nquality: [{method: code, column: v, values: [a]}]")
     folder.dq("clean", "--in-place")
     assert modes(folder, "t.csv", ".dq/undo/*/*", ".dq/*") == {0o600}
+
+
+@pytest.mark.parametrize(("mode", "outside"), [(0o700, 0o600), (0o750, 0o640), (0o755, 0o644)])
+def test_a_private_folder_restricts_only_the_outputs_outside_it(folder, mode, outside):
+    people(folder, "file").parent.chmod(mode)
+    folder.dq("run", "--junit", "in/r.xml", "--failures", "out", exit=1)
+    assert modes(folder, "out/*", ".dq/*") == {outside}
+    assert modes(folder, "in/r.xml") == {0o644}

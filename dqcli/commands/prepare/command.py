@@ -39,6 +39,7 @@ def prepare(path: Path, options: PrepareOptions) -> PrepareReport:
             pipeline.shared.recording(suite.store).declarations.append(
                 file.declaration(options.tag)
             )
+        if report.results or any(mask.is_on_copy for mask in pipeline.shared.policy.masks):
             record_all(pipeline.shared.recordings, report)
         _notify(report, suite, options)
     report.seconds = time.monotonic() - started
