@@ -1,4 +1,4 @@
-"""A column as an engine stores it, and its values as a test reads them."""
+"""Columns and their types, and the ways in which a test can read one."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class ColumnType(Struct, frozen=True, gc=False):
+    """A column's kind, and the details of its storage that change the SQL."""
+
     kind: Kind
     digits: int | None = None
     scale: int | None = None
@@ -27,17 +29,20 @@ class ColumnType(Struct, frozen=True, gc=False):
     is_collated: bool = False
     # Whether a value may be longer than the part of it that the engine sorts by.
     is_long: bool = False
-    # What text stands for, where an engine keeps times as text.
+    # The declared kind, on an engine that stores times as text.
     declared: Kind | None = None
 
 
 def type_parser(patterns: Mapping[str, ColumnType]) -> Callable[[str], ColumnType]:
-    """What finds a type by an engine's name for it. All engines spell decimals alike."""
+    """Make a function that finds the type for an engine's type name, by regular expressions.
 
-    def column_type(spelling: str) -> ColumnType:
-        if decimal := re.fullmatch(r"decimal\((\d+), ?(\d+)\)", spelling, re.IGNORECASE):
+    Decimals need no pattern, since all engines name them alike.
+    """
+
+    def column_type(type_name: str) -> ColumnType:
+        if decimal := re.fullmatch(r"decimal\((\d+), ?(\d+)\)", type_name, re.IGNORECASE):
             return ColumnType(Kind.DECIMAL, int(decimal[1]), int(decimal[2]))
-        found = (type for pattern, type in patterns.items() if re.fullmatch(pattern, spelling))
+        found = (type for pattern, type in patterns.items() if re.fullmatch(pattern, type_name))
         return next(found, ColumnType(Kind.OTHER))
 
     return column_type
@@ -61,7 +66,7 @@ class Mixed(Struct, frozen=True):
 class Column:
     """A column of a relation. `cell` is its name in SQL."""
 
-    # Whether users' SQL sees the column as its natural kind rather than as stored.
+    # Whether it is text without a declared type, which users' SQL sees as its inferred kind.
     is_loose_text = False
 
     def __init__(self, name: str, type: ColumnType, cell: str | None = None) -> None:
@@ -72,27 +77,27 @@ class Column:
         self.mixed: Callable[[], Mixed | None] | None = None
 
     def stored_kind(self) -> Kind:
-        """What the table says that the values are."""
+        """Return the kind that the table declares."""
         return self.type.declared or self.type.kind
 
     def natural_kind(self) -> Kind:
-        """What the values are, also where the table does not say."""
+        """Return the kind of the values, inferred from them if the table declares none."""
         return self.stored_kind()
 
     def is_padded(self) -> bool:
-        """Whether it holds numbers with leading zeros, which may be meant as codes."""
+        """Tell whether it holds numbers with leading zeros, which may be codes."""
         return False
 
     def is_declared(self) -> bool:
-        """Whether the user has stated its kind."""
+        """Tell whether the user has stated its kind."""
         return False
 
     def resemblances(self, text: Expr) -> tuple[Expr, Expr] | None:
-        """Whether its text looks like a time, and like a number, if it has notations of its own."""
+        """Test whether its text looks like a time, and like a number, if it has own formats."""
         return None
 
     def plain_number(self, text: Expr) -> Expr:
-        """Its text with numbers rewritten from the column's notation to the plain one."""
+        """Rewrite the numbers in its text from the column's format to the plain one."""
         return text
 
     def parsed(self, relation: "Relation", reading: "Reading") -> "Values | None":
@@ -101,13 +106,15 @@ class Column:
 
 
 class Reading(Enum):
+    """The type that a test converts a column's cells to."""
+
     STORED = "as stored, fit to be grouped and sorted"
     TEXT = "as text"
-    CODE = "as text, with one spelling for each number"
+    CODE = "as text, with one type_name for each number"
     NUMBER = "as finite numbers"
     TIME = "as dates, or times in UTC"
 
-    # Enum's own is Python code, and fields are hashed all the time.
+    # Enum's own hash is slow Python code, and fields are hashed very often.
     __hash__ = object.__hash__
 
     @staticmethod
@@ -125,9 +132,10 @@ class Field(Struct, frozen=True, gc=False):
 
 
 class Values(Struct, frozen=True):
-    """A field in SQL. `value` is NULL both for a NULL and for a cell that cannot be read so.
+    """The SQL that reads a field.
 
-    `present` tells the two apart, and is None where every cell can be read.
+    `value` is NULL both for a NULL and for a cell that cannot be converted. `present` tells the two
+    apart, and is None if every cell can be converted.
     """
 
     value: Expr
@@ -145,14 +153,14 @@ class Shape:
         return self.columns.get(wanted) or self.columns[find_column(wanted, list(self.columns))]
 
     def field(self, wanted: str, reading: Reading = Reading.STORED) -> Field:
-        """A field, under one name where two readings give the same values and can share a scan."""
+        """Make a field. Equivalent conversions give equal fields, so that they share a scan."""
         column = self.column(wanted)
         if column.type.kind is Kind.TEXT and reading in (Reading.TEXT, Reading.CODE):
             reading = Reading.STORED
         return Field(column.name, reading)
 
     def natural(self, wanted: str) -> Field:
-        """The field that orders a column as people would: text that is all numbers as numbers."""
+        """Make the field that sorts a column as people would: numeric text as numbers."""
         column = self.column(wanted)
         kind = column.natural_kind() if column.type.kind is Kind.TEXT else Kind.OTHER
         return Field(column.name, Reading.of(kind))

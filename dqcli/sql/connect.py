@@ -1,4 +1,4 @@
-"""From a URL to an engine, and from a driver's exception to words that people can act on."""
+"""Parses database URLs, creates engines, and turns drivers' errors into dq's messages."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from dqcli.model.errors import MeasureError, OutOfMemory
 from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.dialects.registry import DIALECTS, dialect_named
 
-_OTHER_NAMES = {"postgres": "postgresql", "clickhouse": "clickhousedb"}
+_SCHEME_ALIASES = {"postgres": "postgresql", "clickhouse": "clickhousedb"}
 # The packages whose names are not their modules'.
 _PACKAGES = {
     "MySQLdb": "mysqlclient",
@@ -38,14 +38,14 @@ _ABOUT_THE_SQL = re.compile(
     r"|Column '.*' cannot be resolved|Function '.*' not registered|mismatched input|Access Denied"
 )
 _OUT_OF_CONNECTIONS = re.compile(r"(?i)too many (connections|clients)|max_user_connections")
-_SILENCE = logging.NullHandler()
+_NULL_HANDLER = logging.NullHandler()
 _ECHO = re.compile(
     r"\n\s*(?:LINE \d+:|Candidate (?:bindings|functions)|== SQL|\tat )|,? [Ii]n scope | SQLSTATE: "
 )
 
 
 def parse_url(text: str) -> sa.URL:
-    """A SQLAlchemy URL, or else the path of a SQLite file."""
+    """Parse a SQLAlchemy URL. Any other text is the path of a SQLite file."""
     if "://" not in text:
         return sa.URL.create("sqlite", database=text)
     # SQLAlchemy's versions disagree on whether a path is escaped.
@@ -57,7 +57,7 @@ def parse_url(text: str) -> sa.URL:
         )
     try:
         scheme, _, rest = text.partition("://")
-        return sa.make_url(f"{_OTHER_NAMES.get(scheme, scheme)}://{rest}")
+        return sa.make_url(f"{_SCHEME_ALIASES.get(scheme, scheme)}://{rest}")
     except (sa.exc.ArgumentError, ValueError):
         raise MeasureError(
             "The URL cannot be read. Write it like postgresql://user:${PASSWORD}@host:5432/database."
@@ -65,7 +65,7 @@ def parse_url(text: str) -> sa.URL:
 
 
 def is_known_url(text: str) -> bool:
-    """Whether a URL names an engine that exists. Raise MeasureError if it cannot be read."""
+    """Tell whether a URL names a known engine. Raise MeasureError if it is malformed."""
     url = parse_url(text)
     try:
         return url.get_backend_name() in DIALECTS or bool(url.get_dialect())
@@ -78,7 +78,7 @@ def dialect_of(url: sa.URL) -> Dialect:
 
 
 def file_of(url: sa.URL) -> Path | None:
-    """The database's file, for engines that are one."""
+    """Return the database's file, or None for a server."""
     is_file = url.drivername in ("sqlite", "duckdb") and url.database != ":memory:"
     return Path(url.database or "") if is_file else None
 
@@ -86,6 +86,7 @@ def file_of(url: sa.URL) -> Path | None:
 def create_engine(
     url: sa.URL, *, read_only: bool, connect_args: Mapping[str, Any] = {}
 ) -> sa.Engine:
+    """Create an engine without connecting. Raise MeasureError if the driver refuses."""
     dialect = dialect_of(url)
     names = [*url.query, *connect_args]
     try:
@@ -103,7 +104,7 @@ def create_engine(
         raise MeasureError(f"The driver for '{url.drivername}' says: {said}. {remedy}") from None
     engine.update_execution_options(**{_PARAMETERS: names})
     # It would print a traceback where a signal lands while a connection closes.
-    logging.getLogger("sqlalchemy.pool").addHandler(_SILENCE)
+    logging.getLogger("sqlalchemy.pool").addHandler(_NULL_HANDLER)
     # SQLAlchemy cannot see the tables in a `Qualified`, and would warn of cartesian products.
     engine.dialect.compiler_linting = NO_LINTING
     return engine
@@ -131,7 +132,7 @@ def connection_refusal(error: BaseException, engine: sa.Engine) -> str:
 
 
 def _parameter_remedy(error: BaseException, names: Sequence[str]) -> str | None:
-    """Blame the parameters that the error quotes, or all where it is about a value's form."""
+    """Name the connection parameters that the error quotes, or all if a value is malformed."""
     said = driver_message(error)
     blamed = [name for name in names if re.search(rf"""['"]{re.escape(name)}['"]""", said)]
     # A plain word such as "timeout" may be in any message.
@@ -146,7 +147,7 @@ def _parameter_remedy(error: BaseException, names: Sequence[str]) -> str | None:
 
 
 def driver_message(error: BaseException) -> str:
-    """A driver's message on one line, without its echo of the statement."""
+    """Return a driver's message on one line, without its echo of the statement."""
     error = getattr(error, "orig", None) or error
     match error.args:
         case (int(), str(text)):
@@ -167,6 +168,7 @@ def is_out_of_connections(error: BaseException) -> bool:
 
 
 def query_error(error: BaseException) -> MeasureError:
+    """Convert a driver's error. Under a mask, a message that may quote data is withheld."""
     said = driver_message(error)
     if said == "string or blob too big":
         return MeasureError(

@@ -38,7 +38,7 @@ def _write_table(element: CatalogTable, compiler: SQLCompiler, **_: Any) -> str:
 
 
 def schema_in_own_database(connection: sa.Connection, catalog: str, schema: str) -> str:
-    """Return the schema, on an engine whose connections each see one database."""
+    """Return the schema if `catalog` is the connected database, and else raise MeasureError."""
     own = str(connection.scalar(sa.select(sa.func.current_database())))
     if catalog.casefold() != own.casefold():
         raise MeasureError(

@@ -100,7 +100,7 @@ class PostgreSQL(Dialect):
     groups_stored_numbers = True
     connections = 2
     max_digits = max_scale = 1000
-    regex_flavor = RegexFlavor(group="(?:", backtracks=True)
+    regex_flavor = RegexFlavor(group="(?:", has_lookaround=True)
     driver_package = "psycopg[binary]"
 
     syntax = SqlSyntax(

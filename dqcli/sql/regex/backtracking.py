@@ -1,7 +1,8 @@
-"""In how many ways a text can fit a pattern, which is what an engine that backtracks pays.
+"""Estimates the worst-case cost of a pattern on a backtracking engine.
 
-Each character of the pattern is a place. Ways add up where one text can arrive at a place from
-several others: never for `\\d+-\\d+`, once a character for `.*-.*`, doubling for `(a+)+`.
+The pattern becomes an automaton with a state for each character (a Glushkov automaton). The cost is
+the number of paths that one text can take: one for `\\d+-\\d+`, one more with each character for
+`.*-.*`, and twice as many with each character for `(a+)+`.
 """
 
 import re
@@ -29,89 +30,92 @@ EXPLOSIVE = (
 )
 
 _LONG_TEXT = 200
-_FEW_WAYS = 1000
-_TOO_MANY_WAYS = 10**8
+_FEW_PATHS = 1000
+_TOO_MANY_PATHS = 10**8
 _MOST_STEPS = 1_000_000
 _START = 0
 
-# The places at which a text may have ended so far, each with the number of ways onward from it.
+# The states at which the pattern so far may end, each with its number of paths.
 Ends = Counter[int]
 
 
 def cheap_length(pattern: str) -> float:
-    """Up to this many characters, no text fits in more than a few ways."""
-    ways = _ways(pattern)
-    if len(ways) < _LONG_TEXT and ways[-1] <= _FEW_WAYS:
+    """Return the length up to which every text has few paths."""
+    paths = _ways(pattern)
+    if len(paths) < _LONG_TEXT and paths[-1] <= _FEW_PATHS:
         return inf
-    return sum(count <= _FEW_WAYS for count in ways) - 1
+    return sum(count <= _FEW_PATHS for count in paths) - 1
 
 
-def is_explosive(pattern: str, most_ways: int = _TOO_MANY_WAYS) -> bool:
-    return _ways(pattern)[-1] > most_ways
+def is_explosive(pattern: str, most_paths: int = _TOO_MANY_PATHS) -> bool:
+    """Tell whether some text would cause catastrophic backtracking."""
+    return _ways(pattern)[-1] > most_paths
 
 
-class _TooIntricate(Exception):
+class _TooComplex(Exception):
     pass
 
 
 @lru_cache(256)
 def _ways(pattern: str) -> list[float]:
-    """An upper bound for each length of text, for as long as it grows."""
+    """Bound the number of paths for each length of text, until it stops growing."""
     try:
-        return list(islice(_Places(pattern).ways(), _LONG_TEXT))
-    except _TooIntricate:
+        return list(islice(_Automaton(pattern).paths(), _LONG_TEXT))
+    except _TooComplex:
         return [inf]
 
 
-class _Places:
+class _Automaton:
+    """A pattern's states, each with the characters that it matches and its successors."""
+
     def __init__(self, pattern: str) -> None:
         self._classes: list[Ranges] = [[]]
-        self._onward: list[Ends] = [Counter()]
+        self._successors: list[Ends] = [Counter()]
         self._groups: dict[int, Items] = {}
         self._steps = 0
         tree = parse(pattern)
         self._flags = tree.state.flags
-        self._place(complement([]), self._after(tree, Counter([_START])))
+        self._add_state(complement([]), self._after(tree, Counter([_START])))
 
-    def ways(self) -> Iterator[int]:
+    def paths(self) -> Iterator[int]:
         arrivals = self._arrivals()
-        before, ways = None, [1] * len(self._classes)
-        while ways != before:
-            yield (most := max(ways))
-            if most > _TOO_MANY_WAYS:
+        before, paths = None, [1] * len(self._classes)
+        while paths != before:
+            yield (most := max(paths))
+            if most > _TOO_MANY_PATHS:
                 return
-            before, ways = ways, list(ways)
-            for place, together in arrivals:
+            before, paths = paths, list(paths)
+            for state, together in arrivals:
                 self._spend(len(together))
-                ways[place] = max(ways[place], sum(before[at] * times for at, times in together))
+                paths[state] = max(paths[state], sum(before[at] * times for at, times in together))
 
     def _arrivals(self) -> set[tuple[int, tuple[tuple[int, int], ...]]]:
-        """Each place, with each group of places that one text can come to it from."""
+        """Pair each state with each group of predecessors that one text can reach together."""
         sources: dict[int, dict[int, int]] = defaultdict(dict)
-        for at, onward in enumerate(self._onward):
-            for place, times in onward.items():
-                sources[place][at] = times
+        for at, successors in enumerate(self._successors):
+            for state, times in successors.items():
+                sources[state][at] = times
         return {
             (
-                place,
-                tuple((at, sources[place][at]) for at in sorted(others & sources[place].keys())),
+                state,
+                tuple((at, sources[state][at]) for at in sorted(others & sources[state].keys())),
             )
-            for source, others in self._companions().items()
-            for place in self._onward[source]
+            for source, others in self._reached_together().items()
+            for state in self._successors[source]
         }
 
-    def _companions(self) -> dict[int, set[int]]:
-        """For each place, those that some one text reaches as well."""
+    def _reached_together(self) -> dict[int, set[int]]:
+        """Find, for each state, the states that the same text can also reach."""
         found: dict[int, set[int]] = defaultdict(set, {_START: {_START}})
-        news = {_START: {_START}}
-        while news:
-            at, others = news.popitem()
-            reached = set[int]().union(*(self._onward[other] for other in others))
-            for place in self._onward[at]:
+        pending = {_START: {_START}}
+        while pending:
+            at, others = pending.popitem()
+            reached = set[int]().union(*(self._successors[other] for other in others))
+            for state in self._successors[at]:
                 self._spend(len(reached))
-                if new := {p for p in reached - found[place] if self._overlap(place, p)}:
-                    found[place] |= new
-                    news.setdefault(place, set()).update(new)
+                if new := {p for p in reached - found[state] if self._overlap(state, p)}:
+                    found[state] |= new
+                    pending.setdefault(state, set()).update(new)
         return found
 
     def _overlap(self, one: int, other: int) -> bool:
@@ -122,11 +126,11 @@ class _Places:
         return reduce(lambda ends, item: self._item(str(item[0]), item[1], ends), items, ends)
 
     def _item(self, kind: str, detail: Any, ends: Ends) -> Ends:
-        """What only narrows a match, such as an anchor or a lookahead, is taken to hold."""
+        """Add an item's states. Anchors and lookarounds, which only restrict, count as true."""
         self._spend(10)
         if kind in CHARACTERS:
             ranges, negated = class_of(kind, detail, self._flags | re.S)
-            return Counter([self._place(complement(ranges) if negated else ranges, ends)])
+            return Counter([self._add_state(complement(ranges) if negated else ranges, ends)])
         if kind.endswith("REPEAT"):
             return self._repeated(*detail, ends=ends)
         if kind == "GROUPREF":
@@ -153,25 +157,25 @@ class _Places:
         return found
 
     def _looped(self, items: Items, ends: Ends) -> Ends:
-        """Once or more."""
-        entrance = self._place([], Counter())
+        """Add the states of items that repeat once or more."""
+        entrance = self._add_state([], Counter())
         last = self._after(items, Counter([entrance]))
-        empty, first = last.pop(entrance, 0), self._onward[entrance]
+        empty, first = last.pop(entrance, 0), self._successors[entrance]
         self._link(ends + last, first)
         return last + Counter({at: times * empty for at, times in ends.items()})
 
-    def _place(self, ranges: Ranges, ends: Ends) -> int:
+    def _add_state(self, ranges: Ranges, ends: Ends) -> int:
         self._classes.append(ranges)
-        self._onward.append(Counter())
-        self._link(ends, Counter([place := len(self._classes) - 1]))
-        return place
+        self._successors.append(Counter())
+        self._link(ends, Counter([state := len(self._classes) - 1]))
+        return state
 
-    def _link(self, ends: Ends, places: Ends) -> None:
-        self._spend(10 * len(ends) * len(places))
+    def _link(self, ends: Ends, states: Ends) -> None:
+        self._spend(10 * len(ends) * len(states))
         for at, times in ends.items():
-            self._onward[at].update({place: times * more for place, more in places.items()})
+            self._successors[at].update({state: times * more for state, more in states.items()})
 
     def _spend(self, steps: int) -> None:
         self._steps += steps
         if self._steps > _MOST_STEPS:
-            raise _TooIntricate
+            raise _TooComplex

@@ -1,4 +1,4 @@
-"""Users' patterns: written in Python's syntax, and matched alike and in good time everywhere."""
+"""Validates users' patterns, which are in Python's syntax, and matches them in Python."""
 
 import re
 import warnings
@@ -13,13 +13,13 @@ from dqcli.sql.regex.transpiler import RE2, transpile
 
 MOST_CHARACTERS = 10_000
 MOST_LEVELS = 20
-# Unlike a server's, its matching has no limit of its own and cannot be cancelled.
-_MOST_WAYS_IN_PYTHON = 10**6
+# Lower than for servers, since `re` has no limit of its own and cannot be cancelled.
+_MOST_PATHS_IN_PYTHON = 10**6
 
 
 @lru_cache(256)
 def check_pattern(pattern: str) -> None:
-    """Raises ValueError for one that some engine would misread, or none could afford."""
+    """Raise ValueError if some engine would misread the pattern, or none could afford it."""
     if re.search(r"\[:[a-z]+:\]", pattern):
         raise ValueError(
             "Engines disagree on classes such as [:alpha:]. Write [A-Za-z] or the like."
@@ -37,13 +37,13 @@ def check_pattern(pattern: str) -> None:
         raise ValueError(f"The pattern is no regular expression: {error}.") from None
     except RecursionError:
         raise ValueError(f"The pattern is nested over {MOST_LEVELS} levels deep.") from None
-    if _for_re2(pattern) is None and is_explosive(pattern, _MOST_WAYS_IN_PYTHON):
+    if _for_re2(pattern) is None and is_explosive(pattern, _MOST_PATHS_IN_PYTHON):
         raise ValueError(f"The pattern could take for ever. {EXPLOSIVE}")
 
 
 @lru_cache(256)
 def matcher(pattern: str) -> Callable[[str], object]:
-    """Whether a whole text matches. `re` is the quickest, and RE2 takes what could stall it."""
+    """Make a full-match function. It uses `re`, and RE2 for texts long enough to stall that."""
     backtracking, longest = _compiled(pattern).fullmatch, cheap_length(pattern)
     if longest == inf or (whole := _for_re2(pattern)) is None:
         return backtracking
@@ -56,6 +56,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _size(items: Items, depth: int) -> int:
+    """Count the pattern's characters with its repeats written out."""
     if depth > MOST_LEVELS:
         raise RecursionError
     size = 0

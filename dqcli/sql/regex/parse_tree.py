@@ -1,4 +1,4 @@
-"""A pattern as Python's own parser reads it, so that it means what it does to `re`."""
+"""Parses a pattern with Python's own parser, and computes with its ranges of characters."""
 
 import re
 import string
@@ -29,7 +29,7 @@ def parse(pattern: str) -> Any:
 
 
 def parts_of(detail: Any) -> Iterator[Items]:
-    """The sequences directly inside an item."""
+    """Yield the sequences directly inside an item."""
     if isinstance(detail, _parser.SubPattern):
         yield detail
     elif isinstance(detail, tuple | list):
@@ -38,7 +38,7 @@ def parts_of(detail: Any) -> Iterator[Items]:
 
 
 def class_of(kind: str, detail: Any, flags: int) -> tuple[Ranges, bool]:
-    """What one of the `CHARACTERS` lists, and whether it matches all others instead."""
+    """Return the ranges that one of the `CHARACTERS` lists, and whether it is negated."""
     if kind == "ANY":
         return ranges_of("" if flags & re.S else "\n"), True
     members = (
@@ -66,6 +66,7 @@ def holds(ranges: Ranges, character: str) -> bool:
 
 
 def merged(ranges: Ranges) -> Ranges:
+    """Sort ranges, and join those that touch or overlap."""
     merged: Ranges = []
     for low, high in sorted(ranges):
         if merged and low <= merged[-1][1] + 1:

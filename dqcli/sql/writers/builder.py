@@ -24,7 +24,7 @@ MEDIAN = (
 
 
 class Builder:
-    """An engine's limits, types and spellings for building tables."""
+    """An engine's limits, types and SQL for building tables."""
 
     sqlglot_dialect: str
     max_columns = 1600
@@ -39,7 +39,7 @@ class Builder:
     has_infinity = False
     # Whether it gives any row's value for a column that is neither grouped nor aggregated.
     allows_bare_columns = False
-    # Its aggregate functions. Where it groups loosely, the list must be complete.
+    # Its aggregate functions. If it allows bare columns, the list must be complete.
     aggregates: Collection[str] = (
         *("count", "sum", "min", "max", "avg", "mean", "median", "string_agg"),
         *("stddev", "stddev_pop", "stddev_samp", "variance", "var_pop", "var_samp"),
@@ -58,7 +58,7 @@ class Builder:
     fence = ""
     # The same, for the table in which a join looks its keys up.
     lookup_fence = ""
-    # Functions in users' SQL as the engine spells them. `{}` is the first argument.
+    # Functions in users' SQL as the engine writes them. `{}` is the first argument.
     function_templates: Mapping[str, str] = {
         "mean": "avg({})",
         "stddev": "stddev_samp({})",
@@ -92,13 +92,13 @@ class Builder:
         return ColumnType(kind)
 
     def type_sql(self, type: ColumnType) -> str:
-        """Spell a type for a new table's column."""
-        spelling = self.type_names[type.declared or type.kind]
+        """Write a type for a new table's column."""
+        sql = self.type_names[type.declared or type.kind]
         if type.kind is Kind.INTEGER and (type.digits or 0) > 18:
-            spelling = "NUMERIC(38, 0)"
+            sql = "NUMERIC(38, 0)"
         elif type.kind is Kind.DECIMAL and type.scale is not None:
-            spelling = f"NUMERIC({max(38, type.digits or 0)}, {type.scale})"
-        return spelling
+            sql = f"NUMERIC({max(38, type.digits or 0)}, {type.scale})"
+        return sql
 
     def group_by_settings(self, width: int) -> tuple[str, str] | None:
         """Return statements to run before and after a GROUP BY with so many result columns."""

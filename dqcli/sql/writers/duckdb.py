@@ -52,27 +52,27 @@ class DuckDBBuilder(Builder):
 class DuckDBWriter(Writer):
     """Writes to DuckDB. The mark is a comment, and stands in a column's default, which is NULL."""
 
-    def existing_object(self, place: TableName) -> ExistingObject | None:
+    def existing_object(self, target: TableName) -> ExistingObject | None:
         return self._find_object(
             f"""SELECT kind, label FROM (
                 SELECT 'TABLE' AS kind, concat(comment, sql) AS label, database_name, schema_name,
                     table_name FROM duckdb_tables() UNION ALL
                 SELECT 'VIEW', sql, database_name, schema_name, view_name FROM duckdb_views())
             WHERE {_OF_TABLE}""",
-            **place._asdict(),
+            **target._asdict(),
         )
 
-    def mark(self, place: TableName) -> None:
-        table, mark = self.sql_name(place), f"'{place.mark}'"
+    def mark(self, target: TableName) -> None:
+        table, mark = self.sql_name(target), f"'{target.mark}'"
         self.run(f"COMMENT ON TABLE {table} IS {mark}")
         free = f"SELECT column_name FROM duckdb_columns() WHERE {_OF_TABLE} "
         for (column,) in self.fetch(
-            f"{free} AND column_default IS NULL LIMIT 1", **place._asdict()
+            f"{free} AND column_default IS NULL LIMIT 1", **target._asdict()
         ):
             default = f"nullif({mark}, {mark})"
             self.run(f"ALTER TABLE {table} ALTER {self.quote(column)} SET DEFAULT {default}")
 
-    def _additions(self, place: TableName, gone: Sequence[str]) -> list[str]:
+    def _additions(self, target: TableName, gone: Sequence[str]) -> list[str]:
         found = self.fetch(
             f"""SELECT * FROM (
                 SELECT 'TABLE' AS kind, table_name AS name, comment, NULL AS sql, table_name,
@@ -84,26 +84,26 @@ class DuckDBWriter(Writer):
                 SELECT 'INDEX', index_name, comment, sql, table_name, schema_name, database_name
                 FROM duckdb_indexes())
             WHERE {_OF_TABLE} ORDER BY kind = 'INDEX'""",
-            **place._asdict(),
+            **target._asdict(),
         )
         statements = []
         for kind, name, comment, sql, *_ in found:
             if (kind == "COLUMN" and name in gone) or (sql and is_on_any(sql, gone)):
                 continue
-            what = self.sql_name(TableName(name, place.schema))
-            what = f"{self.sql_name(place)}.{self.quote(name)}" if kind == "COLUMN" else what
+            what = self.sql_name(TableName(name, target.schema))
+            what = f"{self.sql_name(target)}.{self.quote(name)}" if kind == "COLUMN" else what
             statements += [sql] if sql else []
             if comment:
                 text = self._compile(sa.literal(comment))
                 statements.append(f"COMMENT ON {kind} {what} IS {text}")
         return statements
 
-    def _create_statement(self, place: TableName) -> str:
-        found = self.fetch(f"SELECT sql FROM duckdb_tables() WHERE {_OF_TABLE}", **place._asdict())
+    def _create_statement(self, target: TableName) -> str:
+        found = self.fetch(f"SELECT sql FROM duckdb_tables() WHERE {_OF_TABLE}", **target._asdict())
         return _MARK.sub("", found[0][0])
 
-    def insert(self, place: TableName, rows: Any) -> None:
+    def insert(self, target: TableName, rows: Any) -> None:
         database: Any = self.connection.connection.driver_connection
         database.register("dq_rows", rows.rename_columns([str(n) for n in range(rows.num_columns)]))
-        self.run(f"INSERT INTO {self.sql_name(place)} SELECT * FROM dq_rows")
+        self.run(f"INSERT INTO {self.sql_name(target)} SELECT * FROM dq_rows")
         database.unregister("dq_rows")

@@ -106,10 +106,10 @@ class PostgreSQLWriter(Writer):
             self._unlock(draft)
         self.connection.commit()
 
-    def existing_object(self, place: TableName) -> ExistingObject | None:
-        if len(place.name.encode()) > 63:
+    def existing_object(self, target: TableName) -> ExistingObject | None:
+        if len(target.name.encode()) > 63:
             raise MeasureError(
-                f"The name '{place.name}' is over PostgreSQL's 63 bytes. Shorten it."
+                f"The name '{target.name}' is over PostgreSQL's 63 bytes. Shorten it."
             )
         return self._find_object(
             """SELECT CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END, CASE relkind
@@ -117,31 +117,33 @@ class PostgreSQLWriter(Writer):
                 obj_description(reltype, 'pg_type')) END
             FROM pg_class WHERE relname = :name AND relnamespace =
                 to_regnamespace(quote_ident(coalesce(:schema, current_schema())))""",
-            **place._asdict(),
+            **target._asdict(),
         )
 
-    def insert(self, place: TableName, rows: Any) -> None:
+    def insert(self, target: TableName, rows: Any) -> None:
         if self.connection.dialect.driver != "psycopg":
-            return super().insert(place, rows)
+            return super().insert(target, rows)
         driver: Any = self.connection.connection.driver_connection
-        with driver.cursor().copy(f"COPY {self.sql_name(place)} FROM STDIN") as copy:
+        with driver.cursor().copy(f"COPY {self.sql_name(target)} FROM STDIN") as copy:
             for batch in self._batches(rows):
                 for row in batch:
                     copy.write_row(row)
         return None
 
-    def prepare_swap(self, place: TableName) -> None:
+    def prepare_swap(self, target: TableName) -> None:
         """Freeze a draft that must take the table's name while some snapshot cannot see its rows.
 
         That snapshot would find the table empty. Frozen rows are visible to all, but only COPY
         writes them, so they pass through a temporary file.
         """
-        if self._is(catalog.CAN_REFILL, place) or not self._is(catalog.HAS_OLDER_SNAPSHOTS, place):
+        if self._is(catalog.CAN_REFILL, target) or not self._is(
+            catalog.HAS_OLDER_SNAPSHOTS, target
+        ):
             return
         if self.connection.dialect.driver != "psycopg":
             return
         driver: Any = self.connection.connection.driver_connection
-        draft = self.sql_name(place.draft)
+        draft = self.sql_name(target.draft)
         with TemporaryFile() as rows:
             with driver.cursor().copy(f"COPY {draft} TO STDOUT") as copy:
                 rows.writelines(copy)
@@ -154,69 +156,71 @@ class PostgreSQLWriter(Writer):
     def swap(self, tables: Sequence[TableName], views: Mapping[TableName, Query]) -> None:
         """Refill the tables that are in use or have additions, and rename drafts over the rest."""
         refilled = [
-            place
-            for place in tables
-            if self._is(catalog.CAN_REFILL, place)
-            and (self._is(catalog.HAS_USERS, place) or self._is(catalog.HAS_OLDER_SNAPSHOTS, place))
+            target
+            for target in tables
+            if self._is(catalog.CAN_REFILL, target)
+            and (
+                self._is(catalog.HAS_USERS, target) or self._is(catalog.HAS_OLDER_SNAPSHOTS, target)
+            )
         ]
-        replaced = [place for place in (*tables, *views) if place not in refilled]
+        replaced = [target for target in (*tables, *views) if target not in refilled]
         # All locks are taken before any slow work. Renaming locks a view without its tables.
         self.run(f"SET LOCAL lock_timeout = {_SWAP_WAIT_MS}")
-        for place in refilled:
-            self.run(f"LOCK TABLE {self.sql_name(place)} IN ROW EXCLUSIVE MODE")
-        for place in filter(self.existing_object, replaced):
-            self.rename(place, place.retired)
-            self.rename(place.retired, place)
+        for target in refilled:
+            self.run(f"LOCK TABLE {self.sql_name(target)} IN ROW EXCLUSIVE MODE")
+        for target in filter(self.existing_object, replaced):
+            self.rename(target, target.retired)
+            self.rename(target.retired, target)
         self.run(f"SET LOCAL lock_timeout = {NO_WAIT_MS}")
-        for place in refilled:
-            self._refill(place)
-        for place in replaced:
-            self._replace(place, views.get(place))
+        for target in refilled:
+            self._refill(target)
+        for target in replaced:
+            self._replace(target, views.get(target))
 
-    def mark(self, place: TableName) -> None:
-        self.run(f"COMMENT ON TYPE {self.sql_name(place)} IS '{place.mark}'")
+    def mark(self, target: TableName) -> None:
+        self.run(f"COMMENT ON TYPE {self.sql_name(target)} IS '{target.mark}'")
 
-    def _refill(self, place: TableName) -> None:
+    def _refill(self, target: TableName) -> None:
         """Replace a table's rows. Readers go on undisturbed, and old snapshots keep the old rows.
 
         It is one statement, at whose end other tables' foreign keys find their parents again.
         """
-        table, draft = self.sql_name(place), self.sql_name(place.draft)
+        table, draft = self.sql_name(target), self.sql_name(target.draft)
         self._run_constrained(
             f"WITH dq_deleted AS (DELETE FROM {table} RETURNING 1) "
             f"INSERT INTO {table} OVERRIDING SYSTEM VALUE SELECT * FROM {draft} "
             "WHERE (SELECT count(*) FROM dq_deleted) >= 0"
         )
-        self.drop(place.draft)
-        self.mark(place)
+        self.drop(target.draft)
+        self.mark(target)
 
-    def _replace(self, place: TableName, view: Query | None) -> None:
-        """Put a draft or a view in a place, with the old one's indexes, grants and so on."""
-        table, old = self.sql_name(place), self.existing_object(place)
-        if self._is(catalog.HAS_ROW_SECURITY, place):
+    def _replace(self, target: TableName, view: Query | None) -> None:
+        """Replace a table by its draft or a view, and keep its indexes, grants and so on."""
+        table, old = self.sql_name(target), self.existing_object(target)
+        if self._is(catalog.HAS_ROW_SECURITY, target):
             raise MeasureError(
-                f"'{place}' has row security, which a new table would lack. Choose another output."
+                f"'{target}' has row security, which a new table would lack. Choose another output."
             )
         if old and old.kind == "TABLE" and view is None:
             # This takes along their indexes and constraints, and fails if a view needs them.
-            for column in set(self.columns(place)) - set(self.columns(place.draft)):
+            for column in set(self.columns(target)) - set(self.columns(target.draft)):
                 self.run(f"ALTER TABLE {table} DROP COLUMN {self.quote(column)}")
         additions = self.fetch(catalog.ADDITIONS, table=table) if old else []
         dependents = [sql for (sql,) in self.fetch(catalog.DEPENDENTS, table=table)]
         if old:
-            self.rename(place, place.retired)
+            self.rename(target, target.retired)
         if view is None:
-            self.rename(place.draft, place)
-            self.run(f"COMMENT ON TABLE {table} IS '{place.mark}'")
-            self.mark(place)
+            self.rename(target.draft, target)
+            self.run(f"COMMENT ON TABLE {table} IS '{target.mark}'")
+            self.mark(target)
         else:
-            self._create_view(place, view)
+            self._create_view(target, view)
         if old:
             # Default privileges that were revoked from the old one must not come back.
             self._run_constrained(*(sql for (sql,) in self.fetch(catalog.REVOKES, table=table)))
             self._run_constrained(*dependents)
-            self.drop(place.retired)
-            columns, is_same = self.columns(place), (old.kind == "TABLE") == (view is None)
+            self.drop(target.retired)
+            columns, is_same = self.columns(target), (old.kind == "TABLE") == (view is None)
             self._run_constrained(
                 *(
                     sql
@@ -242,9 +246,10 @@ class PostgreSQLWriter(Writer):
         )
         self.run("; ".join(statements))
 
-    def _is(self, question: str, place: TableName) -> bool:
+    def _is(self, question: str, target: TableName) -> bool:
+        """Ask one of the catalog's yes-or-no questions about a table."""
         return bool(
-            self.fetch(question, table=self.sql_name(place), draft=self.sql_name(place.draft))
+            self.fetch(question, table=self.sql_name(target), draft=self.sql_name(target.draft))
         )
 
     def _try_lock(self, draft: TableName) -> bool:

@@ -1,6 +1,6 @@
 """Queries on PostgreSQL's catalog for its writer. `:table` and `:draft` are quoted names.
 
-A question is answered yes by returning a row.
+The IS_, HAS_ and CAN_ queries return a row for yes, and none for no.
 """
 
 _TABLE = "SELECT 1 FROM pg_class c WHERE oid = to_regclass(:table)"
@@ -18,8 +18,8 @@ OWN_TABLES = """
     AND relnamespace = to_regnamespace(quote_ident(coalesce(:schema, current_schema())))
     AND pg_has_role(relowner, 'USAGE')"""
 
-# It has the draft's columns, and a DELETE would reach all its rows and no other table's. One that
-# is published for logical replication takes no DELETE without a key.
+# The table has the draft's columns, and a DELETE would reach all its rows and no other table's. One
+# that is published for logical replication takes no DELETE without a key.
 CAN_REFILL = f"""
     {_TABLE} AND relkind = 'r' AND NOT relhassubclass AND NOT row_security_active(oid)
     AND {_COLUMNS.format(":table")} = {_COLUMNS.format(":draft")}

@@ -94,50 +94,50 @@ class SQLiteWriter(Writer):
     """Writes to SQLite. Tables have no comments, so the mark is a trigger that never fires."""
 
     exact_digits = 15
-    # A constraint's own ON CONFLICT could drop rows without a word.
+    # A constraint's own ON CONFLICT could drop rows silently.
     _insert = "INSERT OR ABORT"
 
     def begin(self) -> None:
         # Otherwise a rename fails on a view whose table was just dropped.
         self.run("PRAGMA legacy_alter_table = ON")
 
-    def existing_object(self, place: TableName) -> ExistingObject | None:
+    def existing_object(self, target: TableName) -> ExistingObject | None:
         return self._find_object(
             """SELECT upper(type), CASE type WHEN 'view' THEN sql ELSE (
                 SELECT group_concat(name) FROM sqlite_master
                 WHERE type = 'trigger' AND tbl_name = found.name) END
             FROM sqlite_master found
             WHERE type IN ('table', 'view') AND name = :name COLLATE NOCASE""",
-            name=place.name,
+            name=target.name,
         )
 
-    def create_like(self, place: TableName, model: TableName) -> None:
+    def create_like(self, target: TableName, model: TableName) -> None:
         """Declare the columns one by one, as CREATE TABLE AS would turn DATE into NUM."""
         described = "SELECT name, type FROM pragma_table_xinfo(:name) WHERE hidden <> 1"
         columns = self.fetch(described, name=model.name)
         # Outside a strict table, ANY would turn the text 007 into a number.
         self.create(
-            place, {name: NativeType("" if type == "ANY" else type) for name, type in columns}
+            target, {name: NativeType("" if type == "ANY" else type) for name, type in columns}
         )
 
-    def mark(self, place: TableName) -> None:
-        mark = place.mark
+    def mark(self, target: TableName) -> None:
+        mark = target.mark
         self.run(f'DROP TRIGGER IF EXISTS "{mark}"')
-        event = f"UPDATE OF dq_no_column ON {self.quote(place.name)}"
+        event = f"UPDATE OF dq_no_column ON {self.quote(target.name)}"
         self.run(f'CREATE TRIGGER "{mark}" AFTER {event} BEGIN SELECT 1; END')
 
-    def _additions(self, place: TableName, gone: Sequence[str]) -> list[str]:
+    def _additions(self, target: TableName, gone: Sequence[str]) -> list[str]:
         found = self.fetch(
             """SELECT type, sql FROM sqlite_master WHERE type IN ('index', 'trigger')
             AND tbl_name = :name COLLATE NOCASE AND sql IS NOT NULL AND name NOT LIKE :mark""",
-            name=place.name,
+            name=target.name,
             mark="Built by dq (%",
         )
         return [sql for type, sql in found if type == "trigger" or not is_on_any(sql, gone)]
 
-    def _create_statement(self, place: TableName) -> str:
+    def _create_statement(self, target: TableName) -> str:
         sql = "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
-        return str(self.fetch(sql, name=place.name)[0][0])
+        return str(self.fetch(sql, name=target.name)[0][0])
 
     def _batches(self, rows: Any) -> Iterable[list[tuple[Any, ...]]]:
         """Send decimals and times as text, which is how SQLite stores them."""

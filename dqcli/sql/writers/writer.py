@@ -35,11 +35,13 @@ class TableName(NamedTuple):
 
     @property
     def draft(self) -> "TableName":
+        """The table that is built first, and then swapped in."""
         digest = sha256(self.name.encode()).hexdigest()[:16]
         return TableName(DRAFT_PREFIX + digest, self.schema)
 
     @property
     def retired(self) -> "TableName":
+        """The name that the old table has during a swap."""
         return TableName(self.draft.name + _RETIRED, self.schema)
 
     @property
@@ -53,25 +55,25 @@ class TableName(NamedTuple):
 
 
 class ExistingObject(NamedTuple):
-    """The table or view that is in a place. `label` is the text that would hold dq's mark."""
+    """A table or view that exists. `label` is the text that would hold dq's mark."""
 
     kind: Literal["TABLE", "VIEW"]
     label: str | None
 
-    def is_built_by_dq(self, place: TableName) -> bool:
-        return (VIEW_MARK if self.kind == "VIEW" else place.mark) in (self.label or "")
+    def is_built_by_dq(self, target: TableName) -> bool:
+        return (VIEW_MARK if self.kind == "VIEW" else target.mark) in (self.label or "")
 
 
 class _CreateTableAs(sa.Executable, sa.ClauseElement):
     inherit_cache = False
 
-    def __init__(self, place: TableName, query: Query) -> None:
-        self.place, self.query = place, query
+    def __init__(self, target: TableName, query: Query) -> None:
+        self.target, self.query = target, query
 
 
 @compiles(_CreateTableAs)
 def _write_create_table(element: _CreateTableAs, compiler: SQLCompiler, **options: Any) -> str:
-    table = compiler.preparer.format_table(element.place.table())
+    table = compiler.preparer.format_table(element.target.table())
     return f"CREATE TABLE {table} AS {compiler.process(element.query, **options)}"
 
 
@@ -116,14 +118,14 @@ class Writer:
         """Roll back, and drop the drafts and temporary tables that remain."""
         self.connection.rollback()
 
-    def lock(self, places: Sequence[TableName]) -> None:
-        """Keep other runs from building these places. Take all the locks or none."""
-        for taken, place in enumerate(places):
-            if not self._try_lock(place.draft):
+    def lock(self, targets: Sequence[TableName]) -> None:
+        """Keep other runs from building these targets. Take all the locks or none."""
+        for taken, target in enumerate(targets):
+            if not self._try_lock(target.draft):
                 for _ in range(taken):
                     self._unlock(self._held.pop())
-                raise TableBusy(f"Another run is building '{place}'. Let it finish.")
-            self._held.append(place.draft)
+                raise TableBusy(f"Another run is building '{target}'. Let it finish.")
+            self._held.append(target.draft)
 
     def clear_leftovers(self, schema: str | None) -> None:
         """Drop the drafts that no other live run holds."""
@@ -139,92 +141,96 @@ class Writer:
         self._temporaries.append(TableName(name))
         return self._temporaries[-1]
 
-    def existing_object(self, place: TableName) -> ExistingObject | None:
+    def existing_object(self, target: TableName) -> ExistingObject | None:
+        """Look up the table or view of that name."""
         raise NotImplementedError
 
-    def build(self, place: TableName, query: Query) -> sa.Executable:
-        return _CreateTableAs(place, query)
+    def build(self, target: TableName, query: Query) -> sa.Executable:
+        return _CreateTableAs(target, query)
 
-    def create_like(self, place: TableName, model: TableName) -> None:
+    def create_like(self, target: TableName, model: TableName) -> None:
         """Create an empty table with the model's columns and types, but no keys or triggers."""
         no_rows = f"SELECT * FROM {self.sql_name(model)} WHERE 1 = 0"
-        self.run(f"CREATE TABLE {self.sql_name(place)} AS {no_rows}")
+        self.run(f"CREATE TABLE {self.sql_name(target)} AS {no_rows}")
 
-    def create_temporary(self, place: TableName, query: Query) -> None:
-        table = self.sql_name(place)
+    def create_temporary(self, target: TableName, query: Query) -> None:
+        table = self.sql_name(target)
         self.run(f"CREATE {self.temporary_keyword} TABLE {table} AS {self._compile(query)}")
 
     def row_numbers(self) -> Expr:
-        """An expression that numbers the next query's rows from 0, in the order they are read."""
+        """Return an expression that numbers the next query's rows from 0, in reading order."""
         return verbatim("row_number() OVER () - 1")
 
-    def append(self, place: TableName, query: Query) -> None:
-        self.run(f"INSERT INTO {self.sql_name(place)} {self._compile(query)}")
+    def append(self, target: TableName, query: Query) -> None:
+        self.run(f"INSERT INTO {self.sql_name(target)} {self._compile(query)}")
 
-    def index(self, place: TableName, columns: Sequence[str]) -> None:
+    def index(self, target: TableName, columns: Sequence[str]) -> None:
         """Make joins on these columns quick, where the engine would not by itself."""
 
     def update(
-        self, place: TableName, source: TableName, values: Mapping[str, Expr], on: Expr
+        self, target: TableName, source: TableName, values: Mapping[str, Expr], on: Expr
     ) -> None:
-        """Set columns of the place, which is `T`, from the matching row of the source, `S`."""
+        """Set columns of the target, which is `T`, from the matching row of the source, `S`."""
         settings = ", ".join(f"{self.quote(c)} = {self._compile(v)}" for c, v in values.items())
-        tables = f'{self.sql_name(place)} AS "T" SET {settings} FROM {self.sql_name(source)} AS "S"'
+        tables = (
+            f'{self.sql_name(target)} AS "T" SET {settings} FROM {self.sql_name(source)} AS "S"'
+        )
         self.run(f"UPDATE {tables} WHERE {self._compile(on)}")
 
-    def create(self, place: TableName, columns: Types, *, is_temporary: bool = False) -> None:
+    def create(self, target: TableName, columns: Types, *, is_temporary: bool = False) -> None:
         kind = self.temporary_keyword if is_temporary else ""
         listed = (
             f"{self.quote(column)} {type.compile(self._plain)}" for column, type in columns.items()
         )
-        self.run(f"CREATE {kind} TABLE {self.sql_name(place)} ({', '.join(listed)})")
+        self.run(f"CREATE {kind} TABLE {self.sql_name(target)} ({', '.join(listed)})")
 
-    def insert(self, place: TableName, rows: Any) -> None:
+    def insert(self, target: TableName, rows: Any) -> None:
         """Add the rows of an Arrow table."""
         mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
-        table = self.connection.dialect.identifier_preparer.format_table(place.table())
+        table = self.connection.dialect.identifier_preparer.format_table(target.table())
         sql = f"INSERT INTO {table} VALUES ({', '.join([mark] * rows.num_columns)})"
         for batch in self._batches(rows):
             self.connection.exec_driver_sql(sql, batch)
 
-    def prepare_swap(self, place: TableName) -> None:
-        """Do what can be done to a place's draft before the table in that place is locked."""
+    def prepare_swap(self, target: TableName) -> None:
+        """Do what can be done to a table's draft before the table is locked."""
 
     def swap(self, tables: Sequence[TableName], views: Mapping[TableName, Query]) -> None:
         """Put the tables' drafts and the views in place, keeping what users added to the old."""
-        for place in tables:
-            old = self.existing_object(place)
+        for target in tables:
+            old = self.existing_object(target)
             if old and old.kind == "TABLE":
-                self._rebuild(place)
+                self._rebuild(target)
             else:
-                self._move_in(place)
-        for place, query in views.items():
-            old = self.existing_object(place)
-            additions = self._additions(place, []) if old and old.kind == "VIEW" else []
-            self.drop(place)
-            self._create_view(place, query)
+                self._move_in(target)
+        for target, query in views.items():
+            old = self.existing_object(target)
+            additions = self._additions(target, []) if old and old.kind == "VIEW" else []
+            self.drop(target)
+            self._create_view(target, query)
             self._run_constrained(*additions)
 
-    def columns(self, place: TableName) -> list[str]:
-        with self.connection.execute(sa.select(STAR).select_from(place.table()).limit(0)) as none:
+    def columns(self, target: TableName) -> list[str]:
+        with self.connection.execute(sa.select(STAR).select_from(target.table()).limit(0)) as none:
             return list(none.keys())
 
-    def mark(self, place: TableName) -> None:
+    def mark(self, target: TableName) -> None:
         """Mark a table as built by dq, in a way that a user's comment does not overwrite."""
         raise NotImplementedError
 
     def rename(self, old: TableName, new: TableName) -> None:
         self.run(f"ALTER TABLE {self.sql_name(old)} RENAME TO {self.quote(new.name)}")
 
-    def drop(self, place: TableName) -> None:
-        if occupant := self.existing_object(place):
-            self.run(f"DROP {occupant.kind} {self.sql_name(place)}")
+    def drop(self, target: TableName) -> None:
+        if existing := self.existing_object(target):
+            self.run(f"DROP {existing.kind} {self.sql_name(target)}")
 
     def quote(self, identifier: str) -> str:
         return self._plain.identifier_preparer.quote(name(identifier))
 
-    def sql_name(self, place: TableName) -> str:
-        return ".".join(self.quote(part) for part in (place.schema, place.name) if part)
+    def sql_name(self, target: TableName) -> str:
+        """Return a table's quoted name, with its schema."""
+        return ".".join(self.quote(part) for part in (target.schema, target.name) if part)
 
     def run(self, sql: str) -> None:
         self.connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
@@ -243,35 +249,35 @@ class Writer:
         """List a schema's drafts, where a killed run can leave any."""
         return []
 
-    def _additions(self, place: TableName, gone: Sequence[str]) -> list[str]:
+    def _additions(self, target: TableName, gone: Sequence[str]) -> list[str]:
         """List the statements that restore a table's indexes and such, bar those on `gone`."""
         raise NotImplementedError
 
-    def _create_statement(self, place: TableName) -> str:
+    def _create_statement(self, target: TableName) -> str:
         raise NotImplementedError
 
-    def _move_in(self, place: TableName) -> None:
-        self.drop(place)
-        self.rename(place.draft, place)
-        self.mark(place)
+    def _move_in(self, target: TableName) -> None:
+        self.drop(target)
+        self.rename(target.draft, target)
+        self.mark(target)
 
-    def _rebuild(self, place: TableName) -> None:
+    def _rebuild(self, target: TableName) -> None:
         """Replace a table by its draft, and restore its constraints, indexes and the like."""
-        gone = missing_from(self.columns(place.draft), self.columns(place))
-        old, additions = self._create_statement(place), self._additions(place, gone)
+        gone = missing_from(self.columns(target.draft), self.columns(target))
+        old, additions = self._create_statement(target), self._additions(target, gone)
         unique = [sql for sql in additions if sql.startswith("CREATE UNIQUE")]
         if unique or re.search(_CONSTRAINT_WORDS, old):
             # These must exist before the rows do, or could not be added or checked at once.
-            new, table = self._create_statement(place.draft), self.sql_name(place)
+            new, table = self._create_statement(target.draft), self.sql_name(target)
             body = with_constraints(new, old, gone, self.connection.dialect.name)
-            self.drop(place)
+            self.drop(target)
             self.run(f"CREATE TABLE {table} ({body})")
-            self.mark(place)
-            copy_rows = f"{self._insert} INTO {table} SELECT * FROM {self.sql_name(place.draft)}"
+            self.mark(target)
+            copy_rows = f"{self._insert} INTO {table} SELECT * FROM {self.sql_name(target.draft)}"
             self._run_constrained(*unique, copy_rows)
-            self.drop(place.draft)
+            self.drop(target.draft)
         else:
-            self._move_in(place)
+            self._move_in(target)
         self._run_constrained(*(sql for sql in additions if sql not in unique))
 
     def _run_constrained(self, *statements: str) -> None:
@@ -284,9 +290,9 @@ class Writer:
                 raise
             raise broken_constraint(driver_message(error)) from None
 
-    def _create_view(self, place: TableName, query: Query) -> None:
+    def _create_view(self, target: TableName, query: Query) -> None:
         marked = sa.select(STAR).select_from(query.subquery(VIEW_MARK))
-        self.run(f"CREATE VIEW {self.sql_name(place)} AS {self._compile(marked)}")
+        self.run(f"CREATE VIEW {self.sql_name(target)} AS {self._compile(marked)}")
 
     def _find_object(self, sql: str, **values: Any) -> ExistingObject | None:
         return next((ExistingObject(*row) for row in self.fetch(sql, **values)), None)
