@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy.sql.selectable import NamedFromClause
 
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import ColumnType, Field, Reading
-from dqcli.sql.elements import Expr, flag, verbatim
+from dqcli.sql.columns import ColumnType, Field, ReadAs
+from dqcli.sql.elements import Expr, flag, raw_sql
 from dqcli.sql.relation import Relation
 
 _FREQUENCY: Expr = sa.column("dq_n")
@@ -90,12 +90,12 @@ class ScanQuery:
         present = self.relation.read(field).present
         if present is None:
             return self.value(field).is_(None)
-        return self.computed((field, "present"), lambda: flag(present)) == verbatim(0)
+        return self.computed((field, "present"), lambda: flag(present)) == raw_sql(0)
 
     def count(self, where: Expr | None = None) -> Expr:
         if where is None:
             return sa.func.count() if self.weight is None else sa.func.sum(self.weight)
-        return sa.func.sum(sa.case((where, self.weighted(None)), else_=verbatim(0)))
+        return sa.func.sum(sa.case((where, self.weighted(None)), else_=raw_sql(0)))
 
     def count_values(self, value: Expr) -> Expr:
         return sa.func.count(value) if self.weight is None else self.count(value.is_not(None))
@@ -103,7 +103,7 @@ class ScanQuery:
     def weighted(self, number: Expr | None) -> Expr:
         """The number, or else 1, times the rows that this row stands for."""
         if self.weight is None:
-            return verbatim(1) if number is None else number
+            return raw_sql(1) if number is None else number
         return self.weight if number is None else number * self.weight
 
     def over(self, function: Any, within: Iterable[Expr] = (), **frame: Any) -> Expr:
@@ -182,7 +182,7 @@ class ScanQuery:
 
     def bottom(self) -> sa.Select[Any]:
         """Select the fields that were asked for, with their counts if the rows are grouped."""
-        read = sa.select(*self._layers[0] or [verbatim(1).label("dq_one")]).select_from(
+        read = sa.select(*self._layers[0] or [raw_sql(1).label("dq_one")]).select_from(
             self._source.rows
         )
         fields = [key for key in self._named if isinstance(key, Field)]
@@ -205,7 +205,7 @@ class ScanQuery:
 
     def _is_parsed(self, field: Field) -> bool:
         is_text = self.relation.column(field.column).type.kind is Kind.TEXT
-        return is_text and field.reading in (Reading.NUMBER, Reading.TIME)
+        return is_text and field.reading in (ReadAs.NUMBER, ReadAs.TIME)
 
     def _cells_that_group(self, fields: list[Field]) -> list[Expr] | None:
         """Return stored numbers to group by, so that the engine can use their indexes."""
@@ -214,7 +214,7 @@ class ScanQuery:
         cells = [self.relation.normalized(field.column) for field in fields]
         for field, cell in zip(fields, cells, strict=True):
             type = self.relation.column(field.column).type
-            if not type.kind.is_number or field.reading not in (Reading.STORED, Reading.NUMBER):
+            if not type.kind.is_number or field.reading not in (ReadAs.STORED, ReadAs.NUMBER):
                 return None
             # As stored, NaN and NULL would part rows that are equal in their other fields.
             if len(fields) > 1 and self.dialect.without_nan(cell, type) is not cell:
@@ -226,8 +226,8 @@ class ScanQuery:
         rows = self.bottom().subquery("dq_rows") if bottom is None else bottom
         if totals := self._layers[_TOTALS]:
             beside = sa.select(*totals).select_from(rows).subquery("dq_totals")
-            joined = rows.join(beside, verbatim(1) == verbatim(1))
-            columns = verbatim(f"{rows.name}.*, {beside.name}.*")
+            joined = rows.join(beside, raw_sql(1) == raw_sql(1))
+            columns = raw_sql(f"{rows.name}.*, {beside.name}.*")
             rows = sa.select(columns).select_from(joined).subquery("dq_with_totals")
         return with_windows(rows, self.windows())
 
@@ -238,6 +238,6 @@ def with_windows(
     """Add window columns to the rows. Each layer may use those of the layers before it."""
     for depth, layer in enumerate(layers):
         if layer:
-            below = verbatim(f"{rows.name}.*")
+            below = raw_sql(f"{rows.name}.*")
             rows = sa.select(below, *layer).select_from(rows).subquery(f"{alias}_{depth}")
     return rows

@@ -23,7 +23,7 @@ from dqcli.arrays.base import Array
 from dqcli.model.kinds import Kind
 from dqcli.model.states import HASH_BITS, NUMBER_PROBE, TEXT_PROBE, Hashes, Ranks, State, TopValues
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, SqlTemplate, float_divide, quoted, verbatim
+from dqcli.sql.elements import Expr, SqlTemplate, float_divide, raw_sql, sql_string
 
 _TOP_OF_MANY = 32
 _MOST_CHARACTERS = 32_000
@@ -98,10 +98,10 @@ def _top_values(pairs: Sequence[tuple[Any, int]], is_whole: bool) -> TopValues:
 
 def _hash_and_probe(dialect: Dialect, value: Expr, kind: Kind) -> tuple[Expr, Expr] | None:
     """The value's hash, and that of a fixed value, if the engine has a hash."""
-    probe, hashed = quoted(TEXT_PROBE), dialect.syntax.hash
+    probe, hashed = sql_string(TEXT_PROBE), dialect.syntax.hash
     if kind.is_number:
         # As floats, 2 and 2.0 are one value, whatever type each batch gave the column.
-        value, probe = dialect.double(value), dialect.double(verbatim(str(NUMBER_PROBE)))
+        value, probe = dialect.double(value), dialect.double(raw_sql(str(NUMBER_PROBE)))
         hashed = dialect.syntax.hash_double or hashed
     return (SqlTemplate(hashed, value), SqlTemplate(hashed, probe)) if hashed else None
 
@@ -124,7 +124,7 @@ class DistinctSketch(FieldAggregate, frozen=True):
             return []
         digest = sa.case((value.is_not(None), hashes[0]))
         lowest = (
-            SqlTemplate(syntax.lowest_n, digest, verbatim(self.size))
+            SqlTemplate(syntax.lowest_n, digest, raw_sql(self.size))
             if syntax.lowest_n
             else SqlTemplate(syntax.string_agg, self._among_lowest(digest, rows))
         )
@@ -132,7 +132,7 @@ class DistinctSketch(FieldAggregate, frozen=True):
 
     def _among_lowest(self, digest: Expr, rows: ScanQuery) -> Expr:
         distinct = rows.distinct_count(self.field)
-        is_low = digest * distinct < verbatim(int(_MARGIN * self.size) << HASH_BITS)
+        is_low = digest * distinct < raw_sql(int(_MARGIN * self.size) << HASH_BITS)
         return sa.case((is_low, rows.dialect.cast_text(digest)))
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> Hashes | None:
@@ -170,7 +170,7 @@ class QuantileSketch(FieldAggregate, frozen=True):
 
         def slices(count: Expr) -> Expr:
             """How many slices have their middle among so many of the lowest values."""
-            return sa.func.round(float_divide(count * verbatim(self.size), rows.value_count(field)))
+            return sa.func.round(float_divide(count * raw_sql(self.size), rows.value_count(field)))
 
         parts = [dialect.cast_text(part) for part in (slices(upto), dialect.double(value))]
         is_a_middle = slices(upto) > slices(upto - rows.value_weight(field))

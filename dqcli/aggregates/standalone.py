@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.states import Columns
 from dqcli.model.tables import column_or_none
 from dqcli.model.values import Number, is_number
-from dqcli.sql.columns import Column, ColumnType, Shape
+from dqcli.sql.columns import Column, ColumnType, TableSchema
 from dqcli.sql.elements import Query
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_query
@@ -50,7 +50,7 @@ class ColumnCheck(StandaloneAggregate, frozen=True):
 
     wanted: tuple[tuple[str, str], ...]
 
-    def result(self, found: Sequence[Sequence[Any]], relation: Shape) -> SchemaDifference:
+    def result(self, found: Sequence[Sequence[Any]], relation: TableSchema) -> SchemaDifference:
         layout = SchemaDifference([], [], list(relation.columns))
         for wanted, family in self.wanted:
             actual = column_or_none(wanted, list(relation.columns))
@@ -67,22 +67,22 @@ class ColumnCheck(StandaloneAggregate, frozen=True):
 class ColumnTypes(ColumnCheck, frozen=True):
     """The names and types of a table's columns."""
 
-    def result(self, found: Sequence[Sequence[Any]], relation: Shape) -> Any:
+    def result(self, found: Sequence[Sequence[Any]], relation: TableSchema) -> Any:
         return Columns([[name, _type_of(column)] for name, column in relation.columns.items()])
 
 
 def _type_of(column: Column) -> str:
     """Return the column's type family: `any` for ambiguous text or a file's empty column."""
     try:
-        kind = column.natural_kind()
+        kind = column.inferred_kind()
     except MeasureError:
         return "any"
-    return "any" if column.is_loose_text and kind is Kind.OTHER else kind.family
+    return "any" if column.is_untyped_text and kind is Kind.OTHER else kind.family
 
 
 def _fits(column: Column, family: str) -> bool:
-    if family == "any" or (kind := column.natural_kind()).family == family:
+    if family == "any" or (kind := column.inferred_kind()).family == family:
         return True
     # A file's empty column has no type to be wrong, and 00501 is as much text as a number.
-    is_blank = column.is_loose_text and kind is Kind.OTHER
+    is_blank = column.is_untyped_text and kind is Kind.OTHER
     return is_blank or (family == "text" and kind.is_number and column.is_padded())

@@ -12,7 +12,7 @@ from dqcli.arrays.base import Array
 from dqcli.model.kinds import Kind
 from dqcli.model.states import MAX_FREQUENCIES, Extremes, Frequencies, Moments, Total
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import Expr, float_divide, verbatim
+from dqcli.sql.elements import Expr, float_divide, raw_sql
 
 
 class MinMax(FieldAggregate, frozen=True):
@@ -72,8 +72,8 @@ class Variance(FieldAggregate, frozen=True):
         if rows.type(field).kind is not Kind.FLOAT:
             above_low = dialect.widen_for_sum(value, rows.type(field)) - low
             # Long numbers may lie far closer together than their mean is rounded.
-            is_precise = centre > sa.func.abs(dialect.double(low)) * verbatim("1e-9")
-            centre = sa.case((is_precise, centre), else_=dialect.double(verbatim(0)))
+            is_precise = centre > sa.func.abs(dialect.double(low)) * raw_sql("1e-9")
+            centre = sa.case((is_precise, centre), else_=dialect.double(raw_sql(0)))
         gap = rows.computed((field, "gap"), lambda: dialect.double(above_low) - centre, 2)
         return [
             rows.count_values(value),
@@ -116,11 +116,11 @@ class Quantile(FieldAggregate, frozen=True):
 
     def select(self, rows: ScanQuery) -> list[Expr]:
         value, upto = rows.value(self.field), running_count(rows, self.field)
-        last = rows.value_count(self.field) - verbatim(1)
+        last = rows.value_count(self.field) - raw_sql(1)
         columns = [rows.count_values(value)]
         for top, bottom in self.shares:
-            for passed in (upto, upto - verbatim(1)):
-                is_past = passed * verbatim(bottom) > last * verbatim(top)
+            for passed in (upto, upto - raw_sql(1)):
+                is_past = passed * raw_sql(bottom) > last * raw_sql(top)
                 columns.append(sa.func.min(sa.case((is_past, value))))
         return columns
 

@@ -10,8 +10,8 @@ from dqcli.aggregates.rows import ScanQuery
 from dqcli.arrays.base import COMPARISONS, Array, Comparison
 from dqcli.model.fragments import mentioned_columns
 from dqcli.model.states import Count
-from dqcli.sql.columns import Field, Shape
-from dqcli.sql.elements import Expr, Query, flag, verbatim
+from dqcli.sql.columns import Field, TableSchema
+from dqcli.sql.elements import Expr, Query, flag, raw_sql
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_condition, user_query
 
@@ -47,7 +47,7 @@ class Tally(RowCount, frozen=True):
     def offends(self, rows: ScanQuery) -> Expr:
         raise NotImplementedError
 
-    def example_fields(self, relation: Shape) -> list[Field]:
+    def example_fields(self, relation: TableSchema) -> list[Field]:
         """Return the fields whose values show what is wrong with an offending row."""
         return [relation.field(field.column) for field in self.fields]
 
@@ -76,7 +76,7 @@ class Nulls(Tally, frozen=True):
     def offends(self, rows: ScanQuery) -> Expr:
         return (sa.and_ if self.in_all else sa.or_)(*map(rows.is_null, self.fields))
 
-    def example_fields(self, relation: Shape) -> list[Field]:
+    def example_fields(self, relation: TableSchema) -> list[Field]:
         return []
 
     def array_state(self, values: Array) -> Count:
@@ -111,7 +111,7 @@ class OutOfBounds(Tally, frozen=True):
     def offends(self, rows: ScanQuery) -> Expr:
         (field,) = self.fields
         if self.limit is None:
-            return verbatim(1) == verbatim(0)
+            return raw_sql(1) == raw_sql(0)
         value, limit = rows.value(field), rows.constant(field, self.limit)
         if self.of_length:
             value = rows.dialect.length(value)
@@ -138,7 +138,7 @@ class NotInList(Tally, frozen=True):
         (value,) = self._values(rows)
         is_listed = rows.dialect.in_list(value, self.allowed)
         # To Oracle an empty text is NULL, with which NOT IN is never true.
-        return value.is_not(None) & (flag(is_listed) == verbatim(0))
+        return value.is_not(None) & (flag(is_listed) == raw_sql(0))
 
     def array_offenders(self, values: Array) -> Array:
         return values.unlisted(self.allowed)
@@ -174,9 +174,9 @@ class Violations(Tally, frozen=True):
         def broken() -> Expr:
             return flag(~user_condition(rows.relation, self.condition, is_rule=True).holds)
 
-        return rows.computed(self, broken) == verbatim(1)
+        return rows.computed(self, broken) == raw_sql(1)
 
-    def example_fields(self, relation: Shape) -> list[Field]:
+    def example_fields(self, relation: TableSchema) -> list[Field]:
         return _named_in(self.condition, relation)
 
 
@@ -198,14 +198,14 @@ class Unjudged(Tally, frozen=True):
 
     def offends(self, rows: ScanQuery) -> Expr:
         if (unjudged := self.predicate(rows.relation)) is None:
-            return verbatim(1) == verbatim(0)
-        return rows.computed(self, lambda: flag(unjudged)) == verbatim(1)
+            return raw_sql(1) == raw_sql(0)
+        return rows.computed(self, lambda: flag(unjudged)) == raw_sql(1)
 
-    def example_fields(self, relation: Shape) -> list[Field]:
+    def example_fields(self, relation: TableSchema) -> list[Field]:
         return _named_in(self.sql, relation)
 
 
-def _named_in(sql: str, relation: Shape) -> list[Field]:
+def _named_in(sql: str, relation: TableSchema) -> list[Field]:
     return [relation.field(name) for name in mentioned_columns(sql, relation.columns)[:4]]
 
 
@@ -224,14 +224,14 @@ class Orphans(Tally, frozen=True):
 
     def offends(self, rows: ScanQuery) -> Expr:
         has_match = rows.computed(self, lambda: flag(self._matches(rows)))
-        return sa.and_(has_match == verbatim(0), *(~rows.is_null(field) for field in self.fields))
+        return sa.and_(has_match == raw_sql(0), *(~rows.is_null(field) for field in self.fields))
 
     def _matches(self, rows: ScanQuery) -> Expr:
         if len(self.fields) == 1 and rows.dialect.has_hash_semi_join:
             known = self.parent.select(self.parent.read(self.parent_fields[0]).value)
             return rows.relation.read(self.fields[0]).value.in_(known.correlate(None))
         # Where a row has no match, ClickHouse gives 0 and the others NULL.
-        return self._join(rows) == verbatim(1)
+        return self._join(rows) == raw_sql(1)
 
     def _join(self, rows: ScanQuery) -> Expr:
         """Join the parent's keys, since most engines would run a subquery once for each row."""
@@ -241,9 +241,7 @@ class Orphans(Tally, frozen=True):
             for number, field in enumerate(self.parent_fields)
         ]
         known = (
-            self.parent.select(verbatim(1).label(f"{prefix}_has"), *keys)
-            .distinct()
-            .subquery(prefix)
+            self.parent.select(raw_sql(1).label(f"{prefix}_has"), *keys).distinct().subquery(prefix)
         )
         pairs = zip(self.fields, list(known.c)[1:], strict=True)
         rows.join(known, sa.and_(*(rows.relation.read(own).value == key for own, key in pairs)))
@@ -269,11 +267,11 @@ class Duplicates(Tally, frozen=True):
         return FrequencyListing(EXAMPLES, at_least=2)
 
     def offends(self, rows: ScanQuery) -> Expr:
-        return (rows.frequency(self.fields) > verbatim(1)) & ~Nulls(self.fields).offends(rows)
+        return (rows.frequency(self.fields) > raw_sql(1)) & ~Nulls(self.fields).offends(rows)
 
     def select(self, rows: ScanQuery) -> list[Expr]:
         return [
-            sa.func.sum(sa.case((self.offends(rows), rows.frequency(self.fields) - verbatim(1))))
+            sa.func.sum(sa.case((self.offends(rows), rows.frequency(self.fields) - raw_sql(1))))
         ]
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> Any:

@@ -21,7 +21,7 @@ from dqcli.model.loads import Load
 from dqcli.model.origins import Origin
 from dqcli.model.results import DEFAULT_TAG, Level
 from dqcli.model.tables import Table, fold_name
-from dqcli.sql.columns import Shape
+from dqcli.sql.columns import TableSchema
 from dqcli.sql.relation import Relation
 
 Frequency = Literal["hourly", "daily", "weekly", "monthly"]
@@ -92,7 +92,9 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
             offered = {name: metric for name, metric in offered.items() if name in wanted}
         return offered | extra
 
-    def aggregates(self, shape: Shape, parent: Relation | None = None) -> dict[str, Aggregate]:
+    def aggregates(
+        self, shape: TableSchema, parent: Relation | None = None
+    ) -> dict[str, Aggregate]:
         """Those that its metrics need, by role."""
         available = self.method.aggregates(Subject(shape, parent, self.metrics, self.now))
         needed = {role for metric in self.metrics.values() for role in metric.needs}

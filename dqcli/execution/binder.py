@@ -16,7 +16,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import calls_a_function
 from dqcli.model.loads import Load
 from dqcli.model.tables import Table, find_column
-from dqcli.sql.elements import verbatim
+from dqcli.sql.elements import raw_sql
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 
@@ -148,4 +148,4 @@ def _refuse_aggregating_rule(job: Job) -> None:
 
 
 def _no_rows(job: Job) -> Relation:
-    return job.relation.where(verbatim(1) == verbatim(0))
+    return job.relation.where(raw_sql(1) == raw_sql(0))

@@ -17,7 +17,7 @@ from dqcli.execution.planner import Scan
 from dqcli.execution.statement import MOST_LISTED, Statement, numbered
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.sql.elements import Expr, Query, flag, quoted, verbatim
+from dqcli.sql.elements import Expr, Query, flag, raw_sql, sql_string
 
 # Each row of the answer is as wide as all the parts together.
 _MOST_CELLS = 20_000_000
@@ -30,7 +30,7 @@ _UNWINDOWED: Expr = sa.column("dq_unwindowed")
 _UNRANKED: Expr = sa.column("dq_unranked")
 _RANK: Expr = sa.column("dq_rank")
 _COPY: Expr = sa.column("dq_copy")
-_ONE = verbatim(1)
+_ONE = raw_sql(1)
 
 
 class CombinedStatement:
@@ -122,7 +122,7 @@ class CombinedStatement:
             for field, key in zip(part.scan.keys, part.keys, strict=True)
             if part.rows.type(field).kind is not Kind.BOOLEAN
         ]
-        text = sa.func.coalesce(*texts, quoted("")) if texts else quoted("")
+        text = sa.func.coalesce(*texts, sql_string("")) if texts else sql_string("")
         return sa.case((flag(sa.or_(*conditions)) != _ONE, text)) if conditions else text
 
     def _listable(self, frequency: Expr) -> list[Expr]:
@@ -146,23 +146,23 @@ class CombinedStatement:
             order_by=next(p for p in self._parts if p.keys).rows.commonest_first(self._keys),
         )
         ranked = with_windows(rows, [[rank.label("dq_rank")]], "dq_ranked")
-        sizes = [(_is_part(n), verbatim(p.listing.size)) for n, p in enumerate(self._parts)]
+        sizes = [(_is_part(n), raw_sql(p.listing.size)) for n, p in enumerate(self._parts)]
         is_copy = _COPY == _ONE
         is_listed = _UNRANKED.is_(None) & (sa.case(*sizes) >= _RANK)
         listed = {
             column: sa.case((is_copy, column)).label(f"dq_listed_{at}")
             for at, column in enumerate([_FREQUENCY, _RANK, *self._keys])
         }
-        copies = sa.select(verbatim(f"{ranked.name}.*"), *listed.values())
+        copies = sa.select(raw_sql(f"{ranked.name}.*"), *listed.values())
         copies = copies.select_from(_copied(ranked, _COPY, 2)).where(~is_copy | is_listed)
         return copies.subquery("dq_copies"), {c: sa.column(own.name) for c, own in listed.items()}
 
 
 def _is_part(number: int) -> Expr:
-    return verbatim(number) == _PART
+    return raw_sql(number) == _PART
 
 
 def _copied(rows: sa.FromClause, number: Expr, times: int) -> sa.FromClause:
     """Repeat each row, with the copy's number, from 0, in a column."""
-    numbers = sa.union_all(*(sa.select(verbatim(n).label(number.name)) for n in range(times)))
+    numbers = sa.union_all(*(sa.select(raw_sql(n).label(number.name)) for n in range(times)))
     return rows.join(numbers.subquery(f"{number.name}_numbers"), _ONE == _ONE)

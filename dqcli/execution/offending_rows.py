@@ -22,7 +22,7 @@ from dqcli.model import notation
 from dqcli.model.errors import Declined, MeasureError
 from dqcli.model.expectations import Bound
 from dqcli.model.results import MASK
-from dqcli.sql.elements import Expr, flag, quoted
+from dqcli.sql.elements import Expr, flag, sql_string
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -129,7 +129,9 @@ def _offending_rows(
     rows = ScanQuery(relation, job.by, grouped=False)
     flags = [flag(tally.offends(rows)) for tally in tallies]
     cells = [
-        quoted(MASK) if name in masked else rows.computed(name, partial(_as_text, relation, name))
+        sql_string(MASK)
+        if name in masked
+        else rows.computed(name, partial(_as_text, relation, name))
         for name in relation.columns
     ]
     columns = [
@@ -149,7 +151,9 @@ def _offending_rows(
 def unmarked_rows(job: Job, masked: Collection[str]) -> Iterator[Sequence[str | None]]:
     """Yield, as text, the rows that a `latest` load can never reach."""
     if (rows := job.loaded.unmarked_rows) is not None:
-        cells = [quoted(MASK) if name in masked else _as_text(rows, name) for name in rows.columns]
+        cells = [
+            sql_string(MASK) if name in masked else _as_text(rows, name) for name in rows.columns
+        ]
         labelled = (cell.label(f"dq_out_{at}") for at, cell in enumerate(cells))
         for batch in job.home.stream(rows.select(*labelled)):
             yield from batch

@@ -11,7 +11,7 @@ from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult
 from dqcli.aggregates.rows import ScanQuery
 from dqcli.execution.planner import Scan, States
 from dqcli.model.errors import MeasureError
-from dqcli.sql.elements import Expr, Query, verbatim
+from dqcli.sql.elements import Expr, Query, raw_sql
 
 MOST_SEGMENTS = 10_000
 MOST_LISTED = 1_000_000
@@ -59,7 +59,7 @@ class Statement:
     def is_listable(self, frequency: Expr) -> Expr:
         """Whether a row of the frequency table has a key, and occurs often enough to be listed."""
         has_key, floor = sa.or_(*(key.is_not(None) for key in self.keys)), self.listing.at_least
-        return has_key & (frequency >= verbatim(floor)) if floor > 1 else has_key
+        return has_key & (frequency >= raw_sql(floor)) if floor > 1 else has_key
 
     def run(self) -> Segments:
         return self.segments(self.rows.relation.fetch(self.query()))
@@ -113,7 +113,7 @@ class Statement:
                 rows.over(sa.func.row_number(), order_by=order).label("dq_rank")
             )
             listed = sa.select(*once).select_from(ranked.subquery("dq_ranked"))
-            listed = listed.where(sa.column("dq_rank") <= verbatim(self.listing.size))
+            listed = listed.where(sa.column("dq_rank") <= raw_sql(self.listing.size))
             listed = listed.limit(MOST_LISTED + 1)
         else:
             listed = listed.order_by(*order).limit(self.listing.size)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from dqcli.io.sessions.local import LocalSession
 from dqcli.io.sessions.session import Session
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import Column, ColumnType, Reading
+from dqcli.sql.columns import Column, ColumnType, ReadAs
 from dqcli.sql.relation import Relation
 
 _numbers = count()
@@ -30,7 +30,7 @@ def copy_to_local(
     ]
     cells = [column.cell for column in columns]
     texts = [
-        relation.read(relation.field(c.name, Reading.TEXT)).value.label(c.cell) for c in columns
+        relation.read(relation.field(c.name, ReadAs.TEXT)).value.label(c.cell) for c in columns
     ]
     query = relation.select(*texts).distinct() if distinct else relation.select(*texts)
     table = f"dq_copy_{next(_numbers)}"

@@ -26,7 +26,7 @@ from dqcli.model.expectations import Bound
 from dqcli.model.states import Count, Moments, Total
 from dqcli.model.values import Number, text_of
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.columns import Reading
+from dqcli.sql.columns import ReadAs
 
 _PERCENTILES = ("p5", "p25", "p50", "p75", "p95")
 _PERCENTILE = re.compile(r"p(100|[1-9]?[0-9](?:\.[0-9]{0,3}[1-9])?)")
@@ -105,7 +105,7 @@ class Amount(OnColumn, frozen=True):
             raise InvalidKey("bins", f"List up to {_MAX_EDGES} edges, each above the one before.")
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
-        field = subject.shape.field(self.column, Reading.NUMBER)
+        field = subject.shape.field(self.column, ReadAs.NUMBER)
         shares = tuple(filter(None, map(parse_percentile, subject.wanted or _PERCENTILES)))
         return {
             **rows_and_nulls(field),

@@ -12,7 +12,7 @@ from dqcli.methods.metrics import COMPLETENESS, Metric
 from dqcli.model.expectations import Bound
 from dqcli.model.tables import FileOptions, find_column
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.columns import Field, Shape
+from dqcli.sql.columns import Field, TableSchema
 from dqcli.sql.relation import Relation
 
 ColumnName = Annotated[str, doc("A column, a list of them, or a pattern with *.")]
@@ -36,7 +36,7 @@ class Parent(Struct, frozen=True):
 class Subject(NamedTuple):
     """The input of a method: its table's columns, any parent table, and the metrics wanted."""
 
-    shape: Shape
+    shape: TableSchema
     parent: Relation | None = None
     wanted: Collection[str] = ()
     now: datetime | None = None

@@ -22,7 +22,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.states import MAX_FREQUENCIES, Frequencies
 from dqcli.model.values import parse_number, text_of
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.columns import Reading
+from dqcli.sql.columns import ReadAs
 
 
 def _pairs(frequencies: Frequencies | None) -> list[list[Any]]:
@@ -50,7 +50,7 @@ class Code(OnColumn, frozen=True):
             raise InvalidKey("values", "List at least one allowed code, or leave 'values' out.")
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
-        field = subject.shape.field(self.column, Reading.CODE)
+        field = subject.shape.field(self.column, ReadAs.CODE)
         kind = subject.shape.column(self.column).type.kind
         return {
             **rows_and_nulls(field),

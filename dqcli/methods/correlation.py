@@ -9,7 +9,7 @@ from dqcli.methods.base import OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric
 from dqcli.model.states import Comoments
 from dqcli.model.yaml_keys import doc
-from dqcli.sql.columns import Reading
+from dqcli.sql.columns import ReadAs
 
 
 def _pearson(pairs: Comoments) -> float | None:
@@ -36,7 +36,7 @@ class Correlation(OnColumn, frozen=True):
     }
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
-        fields = tuple(subject.shape.field(name, Reading.NUMBER) for name in self.named_columns())
+        fields = tuple(subject.shape.field(name, ReadAs.NUMBER) for name in self.named_columns())
         return {**rows_and_nulls(fields[0]), "pearson": Pearson(fields)}
 
     def named_columns(self) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from dqcli.model.expectations import Bound
 from dqcli.model.states import Extremes
 from dqcli.model.values import Duration, end_of
 from dqcli.model.yaml_keys import doc
-from dqcli.sql.columns import Reading
+from dqcli.sql.columns import ReadAs
 
 
 def _age(newest: Extremes, now: datetime) -> float | None:
@@ -36,7 +36,7 @@ class Freshness(OnColumn, frozen=True):
     }
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
-        field = subject.shape.field(self.column, Reading.TIME)
+        field = subject.shape.field(self.column, ReadAs.TIME)
         until = subject.now + CLOCK_SKEW if subject.now else None
         return {
             **rows_and_nulls(field),

@@ -12,7 +12,7 @@ from dqcli.methods.metrics import DISTINCT, ROWS_AND_NULLS, Metric, compliance, 
 from dqcli.model.expectations import Bound
 from dqcli.model.values import end_of, is_day, utc
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.columns import Field, Reading
+from dqcli.sql.columns import Field, ReadAs
 
 End = Decimal | date | None
 Inclusive = Literal["both", "low", "high", "neither"]
@@ -63,9 +63,7 @@ class Range(OnColumn, frozen=True):
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         low, high = self.range
-        field = subject.shape.field(
-            self.column, Reading.TIME if self.is_of_times else Reading.NUMBER
-        )
+        field = subject.shape.field(self.column, ReadAs.TIME if self.is_of_times else ReadAs.NUMBER)
         has_low, has_high = self.includes
         return {
             **rows_and_nulls(field),

@@ -8,7 +8,7 @@ from dqcli.methods.base import NONE, NOT_ALL_NULL, OnKey, Parent, Subject
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, compliance, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.columns import Column, Reading
+from dqcli.sql.columns import Column, ReadAs
 
 
 class Reference(OnKey, frozen=True):
@@ -47,7 +47,7 @@ class Reference(OnKey, frozen=True):
         return self.references
 
 
-def _common_reading(*columns: Column) -> Reading:
+def _common_reading(*columns: Column) -> ReadAs:
     """Choose how both sides are compared: as numbers or times if one side is, else as text."""
-    readings = {Reading.of(column.stored_kind()) for column in columns} - {Reading.STORED}
-    return readings.pop() if len(readings) == 1 else Reading.TEXT
+    readings = {ReadAs.of(column.stored_kind()) for column in columns} - {ReadAs.STORED}
+    return readings.pop() if len(readings) == 1 else ReadAs.TEXT

@@ -18,7 +18,7 @@ from dqcli.methods.metrics import (
 )
 from dqcli.model.expectations import Bound
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.columns import Reading
+from dqcli.sql.columns import ReadAs
 from dqcli.sql.regex.matching import check_pattern
 
 
@@ -51,7 +51,7 @@ class Text(OnColumn, frozen=True):
             _check_length(self.length)
 
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
-        field = subject.shape.field(self.column, Reading.TEXT)
+        field = subject.shape.field(self.column, ReadAs.TEXT)
         fewest, most = self.length or (None, None)
         return {
             **rows_and_nulls(field),

@@ -67,7 +67,7 @@ class Column:
     """A column of a relation. `cell` is its name in SQL."""
 
     # Whether it is text without a declared type, which users' SQL sees as its inferred kind.
-    is_loose_text = False
+    is_untyped_text = False
 
     def __init__(self, name: str, type: ColumnType, cell: str | None = None) -> None:
         self.name = name
@@ -80,7 +80,7 @@ class Column:
         """Return the kind that the table declares."""
         return self.type.declared or self.type.kind
 
-    def natural_kind(self) -> Kind:
+    def inferred_kind(self) -> Kind:
         """Return the kind of the values, inferred from them if the table declares none."""
         return self.stored_kind()
 
@@ -92,7 +92,7 @@ class Column:
         """Tell whether the user has stated its kind."""
         return False
 
-    def resemblances(self, text: Expr) -> tuple[Expr, Expr] | None:
+    def looks_like_time_or_number(self, text: Expr) -> tuple[Expr, Expr] | None:
         """Test whether its text looks like a time, and like a number, if it has own formats."""
         return None
 
@@ -100,12 +100,12 @@ class Column:
         """Rewrite the numbers in its text from the column's format to the plain one."""
         return text
 
-    def parsed(self, relation: "Relation", reading: "Reading") -> "Values | None":
+    def parsed(self, relation: "Relation", reading: "ReadAs") -> "Values | None":
         """Its text as numbers or times, where the column knows how it writes them."""
         return None
 
 
-class Reading(Enum):
+class ReadAs(Enum):
     """The type that a test converts a column's cells to."""
 
     STORED = "as stored, fit to be grouped and sorted"
@@ -118,17 +118,15 @@ class Reading(Enum):
     __hash__ = object.__hash__
 
     @staticmethod
-    def of(kind: Kind) -> "Reading":
-        return (
-            Reading.NUMBER if kind.is_number else Reading.TIME if kind.is_time else Reading.STORED
-        )
+    def of(kind: Kind) -> "ReadAs":
+        return ReadAs.NUMBER if kind.is_number else ReadAs.TIME if kind.is_time else ReadAs.STORED
 
 
 class Field(Struct, frozen=True, gc=False):
     """A column, and how to read it."""
 
     column: str
-    reading: Reading = Reading.STORED
+    reading: ReadAs = ReadAs.STORED
 
 
 class Values(Struct, frozen=True):
@@ -143,7 +141,7 @@ class Values(Struct, frozen=True):
     present: Expr | None = None
 
 
-class Shape:
+class TableSchema:
     """A table's columns, found by the names that users type."""
 
     def __init__(self, columns: Iterable[Column]) -> None:
@@ -152,15 +150,15 @@ class Shape:
     def column(self, wanted: str) -> Column:
         return self.columns.get(wanted) or self.columns[find_column(wanted, list(self.columns))]
 
-    def field(self, wanted: str, reading: Reading = Reading.STORED) -> Field:
+    def field(self, wanted: str, reading: ReadAs = ReadAs.STORED) -> Field:
         """Make a field. Equivalent conversions give equal fields, so that they share a scan."""
         column = self.column(wanted)
-        if column.type.kind is Kind.TEXT and reading in (Reading.TEXT, Reading.CODE):
-            reading = Reading.STORED
+        if column.type.kind is Kind.TEXT and reading in (ReadAs.TEXT, ReadAs.CODE):
+            reading = ReadAs.STORED
         return Field(column.name, reading)
 
-    def natural(self, wanted: str) -> Field:
+    def inferred_field(self, wanted: str) -> Field:
         """Make the field that sorts a column as people would: numeric text as numbers."""
         column = self.column(wanted)
-        kind = column.natural_kind() if column.type.kind is Kind.TEXT else Kind.OTHER
-        return Field(column.name, Reading.of(kind))
+        kind = column.inferred_kind() if column.type.kind is Kind.TEXT else Kind.OTHER
+        return Field(column.name, ReadAs.of(kind))

@@ -32,19 +32,19 @@ _STATED_TYPES: dict[type, sa.types.TypeEngine[Any]] = {
 }
 
 
-def verbatim(sql: str | int) -> Expr:
+def raw_sql(sql: str | int) -> Expr:
     """Wrap SQL that dq itself wrote. Unlike a parameter, it can be repeated in a GROUP BY."""
     return sa.literal_column(str(sql))
 
 
-def quoted(text: str) -> Expr:
+def sql_string(text: str) -> Expr:
     """Write a string literal. It is not escaped, so it must not come from a user."""
-    return verbatim(f"'{text}'")
+    return raw_sql(f"'{text}'")
 
 
 def flag(condition: Expr) -> Expr:
     """Convert a condition to 1 where it is true, and else to 0."""
-    return sa.case((condition, verbatim(1)), else_=verbatim(0))
+    return sa.case((condition, raw_sql(1)), else_=raw_sql(0))
 
 
 def float_divide(top: Expr, bottom: Expr) -> Expr:
@@ -57,7 +57,7 @@ def name(text: str) -> sa.quoted_name:
     return sa.quoted_name(text, quote=True)
 
 
-class Qualified(sa.ColumnElement[Any]):
+class QualifiedColumn(sa.ColumnElement[Any]):
     """`alias.column`, without the cost of describing each column of a wide subquery."""
 
     inherit_cache = False
@@ -66,12 +66,12 @@ class Qualified(sa.ColumnElement[Any]):
         self.parts = (alias, column)
 
 
-@compiles(Qualified)
-def _write_qualified(element: Qualified, compiler: SQLCompiler, **_: Any) -> str:
+@compiles(QualifiedColumn)
+def _write_qualified(element: QualifiedColumn, compiler: SQLCompiler, **_: Any) -> str:
     return ".".join(compiler.preparer.quote(name(part)) for part in element.parts)
 
 
-class Enclosed(sa.TableClause):
+class RawSubquery(sa.TableClause):
     """SQL text that stands for a table, under an alias."""
 
     inherit_cache = False
@@ -81,8 +81,8 @@ class Enclosed(sa.TableClause):
         self.query, self.alias_name = query, alias
 
 
-@compiles(Enclosed)
-def _write_subquery(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
+@compiles(RawSubquery)
+def _write_subquery(element: RawSubquery, compiler: SQLCompiler, **_: Any) -> str:
     return f"{compiler.process(element.query)} {element.alias_name}"
 
 

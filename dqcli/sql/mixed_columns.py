@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Column, Mixed
-from dqcli.sql.elements import Expr, flag, quoted, verbatim
+from dqcli.sql.elements import Expr, flag, raw_sql, sql_string
 from dqcli.sql.relation import Relation
 
 Resemblances = Callable[[Expr], tuple[Expr, Expr]]
@@ -46,7 +46,7 @@ class CellCounts(NamedTuple):
 
 
 def is_placeholder(text: Expr) -> Expr:
-    return sa.func.lower(text).in_(list(map(quoted, PLACEHOLDERS)))
+    return sa.func.lower(text).in_(list(map(sql_string, PLACEHOLDERS)))
 
 
 def with_mixed_columns(
@@ -63,8 +63,8 @@ def with_mixed_columns(
         return _has_text(relation, [n for n in in_sql if _is_untyped(relation, relation.column(n))])
 
     def mixed(column: Column) -> Mixed | None:
-        kind, name = column.natural_kind(), column.name
-        if column.is_loose_text and (kind is not Kind.TEXT or column.is_declared()):
+        kind, name = column.inferred_kind(), column.name
+        if column.is_untyped_text and (kind is not Kind.TEXT or column.is_declared()):
             return _of_known_kind(relation, column)
         if _is_untyped(relation, column):
             if not ((name not in in_sql or any_has_text()) and _has_text(relation, [name])):
@@ -81,11 +81,11 @@ def with_mixed_columns(
 
 def _of_known_kind(relation: Relation, column: Column) -> Mixed | None:
     """Return what a file's column holds if it has only one kind, or a declared one."""
-    kind = column.natural_kind()
+    kind = column.inferred_kind()
     if not (kind.is_number or kind.is_time):
         return Mixed(kind, has_strays=False, is_declared=True) if kind is Kind.TEXT else None
     if column.is_declared():
-        values = relation.read(relation.natural(column.name))
+        values = relation.read(relation.inferred_field(column.name))
         if _has(relation, values.value.is_(None) & relation.cell(column.name).is_not(None)):
             return Mixed(kind, is_padded=column.is_padded(), is_declared=True)
     return Mixed(kind, has_strays=False, is_padded=True) if column.is_padded() else None
@@ -98,24 +98,26 @@ def surveyed(
     cell, dialect = relation.cell(column.name), relation.dialect
     if dialect.is_loosely_typed:
         # Two quick looks settle most of SQLite's columns. It compares times as text in any case.
-        if not _has(relation, ~dialect.resemblances(cell)[0]):
+        if not _has(relation, ~dialect.looks_like_time_or_number(cell)[0]):
             return None
-        samples = not _has(relation, sa.func.glob(quoted("[0-9 +.-]*"), cell) == verbatim(1))
-    text = dialect.by_code_point(dialect.trimmed(dialect.cast_text(cell)))
-    is_time, is_number = (looks or column.resemblances)(text) or dialect.resemblances(text)
-    is_fraction = text.like(quoted("0.%")) | text.like(quoted("0,%"))
-    is_padded = text.like(quoted("0_%")) & ~is_fraction
+        samples = not _has(relation, sa.func.glob(sql_string("[0-9 +.-]*"), cell) == raw_sql(1))
+    text = dialect.by_code_point(dialect.trim(dialect.cast_text(cell)))
+    is_time, is_number = (looks or column.looks_like_time_or_number)(
+        text
+    ) or dialect.looks_like_time_or_number(text)
+    is_fraction = text.like(sql_string("0.%")) | text.like(sql_string("0,%"))
+    is_padded = text.like(sql_string("0_%")) & ~is_fraction
     sort = sa.case(
-        (is_time, quoted("times")),
-        (is_number, sa.case((is_padded, quoted("padded")), else_=quoted("numbers"))),
-        (is_placeholder(text), quoted("placeholders")),
-        (dialect.matches(text, _CODE), quoted("codes")),
-        else_=quoted("words"),
+        (is_time, sql_string("times")),
+        (is_number, sa.case((is_padded, sql_string("padded")), else_=sql_string("numbers"))),
+        (is_placeholder(text), sql_string("placeholders")),
+        (dialect.matches(text, _CODE), sql_string("codes")),
+        else_=sql_string("words"),
     )
     sorts = relation.select(sort.label("dq_sort")).where(cell.is_not(None))
     # With a limit, SQLite looks at each cell once, and not once for each sum.
-    found = sorts.limit(verbatim(_SAMPLE if samples else 2**62 - 1)).subquery("dq_sorts").c.dq_sort
-    sums = (sa.func.sum(flag(found == quoted(each))) for each in CellCounts._fields)
+    found = sorts.limit(raw_sql(_SAMPLE if samples else 2**62 - 1)).subquery("dq_sorts").c.dq_sort
+    sums = (sa.func.sum(flag(found == sql_string(each))) for each in CellCounts._fields)
     (row,) = relation.fetch(sa.select(*sums))
     counts = CellCounts(*(int(count or 0) for count in row))
     return counts.mixed(
@@ -131,10 +133,10 @@ def _is_untyped(relation: Relation, column: Column) -> bool:
 
 def _has_text(relation: Relation, names: Collection[str]) -> bool:
     """In SQLite, text sorts after all numbers, so an index can find it."""
-    tests = [relation.cell(name) >= quoted("") for name in sorted(names)]
+    tests = [relation.cell(name) >= sql_string("") for name in sorted(names)]
     starts = range(0, len(tests), _MOST_TERMS)
     return any(_has(relation, sa.or_(*tests[at : at + _MOST_TERMS])) for at in starts)
 
 
 def _has(relation: Relation, condition: Expr) -> bool:
-    return bool(relation.fetch(relation.select(verbatim(1)).where(condition).limit(1)))
+    return bool(relation.fetch(relation.select(raw_sql(1)).where(condition).limit(1)))

@@ -9,17 +9,17 @@ import sqlalchemy as sa
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
-from dqcli.sql.columns import Column, ColumnType, Field, Reading, Shape, Values
+from dqcli.sql.columns import Column, ColumnType, Field, ReadAs, TableSchema, Values
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import STAR, Expr, Fetch, Qualified, name, verbatim
+from dqcli.sql.elements import STAR, Expr, Fetch, QualifiedColumn, name, raw_sql
 from dqcli.sql.probes.collations import check_collation
 from dqcli.sql.probes.text_sizes import Sizes, is_sized, measure_sizes
 
 _DOUBLE = ColumnType(Kind.FLOAT)
-_PARSED = (Reading.NUMBER, Reading.TIME)
+_PARSED = (ReadAs.NUMBER, ReadAs.TIME)
 
 
-class Relation(Shape):
+class Relation(TableSchema):
     """Rows that can be selected from, under the name `alias`.
 
     `fetch` runs the small queries that choose a type for the numbers and times in text columns.
@@ -44,14 +44,14 @@ class Relation(Shape):
         self._parsed_fields: list[Field] = []
         self._sized: dict[Field, Sizes] = {}
 
-    def field(self, wanted: str, reading: Reading = Reading.STORED) -> Field:
+    def field(self, wanted: str, reading: ReadAs = ReadAs.STORED) -> Field:
         field = super().field(wanted, reading)
         if reading in _PARSED and self.column(wanted).type.kind is Kind.TEXT:
             self._parsed_fields.append(field)
         return field
 
     def cell(self, wanted: str) -> Expr:
-        return Qualified(self.alias, self.column(wanted).cell)
+        return QualifiedColumn(self.alias, self.column(wanted).cell)
 
     def normalized(self, wanted: str) -> Expr:
         """Return the cell in the ordinary type and collation of its kind."""
@@ -94,7 +94,8 @@ class Relation(Shape):
         """Return the same rows, with these columns typed for users' SQL, and NaN as NULL."""
         exposed = {n: self.user_sql_value(self.columns[n]) for n in names}
         if all(
-            isinstance(value, Qualified) and value.parts[1] == n for n, value in exposed.items()
+            isinstance(value, QualifiedColumn) and value.parts[1] == n
+            for n, value in exposed.items()
         ):
             return self
         _refuse_case_twins(exposed)
@@ -108,33 +109,33 @@ class Relation(Shape):
     def user_sql_value(self, column: Column) -> Expr:
         """Return the column's value as users' SQL sees it."""
         cell = self.cell(column.name)
-        if not column.is_loose_text:
+        if not column.is_untyped_text:
             return self.dialect.without_nan(cell, column.type)
-        kind = column.natural_kind()
+        kind = column.inferred_kind()
         if kind is Kind.OTHER:
             return sa.null()
         if kind is Kind.BOOLEAN:
             return sa.cast(sa.func.trim(cell), sa.Boolean)
         if kind is Kind.TEXT or (kind.is_number and column.is_padded()):
             return cell
-        values = self.read(self.natural(column.name))
+        values = self.read(self.inferred_field(column.name))
         return self.dialect.for_arithmetic(values.value, values.type)
 
-    def _values(self, column: Column, reading: Reading) -> Values:
+    def _values(self, column: Column, reading: ReadAs) -> Values:
         if (parsed := column.parsed(self, reading)) is not None:
             return parsed
         dialect, type = self.dialect, column.type
         cell = dialect.without_nan(self.normalized(column.name), type)
-        if reading is Reading.NUMBER:
+        if reading is ReadAs.NUMBER:
             return self._numbers(column, cell)
-        if reading is Reading.TIME:
+        if reading is ReadAs.TIME:
             return self._times(column, cell)
-        if reading is Reading.STORED and type.kind not in (Kind.TEXT, Kind.OTHER):
+        if reading is ReadAs.STORED and type.kind not in (Kind.TEXT, Kind.OTHER):
             if type.single_precision:
                 return Values(dialect.shortest_double(cell), _DOUBLE)
             return Values(dialect.in_utc(cell, type), type)
         text = dialect.text(cell, type)
-        if reading is Reading.CODE and type.kind is Kind.DECIMAL:
+        if reading is ReadAs.CODE and type.kind is Kind.DECIMAL:
             text = dialect.without_trailing_zeros(text)
         return Values(dialect.by_code_point(text), ColumnType(Kind.TEXT, is_long=type.is_long))
 
@@ -155,7 +156,7 @@ class Relation(Shape):
             if type.single_precision:
                 return Values(dialect.shortest_double(value), _DOUBLE, present)
             return Values(value, type, present)
-        field = Field(column.name, Reading.NUMBER)
+        field = Field(column.name, ReadAs.NUMBER)
         whole, scale, exponent = self._sizes(field)
         type = dialect.number_type(whole, scale, bool(exponent))
         return Values(dialect.parse_number(self._text(field), type), type, cell.is_not(None))
@@ -171,7 +172,7 @@ class Relation(Shape):
                 f"Column '{column.name}' holds {type.kind.family}s, not dates. "
                 "Name a date column, or use 'range' with numbers."
             )
-        field = Field(column.name, Reading.TIME)
+        field = Field(column.name, ReadAs.TIME)
         is_timed = type.declared is Kind.TIMESTAMP or self._has_time_of_day(field)
         kind = Kind.TIMESTAMP if is_timed else Kind.DATE
         value = dialect.parse_time(self._text(field), kind)
@@ -182,14 +183,14 @@ class Relation(Shape):
         dialect, column = self.dialect, self.column(field.column)
         cell = dialect.without_nan(self.normalized(column.name), column.type)
         text = dialect.text(cell, column.type)
-        text = column.plain_number(text) if field.reading is Reading.NUMBER else text
-        return dialect.by_code_point(dialect.trimmed(text))
+        text = column.plain_number(text) if field.reading is ReadAs.NUMBER else text
+        return dialect.by_code_point(dialect.trim(text))
 
     def _has_time_of_day(self, field: Field) -> bool:
         if self.dialect.bills_by_scan:
             return self._sizes(field).whole > 0
         timed = is_sized(self.dialect, field.reading, self._text(field))
-        return bool(self.fetch(self.select(verbatim(1)).where(timed).limit(1)))
+        return bool(self.fetch(self.select(raw_sql(1)).where(timed).limit(1)))
 
     def _sizes(self, field: Field) -> Sizes:
         """Measure a field's sizes. Where reads are billed, measure all fields named so far."""

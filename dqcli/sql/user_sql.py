@@ -11,8 +11,8 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from dqcli.model.errors import MeasureError, Unreachable
 from dqcli.model.fragments import mentioned_columns, without_text_tests
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import Column, ColumnType, Field, Mixed, Reading
-from dqcli.sql.elements import STAR, Enclosed, Expr, Qualified, name, verbatim
+from dqcli.sql.columns import Column, ColumnType, Field, Mixed, ReadAs
+from dqcli.sql.elements import STAR, Expr, QualifiedColumn, RawSubquery, name, raw_sql
 from dqcli.sql.mixed_columns import is_placeholder
 from dqcli.sql.relation import Relation
 
@@ -86,7 +86,7 @@ def _rewritten(
                     "Check its syntax, or write it in a more usual way."
                 )
         return None
-    kinds = {column.name: column.natural_kind() for column in columns}
+    kinds = {column.name: column.inferred_kind() for column in columns}
     context = Context(dialect, alias, kinds, is_rule, relation.dialect.bills_by_scan)
     # A text column is surveyed only if it would matter that it held numbers or times.
     supposed = (known | dict.fromkeys(texts, Mixed(k)) for k in (Kind.DECIMAL, Kind.TIMESTAMP))
@@ -105,14 +105,14 @@ def _rewritten(
 
 def _is_text(column: Column) -> bool:
     """Whether it is text that only a survey can tell more about."""
-    is_typed = column.is_loose_text and column.natural_kind() is not Kind.TEXT
+    is_typed = column.is_untyped_text and column.inferred_kind() is not Kind.TEXT
     return column.type.kind is Kind.TEXT and not (is_typed or column.is_declared())
 
 
 def _runs(relation: Relation, statement: Callable[[Relation], sa.Select[Any]]) -> bool:
     """Whether the engine accepts a statement, which is tried on no rows."""
     try:
-        relation.fetch(statement(relation.where(verbatim(1) == verbatim(0))))
+        relation.fetch(statement(relation.where(raw_sql(1) == raw_sql(0))))
     except Unreachable:
         raise
     except MeasureError:
@@ -122,7 +122,8 @@ def _runs(relation: Relation, statement: Callable[[Relation], sa.Select[Any]]) -
 
 def _select(relation: Relation, sql: str, found: "Rewritten | None") -> sa.Select[Any]:
     columns: dict[str, Expr] = {
-        each: Qualified(relation.alias, each) for each in mentioned_columns(sql, relation.columns)
+        each: QualifiedColumn(relation.alias, each)
+        for each in mentioned_columns(sql, relation.columns)
     }
     query = relation.dialect.user_sql(sql)
     if found:
@@ -134,9 +135,9 @@ def _select(relation: Relation, sql: str, found: "Rewritten | None") -> sa.Selec
         value.label(label if _SLOT.fullmatch(label) else name(label))
         for label, value in columns.items()
     ]
-    loaded = relation.select(*labelled or [verbatim(1).label("dq_row")])
+    loaded = relation.select(*labelled or [raw_sql(1).label("dq_row")])
     table = loaded.cte(sa.quoted_name("T", quote=False))
-    return sa.select(STAR).select_from(Enclosed(query, "dq_query")).add_cte(table)
+    return sa.select(STAR).select_from(RawSubquery(query, "dq_query")).add_cte(table)
 
 
 def _unjudged(relation: Relation, found: "Rewritten | None") -> Expr | None:
@@ -181,7 +182,7 @@ def _slot(relation: Relation, found: "Rewritten", what: str, column: str) -> Exp
     if what == "text":
         return cell
     if mixed.kind is Kind.TEXT:
-        text = dialect.trimmed(dialect.cast_text(cell))
+        text = dialect.trim(dialect.cast_text(cell))
         if what != "parse":
             return (
                 is_placeholder(text) if what == "stray" else sa.case((~is_placeholder(text), cell))
@@ -189,11 +190,11 @@ def _slot(relation: Relation, found: "Rewritten", what: str, column: str) -> Exp
         if not mixed.has_strays:
             # No number has been seen, so none is worth a scan to size it.
             return dialect.parse_number(dialect.by_code_point(text), ColumnType(Kind.FLOAT))
-    reading = Reading.TIME if mixed.kind.is_time else Reading.NUMBER
+    reading = ReadAs.TIME if mixed.kind.is_time else ReadAs.NUMBER
     values = relation.read(Field(column, reading))
     if what == "stray":
         return values.value.is_(None) & cell.is_not(None)
-    if what == "value" and reading is Reading.TIME and dialect.is_loosely_typed:
+    if what == "value" and reading is ReadAs.TIME and dialect.is_loosely_typed:
         # SQLite's SQL compares times as they are spelled.
         return sa.case((values.value.is_not(None), cell))
     return dialect.for_arithmetic(values.value, values.type)

@@ -99,7 +99,7 @@ class Store:
             yield connection
 
     def _format(self, connection: sa.Connection) -> int | None:
-        dialect_of(parse_url(self._location)).limit_waiting(connection, self._limit.for_lock)
+        dialect_of(parse_url(self._location)).set_lock_timeout(connection, self._limit.for_lock)
         found = migrations.stored_format(connection)
         if found is not None and found > tables.FORMAT:
             raise StoreError(

@@ -16,7 +16,7 @@ from dqcli.methods.base import NONE, OnColumn
 from dqcli.methods.metrics import DISTINCT, tally
 from dqcli.methods.registry import METHODS
 from dqcli.model.expectations import Bound
-from dqcli.sql.columns import Reading
+from dqcli.sql.columns import ReadAs
 
 NUMBERS = [
     "1|2.5|-3|1e2| 4|7 kg|x|inf|007|.5|N/A|1e999|+2|4.|1.0",
@@ -143,7 +143,7 @@ def test_a_new_method_is_counted_or_refused(folder, monkeypatch, aggregate, metr
         metrics = {"invalid": metric}
 
         def aggregates(self, subject):
-            return {metric.needs[0]: aggregate(subject.shape.field(self.column, Reading.NUMBER))}
+            return {metric.needs[0]: aggregate(subject.shape.field(self.column, ReadAs.NUMBER))}
 
         def implied(self):
             return {"invalid": bound}

@@ -5,7 +5,7 @@ from dqcli.io.sources.sources import Sources
 from dqcli.model.settings import Settings
 from dqcli.model.tables import FileOptions, Table
 from dqcli.model.values import text_of
-from dqcli.sql.columns import Field, Reading
+from dqcli.sql.columns import Field, ReadAs
 
 
 class Folder:
@@ -38,10 +38,10 @@ class Folder:
         return self._opened[table].relation(table.names)
 
     def numbers(self, table, name):
-        return self._values(table, Field(name, Reading.NUMBER))
+        return self._values(table, Field(name, ReadAs.NUMBER))
 
     def times(self, table, name):
-        return self._values(table, Field(name, Reading.TIME))
+        return self._values(table, Field(name, ReadAs.TIME))
 
     def _values(self, table, field):
         """As text, and `invalid` for a cell that cannot be read so."""

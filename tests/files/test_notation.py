@@ -6,7 +6,7 @@ import pytest
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import Field, Reading
+from dqcli.sql.columns import Field, ReadAs
 
 
 def column(folder, cells, delimiter=",", beside="x", **options):
@@ -176,6 +176,6 @@ def test_a_mistaken_option_is_named(folder, options, message):
 def test_an_exponent_makes_floats_only_of_the_rows_loaded_with_it(folder):
     relation = folder.relation(column(folder, ["0.1", "12345678901234567890", "1E+20"]))
     others = relation.where(relation.cell("v") != "1E+20")
-    field = Field("v", Reading.NUMBER)
+    field = Field("v", ReadAs.NUMBER)
     assert relation.read(field).type.kind is Kind.FLOAT
     assert others.read(field).type.kind is Kind.DECIMAL

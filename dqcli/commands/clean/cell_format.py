@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
 from dqcli.parsing.dates import ISO, DateFormat
 from dqcli.parsing.numbers import PLAIN, NumberFormat
-from dqcli.sql.columns import ColumnType, Reading
+from dqcli.sql.columns import ColumnType, ReadAs
 
 
 class CellFormat(Struct, frozen=True):
@@ -22,13 +22,13 @@ class CellFormat(Struct, frozen=True):
     numbers: NumberFormat = PLAIN
     dates: DateFormat = ISO
 
-    def reader(self, reading: Reading) -> Callable[[str], Any]:
+    def reader(self, reading: ReadAs) -> Callable[[str], Any]:
         """Return a function from a text to its value as `dq run` reads it, or None."""
-        if reading is Reading.TIME:
+        if reading is ReadAs.TIME:
             return self.dates.parse
-        if reading is Reading.NUMBER:
+        if reading is ReadAs.NUMBER:
             return {"true": 1, "false": 0}.get if self.stored.kind is Kind.BOOLEAN else self.exact
-        if reading is Reading.CODE and self.stored.kind is Kind.DECIMAL:
+        if reading is ReadAs.CODE and self.stored.kind is Kind.DECIMAL:
             return lambda text: text if (number := self.exact(text)) is None else text_of(number)
         return str
 

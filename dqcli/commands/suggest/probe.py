@@ -17,7 +17,7 @@ from dqcli.model.loads import Load
 from dqcli.model.tables import Table
 from dqcli.model.values import current_time
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import verbatim
+from dqcli.sql.elements import raw_sql
 from dqcli.sql.relation import Relation
 
 LONGEST_SAMPLED = 200
@@ -75,7 +75,7 @@ class Probe:
 def values_of(relation: Relation, fields: Sequence[Field]) -> list[list[Any]]:
     """Each field's values, from a relation of few rows."""
     reads = [relation.read(field) for field in fields]
-    cut = (verbatim(1), verbatim(LONGEST_SAMPLED))
+    cut = (raw_sql(1), raw_sql(LONGEST_SAMPLED))
     values = [sa.func.substr(r.value, *cut) if r.type.kind is Kind.TEXT else r.value for r in reads]
     labelled = [value.label(f"dq_{number}") for number, value in enumerate(values)]
     rows = relation.fetch(relation.select(*labelled)) if fields else []

@@ -25,7 +25,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.loads import Load
 from dqcli.model.tables import Table
-from dqcli.sql.columns import Field, Reading
+from dqcli.sql.columns import Field, ReadAs
 from dqcli.sql.relation import Relation
 
 _SAMPLED_CELLS = 500_000
@@ -91,7 +91,7 @@ def _sampled(relation: Relation, masked: Collection[str]) -> list[ColumnProfile]
     )
     for column in columns:
         try:
-            column.kind = relation.columns[column.name].natural_kind()
+            column.kind = relation.columns[column.name].inferred_kind()
             column.is_padded = relation.columns[column.name].is_padded()
             if column.kind is not Kind.OTHER:
                 fields[column] = _readable_field(relation, column)
@@ -104,7 +104,7 @@ def _sampled(relation: Relation, masked: Collection[str]) -> list[ColumnProfile]
 
 def _readable_field(relation: Relation, column: ColumnProfile) -> Field:
     """Raises where a file's notation is ambiguous."""
-    field = relation.field(column.name, Reading.TEXT if column.is_text else Reading.of(column.kind))
+    field = relation.field(column.name, ReadAs.TEXT if column.is_text else ReadAs.of(column.kind))
     relation.read(field)
     return field
 

@@ -15,8 +15,8 @@ from dqcli.model.kinds import Kind
 from dqcli.model.loads import Coverage, Load
 from dqcli.model.tables import find_column, fold_name
 from dqcli.model.values import text_of
-from dqcli.sql.columns import ColumnType, Field, Reading
-from dqcli.sql.elements import Expr, name, parameter, quoted, verbatim
+from dqcli.sql.columns import ColumnType, Field, ReadAs
+from dqcli.sql.elements import Expr, name, parameter, raw_sql, sql_string
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_condition
 
@@ -101,7 +101,7 @@ class Loader:
 
 
 def _has_rows(relation: Relation) -> bool:
-    return bool(relation.fetch(relation.select(verbatim(1).label("dq_one")).limit(1)))
+    return bool(relation.fetch(relation.select(raw_sql(1).label("dq_one")).limit(1)))
 
 
 def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending: bool) -> Relation:
@@ -124,8 +124,8 @@ def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending:
 def _sort_field(relation: Relation, wanted: str) -> Field:
     column = relation.column(wanted)
     if column.mixed and (mixed := column.mixed()):
-        return relation.field(wanted, Reading.of(mixed.kind))
-    return relation.natural(wanted)
+        return relation.field(wanted, ReadAs.of(mixed.kind))
+    return relation.inferred_field(wanted)
 
 
 def sample(relation: Relation, share: Decimal, key: Sequence[str]) -> Relation:
@@ -134,13 +134,13 @@ def sample(relation: Relation, share: Decimal, key: Sequence[str]) -> Relation:
 
 
 def _key_text(relation: Relation, key: Sequence[str]) -> Expr:
-    parts = [sa.func.coalesce(_canonical(relation, column), quoted("")) for column in key]
+    parts = [sa.func.coalesce(_canonical(relation, column), sql_string("")) for column in key]
     return relation.dialect.concat(parts, "|")
 
 
 def _is_drawn(relation: Relation, text: Expr, share: Decimal) -> Expr:
     dialect, bound = relation.dialect, f"{int(share * 16**_HASH_DIGITS):0{_HASH_DIGITS}x}"
-    return dialect.substring(dialect.md5(text), verbatim(1), verbatim(_HASH_DIGITS)) < parameter(
+    return dialect.substring(dialect.md5(text), raw_sql(1), raw_sql(_HASH_DIGITS)) < parameter(
         bound
     )
 
@@ -148,21 +148,21 @@ def _is_drawn(relation: Relation, text: Expr, share: Decimal) -> Expr:
 def _canonical(relation: Relation, wanted: str) -> Expr:
     """Spell a value the same way for every engine, file format and notation."""
     dialect, column = relation.dialect, relation.column(wanted)
-    kind = column.natural_kind()
-    text = relation.read(relation.field(wanted, Reading.CODE)).value
+    kind = column.inferred_kind()
+    text = relation.read(relation.field(wanted, ReadAs.CODE)).value
     if column.type.kind is not Kind.TEXT:
         return text
     if kind.is_time:
-        values = relation.read(relation.field(wanted, Reading.TIME))
+        values = relation.read(relation.field(wanted, ReadAs.TIME))
         return sa.func.coalesce(dialect.time_text(values.value, values.type), text)
     if kind is Kind.BOOLEAN:
         return sa.func.lower(text)
     # A fraction is trimmed wherever it stands, so that one stray word cannot change the sample.
     text = column.plain_number(text) if kind.is_number else text
-    is_fraction = text.like(quoted("%.%0")) & dialect.matches(text, r"-?[0-9]+\.[0-9]+")
+    is_fraction = text.like(sql_string("%.%0")) & dialect.matches(text, r"-?[0-9]+\.[0-9]+")
     spellings: list[tuple[Expr, Expr]] = [(is_fraction, dialect.without_trailing_zeros(text))]
-    if kind.is_number and column.is_loose_text:
+    if kind.is_number and column.is_untyped_text:
         # Programs differ in when they write an exponent, as in 1.000001e+06.
         as_float = dialect.float_text(dialect.parse_number(text, ColumnType(Kind.FLOAT)))
-        spellings.append((text.ilike(quoted("%e%")), sa.func.coalesce(as_float, text)))
+        spellings.append((text.ilike(sql_string("%e%")), sa.func.coalesce(as_float, text)))
     return sa.case(*spellings, else_=text)

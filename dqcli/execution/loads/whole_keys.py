@@ -15,7 +15,7 @@ from dqcli.execution.jobs import Job, fail_on_error, without_errors
 from dqcli.execution.planner import plan
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import Expr, Qualified, flag, name, verbatim
+from dqcli.sql.elements import Expr, QualifiedColumn, flag, name, raw_sql
 from dqcli.sql.relation import Relation
 
 
@@ -34,7 +34,7 @@ def _correct(job: Job, table: Relation, is_loaded: Expr) -> None:
     together = _measured(job, related)
     if not any(map(_excess, together.values())):
         return
-    earlier = _measured(job, related.where(Qualified(table.alias, "dq_loaded") == verbatim(0)))
+    earlier = _measured(job, related.where(QualifiedColumn(table.alias, "dq_loaded") == raw_sql(0)))
     job.loaded = job.loaded._replace(sharing_keys=related)
     for segment in job.segments.keys() & together.keys():
         own, both = job.segments[segment], together[segment]
@@ -88,7 +88,7 @@ def _sharing_keys(
             known = keys.distinct().subquery("dq_keys")
             on = sa.and_(*(cell == own for cell, own in zip(cells, known.c, strict=True)))
             query = sa.select(*columns, *flags).select_from(table.rows.join(known, on))
-    return table.derived(query).where(Qualified(table.alias, "dq_wanted") == verbatim(1))
+    return table.derived(query).where(QualifiedColumn(table.alias, "dq_wanted") == raw_sql(1))
 
 
 def _stored(table: Relation, field: Field) -> Expr:

@@ -19,8 +19,8 @@ from dqcli.execution.strategies.fingerprint import (
 )
 from dqcli.model.errors import Declined, MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import ColumnType, Field, Reading
-from dqcli.sql.elements import Expr, NativeType, Query, verbatim
+from dqcli.sql.columns import ColumnType, Field, ReadAs
+from dqcli.sql.elements import Expr, NativeType, Query, raw_sql
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -129,17 +129,17 @@ def _columns_query(batch: Sequence[Scan]) -> Query:
 
 
 def _is_plain_float(relation: Relation, field: Field) -> bool:
-    return field.reading is Reading.NUMBER and relation.column(field.column).type.kind is Kind.FLOAT
+    return field.reading is ReadAs.NUMBER and relation.column(field.column).type.kind is Kind.FLOAT
 
 
 def _array_columns(relation: Relation, field: Field) -> list[Expr]:
     """Select the values as NumPy can hold them, and a not-NULL flag if some may be unreadable."""
     if _is_plain_float(relation, field):
         # NumPy tells NULLs from infinities at half the cost.
-        return [sa.func.coalesce(relation.cell(field.column), verbatim("'NaN'"))]
+        return [sa.func.coalesce(relation.cell(field.column), raw_sql("'NaN'"))]
     value, type, present = astuple(relation.read(field))
     if type.kind is Kind.DECIMAL:
-        value = sa.cast(value * verbatim(10 ** (type.scale or 0)), NativeType("BIGINT"))
+        value = sa.cast(value * raw_sql(10 ** (type.scale or 0)), NativeType("BIGINT"))
     return [value] if present is None else [value, present]
 
 

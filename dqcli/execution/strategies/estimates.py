@@ -14,7 +14,7 @@ from dqcli.execution.standalone import segments_of
 from dqcli.io.sources.sources import Sources
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Field
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, raw_sql
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ def columns_in_memory(scan: Scan, rows: int) -> int:
 
 def _is_short(relation: Relation) -> bool:
     """Tell whether it has too few rows for any of its keys to have many values."""
-    first = relation.select(verbatim(1).label("dq_one")).limit(PREVIEW_ROWS).subquery("dq_first")
+    first = relation.select(raw_sql(1).label("dq_one")).limit(PREVIEW_ROWS).subquery("dq_first")
     ((rows,),) = relation.fetch(sa.select(sa.func.count().label("dq_n")).select_from(first))
     return not Preview(rows, rows).has_many_values
 

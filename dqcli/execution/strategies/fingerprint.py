@@ -11,7 +11,7 @@ from dqcli.execution.planner import Scan, only_counts
 from dqcli.execution.statement import Segments, numbered, sort_key
 from dqcli.execution.strategies.base import Explanation, Strategy
 from dqcli.model.states import Count
-from dqcli.sql.elements import Query, flag, verbatim
+from dqcli.sql.elements import Query, flag, raw_sql
 from dqcli.sql.relation import Relation
 
 NO_REPEATS = DuplicateCount(0, [])
@@ -81,7 +81,7 @@ class RepeatedKeys:
         self._rows = ScanQuery(relation, (), grouped=True, has_many_values=True)
 
     def query(self) -> Query:
-        rows, one = self._rows, verbatim(1)
+        rows, one = self._rows, raw_sql(1)
         keys, frequency = [rows.value(field) for field in self._fields], rows.weighted(None)
         is_null, counted = Nulls(self._fields).offends(rows), rows.bottom()
         *parts, _ = counted.selected_columns

@@ -13,7 +13,7 @@ from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_
 from dqcli.execution.strategies.estimates import Estimates
 from dqcli.model.loads import Load
 from dqcli.model.tables import Table
-from dqcli.sql.columns import Shape
+from dqcli.sql.columns import TableSchema
 
 if TYPE_CHECKING:
     from dqcli.io.sources.frames.frame import Frame
@@ -31,8 +31,8 @@ class FrameArrays(Strategy):
 
     def __init__(self, estimates: Estimates) -> None:
         super().__init__(estimates)
-        self._shapes: dict[tuple[Frame, tuple[str, ...]], Shape] = {}
-        self._inputs: dict[Job, tuple[Frame, Shape]] = {}
+        self._shapes: dict[tuple[Frame, tuple[str, ...]], TableSchema] = {}
+        self._inputs: dict[Job, tuple[Frame, TableSchema]] = {}
 
     def frame(self, table: Table) -> "Frame | None":
         return self.estimates.sources.frames.get(table) if self.estimates.sources else None
@@ -56,7 +56,7 @@ class FrameArrays(Strategy):
 
     def batches(self, scans: list[Scan]) -> list[list[Scan]]:
         """Group the jobs on the same columns, which share arrays. Text is slowest, so is first."""
-        by_shape: dict[Shape, list[Scan]] = defaultdict(list)
+        by_shape: dict[TableSchema, list[Scan]] = defaultdict(list)
         for scan in scans:
             frame, shape = self._inputs[scan.jobs[0]]
             by_shape[shape].append(scan)
@@ -104,5 +104,5 @@ def _has_array_form(aggregate: Aggregate) -> bool:
     return is_of_fields or isinstance(aggregate, ColumnCheck)
 
 
-def _is_numeric(shape: Shape) -> bool:
+def _is_numeric(shape: TableSchema) -> bool:
     return all(column.type.kind.is_number for column in shape.columns.values())

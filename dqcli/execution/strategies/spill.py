@@ -12,8 +12,8 @@ from dqcli.execution.standalone import run_standalone
 from dqcli.execution.statement import Statement
 from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
 from dqcli.execution.strategies.estimates import columns_in_memory, local_session
-from dqcli.sql.elements import name, verbatim
-from dqcli.sql.relation import Fetch, Relation
+from dqcli.sql.elements import Fetch, name, raw_sql
+from dqcli.sql.relation import Relation
 
 # A key of some 30 characters in a hash table, with room to spare.
 _BYTES_A_GROUP = 150
@@ -54,8 +54,8 @@ class SpillInSlices(Strategy):
         count = math.ceil(rows * _BYTES_A_GROUP / local_session(scan).budget)
         *keys, _ = frequencies.selected_columns
         # Hashed twice, since DuckDB's own table would fill unevenly with a slice of the first hash.
-        part = sa.func.hash(sa.func.hash(*keys)) % verbatim(count)
-        return [frequencies.where(part == verbatim(number)) for number in range(count)]
+        part = sa.func.hash(sa.func.hash(*keys)) % raw_sql(count)
+        return [frequencies.where(part == raw_sql(number)) for number in range(count)]
 
 
 class SortedSegments(Strategy):

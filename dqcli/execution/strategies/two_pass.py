@@ -16,7 +16,7 @@ from dqcli.execution.statement import Statement, numbered
 from dqcli.execution.strategies.base import Explanation, Strategy
 from dqcli.model.errors import Declined
 from dqcli.model.values import Number
-from dqcli.sql.elements import Expr, Query, verbatim
+from dqcli.sql.elements import Expr, Query, raw_sql
 
 _OF_RANKS = (Quantile, QuantileSketch)
 # Where all values differ, the commonest are the lowest, and the rows are their own frequency table.
@@ -156,6 +156,6 @@ def _by_row_number(scan: Scan, ranks: list[int]) -> list[Any]:
     value = rows.value(scan.keys[0])
     number = sa.func.row_number().over(order_by=value).label("dq_rank")
     ordered = sa.select(number, value).select_from(rows.top()).where(value.is_not(None))
-    is_wanted = sa.column("dq_rank").in_([verbatim(rank + 1) for rank in ranks])
+    is_wanted = sa.column("dq_rank").in_([raw_sql(rank + 1) for rank in ranks])
     found = scan.relation.fetch(sa.select(ordered.subquery("dq_ordered")).where(is_wanted))
     return [value for _, value in sorted(found, key=lambda row: row[0])]

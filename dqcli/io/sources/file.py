@@ -19,9 +19,9 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import Table, find_column
 from dqcli.sql.catalog.write_stats import WriteStats
-from dqcli.sql.columns import Column, ColumnType, Reading, Values
+from dqcli.sql.columns import Column, ColumnType, ReadAs, Values
 from dqcli.sql.dialects.duckdb import column_type
-from dqcli.sql.elements import Enclosed, Expr, RewrittenSql, quoted, verbatim
+from dqcli.sql.elements import Expr, RawSubquery, RewrittenSql, raw_sql, sql_string
 from dqcli.sql.relation import Relation
 
 T = TypeVar("T")
@@ -64,7 +64,7 @@ class OpenFile(OpenTable):
         self.file.check_unchanged()
 
     def relation(self, columns: Collection[str]) -> Relation:
-        rows = Enclosed(verbatim(self.call(self.file.read, columns)), _ALIAS)
+        rows = RawSubquery(raw_sql(self.call(self.file.read, columns)), _ALIAS)
         chosen = [self._column(name) for name in self.names if name in columns]
         return Relation(self.session.dialect, rows, _ALIAS, chosen, self.session.fetch)
 
@@ -85,13 +85,13 @@ class OpenFile(OpenTable):
 class _TextColumn(Column):
     """A file's column of text, which is parsed in the number or date format inferred for it."""
 
-    is_loose_text = True
+    is_untyped_text = True
 
     def __init__(self, name: str, table: OpenFile) -> None:
         super().__init__(name, ColumnType(Kind.TEXT), table.file.identifier(name))
         self._call, self._file = table.call, table.file
 
-    def natural_kind(self) -> Kind:
+    def inferred_kind(self) -> Kind:
         return self._call(self._file.kind, self.name)
 
     def is_padded(self) -> bool:
@@ -100,21 +100,21 @@ class _TextColumn(Column):
     def is_declared(self) -> bool:
         return self._file.declared_kind(self.name) is not None
 
-    def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
+    def looks_like_time_or_number(self, text: Expr) -> tuple[Expr, Expr]:
         return RewrittenSql(self._file.time_like, text), RewrittenSql(self._file.number_like, text)
 
     def plain_number(self, text: Expr) -> Expr:
         format = self._call(self._file.number_format, self.name)
         return RewrittenSql(partial(plain_sql, format), text)
 
-    def parsed(self, relation: Relation, reading: Reading) -> Values | None:
+    def parsed(self, relation: Relation, reading: ReadAs) -> Values | None:
         """Parse the column. Cells are matched against a pattern only if some do not fit."""
         cell = relation.cell(self.name)
-        if reading is Reading.TIME:
+        if reading is ReadAs.TIME:
             profile = self._call(self._file.time_profile, self.name)
             time = RewrittenSql(profile.value, cell)
             return Values(time, ColumnType(profile.kind), cell.is_not(None))
-        return self._numbers(relation, cell) if reading is Reading.NUMBER else None
+        return self._numbers(relation, cell) if reading is ReadAs.NUMBER else None
 
     def _numbers(self, relation: Relation, cell: Expr) -> Values | None:
         format = self._call(self._file.number_format, self.name)
@@ -122,7 +122,7 @@ class _TextColumn(Column):
         fits = RewrittenSql(partial(is_number_sql, format), cell)
         if profile.has_exponent or profile.whole + profile.scale > dialect.max_digits:
             # The rows that are loaded may have no such number, and then keep every digit.
-            has_exponent = sa.and_(cell.ilike(quoted("%e%")), fits)
+            has_exponent = sa.and_(cell.ilike(sql_string("%e%")), fits)
             if not relation.fetch(relation.select(cell).where(has_exponent).limit(1)):
                 return None
         type = dialect.number_type(profile.whole, profile.scale, profile.has_exponent)

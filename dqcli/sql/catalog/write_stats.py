@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, raw_sql
 
 
 class Transactions(NamedTuple):
@@ -41,7 +41,7 @@ def write_stats(connection: sa.Connection, table: sa.TableClause, opened_at: flo
 
 def is_written_since(transaction: int) -> Expr:
     """Return a PostgreSQL condition for the rows that this or a later transaction wrote."""
-    return sa.func.age(verbatim("xmin")) <= sa.func.age(verbatim(f"'{transaction % 2**32}'::xid"))
+    return sa.func.age(raw_sql("xmin")) <= sa.func.age(raw_sql(f"'{transaction % 2**32}'::xid"))
 
 
 # No row is returned where rows can appear without a local write, or where `xmin` cannot be read.

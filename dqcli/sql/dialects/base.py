@@ -10,7 +10,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.catalog.three_part_names import CatalogSchema, CatalogTable
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, Query, name, verbatim
+from dqcli.sql.elements import Expr, Query, name, raw_sql
 from dqcli.sql.expressions.standard import Expressions
 from dqcli.sql.transactions.base import Transactions
 
@@ -97,7 +97,7 @@ class Dialect(Expressions):
             except sa.exc.DBAPIError:
                 connection.rollback()
 
-    def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
+    def set_lock_timeout(self, connection: sa.Connection, seconds: float) -> None:
         """Make this transaction give up on a lock, where the engine would wait for ever."""
 
     def setup_statements(self, settings: Settings) -> list[str]:
@@ -161,7 +161,7 @@ class Dialect(Expressions):
             return ColumnType(kind, type.precision, type.scale)
         if kind is Kind.FLOAT and not isinstance(type, sa.Double):
             # REAL and FLOAT have 32 bits on some engines, and 64 on others.
-            kept = self.cast(sa.cast(verbatim(_NO_SINGLE_FLOAT), type), self.syntax.double_type)
+            kept = self.cast(sa.cast(raw_sql(_NO_SINGLE_FLOAT), type), self.syntax.double_type)
             is_single = connection.scalar(sa.select(kept)) != _NO_SINGLE_FLOAT
             return ColumnType(kind, single_precision=is_single)
         if re.search("^TIMESTAMP_?L?TZ$|^DATETIMEOFFSET$", type.__class__.__name__):

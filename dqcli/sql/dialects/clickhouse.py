@@ -11,7 +11,7 @@ from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, Query, SqlTemplate, verbatim
+from dqcli.sql.elements import Expr, Query, SqlTemplate, raw_sql
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RE2
 
@@ -105,7 +105,7 @@ class ClickHouse(Dialect):
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
         if type.kind is not Kind.FLOAT:
             return cell
-        return sa.case((~sa.func.isNaN(cell), cell + verbatim(0)))
+        return sa.case((~sa.func.isNaN(cell), cell + raw_sql(0)))
 
     def in_utc(self, time: Expr, type: ColumnType) -> Expr:
         if type.scale == 9:
@@ -118,7 +118,7 @@ class ClickHouse(Dialect):
         if type.kind is not Kind.FLOAT:
             return value
         # Rows are grouped by their bits, and adding 0 gives -0 the bits of 0.
-        return sa.case((sa.func.isFinite(value), value + verbatim(0)))
+        return sa.case((sa.func.isFinite(value), value + raw_sql(0)))
 
     def decimal(self, value: Expr, digits: int | None, scale: int | None) -> Expr:
         size = 128 if (digits or 0) <= 38 else 256
@@ -133,7 +133,7 @@ class ClickHouse(Dialect):
         return sa.func.uniqExact(value)
 
     def values_at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr:
-        places = verbatim(str([rank + 1 for rank in ranks]))
+        places = raw_sql(str([rank + 1 for rank in ranks]))
         return SqlTemplate("arrayElement(arraySort(groupArray({})), {})", value, places)
 
     def extremes(self, value: Expr) -> list[Expr]:

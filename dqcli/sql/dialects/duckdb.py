@@ -16,7 +16,7 @@ from dqcli.sql.catalog.three_part_names import schema_in_own_database
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.dialects.drivers.duckdb_adapter import Connection
-from dqcli.sql.elements import STAR, Expr, NativeType, quoted, verbatim
+from dqcli.sql.elements import STAR, Expr, NativeType, raw_sql, sql_string
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.expressions.times import within_calendar
 from dqcli.sql.regex.transpiler import RE2
@@ -145,15 +145,15 @@ class DuckDB(Dialect):
         text = super().text(cell, type)
         if type.kind is Kind.DECIMAL and type.scale and type.digits == type.scale:
             # Where all digits are decimals, DuckDB writes no 0 before the point.
-            return sa.func.replace(text, quoted("."), quoted("0."))
+            return sa.func.replace(text, sql_string("."), sql_string("0."))
         return text
 
     def timestamp_text(self, time: Expr) -> Expr:
         return self.cast_text(time)
 
     def float_text(self, value: Expr) -> Expr:
-        text = sa.func.regexp_replace(self.cast_text(value), quoted("[.]0$"), quoted(""))
-        return sa.case((value == verbatim(0), quoted("0")), else_=text)
+        text = sa.func.regexp_replace(self.cast_text(value), sql_string("[.]0$"), sql_string(""))
+        return sa.case((value == raw_sql(0), sql_string("0")), else_=text)
 
     def cast_number(self, text: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.INTEGER:
@@ -163,8 +163,8 @@ class DuckDB(Dialect):
 
     def cast_time(self, text: Expr, kind: Kind) -> Expr:
         if kind is Kind.TIMESTAMP:
-            text = sa.func.replace(text, quoted("UTC"), quoted("Z"))
-            text = sa.func.regexp_replace(text, quoted(" ([Z+-])"), quoted(r"\1"))
+            text = sa.func.replace(text, sql_string("UTC"), sql_string("Z"))
+            text = sa.func.regexp_replace(text, sql_string(" ([Z+-])"), sql_string(r"\1"))
             return self.zoned_to_utc(sa.cast(text, NativeType("TIMESTAMPTZ")))
         return super().cast_time(text, kind)
 

@@ -12,7 +12,7 @@ from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import CONNECT_SECONDS, Dialect
 from dqcli.sql.dialects.drivers import pymysql_socket
-from dqcli.sql.elements import AnySelect, Expr, Query, SqlTemplate, verbatim
+from dqcli.sql.elements import AnySelect, Expr, Query, SqlTemplate, raw_sql
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
 from dqcli.sql.transactions.mariadb import MariaDBTransactions
@@ -121,7 +121,7 @@ class MariaDB(Dialect):
         for statement in self.setup_statements(settings):
             connection.exec_driver_sql(statement)
 
-    def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
+    def set_lock_timeout(self, connection: sa.Connection, seconds: float) -> None:
         wait = max(1, round(seconds))
         connection.exec_driver_sql(
             f"SET lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}"
@@ -151,12 +151,12 @@ class MariaDB(Dialect):
         }
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
-        return cell + verbatim(0) if type.is_binary and type.kind is not Kind.OTHER else cell
+        return cell + raw_sql(0) if type.is_binary and type.kind is not Kind.OTHER else cell
 
     def finite(self, value: Expr, type: ColumnType) -> Expr:
         if not type.kind.is_time:
             return self.without_nan(value, type)
-        is_real = (sa.func.month(value) > verbatim(0)) & (sa.func.day(value) > verbatim(0))
+        is_real = (sa.func.month(value) > raw_sql(0)) & (sa.func.day(value) > raw_sql(0))
         return sa.case((is_real, value))
 
     def by_code_point(self, text: Expr) -> Expr:
@@ -186,7 +186,7 @@ class MariaDB(Dialect):
     def materialized_cte(self, query: sa.Select[Any], name: str) -> sa.CTE:
         """Make the CTE recursive, as MariaDB computes a plain one again for each mention."""
         found = query.cte(name, recursive=True)
-        return found.union_all(sa.select(found).where(verbatim(1) == verbatim(0)))
+        return found.union_all(sa.select(found).where(raw_sql(1) == raw_sql(0)))
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         return self.decimal(number, 65, 0) if type.kind is Kind.INTEGER else number

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
-from dqcli.sql.elements import Expr, SqlTemplate, quoted, verbatim
+from dqcli.sql.elements import Expr, SqlTemplate, raw_sql, sql_string
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RegexFlavor
 from dqcli.sql.transactions.base import Transactions
@@ -55,8 +55,8 @@ class Oracle(CloudDialect):
         text = super().text(cell, type)
         if type.kind is not Kind.DECIMAL:
             return text
-        with_zero = sa.func.replace(text, quoted("."), quoted("0."))
-        return sa.case((sa.func.abs(cell) < verbatim(1), with_zero), else_=text)
+        with_zero = sa.func.replace(text, sql_string("."), sql_string("0."))
+        return sa.case((sa.func.abs(cell) < raw_sql(1), with_zero), else_=text)
 
     def from_driver(self, value: Any, type: ColumnType) -> Any:
         """Drop the time of day that Oracle's DATE has."""

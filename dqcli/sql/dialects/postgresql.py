@@ -18,7 +18,7 @@ from dqcli.sql.dialects.base import (
     KEEPALIVE_SECONDS,
     Dialect,
 )
-from dqcli.sql.elements import AnySelect, Expr, NativeType, SqlTemplate, quoted, verbatim
+from dqcli.sql.elements import AnySelect, Expr, NativeType, SqlTemplate, raw_sql, sql_string
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.expressions.times import within_calendar
 from dqcli.sql.regex.transpiler import RegexFlavor
@@ -144,7 +144,7 @@ class PostgreSQL(Dialect):
         if connection.dialect.driver != "psycopg2":
             connection.execution_options(isolation_level="AUTOCOMMIT")
 
-    def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
+    def set_lock_timeout(self, connection: sa.Connection, seconds: float) -> None:
         connection.exec_driver_sql(f"SET LOCAL lock_timeout = {int(seconds * 1000)}")
 
     def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
@@ -185,24 +185,24 @@ class PostgreSQL(Dialect):
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
         if type.kind in (Kind.FLOAT, Kind.DECIMAL) and not type.is_money:
-            return sa.func.nullif(cell, quoted("NaN"))
+            return sa.func.nullif(cell, sql_string("NaN"))
         return cell
 
     def finite(self, value: Expr, type: ColumnType) -> Expr:
         if type.kind.is_time:
             return within_calendar(value)
         if type.kind in (Kind.FLOAT, Kind.DECIMAL):
-            return sa.case((sa.func.abs(value) < quoted("Infinity"), value))
+            return sa.case((sa.func.abs(value) < sql_string("Infinity"), value))
         return value
 
     def float_text(self, value: Expr) -> Expr:
         """Correct the engine's own text in three cases, with far less SQL than the base."""
         size, text = sa.func.abs(value), self.cast_text(value)
-        has_16_digits = (size >= verbatim("1e15")) & (size < verbatim("1e16"))
+        has_16_digits = (size >= raw_sql("1e15")) & (size < raw_sql("1e16"))
         return sa.case(
-            (size == verbatim(0), quoted("0")),
+            (size == raw_sql(0), sql_string("0")),
             (has_16_digits, self.cast_text(self.cast(text, "NUMERIC"))),
-            else_=sa.func.replace(text, quoted("Infinity"), quoted("inf")),
+            else_=sa.func.replace(text, sql_string("Infinity"), sql_string("inf")),
         )
 
     def timestamp_text(self, time: Expr) -> Expr:
@@ -214,13 +214,13 @@ class PostgreSQL(Dialect):
         # A cast raises where a number is too large or too small for its type.
         size = sa.func.abs(sa.cast(text, sa.Numeric))
         return sa.case(
-            (self.regexp_search(text, quoted("[eE][+-]?0*[1-9][0-9]{4}")), sa.null()),
-            (size < verbatim("5e-324"), self.double(verbatim(0))),
+            (self.regexp_search(text, sql_string("[eE][+-]?0*[1-9][0-9]{4}")), sa.null()),
+            (size < raw_sql("5e-324"), self.double(raw_sql(0))),
             (size <= self.largest_float, self.double(text)),
         )
 
     def values_at_ranks(self, value: Expr, ranks: Sequence[int], count: int) -> Expr:
-        shares = verbatim(f"CAST(ARRAY{[(rank + 0.5) / count for rank in ranks]} AS float8[])")
+        shares = raw_sql(f"CAST(ARRAY{[(rank + 0.5) / count for rank in ranks]} AS float8[])")
         return SqlTemplate("percentile_disc({}) WITHIN GROUP (ORDER BY {})", shares, value)
 
     def with_group_by_hint(
@@ -230,7 +230,7 @@ class PostgreSQL(Dialect):
         return query.order_by(*keys) if all(type.kind.is_number for type in types) else query
 
     def with_optimization_fence(self, query: sa.Select[Any]) -> sa.Select[Any]:
-        return query.offset(verbatim(0))
+        return query.offset(raw_sql(0))
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         return sa.cast(number, NativeType("NUMERIC")) if type.kind is Kind.INTEGER else number

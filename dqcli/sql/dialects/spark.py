@@ -12,7 +12,7 @@ from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, quoted
+from dqcli.sql.elements import Expr, sql_string
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
 
@@ -82,7 +82,7 @@ class Databricks(Dialect):
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
         if type.is_collated:
-            return sa.func.collate(cell, quoted("UTF8_BINARY"))
+            return sa.func.collate(cell, sql_string("UTF8_BINARY"))
         return super().text(cell, type)
 
 

@@ -17,7 +17,7 @@ from dqcli.model.values import Number, add, exact, is_number, utc
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.base import LOCK_WAIT_SECONDS, Dialect, quoted_table
 from dqcli.sql.dialects.drivers import sqlite_functions
-from dqcli.sql.elements import Expr, parameter, quoted, verbatim
+from dqcli.sql.elements import Expr, parameter, raw_sql, sql_string
 from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, SqlSyntax
 from dqcli.sql.transactions.sqlite import SQLiteTransactions
 
@@ -76,7 +76,7 @@ class SQLite(Dialect):
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
         connection.exec_driver_sql("PRAGMA query_only = ON")
 
-    def limit_waiting(self, connection: sa.Connection, seconds: float) -> None:
+    def set_lock_timeout(self, connection: sa.Connection, seconds: float) -> None:
         # SQLAlchemy's connection would first begin a transaction, and so wait for the lock.
         connection.connection.cursor().execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
@@ -126,32 +126,35 @@ class SQLite(Dialect):
 
     def finite(self, value: Expr, type: ColumnType) -> Expr:
         # Text and blobs sort after all numbers, so they fall outside too.
-        return sa.case(((value > verbatim("-9e999")) & (value < verbatim("9e999")), value))
+        return sa.case(((value > raw_sql("-9e999")) & (value < raw_sql("9e999")), value))
 
     def by_code_point(self, text: Expr) -> Expr:
         return text.collate("BINARY")
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
         # SQLite's own cast keeps only 15 digits of a float.
-        needs_python = sa.func.typeof(cell).in_([quoted("real"), quoted("blob")])
+        needs_python = sa.func.typeof(cell).in_([sql_string("real"), sql_string("blob")])
         cases: list[tuple[Expr, Expr]] = [(needs_python, sa.func.dq_text(cell))]
         if type.kind is Kind.BOOLEAN:
-            cases += [(cell == verbatim(1), quoted("true")), (cell == verbatim(0), quoted("false"))]
+            cases += [
+                (cell == raw_sql(1), sql_string("true")),
+                (cell == raw_sql(0), sql_string("false")),
+            ]
         return sa.case(*cases, else_=sa.cast(cell, sa.Text))
 
     def time_text(self, time: Expr, type: ColumnType) -> Expr:
         if type.kind is Kind.DATE:
-            return sa.func.substr(time, verbatim(1), verbatim(10))
+            return sa.func.substr(time, raw_sql(1), raw_sql(10))
         return self.without_trailing_zeros(time)
 
     def matches(self, text: Expr, pattern: str) -> Expr:
-        return sa.func.dq_matches(text, parameter(pattern)) == verbatim(1)
+        return sa.func.dq_matches(text, parameter(pattern)) == raw_sql(1)
 
-    def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
+    def looks_like_time_or_number(self, text: Expr) -> tuple[Expr, Expr]:
         """Use GLOB, since a regular expression would call Python for each row."""
 
         def fits(pattern: str) -> Expr:
-            return sa.func.glob(quoted(pattern), text) == verbatim(1)
+            return sa.func.glob(sql_string(pattern), text) == raw_sql(1)
 
         is_time = fits("[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*") & ~fits("0000*")
         return is_time, fits("*[0-9]") & ~fits("*[^0-9.eE+-]*") & ~fits("*[0-9][+-]*")
@@ -163,21 +166,21 @@ class SQLite(Dialect):
         return sa.func.dq_time(text)
 
     def with_optimization_fence(self, query: sa.Select[Any]) -> sa.Select[Any]:
-        return query.offset(verbatim(0))
+        return query.offset(raw_sql(0))
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         return number
 
     def sum_parts(self, number: Expr, weight: Expr | None, type: ColumnType) -> list[Expr]:
-        weight = verbatim(1) if weight is None else weight
+        weight = raw_sql(1) if weight is None else weight
         if type.kind is Kind.FLOAT:
             return [sa.func.total(number * weight)]
         if type.kind is Kind.DECIMAL or type.digits:
             return [sa.func.dq_decimal_sum(number, weight)]
         # Summing the halves of each integer separately cannot overflow.
-        whole = sa.case((sa.func.typeof(number) == quoted("integer"), number))
-        stray = sa.case((sa.func.typeof(number) == quoted("real"), number))
-        high, low = whole.op(">>")(verbatim(32)), whole.op("&")(verbatim(2**32 - 1))
+        whole = sa.case((sa.func.typeof(number) == sql_string("integer"), number))
+        stray = sa.case((sa.func.typeof(number) == sql_string("real"), number))
+        high, low = whole.op(">>")(raw_sql(32)), whole.op("&")(raw_sql(2**32 - 1))
         return [sa.func.sum(part * weight) for part in (high.self_group(), low.self_group(), stray)]
 
     def join_sum(self, parts: Sequence[Any], type: ColumnType) -> Number:
@@ -193,9 +196,7 @@ class SQLite(Dialect):
         day_before = (utc(mark) - timedelta(days=1)).date().isoformat()
         second_before = sqlite_functions.sortable_time(utc(mark) - timedelta(seconds=1))
         near = sa.func.julianday(cell) >= sa.func.julianday(parameter(second_before))
-        return (cell >= parameter(day_before)) & (
-            sa.func.coalesce(near, verbatim(1)) == verbatim(1)
-        )
+        return (cell >= parameter(day_before)) & (sa.func.coalesce(near, raw_sql(1)) == raw_sql(1))
 
     def constant(self, value: Any, type: ColumnType) -> Expr:
         if isinstance(value, date):

@@ -9,7 +9,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.dialects.cloud import CloudDialect, CustomTextType, with_text_sql
-from dqcli.sql.elements import Enclosed
+from dqcli.sql.elements import RawSubquery
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RE2
 
@@ -59,7 +59,7 @@ class SQLServer(CloudDialect):
             driver_connection.timeout = settings.server_timeout
 
 
-@compiles(Enclosed, "mssql")
-def _write_subquery(element: Enclosed, compiler: SQLCompiler, **_: Any) -> str:
+@compiles(RawSubquery, "mssql")
+def _write_subquery(element: RawSubquery, compiler: SQLCompiler, **_: Any) -> str:
     """Name the derived table's column, which users' `SELECT count(*)` leaves unnamed."""
     return f"{compiler.process(element.query)} {element.alias_name} (dq_value)"

@@ -13,7 +13,7 @@ from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import quoted_table
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
-from dqcli.sql.elements import Expr, SqlTemplate, verbatim
+from dqcli.sql.elements import Expr, SqlTemplate, raw_sql
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
 
@@ -110,7 +110,7 @@ def _let(name: str, value: Expr, use: Callable[[Expr], Expr]) -> Expr:
 
     Written out, the expression would be too large for the Java method that Trino compiles it to.
     """
-    return SqlTemplate(f"transform(ARRAY[{{}}], {name} -> {{}})[1]", value, use(verbatim(name)))
+    return SqlTemplate(f"transform(ARRAY[{{}}], {name} -> {{}})[1]", value, use(raw_sql(name)))
 
 
 def _information_schema(

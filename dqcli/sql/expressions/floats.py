@@ -4,12 +4,12 @@ from math import log
 
 import sqlalchemy as sa
 
-from dqcli.sql.elements import Expr, SqlTemplate, float_divide, quoted, verbatim
+from dqcli.sql.elements import Expr, SqlTemplate, float_divide, raw_sql, sql_string
 from dqcli.sql.expressions.functions import ScalarFunctions
 
-_ZERO, _ONE = verbatim(0), verbatim(1)
+_ZERO, _ONE = raw_sql(0), raw_sql(1)
 # From here on, 4-byte floats are more than 1 apart, and engines print more digits than they need.
-_SPARSE = verbatim(2**24)
+_SPARSE = raw_sql(2**24)
 
 
 def shortest_double(dialect: ScalarFunctions, single: Expr) -> Expr:
@@ -20,19 +20,19 @@ def shortest_double(dialect: ScalarFunctions, single: Expr) -> Expr:
     """
     exact, text = dialect.double(single), dialect.cast_text(single)
     size, printed = sa.func.abs(exact), dialect.double(text)
-    magnitude = sa.func.floor(float_divide(dialect.ln(size), verbatim(f"{log(10)}e0")))
+    magnitude = sa.func.floor(float_divide(dialect.ln(size), raw_sql(f"{log(10)}e0")))
 
     def is_same(double: Expr) -> Expr:
         return dialect.cast(double, dialect.syntax.single_type) == single
 
     def rounded(digits: int) -> Expr:
-        places = verbatim(digits - 1) - magnitude
-        scaled = exact * sa.func.power(dialect.double(verbatim(10)), places)
+        places = raw_sql(digits - 1) - magnitude
+        scaled = exact * sa.func.power(dialect.double(raw_sql(10)), places)
         parts = (SqlTemplate(dialect.syntax.round_to_even, scaled), -places)
         texts = [dialect.cast_text(dialect.decimal(part, 12, 0)) for part in parts]
         return dialect.double(dialect.concat(texts, "e"))
 
-    is_short = (printed != exact) | (dialect.length(text) <= verbatim(8))
+    is_short = (printed != exact) | (dialect.length(text) <= raw_sql(8))
     return sa.case(
         (size > dialect.largest_float, exact),
         ((size < _SPARSE) & is_short & is_same(printed), printed),
@@ -45,41 +45,43 @@ def float_text(dialect: ScalarFunctions, value: Expr) -> Expr:
     """Reformat the engine's text of a float. Engines differ in when and how they use exponents."""
     size = sa.func.abs(value)
     text = sa.func.lower(dialect.cast_text(size))
-    has_exponent = text.like(quoted("%e%"))
+    has_exponent = text.like(sql_string("%e%"))
     plain = sa.case((has_exponent, dialect.cast_text(dialect.decimal(text, 38, 20))), else_=text)
-    is_plain = (size >= verbatim("1e-4")) & (size < verbatim("1e16"))
+    is_plain = (size >= raw_sql("1e-4")) & (size < raw_sql("1e16"))
     unsigned = sa.case(
-        (size == _ZERO, quoted("0")),
+        (size == _ZERO, sql_string("0")),
         (is_plain, dialect.without_trailing_zeros(plain)),
-        (size > dialect.largest_float, quoted("inf")),
+        (size > dialect.largest_float, sql_string("inf")),
         (has_exponent, _with_usual_exponent(dialect, text)),
         else_=_with_exponent(dialect, dialect.without_trailing_zeros(text), size < _ONE),
     )
-    return dialect.concat([sa.case((value < _ZERO, quoted("-")), else_=quoted("")), unsigned])
+    return dialect.concat(
+        [sa.case((value < _ZERO, sql_string("-")), else_=sql_string("")), unsigned]
+    )
 
 
 def _with_usual_exponent(dialect: ScalarFunctions, text: Expr) -> Expr:
     """Rewrite a text that has an exponent, as 1.0e20 to 1e+20."""
     mark = dialect.position(text, "e")
-    exponent = dialect.decimal(dialect.substring(text, mark + _ONE, verbatim(4)), 3, 0)
+    exponent = dialect.decimal(dialect.substring(text, mark + _ONE, raw_sql(4)), 3, 0)
     return _scientific(dialect, dialect.substring(text, _ONE, mark - _ONE), exponent)
 
 
 def _with_exponent(dialect: ScalarFunctions, text: Expr, is_small: Expr) -> Expr:
     """Rewrite a text that has no exponent, as 0.00001 to 1e-05."""
-    digits = dialect.trimmed(sa.func.replace(text, quoted("."), quoted("")), "0", "trim_start")
+    digits = dialect.trim(sa.func.replace(text, sql_string("."), sql_string("")), "0", "trim_start")
     exponent = sa.case(
         (is_small, dialect.length(digits) - dialect.length(text) + _ONE),
         else_=dialect.length(text) - _ONE,
     )
     first = dialect.substring(digits, _ONE, _ONE)
-    rest = dialect.substring(digits, verbatim(2), verbatim(17))
+    rest = dialect.substring(digits, raw_sql(2), raw_sql(17))
     return _scientific(dialect, dialect.concat([first, rest], "."), exponent)
 
 
 def _scientific(dialect: ScalarFunctions, mantissa: Expr, exponent: Expr) -> Expr:
     size = sa.func.abs(exponent)
-    sign = sa.case((exponent < _ZERO, quoted("e-")), else_=quoted("e+"))
-    padding = sa.case((size < verbatim(10), quoted("0")), else_=quoted(""))
+    sign = sa.case((exponent < _ZERO, sql_string("e-")), else_=sql_string("e+"))
+    padding = sa.case((size < raw_sql(10), sql_string("0")), else_=sql_string(""))
     mantissa = dialect.without_trailing_zeros(mantissa)
     return dialect.concat([mantissa, sign, padding, dialect.cast_text(size)])

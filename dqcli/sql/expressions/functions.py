@@ -5,7 +5,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from dqcli.sql.elements import Expr, NativeType, SqlTemplate, quoted, verbatim
+from dqcli.sql.elements import Expr, NativeType, SqlTemplate, raw_sql, sql_string
 from dqcli.sql.expressions.syntax import SqlSyntax, Type
 
 Side = Literal["trim", "trim_start", "trim_end"]
@@ -18,7 +18,7 @@ class ScalarFunctions:
 
     @property
     def largest_float(self) -> Expr:
-        return verbatim(self.syntax.largest_float)
+        return raw_sql(self.syntax.largest_float)
 
     def cast(self, value: Expr, type: Type) -> Expr:
         if isinstance(type, str):
@@ -42,19 +42,19 @@ class ScalarFunctions:
     def concat(self, texts: Sequence[Expr], separator: str = "") -> Expr:
         joined = texts[0]
         for text in texts[1:]:
-            joined = (joined.concat(quoted(separator)) if separator else joined).concat(text)
+            joined = (joined.concat(sql_string(separator)) if separator else joined).concat(text)
         return joined
 
     def substring(self, text: Expr, start: Expr, length: Expr) -> Expr:
         return SqlTemplate(self.syntax.substring, text, start, length)
 
-    def trimmed(self, text: Expr, character: str = " ", side: Side = "trim") -> Expr:
-        return SqlTemplate(getattr(self.syntax, side), text, quoted(character))
+    def trim(self, text: Expr, character: str = " ", side: Side = "trim") -> Expr:
+        return SqlTemplate(getattr(self.syntax, side), text, sql_string(character))
 
     def without_trailing_zeros(self, number: Expr) -> Expr:
         """Strip the zeros that end a number's text: 1.50 becomes 1.5, and 2.0 becomes 2."""
-        has_fraction = number.like(quoted("%.%")) & number.not_like(quoted("%e%"))
-        trimmed = self.trimmed(self.trimmed(number, "0", "trim_end"), ".", "trim_end")
+        has_fraction = number.like(sql_string("%.%")) & number.not_like(sql_string("%e%"))
+        trimmed = self.trim(self.trim(number, "0", "trim_end"), ".", "trim_end")
         return sa.case((has_fraction, trimmed), else_=number)
 
     def length(self, text: Expr) -> Expr:
@@ -62,4 +62,4 @@ class ScalarFunctions:
 
     def position(self, text: Expr, part: str) -> Expr:
         """Find where `part` starts in the text, counting from 1. The result is 0 if absent."""
-        return SqlTemplate(self.syntax.position, text, quoted(part))
+        return SqlTemplate(self.syntax.position, text, sql_string(part))

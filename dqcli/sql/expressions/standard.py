@@ -16,7 +16,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import Number, exact, is_number, parse_time, text_of, utc
 from dqcli.parsing.dates import REAL_TIME
 from dqcli.sql.columns import ColumnType, Values
-from dqcli.sql.elements import AnySelect, Expr, SqlTemplate, flag, parameter, quoted, verbatim
+from dqcli.sql.elements import AnySelect, Expr, SqlTemplate, flag, parameter, raw_sql, sql_string
 from dqcli.sql.expressions.floats import float_text, shortest_double
 from dqcli.sql.expressions.functions import ScalarFunctions
 from dqcli.sql.expressions.times import without_zone
@@ -41,7 +41,7 @@ class Expressions(ScalarFunctions):
 
     def user_sql(self, sql: str) -> Expr:
         """Put users' SQL in parentheses. `text()` would read `:b` in a string as a parameter."""
-        return verbatim(f"({sql})")
+        return raw_sql(f"({sql})")
 
     def normalized(self, cell: Expr, type: ColumnType) -> Expr:
         """Convert a cell to the ordinary type and collation of its kind, as money to a number."""
@@ -54,7 +54,7 @@ class Expressions(ScalarFunctions):
         """
         if type.kind not in (Kind.FLOAT, Kind.DECIMAL):
             return cell
-        is_nan = (cell != cell) | ((cell > verbatim(0)) & (-cell > verbatim(0)))
+        is_nan = (cell != cell) | ((cell > raw_sql(0)) & (-cell > raw_sql(0)))
         return sa.case((~is_nan, cell))
 
     def finite(self, value: Expr, type: ColumnType) -> Expr:
@@ -86,10 +86,12 @@ class Expressions(ScalarFunctions):
         return self.cast_text(cell)
 
     def boolean_text(self, cell: Expr) -> Expr:
-        return sa.case((cell == sa.true(), quoted("true")), (cell == sa.false(), quoted("false")))
+        return sa.case(
+            (cell == sa.true(), sql_string("true")), (cell == sa.false(), sql_string("false"))
+        )
 
     def boolean_number(self, cell: Expr) -> Expr:
-        return sa.case((cell == sa.true(), verbatim(1)), (cell == sa.false(), verbatim(0)))
+        return sa.case((cell == sa.true(), raw_sql(1)), (cell == sa.false(), raw_sql(0)))
 
     def date_text(self, day: Expr) -> Expr:
         template = self.syntax.date_text
@@ -112,7 +114,7 @@ class Expressions(ScalarFunctions):
         """Test whether the whole text matches a pattern in Python's syntax, with ASCII classes."""
         return self.regexp_search(text, parameter(transpile(pattern, self.regex_flavor)))
 
-    def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
+    def looks_like_time_or_number(self, text: Expr) -> tuple[Expr, Expr]:
         """Test whether a text looks like a time, and whether it looks like a number."""
         return self.matches(text, notation.TIME), self.matches(text, notation.NUMBER)
 
@@ -157,7 +159,7 @@ class Expressions(ScalarFunctions):
 
     def parse_time(self, text: Expr, kind: Kind) -> Expr:
         """Parse ISO 8601 text as a date or a time in UTC, or give NULL."""
-        is_time = self.matches(text, REAL_TIME) & text.not_like(quoted("0000%"))
+        is_time = self.matches(text, REAL_TIME) & text.not_like(sql_string("0000%"))
         return sa.case((is_time, self.cast_time(text, kind)))
 
     def cast_time(self, text: Expr, kind: Kind) -> Expr:

@@ -20,7 +20,7 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, Fetch, flag, float_divide, parameter, quoted, verbatim
+from dqcli.sql.elements import Expr, Fetch, flag, float_divide, parameter, raw_sql, sql_string
 
 # Each is an expression, its type and the right answer.
 Samples = Iterator[tuple[Expr, ColumnType, Any]]
@@ -36,15 +36,15 @@ def _lengths(dialect: Dialect) -> Samples:
 
 
 def _empty_extremes(dialect: Dialect) -> Samples:
-    (one,) = sa.select(verbatim(1).label("dq_one")).subquery().c
+    (one,) = sa.select(raw_sql(1).label("dq_one")).subquery().c
     lowest, _ = dialect.extremes(one)
-    yield sa.select(lowest).where(one == verbatim(0)).scalar_subquery(), _INTEGER, None
+    yield sa.select(lowest).where(one == raw_sql(0)).scalar_subquery(), _INTEGER, None
 
 
 def _digests(dialect: Dialect) -> Samples:
     digest = hashlib.md5(f"{_WORDS}|a".encode(), usedforsecurity=False).hexdigest()
     yield dialect.md5(dialect.concat([parameter(_WORDS), parameter("a")], "|")), _TEXT, digest
-    yield dialect.md5(quoted("")), _TEXT, hashlib.md5(usedforsecurity=False).hexdigest()
+    yield dialect.md5(sql_string("")), _TEXT, hashlib.md5(usedforsecurity=False).hexdigest()
 
 
 def _matches(dialect: Dialect) -> Samples:
@@ -69,7 +69,7 @@ def _matches(dialect: Dialect) -> Samples:
 
 
 def _doubles(dialect: Dialect) -> Samples:
-    yield float_divide(dialect.double(verbatim(1)), dialect.double(verbatim(3))), _FLOAT, 1 / 3
+    yield float_divide(dialect.double(raw_sql(1)), dialect.double(raw_sql(3))), _FLOAT, 1 / 3
     yield dialect.double(dialect.constant(0.1 + 0.2, _FLOAT)), _FLOAT, 0.1 + 0.2
 
 
@@ -90,7 +90,7 @@ def _arithmetic(dialect: Dialect, type: ColumnType) -> Samples:
         number = 1 + Decimal(1).scaleb(-scale)
         narrow = dialect.decimal(parameter(str(number)), scale + 1, scale)
         wide = dialect.widen_for_sum(narrow, type)
-        times = dialect.cast(verbatim(3), sa.BigInteger())
+        times = dialect.cast(raw_sql(3), sa.BigInteger())
         yield wide * times - wide, ColumnType(Kind.DECIMAL), 2 * number
 
 
@@ -118,7 +118,7 @@ def _time_constants(dialect: Dialect, type: ColumnType) -> Samples:
         before = dialect.constant(_MOMENT - timedelta(microseconds=1), type)
         yield flag(before < dialect.constant(_MOMENT, type)), _INTEGER, 1
     if type.kind is Kind.DATE:
-        day = dialect.cast(quoted("2026-07-01"), dialect.syntax.date_type)
+        day = dialect.cast(sql_string("2026-07-01"), dialect.syntax.date_type)
         midnight = dialect.constant(datetime(2026, 7, 1), type)
         yield flag((day == midnight) & (day < dialect.constant(_MOMENT, type))), _INTEGER, 1
 
@@ -136,7 +136,7 @@ def _date_texts(dialect: Dialect) -> Samples:
 def _zones(dialect: Dialect) -> Samples:
     for month in (1, 7):
         time = _MOMENT.replace(month=month)
-        zoned = dialect.cast(quoted(time.isoformat(" ")), dialect.syntax.zoned_type)
+        zoned = dialect.cast(sql_string(time.isoformat(" ")), dialect.syntax.zoned_type)
         yield dialect.zoned_to_utc(zoned), _TIMESTAMP, time
 
 

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError, Unreachable, inexact_error
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, Fetch, parameter, quoted, verbatim
+from dqcli.sql.elements import Expr, Fetch, parameter, raw_sql, sql_string
 
 _LOOKALIKES = ["A", "B", "_", "a", "a\u0301", "a\u200b", "ss", "ß", "á", "\uff41", "😀", "😁"]
 _PADDED = ["a\t", "a "]
@@ -20,7 +20,7 @@ def check_collation(
 
     def is_exact(samples: list[str]) -> bool:
         # A union with none of the column's rows gives the samples its collation.
-        none = sa.select(text.label("dq_text")).select_from(rows).where(verbatim(1) == verbatim(0))
+        none = sa.select(text.label("dq_text")).select_from(rows).where(raw_sql(1) == raw_sql(0))
         added = (sa.select(dialect.by_code_point(parameter(sample))) for sample in samples)
         (value,) = sa.union_all(none, *added).subquery("dq_samples").c
         try:
@@ -31,7 +31,7 @@ def check_collation(
             return False
         return (found if ordered else sorted(found)) == sorted(samples)
 
-    padded = sa.select(verbatim(1)).select_from(rows).where(text.like(quoted("% "))).limit(1)
+    padded = sa.select(raw_sql(1)).select_from(rows).where(text.like(sql_string("% "))).limit(1)
     keeps_spaces = not dialect.ignores_trailing_spaces and is_exact(_LOOKALIKES + _PADDED)
     if keeps_spaces or (is_exact(_LOOKALIKES) and not fetch(padded)):
         return

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from dqcli.model import notation
-from dqcli.sql.columns import Field, Reading
+from dqcli.sql.columns import Field, ReadAs
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, Fetch, flag, quoted, verbatim
+from dqcli.sql.elements import Expr, Fetch, flag, raw_sql, sql_string
 
 
 class Sizes(NamedTuple):
@@ -19,11 +19,11 @@ class Sizes(NamedTuple):
     exponent: int
 
 
-def is_sized(dialect: Dialect, reading: Reading, text: Expr) -> Expr:
+def is_sized(dialect: Dialect, reading: ReadAs, text: Expr) -> Expr:
     """Test whether a text affects its field's type: it is a number, or has a time of day."""
-    if reading is Reading.NUMBER:
+    if reading is ReadAs.NUMBER:
         return dialect.matches(text, notation.NUMBER)
-    return (dialect.length(text) > verbatim(10)) & dialect.matches(text, notation.TIME)
+    return (dialect.length(text) > raw_sql(10)) & dialect.matches(text, notation.TIME)
 
 
 def measure_sizes(
@@ -44,9 +44,9 @@ def measure_sizes(
 
 def _sizes(dialect: Dialect, text: Expr) -> list[Expr]:
     point, length = dialect.position(text, "."), dialect.length(text)
-    has_point = point > verbatim(0)
+    has_point = point > raw_sql(0)
     return [
-        sa.func.max(sa.case((has_point, point - verbatim(1)), else_=length)),
-        sa.func.max(sa.case((has_point, length - point), else_=verbatim(0))),
-        sa.func.max(flag(sa.func.lower(text).like(quoted("%e%")))),
+        sa.func.max(sa.case((has_point, point - raw_sql(1)), else_=length)),
+        sa.func.max(sa.case((has_point, length - point), else_=raw_sql(0))),
+        sa.func.max(flag(sa.func.lower(text).like(sql_string("%e%")))),
     ]

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.model.values import is_day, is_number, text_of, utc
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, raw_sql
 
 EVERY_ROW = "LIMIT 9223372036854775807"
 # The median as a window and an aggregate of it. Sorted descending, NULL comes last.
@@ -150,10 +150,10 @@ class Builder:
         if isinstance(value, bool):
             return sa.true() if value else sa.false()
         if isinstance(value, date):
-            return verbatim(self.time(value))
+            return raw_sql(self.time(value))
         if isinstance(value, float):
-            return verbatim(self.float_literal(value))
-        return verbatim(text_of(value) if is_number(value) else self.string(value))
+            return raw_sql(self.float_literal(value))
+        return raw_sql(text_of(value) if is_number(value) else self.string(value))
 
     def float_literal(self, number: float) -> str:
         if isinf(number):

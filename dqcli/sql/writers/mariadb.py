@@ -13,7 +13,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.analysis.constraints import broken_constraint, is_on_any, missing_from
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, NativeType, Query, SqlTemplate, verbatim
+from dqcli.sql.elements import Expr, NativeType, Query, SqlTemplate, raw_sql
 from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder
 from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName, Types, Writer
 
@@ -170,7 +170,7 @@ class MariaDBWriter(Writer):
     def row_numbers(self) -> Expr:
         """Count in a variable, since a window function would shuffle the rows."""
         self.run("SET @dq_row = -1")
-        return verbatim("CAST((@dq_row := @dq_row + 1) AS SIGNED)")
+        return raw_sql("CAST((@dq_row := @dq_row + 1) AS SIGNED)")
 
     def index(self, target: TableName, columns: Sequence[str]) -> None:
         """Index each column, as UPDATE never joins by hash. Long text needs a prefix index."""

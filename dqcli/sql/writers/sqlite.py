@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.sql.analysis.constraints import is_on_any
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Expr, NativeType, quoted
+from dqcli.sql.elements import Expr, NativeType, sql_string
 from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder, plain_time, split_literal
 from dqcli.sql.writers.writer import ExistingObject, TableName, Writer
 
@@ -62,14 +62,14 @@ class SQLiteBuilder(Builder):
         return ColumnType(Kind.TEXT, declared=kind) if kind.is_time else ColumnType(kind)
 
     def at_midnight(self, day: Expr) -> Expr:
-        return day.concat(quoted(" 00:00:00"))
+        return day.concat(sql_string(" 00:00:00"))
 
     def is_malformed(self, cell: Expr, kind: Kind) -> Expr:
         if not kind.is_time:
-            return sa.func.typeof(cell).in_([quoted("text"), quoted("blob")])
+            return sa.func.typeof(cell).in_([sql_string("text"), sql_string("blob")])
         # Moving a time turns 30 February into a day in March.
         rewritten = sa.func.date if kind is Kind.DATE else sa.func.datetime
-        return cell.is_distinct_from(rewritten(cell, quoted("+0 days")))
+        return cell.is_distinct_from(rewritten(cell, sql_string("+0 days")))
 
     def cell_types(self, cell: Expr) -> Expr:
         return sa.func.group_concat(sa.distinct(sa.func.typeof(cell)))

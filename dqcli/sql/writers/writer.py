@@ -13,7 +13,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from dqcli.model.errors import TableBusy
 from dqcli.sql.analysis.constraints import broken_constraint, missing_from, with_constraints
 from dqcli.sql.connect import driver_message
-from dqcli.sql.elements import STAR, Expr, Query, name, verbatim
+from dqcli.sql.elements import STAR, Expr, Query, name, raw_sql
 
 # A view has no comment on some engines, so its mark is the alias of its query.
 VIEW_MARK = "built_by_dq"
@@ -159,7 +159,7 @@ class Writer:
 
     def row_numbers(self) -> Expr:
         """Return an expression that numbers the next query's rows from 0, in reading order."""
-        return verbatim("row_number() OVER () - 1")
+        return raw_sql("row_number() OVER () - 1")
 
     def append(self, target: TableName, query: Query) -> None:
         self.run(f"INSERT INTO {self.sql_name(target)} {self._compile(query)}")

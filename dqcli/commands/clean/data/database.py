@@ -14,7 +14,7 @@ from dqcli.io.publish.tables import Target, in_snapshot
 from dqcli.io.sources.table import DatabaseTable, OpenTable
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import Table
-from dqcli.sql.elements import Expr, Qualified, name
+from dqcli.sql.elements import Expr, QualifiedColumn, name
 from dqcli.sql.relation import Relation
 from dqcli.sql.writers.writer import TableName
 
@@ -72,7 +72,7 @@ class WorkingCopy(OpenTable):
             return target.temporary(rows.select(number, *cells_of(rows)))
 
         self.place = target.indexed(in_snapshot({target: [self.original.place.table()]}, copy), ROW)
-        self.row: Expr = Qualified("T", ROW)
+        self.row: Expr = QualifiedColumn("T", ROW)
 
     def relation(self, columns: Collection[str]) -> Relation:
         return relation_at(self.session, self.place, "T", self.original.relation, columns)
@@ -83,8 +83,13 @@ class WorkingCopy(OpenTable):
         like = own.select(self.row.label(ROW), own.cell(column).label("dq_new")).where(sa.false())
         table = pa.table({ROW: arrow_ints(rows), "dq_new": arrow_cells(cells)})
         for edits in self._stored(column, table):
-            source, matching = self.session.temporary(like, edits), self.row == Qualified("S", ROW)
-            self.session.update(self.place, source, {column: Qualified("S", "dq_new")}, matching)
+            source, matching = (
+                self.session.temporary(like, edits),
+                self.row == QualifiedColumn("S", ROW),
+            )
+            self.session.update(
+                self.place, source, {column: QualifiedColumn("S", "dq_new")}, matching
+            )
 
     def listing(self, rows: Sequence[int]) -> TableName:
         """Create a temporary table of row numbers."""
@@ -95,7 +100,7 @@ class WorkingCopy(OpenTable):
     def publish(self, place: TableName, dropped: Sequence[int]) -> None:
         """Build the output's draft, with the original's types and without the dropped rows."""
         rows, listed = self.relation(self.names), self.listing(dropped).table().alias(name("S"))
-        gone = Qualified("S", ROW)
+        gone = QualifiedColumn("S", ROW)
         kept = sa.select(*cells_of(rows)).select_from(rows.rows.outerjoin(listed, gone == self.row))
         query = kept.where(gone.is_(None)).order_by(self.row)
         self.session.build(place, query, like=self.original.place)

@@ -22,7 +22,7 @@ from dqcli.model.tables import FileOptions, find_column
 from dqcli.parsing.date_patterns import TIME_LIKE
 from dqcli.parsing.dates import DateFormat
 from dqcli.parsing.numbers import NUMBER_LIKE, PLAIN
-from dqcli.sql.columns import Reading
+from dqcli.sql.columns import ReadAs
 from dqcli.sql.elements import Expr, Query, sql_text
 from dqcli.sql.relation import Relation
 
@@ -51,16 +51,16 @@ class InputTable:
     def stored_kind(self, name: str) -> Kind | None:
         """Return a column's declared kind, or None if the format has no types."""
         column = self.relation.column(name)
-        return None if column.is_loose_text else column.stored_kind()
+        return None if column.is_untyped_text else column.stored_kind()
 
     def written_kind(self, name: str) -> Kind | None:
         """Return a column's kind in a typed output. Delimited text has only declared kinds."""
         column, file = self.relation.column(name), self.file
-        if file is None or not column.is_loose_text:
+        if file is None or not column.is_untyped_text:
             return column.stored_kind()
         is_stated = name in (find_column(stated, self.names) for stated in file.options.types)
         is_typed = is_stated or not (file.layouts or column.is_padded())
-        return column.natural_kind() if is_typed else None
+        return column.inferred_kind() if is_typed else None
 
     def as_table(self, names: Iterable[str], read_as_values: Collection[str] = ()) -> TextTable:
         """Encode columns for the search. An ambiguous format raises only in `read_as_values`."""
@@ -96,7 +96,7 @@ class InputTable:
 
     def _kind(self, name: str) -> Kind:
         column = self.relation.column(name)
-        kind = column.natural_kind()
+        kind = column.inferred_kind()
         return Kind.TEXT if kind is Kind.OTHER or column.is_padded() else kind
 
 
@@ -123,7 +123,7 @@ def check_size(table: OpenTable, columns: Collection[str], most_cells: int) -> N
 
 
 def cell_text(relation: Relation, name: str) -> Expr:
-    return relation.read(relation.field(name, Reading.TEXT)).value
+    return relation.read(relation.field(name, ReadAs.TEXT)).value
 
 
 def content_hash(path: Path) -> str:

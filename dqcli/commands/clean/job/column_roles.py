@@ -11,16 +11,16 @@ from dqcli.methods.base import Method, Subject
 from dqcli.model.errors import MeasureError, Position
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import match_columns
-from dqcli.sql.columns import Column, ColumnType, Reading, Shape
+from dqcli.sql.columns import Column, ColumnType, ReadAs, TableSchema
 
 
 def _reads_values(method: Method, names: Iterable[str]) -> bool:
     """Whether a method parses numbers or times, so that an ambiguous format is an error."""
     if method.user_sql() or method.parent() or not method.metrics:
         return bool(method.user_sql()) or isinstance(method, Smooth)
-    shape = Shape(Column(name, ColumnType(Kind.TEXT)) for name in names)
+    shape = TableSchema(Column(name, ColumnType(Kind.TEXT)) for name in names)
     fields = (f for each in method.aggregates(Subject(shape)).values() for f in each.reads() or ())
-    return any(field.reading in (Reading.NUMBER, Reading.TIME) for field in fields)
+    return any(field.reading in (ReadAs.NUMBER, ReadAs.TIME) for field in fields)
 
 
 class ColumnRoles:

@@ -12,8 +12,8 @@ from dqcli.commands.clean.data.database import WorkingCopy
 from dqcli.commands.clean.data.input import cell_text
 from dqcli.commands.clean.repairs import CellChange, Repair, changes_of
 from dqcli.commands.clean.table import Cell
-from dqcli.sql.columns import Reading
-from dqcli.sql.elements import Expr, Qualified, name
+from dqcli.sql.columns import ReadAs
+from dqcli.sql.elements import Expr, QualifiedColumn, name
 
 History = dict[str, dict[int, list[Repair]]]
 
@@ -56,11 +56,11 @@ def _matches(
     listed = copy.session.temporary(None, pa.table({"dq_number": [*map(str, numbers)], **values}))
     conditions: list[Expr] = []
     for label, (column, cell) in zip(values, _conditions(model), strict=True):
-        held, its = cell_text(rows, column), rows.dialect.by_code_point(Qualified("S", label))
+        held, its = cell_text(rows, column), rows.dialect.by_code_point(QualifiedColumn("S", label))
         conditions.append(held.is_(None) if cell is None else held == its)
     if bound := model.bound:
-        number = rows.dialect.double(rows.read(rows.field(bound.column, Reading.NUMBER)).value)
+        number = rows.dialect.double(rows.read(rows.field(bound.column, ReadAs.NUMBER)).value)
         conditions.append(COMPARISONS[bound.relation](number, bound.value))
     joined = rows.rows.join(listed.table().alias(name("S")), sa.and_(*conditions))
-    query = sa.select(Qualified("S", "dq_number"), copy.row).select_from(joined)
+    query = sa.select(QualifiedColumn("S", "dq_number"), copy.row).select_from(joined)
     return ((int(number), int(row)) for number, row in copy.session.fetch(query))

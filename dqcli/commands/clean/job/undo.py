@@ -20,7 +20,7 @@ from dqcli.io.sources.table import DatabaseTable
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.tables import Table, match_columns
 from dqcli.sql.columns import Column
-from dqcli.sql.elements import STAR, Expr, Qualified
+from dqcli.sql.elements import STAR, Expr, QualifiedColumn
 from dqcli.sql.relation import Relation
 from dqcli.sql.writers.writer import TableName
 
@@ -101,7 +101,7 @@ class TableUndoLog:
         old = relation_at(self._target, self._before, "B", self._original.relation, names)
         new = copy.relation(names)
         changed = copy.listing(sorted({change.row for change in changes})).table(ROW)
-        rows = old.rows.join(new.rows, copy.row == Qualified("B", ROW))
+        rows = old.rows.join(new.rows, copy.row == QualifiedColumn("B", ROW))
         cells = [new.cell(c).label(f"{_NEW}{names.index(c)}") for c in by_column(changes)]
         self._target.claim([place])
         query = sa.select(*cells_of(old), *cells).select_from(rows)

@@ -14,10 +14,10 @@ from dqcli.io.formats.duckdb_sql import full_match
 from dqcli.io.formats.file_table import FileTable
 from dqcli.model.kinds import Kind
 from dqcli.parsing.date_patterns import ANY_TIME
-from dqcli.sql.columns import Column, ColumnType, Reading, Values
+from dqcli.sql.columns import Column, ColumnType, ReadAs, Values
 from dqcli.sql.connect import query_error
 from dqcli.sql.dialects.duckdb import DuckDB
-from dqcli.sql.elements import STAR, Expr, Qualified, Query, RewrittenSql, name, sql_text
+from dqcli.sql.elements import STAR, Expr, QualifiedColumn, Query, RewrittenSql, name, sql_text
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 
@@ -58,7 +58,7 @@ class SqlTable:
 class _SqlColumn(Column):
     """A column whose texts are parsed once each. `arrays` has its text and values by code."""
 
-    is_loose_text = True
+    is_untyped_text = True
 
     def __init__(self, column: TextColumn, prefix: str) -> None:
         super().__init__(column.name, ColumnType(Kind.TEXT), f"{prefix}text")
@@ -69,26 +69,26 @@ class _SqlColumn(Column):
         self.arrays = {self.cell: pa.array(texts, pa.string())}
         self._parse = cache(self._values)
 
-    def natural_kind(self) -> Kind:
+    def inferred_kind(self) -> Kind:
         return self._format.kind if len(self._column.vocabulary) > 1 else Kind.OTHER
 
     def is_declared(self) -> bool:
         stored = self._format.stored.kind
         return self._format.is_declared or stored.is_number or stored.is_time
 
-    def resemblances(self, text: Expr) -> tuple[Expr, Expr]:
+    def looks_like_time_or_number(self, text: Expr) -> tuple[Expr, Expr]:
         is_time: Expr = RewrittenSql(partial(full_match, pattern=ANY_TIME), text)
         if self._format.dates.formats:
-            is_time |= self._parse(Reading.TIME).value.is_not(None)
+            is_time |= self._parse(ReadAs.TIME).value.is_not(None)
         return is_time, RewrittenSql(FileTable.number_like, text)
 
-    def parsed(self, relation: Relation, reading: Reading) -> Values | None:
-        return self._parse(reading) if reading in (Reading.NUMBER, Reading.TIME) else None
+    def parsed(self, relation: Relation, reading: ReadAs) -> Values | None:
+        return self._parse(reading) if reading in (ReadAs.NUMBER, ReadAs.TIME) else None
 
-    def _values(self, reading: Reading) -> Values:
+    def _values(self, reading: ReadAs) -> Values:
         key = self._prefix + reading.name.lower()
-        self.arrays[key], type = self._times() if reading is Reading.TIME else self._numbers()
-        return Values(Qualified("T", key), type, Qualified("T", self.cell).is_not(None))
+        self.arrays[key], type = self._times() if reading is ReadAs.TIME else self._numbers()
+        return Values(QualifiedColumn("T", key), type, QualifiedColumn("T", self.cell).is_not(None))
 
     def _times(self) -> tuple[Any, ColumnType]:
         is_day = self._format.kind is Kind.DATE or not np.nansum(self._column.seconds() % _DAY)

@@ -11,7 +11,7 @@ from dqcli.commands.clean.table import TextColumn, TextTable
 from dqcli.methods.base import NONE, NOT_ALL_NULL, Method, Subject
 from dqcli.model.errors import MeasureError
 from dqcli.model.values import utc
-from dqcli.sql.columns import Column, Reading, Shape
+from dqcli.sql.columns import Column, ReadAs, TableSchema
 from dqcli.sql.regex.matching import matcher
 
 Test = Callable[[Any], object]
@@ -39,7 +39,7 @@ def violation_tallies(criterion: Criterion, table: TextTable) -> list[Tally]:
 
 def acceptance_test(tallies: Sequence[Tally], column: TextColumn, parent: TextTable | None) -> Test:
     """Return a test that a text offends no tally. Each must have an array form, or be `Orphans`."""
-    tests: dict[Reading, list[Test]] = defaultdict(list)
+    tests: dict[ReadAs, list[Test]] = defaultdict(list)
     for tally in tallies:
         (field,) = tally.fields
         if isinstance(tally, Orphans) and parent is not None:
@@ -65,7 +65,7 @@ def acceptance_test(tallies: Sequence[Tally], column: TextColumn, parent: TextTa
 class _Filter(Array):
     """An array without values, which records as `test` the filter that a tally applies to it."""
 
-    def __init__(self, reading: Reading, test: Test = bool, *, of_length: bool = False) -> None:
+    def __init__(self, reading: ReadAs, test: Test = bool, *, of_length: bool = False) -> None:
         self._reading, self.test, self._of_length = reading, test, of_length
 
     def lengths(self) -> Array:
@@ -77,7 +77,7 @@ class _Filter(Array):
             return self._where(lambda _: False)
         if self._of_length:
             return self._where(lambda text: compare(len(text), limit))
-        limit = utc(limit) if self._reading is Reading.TIME else limit
+        limit = utc(limit) if self._reading is ReadAs.TIME else limit
         return self._where(lambda value: value is not None and compare(value, limit))
 
     def unlisted(self, allowed: Sequence[str]) -> Array:
@@ -96,4 +96,4 @@ class _Filter(Array):
 
 
 def _shape(table: TextTable) -> Any:
-    return Shape(Column(column.name, column.format.stored) for column in table)
+    return TableSchema(Column(column.name, column.format.stored) for column in table)

@@ -16,7 +16,7 @@ from dqcli.commands.prepare.query.cte import Cte, SelectItem
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import column_or_none
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, raw_sql
 
 _OPERATORS: dict[type, str] = {
     exp.Add: "+",
@@ -71,7 +71,7 @@ class Formula:
         return SelectItem(self.value(), type, is_volatile=self.is_volatile)
 
     def value(self) -> Expr:
-        return verbatim(f"({self.sql})")
+        return raw_sql(f"({self.sql})")
 
     def _symbol(self, node: exp.Expr) -> str | None:
         """The node's arithmetic or concatenation operator, if it is one."""

@@ -11,7 +11,7 @@ from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import is_day, parse_time, utc
-from dqcli.sql.elements import verbatim
+from dqcli.sql.elements import raw_sql
 
 # From the tightest binding to the loosest. Engines disagree on where ^ and || belong.
 _PRECEDENCE = (("^",), ("*", "/", "%"), ("+", "-"), ("||",))
@@ -161,7 +161,7 @@ class Operators:
         return TypedSql(f"{left.sql} {operator} {right.sql}", kind)
 
     def _at_midnight(self, date: TypedSql) -> TypedSql:
-        midnight = self.builder.at_midnight(verbatim(date.sql))
+        midnight = self.builder.at_midnight(raw_sql(date.sql))
         return TypedSql(f"({self._rows.ctes.sql(midnight)})", Kind.TIMESTAMP)
 
     def _truth(self, typed: TypedSql, beside: TypedSql) -> TypedSql:

@@ -6,7 +6,7 @@ from dqcli.commands.prepare.formulas.formula import Formula
 from dqcli.commands.prepare.query import casts
 from dqcli.commands.prepare.query.cte import FLOAT, Cte, SelectItem
 from dqcli.model.errors import MeasureError
-from dqcli.sql.elements import verbatim
+from dqcli.sql.elements import raw_sql
 
 
 def aggregate(
@@ -44,8 +44,8 @@ class _Windows:
     def add(self, function: str, argument: str) -> str:
         rows, helper = self._rows, f"dq_window_{len(self.columns)}"
         window, aggregate = rows.builder.emulated_aggregates[function]
-        number = rows.ctes.sql(rows.dialect.double(verbatim(argument)))
+        number = rows.ctes.sql(rows.dialect.double(raw_sql(argument)))
         self.columns[helper] = SelectItem(
-            verbatim(window.format(x=number, group=self._group)), FLOAT
+            raw_sql(window.format(x=number, group=self._group)), FLOAT
         )
         return aggregate.format(x=helper)

@@ -13,7 +13,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import fold_name
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.elements import Expr, Qualified, flag, verbatim
+from dqcli.sql.elements import Expr, QualifiedColumn, flag, raw_sql
 
 LEFT, RIGHT = "own", "other"
 _HELPER = "dq_key_"
@@ -119,7 +119,7 @@ class KeyJoin:
         own, other = self._side(0, self.own.names, fence), self._side(1, self.taken.values(), fence)
         items = dict(self._items(own, other))
         for column, helper in zip(self.keys, self.helpers, strict=True):
-            either = sa.func.coalesce(Qualified(LEFT, helper), Qualified(RIGHT, helper))
+            either = sa.func.coalesce(QualifiedColumn(LEFT, helper), QualifiedColumn(RIGHT, helper))
             items[column] = own.item(helper)._replace(value=either)
         if self.ctes.builder.has_full_join:
             origin = self._origin(own, "FULL", other)
@@ -133,13 +133,13 @@ class KeyJoin:
         """Count unmatched and repeated keys, reading only the key columns."""
         key_counts, is_whole = self._key_counts()
         own, other = key_counts.c.dq_own, key_counts.c.dq_other
-        is_matched = is_whole & (own > verbatim(0)) & (other > verbatim(0))
+        is_matched = is_whole & (own > raw_sql(0)) & (other > raw_sql(0))
         totals = (
             flag(~is_matched) * own,
-            flag(~is_matched & (own > verbatim(0))),
+            flag(~is_matched & (own > raw_sql(0))),
             flag(~is_matched) * other,
-            flag(is_matched & (other > verbatim(1))),
-            flag(is_whole & ~is_matched & (other > verbatim(1))),
+            flag(is_matched & (other > raw_sql(1))),
+            flag(is_whole & ~is_matched & (other > raw_sql(1))),
         )
         (found,) = self.ctes.fetch(sa.select(*map(sa.func.sum, totals)).select_from(key_counts))
         return MatchCounts(*(int(number or 0) for number in found))
@@ -148,7 +148,7 @@ class KeyJoin:
         key_counts, is_whole = self._key_counts()
         own, other = key_counts.c.dq_own, key_counts.c.dq_other
         repeated = sa.select(*key_counts.c[tuple(self.helpers)], other).where(
-            is_whole, own > verbatim(0), other > verbatim(1)
+            is_whole, own > raw_sql(0), other > raw_sql(1)
         )
         problem = (
             f"The join would repeat rows: the other table has several for {plural(keys, 'value')} "
@@ -165,12 +165,12 @@ class KeyJoin:
         """Return a query of each key's row count on either side, and a test that it has no NULL."""
         sides = []
         for side, (rows, keys) in enumerate(self._sides):
-            counts = [sa.func.count() if side == which else verbatim(0) for which in (0, 1)]
+            counts = [sa.func.count() if side == which else raw_sql(0) for which in (0, 1)]
             query = rows.select(
                 *(item.value.label(helper) for helper, item in keys.items()),
                 *map(sa.label, ("dq_own", "dq_other"), counts),
             )
-            sides.append(query.group_by(*(verbatim(n + 1) for n in range(len(keys)))))
+            sides.append(query.group_by(*(raw_sql(n + 1) for n in range(len(keys)))))
         both = sa.union_all(*sides).subquery("dq_sides")
         helpers = [both.c[helper] for helper in self.helpers]
         sums = (sa.func.max(both.c[side]).label(side) for side in ("dq_own", "dq_other"))
@@ -192,7 +192,7 @@ class KeyJoin:
         wanted = [(c, LEFT, own, c) for c in self.own.names]
         wanted += [(label, RIGHT, other, column) for label, column in self.taken.items()]
         return [
-            (label, rows.item(column)._replace(value=Qualified(alias, column)))
+            (label, rows.item(column)._replace(value=QualifiedColumn(alias, column)))
             for label, alias, rows, column in wanted
         ]
 

@@ -14,8 +14,8 @@ from dqcli.model.kinds import Kind
 from dqcli.model.values import is_day, parse_number, parse_time, text_of, utc
 from dqcli.parsing.date_patterns import ANY_TIME
 from dqcli.parsing.numbers import NUMBER_LIKE
-from dqcli.sql.columns import ColumnType, Field, Reading, Values
-from dqcli.sql.elements import Expr, flag, quoted
+from dqcli.sql.columns import ColumnType, Field, ReadAs, Values
+from dqcli.sql.elements import Expr, flag, sql_string
 from dqcli.sql.mixed_columns import surveyed
 
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "1"), True)
@@ -42,10 +42,10 @@ def key(rows: Cte, column: str) -> SelectItem:
     if kind is Kind.TEXT:
         return SelectItem(rows.dialect.by_code_point(cell), TEXT)
     if kind.is_time and count_malformed(rows, [column]):
-        tidied = _as_time(rows, _read(rows, column, Reading.TIME))
+        tidied = _as_time(rows, _read(rows, column, ReadAs.TIME))
         return SelectItem(sa.func.coalesce(tidied.value, cell), tidied.type, is_raw)
     if kind is Kind.BOOLEAN and count_malformed(rows, [column]):
-        truths = {quoted(text): rows.builder.literal(truth) for text, truth in _TRUTHS.items()}
+        truths = {sql_string(text): rows.builder.literal(truth) for text, truth in _TRUTHS.items()}
         return SelectItem(sa.case(truths, value=sa.func.lower(cell), else_=cell), type)
     return SelectItem(cell, type, is_raw and kind.is_number)
 
@@ -63,7 +63,7 @@ def lookup_key(rows: Cte, column: str) -> SelectItem:
 
 def as_text(rows: Cte, column: str) -> SelectItem:
     """Read a column as text, as the method `code` does."""
-    return SelectItem(_read(rows, column, Reading.CODE).value, TEXT)
+    return SelectItem(_read(rows, column, ReadAs.CODE).value, TEXT)
 
 
 def operands(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
@@ -91,7 +91,7 @@ def numbers(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
         if rows.kind(column).is_time:
             raise MeasureError(f"Column '{column}' holds dates, and this step needs numbers.")
         if column not in found:
-            values = _readable(rows, column, Reading.NUMBER, "number")
+            values = _readable(rows, column, ReadAs.NUMBER, "number")
             found[column] = SelectItem(values.value, values.type)
     return {column: found[column] for column in columns}
 
@@ -136,7 +136,7 @@ def time(rows: Cte, column: str) -> SelectItem:
         raise MeasureError(f"Column '{column}' holds no dates. Use 'where' for other values.")
     if rows.kind(column).is_time and not count_malformed(rows, [column]):
         return rows.item(column)
-    return _as_time(rows, _readable(rows, column, Reading.TIME, "date"))
+    return _as_time(rows, _readable(rows, column, ReadAs.TIME, "date"))
 
 
 def to_common_type(
@@ -232,7 +232,7 @@ def _type(item: SelectItem) -> ColumnType:
     return item.type or ColumnType(Kind.OTHER)
 
 
-def _read(rows: Cte, column: str, reading: Reading) -> Values:
+def _read(rows: Cte, column: str, reading: ReadAs) -> Values:
     return rows.read(Field(rows.column(column).name, reading))
 
 
@@ -252,7 +252,7 @@ def widened(rows: Cte, item: SelectItem, type: ColumnType) -> SelectItem:
     return SelectItem(as_float(rows, item) if type == FLOAT else item.value, type)
 
 
-def _readable(rows: Cte, column: str, reading: Reading, noun: str) -> Values:
+def _readable(rows: Cte, column: str, reading: ReadAs, noun: str) -> Values:
     values, cell = _read(rows, column, reading), rows.cell(column)
     if found := rows.fetch(
         rows.select(cell).where(cell.is_not(None), values.value.is_(None)).limit(1)

@@ -12,7 +12,7 @@ from sqlalchemy.sql.visitors import iterate
 from dqcli.io.publish.tables import Target
 from dqcli.io.sessions.session import Session, T
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.elements import Enclosed, Query, name, verbatim
+from dqcli.sql.elements import Query, RawSubquery, name, raw_sql
 from dqcli.sql.writers.registry import classes_for, writer_for
 from dqcli.sql.writers.writer import TableName, plain_dialect
 
@@ -82,9 +82,9 @@ class CteBuilder:
         """Write a SELECT of a CTE's rows. With `inline`, it reads nothing that was materialized."""
         return self._statement(f"SELECT * FROM {cte}", [cte], inline=inline)
 
-    def enclosed(self, cte: str, *, inline: bool = False) -> Enclosed:
+    def enclosed(self, cte: str, *, inline: bool = False) -> RawSubquery:
         """Wrap a CTE as a subquery, for a query that is not run by this builder."""
-        return Enclosed(verbatim(f"({self.query(cte, inline=inline)})"), cte)
+        return RawSubquery(raw_sql(f"({self.query(cte, inline=inline)})"), cte)
 
     def is_self_contained(self, cte: str) -> bool:
         """Tell whether a CTE reads no rows that were brought here from elsewhere."""

@@ -12,7 +12,7 @@ from dqcli.commands.prepare.query.cte_builder import CteBuilder
 from dqcli.io.sources.table import OpenTable
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
-from dqcli.sql.columns import Column, ColumnType, Field, Reading
+from dqcli.sql.columns import Column, ColumnType, Field, ReadAs
 from dqcli.sql.elements import Expr, SqlTemplate, flag, name
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
@@ -29,8 +29,8 @@ def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
     base = with_mixed_columns(table.relation(table.names))
     items = []
     for column in base.columns.values():
-        if column.is_loose_text:
-            kind = column.natural_kind()
+        if column.is_untyped_text:
+            kind = column.inferred_kind()
             value = base.user_sql_value(column)
             if column.is_declared() and column.mixed and (m := column.mixed()) and m.is_declared:
                 ctes.warnings.append(
@@ -48,7 +48,7 @@ def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
             ctes.dialect.without_nan(cell, column.type), None if is_untyped else column.type, True
         )
         items.append((column.name, item))
-    is_text = any(column.is_loose_text for column in base.columns.values())
+    is_text = any(column.is_untyped_text for column in base.columns.values())
     return select_from(ctes, items, ctes.sql(base.rows, asfrom=True), is_costly=is_text)
 
 
@@ -115,8 +115,8 @@ def _parsed(texts: Relation, column: str, kind: Kind) -> Expr:
         return SqlTemplate(
             f"TRY_CAST({{}} AS {'DOUBLE' if kind is Kind.FLOAT else 'BOOLEAN'})", cell
         )
-    reading = Reading.of(kind)
-    return cell if reading is Reading.STORED else texts.read(Field(column, reading)).value
+    reading = ReadAs.of(kind)
+    return cell if reading is ReadAs.STORED else texts.read(Field(column, reading)).value
 
 
 def _too_long(rows: Cte, types: Mapping[str, ColumnType]) -> list[str]:

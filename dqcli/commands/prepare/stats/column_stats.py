@@ -16,8 +16,8 @@ from dqcli.execution.planner import Scan
 from dqcli.execution.statement import Statement
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
-from dqcli.sql.columns import Field, Reading
-from dqcli.sql.elements import verbatim
+from dqcli.sql.columns import Field, ReadAs
+from dqcli.sql.elements import raw_sql
 
 # A variance takes seven columns of a query.
 _COLUMNS_PER_AGGREGATE = 8
@@ -48,7 +48,7 @@ def means_and_deviations(rows: Cte, columns: Sequence[str], ddof: int) -> list[P
 def quantiles(rows: Cte, column: str, shares: Sequence[Decimal | None]) -> Param:
     """Find exact quantiles, interpolated as pandas does."""
     ratios = [None if share is None else share.as_integer_ratio() for share in shares]
-    aggregate = Quantile(Field(column, Reading.STORED), tuple(filter(None, ratios)))
+    aggregate = Quantile(Field(column, ReadAs.STORED), tuple(filter(None, ratios)))
     values: Any = _SortedValues(_floats(rows, [column]))
     found = aggregate.array_state(values)
     return _to_param(*(ratio and found[ratio] for ratio in ratios))
@@ -58,7 +58,7 @@ def mode(rows: Cte, column: str) -> Param:
     """Find the most frequent value, and among equally frequent ones the lowest."""
     keys, field = (
         rows.project(casts.operands(rows, [column]).items()),
-        Field(column, Reading.STORED),
+        Field(column, ReadAs.STORED),
     )
     counts = ScanQuery(keys.as_relation([column]), (), grouped=True)
     top = _measure(counts, [RowCount(), TopK(field, 1)], (field,))[1]
@@ -79,7 +79,7 @@ class _SortedValues:
     def __init__(self, rows: Cte) -> None:
         value = rows.cell(rows.names[0])
         self._rows, self._count = rows, _each(rows, Sum)[0].count
-        self._sorted = rows.select(value).where(value.is_not(None)).order_by(verbatim(1))
+        self._sorted = rows.select(value).where(value.is_not(None)).order_by(raw_sql(1))
         self._fetched: dict[int, float] = {}
 
     def __len__(self) -> int:
@@ -105,7 +105,7 @@ def _each(rows: Cte, kind: type[MinMax | Sum | Variance]) -> list[Any]:
     """Measure one kind of aggregate on every column, in as few scans as the engine allows."""
     states, size = [], rows.builder.max_columns // _COLUMNS_PER_AGGREGATE
     for start in range(0, len(rows.names), size):
-        fields = [Field(column, Reading.STORED) for column in rows.names[start : start + size]]
+        fields = [Field(column, ReadAs.STORED) for column in rows.names[start : start + size]]
         scanned = ScanQuery(rows, (), grouped=False)
         for field in fields if kind is Variance else ():
             # Deviations from any one value keep their digits, and need no first pass.

@@ -16,7 +16,7 @@ from dqcli.commands.prepare.step_base import StepContext
 from dqcli.model.display import plural
 from dqcli.model.errors import MeasureError
 from dqcli.model.values import text_of
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, raw_sql
 
 Floats = NDArray[np.float64]
 Group = tuple[Any, ...]
@@ -95,7 +95,7 @@ def _deviations(
 ) -> Cte:
     """Replace values by their deviations, which are all NULL in a row that lacks one."""
     marked = rows.with_columns(
-        {_WHOLE: SelectItem(sa.case((is_whole, verbatim(1))), INTEGER)}, rows.builder.fence
+        {_WHOLE: SelectItem(sa.case((is_whole, raw_sql(1))), INTEGER)}, rows.builder.fence
     )
     whole = marked.cell(_WHOLE)
     deviations = [SelectItem((x - o) * whole, FLOAT) for x, o in zip(cells, origins, strict=True)]
@@ -153,7 +153,7 @@ def _scan_tall(
 
 
 def _picked(band: Expr, cells: Sequence[Expr]) -> Expr:
-    return sa.case(*((verbatim(number), cell) for number, cell in enumerate(cells)), value=band)
+    return sa.case(*((raw_sql(number), cell) for number, cell in enumerate(cells)), value=band)
 
 
 def _sums(rows: Cte, terms: Sequence[Expr]) -> list[Expr]:
@@ -169,7 +169,7 @@ def _grouped(
 ) -> Iterator[tuple[Group, Sequence[Any]]]:
     keys, most = _keys(rows, by), MOST_RESULTS // size**2
     query = rows.select(*(key.value for key in keys), *aggregates)
-    positions = [verbatim(number + 1) for number in range(len(keys))]
+    positions = [raw_sql(number + 1) for number in range(len(keys))]
     found = rows.fetch(query.group_by(*positions).limit(most * bands + 1))
     if len(found) > most * bands:
         raise MeasureError(

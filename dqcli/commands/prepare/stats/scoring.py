@@ -12,7 +12,7 @@ from dqcli.commands.prepare.query import casts
 from dqcli.commands.prepare.query.column_names import names_from_values
 from dqcli.commands.prepare.query.cte import FLOAT, INTEGER, TEXT, Cte, SelectItem
 from dqcli.model.yaml_keys import doc
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, raw_sql
 
 Point = dict[str, float]
 
@@ -34,8 +34,8 @@ def linear(rows: Cte, line: LinearModel, name: str) -> Cte:
 
 def logistic(rows: Cte, line: LinearModel, name: str) -> Cte:
     staged = rows.with_columns({"dq_term": SelectItem(-_value(rows, line), FLOAT)})
-    probability = verbatim("1e0").op("/")(
-        (verbatim(1) + _exp(rows, staged.cell("dq_term"))).self_group()
+    probability = raw_sql("1e0").op("/")(
+        (raw_sql(1) + _exp(rows, staged.cell("dq_term"))).self_group()
     )
     return _adding(rows, staged, [(name, SelectItem(probability, FLOAT))])
 
@@ -74,7 +74,7 @@ def _value(rows: Cte, line: LinearModel) -> Expr:
 def _exp(rows: Cte, power: Expr) -> Expr:
     if rows.builder.has_infinity:
         return sa.func.exp(power)
-    most = verbatim(_LARGEST_POWER)
+    most = raw_sql(_LARGEST_POWER)
     return sa.func.exp(rows.builder.clamped(power, -most, most))
 
 

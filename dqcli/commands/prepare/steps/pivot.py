@@ -13,7 +13,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import mentioned_columns
 from dqcli.model.kinds import Kind
 from dqcli.model.yaml_keys import Sql, doc
-from dqcli.sql.elements import Expr, flag, verbatim
+from dqcli.sql.elements import Expr, flag, raw_sql
 
 _SKIP_NULLS = ("sum", "count", "min", "max", "avg")
 # A placeholder for each value's condition. No user's SQL can contain it.
@@ -70,9 +70,7 @@ def _is_filterable(formula: Formula) -> bool:
 
 def _filtered(rows: Cte, formula: Formula) -> Cell:
     item, write = formula.item(), rows.ctes.sql
-    return lambda holds: item._replace(
-        value=verbatim(formula.sql.replace(_CONDITION, write(holds)))
-    )
+    return lambda holds: item._replace(value=raw_sql(formula.sql.replace(_CONDITION, write(holds))))
 
 
 def _picked(item: SelectItem) -> Cell:
@@ -82,6 +80,6 @@ def _picked(item: SelectItem) -> Cell:
 
     def cell(holds: Expr) -> SelectItem:
         picked = sa.func.max(sa.case((holds & item.value.is_not(None), value)))
-        return SelectItem(picked == verbatim(1) if is_truth else picked, item.type)
+        return SelectItem(picked == raw_sql(1) if is_truth else picked, item.type)
 
     return cell

@@ -11,7 +11,7 @@ from dqcli.config.yaml_nodes import Node
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, raw_sql
 
 # 007 is a code, and stays text.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
@@ -91,7 +91,7 @@ class RecodeStep(Step, frozen=True, kw_only=True):
 
 
 def _refuse_unlisted(rows: Cte, column: str, is_unlisted: Expr) -> None:
-    if rows.fetch(rows.select(verbatim(1)).where(is_unlisted).limit(1)):
+    if rows.fetch(rows.select(raw_sql(1)).where(is_unlisted).limit(1)):
         raise MeasureError(
             f"The new values are numbers, and '{column}' has others that are not listed. "
             "List them, say what they become with 'else', or set 'type: text'."

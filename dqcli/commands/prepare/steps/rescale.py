@@ -11,7 +11,7 @@ from dqcli.commands.prepare.step_base import Step, StepContext, named
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.display import plural
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.elements import Expr, verbatim
+from dqcli.sql.elements import Expr, raw_sql
 
 Method = Literal["zscore", "minmax", "log", "log1p"]
 
@@ -80,10 +80,10 @@ class RescaleStep(Step, frozen=True, kw_only=True):
         return share if (low, high) == (0, 1) else share * literal(high - low) + literal(low)
 
     def _logarithm(self, rows: Cte, column: str, x: Expr) -> Expr:
-        x = x + verbatim(1) if self.method == "log1p" else x
-        ((count,),) = rows.fetch(rows.select(sa.func.count()).where(x <= verbatim(0)))
+        x = x + raw_sql(1) if self.method == "log1p" else x
+        ((count,),) = rows.fetch(rows.select(sa.func.count()).where(x <= raw_sql(0)))
         if count:
             rows.ctes.warnings.append(
                 f"'{column}' has no logarithm in {plural(count, 'row')}, which get NULL"
             )
-        return sa.case((x > verbatim(0), sa.func.ln(x)))
+        return sa.case((x > raw_sql(0), sa.func.ln(x)))

@@ -10,7 +10,7 @@ from dqcli.commands.prepare.step_base import Step, StepContext
 from dqcli.model.kinds import Kind
 from dqcli.model.values import Duration, utc
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.elements import verbatim
+from dqcli.sql.elements import raw_sql
 
 
 class WindowStep(Step, frozen=True):
@@ -39,7 +39,7 @@ class WindowStep(Step, frozen=True):
 
         def bound(limit: date) -> sa.ColumnElement[date]:
             moment = _next_midnight(utc(limit)) if of_days else utc(limit)
-            return verbatim(rows.builder.time(moment, zoned=bool(time.type and time.type.zoned)))
+            return raw_sql(rows.builder.time(moment, zoned=bool(time.type and time.type.zoned)))
 
         # The column stands bare where it can, so that an index on it serves.
         after = [time.value >= bound(start)] if start else []

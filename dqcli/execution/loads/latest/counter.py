@@ -14,8 +14,8 @@ from dqcli.model.errors import MeasureError, Unreachable
 from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
 from dqcli.model.loads import Span, WatermarkRange, mark_order
-from dqcli.sql.columns import Field, Reading
-from dqcli.sql.elements import Expr, SqlTemplate, parameter, quoted, verbatim
+from dqcli.sql.columns import Field, ReadAs
+from dqcli.sql.elements import Expr, SqlTemplate, parameter, raw_sql, sql_string
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 
@@ -46,7 +46,7 @@ class RangeCounter:
         self._cell, self._tested = relation.cell(field.column), list(tested)
         self._fetch, self.where = cache(self._query_ranges), cache(self._where)
         self.lowest = cache(self._lowest)
-        if field.reading is Reading.TIME and self._column.type.kind is Kind.TEXT:
+        if field.reading is ReadAs.TIME and self._column.type.kind is Kind.TEXT:
             # To learn whether the text has dates alone would take a scan.
             timed = copy(self._column)
             timed.type = replace(timed.type, declared=Kind.TIMESTAMP)
@@ -153,10 +153,8 @@ class RangeCounter:
         value, *hashes = self._dialect.with_optimization_fence(cells).subquery("dq_cells").c
         key: Expr = value
         if cuts is not None:
-            cases = [(value <= self._constant(cut), verbatim(n)) for n, cut in enumerate(cuts)]
-            key = sa.case(
-                (value.is_(None), verbatim(UNREADABLE)), *cases, else_=verbatim(len(cuts))
-            )
+            cases = [(value <= self._constant(cut), raw_sql(n)) for n, cut in enumerate(cuts)]
+            key = sa.case((value.is_(None), raw_sql(UNREADABLE)), *cases, else_=raw_sql(len(cuts)))
         keyed = sa.select(key.label("dq_range"), value, *hashes)
         if after is not None:
             keyed = keyed.where(value.is_(None) | (value > self._constant(after)))
@@ -176,7 +174,7 @@ class RangeCounter:
         dialect, names = self._dialect, dict.fromkeys([self._column.name, *columns.names])
         masked = {columns.names[at] for at in columns.masked}
         texts = (self._presence(name) if name in masked else self._text(name) for name in names)
-        text = dialect.concat([sa.func.coalesce(each, quoted("~")) for each in texts], "|")
+        text = dialect.concat([sa.func.coalesce(each, sql_string("~")) for each in texts], "|")
         if dialect.syntax.hash:
             return SqlTemplate(dialect.syntax.hash, text)
         try:
@@ -184,20 +182,18 @@ class RangeCounter:
         except Unreachable:
             raise
         except MeasureError:
-            return quoted("0" * _HEX_DIGITS)
+            return sql_string("0" * _HEX_DIGITS)
 
     def _number(self, digest: Expr) -> Expr:
         dialect = self._dialect
         if dialect.syntax.hash:
-            return digest % verbatim(_MODULUS)
+            return digest % raw_sql(_MODULUS)
         # Engines share no function that reads hexadecimal.
-        digits = (
-            dialect.substring(digest, verbatim(n + 1), verbatim(1)) for n in range(_HEX_DIGITS)
-        )
+        digits = (dialect.substring(digest, raw_sql(n + 1), raw_sql(1)) for n in range(_HEX_DIGITS))
         values = (
-            SqlTemplate(dialect.syntax.position, quoted("123456789abcdef"), d) for d in digits
+            SqlTemplate(dialect.syntax.position, sql_string("123456789abcdef"), d) for d in digits
         )
-        number = reduce(add, (value * verbatim(16**n) for n, value in enumerate(values)))
+        number = reduce(add, (value * raw_sql(16**n) for n, value in enumerate(values)))
         return dialect.cast(number, sa.BigInteger())
 
     def _text(self, name: str) -> Expr:
@@ -205,8 +201,8 @@ class RangeCounter:
         dialect, cell = self._dialect, self.relation.cell(name)
         type = self.relation.column(name).type
         if type.kind is Kind.FLOAT:
-            ended = dialect.concat([dialect.cast_text(cell), quoted(";")])
-            return dialect.by_code_point(sa.func.replace(ended, quoted(".0;"), quoted(";")))
+            ended = dialect.concat([dialect.cast_text(cell), sql_string(";")])
+            return dialect.by_code_point(sa.func.replace(ended, sql_string(".0;"), sql_string(";")))
         try:
             return dialect.by_code_point(dialect.text(cell, type))
         except Unreachable:
@@ -215,4 +211,4 @@ class RangeCounter:
             return self._presence(name)
 
     def _presence(self, name: str) -> Expr:
-        return sa.case((self.relation.cell(name).is_not(None), quoted("?")))
+        return sa.case((self.relation.cell(name).is_not(None), sql_string("?")))

@@ -28,7 +28,7 @@ from dqcli.model.lazy import lazy
 from dqcli.model.loads import Coverage, Mark, Span, Start, WatermarkRange, mark_order
 from dqcli.model.tables import find_column
 from dqcli.model.values import is_number
-from dqcli.sql.columns import Field, Reading
+from dqcli.sql.columns import Field, ReadAs
 from dqcli.sql.elements import Expr
 from dqcli.sql.relation import Relation
 
@@ -69,9 +69,9 @@ class Latest:
     def load(self, job: Job) -> LoadedRows:
         """Return the rows that no earlier run has judged, which after a reload are all."""
         start, columns, strict = job.start, self._columns[job], partial(strict_tallies, job.check)
-        stored = Reading.of(self.chosen.column(self._column).stored_kind())
+        stored = ReadAs.of(self.chosen.column(self._column).stored_kind())
         marked = _reading_of(start.mark.value)
-        if marked is None or stored in (marked, Reading.STORED):
+        if marked is None or stored in (marked, ReadAs.STORED):
             run = _TestLoad(self, self._field(marked), start, columns)
             if not run.finds_a_reload():
                 return run.loaded(strict)
@@ -259,29 +259,29 @@ def _as_marked(columns: Columns, mark: Mark) -> Columns:
     return columns._replace(masked=masked) if mark.ranges else columns
 
 
-def _reading_of(mark: Any) -> Reading | None:
+def _reading_of(mark: Any) -> ReadAs | None:
     if mark is None:
         return None
     if isinstance(mark, date):
-        return Reading.TIME
-    return Reading.NUMBER if is_number(mark) else Reading.STORED
+        return ReadAs.TIME
+    return ReadAs.NUMBER if is_number(mark) else ReadAs.STORED
 
 
-def _field(relation: Relation, wanted: str, reading: Reading | None) -> Field:
+def _field(relation: Relation, wanted: str, reading: ReadAs | None) -> Field:
     """Choose how to read the watermark: as its mark was, or else as what it mostly holds."""
     column = relation.column(wanted)
     if reading is None:
-        reading = Reading.of(column.stored_kind())
-        if reading is Reading.STORED and column.type.kind in (Kind.TEXT, Kind.OTHER):
-            candidates = (Reading.NUMBER, Reading.TIME)
+        reading = ReadAs.of(column.stored_kind())
+        if reading is ReadAs.STORED and column.type.kind in (Kind.TEXT, Kind.OTHER):
+            candidates = (ReadAs.NUMBER, ReadAs.TIME)
             reading = next((r for r in candidates if _mostly_reads(relation, wanted, r)), reading)
     field = relation.field(wanted, reading)
-    if reading is Reading.STORED:
+    if reading is ReadAs.STORED:
         relation.require_code_points(field, ordered=True)
     return field
 
 
-def _mostly_reads(relation: Relation, wanted: str, reading: Reading) -> bool:
+def _mostly_reads(relation: Relation, wanted: str, reading: ReadAs) -> bool:
     value = relation.read(relation.field(wanted, reading)).value
     counts = relation.select(sa.func.count(value), sa.func.count(relation.cell(wanted)))
     ((readable, present),) = relation.fetch(counts)

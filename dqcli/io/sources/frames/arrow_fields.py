@@ -13,10 +13,10 @@ from dqcli.arrays.values import ValueArray
 from dqcli.io.sources.frames.to_arrow import column_type
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
-from dqcli.sql.columns import ColumnType, Reading
+from dqcli.sql.columns import ColumnType, ReadAs
 
 
-def array_of(columns: Sequence[tuple[Any, Reading]]) -> Array:
+def array_of(columns: Sequence[tuple[Any, ReadAs]]) -> Array:
     read = [_read(cells, column_type(cells.type), reading) for cells, reading in columns]
     if len(read) > 1:
         return KeyArray(read)
@@ -24,20 +24,20 @@ def array_of(columns: Sequence[tuple[Any, Reading]]) -> Array:
     return ValueArray(values, None if values is cells else _without_nan(cells))
 
 
-def _read(cells: Any, type: ColumnType, reading: Reading) -> Any:
+def _read(cells: Any, type: ColumnType, reading: ReadAs) -> Any:
     """Return a value or NULL for each row. Raise NotImplementedError if that needs SQL."""
     if type.kind is Kind.OTHER:
         raise NotImplementedError
-    if reading is Reading.STORED:
+    if reading is ReadAs.STORED:
         return _without_nan(cells)
-    if reading is Reading.NUMBER and type.kind.is_number:
+    if reading is ReadAs.NUMBER and type.kind.is_number:
         is_float = type.kind is Kind.FLOAT
         if is_float and pc.any(pc.is_inf(cells)).as_py():
             raise NotImplementedError
         return _without_nan(cells)
-    if reading is Reading.TIME and type.kind.is_time:
+    if reading is ReadAs.TIME and type.kind.is_time:
         return cells if type.kind is Kind.DATE else cells.cast(pa.timestamp("us"), safe=False)
-    if reading in (Reading.TEXT, Reading.CODE):
+    if reading in (ReadAs.TEXT, ReadAs.CODE):
         return _texts(_without_nan(cells), type)
     raise NotImplementedError
 

@@ -18,7 +18,7 @@ from dqcli.io.sources.frames.frame import Frame
 from dqcli.io.sources.frames.to_arrow import column_type
 from dqcli.model.errors import Declined
 from dqcli.model.kinds import Kind
-from dqcli.sql.columns import ColumnType, Field, Reading
+from dqcli.sql.columns import ColumnType, Field, ReadAs
 
 _WHOLE = ColumnType(Kind.INTEGER, 18, 0)
 
@@ -39,11 +39,11 @@ class FieldArrays:
     def _one(self, field: Field) -> Array:
         cells = self._cells(field.column)
         type = column_type(cells.type)
-        if type.kind.is_number and field.reading in (Reading.STORED, Reading.NUMBER):
+        if type.kind.is_number and field.reading in (ReadAs.STORED, ReadAs.NUMBER):
             return self._numbers(field, cells, type)
-        if type.kind is Kind.BOOLEAN and field.reading is Reading.NUMBER:
+        if type.kind is Kind.BOOLEAN and field.reading is ReadAs.NUMBER:
             return NumberArray(_present(cells), len(cells), cells.null_count, _WHOLE)
-        if type.kind is Kind.OTHER and field.reading is Reading.STORED:
+        if type.kind is Kind.OTHER and field.reading is ReadAs.STORED:
             return Array(len(cells), cells.null_count)
         return self._in_arrow([field])
 
@@ -58,7 +58,7 @@ class FieldArrays:
             numbers = NumberArray(values, rows, rows - len(values), type)
         if numbers.is_finite():
             self._finite[field.column] = numbers
-        elif field.reading is Reading.NUMBER:
+        elif field.reading is ReadAs.NUMBER:
             return _SomeInfinite(values, rows, type)
         return numbers
 

@@ -12,7 +12,7 @@ from dqcli.io.sources.frames.matrix_columns import MatrixColumnCache
 from dqcli.io.sources.frames.to_arrow import column_type, from_arrow, from_numpy, from_objects
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.tables import column_names
-from dqcli.sql.columns import Column, Shape
+from dqcli.sql.columns import Column, TableSchema
 
 _STREAMED = ("String", "Float64", "Int64")
 
@@ -47,8 +47,8 @@ class Frame:
     def has(self, name: str) -> bool:
         return name in self._positions
 
-    def shape(self, names: Sequence[str]) -> Shape:
-        return Shape(
+    def shape(self, names: Sequence[str]) -> TableSchema:
+        return TableSchema(
             Column(name, column_type(self.cells(name).type), f"dq_held_{self._positions[name]}")
             for name in names
         )

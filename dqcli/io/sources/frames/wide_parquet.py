@@ -17,7 +17,7 @@ from dqcli.io.file_version import file_version
 from dqcli.io.sources.frames.frame import Frame
 from dqcli.io.sources.frames.to_arrow import column_type
 from dqcli.model.errors import Declined
-from dqcli.sql.columns import Column, Shape
+from dqcli.sql.columns import Column, TableSchema
 
 _FEWEST_COLUMNS = 32
 _USUAL_BUDGET = 2**30
@@ -50,10 +50,10 @@ class _WideFile(Frame):
         """Read a column without caching it, so that memory holds only those in use."""
         return self._column(self._positions[name])
 
-    def shape(self, names: Sequence[str]) -> Shape:
+    def shape(self, names: Sequence[str]) -> TableSchema:
         if not all(name in self.numbers for name in names):
             raise NotImplementedError
-        return Shape(Column(name, self.numbers[name]) for name in names)
+        return TableSchema(Column(name, self.numbers[name]) for name in names)
 
     def _column(self, position: int) -> Any:
         with suppress(OSError, pa.ArrowException):
