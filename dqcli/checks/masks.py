@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from dqcli.io.file_version import file_version
 from dqcli.io.formats.registry import names_a_file
 from dqcli.model.errors import MeasureError
 from dqcli.model.fragments import mentioned_columns, tokens, unquoted
@@ -87,10 +88,8 @@ class DeclaredMasks(Struct, frozen=True):
 
 def stamp_of(path: Path) -> str:
     """Return what changes when a file does; nothing if there is no such file."""
-    with suppress(OSError, ValueError):
-        if path.is_file():
-            return f"{(found := path.stat()).st_mtime_ns} {found.st_size}"
-    return ""
+    version = file_version(path)
+    return f"{version.modified_ns} {version.size}" if version and path.is_file() else ""
 
 
 class Address(NamedTuple):
