@@ -10,8 +10,8 @@ from dqcli.io.sessions.session import Session
 from dqcli.io.sources.table_lookup import find_table
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
+from dqcli.sql.catalog.views import View, list_view_names, list_views, view_definition
 from dqcli.sql.generated_columns import generated_columns
-from dqcli.sql.views import View, list_view_names, list_views, view_definition
 
 # For each column of a view, the tables and columns that it is computed from, or None if unknown.
 Lineage = dict[str, set[tuple[Table, str]] | None]
@@ -120,7 +120,7 @@ class ViewGraph:
         ]
 
     def _find_lineage(self, view: View) -> Lineage:
-        from dqcli.sql.lineage import column_lineage
+        from dqcli.sql.analysis.lineage import column_lineage
 
         def columns_of(table: tuple[str | None, str]) -> Sequence[str]:
             schema, name = table

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from sqlglot import ErrorLevel, exp
 from sqlglot.errors import SqlglotError
 
-from dqcli.sql.column_uses import ORDERINGS, Context, Use, Uses, marked, nulled_word
+from dqcli.sql.analysis.column_uses import ORDERINGS, Context, Use, Uses, marked, nulled_word
+from dqcli.sql.analysis.syntax_trees import Node, guards_of, is_null, is_table, operands_of, parse
 from dqcli.sql.columns import Mixed
-from dqcli.sql.syntax_trees import Node, guards_of, is_null, is_table, operands_of, parse
 
 # These give an answer where an operand is NULL, and so would hide a stray word.
 _HIDE_NULL = (

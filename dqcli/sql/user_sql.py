@@ -75,7 +75,7 @@ def _rewritten(
     floats = {c.name for c in columns if c.name in asked and c.type.single_precision}
     if not (dialect := relation.dialect.sqlglot_name) or not (texts or known or money or floats):
         return None
-    from dqcli.sql.column_uses import Context, Use, Uses, marked
+    from dqcli.sql.analysis.column_uses import Context, Use, Uses, marked
     from dqcli.sql.rewriting import Rewriter, meets_stored_floats, parsed
 
     if (tree := parsed(sql, dialect)) is None:

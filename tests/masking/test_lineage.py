@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from dqcli.sql.lineage import column_lineage
+from dqcli.sql.analysis.lineage import column_lineage
 
 TABLES = {"t": ["id", "Email", "city"], "u": ["id", "note"]}
 EXACT = [

@@ -10,8 +10,7 @@ from sqlglot import exp
 from dqcli.model import notation
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import column_or_none
-from dqcli.sql.columns import Mixed
-from dqcli.sql.syntax_trees import (
+from dqcli.sql.analysis.syntax_trees import (
     Node,
     function_name,
     is_table,
@@ -20,6 +19,7 @@ from dqcli.sql.syntax_trees import (
     reads_from,
     sources_of,
 )
+from dqcli.sql.columns import Mixed
 
 # Functions and operators by their names without underscores, or sqlglot's for special syntax.
 _GIVE_TEXT = {
