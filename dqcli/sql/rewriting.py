@@ -119,12 +119,9 @@ class Rewriter:
             elif name := node.meta.get("sorts"):
                 value, keys = self._parse(node.this, name), node.parent.expressions
                 is_word = is_null(value) & exp.not_(is_null(node.this))
-                words_last, by_value = node.copy(), node.copy()
-                words_last.set("this", exp.case().when(is_word, "1").else_("0"))
-                words_last.set("desc", None)
-                words_last.set("nulls_first", self._context.dialect in ("mysql", "sqlite"))
+                words_last = exp.case().when(is_word, "1").else_("0")
+                by_value, at = node.copy(), node.index
                 by_value.set("this", value)
-                at = node.index
                 node.parent.set("expressions", [*keys[:at], words_last, by_value, *keys[at:]])
         return str(tree.this.sql(self._context.dialect, normalize_functions=False))
 
