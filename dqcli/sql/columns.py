@@ -3,16 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import find_column
 from dqcli.sql.elements import Expr
-
-if TYPE_CHECKING:
-    from dqcli.sql.relation import Relation
 
 
 class ColumnType(Struct, frozen=True, gc=False):
@@ -100,17 +96,13 @@ class Column:
         """Rewrite the numbers in its text from the column's format to the plain one."""
         return text
 
-    def parsed(self, relation: "Relation", reading: "ReadAs") -> "Values | None":
-        """Its text as numbers or times, where the column knows how it writes them."""
-        return None
-
 
 class ReadAs(Enum):
     """The type that a test converts a column's cells to."""
 
     STORED = "as stored, fit to be grouped and sorted"
     TEXT = "as text"
-    CODE = "as text, with one type_name for each number"
+    CODE = "as text, with one spelling for each number"
     NUMBER = "as finite numbers"
     TIME = "as dates, or times in UTC"
 

@@ -105,7 +105,7 @@ def create_engine(
     engine.update_execution_options(**{_PARAMETERS: names})
     # It would print a traceback where a signal lands while a connection closes.
     logging.getLogger("sqlalchemy.pool").addHandler(_NULL_HANDLER)
-    # SQLAlchemy cannot see the tables in a `Qualified`, and would warn of cartesian products.
+    # SQLAlchemy cannot see the tables in a `QualifiedColumn`, and would warn of a cross join.
     engine.dialect.compiler_linting = NO_LINTING
     return engine
 

@@ -122,7 +122,7 @@ class Relation(TableSchema):
         return self.dialect.for_arithmetic(values.value, values.type)
 
     def _values(self, column: Column, reading: ReadAs) -> Values:
-        if (parsed := column.parsed(self, reading)) is not None:
+        if isinstance(column, SelfParsingColumn) and (parsed := column.parsed(self, reading)):
             return parsed
         dialect, type = self.dialect, column.type
         cell = dialect.without_nan(self.normalized(column.name), type)
@@ -200,6 +200,14 @@ class Relation(TableSchema):
             texts = {each: self._text(each) for each in fields}
             self._sized |= measure_sizes(self.dialect, self.fetch, self.rows, texts)
         return self._sized[field]
+
+
+class SelfParsingColumn(Column):
+    """A text column that knows its own formats of numbers and times, as a file's does."""
+
+    def parsed(self, relation: Relation, reading: ReadAs) -> Values | None:
+        """Return the SQL that parses its text, or None to leave that to the dialect."""
+        raise NotImplementedError
 
 
 def _refuse_case_twins(names: Iterable[str]) -> None:

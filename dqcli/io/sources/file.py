@@ -22,7 +22,7 @@ from dqcli.sql.catalog.write_stats import WriteStats
 from dqcli.sql.columns import Column, ColumnType, ReadAs, Values
 from dqcli.sql.dialects.duckdb import column_type
 from dqcli.sql.elements import Expr, RawSubquery, RewrittenSql, raw_sql, sql_string
-from dqcli.sql.relation import Relation
+from dqcli.sql.relation import Relation, SelfParsingColumn
 
 T = TypeVar("T")
 
@@ -82,7 +82,7 @@ class OpenFile(OpenTable):
         return Column(name, column_type(native), self.file.identifier(name))
 
 
-class _TextColumn(Column):
+class _TextColumn(SelfParsingColumn):
     """A file's column of text, which is parsed in the number or date format inferred for it."""
 
     is_untyped_text = True

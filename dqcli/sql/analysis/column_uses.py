@@ -10,8 +10,8 @@ from sqlglot import exp
 from dqcli.model import notation
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import column_or_none
+from dqcli.sql.analysis.parser import Node
 from dqcli.sql.analysis.syntax_trees import (
-    Node,
     function_name,
     is_table,
     operands_of,

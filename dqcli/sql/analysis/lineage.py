@@ -1,6 +1,5 @@
 """Column lineage: which columns of which tables each column of a view is computed from."""
 
-import logging
 from collections.abc import Callable, Sequence
 
 import sqlglot
@@ -9,23 +8,15 @@ from sqlglot.lineage import lineage
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import build_scope, traverse_scope
 
+from dqcli.sql.analysis.parser import parse, sqlglot_dialect
+
 # A table's schema and name, as the view spells them.
 TableName = tuple[str | None, str]
 # None where it cannot be told.
 Inputs = set[tuple[TableName, str]] | None
 
-_DIALECTS = {
-    "clickhousedb": "clickhouse",
-    "hive": "spark",
-    "mariadb": "mysql",
-    "mssql": "tsql",
-    "postgresql": "postgres",
-}
 # These take columns without naming them, or in ways that `lineage` does not follow.
 _UNTRACEABLE = (exp.Columns, exp.PositionalColumn, exp.Pivot, exp.UDTF, exp.TableColumn)
-
-# It would print a warning, with the view's text, about syntax that it does not know.
-logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 def column_lineage(
@@ -33,7 +24,7 @@ def column_lineage(
 ) -> list[Inputs] | None:
     """Return the inputs of each of a view's columns in order, or None if none can be told."""
     try:
-        query = sqlglot.parse_one(definition, _DIALECTS.get(backend, backend))
+        query = parse(definition, sqlglot_dialect(backend))
         query = query.expression if isinstance(query, exp.Create) else query
         query = query and query.unnest()
         return _trace(query, columns_of) if isinstance(query, exp.Query) else None

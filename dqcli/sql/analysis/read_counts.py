@@ -7,14 +7,17 @@ from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import Scope, build_scope
 
+from dqcli.sql.analysis.parser import dotted_name, parse, sqlglot_dialect
+
 _NO_ROWS = sqlglot.condition("1 = 0")
 
 
 def count_reads(sql: str, backend: str) -> Counter[str] | None:
     """Return how often the query reads each table, or None if sqlglot cannot parse it."""
+    dialect = sqlglot_dialect(backend)
     try:
-        tree = normalize_identifiers(sqlglot.parse_one(sql, read=backend), dialect=backend)
-        scope = build_scope(tree)
+        tree = parse(sql, dialect)
+        scope = build_scope(normalize_identifiers(tree, dialect=dialect)) if tree else None
         return None if scope is None else _reads_in(scope, ())
     except (sqlglot.errors.SqlglotError, RecursionError):
         return None
@@ -35,5 +38,5 @@ def _reads_in(scope: Scope, outer: tuple[Scope, ...]) -> Counter[str]:
         if isinstance(source, Scope):
             reads += _reads_in(source, (*outer, scope))
         elif isinstance(source, exp.Table) and source.name:
-            reads[".".join(part.name for part in source.parts)] += 1
+            reads[dotted_name(source)] += 1
     return reads

@@ -1,35 +1,14 @@
-"""Parses users' SQL with sqlglot, and answers questions about its scopes and conditions."""
+"""Answers questions about the scopes and conditions in a syntax tree."""
 
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
 
-from sqlglot import Dialect, exp
+from sqlglot import exp
 
-Node = Any
-
-# The functions whose meaning matters here. Any other must be written back as the user typed it.
-_UNDERSTOOD = (
-    *("ANY_VALUE", "AVG", "COALESCE", "COUNT", "FIRST", "FIRST_VALUE", "GREATEST", "IF", "IFNULL"),
-    *("IIF", "LAG", "LAST", "LAST_VALUE", "LEAD", "LEAST", "MAX", "MIN", "NULLIF", "SUM"),
-)
-
-
-def parse(sql: str, dialect: str) -> Node:
-    """Raises SqlglotError."""
-    own = Dialect.get_or_raise(dialect)
-    return _parser(type(own))(dialect=own).parse(own.tokenize(sql), sql)[0]
-
-
-@cache
-def _parser(dialect: type[Dialect]) -> Any:
-    usual = dialect.parser_class
-    functions = {name: build for name, build in usual.FUNCTIONS.items() if name in _UNDERSTOOD}
-    return type("LiteralParser", (usual,), {"FUNCTIONS": functions})
+from dqcli.sql.analysis.parser import Node
 
 
 def output_name(output: Node, select: Node) -> str:
-    """A column's name outside the subquery `select`, which may be a union or rename its columns."""
+    """Return a column's name outside a subquery, which may be a union or rename its columns."""
     names = select.parent.alias_column_names or select.named_selects
     is_in_place = not select.is_star and len(names) == len(output.parent.selects)
     return str(names[output.index] if is_in_place else output.alias_or_name).lower()
@@ -44,7 +23,7 @@ def function_name(node: Node) -> str:
 
 
 def operands_of(node: Node) -> list[Node]:
-    """What is compared or chosen from, without the conditions that choose."""
+    """List the values that a node compares or chooses from, without a CASE's conditions."""
     if isinstance(node, exp.If) and isinstance(node.parent, exp.Case):
         node = node.parent
     if isinstance(node, exp.Case):
@@ -54,14 +33,14 @@ def operands_of(node: Node) -> list[Node]:
 
 
 def is_table(select: Node) -> bool:
-    """Whether the query is one that another selects from."""
+    """Tell whether another query selects from this one."""
     parent = select.parent
     is_source = isinstance(parent, exp.Subquery) and isinstance(parent.parent, exp.From | exp.Join)
     return is_source or isinstance(parent, exp.CTE)
 
 
 def sources_of(node: Node) -> list[Node]:
-    """The tables and subqueries that a column or `*` may be from."""
+    """List the tables and subqueries that a column or `*` may come from."""
     table, select = node.text("table").lower(), node.parent_select
     while select is not None:
         clauses = (
@@ -74,7 +53,7 @@ def sources_of(node: Node) -> list[Node]:
 
 
 def reads_from(node: Node, select: Node) -> bool:
-    """Whether a column comes from that subquery, directly or through others that select `*`."""
+    """Tell whether a column comes from that subquery, directly or through `SELECT *`."""
     ctes = {cte.alias.lower(): cte for cte in select.root().find_all(exp.CTE)}
     sources, seen = sources_of(node), {id(node.find_ancestor(exp.CTE))}
     while sources:
@@ -89,7 +68,7 @@ def reads_from(node: Node, select: Node) -> bool:
 
 
 def guards_of(node: Node) -> Iterator[tuple[Node, bool]]:
-    """The conditions that a row must meet to reach a mention, and whether that is inside each."""
+    """Yield each condition that a row must meet to reach the node, and whether it is inside it."""
     while node.parent is not None:
         node, child = node.parent, node
         if isinstance(node, exp.Select | exp.Filter):

@@ -67,8 +67,10 @@ class Dialect(Expressions):
     quotes_table_names = False
     # What to `pip install` where the driver is missing.
     driver_package: str | None = None
-    # sqlglot's name for its SQL. Without one, users' SQL finds each column as it is stored.
+    # sqlglot's name for its SQL.
     sqlglot_name: str | None = None
+    # Whether users' SQL may be rewritten to read text as numbers or times. It needs `sqlglot_name`.
+    rewrites_user_sql = True
     transactions = Transactions()
     # Statements that make a session read-only and in UTC. `{seconds}` is the time-out.
     session_setup_sql: Sequence[str] = (

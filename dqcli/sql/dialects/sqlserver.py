@@ -22,6 +22,8 @@ _BYTES = with_text_sql("lower(CONVERT(VARCHAR(MAX), CAST({} AS VARBINARY(MAX)), 
 
 
 class SQLServer(CloudDialect):
+    sqlglot_name = "tsql"
+    rewrites_user_sql = False
     driver_package = "pyodbc"
     has_catalogs = True
     session_setup_sql = ()

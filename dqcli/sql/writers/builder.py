@@ -26,7 +26,6 @@ MEDIAN = (
 class Builder:
     """An engine's limits, types and SQL for building tables."""
 
-    sqlglot_dialect: str
     max_columns = 1600
     max_name_bytes = 63
     has_full_join = True

@@ -20,7 +20,6 @@ _MARK = re.compile(r""" DEFAULT\("?nullif"?\(('Built by dq \(\w+\)'), \1\)\)""",
 
 
 class DuckDBBuilder(Builder):
-    sqlglot_dialect = "duckdb"
     max_columns = 16_384
     writes_files = True
     has_infinity = True

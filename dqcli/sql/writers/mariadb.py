@@ -37,7 +37,6 @@ class _Column(NamedTuple):
 
 
 class MariaDBBuilder(Builder):
-    sqlglot_dialect = "mysql"
     max_columns = 1000
     has_full_join = False
     identifier_quote = "`"

@@ -31,7 +31,6 @@ _WORK_MEM = (
 
 
 class PostgreSQLBuilder(Builder):
-    sqlglot_dialect = "postgres"
     analyze_sql = ("ANALYZE {}",)
     fence = "OFFSET 0"
     function_templates = {

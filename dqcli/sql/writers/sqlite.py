@@ -20,7 +20,6 @@ _VARIANCE = "(sum({x} * {x}) / nullif(count({x}) - 1, 0))"
 
 
 class SQLiteBuilder(Builder):
-    sqlglot_dialect = "sqlite"
     max_columns = 2000
     max_name_bytes = 10_000
     has_full_join = False

@@ -14,12 +14,12 @@ from dqcli.io.formats.duckdb_sql import full_match
 from dqcli.io.formats.file_table import FileTable
 from dqcli.model.kinds import Kind
 from dqcli.parsing.date_patterns import ANY_TIME
-from dqcli.sql.columns import Column, ColumnType, ReadAs, Values
+from dqcli.sql.columns import ColumnType, ReadAs, Values
 from dqcli.sql.connect import query_error
 from dqcli.sql.dialects.duckdb import DuckDB
 from dqcli.sql.elements import STAR, Expr, QualifiedColumn, Query, RewrittenSql, name, sql_text
 from dqcli.sql.mixed_columns import with_mixed_columns
-from dqcli.sql.relation import Relation
+from dqcli.sql.relation import Relation, SelfParsingColumn
 
 _DAY = 86_400
 
@@ -55,7 +55,7 @@ class SqlTable:
             raise query_error(error) from None
 
 
-class _SqlColumn(Column):
+class _SqlColumn(SelfParsingColumn):
     """A column whose texts are parsed once each. `arrays` has its text and values by code."""
 
     is_untyped_text = True

@@ -16,6 +16,7 @@ from dqcli.commands.prepare.query.cte import Cte, SelectItem
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import column_or_none
+from dqcli.sql.analysis.parser import sqlglot_dialect
 from dqcli.sql.elements import Expr, raw_sql
 
 _OPERATORS: dict[type, str] = {
@@ -51,8 +52,9 @@ class Formula:
         self.is_volatile = False
         self._rows, self._builder, self._only, self._window = rows, rows.builder, only, window
         self._source, self._operators = f"({sql}", Operators(rows)
+        self._dialect = sqlglot_dialect(rows.ctes.session.engine.dialect.name)
         try:
-            tree, words = parse(sql, self._builder.sqlglot_dialect, rows.names)
+            tree, words = parse(sql, self._dialect, rows.names)
             self._operands = self._read_columns(tree, set(words))
             self._term = self._translate(tree.this if isinstance(tree, exp.Paren) else tree)
         except RecursionError:
@@ -75,7 +77,7 @@ class Formula:
 
     def _symbol(self, node: exp.Expr) -> str | None:
         """The node's arithmetic or concatenation operator, if it is one."""
-        if isinstance(node, exp.Distance) and self._builder.sqlglot_dialect in PIPES_AS_DISTANCE:
+        if isinstance(node, exp.Distance) and self._dialect in PIPES_AS_DISTANCE:
             return "||"
         return _OPERATORS.get(type(node))
 
@@ -112,7 +114,7 @@ class Formula:
             return exp.var(term.sql) if term else part
 
         return node.transform(rewritten, copy=False).sql(
-            self._builder.sqlglot_dialect, comments=False, unsupported_level=ErrorLevel.RAISE
+            self._dialect, comments=False, unsupported_level=ErrorLevel.RAISE
         )
 
     def _rewrite(self, node: exp.Expr) -> TypedSql | None:
@@ -142,7 +144,7 @@ class Formula:
             case exp.WithinGroup():
                 call, order = self._translate(node.this), self._generate(node.expression)
                 return TypedSql(f"{call.sql} WITHIN GROUP ({order})", call.kind)
-            case exp.RegexpLike() if self._builder.sqlglot_dialect == "mysql":  # MariaDB's form.
+            case exp.RegexpLike() if self._dialect == "mysql":  # MariaDB's form.
                 text, pattern = self._translate(node.this), self._translate(node.expression)
                 return TypedSql(f"{text.sql} REGEXP {pattern.sql}", Kind.BOOLEAN)
             case _ if self._symbol(node):

@@ -11,7 +11,8 @@ from sqlglot import ErrorLevel, exp
 from sqlglot.errors import SqlglotError
 
 from dqcli.sql.analysis.column_uses import ORDERINGS, Context, Use, Uses, marked, nulled_word
-from dqcli.sql.analysis.syntax_trees import Node, guards_of, is_null, is_table, operands_of, parse
+from dqcli.sql.analysis.parser import Node, other_tables, parse
+from dqcli.sql.analysis.syntax_trees import guards_of, is_null, is_table, operands_of
 from dqcli.sql.columns import Mixed
 
 # These give an answer where an operand is NULL, and so would hide a stray word.
@@ -37,8 +38,8 @@ class Rewritten(NamedTuple):
 def parsed(sql: str, dialect: str) -> Node | None:
     """Return the syntax tree, or None if the SQL could not be written back from it."""
     try:
-        tree = parse(sql, dialect)
-        tree.sql(dialect, unsupported_level=ErrorLevel.RAISE)
+        if (tree := parse(sql, dialect, keep_calls=True)) is not None:
+            tree.sql(dialect, unsupported_level=ErrorLevel.RAISE)
     except (SqlglotError, RecursionError):
         return None
     return tree
@@ -46,10 +47,8 @@ def parsed(sql: str, dialect: str) -> Node | None:
 
 def meets_stored_floats(tree: Node) -> bool:
     """Whether the SQL may compare with 4-byte floats of its own: a cast's, or another table's."""
-    own = {"t", *(cte.alias.lower() for cte in tree.find_all(exp.CTE))}
-    return any(table.name.lower() not in own for table in tree.find_all(exp.Table)) or any(
-        type.is_type(exp.DataType.Type.FLOAT) for type in tree.find_all(exp.DataType)
-    )
+    types = tree.find_all(exp.DataType)
+    return bool(other_tables(tree)) or any(t.is_type(exp.DataType.Type.FLOAT) for t in types)
 
 
 class Rewriter:
