@@ -22,7 +22,7 @@ from dqcli.sql.relation import Relation
 
 
 class Binder:
-    """With `whole_rows`, relations have all their tables' columns, and not just those in use."""
+    """Gives jobs their relations and aggregates. `whole_rows` includes the unused columns."""
 
     def __init__(self, sources: Sources, now: datetime, *, whole_rows: bool = False) -> None:
         self._sources = sources
@@ -31,32 +31,32 @@ class Binder:
         self._used: dict[Table, set[str]] = defaultdict(set)
         self._exposed: dict[Table, set[str]] = defaultdict(set)
         self._sharing: dict[tuple[Table, Load], list[Job]] = defaultdict(list)
-        self._made: dict[Any, Any] = {}
+        self._cache: dict[Any, Any] = {}
 
     def bind(self, jobs: Sequence[Job]) -> None:
-        """In passes, since a file is parsed once, with the columns that any test will need."""
+        """Bind the jobs in stages, so that a file is parsed once with all the columns in use."""
         for step in (self._find_columns, self._type_columns, self._load):
             for job in without_errors(jobs):
                 with fail_on_error(job):
                     step(job)
 
-    def _once(self, key: Any, make: Callable[[], Any]) -> Any:
-        """Errors are remembered too: a broken file is not parsed again for each of its tests."""
-        if key not in self._made:
+    def _cached(self, key: Any, make: Callable[[], Any]) -> Any:
+        """Cache a result or an error, so that a broken file is not parsed for each test."""
+        if key not in self._cache:
             try:
-                self._made[key] = make()
+                self._cache[key] = make()
             except MeasureError as error:
-                self._made[key] = error
-        if isinstance(self._made[key], MeasureError):
-            raise self._made[key]
-        return self._made[key]
+                self._cache[key] = error
+        if isinstance(self._cache[key], MeasureError):
+            raise self._cache[key]
+        return self._cache[key]
 
     def _table(self, table: Table) -> OpenTable:
-        found: OpenTable = self._once(("open", table), lambda: self._sources.table(table))
+        found: OpenTable = self._cached(("open", table), lambda: self._sources.table(table))
         return found
 
     def _base(self, table: Table) -> Relation:
-        found: Relation = self._once(table, lambda: self._relation(table))
+        found: Relation = self._cached(table, lambda: self._relation(table))
         return found
 
     def _relation(self, table: Table) -> Relation:
@@ -89,7 +89,7 @@ class Binder:
         ]
 
     def _type_columns(self, job: Job) -> None:
-        """One job at a time, so that an ambiguous column costs only the tests that name it."""
+        """Type the columns in the job's SQL. An ambiguous one fails only the tests that name it."""
         self._base(job.check.table).for_user_sql(job.read_by_sql())
         self._exposed[job.check.table].update(job.read_by_sql())
         self._sharing[job.check.table, job.check.load].append(job)
@@ -97,25 +97,25 @@ class Binder:
     def _load(self, job: Job) -> None:
         check, table, load = job.check, job.check.table, job.check.load
         names = sorted(self._exposed[table])
-        rows = self._once(("exposed", table), lambda: self._base(table).for_user_sql(names))
+        rows = self._cached(("exposed", table), lambda: self._base(table).for_user_sql(names))
         make = partial(Loader, self._table(table), rows, self._sharing[table, load], self._now)
-        loader = self._once((rows, load), make)
+        loader = self._cached((rows, load), make)
         job.loaded = loader.loaded(job)
         _choose_aggregates(job, self._base(check.parent) if check.parent else None)
         _refuse_aggregating_rule(job)
         job.loaded = job.loaded._replace(unjudged=unjudged_rows(job, rows))
         if check.parent and self._table(check.parent).session is not job.session:
-            self._bring_together(job, check.parent)
+            self._join_locally(job, check.parent)
 
-    def _bring_together(self, job: Job, parent: Table) -> None:
-        """Two sources can be joined only here, in the session that reads files."""
+    def _join_locally(self, job: Job, parent: Table) -> None:
+        """Copy the rows of a reference across sources into DuckDB, where they can be joined."""
         from dqcli.execution.transfer import copy_to_local
 
         local, known = self._sources.local(), self._base(parent)
         references = job.check.method.parent()
         if references and (remote := self._table(parent).session) is not local:
             rows, columns = known, references.column
-            known = self._once(
+            known = self._cached(
                 (rows, columns), lambda: copy_to_local(rows, columns, remote, local, True)
             )
         if job.session is not local:
@@ -136,7 +136,7 @@ def _choose_aggregates(job: Job, parent: Relation | None) -> None:
 
 
 def _refuse_aggregating_rule(job: Job) -> None:
-    """It would fold its scan into one row, for all the tests that share it."""
+    """Refuse a rule with an aggregate, which would reduce a shared scan to one row."""
     rules = [each for each in job.aggregates.values() if isinstance(each, Violations)]
     for rule in rules:
         # Only an aggregate makes a row out of none.
