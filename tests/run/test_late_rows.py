@@ -530,3 +530,26 @@ def test_a_condition_and_skewed_watermarks_cost_no_whole_recount(
     assert work() - whole < whole / 20
     table.add(20_000, v="1")
     assert table.run() == (1, 0)
+
+
+@on("postgresql")
+def test_partitions_read_by_a_plain_role_with_the_store_beside_them(table, large):
+    table.execute(
+        "DROP TABLE t; CREATE TABLE t (id bigint, v integer) PARTITION BY RANGE (id)",
+        "CREATE TABLE t_new PARTITION OF t FOR VALUES FROM (0) TO (MAXVALUE)",
+        "DROP ROLE IF EXISTS late_reader; CREATE ROLE late_reader LOGIN PASSWORD 'reads-late'",
+        "GRANT SELECT ON t TO late_reader",
+        "CREATE DATABASE late_store",
+    )
+    url = sa.make_url(table.url)
+    store = ("--store", url.set(database="late_store").render_as_string(False))
+    table.url = url.set(username="late_reader", password="reads-late").render_as_string(False)
+    table.test(f"method: complete, column: v | {LATEST}")
+    table.add(0, 11998, step=2)
+    found = [table.run(*store), table.run(*store)]
+    with table.engine.connect() as writer:
+        writer.exec_driver_sql("SELECT min(id) FROM t")
+        writer.exec_driver_sql("INSERT INTO t VALUES (4001, 1)")
+        found.append(table.run(*store))
+    table.execute("DROP TABLE t; DROP ROLE late_reader", "DROP DATABASE late_store WITH (FORCE)")
+    assert found == [(6000, 0), "skip", (1, 0)]
