@@ -1,4 +1,4 @@
-"""The commands as Python functions."""
+"""The commands as Python functions: `dqcli.run`, `compare`, `clean` and `prepare`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
@@ -6,7 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dqcli.commands.compare.command import CompareOptions as CompareOptions
+from dqcli.commands.compare.command import CompareOptions
 from dqcli.commands.compare.command import compare as compare_tags
 from dqcli.commands.run.command import run as run_tasks
 from dqcli.commands.run.options import RunOptions
@@ -48,7 +48,7 @@ def run(
         due=due,
         accept=accept,
         failures=None if failures is None else Path(failures),
-        **_common(tag, batch, variables, now, store, memory, timeout),
+        **_shared_options(tag, batch, variables, now, store, memory, timeout),
     )
     return RunReport.of(run_tasks([Path(file) for file in files or ["tasks.yaml"]], options))
 
@@ -130,7 +130,7 @@ def clean(
         undo=undo,
         replace=replace,
         dry_run=dry_run,
-        **_common(tag, batch, variables, now, store, memory, timeout),
+        **_shared_options(tag, batch, variables, now, store, memory, timeout),
     )
     return CleaningsReport.of(command.clean(Path(file), options))
 
@@ -170,7 +170,7 @@ def prepare(
         replace=replace,
         strict=strict,
         dry_run=dry_run,
-        **_common(tag, batch, variables, now, store, memory, timeout),
+        **_shared_options(tag, batch, variables, now, store, memory, timeout),
     )
     return DatasetsReport.of(prepare(Path(file), options))
 
@@ -179,7 +179,7 @@ def _patterns(select: str | Sequence[str]) -> tuple[str, ...]:
     return (select,) if isinstance(select, str) else tuple(select)
 
 
-def _common(
+def _shared_options(
     tag: str | None,
     batch: str | None,
     variables: Mapping[str, object] | None,
@@ -188,7 +188,7 @@ def _common(
     memory: str | None,
     timeout: str | None,
 ) -> dict[str, Any]:
-    """Options that the commands share. Without a store, nothing is recorded or sent."""
+    """Convert the options that the commands share. Without a store, nothing is recorded or sent."""
     return {
         "tag": _parsed("tag", parse_name, tag),
         "batch": _parsed("batch", parse_name, batch),
@@ -204,7 +204,7 @@ def _common(
 
 
 def _parsed(option: str, parse: Callable[[str], T], value: object) -> T | None:
-    """As the command would read it, so that a date may name a batch."""
+    """Parse an option's text as the command line would, so that a date may name a batch."""
     try:
         return None if value is None else parse(str(value))
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""Python values as the keys of methods. A value that makes no sense raises ValueError."""
+"""Converts the arguments of constraints to the options of methods. Bad ones raise ValueError."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,6 @@ from dqcli.methods.range import End, Inclusive, Range
 from dqcli.model import notation
 from dqcli.model.errors import suggestion
 from dqcli.model.fragments import validate_fragment
-from dqcli.model.tables import TypeName
 from dqcli.model.values import Duration, is_day, parse_number, parse_time, text_of, utc
 
 T = TypeVar("T")
@@ -21,7 +20,7 @@ _FLAGS = {re.IGNORECASE: "i", re.DOTALL: "s", re.MULTILINE: "m", re.VERBOSE: "x"
 
 
 def names_of(columns: Any) -> tuple[str, ...]:
-    """One label, or several. A tuple lists labels, so one of a MultiIndex goes inside a list."""
+    """Return the names of one label or several. A MultiIndex label has to be inside a list."""
     is_several = isinstance(columns, Iterable) and not isinstance(columns, str)
     return tuple(map(name_of, columns if is_several else [columns]))
 
@@ -59,7 +58,7 @@ def pattern(given: str | re.Pattern[str]) -> str:
 
 
 def percentile(quantile: float) -> str:
-    """The metric's name, which has the quantile to six decimals."""
+    """Return the name of a quantile's metric, such as `p50`, to six decimals of the quantile."""
     if not 0 <= quantile <= 1:
         raise ValueError(f"A quantile is from 0 to 1, and {quantile} is not.")
     return f"p{text_of(round(Decimal(str(quantile)) * 100, 4))}"
@@ -71,13 +70,9 @@ def duration(span: timedelta | str) -> Duration:
     return Duration.parse(str(span))
 
 
-def type_name(name: TypeName) -> TypeName:
-    return _one_of(name, TypeName)
-
-
 def range_of(column: str, low: Any, high: Any, inclusive: Inclusive) -> Range:
     ends = _end(low, open_at="-inf"), _end(high, open_at="inf")
-    return Range(column=column, range=ends, inclusive=_one_of(inclusive, Inclusive))
+    return Range(column=column, range=ends, inclusive=one_of(inclusive, Inclusive))
 
 
 def _end(value: Any, open_at: str) -> End:
@@ -89,7 +84,7 @@ def _end(value: Any, open_at: str) -> End:
     return parse_time(text) if re.match(notation.DATE, text) else Decimal(parse_number(text))
 
 
-def _one_of(word: T, choices: Any) -> T:
+def one_of(word: T, choices: Any) -> T:
     if word not in get_args(choices):
         raise ValueError(f"There is no {word!r}.{suggestion(str(word), get_args(choices))}")
     return word

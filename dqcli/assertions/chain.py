@@ -1,4 +1,4 @@
-"""An immutable chain of constraints: how it grows, and how it is run."""
+"""The base of `Assertion`: an immutable list of checks, and the methods that run it."""
 
 import re
 import sys
@@ -11,7 +11,7 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from dqcli.assertions.arguments import names_of, sql
-from dqcli.assertions.judges import Judge, as_data, bound_of, hinted
+from dqcli.assertions.judges import Judge, bound_of, plain_bound, with_hint
 from dqcli.checks.check import Check
 from dqcli.checks.implied import with_implied
 from dqcli.checks.masks import Mask
@@ -33,7 +33,7 @@ FilePath = str | PathLike[str]
 Label = Hashable
 Labels = Hashable | Iterable[Hashable]
 Hint = str | None
-# Where a judge may be left out, all rows must comply. One that is given gets their share, 0 to 1.
+# An optional judge of the share of rows that comply, from 0 to 1. Without one, all must.
 Share = Judge | None
 
 _NUMBERED = re.compile(r" #\d+$")
@@ -52,7 +52,7 @@ class Chain:
         mask: Iterable[Any] = (),
         allow_empty: bool = False,
     ) -> None:
-        """`level` says whether a broken constraint raises or warns.
+        """Start an empty assertion. `level` says whether a broken constraint raises or warns.
 
         Results are recorded only in a `store`, as the suite `name`. The values of the columns in
         `mask` are kept out of them. With `allow_empty`, having no rows or only NULLs is no fault.
@@ -69,11 +69,11 @@ class Chain:
         self._newest = 0
 
     def where(self, condition: str) -> Self:
-        """Hold the last constraint only on the rows for which a SQL condition is true, if any."""
+        """Apply the last constraint only to the rows that meet a SQL condition, if any do."""
         if not self._newest:
             raise ValueError("where() filters the constraint before it. Add one first.")
         earlier, newest = self._checks[: -self._newest], self._checks[-self._newest :]
-        return self._having(earlier, [_filtered(check, sql(condition)) for check in newest])
+        return self._with_checks(earlier, [_filtered(check, sql(condition)) for check in newest])
 
     def evaluate(
         self,
@@ -83,7 +83,7 @@ class Chain:
         tag: str = DEFAULT_TAG,
         batch: str | None = None,
     ) -> RunReport:
-        """The report on a table, without raising or warning."""
+        """Measure the constraints on a table and return the report, without raising or warning."""
         if not self._checks:
             raise ValueError(
                 "The assertion is empty. Each call returns a new one, so keep what it returns: "
@@ -100,7 +100,9 @@ class Chain:
         checks = self._checks if tag == DEFAULT_TAG else [replace(c, tag=tag) for c in self._checks]
         report = run_checks(checks, self._policy_on(frame), options)
         for result in report.results:
-            result.bounds = {name: tuple(map(as_data, own)) for name, own in result.bounds.items()}
+            result.bounds = {
+                name: tuple(map(plain_bound, own)) for name, own in result.bounds.items()
+            }
         return RunReport.of(report)
 
     def check(
@@ -111,9 +113,9 @@ class Chain:
         tag: str = DEFAULT_TAG,
         batch: str | None = None,
     ) -> RunReport:
-        """The report on a table, after raising DataQualityError or warning DataQualityWarning.
+        """Like `evaluate`, but raise DataQualityError or issue DataQualityWarning on a failure.
 
-        A constraint goes by its level both when it is broken and when it cannot be measured.
+        A constraint's level decides which, both when it is broken and when it cannot be measured.
         """
         report = self.evaluate(data, store=store, tag=tag, batch=batch)
         if not report.status.is_bad:
@@ -127,18 +129,20 @@ class Chain:
         return report
 
     def only_on(self, columns: Collection[str]) -> Self:
-        """Just the constraints that read any of these columns."""
-        return self._having([check for check in self._checks if _reads(check, columns)], ())
+        """Return an assertion with only the constraints that read any of these columns."""
+        return self._with_checks([check for check in self._checks if _reads(check, columns)], ())
 
     def without(self, columns: Collection[str]) -> Self:
-        """Just the constraints that read none of these columns."""
-        return self._having([check for check in self._checks if not _reads(check, columns)], ())
+        """Return an assertion with only the constraints that read none of these columns."""
+        return self._with_checks(
+            [check for check in self._checks if not _reads(check, columns)], ()
+        )
 
     def __add__(self, other: Self) -> Self:
-        """The constraints of both, each at its own level, under this one's name."""
+        """Join two assertions under this one's name. Each constraint keeps its level."""
         if not isinstance(other, Chain):
             return NotImplemented
-        both = self._having(self._checks, other._checks)
+        both = self._with_checks(self._checks, other._checks)
         both._mask, both._newest = self._mask + other._mask, other._newest
         both.store = other.store if self.store is None else self.store
         return both
@@ -147,9 +151,8 @@ class Chain:
         return len(self._checks)
 
     def __repr__(self) -> str:
-        return (
-            f"<Assertion at level {self.level}: {', '.join(c.id for c in self._checks) or 'empty'}>"
-        )
+        ids = ", ".join(check.id for check in self._checks)
+        return f"<Assertion at level {self.level}: {ids or 'empty'}>"
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -157,13 +160,11 @@ class Chain:
     def _with(
         self, name: str, method: Method, metric: str, judge: Share, hint: Hint, *details: Any
     ) -> Self:
-        """With no metric, the method's implied expectations are all there is."""
-        stated: dict[str, tuple[Bound, ...]] = {}
-        if metric:
-            stated[metric] = (bound_of(judge, self.level, metric),)
+        """Add a constraint. Without a metric, only the method's implied expectations apply."""
+        stated = {metric: (bound_of(judge, self.level, metric),)} if metric else {}
         expect = with_implied(method, stated, self.level)
         if metric in _HISTOGRAMS:
-            # Among no values, every share is 0.
+            # Without values every share is 0, which would pass.
             expect["pctnull"] = (Bound(below=100, alert=self.level, is_implied=True),)
         if self._allow_empty:
             expect.pop("pctnull", None)
@@ -171,12 +172,14 @@ class Chain:
             id=f"{name}({', '.join(map(str, (*method.named_columns(), *details)))})",
             method=method,
             table=_DATA,
-            expect={name: tuple(hinted(b, hint) for b in each) for name, each in expect.items()},
+            expect={name: tuple(with_hint(b, hint) for b in each) for name, each in expect.items()},
             suite=self.name,
             narrowed_to=("count",),
             alert=self.level,
         )
-        return self._having(self._checks, [_may_be_empty(check) if self._allow_empty else check])
+        return self._with_checks(
+            self._checks, [_allowing_empty(check) if self._allow_empty else check]
+        )
 
     def _complying(
         self, name: str, method: Method, judge: Share, hint: Hint, *details: Any
@@ -184,9 +187,9 @@ class Chain:
         metric = "" if judge is None else "compliance"
         return self._with(name, method, metric, judge, hint, *details)
 
-    def _in_one_step(self, grown: Self) -> Self:
-        """So that `where` filters all that was added."""
-        return self._having(self._checks, grown._checks[len(self) :])
+    def _as_one_step(self, grown: Self) -> Self:
+        """Count all that `grown` added as one constraint, so that `where` filters all of it."""
+        return self._with_checks(self._checks, grown._checks[len(self) :])
 
     def _policy_on(self, frame: Frame) -> Policy:
         masks = [Mask(_DATA, (column,)) for column in self._mask]
@@ -195,7 +198,8 @@ class Chain:
             policy.require(mask, _DATA, frame.names, frame.names)
         return policy
 
-    def _having(self, earlier: Sequence[Check], newest: Sequence[Check]) -> Self:
+    def _with_checks(self, earlier: Sequence[Check], newest: Sequence[Check]) -> Self:
+        """Return a copy with these checks, numbering any new id that is already taken."""
         chain, checks = copy(self), list(earlier)
         taken = {check.id for check in earlier} if newest else set()
         for check in newest:
@@ -208,7 +212,7 @@ class Chain:
         return chain
 
     def frame_of(self, data: Any) -> Frame:
-        """Columns without names are 0, 1, ..., or x0, x1, ... where constraints call them so."""
+        """Wrap data as a frame. Unnamed columns are 0, 1, ..., or x0, x1, ... if so called."""
         if not is_matrix(data):
             return frame_of(data)
 
@@ -228,7 +232,7 @@ def _reads(check: Check, columns: Collection[str]) -> bool:
 
 
 def _callers_depth() -> int:
-    """The stack level of the nearest code outside this package."""
+    """Return the stack level of the nearest caller outside this package."""
     frame, depth = sys._getframe(1), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("dqcli."):
         frame, depth = frame.f_back, depth + 1
@@ -239,10 +243,10 @@ def _filtered(check: Check, condition: str) -> Check:
     before = check.load.condition
     load = Load(condition=f"({before}) AND ({condition})" if before else condition)
     id = f"{_NUMBERED.sub('', check.id)} {'and' if before else 'where'} {condition}"
-    return _may_be_empty(replace(check, id=id, load=load))
+    return _allowing_empty(replace(check, id=id, load=load))
 
 
-def _may_be_empty(check: Check) -> Check:
+def _allowing_empty(check: Check) -> Check:
     if not all(bound.is_implied for bound in check.expect.get("count", ())):
         return check
     return replace(check, expect={name: b for name, b in check.expect.items() if name != "count"})

@@ -1,4 +1,4 @@
-"""What decides whether a metric is acceptable: a function, a number, or bounds as in YAML."""
+"""Judges, which decide whether a metric is acceptable: a function, a number or bounds."""
 
 import ast
 import linecache
@@ -22,18 +22,18 @@ from dqcli.model.values import text_of, utc
 Judge = Callable[[Any], Any] | float | Mapping[str, float]
 
 _LIMITS = ("equals", "at_least", "above", "at_most", "below")
-_TRUTHS = {"True": "true", "False": "false", "1": "true", "0": "false"}
+_BOOLEANS = {"True": "true", "False": "false", "1": "true", "0": "false"}
 
 
 class Bin(NamedTuple):
-    """How many rows have a value, and their share of the rows that are not NULL."""
+    """The number of rows that have a value, and their share of the rows that are not NULL."""
 
     absolute: int
     ratio: float
 
 
 class Histogram(Mapping[str, Bin]):
-    """Each value's bin, commonest first. `h[1]` is `h["1"]`; an absent value's bin is empty."""
+    """Maps values to bins, commonest first. `h[1]` is `h["1"]`; an absent value's bin is empty."""
 
     def __init__(self, pairs: list[list[Any]], *, is_binned: bool) -> None:
         self._is_binned = is_binned
@@ -62,15 +62,15 @@ class Histogram(Mapping[str, Bin]):
         return len(self._counts)
 
     def _key(self, value: Any) -> str:
-        """A model may give the class 1 as 1.0 or True, and a miss would pass for a share of 0."""
+        """Find a value's spelling. A model may give class 1 as 1.0 or True; a miss reads as 0."""
         text = code_of(value)
         whole = re.sub(r"(?<=\d)\.0+$", "", text)
-        spellings = (text, whole, _TRUTHS.get(whole), {"true": "1", "false": "0"}.get(text))
+        spellings = (text, whole, _BOOLEANS.get(whole), {"true": "1", "false": "0"}.get(text))
         return next((each for each in spellings if each and each in self._counts), text)
 
 
 def code_of(value: Any) -> str:
-    """A value as the method `code` spells it."""
+    """Return a value as the method `code` spells it."""
     if isinstance(value, np.generic):
         value = float(str(value)) if isinstance(value, np.floating) else value.item()
     if isinstance(value, datetime):
@@ -78,8 +78,8 @@ def code_of(value: Any) -> str:
     return text_of(value)
 
 
-class Stated(Bound, frozen=True, kw_only=True):
-    """A bound that may be a function, and may carry a hint for whoever reads its finding."""
+class PythonBound(Bound, frozen=True, kw_only=True):
+    """A bound that may be a Python function, and may carry a hint to show with its finding."""
 
     function: Callable[[Any], Any] | None = None
     hint: str | None = None
@@ -97,17 +97,17 @@ class Stated(Bound, frozen=True, kw_only=True):
                 raise TypeError(f"it returned {kind}, and must return True or False")
             return bool(verdict)
         except Exception as error:
-            message = f"The judge {_spelled(self.function)} raised {type(error).__name__}"
+            message = f"The judge {_describe(self.function)} raised {type(error).__name__}"
             raise MeasureError(f"{message}: {error}", redacted=message) from error
 
     def wording(self, metric: str) -> str:
-        said = super().wording(metric) if self.function is None else _spelled(self.function)
-        return f"{said} ({self.hint})" if self.hint else said
+        text = super().wording(metric) if self.function is None else _describe(self.function)
+        return f"{text} ({self.hint})" if self.hint else text
 
 
 def bound_of(judge: Judge | None, level: Level, metric: str) -> Bound:
     if callable(judge):
-        return Stated(function=judge, alert=level, is_binned=metric == "histogram")
+        return PythonBound(function=judge, alert=level, is_binned=metric == "histogram")
     limits: Any = judge if isinstance(judge, Mapping) else {"equals": judge}
     if unknown := [str(key) for key in limits if key not in _LIMITS]:
         raise ValueError(f"A bound has no key '{unknown[0]}'.{suggestion(unknown[0], _LIMITS)}")
@@ -123,23 +123,23 @@ def _is_limit(limit: object) -> bool:
     return isinstance(limit, Real | Decimal) and not isinstance(limit, bool) and limit == limit
 
 
-def as_data(bound: Bound) -> Bound:
-    """What a result keeps of a bound. A lambda in it would stop it from being pickled."""
-    return Bound(**bound.limits(), alert=bound.alert) if isinstance(bound, Stated) else bound
+def plain_bound(bound: Bound) -> Bound:
+    """Return a bound without its function, so that the result that keeps it can be pickled."""
+    return Bound(**bound.limits(), alert=bound.alert) if isinstance(bound, PythonBound) else bound
 
 
-def hinted(bound: Bound, hint: str | None) -> Bound:
-    return Stated(**{**asdict(bound), "hint": hint}) if hint else bound
+def with_hint(bound: Bound, hint: str | None) -> Bound:
+    return PythonBound(**{**asdict(bound), "hint": hint}) if hint else bound
 
 
-def _spelled(function: Callable[..., Any]) -> str:
-    """A function by its name, and a lambda as it was typed, where its source is at hand."""
+def _describe(function: Callable[..., Any]) -> str:
+    """Return a function's name, or a lambda's source where that is available."""
     name = getattr(function, "__name__", type(function).__name__)
-    return _source(function.__code__) if name == "<lambda>" else name
+    return _lambda_source(function.__code__) if name == "<lambda>" else name
 
 
 @lru_cache(1024)
-def _source(code: CodeType) -> str:
+def _lambda_source(code: CodeType) -> str:
     try:
         tree = ast.parse("".join(linecache.getlines(code.co_filename)))
     except (SyntaxError, ValueError):

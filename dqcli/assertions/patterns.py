@@ -1,4 +1,4 @@
-"""Patterns for text that has, anywhere in it, something of a well-known form."""
+"""Regular expressions for text that contains an e-mail address, URL, card number or SSN."""
 
 
 def _anywhere(pattern: str) -> str:
@@ -11,7 +11,7 @@ _SERIAL = r"(?:000[1-9]|00[1-9]\d|0[1-9]\d\d|[1-9]\d{3})"
 
 EMAIL = _anywhere(r"[\w.%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+")
 URL = _anywhere(r"(?i:https?|ftp)://[^\s/?#.]")
-# Sixteen digits in fours, or American Express's fifteen.
+# Sixteen digits in groups of four, or American Express's fifteen.
 CARD = _anywhere(r"(?:[2-6]\d{3}(?:[ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})\b")
-# Of the United States, which gives out no part that is all zeros, and no area 666 or past 899.
+# The United States issues no part that is all zeros, and no area 666 or above 899.
 SOCIAL_SECURITY = _anywhere(rf"{_AREA}[ -]?{_GROUP}[ -]?{_SERIAL}\b")

@@ -1,4 +1,4 @@
-"""Constraints on a figure that describes a whole column."""
+"""Constraints on a column's statistics, such as its mean or a quantile."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -16,7 +16,7 @@ from dqcli.methods.sql import Query
 from dqcli.methods.text import Text
 
 
-class OnStatistics(Chain):
+class StatisticConstraints(Chain):
     def has_min(self, column: Label, assertion: Judge, *, hint: Hint = None) -> Self:
         return self._of_numbers("has_min", column, "min", assertion, hint)
 
@@ -30,13 +30,13 @@ class OnStatistics(Chain):
         return self._of_numbers("has_mean", column, "mean", assertion, hint)
 
     def has_standard_deviation(self, column: Label, assertion: Judge, *, hint: Hint = None) -> Self:
-        """The sample's."""
+        """Judge the sample standard deviation."""
         return self._of_numbers("has_standard_deviation", column, "stddev", assertion, hint)
 
     def has_quantile(
         self, column: Label, quantile: float, assertion: Judge, *, hint: Hint = None
     ) -> Self:
-        """Exact, and interpolated as pandas does. The quantile is from 0 to 1."""
+        """Judge a quantile, given from 0 to 1. It is exact, and interpolated as in pandas."""
         method, metric = Amount(column=name_of(column)), arguments.percentile(quantile)
         return self._with("has_quantile", method, metric, assertion, hint, quantile)
 
@@ -53,7 +53,7 @@ class OnStatistics(Chain):
     def has_histogram_values(
         self, column: Label, assertion: Judge, *, hint: Hint = None, bins: Sequence[float] = ()
     ) -> Self:
-        """The function gets each value's `absolute` count and `ratio`, as in `h["1"].ratio`.
+        """Judge a histogram, which has each value's `absolute` count and `ratio`: `h["1"].ratio`.
 
         With the edges of `bins`, numbers are counted as `< 0`, `[0, 10)` and `>= 10`.
         """
@@ -65,7 +65,7 @@ class OnStatistics(Chain):
         return self._with("has_histogram_values", method, metric, assertion, hint)
 
     def has_entropy(self, column: Label, assertion: Judge, *, hint: Hint = None) -> Self:
-        """In bits."""
+        """Judge the column's entropy, in bits."""
         return self._with("has_entropy", Code(column=name_of(column)), "entropy", assertion, hint)
 
     def has_correlation(
@@ -77,12 +77,12 @@ class OnStatistics(Chain):
     def has_mutual_information(
         self, first: Label, second: Label, assertion: Judge, *, hint: Hint = None
     ) -> Self:
-        """In bits."""
+        """Judge the mutual information of two columns, in bits."""
         method = Dependency(key=(name_of(first),), column=name_of(second))
         return self._with("has_mutual_information", method, "mutual_information", assertion, hint)
 
     def has_query_value(self, query: str, assertion: Judge, *, hint: Hint = None) -> Self:
-        """The one number that a query gives from the table `T`."""
+        """Judge the one number that a SQL query selects from the table `T`."""
         method = Query(query=arguments.sql(query))
         return self._with("has_query_value", method, "value", assertion, hint, method.query)
 

@@ -15,7 +15,7 @@ from dqcli.methods.unique import Unique
 from dqcli.model.tables import TypeName
 
 
-class OnStructure(Chain):
+class StructureConstraints(Chain):
     def has_size(self, assertion: Judge, *, hint: Hint = None) -> Self:
         return self._with("has_size", Size(), "count", assertion, hint)
 
@@ -27,8 +27,8 @@ class OnStructure(Chain):
         return self._with("has_column_count", Schema(columns={}), "extra", assertion, hint)
 
     def has_data_type(self, column: Label, type: TypeName, *, hint: Hint = None) -> Self:
-        """The column is stored as a number, text, date, timestamp or boolean."""
-        method = Schema(columns={name_of(column): arguments.type_name(type)})
+        """Require the column's type: number, text, date, timestamp or boolean."""
+        method = Schema(columns={name_of(column): arguments.one_of(type, TypeName)})
         return self._with("has_data_type", method, "", None, hint, name_of(column), type)
 
     def is_complete(self, column: Label, *, hint: Hint = None) -> Self:
@@ -42,10 +42,10 @@ class OnStructure(Chain):
         grown = self
         for name in arguments.key(columns):
             grown = grown.is_complete(name, hint=hint)
-        return self._in_one_step(grown)
+        return self._as_one_step(grown)
 
     def have_completeness(self, columns: Labels, assertion: Judge, *, hint: Hint = None) -> Self:
-        """The share of rows in which all the columns have a value."""
+        """Judge the share of rows in which all the columns have a value."""
         return self._filled("have_completeness", columns, " AND ", assertion, hint)
 
     def are_any_complete(self, columns: Labels, *, hint: Hint = None) -> Self:
@@ -57,28 +57,28 @@ class OnStructure(Chain):
         return self._filled("have_any_completeness", columns, " OR ", assertion, hint)
 
     def is_unique(self, columns: Labels, *, hint: Hint = None) -> Self:
-        """No value occurs twice; of several columns, no combination."""
+        """Require that no value, or no combination of several columns' values, occurs twice."""
         return self._on_key("is_unique", columns, "", None, hint)
 
     are_unique = is_unique
 
     def is_primary_key(self, *columns: Labels, hint: Hint = None) -> Self:
-        """Unique together, and each complete."""
+        """Require that the columns are unique together, and have no NULLs."""
         key = [name for part in columns for name in arguments.names_of(part)]
-        return self._in_one_step(self.are_complete(key, hint=hint).is_unique(key, hint=hint))
+        return self._as_one_step(self.are_complete(key, hint=hint).is_unique(key, hint=hint))
 
     def has_uniqueness(self, columns: Labels, assertion: Judge, *, hint: Hint = None) -> Self:
-        """The share of values that occur once: 1/3 for a, a, b."""
+        """Judge the share of values that occur once: 1/3 for a, a, b."""
         return self._on_key("has_uniqueness", columns, "uniqueness", assertion, hint)
 
     def has_distinctness(self, columns: Labels, assertion: Judge, *, hint: Hint = None) -> Self:
-        """Different values as a share of all: 2/3 for a, a, b."""
+        """Judge the distinct values as a share of all values: 2/3 for a, a, b."""
         return self._on_key("has_distinctness", columns, "distinctness", assertion, hint)
 
     def has_unique_value_ratio(
         self, columns: Labels, assertion: Judge, *, hint: Hint = None
     ) -> Self:
-        """The share of the different values that occur once: 1/2 for a, a, b."""
+        """Judge the share of the distinct values that occur once: 1/2 for a, a, b."""
         name = "has_unique_value_ratio"
         return self._on_key(name, columns, "unique_value_ratio", assertion, hint)
 
@@ -90,14 +90,14 @@ class OnStructure(Chain):
     has_approx_count_distinct = has_number_of_distinct_values
 
     def has_dependency(self, key: Labels, column: Label, *, hint: Hint = None) -> Self:
-        """Rows with one key have one value in the column."""
+        """Require a functional dependency: rows with the same key have the same value."""
         method = Dependency(key=arguments.key(key), column=name_of(column))
         return self._with("has_dependency", method, "", None, hint)
 
     def _on_key(self, name: str, columns: Labels, metric: str, judge: Share, hint: Hint) -> Self:
         return self._with(name, Unique(key=arguments.key(columns)), metric, judge, hint)
 
-    def _filled(self, name: str, columns: Labels, joint: str, judge: Share, hint: Hint) -> Self:
+    def _filled(self, name: str, columns: Labels, operator: str, judge: Share, hint: Hint) -> Self:
         key = arguments.key(columns)
-        holds = joint.join(f"{arguments.quoted(column)} IS NOT NULL" for column in key)
+        holds = operator.join(f"{arguments.quoted(column)} IS NOT NULL" for column in key)
         return self._complying(name, Rule(holds=holds), judge, hint, *key)

@@ -17,7 +17,7 @@ from dqcli.methods.text import Text
 End = float | Decimal | date | str | None
 
 
-class OnValues(Chain):
+class ValueConstraints(Chain):
     def is_positive(self, column: Label, assertion: Share = None, *, hint: Hint = None) -> Self:
         method = Range(column=name_of(column), range=(Decimal(0), None), inclusive="neither")
         return self._complying("is_positive", method, assertion, hint)
@@ -36,7 +36,7 @@ class OnValues(Chain):
         hint: Hint = None,
         inclusive: Inclusive = "both",
     ) -> Self:
-        """Numbers or dates. None leaves an end open."""
+        """Require numbers or dates from `low` to `high`. None leaves an end open."""
         method = arguments.range_of(name_of(column), low, high, inclusive)
         return self._complying("is_between", method, assertion, hint, low, high)
 
@@ -54,7 +54,7 @@ class OnValues(Chain):
     def has_pattern(
         self, column: Label, pattern: str, assertion: Share = None, *, hint: Hint = None
     ) -> Self:
-        """The regular expression matches the whole value."""
+        """Require that the regular expression matches the whole value."""
         return self._matching("has_pattern", column, arguments.pattern(pattern), assertion, hint)
 
     def has_length_between(
@@ -87,7 +87,7 @@ class OnValues(Chain):
         return self._matching(name, column, patterns.SOCIAL_SECURITY, assertion, hint)
 
     def is_fresh(self, column: Label, max_age: timedelta | str, *, hint: Hint = None) -> Self:
-        """The newest time is no older than, say, `36h`."""
+        """Require that the newest time is no older than `max_age`, such as `36h`."""
         method = Freshness(column=name_of(column), max_age=arguments.duration(max_age))
         return self._with("is_fresh", method, "", None, hint)
 
@@ -114,7 +114,7 @@ class OnValues(Chain):
     def satisfies(
         self, condition: str, name: str | None = None, assertion: Share = None, *, hint: Hint = None
     ) -> Self:
-        """A condition in DuckDB's SQL. A row for which it is NULL complies."""
+        """Require a condition in DuckDB's SQL. A row for which it is NULL complies."""
         if name is not None and not isinstance(name, str):
             return self.satisfies(condition, None, name, hint=hint)
         method = Rule(holds=arguments.sql(condition))

@@ -1,4 +1,4 @@
-"""The commands as one group, and the exit code that a command line comes to."""
+"""The click group of all commands, and the mapping of exceptions to exit codes."""
 
 from contextlib import suppress
 from importlib import import_module
@@ -7,7 +7,7 @@ from pkgutil import iter_modules
 import click
 
 from dqcli.cli import commands
-from dqcli.cli.exits import Exit
+from dqcli.cli.exit_codes import ExitCode
 
 _EXAMPLES = """\b
 Examples:
@@ -27,7 +27,7 @@ Shell completion (or zsh_source, fish_source):
 """
 
 # These choose no data and name no output, so a later value may override an earlier one.
-_SETTINGS = ("format", "memory", "now", "timeout")
+_REPEATABLE = ("format", "memory", "now", "timeout")
 
 
 @click.group(epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
@@ -36,12 +36,12 @@ def dq() -> None:
     """Data quality tests in YAML, measured exactly inside any database or on files."""
 
 
-def _refusing_repeats(command: click.Command) -> click.Command:
-    """Make a second value for a single-valued option a mistake. Click would drop the first."""
+def _refuse_repeats(command: click.Command) -> click.Command:
+    """Make a second value for a single-valued option an error. Click would drop the first."""
     for option in command.params:
         takes_one = isinstance(option, click.Option) and not (option.is_flag or option.multiple)
         is_plain = option.callback is None and option.to_info_dict()["default"] is None
-        if takes_one and is_plain and option.name not in _SETTINGS:
+        if takes_one and is_plain and option.name not in _REPEATABLE:
             option.multiple, option.callback = True, _only_value
     return command
 
@@ -55,27 +55,27 @@ def _only_value(ctx: click.Context, option: click.Parameter, values: tuple[objec
 
 
 for _module in iter_modules(commands.__path__):
-    dq.add_command(_refusing_repeats(import_module(f"{commands.__name__}.{_module.name}").command))
+    dq.add_command(_refuse_repeats(import_module(f"{commands.__name__}.{_module.name}").command))
 
 
 def run_command_line(arguments: list[str]) -> int:
     try:
-        return dq.main(arguments, prog_name="dq", standalone_mode=False) or Exit.PASSED
-    except click.ClickException as mistake:
+        return dq.main(arguments, prog_name="dq", standalone_mode=False) or ExitCode.PASSED
+    except click.ClickException as error:
         with suppress(OSError):
-            mistake.show()
-        return Exit.MISTAKE
+            error.show()
+        return ExitCode.USAGE
     except SystemExit as exit:
         return int(exit.code or 0)
     except Exception as error:
-        return _explain(error)
+        return _report_error(error)
 
 
-def _explain(error: Exception) -> int:
+def _report_error(error: Exception) -> int:
     from dqcli.model.display import printable
     from dqcli.model.errors import DqError, SpecError, unexpected_error_text
 
     cause = printable(str(error)) if isinstance(error, DqError) else unexpected_error_text(error)
     with suppress(OSError):  # The exit code stands even if no one reads this.
         click.echo(f"Error: {cause}", err=True)
-    return Exit.MISTAKE if isinstance(error, SpecError) else Exit.BROKEN
+    return ExitCode.USAGE if isinstance(error, SpecError) else ExitCode.ERROR

@@ -1,4 +1,4 @@
-"""Options that mean the same in every command."""
+"""The click options and parameter types that several commands share."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -9,7 +9,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class ParsedParam(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """A value that one of the model's parsers reads, such as `values:Duration.parse`."""
+    """A parameter that a parser in `dqcli.model` converts, such as `values:Duration.parse`."""
 
     def __init__(self, name: str, parser: str) -> None:
         self.name = name
@@ -27,7 +27,7 @@ class ParsedParam(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
 
 class OutputPath(click.Path):
-    """A report's file. `dq run --html tasks.yaml` is a slip that would cost the task file."""
+    """The path of a report. Refuses to overwrite an input, as `dq run --html tasks.yaml` would."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         from pathlib import Path
@@ -35,34 +35,36 @@ class OutputPath(click.Path):
         from dqcli.io.formats.registry import names_a_file
 
         name = str(value).lower()
-        is_input = name.endswith((".yaml", ".yml", ".sqlite", ".db", ".duckdb")) or names_a_file(
-            name
-        )
-        if is_input and Path(value).exists():
+        is_spec_or_store = name.endswith((".yaml", ".yml", ".sqlite", ".db", ".duckdb"))
+        if (is_spec_or_store or names_a_file(name)) and Path(value).exists():
             self.fail("That file would be overwritten. Name a .html or .xml file.", param, ctx)
         return super().convert(value, param, ctx)
 
 
-WRITTEN = OutputPath(dir_okay=False)
+OUTPUT = OutputPath(dir_okay=False)
 TIME = ParsedParam("iso_time", "values:parse_instant")
 MOMENT = ParsedParam("when", "values:parse_moment")
 NAME = ParsedParam("name", "values:parse_name")
 
 
-def _variables(
-    ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]
-) -> dict[str, str]:
+def _variables(ctx: click.Context, param: click.Parameter, pairs: list[str]) -> dict[str, str]:
     if not all("=" in pair for pair in pairs):
         raise click.BadParameter("Write it as NAME=VALUE.")
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def set_in(given: dict[str, Any]) -> dict[str, Any]:
-    """The options that have a value, so that the library's defaults hold for the others."""
-    return {name: value for name, value in given.items() if value is not None}
+def library_options(given: dict[str, Any], *paths: str) -> dict[str, Any]:
+    """Turn parsed options into the library's keywords. Those named in `paths` become Paths."""
+    from pathlib import Path
+
+    from dqcli.model.settings import Settings
+
+    if "memory" in given:
+        given["settings"] = Settings(given.pop("memory"), given.pop("timeout"))
+    return {k: Path(v) if k in paths else v for k, v in given.items() if v is not None}
 
 
-def together(*options: Callable[[F], F]) -> Callable[[F], F]:
+def _combined(*options: Callable[[F], F]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for option in reversed(options):
             command = option(command)
@@ -72,8 +74,8 @@ def together(*options: Callable[[F], F]) -> Callable[[F], F]:
 
 
 def window(last: str) -> Callable[[F], F]:
-    """Which recorded results are wanted. `last` is the help for --last."""
-    return together(
+    """Return the options that filter recorded results. `last` is the help for --last."""
+    return _combined(
         click.option("--tag", type=NAME, help="Only this tag."),
         click.option("--batch", type=NAME, help="Only this batch."),
         click.option("--since", type=MOMENT, help="From this date or time, or this long ago: 14d."),
@@ -104,8 +106,8 @@ format = click.option(
     "--format", type=click.Choice(["text", "json"]), default="text", help="What to print."
 )
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show every result and metric.")
-html = click.option("--html", type=WRITTEN, help="Also write an HTML page here.")
-limits = together(
+html = click.option("--html", type=OUTPUT, help="Also write an HTML page here.")
+limits = _combined(
     click.option(
         "--timeout",
         type=ParsedParam("span", "values:Duration.parse"),
@@ -118,9 +120,9 @@ limits = together(
         help="Memory for work on files, such as 2GB; the rest spills to disk.",
     ),
 )
-verdict = together(
+verdict = _combined(
     format,
-    click.option("--junit", type=WRITTEN, help="Also write JUnit XML here."),
+    click.option("--junit", type=OUTPUT, help="Also write JUnit XML here."),
     html,
     click.option("--strict", is_flag=True, help="Exit 1 on a warning."),
     click.option("-q", "--quiet", is_flag=True, help="Print nothing when all is well."),

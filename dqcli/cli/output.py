@@ -1,4 +1,4 @@
-"""Prints a verdict in the form that was asked for, and ends with its exit code."""
+"""Prints a command's report, writes its HTML and JUnit files, and exits with its code."""
 
 import io
 import os
@@ -12,7 +12,7 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.cli.exits import exit_code
+from dqcli.cli.exit_codes import exit_code
 from dqcli.io.publish.draft import atomic_write
 from dqcli.io.sources.input_files import access_of_databases
 from dqcli.model.errors import DqError, SpecError
@@ -23,7 +23,7 @@ from dqcli.report.text import Line, render
 
 
 def print_text(text: str, *, is_json: bool = False) -> None:
-    """Print, whatever the locale, and whether or not anyone still reads the pipe."""
+    """Print to standard output, in any locale, ignoring a closed pipe."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8" if is_json else None, errors="backslashreplace")
     try:
@@ -45,7 +45,11 @@ def print_errors(*messages: str) -> None:
             click.echo(render([[message]]), err=True)
 
 
-def write(path: str, pieces: Iterable[str], access: Access) -> None:
+def print_unwritten(*paths: str | None) -> None:
+    print_errors(*(f"{path} is not written: a dry run writes no file." for path in paths if path))
+
+
+def write_file(path: str, pieces: Iterable[str], access: Access) -> None:
     try:
         with atomic_write(Path(path), access) as file:
             file.writelines(pieces)
@@ -54,6 +58,8 @@ def write(path: str, pieces: Iterable[str], access: Access) -> None:
 
 
 class Output(Struct, frozen=True):
+    """The options that say how a report is printed and written."""
+
     format: str = "text"
     junit: str | None = None
     html: str | None = None
@@ -62,43 +68,46 @@ class Output(Struct, frozen=True):
     verbose: bool = False
 
     @classmethod
-    def taken_from(cls, given: dict[str, Any]) -> "Output":
-        """From a command's options, which lose these. A dry run writes no file."""
+    def pop_from(cls, given: dict[str, Any]) -> "Output":
+        """Pop these options from a command's. A dry run writes no file, and says so."""
         output = cls(**{name: given.pop(name) for name in cls.__struct_fields__})
-        return replace(output, junit=None, html=None) if given.get("dry_run") else output
+        if not given.get("dry_run"):
+            return output
+        print_unwritten(output.html, output.junit)
+        return replace(output, junit=None, html=None)
 
-    def conclude(
+    def finish(
         self,
-        verdict: CommandReport,
+        report: CommandReport,
         lines: Iterable[Line],
         cases: Iterable[Case],
         stores: Iterable[str] = (),
     ) -> NoReturn:
-        """`stores` are read for the earlier results that a page shows."""
+        """Write and print the report, then exit. `stores` hold earlier results for the page."""
         if self.html:
             from dqcli.report.html.render import page_text
             from dqcli.report.html.verdicts import verdict_page
 
             stores = list(stores)
-            page = page_text(verdict_page(verdict, stores))
-            _write_beside(verdict, self.html, page, verdict.access & access_of_databases(stores))
+            page = page_text(verdict_page(report, stores))
+            _try_write(report, self.html, page, report.access & access_of_databases(stores))
         if self.junit:
-            text = junit(cases, verdict.problems, strict=self.strict)
-            _write_beside(verdict, self.junit, [text], verdict.access)
-        if verdict.status.is_bad or not self.quiet:
+            text = junit(cases, report.problems, strict=self.strict)
+            _try_write(report, self.junit, [text], report.access)
+        if report.status.is_bad or not self.quiet:
             if self.format == "json":
-                print_text(verdict.to_json(indent=2), is_json=True)
+                print_text(report.to_json(indent=2), is_json=True)
             else:
                 print_lines(lines)
-        print_errors(*(f"Error: {problem}" for problem in verdict.problems), *verdict.notes)
-        if verdict.mistake:
-            raise SpecError(verdict.mistake)
-        sys.exit(exit_code(verdict.status, strict=self.strict))
+        print_errors(*(f"Error: {problem}" for problem in report.problems), *report.notes)
+        if report.mistake:
+            raise SpecError(report.mistake)
+        sys.exit(exit_code(report.status, strict=self.strict))
 
 
-def _write_beside(verdict: CommandReport, path: str, pieces: Iterable[str], access: Access) -> None:
-    """The verdict is still printed where its file cannot be written."""
+def _try_write(report: CommandReport, path: str, pieces: Iterable[str], access: Access) -> None:
+    """Write a file, or add the failure to the report's problems so that it is still printed."""
     try:
-        write(path, pieces, access)
+        write_file(path, pieces, access)
     except DqError as error:
-        verdict.problems.append(str(error))
+        report.problems.append(str(error))

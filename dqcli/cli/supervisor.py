@@ -1,7 +1,7 @@
-"""Keeps the exit code true under a memory limit, such as `ulimit -v`.
+"""Keeps the exit code correct under a memory limit, such as `ulimit -v`.
 
-Short of memory, a library may end the process itself: OpenBLAS exits with 1, which to `dq`'s caller
-means bad data. So the work is done in a child process, whose exit code counts only if it says so.
+Out of memory, a library may end the process itself: OpenBLAS exits with 1, which to `dq`'s caller
+means bad data. So a child process does the work, and reports its exit code through a pipe.
 """
 
 import os
@@ -11,9 +11,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from dqcli.cli.exits import Exit
+from dqcli.cli.exit_codes import ExitCode
 
-_ENDED = (
+_ENDED_EARLY = (
     b"Error: dq was ended early, most likely by its memory limit. "
     b"Raise the limit (ulimit -v or -d), or lower --memory.\n"
 )
@@ -31,38 +31,38 @@ def is_memory_limited() -> bool:
 def supervise(stops: Sequence[int]) -> Callable[[int], object]:
     """Fork, and return in the child a function that reports its exit code.
 
-    The parent passes on each of the `stops` as SIGUSR1, so that the child hears a Ctrl-C once.
+    The parent forwards each of the `stops` as SIGUSR1, so that the child gets a Ctrl-C only once.
     """
     import fcntl
 
     # OpenBLAS reserves a buffer for each of its threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    (heard, said), (lifeline, held) = os.pipe(), os.pipe()
+    (code_reader, code_writer), (alive_reader, alive_writer) = os.pipe(), os.pipe()
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [*stops, signal.SIGCHLD])
     if child := os.fork():
-        os.close(said)
-        _watch(child, heard, stops)
+        os.close(code_writer)
+        _wait_for(child, code_reader, stops)
     for stop in stops:
         signal.signal(stop, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     # If the parent is killed, the pipe closes and SIGIO ends the child.
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    os.close(held)
-    return lambda code: os.write(said, bytes([code]))
+    fcntl.fcntl(alive_reader, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(alive_reader, fcntl.F_SETFL, os.O_ASYNC)
+    os.close(alive_writer)
+    return lambda code: os.write(code_writer, bytes([code]))
 
 
-def _watch(child: int, heard: int, stops: Sequence[int]) -> NoReturn:
+def _wait_for(child: int, code_reader: int, stops: Sequence[int]) -> NoReturn:
     stopped = 0
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     while not os.waitpid(child, os.WNOHANG)[0]:
         if (number := signal.sigwait([*stops, signal.SIGCHLD])) != signal.SIGCHLD:
             stopped = 128 + number
             os.kill(child, signal.SIGUSR1)
-    os.set_blocking(heard, False)
+    os.set_blocking(code_reader, False)
     with suppress(OSError, ValueError):
-        (code,) = os.read(heard, 1)
+        (code,) = os.read(code_reader, 1)
         os._exit(stopped if code == 128 + signal.SIGUSR1 else code)
     with suppress(OSError):
-        os.write(2, b"" if stopped else _ENDED)
-    os._exit(stopped or Exit.BROKEN)
+        os.write(2, b"" if stopped else _ENDED_EARLY)
+    os._exit(stopped or ExitCode.ERROR)

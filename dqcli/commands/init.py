@@ -1,4 +1,4 @@
-"""The sample pipeline, laid out so that each command finds its file under the default name."""
+"""Writes the example project of `dq init`, with each file under its command's default name."""
 
 import os
 from contextlib import ExitStack
@@ -8,15 +8,17 @@ from dqcli.model.errors import DqError, SpecError
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the checkout's `tasks/` and `sample_data/` in this folder.
-_HOME = _PACKAGE / "example" if (_PACKAGE / "example/tasks").is_dir() else _PACKAGE.parent
-_MOVES = {"tasks/claims.yaml": "tasks.yaml", "tasks/": "", "../": ""}
+_EXAMPLE_ROOT = _PACKAGE / "example" if (_PACKAGE / "example/tasks").is_dir() else _PACKAGE.parent
+_RENAMES = {"tasks/claims.yaml": "tasks.yaml", "tasks/": "", "../": ""}
 
 
 def write_example(folder: Path) -> list[str]:
-    """Write every file that is missing, or none. Gives the names of all the example's files."""
+    """Write the example's missing files, all or none, and return the names of all its files."""
     files = _files()
     try:
-        missing = {name: data for name, data in files.items() if not _holds(folder / name, data)}
+        missing = {
+            name: data for name, data in files.items() if not _has_content(folder / name, data)
+        }
         if taken := [str(folder / name) for name in missing if os.path.lexists(folder / name)]:
             raise SpecError(
                 f"The example would overwrite {', '.join(taken)}. "
@@ -30,20 +32,20 @@ def write_example(folder: Path) -> list[str]:
 
 def _files() -> dict[str, bytes]:
     specs = {
-        _moved(f"tasks/{path.name}"): _moved(path.read_text(encoding="utf-8")).encode()
-        for path in sorted(_HOME.glob("tasks/*.yaml"))
+        _renamed(f"tasks/{path.name}"): _renamed(path.read_text(encoding="utf-8")).encode()
+        for path in sorted(_EXAMPLE_ROOT.glob("tasks/*.yaml"))
     }
-    tables = sorted(_HOME.glob("sample_data/*.csv"))
+    tables = sorted(_EXAMPLE_ROOT.glob("sample_data/*.csv"))
     return specs | {f"sample_data/{path.name}": path.read_bytes() for path in tables}
 
 
-def _moved(text: str) -> str:
-    for old, new in _MOVES.items():
+def _renamed(text: str) -> str:
+    for old, new in _RENAMES.items():
         text = text.replace(old, new)
     return text
 
 
-def _holds(path: Path, data: bytes) -> bool:
+def _has_content(path: Path, data: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
 
 

@@ -1,1 +1,1 @@
-"""Judges a result by its test's earlier results."""
+"""Anomaly detection: judges a result against its test's earlier results."""

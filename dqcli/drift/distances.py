@@ -1,4 +1,4 @@
-"""How far apart two results' values or columns are, from their states alone."""
+"""Distances between two results' distributions or schemas, computed from their stored states."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -12,16 +12,16 @@ from dqcli.model.states import Columns, Frequencies, Ranks, State, TopValues, wi
 from dqcli.model.values import is_number
 
 _PSI_BINS = 10
-# Stands in for a share of 0, whose logarithm has no value.
-_RAREST = 1e-4
-_MOST_MOVERS = 3
+# Replaces a share of 0, which has no logarithm.
+_MIN_SHARE = 1e-4
+_MAX_MOVERS = 3
 
 States = Mapping[str, State]
 Shares = dict[Any, float]
 
 
 class Distance(NamedTuple):
-    """`value` is None where a side has no values. `movers` say in words what changed most."""
+    """A distance, or None where a side has no values. `movers` describe the largest changes."""
 
     value: float | None
     movers: list[str] = []
@@ -29,7 +29,7 @@ class Distance(NamedTuple):
 
 
 class Distribution(NamedTuple):
-    """Each value with its weight."""
+    """A distribution as pairs of a value and its weight."""
 
     pairs: Sequence[Sequence[Any]]
     is_ordered: bool
@@ -37,14 +37,14 @@ class Distribution(NamedTuple):
 
 
 def distance(metric: str, before: States, after: States) -> Distance | None:
-    """None where the states of one side do not tell."""
+    """Return the `drift`, `psi` or `changed` distance, or None if the states cannot give it."""
     if metric == "changed":
         old, new = before.get("columns"), after.get("columns")
         if not (isinstance(old, Columns) and isinstance(new, Columns)):
             return None
         changes = _column_changes(old, new)
         return Distance(len(changes), changes)
-    first, second = _profile(before), _profile(after)
+    first, second = _distribution(before), _distribution(after)
     if first is None or second is None:
         return None
     if not (first.pairs and second.pairs):
@@ -52,7 +52,7 @@ def distance(metric: str, before: States, after: States) -> Distance | None:
     return _between(metric, first, second) if first.is_ordered == second.is_ordered else None
 
 
-def _profile(states: States) -> Distribution | None:
+def _distribution(states: States) -> Distribution | None:
     if isinstance(codes := states.get("frequencies"), Frequencies):
         return Distribution(codes.pairs, is_ordered=False)
     if isinstance(ranks := states.get("ranks"), Ranks):
@@ -66,15 +66,15 @@ def _between(metric: str, before: Distribution, after: Distribution) -> Distance
     old, new = map(_shares, with_common_type(before.pairs, after.pairs))
     is_exact = before.is_exact and after.is_exact
     if not before.is_ordered:
-        value = _total_variation(old, new) if metric == "drift" else _stability(old, new)
-        return Distance(_tidy(value), _movers(old, new), is_exact)
-    gap, movers = _widest_gap(old, new)
+        value = _total_variation(old, new) if metric == "drift" else _psi(old, new)
+        return Distance(_rounded(value), _movers(old, new), is_exact)
+    gap, movers = _ks_statistic(old, new)
     if metric == "psi":
         edges = _deciles(old)
-        # Otherwise no fall could show from a lowest value that fills a bin, such as a constant.
+        # A bin below the minimum, or a drop from a constant column would not show.
         floor = edges[0] if edges[0] == min(old) else None
-        gap = _stability(_binned(old, edges, floor), _binned(new, edges, floor))
-    return Distance(_tidy(gap), movers, is_exact)
+        gap = _psi(_binned(old, edges, floor), _binned(new, edges, floor))
+    return Distance(_rounded(gap), movers, is_exact)
 
 
 def _shares(pairs: Sequence[tuple[Any, int]]) -> Shares:
@@ -84,32 +84,32 @@ def _shares(pairs: Sequence[tuple[Any, int]]) -> Shares:
     return {value: count / total for value, count in shares.items()}
 
 
-def _both(old: Shares, new: Shares) -> list[tuple[Any, float, float]]:
+def _paired(old: Shares, new: Shares) -> list[tuple[Any, float, float]]:
     return [(value, old.get(value, 0.0), new.get(value, 0.0)) for value in sorted(old | new)]
 
 
 def _total_variation(old: Shares, new: Shares) -> float:
-    return sum(abs(now - was) for _, was, now in _both(old, new)) / 2
+    return sum(abs(now - was) for _, was, now in _paired(old, new)) / 2
 
 
-def _stability(old: Shares, new: Shares) -> float:
-    floored = ((max(was, _RAREST), max(now, _RAREST)) for _, was, now in _both(old, new))
+def _psi(old: Shares, new: Shares) -> float:
+    floored = ((max(was, _MIN_SHARE), max(now, _MIN_SHARE)) for _, was, now in _paired(old, new))
     return sum((now - was) * log(now / was) for was, now in floored)
 
 
-def _widest_gap(old: Shares, new: Shares) -> tuple[float, list[str]]:
-    """The Kolmogorov-Smirnov statistic."""
-    values, *shares = zip(*_both(old, new), strict=True)
-    upto = zip(values, *map(accumulate, shares), strict=True)
-    value, was, now = max(upto, key=lambda row: abs(row[2] - row[1]))
-    return abs(now - was), [_moved(f"values up to {show(value)}", was, now)]
+def _ks_statistic(old: Shares, new: Shares) -> tuple[float, list[str]]:
+    """Return the Kolmogorov-Smirnov statistic, and a description of where it is reached."""
+    values, *shares = zip(*_paired(old, new), strict=True)
+    cumulative = zip(values, *map(accumulate, shares), strict=True)
+    value, was, now = max(cumulative, key=lambda row: abs(row[2] - row[1]))
+    return abs(now - was), [_change_text(f"values up to {show(value)}", was, now)]
 
 
 def _deciles(shares: Shares) -> list[Any]:
-    """The upper ends of all bins but the last."""
+    """Return the upper edges of all decile bins but the last."""
     values = sorted(shares)
-    upto = [_tidy(share) for share in accumulate(shares[value] for value in values)]
-    return sorted({values[bisect_left(upto, at / _PSI_BINS)] for at in range(1, _PSI_BINS)})
+    cumulative = [_rounded(share) for share in accumulate(shares[value] for value in values)]
+    return sorted({values[bisect_left(cumulative, at / _PSI_BINS)] for at in range(1, _PSI_BINS)})
 
 
 def _binned(shares: Shares, edges: list[Any], floor: Any) -> Shares:
@@ -121,21 +121,21 @@ def _binned(shares: Shares, edges: list[Any], floor: Any) -> Shares:
 
 
 def _movers(old: Shares, new: Shares) -> list[str]:
-    moved = sorted(_both(old, new), key=lambda row: -abs(row[2] - row[1]))[:_MOST_MOVERS]
-    return [_moved(show(value), was, now) for value, was, now in moved if was != now]
+    moved = sorted(_paired(old, new), key=lambda row: -abs(row[2] - row[1]))[:_MAX_MOVERS]
+    return [_change_text(show(value), was, now) for value, was, now in moved if was != now]
 
 
-def _moved(what: str, was: float, now: float) -> str:
+def _change_text(what: str, was: float, now: float) -> str:
     return f"{what} went from {was:.1%} to {now:.1%}"
 
 
-def _tidy(value: float) -> float:
-    """Without the rounding of a sum, which could take a distance just past its limit."""
+def _rounded(value: float) -> float:
+    """Remove the rounding error of a sum, which could push a distance just past its bound."""
     return round(value, 10)
 
 
 def _column_changes(before: Columns, after: Columns) -> list[str]:
-    """A file's empty column has no type, and so has not changed it."""
+    """List dropped, added and retyped columns. A file's empty column has no type to change."""
     old, new = dict(before.pairs), dict(after.pairs)
     retyped = [n for n in new if n in old and old[n] != new[n] and "any" not in (old[n], new[n])]
     return [

@@ -1,12 +1,12 @@
-"""Turns an expectation over time into a plain bound, from earlier results."""
+"""Turns a `change` or `usual` expectation into a fixed bound, using earlier results."""
 
 from collections.abc import Sequence
 from decimal import Decimal
 from math import ceil, floor, isfinite, log10
 from typing import Any, NamedTuple
 
-from dqcli.drift.band import Point, usual_band
 from dqcli.drift.history import History, has_failed, time_of
+from dqcli.drift.prediction_band import Point, usual_band
 from dqcli.model.display import show
 from dqcli.model.drift import Change, Usual, Watch
 from dqcli.model.expectations import Bound
@@ -16,8 +16,8 @@ from dqcli.model.values import Number, add, is_number
 _USUAL = "usual"
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _SECONDS_A_DAY = 86_400
-# Past this, differences and sums of a few values would be no floats.
-_LARGEST = 1e300
+# Beyond this, sums and differences of a few values would overflow a float.
+_MAX_VALUE = 1e300
 
 
 class TooLittleHistory(Exception):
@@ -31,7 +31,7 @@ class Limit(NamedTuple):
 
 
 def still_broken(watch: Watch, last: Result) -> Bound | None:
-    """The bound by which this watch failed the last result, if it did."""
+    """Return the bound by which this watch failed the last result, if it did."""
     value = last.metrics.get(watch.metric)
     for bound in last.bounds.get(watch.metric, ()) if has_failed(last, watch.metric) else ():
         kind = Usual if _is_band(bound) else Change if bound.basis else Bound
@@ -41,7 +41,7 @@ def still_broken(watch: Watch, last: Result) -> Bound | None:
 
 
 def from_last_run(watch: Watch, change: Change, earlier: Sequence[Result]) -> Limit:
-    """A value that failed is no baseline, or else a mere retry would pass."""
+    """Bound the change from the last good value. With a failed baseline, a retry would pass."""
     values = [r.metrics.get(watch.metric) for r in earlier if not has_failed(r, watch.metric)]
     if not (numbers := list(filter(is_number, values))):
         raise TooLittleHistory
@@ -57,11 +57,11 @@ def from_last_run(watch: Watch, change: Change, earlier: Sequence[Result]) -> Li
     )
 
 
-def from_band(watch: Watch, usual: Usual, result: Result, past: History) -> Limit:
-    """A test that runs many times a day is judged by the same time on other days, once it can."""
-    points = _points(watch.metric, past.at_this_time_of_day(result))
+def from_band(watch: Watch, usual: Usual, result: Result, history: History) -> Limit:
+    """Bound by the prediction band, from the same time on earlier days where there are enough."""
+    points = _points(watch.metric, history.at_this_time_of_day(result))
     if len(points) < usual.min_runs:
-        points = _points(watch.metric, past.of(result))[-usual.runs :]
+        points = _points(watch.metric, history.of(result))[-usual.runs :]
     if len(points) < usual.min_runs:
         raise TooLittleHistory(len(points), usual.min_runs)
     band = usual_band(points, _day_of(result), usual)
@@ -78,14 +78,14 @@ def from_band(watch: Watch, usual: Usual, result: Result, past: History) -> Limi
 
 
 def _points(metric: str, earlier: Sequence[Result]) -> list[Point]:
-    """Without outliers, and moved to the level that was last accepted."""
+    """Return a metric's series without anomalies, rescaled to the level last accepted."""
     points: list[Point] = []
     for result in earlier:
         value: Any = result.metrics.get(metric)
-        if not is_number(value) or abs(value) > _LARGEST or has_failed(result, metric):
+        if not is_number(value) or abs(value) > _MAX_VALUE or has_failed(result, metric):
             continue
         if metric in result.accepted:
-            points = _moved(points, result.accepted[metric], float(value))
+            points = _rescaled(points, result.accepted[metric], float(value))
         elif not all(b.holds(value) for b in result.bounds.get(metric, ()) if _is_band(b)):
             continue
         points.append(Point(_day_of(result), float(value)))
@@ -96,7 +96,7 @@ def _is_band(bound: Bound) -> bool:
     return bound.basis.startswith(_USUAL)
 
 
-def _moved(points: list[Point], old: float | None, new: float) -> list[Point]:
+def _rescaled(points: list[Point], old: float | None, new: float) -> list[Point]:
     if old is None:
         return []
     if old > 0 and new > 0 and isfinite(new / old):
@@ -109,7 +109,7 @@ def _day_of(result: Result) -> float:
 
 
 def _rounded(low: float, high: float, is_whole: bool) -> tuple[Number, Number]:
-    """Outward, to no more digits than the band's width makes worth reading."""
+    """Round a band outward, to about three significant digits of its width."""
     if low == high:
         return low, high
     digits = min(0 if is_whole else 300, 2 - floor(log10(high - low)))

@@ -4,7 +4,7 @@ from itertools import accumulate
 from math import exp
 from random import Random
 
-from dqcli.drift.band import Point, usual_band
+from dqcli.drift.prediction_band import Point, usual_band
 from dqcli.model.drift import Usual
 
 WEEK = (1.1, 1.0, 1.0, 1.05, 0.95, 0.45, 0.3)

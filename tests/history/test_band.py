@@ -1,6 +1,6 @@
 import pytest
 
-from dqcli.drift.band import Point, usual_band
+from dqcli.drift.prediction_band import Point, usual_band
 from dqcli.model.drift import Usual
 from tests.history.series import SHAPES, rates
 

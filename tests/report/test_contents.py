@@ -79,12 +79,30 @@ def test_a_run_finds_its_history_in_its_files_store(folder):
     assert "2 runs shown" in folder.read("page.html")
 
 
+def test_a_dry_run_says_which_files_it_does_not_write(folder):
+    folder.write("t.csv", "v\n1\n")
+    folder.tasks(A="table: t.csv, column: v, method: unique")
+    folder.write(
+        "clean.yaml",
+        "input: {table: t.csv}\noutput: {table: u.csv}\nquality: [{method: text, column: v}]",
+    )
+    folder.dq("run")
+    for command in ("run", "clean"):
+        assert folder.dq(command, "--dry-run", "--html", "a.html", "--junit", "a.xml").err == (
+            "a.html is not written: a dry run writes no file.\n"
+            "a.xml is not written: a dry run writes no file.\n"
+        )
+    for options in ([], ["--prune-before", "1d"]):
+        ended = folder.dq("history", "--dry-run", "--html", "a.html", *options)
+        assert "a.html is not written" in ended.err
+    assert not list(folder.path.glob("a.*"))
+    assert folder.dq("run", "--dry-run").err == ""
+
+
 def test_troubles_of_its_own_are_reported(folder):
     assert "no store" in folder.dq("report", "--html", "page.html", exit=3).err
     folder.write("t.csv", "v\n1\n")
     folder.tasks(A="table: t.csv, column: v, method: unique")
-    folder.dq("run", "--dry-run", "--html", "page.html")
-    assert not (folder.path / "page.html").exists()
     for command in ("run", "report", "history"):
         assert "Cannot write" in folder.dq(command, "--html", "t.csv/page.html", exit=3).err
     folder.dq("run", "--store", "t.csv/store", "--html", "page.html", exit=3)

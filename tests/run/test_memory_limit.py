@@ -32,7 +32,7 @@ def test_good_data_passes_or_is_not_measured(folder, monkeypatch, megabytes):
 
 
 def test_a_library_that_exits_with_1(folder):
-    program = "import ctypes, dqcli.cli as cli; cli.execute = lambda _: ctypes.CDLL(None).exit(1); cli.main()"
+    program = "import ctypes, dqcli.cli.main as m; m.execute = lambda _: ctypes.CDLL(None).exit(1); m.main()"
     ended = subprocess.run(
         [sys.executable, "-c", program], preexec_fn=limited(64_000), capture_output=True, text=True
     )

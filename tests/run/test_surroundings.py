@@ -174,7 +174,7 @@ def test_ctrl_c_while_the_first_modules_load():
         "        os.kill(os.getpid(), signal.SIGINT)\n"
         "sys.addaudithook(interrupt)\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from dqcli.cli import main\n"
+        "from dqcli.cli.main import main\n"
         "main()"
     )
     ended = subprocess.run([sys.executable, "-c", script, "run"], capture_output=True, text=True)

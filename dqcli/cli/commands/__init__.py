@@ -1,1 +1,1 @@
-"""A module for each command, which it names `command`."""
+"""One module for each `dq` command. Each defines a click command named `command`."""

@@ -1,3 +1,5 @@
+"""The options and output of `dq clean`."""
+
 from typing import Any
 
 import click
@@ -27,7 +29,7 @@ Examples:
 @options.now
 @options.limits
 @options.verdict
-def command(file: str, apply: str | None, **given: Any) -> None:
+def command(file: str, **given: Any) -> None:
     """Repair the input of the spec FILE (clean.yaml by default), and write the cleaned table."""
     from pathlib import Path
 
@@ -35,16 +37,11 @@ def command(file: str, apply: str | None, **given: Any) -> None:
     from dqcli.cli.progress import progress_bar
     from dqcli.commands.clean.job.command import clean
     from dqcli.commands.clean.job.options import CleanOptions
-    from dqcli.model.settings import Settings
     from dqcli.report.clean import clean_cases, clean_lines
 
-    output = Output.taken_from(given)
-    settings = Settings(given.pop("memory"), given.pop("timeout"))
+    output = Output.pop_from(given)
     with progress_bar("Cleaning", wanted=not output.quiet) as progress:
-        plan = None if apply is None else Path(apply)
-        asked = CleanOptions(
-            **options.set_in(given), apply=plan, settings=settings, progress=progress
-        )
-        report = clean(Path(file), asked)
+        request = CleanOptions(**options.library_options(given, "apply"), progress=progress)
+        report = clean(Path(file), request)
     lines = clean_lines(report, verbose=output.verbose, only_bad=output.quiet)
-    output.conclude(report, lines, clean_cases(report))
+    output.finish(report, lines, clean_cases(report))

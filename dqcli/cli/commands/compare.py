@@ -1,3 +1,5 @@
+"""The options and output of `dq compare`."""
+
 from typing import Any
 
 import click
@@ -37,10 +39,8 @@ def command(before: str, after: str, tasks: tuple[str, ...], **given: Any) -> No
     from dqcli.commands.compare.command import CompareOptions, compare
     from dqcli.report.compare import compare_cases, compare_lines
 
-    output = Output.taken_from(given)
-    notifies, files = not given.pop("dry_run"), tuple(map(Path, tasks))
-    report = compare(
-        before, after, CompareOptions(**options.set_in(given), tasks=files, notifies=notifies)
-    )
+    output = Output.pop_from(given)
+    given |= {"notifies": not given.pop("dry_run"), "tasks": tuple(map(Path, tasks))}
+    report = compare(before, after, CompareOptions(**options.library_options(given)))
     lines = compare_lines(report, verbose=output.verbose, only_bad=output.quiet)
-    output.conclude(report, lines, compare_cases(report))
+    output.finish(report, lines, compare_cases(report))

@@ -1,3 +1,5 @@
+"""The options and output of `dq history`."""
+
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -84,7 +86,7 @@ def _show(
     lines: "Iterable[Line]",
     given: dict[str, Any],
 ) -> None:
-    from dqcli.cli.output import print_lines, print_text, write
+    from dqcli.cli.output import print_lines, print_text, print_unwritten, write_file
     from dqcli.model.json_codec import plain_json
 
     if given["format"] == "json":
@@ -92,15 +94,17 @@ def _show(
         print_text(plain_json(shown, indent=2), is_json=True)
     else:
         print_lines(lines)
-    if given["html"] and not given["dry_run"]:
+    if given["dry_run"]:
+        print_unwritten(given["html"])
+    elif given["html"]:
         from dqcli.report.html.recorded import results_page
         from dqcli.report.html.render import page_text
 
-        write(given["html"], page_text(results_page(title, results)), search.access())
+        write_file(given["html"], page_text(results_page(title, results)), search.access())
 
 
 def _prune(search: "Search", now: "datetime", given: dict[str, Any]) -> None:
-    from dqcli.cli.output import print_text
+    from dqcli.cli.output import print_text, print_unwritten
     from dqcli.commands.history.search import prune
     from dqcli.model.display import plural
     from dqcli.model.json_codec import plain_json
@@ -112,10 +116,11 @@ def _prune(search: "Search", now: "datetime", given: dict[str, Any]) -> None:
         )
     before, dry_run = instant_of(given["prune_before"], now), given["dry_run"]
     count = prune(search, before, dry_run=dry_run)
+    if dry_run:
+        print_unwritten(given["html"])
     if given["format"] == "json":
-        print_text(
-            plain_json({"pruned": count, "before": before, "dry_run": dry_run}), is_json=True
-        )
+        summary = {"pruned": count, "before": before, "dry_run": dry_run}
+        print_text(plain_json(summary), is_json=True)
     else:
         verb = "Would delete" if dry_run else "Deleted"
         cutoff = text_of(before.replace(microsecond=0))

@@ -1,3 +1,5 @@
+"""The options and output of `dq init`."""
+
 import click
 
 _EXAMPLES = """\b

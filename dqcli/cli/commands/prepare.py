@@ -1,3 +1,5 @@
+"""The options and output of `dq prepare`."""
+
 from typing import Any
 
 import click
@@ -38,16 +40,15 @@ def command(file: str, save: str | None, apply: str | None, **given: Any) -> Non
     from dqcli.cli.progress import progress_bar
     from dqcli.commands.prepare.command import prepare
     from dqcli.commands.prepare.options import PrepareOptions
-    from dqcli.model.settings import Settings
     from dqcli.report.prepare import prepare_cases, prepare_lines
     from dqcli.store.time_limit import store_time_limit
 
-    # The page reads the store too.
+    # The HTML page reads the store too, so the limit has to outlast `prepare`.
     click.get_current_context().with_resource(store_time_limit())
-    output = Output.taken_from(given)
-    given["settings"] = Settings(given.pop("memory"), given.pop("timeout"))
+    output = Output.pop_from(given)
     given |= {"save": save and Path(save), "apply": apply and Path(apply), "strict": output.strict}
+    keywords = options.library_options(given)
     with progress_bar("Preparing", wanted=not output.quiet) as progress:
-        report = prepare(Path(file), PrepareOptions(**options.set_in(given), progress=progress))
+        report = prepare(Path(file), PrepareOptions(**keywords, progress=progress))
     lines = prepare_lines(report, verbose=output.verbose, only_bad=output.quiet)
-    output.conclude(report, lines, prepare_cases(report))
+    output.finish(report, lines, prepare_cases(report))

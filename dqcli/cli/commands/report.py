@@ -1,3 +1,5 @@
+"""The options and output of `dq report`."""
+
 from typing import Any
 
 import click
@@ -14,7 +16,7 @@ _SHOWN_RUNS = 30
 
 
 @click.command("report", epilog=_EXAMPLES, short_help="Write the history as one HTML page.")
-@click.option("--html", type=options.WRITTEN, required=True, help="The page to write.")
+@click.option("--html", type=options.OUTPUT, required=True, help="The page to write.")
 @options.window(f"Only each test's last runs; {_SHOWN_RUNS}, unless --since is given.")
 @options.select
 @options.suite
@@ -24,7 +26,7 @@ _SHOWN_RUNS = 30
 @click.option("-q", "--quiet", is_flag=True, help="Print nothing.")
 def command(html: str, **given: Any) -> None:
     """Write the recorded results, and how their tags compare, as one page that works offline."""
-    from dqcli.cli.output import print_lines, write
+    from dqcli.cli.output import print_lines, write_file
     from dqcli.commands.history.search import Search, history
     from dqcli.model.values import current_time
     from dqcli.report.html.recorded import report_page
@@ -36,6 +38,6 @@ def command(html: str, **given: Any) -> None:
     now = given["now"] or current_time()
     window = Window.between(given["since"], given["until"], now, batch=given["batch"], last=last)
     page = report_page(history(search, window), search, window)
-    write(html, page_text(page), search.access())
+    write_file(html, page_text(page), search.access())
     if not given["quiet"]:
         print_lines([[f"{page.headline}. Wrote {html}."]])

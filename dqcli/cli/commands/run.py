@@ -1,3 +1,5 @@
+"""The options and output of `dq run`."""
+
 from typing import Any
 
 import click
@@ -29,7 +31,7 @@ Examples:
 @options.now
 @options.limits
 @options.verdict
-def command(files: tuple[str, ...], failures: str | None, **given: Any) -> None:
+def command(files: tuple[str, ...], **given: Any) -> None:
     """Measure the tests in FILES (tasks.yaml by default), judge them and record them."""
     from pathlib import Path
 
@@ -38,22 +40,17 @@ def command(files: tuple[str, ...], failures: str | None, **given: Any) -> None:
     from dqcli.commands.run.command import run, stores_of
     from dqcli.commands.run.options import RunOptions
     from dqcli.config.project import DEFAULT_TASKS
-    from dqcli.model.settings import Settings
     from dqcli.report.junit import run_cases
     from dqcli.report.run import dry_run_lines, run_lines
     from dqcli.store.time_limit import store_time_limit
 
-    # The page reads the store too.
+    # The HTML page reads the store too, so the limit has to outlast `run`.
     click.get_current_context().with_resource(store_time_limit())
-    output = Output.taken_from(given)
+    output = Output.pop_from(given)
     paths = [Path(file) for file in files] or [DEFAULT_TASKS]
-    settings = Settings(given.pop("memory"), given.pop("timeout"))
     with progress_bar("Measuring", wanted=not output.quiet) as progress:
-        folder = None if failures is None else Path(failures)
-        asked = RunOptions(
-            **options.set_in(given), failures=folder, settings=settings, progress=progress
-        )
-        report = run(paths, asked)
+        request = RunOptions(**options.library_options(given, "failures"), progress=progress)
+        report = run(paths, request)
     lines = run_lines(report, verbose=output.verbose, only_bad=output.quiet)
-    lines = dry_run_lines(report) if asked.dry_run else lines
-    output.conclude(report, lines, run_cases(report), stores_of(paths, asked))
+    lines = dry_run_lines(report) if request.dry_run else lines
+    output.finish(report, lines, run_cases(report), stores_of(paths, request))

@@ -1,3 +1,5 @@
+"""The options and output of `dq schema`."""
+
 import click
 
 _EXAMPLES = """\b

@@ -1,3 +1,5 @@
+"""The options and output of `dq suggest`."""
+
 from typing import Any
 
 import click
@@ -30,16 +32,15 @@ def command(**given: Any) -> None:
     """
     import sys
 
-    from dqcli.cli.exits import Exit
+    from dqcli.cli.exit_codes import ExitCode
     from dqcli.cli.output import print_errors, print_text
     from dqcli.cli.progress import progress_bar
     from dqcli.commands.suggest.command import suggest
     from dqcli.commands.suggest.draft_source import SuggestOptions
-    from dqcli.model.settings import Settings
 
-    settings = Settings(given.pop("memory"), given.pop("timeout"))
+    keywords = options.library_options(given)
     with progress_bar("Profiling") as progress:
-        text, problems = suggest(SuggestOptions(**given, settings=settings, progress=progress))
+        text, problems = suggest(SuggestOptions(**keywords, progress=progress))
     print_text(text, is_json=True)
     print_errors(*(f"Error: {problem}" for problem in problems))
-    sys.exit(Exit.BROKEN if problems else Exit.PASSED)
+    sys.exit(ExitCode.ERROR if problems else ExitCode.PASSED)

@@ -124,7 +124,7 @@ class Suite:
         watched = [job for job in without_errors(found) if job.check.watches]
         if not watched:
             return found
-        from dqcli.drift.judge import judged_by_history
+        from dqcli.drift.anomaly_detection import judged_by_history
 
         tests = [(found[job], job.check.watches) for job in watched]
         judged = judged_by_history(tests, self.store, policy, accepts=self._options.accept)
