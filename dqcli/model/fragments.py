@@ -1,4 +1,7 @@
-"""The little that `dq` needs to know about SQL that users write: its quotes, names and extent."""
+"""A small lexer for users' SQL, which finds its quotes, comments and names.
+
+Every run needs this much, and sqlglot would take 100 ms to import.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,7 +30,7 @@ _BEFORE_PARENTHESES = ("and", "or", "not", "in", "exists")
 
 
 def tokens(sql: str) -> Iterator[tuple[str, str]]:
-    """Pairs of a kind (string, name, comment, unclosed, word, space or mark) and its text."""
+    """Yield each token's kind (string, name, comment, unclosed, word, space or mark) and text."""
     return ((found.lastgroup or "", found[0]) for found in _TOKEN.finditer(sql))
 
 
@@ -36,7 +39,7 @@ def unquoted(name: str) -> str:
 
 
 def validate_fragment(sql: str) -> str:
-    """The SQL without comments or a final semicolon, once sure that parentheses will contain it."""
+    """Strip comments and a final semicolon. Raise ValueError unless parentheses can enclose it."""
     kept = "".join(" " if kind == "comment" else text for kind, text in tokens(sql))
     kept = kept.strip().rstrip("; \n")
     depth = 0
@@ -58,15 +61,15 @@ def validate_fragment(sql: str) -> str:
 
 
 def calls_a_function(sql: str) -> bool:
-    solid = (token for token in tokens(sql) if token[0] not in ("space", "comment"))
+    significant = (token for token in tokens(sql) if token[0] not in ("space", "comment"))
     return any(
         following == "(" and kind != "mark" and text.lower() not in _BEFORE_PARENTHESES
-        for (kind, text), (_, following) in pairwise(solid)
+        for (kind, text), (_, following) in pairwise(significant)
     )
 
 
 def without_text_tests(sql: str) -> str:
-    """The SQL without `*`, and without tests that are plainly on text, such as `code = 'A1'`."""
+    """Blank out `*`, and the comparisons that are plainly on text, such as `code = 'A1'`."""
     parts = []
     for kind, text in tokens(sql):
         if kind == "string":
@@ -76,7 +79,7 @@ def without_text_tests(sql: str) -> str:
 
 
 def mentioned_columns(sql: str, columns: Iterable[str]) -> list[str]:
-    """The columns that the SQL may read: those it names, or all of them after a `SELECT *`."""
+    """List the columns that the SQL may read: those it names, or all after a `SELECT *`."""
     words, previous = set(), ["", ""]
     for kind, text in tokens(sql):
         if kind in ("space", "comment"):
