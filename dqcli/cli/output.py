@@ -18,7 +18,7 @@ from dqcli.io.sources.input_files import access_of_databases
 from dqcli.model.errors import DqError, SpecError
 from dqcli.model.file_access import Access
 from dqcli.model.results import CommandReport
-from dqcli.report.junit import Case, junit
+from dqcli.report.junit import JUnitCase, junit
 from dqcli.report.text import Line, render
 
 
@@ -80,16 +80,16 @@ class Output(Struct, frozen=True):
         self,
         report: CommandReport,
         lines: Iterable[Line],
-        cases: Iterable[Case],
+        cases: Iterable[JUnitCase],
         stores: Iterable[str] = (),
     ) -> NoReturn:
         """Write and print the report, then exit. `stores` hold earlier results for the page."""
         if self.html:
+            from dqcli.report.html.command_pages import command_page
             from dqcli.report.html.render import page_text
-            from dqcli.report.html.verdicts import verdict_page
 
             stores = list(stores)
-            page = page_text(verdict_page(report, stores))
+            page = page_text(command_page(report, stores))
             _try_write(report, self.html, page, report.access & access_of_databases(stores))
         if self.junit:
             text = junit(cases, report.problems, strict=self.strict)

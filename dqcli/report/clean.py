@@ -1,13 +1,13 @@
-"""A cleaning as people read it: quality before and after, the commonest repairs, the verdict."""
+"""The report of `dq clean` as text and JUnit cases: quality before and after, repairs, outcome."""
 
 from collections.abc import Iterable, Iterator
 
 from dqcli.model.clean_report import Cleaning, CleanReport
 from dqcli.model.display import plural, show
 from dqcli.model.results import Report, Status
-from dqcli.report.junit import Case, run_cases
-from dqcli.report.run import trouble_lines
-from dqcli.report.text import Line, aligned, badge, bold, dim, tally_line
+from dqcli.report.junit import JUnitCase, run_cases
+from dqcli.report.run import failure_lines
+from dqcli.report.text import INDENT, Line, aligned, badge, bold, dim, header, tally_line
 
 _FEW_REPAIRS = 8
 
@@ -20,24 +20,24 @@ def clean_lines(report: CleanReport, *, verbose: bool, only_bad: bool) -> Iterat
     for cleaning in report.cleanings:
         if cleaning.status.is_bad or not only_bad:
             if cleaning.rows and (in_full or not report.is_drop_folder or cleaning.status.is_bad):
-                yield from _terms(cleaning, in_full)
-                yield from _repairs(cleaning, in_full)
-            yield from _verdict(cleaning, report.is_dry_run)
+                yield from _term_lines(cleaning, in_full)
+                yield from _repair_lines(cleaning, in_full)
+            yield from _outcome_lines(cleaning, report.is_dry_run)
     if report.is_drop_folder:
         yield tally_line(report.statuses(), error="not cleaned") or ["No new files."]
 
 
-def clean_cases(report: CleanReport) -> Iterable[Case]:
+def clean_cases(report: CleanReport) -> Iterable[JUnitCase]:
     for cleaning in report.cleanings:
         for case in run_cases(Report(run_id=report.run_id, results=cleaning.results)):
             yield case._replace(name=f"{cleaning.input}: {case.name}")
 
 
-def _terms(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
-    """Terms that held from the start are only counted."""
+def _term_lines(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
+    """Tabulate the quality terms. Those that held from the start are only counted."""
     shown = [t for t in cleaning.terms if in_full or t.before or t.after or t.changed]
-    titles = ("Term", "before", "after", "changed", "quarantined" * bool(cleaning.quarantined))
-    rows: list[Line] = [[*map(dim, titles)]]
+    quarantined = "quarantined" * bool(cleaning.quarantined)
+    rows = [header("Term", "before", "after", "changed", quarantined)]
     for term in shown:
         counts = (f"{count:,}" if count else "" for count in (term.changed, term.quarantined))
         rows.append([term.id, show(float(term.before)), show(float(term.after)), *counts])
@@ -49,11 +49,11 @@ def _terms(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
     yield []
 
 
-def _repairs(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
+def _repair_lines(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
     shown = cleaning.repairs if in_full else cleaning.repairs[:_FEW_REPAIRS]
     if not shown:
         return
-    rows: list[Line] = [[*map(dim, ("Column", "old", "new", "cells", "reason"))]]
+    rows = [header("Column", "old", "new", "cells", "reason")]
     rows += [[r.column, show(r.old), show(r.new), f"{r.cells:,}", dim(r.reason)] for r in shown]
     yield from aligned(rows, right=(3,))
     if rest := cleaning.changed - sum(repair.cells for repair in shown):
@@ -61,10 +61,10 @@ def _repairs(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
     yield []
 
 
-def _verdict(cleaning: Cleaning, is_dry_run: bool) -> Iterator[Line]:
+def _outcome_lines(cleaning: Cleaning, is_dry_run: bool) -> Iterator[Line]:
     for result in cleaning.results:
         if result.status.is_bad:
-            yield from trouble_lines(result)
+            yield from failure_lines(result)
     counts = [plural(cleaning.rows, "row"), f"{plural(cleaning.changed, 'cell')} changed"]
     counts += [f"{plural(cleaning.duplicates, 'duplicate')} dropped"] * bool(cleaning.duplicates)
     counts += [f"{cleaning.quarantined:,} quarantined"] * bool(cleaning.quarantined)
@@ -74,4 +74,4 @@ def _verdict(cleaning: Cleaning, is_dry_run: bool) -> Iterator[Line]:
         outcome = "A dry run writes nothing." if is_dry_run else "Nothing was written."
     if cleaning.rows or cleaning.status is not Status.ERROR:
         yield [badge(cleaning.status), "  ", bold(cleaning.input), f"  {', '.join(counts)}"]
-    yield [" " * 7, outcome]
+    yield [INDENT, outcome]

@@ -18,26 +18,24 @@ _ELEMENTS = {
 _COUNTERS = {"failures": Status.FAIL, "errors": Status.ERROR, "skipped": Status.SKIP}
 
 
-class Case(NamedTuple):
+class JUnitCase(NamedTuple):
     suite: str
     name: str
     status: Status
-    said: list[str]
+    messages: list[str]
 
 
-def run_cases(report: Report) -> Iterable[Case]:
+def run_cases(report: Report) -> Iterable[JUnitCase]:
     for result in report.results:
-        said = [*map(str, result.findings), *filter(None, (result.error, result.note))]
-        said += [
-            f"{name}: such as {examples_text(found)}" for name, found in result.examples.items()
-        ]
-        yield Case(result.suite, result.title, result.status, said)
+        messages = [*map(str, result.findings), *filter(None, (result.error, result.note))]
+        messages += [f"{name}: such as {examples_text(e)}" for name, e in result.examples.items()]
+        yield JUnitCase(result.suite, result.title, result.status, messages)
 
 
-def junit(cases: Iterable[Case], problems: Iterable[str], *, strict: bool) -> str:
-    """Where `strict`, a warning is a failure, as it is to the exit code."""
+def junit(cases: Iterable[JUnitCase], problems: Iterable[str], *, strict: bool) -> str:
+    """Render cases as a JUnit document. With `strict` a warning fails, as in the exit code."""
     by_suite = defaultdict(list)
-    for case in (*cases, *(Case("dq", "dq", Status.ERROR, [problem]) for problem in problems)):
+    for case in (*cases, *(JUnitCase("dq", "dq", Status.ERROR, [problem]) for problem in problems)):
         is_failure = strict and case.status is Status.WARN
         by_suite[case.suite].append(case._replace(status=Status.FAIL) if is_failure else case)
     totals = _counts([case for own in by_suite.values() for case in own])
@@ -51,16 +49,15 @@ def junit(cases: Iterable[Case], problems: Iterable[str], *, strict: bool) -> st
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'
 
 
-def _counts(cases: list[Case]) -> dict[str, str]:
+def _counts(cases: list[JUnitCase]) -> dict[str, str]:
     counts = Counter(case.status for case in cases)
     return {"tests": str(len(cases))} | {name: str(counts[s]) for name, s in _COUNTERS.items()}
 
 
-def _add_case(suite: Element, case: Case) -> None:
-    element = SubElement(
-        suite, "testcase", name=printable(case.name), classname=suite.attrib["name"]
-    )
+def _add_case(suite: Element, case: JUnitCase) -> None:
+    element = SubElement(suite, "testcase", name=printable(case.name))
+    element.set("classname", suite.attrib["name"])
     if case.status in _ELEMENTS:
-        said = [printable(line) for line in case.said]
-        message = {} if case.status is Status.WARN else {"message": "".join(said[:1])}
-        SubElement(element, _ELEMENTS[case.status], message).text = "\n".join(said)
+        messages = [printable(line) for line in case.messages]
+        message = {} if case.status is Status.WARN else {"message": "".join(messages[:1])}
+        SubElement(element, _ELEMENTS[case.status], message).text = "\n".join(messages)

@@ -1,15 +1,13 @@
-"""A preparation as people read it: each data set, its tests, and what was published."""
+"""The report of `dq prepare` as text and JUnit cases: data sets, tests and what was published."""
 
 from collections.abc import Iterator
 
 from dqcli.model.display import plural
 from dqcli.model.prepare_report import DatasetOutcome, Join, PrepareReport
 from dqcli.model.results import Status
-from dqcli.report.junit import Case, run_cases
+from dqcli.report.junit import JUnitCase, run_cases
 from dqcli.report.run import dry_run_lines, run_lines
-from dqcli.report.text import Line, badge, bold, dim
-
-_INDENT = " " * 7
+from dqcli.report.text import INDENT, Line, badge, bold, dim
 
 
 def prepare_lines(report: PrepareReport, *, verbose: bool, only_bad: bool) -> Iterator[Line]:
@@ -20,9 +18,9 @@ def prepare_lines(report: PrepareReport, *, verbose: bool, only_bad: bool) -> It
         return
     for outcome in report.datasets:
         if outcome.status.is_bad or not only_bad:
-            yield [badge(outcome.status), "  ", bold(outcome.name), "  ", _about(outcome)]
-            yield from ([_INDENT, text] for text in _troubles(outcome))
-            yield from ((_INDENT, dim(text)) for text in _remarks(outcome))
+            yield [badge(outcome.status), "  ", bold(outcome.name), "  ", _size_text(outcome)]
+            yield from ([INDENT, text] for text in _problems(outcome))
+            yield from ((INDENT, dim(text)) for text in _remarks(outcome))
     yield []
     if report.results:
         *lines, _tally = run_lines(report, verbose=verbose, only_bad=only_bad)
@@ -30,19 +28,18 @@ def prepare_lines(report: PrepareReport, *, verbose: bool, only_bad: bool) -> It
     yield [_conclusion(report), dim(f" in {report.seconds:.2f}s")]
 
 
-def prepare_cases(report: PrepareReport) -> Iterator[Case]:
+def prepare_cases(report: PrepareReport) -> Iterator[JUnitCase]:
     for outcome in report.datasets:
-        yield Case(
-            report.suite, outcome.name, outcome.status, _troubles(outcome) + _remarks(outcome)
-        )
+        messages = _problems(outcome) + _remarks(outcome)
+        yield JUnitCase(report.suite, outcome.name, outcome.status, messages)
     yield from run_cases(report)
 
 
 def outcome_text(outcome: DatasetOutcome) -> str:
-    return "; ".join([_about(outcome), *_troubles(outcome), *_remarks(outcome)])
+    return "; ".join([_size_text(outcome), *_problems(outcome), *_remarks(outcome)])
 
 
-def _about(outcome: DatasetOutcome) -> str:
+def _size_text(outcome: DatasetOutcome) -> str:
     if not outcome.columns:
         return "not built"
     rows = "" if outcome.rows is None else f"{plural(outcome.rows, 'row')}, "
@@ -50,7 +47,7 @@ def _about(outcome: DatasetOutcome) -> str:
     return f"{rows}{plural(len(outcome.columns), 'column')}{stored}"
 
 
-def _troubles(outcome: DatasetOutcome) -> list[str]:
+def _problems(outcome: DatasetOutcome) -> list[str]:
     return [*filter(None, [outcome.error]), *outcome.warnings]
 
 

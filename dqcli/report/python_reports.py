@@ -1,4 +1,4 @@
-"""Reports as the library returns them: they print as the commands do, and turn into frames."""
+"""The reports that the Python API returns. They print as the commands do, and convert to pandas."""
 
 from collections.abc import Iterable
 from html import escape
@@ -20,24 +20,26 @@ from dqcli.report.text import Line, Span, render
 if TYPE_CHECKING:
     import pandas as pd
 
-# Each can be read on a light and on a dark page.
+# Legible on both a light and a dark background.
 _COLOURS = {"red": "#e5484d", "yellow": "#c08400", "green": "#2f9e63", "magenta": "#b65fd0"}
 
 
-class Shown(CommandReport):
+class PrintableReport(CommandReport):
+    """Adds printing, notebook display and `to_pandas` to a command's report."""
+
     def lines(self) -> Iterable[Line]:
         raise NotImplementedError
 
     def records(self) -> list[dict[str, Any]]:
-        """The rows of `to_pandas`."""
+        """Return the rows of `to_pandas`."""
         raise NotImplementedError
 
     @classmethod
-    def of(cls, verdict: CommandReport) -> Self:
-        return cls(**asdict(verdict))
+    def of(cls, report: CommandReport) -> Self:
+        return cls(**asdict(report))
 
     def to_pandas(self) -> "pd.DataFrame":
-        """A column of whole numbers keeps every digit, also where some rows have none."""
+        """Return the report as a data frame. Integers keep every digit, even beside NULLs."""
         import pandas as pd
 
         records = self.records()
@@ -52,25 +54,20 @@ class Shown(CommandReport):
         return render(self._all_lines())
 
     def _repr_html_(self) -> str:
-        lines = ("".join(map(_html, line)).rstrip() for line in self._all_lines())
-        return '<pre style="line-height:1.5;white-space:pre;overflow-x:auto">{}</pre>'.format(
-            "\n".join(lines)
-        )
+        text = "\n".join("".join(map(_html, line)).rstrip() for line in self._all_lines())
+        return f'<pre style="line-height:1.5;white-space:pre;overflow-x:auto">{text}</pre>'
 
     def _all_lines(self) -> list[Line]:
-        return [
-            *self.lines(),
-            *([f"Error: {p}"] for p in self.problems),
-            *([n] for n in self.notes),
-        ]
+        remarks = [*(f"Error: {problem}" for problem in self.problems), *self.notes]
+        return [*self.lines(), *([remark] for remark in remarks)]
 
 
-class RunReport(Shown, Report):
+class RunReport(PrintableReport, Report):
     def lines(self) -> Iterable[Line]:
         return run_lines(self)
 
     def records(self) -> list[dict[str, Any]]:
-        """A row for each result, with a column for each metric."""
+        """Return a row for each result, with a column for each metric."""
         return [
             {
                 "id": result.id,
@@ -85,7 +82,7 @@ class RunReport(Shown, Report):
         ]
 
 
-class TagsReport(Shown, CompareReport):
+class TagsReport(PrintableReport, CompareReport):
     def lines(self) -> Iterable[Line]:
         return compare_lines(self, verbose=False, only_bad=False)
 
@@ -93,21 +90,21 @@ class TagsReport(Shown, CompareReport):
         return [row.to_dict() | {"status": row.status.value} for row in self.comparisons]
 
 
-class CleaningsReport(Shown, CleanReport):
+class CleaningsReport(PrintableReport, CleanReport):
     def lines(self) -> Iterable[Line]:
         return clean_lines(self, verbose=False, only_bad=False)
 
     def records(self) -> list[dict[str, Any]]:
-        """A row for each quality term of each input."""
+        """Return a row for each quality term of each input."""
         return [{"input": c.input, **asdict(term)} for c in self.cleanings for term in c.terms]
 
 
-class DatasetsReport(Shown, PrepareReport):
+class DatasetsReport(PrintableReport, PrepareReport):
     def lines(self) -> Iterable[Line]:
         return prepare_lines(self, verbose=False, only_bad=False)
 
     def records(self) -> list[dict[str, Any]]:
-        """A row for each data set."""
+        """Return a row for each data set."""
         return [asdict(outcome) | {"status": outcome.status.value} for outcome in self.datasets]
 
 

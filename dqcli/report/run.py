@@ -1,4 +1,4 @@
-"""A run as people read it: failures first, then what passed, then the verdict."""
+"""The report of `dq run` as text: failures first, then what passed, then the totals."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,14 +6,23 @@ from typing import Any
 from dqcli.model.display import plural, printable, show, show_metric, show_segment
 from dqcli.model.results import Report, Result, Status
 from dqcli.model.values import is_number, text_of
-from dqcli.report.text import Line, aligned, badge, bold, dim, more_line, outcome_of, tally_line
+from dqcli.report.text import (
+    INDENT,
+    Line,
+    aligned,
+    badge,
+    bold,
+    dim,
+    more_line,
+    outcome_of,
+    tally_line,
+)
 
-_MOST_BAD = 100
-_MOST_GOOD = 40
-_INDENT = " " * 7
+_MAX_BAD = 100
+_MAX_GOOD = 40
 
-# What says most about a result that passed, in the order in which it is shown.
-_HEADLINES = (
+# The metrics that best summarise a result that passed, in the order in which they are shown.
+_SUMMARY_METRICS = (
     "value",
     "min",
     "max",
@@ -34,13 +43,13 @@ def run_lines(report: Report, *, verbose: bool = False, only_bad: bool = False) 
     results = sorted(report.results, key=lambda result: result.status.rank)
     bad = [result for result in results if result.status.is_bad]
     good = [] if only_bad else results[len(bad) :]
-    for result in bad if verbose else bad[:_MOST_BAD]:
-        yield from trouble_lines(result)
+    for result in bad if verbose else bad[:_MAX_BAD]:
+        yield from failure_lines(result)
         yield []
-    yield from more_line(0 if verbose else len(bad) - _MOST_BAD)
+    yield from more_line(0 if verbose else len(bad) - _MAX_BAD)
     if good:
-        yield from aligned([_summary(r, verbose) for r in (good if verbose else good[:_MOST_GOOD])])
-        yield from more_line(0 if verbose else len(good) - _MOST_GOOD)
+        yield from aligned([_summary(r, verbose) for r in (good if verbose else good[:_MAX_GOOD])])
+        yield from more_line(0 if verbose else len(good) - _MAX_GOOD)
         yield []
     for path in report.files:
         yield [dim(f"Offending rows: {path}")]
@@ -50,15 +59,14 @@ def run_lines(report: Report, *, verbose: bool = False, only_bad: bool = False) 
 
 
 def dry_run_lines(report: Report) -> Iterator[Line]:
-    """SQL that can be pasted, with what stands in its way as comments."""
+    """Show SQL that can be pasted into a client, with strategies and errors as comments."""
     for tests, strategy, note in report.scans:
         yield [printable(f"-- {', '.join(tests)}: {strategy}. {note or ''}".rstrip())]
     if report.scans:
         yield []
     for statement in report.statements:
-        yield from (
-            [dim(line) if line.startswith("--") else line] for line in f"{statement};".split("\n")
-        )
+        for line in f"{statement};".split("\n"):
+            yield [dim(line) if line.startswith("--") else line]
         yield []
     for source, table, times, is_exact in report.reads:
         count = ("" if is_exact else "at least ") + plural(times, "time")
@@ -68,28 +76,22 @@ def dry_run_lines(report: Report) -> Iterator[Line]:
             yield ["-- ", badge(result.status), " ", str(result)]
 
 
-def trouble_lines(result: Result) -> Iterator[Line]:
+def failure_lines(result: Result) -> Iterator[Line]:
     rows = result.metrics.get("count")
     about = result.subject + ("" if rows is None else f", {plural(rows, 'row')}")
-    yield [
-        badge(result.status),
-        "  ",
-        bold(result.title),
-        "  ",
-        about,
-        dim(f"  {result.position or ''}"),
-    ]
+    position = dim(f"  {result.position or ''}")
+    yield [badge(result.status), "  ", bold(result.title), "  ", about, position]
     if result.error:
-        yield [_INDENT, result.error]
+        yield [INDENT, result.error]
     shown: set[str] = set()
     for finding in sorted(result.findings, key=lambda finding: finding.alert):
         is_milder = finding.alert == "warning" and result.status is Status.FAIL
-        yield [_INDENT, str(finding), dim(" (a warning)" if is_milder else "")]
+        yield [INDENT, str(finding), dim(" (a warning)" if is_milder else "")]
         if finding.metric in result.examples and finding.metric not in shown:
             shown.add(finding.metric)
-            yield [_INDENT, dim("such as "), examples_text(result.examples[finding.metric])]
+            yield [INDENT, dim("such as "), examples_text(result.examples[finding.metric])]
     if result.note:
-        yield [_INDENT, dim(result.note)]
+        yield [INDENT, dim(result.note)]
 
 
 def examples_text(examples: list[Any]) -> str:
@@ -105,7 +107,7 @@ def _summary(result: Result, verbose: bool) -> Line:
 
 def summary_text(result: Result, *, verbose: bool) -> str:
     metrics = result.metrics
-    names = [name for name in _HEADLINES if name in metrics][:3]
+    names = [name for name in _SUMMARY_METRICS if name in metrics][:3]
     if metrics.get("nulls") or not names:
         names.insert(0, "nulls")
     said = [plural(metrics["count"], "row")] if "count" in metrics else []

@@ -1,4 +1,4 @@
-"""Lines of styled text. Whatever a span holds is shown as text, never acted on."""
+"""Styled lines of terminal text. Control characters in them are escaped, never acted on."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -11,8 +11,8 @@ from dqcli.model.display import printable
 from dqcli.model.results import Result, Status
 
 
-class Unjudged(StrEnum):
-    """What people are shown in place of a pass, where nothing was expected."""
+class NoExpectation(StrEnum):
+    """The outcome shown in place of a pass for a test that has no expectations."""
 
     MEASURED = "measured"
 
@@ -25,7 +25,7 @@ class Unjudged(StrEnum):
         return False
 
 
-Outcome = Status | Unjudged
+Outcome = Status | NoExpectation
 
 _COLOURS: dict[Outcome, str] = {
     Status.ERROR: "magenta",
@@ -33,19 +33,19 @@ _COLOURS: dict[Outcome, str] = {
     Status.WARN: "yellow",
     Status.PASS: "green",
 }
-# From the gravest to the mildest.
+# From the most to the least severe.
 OUTCOMES: dict[Outcome, str] = {
     Status.ERROR: "not measured",
     Status.FAIL: "failed",
     Status.WARN: "warned",
     Status.PASS: "passed",
-    Unjudged.MEASURED: "measured with nothing expected",
+    NoExpectation.MEASURED: "measured with nothing expected",
     Status.SKIP: "skipped",
 }
 
 
 def outcome_of(result: Result) -> Outcome:
-    return Unjudged.MEASURED if result.expects_nothing else result.status
+    return NoExpectation.MEASURED if result.expects_nothing else result.status
 
 
 class Span(NamedTuple):
@@ -56,6 +56,8 @@ class Span(NamedTuple):
 
 
 Line = Sequence[Span | str]
+# Lines up what follows a badge.
+INDENT = " " * 7
 
 
 def dim(text: str) -> Span:
@@ -66,6 +68,10 @@ def bold(text: str) -> Span:
     return Span(text, bold=True)
 
 
+def header(*titles: str) -> Line:
+    return [*map(dim, titles)]
+
+
 def coloured(text: str, status: Outcome) -> Span:
     return Span(text, _COLOURS.get(status), bold=status.is_bad, dim=status is Status.SKIP)
 
@@ -74,10 +80,8 @@ def badge(status: Outcome) -> Span:
     return coloured(status.upper().ljust(5), status)
 
 
-def tally_line(
-    statuses: Iterable[Outcome], *, error: str = OUTCOMES[Status.ERROR]
-) -> list[Span | str]:
-    """Such as `1 failed, 12 passed`."""
+def tally_line(statuses: Iterable[Outcome], *, error: str = OUTCOMES[Status.ERROR]) -> Line:
+    """Count the statuses, as in `1 failed, 12 passed`."""
     counts, words = Counter(statuses), OUTCOMES | {Status.ERROR: error}
     spans = [coloured(f"{counts[s]:,} {words[s]}", s) for s in OUTCOMES if counts[s]]
     return [part for span in spans for part in (", ", span)][1:]
@@ -88,7 +92,7 @@ def more_line(left_out: int) -> list[Line]:
 
 
 def aligned(rows: Sequence[Line], right: Collection[int] = ()) -> list[Line]:
-    """Rows of cells as columns, without the columns that are empty. `right` are set flush right."""
+    """Lay out rows as a table, dropping empty columns. Columns in `right` are right-aligned."""
     table = [[_span(cell) for cell in row] for row in rows]
     widths = [max(_width(cell.text) for cell in column) for column in zip(*table, strict=True)]
     lines: list[Line] = []
@@ -111,9 +115,9 @@ def render(lines: Iterable[Line], *, colour: bool = False) -> str:
 
 
 def _span(part: Span | str) -> Span:
-    return (
-        Span(printable(part)) if isinstance(part, str) else part._replace(text=printable(part.text))
-    )
+    if isinstance(part, str):
+        return Span(printable(part))
+    return part._replace(text=printable(part.text))
 
 
 def _width(text: str) -> int:

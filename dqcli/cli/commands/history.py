@@ -71,7 +71,7 @@ def command(test: str | None, select: tuple[str, ...], **given: Any) -> None:
 
 def _merge(search: "Search", window: "Window", given: dict[str, Any]) -> None:
     from dqcli.commands.history.merging import merge
-    from dqcli.report.merged import merged_lines
+    from dqcli.report.history import merged_lines
 
     results = merge(search, window)
     _show("Merged history", search, results, merged_lines(results), given)
@@ -97,7 +97,7 @@ def _show(
     if given["dry_run"]:
         print_unwritten(given["html"])
     elif given["html"]:
-        from dqcli.report.html.recorded import results_page
+        from dqcli.report.html.history_pages import results_page
         from dqcli.report.html.render import page_text
 
         write_file(given["html"], page_text(results_page(title, results)), search.access())

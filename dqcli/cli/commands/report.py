@@ -29,7 +29,7 @@ def command(html: str, **given: Any) -> None:
     from dqcli.cli.output import print_lines, write_file
     from dqcli.commands.history.search import Search, history
     from dqcli.model.values import current_time
-    from dqcli.report.html.recorded import report_page
+    from dqcli.report.html.history_pages import report_page
     from dqcli.report.html.render import page_text
     from dqcli.store.queries import Window
 

@@ -1,4 +1,4 @@
-"""One metric over its runs, with the bounds that each run was held to."""
+"""The SVG geometry of a metric's line chart, with the bounds that applied to each run."""
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -16,12 +16,12 @@ _WIDTH, _HEIGHT, _MARGIN = 320, 104, 9
 _SPARK_WIDTH, _SPARK_HEIGHT = 90, 22
 _CHARACTER_WIDTH = 6
 # A limit further off than this many times the values' extent would flatten their line.
-_FURTHEST_LIMIT = 3
+_MAX_LIMIT_DISTANCE = 3
 
 _EDGES = {"at_least": _HEIGHT, "above": _HEIGHT, "at_most": 0, "below": 0, "equals": None}
 
-
 Value = Number | None
+Position = tuple[int, int]
 
 
 class ChartPoint(NamedTuple):
@@ -33,7 +33,7 @@ class ChartPoint(NamedTuple):
 
 
 class ChartLimit(NamedTuple):
-    """A bound as a line of steps, and the area that breaks it."""
+    """A bound as a stepped line, and the area that violates it."""
 
     status: Status
     line: str
@@ -47,7 +47,7 @@ class Dot(NamedTuple):
 
 
 class Chart(Struct, frozen=True):
-    """The runs share the width from `left` on in equal parts."""
+    """A line chart. Runs are evenly spaced from `left` to the right edge."""
 
     left: int
     line: str
@@ -57,35 +57,33 @@ class Chart(Struct, frozen=True):
 
 
 def chart(points: Sequence[ChartPoint], *, of_seconds: bool = False) -> Chart:
-    """At least one of the points has a value."""
+    """Lay out a line chart. At least one of the points must have a value."""
     values = [point.value for point in points]
     y = Scale(_in_view(points), _HEIGHT - _MARGIN, _MARGIN)
     ticks = y.ticks(are_seconds=of_seconds)
     left = _MARGIN + _CHARACTER_WIDTH * max([3, *(len(label) for _, label in ticks)])
     step = (_WIDTH - left) / len(points)
-    places = _places(values, y, left, step)
+    positions = _positions(values, y, left, step)
     dots = [
-        Dot(*place, point.status)
-        for at, (place, point) in enumerate(zip(places, points, strict=True), 1)
-        if place and (point.status.is_bad or at == len(points))
+        Dot(*position, point.status)
+        for at, (position, point) in enumerate(zip(positions, points, strict=True), 1)
+        if position and (point.status.is_bad or at == len(points))
     ]
-    return Chart(left, _line(places), dots, list(_limits(points, y, left, step)), ticks)
+    return Chart(left, _line(positions), dots, list(_limits(points, y, left, step)), ticks)
 
 
 def sparkline(values: Sequence[Value]) -> str:
     y = Scale((value for value in values if value is not None), _SPARK_HEIGHT - 3, 3)
-    return _line(_places(values, y, 0, _SPARK_WIDTH / len(values)))
+    return _line(_positions(values, y, 0, _SPARK_WIDTH / len(values)))
 
 
 def _in_view(points: Sequence[ChartPoint]) -> list[Number]:
-    """The values, and the limits that are near them or were broken."""
+    """Return what the y axis must cover: the values, and limits that are near or were broken."""
     values = [point.value for point in points if point.value is not None]
     own = Scale(values, 0, 1)
-    reach = _FURTHEST_LIMIT * (own.extent or abs(own.low) or 1)
+    reach = _MAX_LIMIT_DISTANCE * (own.extent or abs(own.low) or 1)
     low, high = own.low - reach, own.high + reach
-    judged = {
-        (bound, point.value) for point in points if point.status.is_bad for bound in point.bounds
-    }
+    judged = {(bound, p.value) for p in points if p.status.is_bad for bound in p.bounds}
     broken = {bound for bound, value in judged if value is not None and not bound.holds(value)}
     return values + [
         limit
@@ -95,20 +93,18 @@ def _in_view(points: Sequence[ChartPoint]) -> list[Number]:
     ]
 
 
-def _places(
-    values: Sequence[Value], y: Scale, left: int, step: float
-) -> list[tuple[int, int] | None]:
+def _positions(values: Sequence[Value], y: Scale, left: int, step: float) -> list[Position | None]:
     return [
         None if value is None else (round(left + step * (at + 0.5)), round(y(value)))
         for at, value in enumerate(values)
     ]
 
 
-def _line(places: Sequence[tuple[int, int] | None]) -> str:
-    """With a gap where there is no value. `h0` makes a dot of a value that stands alone."""
+def _line(positions: Sequence[Position | None]) -> str:
+    """Return an SVG path with gaps for missing values. `h0` draws a lone value as a dot."""
     stretches = (
-        [f"{place[0]} {place[1]}" for place in stretch if place]
-        for _, stretch in groupby(places, key=bool)
+        [f"{position[0]} {position[1]}" for position in stretch if position]
+        for _, stretch in groupby(positions, key=bool)
     )
     return "".join(f"M{' '.join(stretch)}h0" for stretch in stretches if stretch)
 
@@ -119,14 +115,14 @@ def _limits(points: Sequence[ChartPoint], y: Scale, left: int, step: float) -> I
     for kind in dict.fromkeys(kind for run in per_run for kind in run):
         _, test, status = kind
         line = area = ""
-        for start, steps in _stairs([run.get(kind) for run in per_run], left, step):
+        for start, steps in _step_paths([run.get(kind) for run in per_run], left, step):
             line += f"M{start} {steps}"
             area += "" if _EDGES[test] is None else f"M{start} {steps}V{_EDGES[test]}H{start}z"
         yield ChartLimit(status, line, area)
 
 
 def _heights(bounds: Sequence[Bound], y: Scale) -> dict[tuple[int, str, Status], int]:
-    """Of the limits that are in view."""
+    """Return the y position of each limit that is in view."""
     return {
         (number, test, Status.of([bound.alert])): height
         for number, bound in enumerate(bounds)
@@ -135,8 +131,8 @@ def _heights(bounds: Sequence[Bound], y: Scale) -> dict[tuple[int, str, Status],
     }
 
 
-def _stairs(heights: Sequence[int | None], left: int, step: float) -> Iterator[tuple[int, str]]:
-    """Each unbroken flight of steps: where it starts, and its path from there."""
+def _step_paths(heights: Sequence[int | None], left: int, step: float) -> Iterator[tuple[int, str]]:
+    """Yield the start and SVG path of each unbroken stretch of a stepped line."""
     runs, start, path = 0, left, ""
     for height, same in groupby([*heights, None]):
         runs += len(list(same))

@@ -1,4 +1,4 @@
-"""How a column's values are spread, in the newest run and the one before."""
+"""The geometry of bar charts and box plots, for the newest run and the one before it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,13 +11,13 @@ from dqcli.report.html.scales import Scale
 
 Metrics = Mapping[str, Any]
 
-_MOST_BARS = 12
+_MAX_BARS = 12
 _BOX = ("min", "p5", "p25", "p50", "p75", "p95", "max")
 _BOX_START, _BOX_END = 62, 300
 
 
 class Bar(NamedTuple):
-    """`width` and `earlier` run from 0 to 100, the longest bar."""
+    """One value's bar. `width` and `earlier` are percentages of the longest bar."""
 
     label: str
     rows: int
@@ -37,7 +37,7 @@ class Bars(Struct, frozen=True):
 
 
 class Boxes(Struct, frozen=True):
-    """For each run, the places of its extremes and percentiles, from the lowest up."""
+    """A box plot: the x positions of each run's extremes and percentiles, lowest first."""
 
     runs: dict[str, list[int]]
     ticks: list[tuple[int, str]]
@@ -59,28 +59,22 @@ def boxes(newest: Metrics, earlier: Metrics) -> Boxes | None:
     if "newest" not in runs:
         return None
     x = Scale((value for run in runs.values() for value in run), _BOX_START, _BOX_END)
-    places = {label: [round(x(value)) for value in run] for label, run in runs.items()}
-    return Boxes(places, x.ticks())
+    positions = {label: [round(x(value)) for value in run] for label, run in runs.items()}
+    return Boxes(positions, x.ticks())
 
 
 def _bars(metric: str, newest: Metrics, earlier: Metrics) -> Bars:
     pairs = newest[metric]
-    shown = pairs if metric == "histogram" else pairs[:_MOST_BARS]
+    shown = pairs if metric == "histogram" else pairs[:_MAX_BARS]
     now, before = _shares(metric, newest), _shares(metric, earlier)
-    # A value that is absent from a whole list had no rows; from a top ten, too few to say.
+    # A value missing from a full list had no rows. Missing from a top ten, its share is unknown.
     absent = 0.0 if before and metric != "topten" else None
     both = [(now[text_of(value)], before.get(text_of(value), absent)) for value, _ in shown]
     longest = max(share or 0 for pair in both for share in pair) or 1
-    bars = [
-        Bar(
-            show(value),
-            rows,
-            f"{share:.1%}",
-            round(100 * share / longest),
-            None if was is None else round(100 * was / longest),
-        )
-        for (value, rows), (share, was) in zip(shown, both, strict=True)
-    ]
+    bars = []
+    for (value, rows), (share, was) in zip(shown, both, strict=True):
+        mark = None if was is None else round(100 * was / longest)
+        bars.append(Bar(show(value), rows, f"{share:.1%}", round(100 * share / longest), mark))
     return Bars(metric, bars, _rest(pairs[len(shown) :]))
 
 

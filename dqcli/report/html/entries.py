@@ -1,7 +1,8 @@
-"""One test, under one tag and for one segment, as a page shows it."""
+"""The page's entry for one test, tag and segment: its newest result and its history."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -15,29 +16,28 @@ from dqcli.model.json_codec import plain_json
 from dqcli.model.results import MASK, Finding, Result, Status, segment_key
 from dqcli.model.values import is_number
 from dqcli.report.html import charts, distributions
-from dqcli.report.html.page import moment
 from dqcli.report.run import examples_text, summary_text
 from dqcli.report.text import Outcome, outcome_of
 from dqcli.store.rows import Series, series_of
 
 STRIP_RUNS = 30
-_MOST_TROUBLES = 5
+_MAX_FAILURES = 5
 
 
 class Figure(NamedTuple):
-    """A metric as it is now. One that has moved, or has broken a bound, has a chart."""
+    """A metric's newest value, with a chart if it has changed or has broken a bound."""
 
     metric: str
     value: str
     expected: str
     status: Status
     chart: charts.Chart | None = None
-    # For each run, as JSON.
+    # The value in each run, as JSON.
     readings: str = ""
 
 
 class PageEntry:
-    """`series` is oldest first. Its drawings are made as the page is written, one at a time."""
+    """One series of results, oldest first. Charts are built lazily, as the page is written."""
 
     def __init__(self, series: Sequence[Result]) -> None:
         self.result = newest = series[-1]
@@ -46,10 +46,10 @@ class PageEntry:
         self.segment = show_segment(newest.segment).strip()
 
     @property
-    def said(self) -> str:
+    def summary(self) -> str:
         result = self.result
         if result.status.is_bad:
-            return _trouble(result)
+            return _failure_text(result)
         return summary_text(result, verbose=result.method not in METHODS)
 
     @property
@@ -58,16 +58,16 @@ class PageEntry:
 
     @property
     def last_run(self) -> str:
-        return _named(self.result)
+        return _run_label(self.result)
 
     @property
     def runs(self) -> str:
-        """What names each run, as JSON."""
-        return plain_json([_named(result) for result in self.series])
+        """The label of each run, as JSON."""
+        return plain_json([_run_label(result) for result in self.series])
 
     @property
-    def strip(self) -> list[tuple[Outcome, int, int]]:
-        """The last runs' statuses, as stretches with their starts and lengths."""
+    def status_strip(self) -> list[tuple[Outcome, int, int]]:
+        """The last runs' statuses, run-length encoded as status, start and length."""
         statuses = [outcome_of(result) for result in self.series[-STRIP_RUNS:]]
         start, stretches = STRIP_RUNS - len(statuses), []
         for status, same in groupby(statuses):
@@ -77,7 +77,7 @@ class PageEntry:
 
     @property
     def sparkline(self) -> tuple[str, str] | None:
-        """The metric that says most, and its line."""
+        """The most informative metric that has changed, and its SVG path."""
         broken = [f.metric for result in reversed(self.series) for f in result.findings]
         for metric in (*broken, "value", "mean", *self._metrics):
             values = [_number(result, metric) for result in self.series]
@@ -86,12 +86,12 @@ class PageEntry:
         return None
 
     @property
-    def earlier_troubles(self) -> list[tuple[Status, str, str]]:
+    def earlier_failures(self) -> list[tuple[Status, str, str]]:
         bad = [result for result in reversed(self.series[:-1]) if result.status.is_bad]
-        return [(r.status, _named(r), _trouble(r)) for r in bad[:_MOST_TROUBLES]]
+        return [(r.status, _run_label(r), _failure_text(r)) for r in bad[:_MAX_FAILURES]]
 
     def figures(self) -> list[Figure]:
-        """Those that broke a bound first, then those that have one."""
+        """Return the metrics: first those that broke a bound, then those that have one."""
         found = map(self._figure, self._metrics)
         return sorted(found, key=lambda figure: (figure.status.rank, not figure.expected))
 
@@ -103,7 +103,7 @@ class PageEntry:
 
     @cached_property
     def _metrics(self) -> list[str]:
-        """Of the newest result that has any, since one that ended in error has none."""
+        """The scalar metrics of the newest result that has any, since an error has none."""
         metrics = next((r.metrics for r in reversed(self.series) if r.metrics), {})
         return [name for name, value in metrics.items() if not isinstance(value, list)]
 
@@ -114,20 +114,20 @@ class PageEntry:
     def _figure(self, metric: str) -> Figure:
         points = [_point(result, metric) for result in self.series]
         newest = points[-1]
-        expected = "; ".join(_expected(bound, metric) for bound in newest.bounds)
-        figure = Figure(metric, _shown(self.result, metric), expected, newest.status)
+        expected = "; ".join(_bound_text(bound, metric) for bound in newest.bounds)
+        figure = Figure(metric, _value_text(self.result, metric), expected, newest.status)
         values = {point.value for point in points}
-        has_news = len(values) > 1 or any(point.status.is_bad for point in points)
-        if len(points) == 1 or values == {None} or not has_news:
+        is_notable = len(values) > 1 or any(point.status.is_bad for point in points)
+        if len(points) == 1 or values == {None} or not is_notable:
             return figure
         return figure._replace(
             chart=charts.chart(points, of_seconds=metric == "age"),
-            readings=plain_json([_shown(result, metric) for result in self.series]),
+            readings=plain_json([_value_text(result, metric) for result in self.series]),
         )
 
 
 def series_in(results: Iterable[Result]) -> Iterator[list[Result]]:
-    """From results in the order of time, those of each segment in a test's newest run."""
+    """Split results, oldest first, into a series for each segment of a test's newest run."""
     by_test: dict[Series, list[Result]] = defaultdict(list)
     for result in results:
         by_test[series_of(result)].append(result)
@@ -139,54 +139,56 @@ def series_in(results: Iterable[Result]) -> Iterator[list[Result]]:
 
 
 def _point(result: Result, metric: str) -> charts.ChartPoint:
-    value, bounds = _number(result, metric), result.bounds.get(metric, ())
-    if not result.findings:
-        return charts.ChartPoint(value, bounds)
     alerts = [finding.alert for finding in result.findings if finding.metric == metric]
-    return charts.ChartPoint(value, bounds, Status.of(alerts))
+    status = Status.of(alerts) if alerts else Status.PASS
+    return charts.ChartPoint(_number(result, metric), result.bounds.get(metric, ()), status)
 
 
 def _number(result: Result, metric: str) -> charts.Value:
     return value if is_number(value := result.metrics.get(metric)) else None
 
 
-def _shown(result: Result, metric: str) -> str:
+def _value_text(result: Result, metric: str) -> str:
     if (value := result.metrics.get(metric)) is None:
         return MASK if metric in result.masked else "no value"
     return ("≈ " if metric in result.approximate else "") + show_metric(metric, value)
 
 
-def _trouble(result: Result) -> str:
-    """Each metric's gravest findings."""
-    grave = {finding.metric for finding in result.findings if finding.alert == "error"}
-    kept = [f for f in result.findings if f.alert == "error" or f.metric not in grave]
+def _failure_text(result: Result) -> str:
+    """Describe a result's error, or each metric's most severe findings."""
+    failed = {finding.metric for finding in result.findings if finding.alert == "error"}
+    kept = [f for f in result.findings if f.alert == "error" or f.metric not in failed]
     return result.error or "; ".join(str(_rounded(finding, result)) for finding in kept)
 
 
 def _rounded(finding: Finding, result: Result) -> Finding:
-    """Unless it is the last digits that break a bound."""
+    """Round a finding's value for display, unless its last digits decide a bound."""
     value, bounds = finding.value, result.bounds.get(finding.metric)
     if not isinstance(value, float) or not bounds:
         return finding
-    short = _short(value)
+    short = _round(value)
     is_same = all(bound.holds(short) == bound.holds(value) for bound in bounds)
     return replace(finding, value=short) if is_same else finding
 
 
-def _expected(bound: Bound, metric: str) -> str:
-    """A limit that nobody typed has more digits than are worth reading."""
+def _bound_text(bound: Bound, metric: str) -> str:
+    """Describe a bound. Limits computed from history are rounded for display."""
     if bound.basis:
         limits = bound.limits().items()
         short: dict[str, Any] = {
-            t: _short(float(v)) for t, v in limits if is_number(v) and v != int(v)
+            t: _round(float(v)) for t, v in limits if is_number(v) and v != int(v)
         }
         bound = replace(bound, **short)
     return bound.wording(metric) + (" (warning)" if bound.alert == "warning" else "")
 
 
-def _short(value: float) -> float:
+def _round(value: float) -> float:
     return float(show(value).replace(",", ""))
 
 
-def _named(result: Result) -> str:
-    return moment(result.measured_at) + (f", batch {result.batch}" if result.batch else "")
+def time_text(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def _run_label(result: Result) -> str:
+    return time_text(result.measured_at) + (f", batch {result.batch}" if result.batch else "")

@@ -1,25 +1,23 @@
-"""What a page shows."""
+"""The data model of an HTML page, which the templates in `assets/` render."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from dqcli.model.results import Status
 from dqcli.model.values import current_time
-from dqcli.report.text import OUTCOMES, Outcome, Unjudged
-
-if TYPE_CHECKING:
-    from dqcli.report.html.entries import PageEntry
-    from dqcli.report.html.timeline import Timeline
+from dqcli.report.html.entries import PageEntry
+from dqcli.report.html.timeline import Timeline
+from dqcli.report.text import OUTCOMES, NoExpectation, Outcome
 
 
 class Row(NamedTuple):
-    """`sizes` are drawn as a pair of bars, before and after, from 0 to 100."""
+    """A table row. `sizes` are a pair of bars, before and after, from 0 to 100."""
 
     cells: Sequence[str]
     status: Status | None = None
@@ -27,7 +25,7 @@ class Row(NamedTuple):
 
 
 class Grid(Struct, frozen=True):
-    """A table. `numbers` are the places of the columns that are set flush right."""
+    """A table. `numbers` are the indexes of the right-aligned columns."""
 
     title: str
     header: Sequence[str]
@@ -49,10 +47,10 @@ class Grid(Struct, frozen=True):
 
 
 class Group(Struct, frozen=True):
-    """Tests, the gravest first."""
+    """A section of test entries, the most severe first."""
 
     title: str
-    rows: Sequence["PageEntry"]
+    rows: Sequence[PageEntry]
     is_open: bool = True
 
     @property
@@ -61,7 +59,7 @@ class Group(Struct, frozen=True):
 
 
 class StatusCount(NamedTuple):
-    """How many things have one status, and the stretch of 100 that they fill."""
+    """How many items have one status, and their stretch of a bar that is 100 wide."""
 
     status: Outcome
     outcome: str
@@ -71,15 +69,15 @@ class StatusCount(NamedTuple):
 
 
 class Page(Struct, kw_only=True, dict=True):
-    """`figures` are the few numbers that stand at the top, by their labels."""
+    """Everything that a page shows. `totals` are the labelled numbers at its top."""
 
     title: str
     as_of: datetime = field(default_factory=current_time)
     suites: Sequence[str] = ()
-    figures: dict[str, str] = {}
-    entries: list["PageEntry"] = []
+    totals: dict[str, str] = {}
+    entries: list[PageEntry] = []
     grids: list[Grid] = []
-    timeline: "Timeline | None" = None
+    timeline: Timeline | None = None
     problems: list[str] = []
     notes: list[str] = []
 
@@ -93,46 +91,44 @@ class Page(Struct, kw_only=True, dict=True):
         return Status.ERROR if self.problems else gravest
 
     @property
-    def tallies(self) -> list[StatusCount]:
-        counts, start, tallies = Counter(self.statuses()), 0.0, []
+    def status_counts(self) -> list[StatusCount]:
+        counts, start, status_counts = Counter(self.statuses()), 0.0, []
         for status in (status for status in OUTCOMES if counts[status]):
             # One failure among thousands must still be seen.
             width = min(100 - start, max(0.6, 100 * counts[status] / counts.total()))
-            tallies.append(StatusCount(status, OUTCOMES[status], counts[status], start, width))
+            status_counts.append(
+                StatusCount(status, OUTCOMES[status], counts[status], start, width)
+            )
             start += width
-        return tallies
+        return status_counts
 
     @property
     def headline(self) -> str:
-        bad = [f"{each.size:,} {each.outcome}" for each in self.tallies if each.status.is_bad]
+        bad = [f"{each.size:,} {each.outcome}" for each in self.status_counts if each.status.is_bad]
         if bad or self.problems:
             return ", ".join(bad) or "Not completed"
         if Status.PASS not in self.statuses():
             return "Nothing was judged"
-        return "None failed" if Unjudged.MEASURED in self.statuses() else "All passed"
+        return "None failed" if NoExpectation.MEASURED in self.statuses() else "All passed"
 
     @property
-    def parts(self) -> list[Group | Grid]:
-        """Tests in trouble and tables by their gravity, and then the tests that are well."""
+    def sections(self) -> list[Group | Grid]:
+        """The failing tests and the tables, by severity, and then the other tests."""
         bad = Group("Needs attention", [each for each in self.entries if each.status.is_bad])
         good = Group("Other tests" if bad.rows else "Tests", self.entries[len(bad.rows) :])
-        parts: list[Group | Grid] = [bad, *self.grids, good]
-        return sorted((part for part in parts if part.rows), key=lambda part: part.status.rank)
+        sections: list[Group | Grid] = [bad, *self.grids, good]
+        return sorted((part for part in sections if part.rows), key=lambda part: part.status.rank)
 
-    def leads_with(self, entry: "PageEntry") -> bool:
-        """Whether the entry is the one that starts open."""
+    def starts_open(self, entry: PageEntry) -> bool:
+        """Tell whether this is the one entry that starts expanded."""
         return entry is self.entries[0] and (entry.status.is_bad or len(self.entries) == 1)
 
     @cached_property
     def suite_names(self) -> dict[str, str]:
-        """A suite with no name goes by its path, of which a reader needs only the end."""
+        """Each suite's short name: the last part of its path, unless that is ambiguous."""
         ends = Counter(PurePath(suite).name for suite in self.suites)
         return {s: PurePath(s).name if ends[PurePath(s).name] == 1 else s for s in self.suites}
 
     @property
     def tags(self) -> list[str]:
         return sorted({entry.result.tag for entry in self.entries})
-
-
-def moment(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M} UTC"

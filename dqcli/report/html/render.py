@@ -1,4 +1,4 @@
-"""Results as one page that needs nothing but a browser."""
+"""Renders a page as one HTML file, with its styles and script inline."""
 
 from base64 import b64encode
 from collections.abc import Iterator
@@ -11,13 +11,14 @@ from markupsafe import Markup
 
 from dqcli.model.display import plural, printable
 from dqcli.report import html
-from dqcli.report.html.page import Page, moment
+from dqcli.report.html.entries import time_text
+from dqcli.report.html.page import Page
 
 
 def page_text(page: Page) -> Iterator[str]:
-    """In pieces, so that a large page is never whole in memory."""
+    """Render a page in chunks, so that a large one is never whole in memory."""
     style, script = (_asset(name) for name in ("page.css", "page.js"))
-    # Were some value ever to escape its quotes, the browser would still run and fetch nothing.
+    # Even if a value escaped its quotes, this policy would let it run and fetch nothing.
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
         "base-uri 'none'; form-action 'none'"
@@ -36,12 +37,12 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         finalize=_as_text,
     )
-    templates.filters.update(plural=plural, moment=moment, grouped="{:,}".format)
+    templates.filters.update(plural=plural, time_text=time_text, grouped="{:,}".format)
     return templates
 
 
 def _as_text(value: object) -> object:
-    """A browser acts on bidirectional overrides as a terminal does, and drops control codes."""
+    """Escape control characters: a browser obeys bidirectional overrides and hides the rest."""
     return printable(value) if type(value) is str else value
 
 

@@ -1,4 +1,4 @@
-"""From numbers to places on a drawing. Decimals keep huge, close integers apart."""
+"""Chart axes: maps numbers to coordinates and picks ticks. Decimals keep huge integers apart."""
 
 from collections.abc import Iterable
 from decimal import Decimal
@@ -8,11 +8,11 @@ from dqcli.model.values import Number, duration_text, exact
 
 _SUFFIXES = (("T", 12), ("B", 9), ("M", 6), ("k", 3))
 _SPANS = (1, 5, 15, 60, 300, 900, 3_600, 10_800, 21_600, 43_200, 86_400)
-_LONGEST_LABEL = 13
+_MAX_LABEL_LENGTH = 13
 
 
 class Scale:
-    """Puts the lowest of the values at `start`, and the highest at `end`."""
+    """A linear scale that maps the lowest value to `start` and the highest to `end`."""
 
     def __init__(self, values: Iterable[Number], start: float, end: float) -> None:
         numbers = list(values)
@@ -21,7 +21,7 @@ class Scale:
         self._start, self._length = start, end - start
 
     def __call__(self, value: Number) -> float:
-        """A value beyond the ends is put a little way past them, and no further."""
+        """Return a value's coordinate, clamped to a little past the ends."""
         if self.extent:
             share = float((Decimal(value) - self.low) / self.extent)
         else:
@@ -29,7 +29,7 @@ class Scale:
         return self._start + self._length * min(1.5, max(-0.5, share))
 
     def ticks(self, *, are_seconds: bool = False) -> list[tuple[int, str]]:
-        """A few round values, each as its place and its label."""
+        """Return the coordinates and labels of a few round values."""
         if not self.extent:
             return [(round(self(self.low)), _label(+self.low, are_seconds))]
         step = _step(self.extent / 5, are_seconds)
@@ -49,7 +49,7 @@ def _step(least: Decimal, are_seconds: bool) -> Decimal:
 
 def _label(tick: Decimal, are_seconds: bool) -> str:
     label = duration_text(float(tick)) if are_seconds else _shortest(tick)
-    return label if len(label) <= _LONGEST_LABEL else f"{tick:.4g}"
+    return label if len(label) <= _MAX_LABEL_LENGTH else f"{tick:.4g}"
 
 
 def _shortest(tick: Decimal) -> str:

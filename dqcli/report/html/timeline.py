@@ -1,4 +1,4 @@
-"""How many tests passed and failed, day by day."""
+"""The stacked bar chart of how many tests passed and failed on each day."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,9 +10,9 @@ from msgspec import Struct
 from dqcli.model.results import Result
 from dqcli.report.text import OUTCOMES, Outcome, outcome_of
 
-_MOST_DAYS = 90
+_MAX_DAYS = 90
 _HEIGHT = 60
-_LEAST_HEIGHT = 2
+_MIN_HEIGHT = 2
 
 
 class Block(NamedTuple):
@@ -22,7 +22,7 @@ class Block(NamedTuple):
 
 
 class Day(NamedTuple):
-    said: str
+    summary: str
     blocks: list[Block]
 
 
@@ -33,7 +33,7 @@ class Timeline(Struct, frozen=True):
 
 
 def timeline(all_series: Iterable[Sequence[Result]]) -> Timeline | None:
-    """Each test counts once a day, by its last result. A day with no run stays empty."""
+    """Count each test once a day, by its last result. Return None for fewer than two days."""
     counts: dict[date, Counter[Outcome]] = defaultdict(Counter)
     for series in all_series:
         for day, status in {r.measured_at.date(): outcome_of(r) for r in series}.items():
@@ -41,17 +41,17 @@ def timeline(all_series: Iterable[Sequence[Result]]) -> Timeline | None:
     if len(counts) < 2:
         return None
     last, most = max(counts), max(count.total() for count in counts.values())
-    length = min(_MOST_DAYS, (last - min(counts)).days + 1)
+    length = min(_MAX_DAYS, (last - min(counts)).days + 1)
     days = [last - timedelta(days=ago) for ago in reversed(range(length))]
     return Timeline(days[0], last, [_day(day, counts[day], most) for day in days])
 
 
 def _day(day: date, counts: Counter[Outcome], most: int) -> Day:
-    """The gravest stand at the foot, where their heights are easiest to compare."""
+    """Stack a day's statuses, the most severe at the bottom, where heights compare best."""
     present, top, blocks = [status for status in OUTCOMES if counts[status]], float(_HEIGHT), []
     for status in present:
-        height = min(top, max(_LEAST_HEIGHT, _HEIGHT * counts[status] / most))
+        height = min(top, max(_MIN_HEIGHT, _HEIGHT * counts[status] / most))
         top -= height
         blocks.append(Block(status, round(top, 1), round(height, 1)))
-    said = ", ".join(f"{counts[status]:,} {OUTCOMES[status]}" for status in present)
-    return Day(f"{day}: {said or 'no run'}", blocks)
+    summary = ", ".join(f"{counts[status]:,} {OUTCOMES[status]}" for status in present)
+    return Day(f"{day}: {summary or 'no run'}", blocks)

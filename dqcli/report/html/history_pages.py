@@ -1,4 +1,4 @@
-"""The page of what a store holds."""
+"""Builds pages from the results in a store, for `dq report`, `dq history` and `dq run`."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -23,7 +23,7 @@ from dqcli.store.rows import series_of
 
 
 def results_page(title: str, results: Sequence[Result]) -> Page:
-    """Each test's `results` are oldest first."""
+    """Build a page of results, which for each test come oldest first."""
     all_series = list(series_in(results))
     return Page(
         title=title,
@@ -37,7 +37,7 @@ def results_page(title: str, results: Sequence[Result]) -> Page:
 def with_earlier(
     results: Sequence[Result], stores: Iterable[str]
 ) -> tuple[list[Result], list[str]]:
-    """A run's results, each after those before it, and a note for each unreadable store."""
+    """Return a run's results preceded by their history, and a note for each unreadable store."""
     newest = {series_of(result): result for result in results}
     earlier, notes = [], []
     for location in stores:
@@ -53,7 +53,7 @@ def with_earlier(
 
 
 def report_page(results: Sequence[Result], search: Search, window: Window) -> Page:
-    """The tests that task files still have, and how their tags compare."""
+    """Build the page of `dq report`: the tests still in task files, and their comparisons."""
     with read_store(search.location()) as reader:
         declared = {found.suite: found for found in reader.declarations()}
     # A cleaning may record under a task file's name, and is declared nowhere.
@@ -70,7 +70,7 @@ def report_page(results: Sequence[Result], search: Search, window: Window) -> Pa
             f"Left out: {plural(len(retired), 'test')} that no task file has any longer. "
             "See them with --select or dq history."
         )
-    # A comparison is of the newest results, which a page of an earlier time does not show.
+    # Comparisons use the newest results, which a page about an earlier time does not show.
     if window.until is None:
         _add_comparisons(page, declared.values(), search, window.batch)
     return page
@@ -84,13 +84,12 @@ def _is_retired(test: str, declared: Declaration) -> bool:
 def _add_comparisons(
     page: Page, declarations: Iterable[Declaration], search: Search, batch: str | None
 ) -> None:
-    """Each as it stood when its later stage last ran, so that none goes stale by being read."""
+    """Add each comparison as of its later stage's last run, so that none looks stale."""
     last_runs: dict[tuple[str, str], datetime] = {}
     for result in sorted((entry.result for entry in page.entries), key=lambda r: r.measured_at):
         last_runs[result.suite, result.tag] = result.measured_at
-    asked = CompareOptions(
-        store=search.location(), select=search.select, batch=batch, notifies=False
-    )
+    store = search.location()
+    asked = CompareOptions(store=store, select=search.select, batch=batch, notifies=False)
     reports: dict[tuple[str, str], CompareReport] = {}
     for found in declarations:
         for tags in dict.fromkeys(agreement.tags for agreement in found.agreements):
