@@ -168,6 +168,7 @@ class Chain:
             expect["pctnull"] = (Bound(below=100, alert=self.level, is_implied=True),)
         if self._allow_empty:
             expect.pop("pctnull", None)
+            expect.pop("pctskipped", None)
         check = Check(
             id=f"{name}({', '.join(map(str, (*method.named_columns(), *details)))})",
             method=method,

@@ -420,6 +420,15 @@ def test_a_dependency_that_judged_no_row_fails(folder, store):
     assert found == [("fail", 100)] * 3 + [("pass", 50), ("pass", 100)]
 
 
+def test_allow_empty_lets_a_dependency_judge_no_row():
+    frame = {"key": ["a", "b"], "v": [None, None]}
+    both = (dqcli.Assertion(allow_empty=is_allowed) for is_allowed in (False, True))
+    assert [each.has_dependency("key", "v").evaluate(frame).status for each in both] == [
+        "fail",
+        "pass",
+    ]
+
+
 def test_invalid_needs_sql_or_a_method_that_has_it(folder):
     folder.tasks(A="table: t.csv, method: size | expect: {invalid: 0}")
     assert "no metric 'invalid'" in folder.dq("run", exit=2).text
