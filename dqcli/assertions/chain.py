@@ -120,7 +120,7 @@ class Chain:
         report = self.evaluate(data, store=store, tag=tag, batch=batch)
         if not report.status.is_bad:
             return report
-        message = "\n".join([*report.troubles(), *report.problems])
+        message = "\n".join([*report.failure_lines(), *report.problems])
         levels = {check.id: check.alert for check in self._checks}
         broken = {levels[result.id] for result in report.results if result.status.is_bad}
         if "error" in broken or (report.problems and "error" in levels.values()):

@@ -115,7 +115,7 @@ class CleanReport(CommandReport, kw_only=True):
         undone = {"undone": self.undone} if self.undone else {}
         return {"run_id": self.run_id, **sums, **detail, **undone, "notes": self.notes}
 
-    def troubles(self) -> Iterable[str]:
+    def failure_lines(self) -> Iterable[str]:
         return (str(result) for result in self.results if result.status.is_bad)
 
     def _sum(self, name: str) -> int:

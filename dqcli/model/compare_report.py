@@ -88,5 +88,5 @@ class CompareReport(CommandReport, kw_only=True):
             "unagreed": [{name: getattr(row, name) for name in shown} for row in self.unagreed],
         }
 
-    def troubles(self) -> Iterable[str]:
+    def failure_lines(self) -> Iterable[str]:
         return dict.fromkeys(str(found) for found in self.comparisons if found.status.is_bad)

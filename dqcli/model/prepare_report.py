@@ -53,5 +53,5 @@ class PrepareReport(Report, kw_only=True):
     def contents(self) -> dict[str, Any]:
         return {"datasets": self.datasets, **super().contents()}
 
-    def troubles(self) -> Iterable[str]:
-        return [*(str(o) for o in self.datasets if o.status.is_bad), *super().troubles()]
+    def failure_lines(self) -> Iterable[str]:
+        return [*(str(o) for o in self.datasets if o.status.is_bad), *super().failure_lines()]

@@ -218,9 +218,9 @@ class CommandReport(Struct, kw_only=True):
     def raise_for_status(self) -> None:
         """Raise DataQualityError if anything failed or could not be measured."""
         if self.status in (Status.FAIL, Status.ERROR):
-            raise DataQualityError("\n".join([*self.troubles(), *self.problems]), self)
+            raise DataQualityError("\n".join([*self.failure_lines(), *self.problems]), self)
 
-    def troubles(self) -> Iterable[str]:
+    def failure_lines(self) -> Iterable[str]:
         """Return a line for each thing that did not pass."""
         raise NotImplementedError
 
@@ -251,5 +251,5 @@ class Report(CommandReport, kw_only=True):
         )
         return {"run_id": self.run_id, "results": results, **planned}
 
-    def troubles(self) -> Iterable[str]:
+    def failure_lines(self) -> Iterable[str]:
         return (str(result) for result in self.results if result.status.is_bad)
