@@ -111,7 +111,7 @@ def _claim(audience: Audience) -> Pending:
     if audience.store is None or not channels:
         return _all_troubles(audience)
     pending = {}
-    with Store(audience.store) as store, store.writing() as connection:
+    with Store(audience.store).writing() as connection:
         for channel in channels:
             outbox = Outbox(connection, channel.key)
             update_incidents(outbox, channel.key, channel.level, audience.events)
@@ -157,7 +157,7 @@ def _release(audience: Audience, claimed: Pending, sent: set[Notice], failures: 
     if audience.store is None or not any(claimed.values()):
         return False
     try:
-        with Store(audience.store) as store, store.writing() as connection:
+        with Store(audience.store).writing() as connection:
             has_news = [
                 Outbox(connection, channel.key).release(set(notices), sent)
                 for channel, notices in claimed.items()

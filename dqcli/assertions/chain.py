@@ -14,11 +14,11 @@ from dqcli.assertions.arguments import names_of, sql
 from dqcli.assertions.judges import Judge, bound_of, plain_bound, with_hint
 from dqcli.checks.check import Check
 from dqcli.checks.implied import with_implied
-from dqcli.checks.masks import Mask
-from dqcli.checks.policy import Policy
 from dqcli.commands.run.frame_checks import run_checks
 from dqcli.commands.run.options import RunOptions
 from dqcli.io.sources.frames.frame import Frame, frame_of, from_matrix, is_matrix
+from dqcli.masking.masks import Mask
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.methods.base import Method
 from dqcli.methods.schema import Schema
 from dqcli.model.errors import DataQualityError, DataQualityWarning
@@ -192,9 +192,9 @@ class Chain:
         """Count all that `grown` added as one constraint, so that `where` filters all of it."""
         return self._with_checks(self._checks, grown._checks[len(self) :])
 
-    def _policy_on(self, frame: Frame) -> Policy:
+    def _policy_on(self, frame: Frame) -> MaskingPolicy:
         masks = [Mask(_DATA, (column,)) for column in self._mask]
-        policy = Policy(masks)
+        policy = MaskingPolicy(masks)
         for mask in (mask for mask in masks if not mask.fits(frame.names)):
             policy.require(mask, _DATA, frame.names, frame.names)
         return policy

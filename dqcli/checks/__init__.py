@@ -1,1 +1,1 @@
-"""Tests as data, how they are judged, and the masking policy."""
+"""Tests as data: which of them run, and how they are judged."""

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.sketches import SEGMENT, WHOLE, sketches_for
-from dqcli.checks.masks import only_names
+from dqcli.masking.masks import only_names
 from dqcli.methods.base import Method, Subject
 from dqcli.methods.metrics import Metric
 from dqcli.model.definitions import Definition, digest
@@ -31,12 +31,7 @@ _NO_RULES = ("column", "key", "references", "max_age")
 
 
 class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
-    """`expect` includes what is implied. An `open_pattern` is a `column` still to be expanded.
-
-    `typed_sql` is the method's SQL before its variables were filled in. A check `has_history`
-    where its results go to a store. `now` is the time of its run; without one, no date is in the
-    future.
-    """
+    """One test, ready to run. `expect` includes the implied expectations."""
 
     id: str
     method: Method
@@ -55,11 +50,15 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     is_recorded: bool = True
     accepts_row_policy: bool = False
     watches: tuple[Watch, ...] = ()
+    # Whether its results go to a store.
     has_history: bool = False
+    # The time of its run. Without one, no date is in the future.
     now: datetime | None = None
+    # The method's SQL before its variables were filled in.
     typed_sql: str = ""
     # Digests of the names and the values of the variables that were filled into it.
     variables: tuple[str, str] = ("", "")
+    # A `column` with wildcards, which is still to be expanded.
     open_pattern: str | None = None
     # Stands for a column whose name is hidden.
     column_alias: str | None = None
@@ -95,7 +94,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     def aggregates(
         self, shape: TableSchema, parent: Relation | None = None
     ) -> dict[str, Aggregate]:
-        """Those that its metrics need, by role."""
+        """Return the aggregates that its metrics need, by role."""
         available = self.method.aggregates(Subject(shape, parent, self.metrics, self.now))
         needed = {role for metric in self.metrics.values() for role in metric.needs}
         chosen = {role: aggregate for role, aggregate in available.items() if role in needed}

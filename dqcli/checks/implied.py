@@ -1,4 +1,4 @@
-"""What is expected of a test whose task does not say."""
+"""The expectations that a method has by default."""
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ def implied_bounds(method: Method) -> dict[str, Bound]:
 def with_implied(
     method: Method, stated: dict[str, tuple[Bound, ...]], alert: Level
 ) -> dict[str, tuple[Bound, ...]]:
-    """The stated expectations, and the implied ones that they do not replace."""
+    """Return the stated expectations, and the implied ones that they do not replace."""
     shares = filter(None, map(method.metric, stated))
     named = {*stated, *(name for metric in shares for name in metric.stands_for)}
     named |= _ABOUT_NULLS if _ABOUT_NULLS & named else set()

@@ -1,4 +1,4 @@
-"""From states to metrics, and from metrics to findings."""
+"""Computes a test's metrics from its states, and judges them against its bounds."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from math import isfinite
@@ -11,10 +11,10 @@ from dqcli.model.expectations import Bound
 from dqcli.model.results import Finding
 
 
-def finish(
+def metric_values(
     metrics: Mapping[str, Metric], states: Mapping[str, Any]
 ) -> tuple[dict[str, Any], str | None]:
-    """The metrics' values, and a note on any that had to be left out."""
+    """Return the metrics' values, and a note on any that had to be left out."""
     values, note = {}, None
     for name, metric in metrics.items():
         try:
@@ -38,7 +38,7 @@ def broken_bounds(check: Check, values: Mapping[str, Any]) -> Iterator[tuple[str
             if values.get(metric) is not None:
                 is_broken = not bound.holds(values[metric])
             else:
-                # What is merely implied adds nothing to the finding on `count`.
+                # With no rows, an implied bound would only repeat the finding on `count`.
                 is_broken = not (is_empty and (may_be_empty or bound.is_implied))
             if is_broken:
                 yield metric, bound
@@ -50,7 +50,7 @@ def findings(
     states: dict[str, Any],
     broken: Iterable[tuple[str, Bound]] | None = None,
 ) -> list[Finding]:
-    """`broken` saves judging again, where `broken_bounds` has been asked already."""
+    """Return a finding for each broken bound. Pass `broken` if those are known already."""
     return [
         Finding(
             metric,

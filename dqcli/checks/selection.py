@@ -1,4 +1,4 @@
-"""Which tests `--select`, or an agreement's `testId`, means."""
+"""Matches the patterns of `--select`, or of an agreement's `testId`, against tests' ids."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -11,13 +11,13 @@ from dqcli.checks.check import Check
 from dqcli.model.errors import SpecError, suggestion
 
 
-def picks(pattern: str, test_id: str, task_ids: Collection[str] = ()) -> bool:
+def matches_test(pattern: str, test_id: str, task_ids: Collection[str] = ()) -> bool:
     """Whether a pattern fits the id, or the task that an `ID.COLUMN` came from."""
     return any(name == pattern or fnmatchcase(name, pattern) for name in _names(test_id, task_ids))
 
 
-class Tests:
-    """Ids, from which many patterns pick as `picks` does, without each trying them all."""
+class IdIndex:
+    """Test ids, indexed so that a pattern without wildcards is matched by one look-up."""
 
     def __init__(self, ids: Iterable[str], task_ids: Collection[str]) -> None:
         self._by_name: dict[str, set[str]] = defaultdict(set)
@@ -36,39 +36,45 @@ class Tests:
 
 
 def _names(test_id: str, task_ids: Collection[str]) -> list[str]:
-    """With `task_ids`, a task named `1.10` is not taken for a column of the task `1`."""
+    """Return the test's id and its task's. A task `1.10` is no column of the task `1`."""
     names = [test_id, *(test_id[:at] for at in reversed(range(len(test_id))) if test_id[at] == ".")]
     task = next((name for name in names if name in task_ids), None)
     return [test_id, task] if task else names
 
 
 def check_patterns(patterns: Iterable[str], task_ids: Collection[str]) -> None:
-    """Beside a pattern that matches, a misspelt one would go unnoticed."""
+    """Raise SpecError for a pattern that matches no task, even if others do."""
     for pattern in patterns:
-        if not may_pick_any(pattern, task_ids):
+        if not may_match_any_task(pattern, task_ids):
             raise SpecError(f"No test matches '{pattern}'.{suggestion(pattern, task_ids)}")
 
 
-def may_pick_any(pattern: str, task_ids: Collection[str]) -> bool:
-    return pattern.partition(".")[0] in task_ids or any(may_pick(pattern, id) for id in task_ids)
+def may_match_any_task(pattern: str, task_ids: Collection[str]) -> bool:
+    return pattern.partition(".")[0] in task_ids or any(
+        may_match_task(pattern, id) for id in task_ids
+    )
 
 
-def may_pick(pattern: str, task_id: str) -> bool:
-    """Whether it could fit one of a task's tests, whose columns are not yet known."""
+def may_match_task(pattern: str, task_id: str) -> bool:
+    """Whether the pattern could match one of a task's tests, whose columns are not yet known."""
     tasks = [pattern[:end] for end, mark in enumerate(pattern) if mark == "."]
     head, star, _ = pattern.partition("*")
     is_open = bool(star) and task_id.startswith(head)
-    return is_open or any(picks(start, task_id) for start in (pattern, *tasks))
+    return is_open or any(matches_test(start, task_id) for start in (pattern, *tasks))
 
 
 class Selection(Struct, frozen=True):
+    """The tests that a run is limited to. Without patterns, it has all."""
+
     patterns: tuple[str, ...] = ()
     task_ids: Collection[str] = ()
 
     def takes(self, check: Check) -> bool:
         return not self.patterns or any(
-            picks(pattern, check.id, self.task_ids) for pattern in self.patterns
+            matches_test(pattern, check.id, self.task_ids) for pattern in self.patterns
         )
 
     def may_take(self, task_id: str) -> bool:
-        return not self.patterns or any(may_pick(pattern, task_id) for pattern in self.patterns)
+        return not self.patterns or any(
+            may_match_task(pattern, task_id) for pattern in self.patterns
+        )

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from msgspec import Struct, field
 
-from dqcli.checks.selection import may_pick_any
+from dqcli.checks.selection import may_match_any_task
 from dqcli.config.reader import NodeReader
 from dqcli.config.yaml_nodes import Node
 from dqcli.methods.registry import is_metric, metric_names
@@ -81,7 +81,7 @@ def read_agreements(
 def _agreement(node: Node, reader: NodeReader, task_ids: Collection[str]) -> Agreement:
     found = reader.struct(node, ComparisonKeys, "A comparison")
     for pattern in found.tests:
-        if task_ids and not may_pick_any(pattern, task_ids):
+        if task_ids and not may_match_any_task(pattern, task_ids):
             remedy = suggestion(pattern, task_ids)
             raise (node.get("testId") or node).mistake(f"No test matches '{pattern}'.{remedy}")
     within = Duration(seconds=DEFAULT_WITHIN_SECONDS) if found.within is None else found.within

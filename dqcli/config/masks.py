@@ -7,11 +7,11 @@ from hashlib import sha256
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.checks.masks import ALL_COLUMNS, ANY_SOURCE, Mask, database_of, only_names
 from dqcli.config.project import Location, Project, local_path
 from dqcli.config.reader import NodeReader
 from dqcli.config.yaml_nodes import Node
 from dqcli.io.formats.registry import names_a_file
+from dqcli.masking.masks import ALL_COLUMNS, ANY_SOURCE, Mask, database_of, only_names
 from dqcli.model.errors import SpecError
 from dqcli.model.tables import FileOptions, Table
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dqcli.checks.policy import Policy
 from dqcli.drift import limits
 from dqcli.drift.distances import Distance, distance
 from dqcli.drift.history import History, has_failed
 from dqcli.drift.limits import Limit, TooLittleHistory
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.drift import DISTANCES, Change, Usual, Watch
 from dqcli.model.errors import DqError, StoreError, as_measure_error
 from dqcli.model.results import Finding, Result, Status, segment_key
@@ -23,7 +23,7 @@ _REMEDY = "if that is the new normal, run again with --accept"
 def judged_by_history(
     tests: Sequence[tuple[list[Result], Sequence[Watch]]],
     location: str | None,
-    policy: Policy,
+    policy: MaskingPolicy,
     *,
     accepts: bool,
 ) -> list[list[Result]]:
@@ -31,7 +31,7 @@ def judged_by_history(
     if location is None:
         return [_judge_test(*test, None, accepts) for test in tests]
     try:
-        with Store(location) as store, store.reading() as connection:
+        with Store(location).reading() as connection:
             reader = None if connection is None else StoreReader(connection, policy)
             return [_judge_test(*test, reader, accepts) for test in tests]
     except StoreError as error:

@@ -94,7 +94,7 @@ class Access(Struct, frozen=True):
         return 0o7777 if not self.groups else 0o7770 if self.groups == {group} else 0o7700
 
     def _bits_in(self, folder: Path) -> int:
-        """The same for a new file, whose group is its folder's or the process's."""
+        """The bits that a new file may have. Its group is its folder's or the process's."""
         if not self.groups:
             return 0o7777
         found = folder.stat()

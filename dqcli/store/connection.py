@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Self
 
 import sqlalchemy as sa
 
@@ -55,12 +54,6 @@ class Store:
 
     def __str__(self) -> str:
         return self._secrets.hide(self._location)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection | None]:

@@ -13,9 +13,9 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec.structs import asdict, replace
 
-from dqcli.checks.masks import ALL_COLUMNS, ANY_SOURCE, DeclaredMasks, Mask, stamp_of
 from dqcli.config.variables import Variables
 from dqcli.io.formats.registry import names_a_file
+from dqcli.masking.masks import ALL_COLUMNS, ANY_SOURCE, DeclaredMasks, Mask, stamp_of
 from dqcli.model.agreements import Declaration
 from dqcli.model.errors import SpecError, StoreError
 from dqcli.model.json_codec import from_typed_json, typed_json
@@ -29,7 +29,7 @@ Rows = dict[str, DeclaredMasks]
 
 
 class RememberedMasks:
-    """`newest_results` gives a suite's newest results, from which lost masks are inferred."""
+    """A store's masks, by file. Those of format 1 are inferred from `newest_results`."""
 
     def __init__(
         self,
@@ -110,7 +110,7 @@ def _with_edits(row: DeclaredMasks) -> DeclaredMasks:
 
 
 def _has_moved(old: DeclaredMasks, new: DeclaredMasks) -> bool:
-    """Whether a file that is gone lives on in another: by its name, or with all its masks."""
+    """Whether a deleted file was renamed: the new one has its suite's name, or all its masks."""
 
     def targets(file: DeclaredMasks) -> set[Any]:
         declared = (mask for mask in file.masks if not mask.is_derived)
@@ -137,7 +137,7 @@ def _inferred(results: Iterable[Result], file: DeclaredMasks) -> Iterator[Mask]:
 
 
 def _is_provisional(mask: Mask) -> bool:
-    """Whether it only says how its table was last found, and gives way to what is found next."""
+    """Whether the mask only reflects its table's last inspection, so that the next replaces it."""
     return mask.is_derived and (mask.known is not None or mask.columns == ALL_COLUMNS)
 
 

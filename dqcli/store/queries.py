@@ -11,9 +11,9 @@ import msgspec
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from dqcli.checks.masks import DeclaredMasks, Mask
-from dqcli.checks.policy import WITHHELD, Policy
 from dqcli.config.project import DEFAULT_TASKS
+from dqcli.masking.masks import DeclaredMasks, Mask
+from dqcli.masking.policy import WITHHELD, MaskingPolicy
 from dqcli.model.agreements import Declaration, Expansion
 from dqcli.model.errors import SpecError, StoreError, suggestion
 from dqcli.model.origins import Origin
@@ -61,16 +61,19 @@ class Window(msgspec.Struct, frozen=True):
 class StoreReader:
     """One consistent view of a store. Every result that it returns has passed the masks.
 
-    Those are the `policy`, or else all that the store remembers, with any that are `at_hand`.
+    The masks are those of `policy`, or else all that the store remembers and `extra_masks`.
     """
 
     def __init__(
-        self, connection: sa.Connection, policy: Policy | None = None, at_hand: Iterable[Mask] = ()
+        self,
+        connection: sa.Connection,
+        policy: MaskingPolicy | None = None,
+        extra_masks: Iterable[Mask] = (),
     ) -> None:
         self._connection = connection
         self._given_policy = policy
-        self._at_hand = list(at_hand)
-        self._policies: dict[tuple[Mask, ...], Policy] = {}
+        self._extra_masks = list(extra_masks)
+        self._policies: dict[tuple[Mask, ...], MaskingPolicy] = {}
         self._policy = cache(self._find_policy)
         self._current_origins = cache(self._find_current_origins)
         # The series whose ids hold a hidden column name, by the ids that are shown instead.
@@ -198,7 +201,7 @@ class StoreReader:
             result.subject = f"{result.method} of {MASK} in {result.subject.rpartition(' in ')[2]}"
         return result
 
-    def _find_policy(self, suite: str) -> Policy:
+    def _find_policy(self, suite: str) -> MaskingPolicy:
         if self._given_policy is not None:
             return self._given_policy
         masks = tuple(
@@ -207,7 +210,7 @@ class StoreReader:
             for mask in file.masks
             if not mask.is_on_frame or file.suite == suite
         )
-        return self._policies.setdefault(masks, Policy([*masks, *self._at_hand]))
+        return self._policies.setdefault(masks, MaskingPolicy([*masks, *self._extra_masks]))
 
     @cached_property
     def _files(self) -> list[DeclaredMasks]:
@@ -217,7 +220,7 @@ class StoreReader:
     def _shown(self) -> dict[Series, Series]:
         """Rename the tests of columns that a masked table does not have, as those may be values."""
         if self._given_policy is not None or not (
-            self._at_hand or any(f.masks for f in self._files)
+            self._extra_masks or any(f.masks for f in self._files)
         ):
             return {}
         typed = {(found.suite, test) for found in self.declarations() for test in found.tests}
@@ -247,14 +250,17 @@ class StoreReader:
 @contextmanager
 def read_store(location: str, task_files: Iterable[Path] = ()) -> Iterator[StoreReader]:
     """Open a store to read. The masks of these files hold too, and those of `./tasks.yaml`."""
-    at_hand = [mask for path in (*task_files, DEFAULT_TASKS) for mask in masks_in_file(path) or ()]
-    with Store(location) as store, store.reading() as connection:
+    extra_masks = [
+        mask for path in (*task_files, DEFAULT_TASKS) for mask in masks_in_file(path) or ()
+    ]
+    store = Store(location)
+    with store.reading() as connection:
         if connection is None:
             raise StoreError(
                 f"There is no store at {store}. Record results with 'dq run', "
                 "or name their store with --store."
             )
-        yield StoreReader(connection, at_hand=at_hand)
+        yield StoreReader(connection, extra_masks=extra_masks)
 
 
 def _decoded(row: sa.Row[Any]) -> Result:

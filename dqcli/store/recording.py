@@ -1,7 +1,6 @@
 """Writes one run: its results, watermarks and declarations, all or nothing."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -9,8 +8,8 @@ import sqlalchemy as sa
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from dqcli.checks.masks import DeclaredMasks
-from dqcli.checks.policy import Policy
+from dqcli.masking.masks import DeclaredMasks
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.agreements import Declaration, Expansion
 from dqcli.model.json_codec import plain_json, typed_json
 from dqcli.model.loads import LastRun, Mark
@@ -19,7 +18,7 @@ from dqcli.sql.dialects.registry import dialect_named
 from dqcli.store import tables
 from dqcli.store.connection import Store
 from dqcli.store.queries import StoreReader
-from dqcli.store.rows import Series, rows_of, stored_time
+from dqcli.store.rows import Series, rows_of
 from dqcli.store.tables import key_of
 from dqcli.store.unsent_alerts import withhold_unsent_alerts
 
@@ -30,22 +29,20 @@ _KEYS_A_STATEMENT = 500
 class Recording(Struct, kw_only=True):
     """All that one run writes to a store.
 
-    `passed` says of each series that ran whether it passed or warned, recorded or not.
-
-    A batch's earlier results are replaced in those series. `patterns` gives the ids that each task
-    with a column pattern now has, so that the results of its other columns go too. `masks` are
-    those of the files that ran, and the `policy` has those that were derived.
+    `series` are all that ran, recorded or not; a batch's earlier results in them are replaced.
+    `patterns` gives the ids that each task with a column pattern now has, so that the results of
+    its other columns go too. `masks` are those of the files that ran, and the `policy` has those
+    that were derived.
     """
 
-    now: datetime
     batch: str | None = None
     results: list[Result] = []
-    passed: dict[Series, bool] = {}
+    series: set[Series] = set()
     patterns: dict[Series, set[str]] = {}
     marks: dict[str, Mark | LastRun] = {}
     declarations: list[Declaration] = []
     masks: list[DeclaredMasks] = []
-    policy: Policy = field(default_factory=Policy)
+    policy: MaskingPolicy = field(default_factory=MaskingPolicy)
 
 
 def record(store: Store, recording: Recording) -> None:
@@ -57,11 +54,12 @@ def record(store: Store, recording: Recording) -> None:
         if StoreReader(connection).masks().save(recording.masks, derived):
             withhold_unsent_alerts(connection)
         if recording.batch is not None:
-            replaced = [*recording.passed, *_dropped_columns(connection, recording)]
+            replaced = [*recording.series, *_dropped_columns(connection, recording)]
             _forget_batch(connection, replaced, recording.batch)
         _insert(connection, tables.outcomes, [outcome for outcome, _ in rows])
         _insert(connection, tables.metrics, [metric for _, metrics in rows for metric in metrics])
-        _note_series(connection, recording)
+        series = {each.key: each._asdict() | {"passed_at": None} for each in recording.series}
+        _put(connection, tables.series, series)
         marks = {key: {"mark": typed_json(mark)} for key, mark in recording.marks.items()}
         _put(connection, tables.marks, marks)
         declared = [_with_expansions(connection, d, recording) for d in recording.declarations]
@@ -90,7 +88,8 @@ def _with_expansions(
     if not declared.open_tests:
         return declared
     found = {
-        (e.task, e.tag): e for e in StoreReader(connection, Policy()).expansions(declared.suite)
+        (e.task, e.tag): e
+        for e in StoreReader(connection, MaskingPolicy()).expansions(declared.suite)
     }
     for (suite, task, tag), tests in recording.patterns.items():
         if suite == declared.suite:
@@ -100,7 +99,7 @@ def _with_expansions(
 
 def _dropped_columns(connection: sa.Connection, recording: Recording) -> Iterator[Series]:
     declared = {(found.suite, test) for found in recording.declarations for test in found.tests}
-    for series in StoreReader(connection, Policy()).series() if recording.patterns else ():
+    for series in StoreReader(connection, MaskingPolicy()).series() if recording.patterns else ():
         for task, current in recording.patterns.items():
             is_own = series._replace(test_id=task.test_id) == task
             is_own = is_own and f"{series.test_id}.".startswith(f"{task.test_id}.")
@@ -114,15 +113,6 @@ def _forget_batch(connection: sa.Connection, series: list[Series], batch: str) -
         delete_results(
             connection, columns.series_key.in_(keys) & (columns.batch_key == key_of(batch))
         )
-
-
-def _note_series(connection: sa.Connection, recording: Recording) -> None:
-    now = stored_time(recording.now)
-    rows = {
-        series.key: {**series._asdict(), "passed_at": now if passed else None}
-        for series, passed in recording.passed.items()
-    }
-    _put(connection, tables.series, rows)
 
 
 def _put(connection: sa.Connection, table: sa.Table, rows: Mapping[str, dict[str, Any]]) -> None:

@@ -81,6 +81,7 @@ series = sa.Table(
     sa.Column("suite", _Text, nullable=False),
     sa.Column("test_id", _Text, nullable=False),
     sa.Column("tag", _Text, nullable=False),
+    # Unused since format 2, and kept so that a migrated store is like a new one.
     sa.Column("passed_at", _Time),
 )
 

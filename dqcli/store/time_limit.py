@@ -1,4 +1,4 @@
-"""How long a command waits for its store. Like any deadline, it holds for all that is called."""
+"""Limits how long a command waits for its store, across all the calls that it makes."""
 
 import time
 from collections.abc import Iterator

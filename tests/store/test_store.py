@@ -44,7 +44,7 @@ def store(request, folder):
 
 
 def query(store, sql):
-    with Store(store) as opened, opened.reading() as connection:
+    with Store(store).reading() as connection:
         sql = sql.replace('"', connection.dialect.identifier_preparer.initial_quote)
         return [tuple(row) for row in connection.exec_driver_sql(sql)]
 
@@ -123,15 +123,15 @@ def test_32_first_runs_at_once_lose_nothing(folder, store):
 @pytest.mark.parametrize("store", ["postgresql", "mariadb", MYSQL], indirect=True)
 def test_a_store_can_be_read_and_written_while_another_creates_it(store):
     def use(number):
-        with Store(store) as opened:
-            while number % 2 and not created.is_set():
-                with opened.reading():
-                    pass
-            try:
-                with opened.writing():
-                    pass
-            finally:
-                created.set()
+        opened = Store(store)
+        while number % 2 and not created.is_set():
+            with opened.reading():
+                pass
+        try:
+            with opened.writing():
+                pass
+        finally:
+            created.set()
 
     created = threading.Event()
     with ThreadPoolExecutor(12) as pool:

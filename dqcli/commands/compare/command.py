@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from dqcli.checks.selection import Tests, check_patterns, may_pick
+from dqcli.checks.selection import IdIndex, check_patterns, may_match_task
 from dqcli.commands.compare.agreements import judge_agreement, side_by_side
 from dqcli.commands.compare.pairing import Pairing
 from dqcli.commands.compare.suites import suites_of
@@ -100,7 +100,7 @@ def _compared(
 ) -> tuple[list[Comparison], list[Comparison]]:
     """One suite's agreements, judged, and its other tests side by side."""
     declaration, tests = pairing.declaration, pairing.tests(recorded)
-    known = Tests(tests, set(declaration.tasks))
+    known = IdIndex(tests, set(declaration.tasks))
     chosen = set[str]().union(*map(known.picked, select)) if select else set(tests)
     judged, unagreed, agreed = list[Comparison](), list[Comparison](), set()
     for agreement in (each for each in declaration.agreements if each.tags == pairing.tags):
@@ -115,12 +115,14 @@ def _compared(
     return judged, unagreed
 
 
-def _named(agreement: Agreement, tests: Tests, declaration: Declaration) -> set[str]:
+def _named(agreement: Agreement, tests: IdIndex, declaration: Declaration) -> set[str]:
     """The tests that an agreement names. An unexpanded task stands for all its columns."""
     unexpanded = [task for task in declaration.open_tests if task in tests.places]
     named = set()
     for pattern in agreement.tests:
-        found = tests.picked(pattern) | {task for task in unexpanded if may_pick(pattern, task)}
+        found = tests.picked(pattern) | {
+            task for task in unexpanded if may_match_task(pattern, task)
+        }
         if not found:
             remedy = suggestion(pattern, tests.places)
             raise SpecError(f"{agreement.position}: No test matches '{pattern}'.{remedy}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dqcli.checks.selection import may_pick_any
+from dqcli.checks.selection import may_match_any_task
 from dqcli.model.agreements import Declaration
 
 
@@ -57,7 +57,9 @@ def _applied(file: Declaration, recorded: Sequence[Declaration]) -> list[Declara
     named = [
         found
         for found in recorded
-        if any(may_pick_any(pattern, {*found.tests, *found.open_tests}) for pattern in patterns)
+        if any(
+            may_match_any_task(pattern, {*found.tests, *found.open_tests}) for pattern in patterns
+        )
     ]
     own = {
         "agreements": file.agreements,

@@ -8,7 +8,7 @@ from dqcli.aggregates.newest import CLOCK_SKEW
 from dqcli.aggregates.sketches import WHOLE, even_ranks
 from dqcli.aggregates.statistics import Distinct, Entropy, Quantile, TopK
 from dqcli.arrays.counted import CountedArray
-from dqcli.checks.judge import finish
+from dqcli.checks.judge import metric_values
 from dqcli.commands.history.sketches import DistinctCount, Quantiles
 from dqcli.methods.amount import parse_percentile
 from dqcli.methods.registry import METHODS
@@ -139,7 +139,7 @@ class MetricMerger:
         if metric is None or not given.keys() >= set(metric.needs):
             return MergedValue()
         try:
-            return MergedValue(finish({name: metric}, given)[0].get(name), True)
+            return MergedValue(metric_values({name: metric}, given)[0].get(name), True)
         except MeasureError:
             return MergedValue()
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from dqcli.checks.selection import Tests
+from dqcli.checks.selection import IdIndex
 from dqcli.config.project import find_store
 from dqcli.config.variables import Variables
 from dqcli.io.sources.input_files import access_of_databases
@@ -42,7 +42,7 @@ class Search(Struct, frozen=True, kw_only=True):
             found = [series for series in found if series.suite == suite]
         tests, tags = ({series[part]: None for series in found} for part in (1, 2))
         tasks = {task for suite in reader.declarations() for task in suite.tasks}
-        known, picked = Tests(tests, tasks), set() if self.select else set(tests)
+        known, picked = IdIndex(tests, tasks), set() if self.select else set(tests)
         for pattern in self.select:
             if not (matched := known.picked(pattern)):
                 raise SpecError(
@@ -69,5 +69,4 @@ def prune(search: Search, before: datetime, *, dry_run: bool) -> int:
     """Delete the matching results from before that time, and return their number."""
     with read_store(search.location()) as reader:
         chosen = list(map(reader.as_stored, search.series_in(reader)))
-    with Store(search.location()) as store:
-        return pruning.prune(store, chosen, before, dry_run=dry_run)
+    return pruning.prune(Store(search.location()), chosen, before, dry_run=dry_run)

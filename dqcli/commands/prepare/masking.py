@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from dqcli.checks.masks import ANY_SOURCE, Mask
-from dqcli.checks.policy import Policy
 from dqcli.commands.prepare.config.datasets import Dataset, Origin
 from dqcli.commands.prepare.step_base import Step
+from dqcli.masking.masks import ANY_SOURCE, Mask
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.fragments import mentioned_columns
 from dqcli.model.tables import Table, fold_name, matches
 
@@ -22,7 +22,7 @@ _NAMED_BY_VALUES = ("encode", "pivot")
 class MaskedColumns:
     """The hidden columns of one data set as it is built, by the id of the mask that hides them."""
 
-    def __init__(self, dataset: Dataset, policy: Policy) -> None:
+    def __init__(self, dataset: Dataset, policy: MaskingPolicy) -> None:
         self._dataset, self._policy, self._table = dataset, policy, Table(dataset.name)
         self._hidden: dict[str, set[str]] = defaultdict(set)
         self._names: set[str] = set()

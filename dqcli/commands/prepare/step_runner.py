@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from dqcli.checks.policy import Policy
 from dqcli.commands.prepare.config.datasets import Dataset, Origin
 from dqcli.commands.prepare.fitted_params import FittedParams, Param
 from dqcli.commands.prepare.masking import MaskedColumns
@@ -15,6 +14,7 @@ from dqcli.commands.prepare.query.cte_builder import CteBuilder
 from dqcli.commands.prepare.sources import PrepareSources
 from dqcli.commands.prepare.step_base import Input, StepCheckFailed
 from dqcli.execution.jobs import UNKNOWN_COLUMN
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.errors import MeasureError, TableBusy, suggestion
 from dqcli.model.prepare_report import DatasetOutcome, Join
 from dqcli.model.tables import Table
@@ -31,7 +31,7 @@ class StepRunner:
         options: PrepareOptions,
         params: FittedParams,
         outcome: DatasetOutcome,
-        policy: Policy,
+        policy: MaskingPolicy,
     ) -> None:
         self.now, self.is_dry_run, self.params = options.now, options.dry_run, params
         self._dataset, self._sources, self._outcome = dataset, sources, outcome

@@ -113,8 +113,8 @@ def record_all(recordings: dict[str | None, Recording], report: CommandReport) -
             try:
                 if unread := recording.policy.unreadable_stores.get(location):
                     raise StoreError(unread)
-                with restricted(location, report.access), Store(location) as store:
-                    record(store, recording)
+                with restricted(location, report.access):
+                    record(Store(location), recording)
             except StoreError as error:
                 report.problems.append(f"The run was not recorded. {error}")
 

@@ -1,8 +1,8 @@
 """What the task files of one command have in common while they are measured."""
 
-from dqcli.checks.policy import Policy
 from dqcli.commands.run.failure_files import FailureFiles
 from dqcli.commands.run.options import RunOptions
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.results import Report
 from dqcli.store.recording import Recording
 
@@ -10,7 +10,7 @@ from dqcli.store.recording import Recording
 class RunContext:
     """The report, masking policy and recordings, one for each store, that task files share."""
 
-    def __init__(self, report: Report, policy: Policy, options: RunOptions) -> None:
+    def __init__(self, report: Report, policy: MaskingPolicy, options: RunOptions) -> None:
         self.report = report
         self.policy = policy
         self.recordings: dict[str | None, Recording] = {}
@@ -18,5 +18,5 @@ class RunContext:
         self._options = options
 
     def recording(self, store: str | None) -> Recording:
-        blank = Recording(now=self._options.now, batch=self._options.batch, policy=self.policy)
+        blank = Recording(batch=self._options.batch, policy=self.policy)
         return self.recordings.setdefault(store, blank)

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from dqcli.checks.check import Check
-from dqcli.checks.masks import DeclaredMasks
-from dqcli.checks.policy import Policy
 from dqcli.commands.run.command import record_all
 from dqcli.commands.run.masking import finish_masking
 from dqcli.commands.run.options import RunOptions
@@ -18,14 +16,16 @@ from dqcli.config.variables import Variables
 from dqcli.execution.jobs import Job
 from dqcli.execution.measure import measure
 from dqcli.io.sources.sources import Sources
-from dqcli.model.results import Report, Status
+from dqcli.masking.masks import DeclaredMasks
+from dqcli.masking.policy import MaskingPolicy
+from dqcli.model.results import Report
 from dqcli.model.secrets import Secrets
 from dqcli.store.recording import Recording
 from dqcli.store.time_limit import set_store_timeout, store_time_limit
 
 
 @store_time_limit()
-def run_checks(checks: Sequence[Check], policy: Policy, options: RunOptions) -> Report:
+def run_checks(checks: Sequence[Check], policy: MaskingPolicy, options: RunOptions) -> Report:
     """Measure, judge and record the checks. Errors go in the report, and no log is written."""
     started, secrets = time.monotonic(), Secrets()
     set_store_timeout(options.settings.timeout)
@@ -37,11 +37,8 @@ def run_checks(checks: Sequence[Check], policy: Policy, options: RunOptions) -> 
         ]
     report = Report(run_id=options.run_id, results=results, statements=sources.statements)
     if options.records:
-        passed = {
-            series_of_check(check): result.status in (Status.PASS, Status.WARN)
-            for check, result in zip(checks, results, strict=True)
-        }
-        recording = Recording(now=options.now, batch=options.batch, results=results, passed=passed)
+        series = {series_of_check(check) for check in checks}
+        recording = Recording(batch=options.batch, results=results, series=series)
         recording.masks += {DeclaredMasks(c.suite, "", tuple(policy.masks)) for c in checks}
         record_all({find_store(options.store, None, Variables({})): recording}, report)
     finish_masking(report, policy, secrets)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from dqcli.checks.masks import DeclaredMasks
-from dqcli.checks.policy import Policy
 from dqcli.commands.run.options import RunOptions
 from dqcli.config.project import Project, find_store
-from dqcli.execution.mask_inspection import inspect_tables
 from dqcli.io.sources.sources import Sources
+from dqcli.masking.inspection import inspect_tables
+from dqcli.masking.masks import DeclaredMasks
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.clean_report import CleanReport
 from dqcli.model.errors import SpecError, StoreError
 from dqcli.model.results import Report
@@ -18,12 +18,12 @@ from dqcli.store.mask_marker import may_have_masks, note_masks
 from dqcli.store.queries import StoreReader
 
 
-def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> Policy:
+def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> MaskingPolicy:
     """Return the masks of these files, which are listed by their store, and those of the stores.
 
     All is hidden if a store that may have masks cannot be read.
     """
-    policy = Policy(mask for own in files.values() for file in own for mask in file.masks)
+    policy = MaskingPolicy(mask for own in files.values() for file in own for mask in file.masks)
     for location, own in files.items():
         if location is None:
             continue
@@ -56,7 +56,7 @@ def store_with_masks(project: Project, options: RunOptions) -> str | None:
 
 
 def inspect_inputs(
-    policy: Policy, tables: list[Table], project: Project, options: RunOptions
+    policy: MaskingPolicy, tables: list[Table], project: Project, options: RunOptions
 ) -> bool:
     """Inspect tables on connections of their own, before any that writes. True if one is masked."""
     if policy:
@@ -65,7 +65,7 @@ def inspect_inputs(
     return any(map(policy.on, tables))
 
 
-def finish_masking(report: Report | CleanReport, policy: Policy, secrets: Secrets) -> None:
+def finish_masking(report: Report | CleanReport, policy: MaskingPolicy, secrets: Secrets) -> None:
     """Say why more was hidden than the masks name, and drop SQL that spells what is hidden."""
     report.notes += map(secrets.hide, policy.notes)
     if report.statements and (policy.hides_names or policy.has_values_in_sql):

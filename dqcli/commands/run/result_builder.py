@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from dqcli.aggregates.sketches import mergeable_states
 from dqcli.aggregates.tallies import EXAMPLES, DuplicateCount, Tally
 from dqcli.checks import judge
-from dqcli.checks.masks import names_in
-from dqcli.checks.policy import Policy
 from dqcli.commands.run.options import RunOptions
 from dqcli.commands.run.unjudged import UnjudgedCounts
 from dqcli.execution import offending_rows
 from dqcli.execution.jobs import Job
 from dqcli.execution.statement import sort_key
+from dqcli.masking.masks import names_in
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.definitions import Definition, digest
 from dqcli.model.errors import MeasureError, as_measure_error
 from dqcli.model.expectations import Bound
@@ -37,7 +37,9 @@ _NO_ROW_POLICY = (
 class ResultBuilder:
     """One job's results. `offended` has the segments in which each tally's rows broke a bound."""
 
-    def __init__(self, job: Job, options: RunOptions, policy: Policy, secrets: Secrets) -> None:
+    def __init__(
+        self, job: Job, options: RunOptions, policy: MaskingPolicy, secrets: Secrets
+    ) -> None:
         self.job = job
         self.policy = policy
         self.masked = policy.hidden(job.check.table, job.names)
@@ -124,7 +126,7 @@ class ResultBuilder:
     def _judged(self, key: Key, segment: Segment) -> Result:
         states = self.job.segments.get(key, {})
         metrics = self.job.check.metrics if states else {}
-        values, note = judge.finish(metrics, {**states, "now": self._options.now})
+        values, note = judge.metric_values(metrics, {**states, "now": self._options.now})
         check = self.unjudged.add(key, values)
         broken = list(judge.broken_bounds(check, values))
         result = self._result(

@@ -49,8 +49,7 @@ class Schedule:
             return set()
         keys = {job: self._last_run_key(job.check) for job in without_errors(jobs)}
         try:
-            with Store(self._store) as store:
-                runs = progress.last_runs(store, keys.values())
+            runs = progress.last_runs(Store(self._store), keys.values())
         except StoreError:
             return set()  # In doubt all is due; recording the run reports the store's fault.
         return {job for job, key in keys.items() if not self._is_due(job.check, runs.get(key))}
@@ -65,8 +64,9 @@ class Schedule:
             with fail_on_error(job):
                 keys[job] = self._mark_keys(job.check)
         try:
-            with Store(self._store) as store:
-                marks = progress.marks(store, {key for pair in keys.values() for key in pair})
+            marks = progress.marks(
+                Store(self._store), {key for pair in keys.values() for key in pair}
+            )
         except StoreError as error:
             for job in keys:
                 job.fail(MeasureError(f"The watermark is unknown. {error}"))
@@ -86,7 +86,7 @@ class Schedule:
         if status is Status.SKIP:
             return
         has_passed = status in (Status.PASS, Status.WARN)
-        recording.passed[series_of_check(check)] = has_passed
+        recording.series.add(series_of_check(check))
         if check.frequency:
             run = LastRun(self._options.now, self._digest(check), has_passed, self._is_postdated)
             recording.marks[self._last_run_key(check)] = run

@@ -6,7 +6,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from dqcli.checks.check import Check
-from dqcli.checks.policy import Policy
 from dqcli.checks.selection import Selection
 from dqcli.commands.run.context import RunContext
 from dqcli.commands.run.options import RunOptions
@@ -16,9 +15,10 @@ from dqcli.config.project import find_store
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.execution.dry_run import DryRun
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
-from dqcli.execution.mask_inspection import inspect_tables
 from dqcli.execution.measure import measure
 from dqcli.io.sources.sources import Sources
+from dqcli.masking.inspection import inspect_tables
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.results import Result
 from dqcli.model.tables import match_columns
@@ -119,7 +119,7 @@ class Suite:
         return ResultBuilder(job, self._options, run.policy, self.file.reader.variables.secrets)
 
     def _judge_drift(
-        self, found: dict[Job, list[Result]], policy: Policy
+        self, found: dict[Job, list[Result]], policy: MaskingPolicy
     ) -> dict[Job, list[Result]]:
         watched = [job for job in without_errors(found) if job.check.watches]
         if not watched:
@@ -172,7 +172,7 @@ def _without_repeats(jobs: list[Job]) -> list[Job]:
     return list(kept.values())
 
 
-def _refuse_masked_watermark(job: Job, policy: Policy) -> None:
+def _refuse_masked_watermark(job: Job, policy: MaskingPolicy) -> None:
     column = job.check.load.watermark
     if column and policy.hidden_by_name(job.check.table, [column]):
         message = f"'{column}' is masked, and a watermark is kept in the store. Use another column."

@@ -1,6 +1,5 @@
 """`dq suggest`: a first task file or cleaning spec, from the data as it is."""
 
-from dqcli.checks.policy import Policy
 from dqcli.commands.suggest.cleaning import cleaning_spec
 from dqcli.commands.suggest.draft_source import DraftSource, SuggestOptions
 from dqcli.commands.suggest.masking import policy_for_draft
@@ -9,8 +8,9 @@ from dqcli.commands.suggest.profile import TableProfile, profile
 from dqcli.commands.suggest.references import references
 from dqcli.commands.suggest.tasks import task_file
 from dqcli.config.variables import Variables
-from dqcli.execution.mask_inspection import inspect_tables
 from dqcli.io.sources.sources import Sources
+from dqcli.masking.inspection import inspect_tables
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.errors import MeasureError, SpecError
 
 
@@ -28,7 +28,7 @@ def suggest(request: SuggestOptions) -> tuple[str, list[str]]:
 
 
 def _drafted(
-    request: SuggestOptions, origin: DraftSource, sources: Sources, policy: Policy
+    request: SuggestOptions, origin: DraftSource, sources: Sources, policy: MaskingPolicy
 ) -> tuple[str, list[str]]:
     tables, probe = origin.tables(sources), Probe(sources)
     if request.cleans and len(tables) > 1:

@@ -1,14 +1,14 @@
 """The masks that hold for a draft: those of `./tasks.yaml` and of the store."""
 
-from dqcli.checks.policy import Policy
 from dqcli.commands.run.masking import load_policy
 from dqcli.config.project import DEFAULT_STORE, DEFAULT_TASKS, find_store
 from dqcli.config.variables import UnsetVariable, Variables
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.errors import SpecError
 from dqcli.store.masks import masks_in_file
 
 
-def policy_for_draft(store: str | None, variables: Variables) -> Policy:
+def policy_for_draft(store: str | None, variables: Variables) -> MaskingPolicy:
     try:
         policy = load_policy({find_store(store, None, variables): []})
     except UnsetVariable:

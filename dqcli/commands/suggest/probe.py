@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.checks.check import Check
-from dqcli.checks.judge import finish
+from dqcli.checks.judge import metric_values
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
 from dqcli.execution.measure import measure
 from dqcli.io.sources.sources import Sources
@@ -69,7 +69,9 @@ class Probe:
         measure(list(by_job), self.sources, now)
         for job in without_errors(by_job):
             with fail_on_error(job):
-                by_job[job].answer, _ = finish(job.check.metrics, {**job.segments[()], "now": now})
+                by_job[job].answer, _ = metric_values(
+                    job.check.metrics, {**job.segments[()], "now": now}
+                )
 
 
 def values_of(relation: Relation, fields: Sequence[Field]) -> list[list[Any]]:

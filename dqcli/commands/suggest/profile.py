@@ -7,12 +7,12 @@ from functools import partial
 
 from msgspec import Struct
 
-from dqcli.checks.policy import Policy
 from dqcli.commands.suggest import column_names, keys
 from dqcli.commands.suggest.columns import MOST_CODES, ColumnProfile
 from dqcli.commands.suggest.patterns import DOMINANT, pattern_of
 from dqcli.commands.suggest.probe import Probe, Question, values_of
 from dqcli.execution.loads.loader import first
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.methods.amount import Amount
 from dqcli.methods.code import Code
 from dqcli.methods.complete import Complete
@@ -60,7 +60,7 @@ class TableProfile(Struct, eq=False):
                 yield f"'{column.name}' of {self.table} has no tests. {column.error.redacted}"
 
 
-def profile(table: Table, probe: Probe, policy: Policy) -> TableProfile:
+def profile(table: Table, probe: Probe, policy: MaskingPolicy) -> TableProfile:
     if policy.hides_names_of(table):
         raise MeasureError(" ".join(policy.notes))
     relation = probe.relation(table)

@@ -6,7 +6,6 @@ from pathlib import Path
 from urllib.parse import quote
 
 from dqcli.checks.check import Check
-from dqcli.checks.masks import DeclaredMasks
 from dqcli.checks.selection import Selection
 from dqcli.config.agreements import read_agreements
 from dqcli.config.masks import read_masks
@@ -16,6 +15,7 @@ from dqcli.config.tasks.entries import Entry, read_entries
 from dqcli.config.tasks.keys import TaskFileKeys
 from dqcli.config.variables import UnsetVariable, Variables
 from dqcli.config.yaml_nodes import Node
+from dqcli.masking.masks import DeclaredMasks
 from dqcli.model.agreements import Agreement, Declaration
 from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.results import DEFAULT_TAG

@@ -46,13 +46,12 @@ def _merge(bench):
     tasks = dq.contender(bench.folder, data, profile.CHECKS).command[2]
     location = bench.folder / "year.sqlite"
     results = dqcli.run(tasks, store=location, batch="0").results
-    recording = Recording(now=datetime.now(UTC))
+    recording, now = Recording(), datetime.now(UTC)
     for day in range(1, DAYS):
-        time = recording.now - timedelta(day)
+        time = now - timedelta(day)
         stamp = {"run_id": f"{day:03}", "batch": str(day), "measured_at": time}
         recording.results += [replace(result, **stamp) for result in results]
-    with Store(str(location)) as opened:
-        record(opened, recording)
+    record(Store(str(location)), recording)
     command = [dq.DQ, "history", "--merge", "--strict", "--store", location]
     title = f"merging {DAYS} batches of {len(results)} profiles"
     return Race(title, [Contender("dq history --merge", command)], seconds_under(5))

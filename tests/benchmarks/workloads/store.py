@@ -65,14 +65,14 @@ def _layout():
 
 def _fill(path, folder, runs):
     results = dqcli.run(folder / "tasks.yaml", store=folder / "first.sqlite").results
-    with Store(str(path)) as store:
-        for first in range(0, runs, 100):
-            recording = Recording(now=START, passed=dict.fromkeys(map(series_of, results), True))
-            for run in range(first, min(first + 100, runs)):
-                stamp = {
-                    "run_id": f"{run:08}",
-                    "batch": f"b{run}",
-                    "measured_at": START + timedelta(hours=run),
-                }
-                recording.results += [replace(result, **stamp) for result in results]
-            record(store, recording)
+    store = Store(str(path))
+    for first in range(0, runs, 100):
+        recording = Recording(series=set(map(series_of, results)))
+        for run in range(first, min(first + 100, runs)):
+            stamp = {
+                "run_id": f"{run:08}",
+                "batch": f"b{run}",
+                "measured_at": START + timedelta(hours=run),
+            }
+            recording.results += [replace(result, **stamp) for result in results]
+        record(store, recording)

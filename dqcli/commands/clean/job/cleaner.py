@@ -7,8 +7,6 @@ from operator import mul
 import numpy as np
 from msgspec.structs import replace
 
-from dqcli.checks.masks import Mask
-from dqcli.checks.policy import Policy
 from dqcli.commands.clean.array_ops import ints
 from dqcli.commands.clean.data.input import InputTable, check_size
 from dqcli.commands.clean.data.memory_table import MemoryTable
@@ -28,6 +26,8 @@ from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.commands.clean.spec.locations import IN_MEMORY, JobLocations, path_of
 from dqcli.commands.clean.spec.plan_file import SavedPlan
 from dqcli.io.sources.file import OpenFile
+from dqcli.masking.masks import Mask
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.methods.registry import METHODS
 from dqcli.model.clean_report import Cleaning, Quality
 from dqcli.model.display import plural
@@ -37,7 +37,9 @@ from dqcli.model.results import Status
 class Cleaner:
     """Runs the stages of cleaning for one input. The caller commits what it stages."""
 
-    def __init__(self, context: CleanContext, plan: SavedPlan | None, policy: Policy) -> None:
+    def __init__(
+        self, context: CleanContext, plan: SavedPlan | None, policy: MaskingPolicy
+    ) -> None:
         self._spec, self._locations = spec, locations = context.spec, context.locations
         self._options, self._context = context.options, context
         self._options.tell("Reading", str(locations.input))
@@ -49,7 +51,7 @@ class Cleaner:
         shown = dict(zip(names, policy.shown_names(locations.input, names), strict=True))
         # The terms are measured on the spec's input, which may be a pattern for this file.
         own = [Mask(spec.input, (name, shown[name])) for name in masked]
-        self._policy = Policy([*policy.masks, *own])
+        self._policy = MaskingPolicy([*policy.masks, *own])
         self._roles = ColumnRoles(spec, shown, masked)
         self._replay = plan and Replay(plan, self._roles, self._table.names)
         self._measurer = TermMeasurer(context)
@@ -157,7 +159,7 @@ class Cleaner:
 
 
 def _masked(
-    policy: Policy, spec: CleanSpec, locations: JobLocations, names: Sequence[str]
+    policy: MaskingPolicy, spec: CleanSpec, locations: JobLocations, names: Sequence[str]
 ) -> frozenset[str]:
     """Return the input's hidden columns, with those that a repair may fill from a hidden one."""
     masked = policy.hidden(locations.input, names)

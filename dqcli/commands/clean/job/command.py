@@ -152,8 +152,8 @@ class _CleanCommand:
         if self._store is None or not report.cleanings:
             return
         for results in (cleaning.results for cleaning in report.cleanings):
-            passed = {Series(r.suite, r.id, r.tag): not r.status.is_bad for r in results}
-            recording = Recording(now=now, batch=results[0].batch, results=results, passed=passed)
+            series = {Series(r.suite, r.id, r.tag) for r in results}
+            recording = Recording(batch=results[0].batch, results=results, series=series)
             recording.masks, recording.policy = [self._masks], self._policy
             if not report.problems:
                 record_all({self._store: recording}, report)

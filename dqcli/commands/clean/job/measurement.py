@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from dqcli.aggregates.rows import ScanQuery
 from dqcli.aggregates.tallies import Tally
 from dqcli.checks.check import Check
-from dqcli.checks.judge import finish
-from dqcli.checks.policy import Policy
+from dqcli.checks.judge import metric_values
 from dqcli.commands.clean.data.memory_table import ROW
 from dqcli.commands.clean.job.column_roles import at_position
 from dqcli.commands.clean.job.context import CleanContext
@@ -20,6 +19,7 @@ from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.execution.binder import Binder
 from dqcli.execution.jobs import Job, fail_on_error
 from dqcli.execution.measure import measure
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.methods.base import NONE
 from dqcli.model.results import DEFAULT_TAG, Result
 
@@ -59,11 +59,11 @@ class TermMeasurer:
         """Return each term's count of violating rows, or its query's value."""
         figures = []
         for job in _checked(self._measured([_counting(term.check) for term in terms])):
-            values, _ = finish(job.check.metrics, job.segments[()])
+            values, _ = metric_values(job.check.metrics, job.segments[()])
             figures.append(sum(float(values[name] or 0) for name in values if name != "count"))
         return figures
 
-    def expectations(self, terms: Sequence[TermSpec], policy: Policy) -> list[Result]:
+    def expectations(self, terms: Sequence[TermSpec], policy: MaskingPolicy) -> list[Result]:
         tag, secrets = self._options.tag or DEFAULT_TAG, self._spec.reader.variables.secrets
         checks = [
             replace(t.check, tag=tag, narrowed_to=("count",)) for t in terms if t.check.expect

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from dqcli.checks.masks import DeclaredMasks
 from dqcli.commands.clean.operators.base import Operator
 from dqcli.commands.clean.spec.keys import CleanKeys
 from dqcli.commands.clean.spec.terms import read_operator, read_terms
@@ -14,6 +13,7 @@ from dqcli.config.project import CommonKeys, Location, Project
 from dqcli.config.type_hints import keys_of
 from dqcli.config.variables import Variables
 from dqcli.config.yaml_nodes import Node
+from dqcli.masking.masks import DeclaredMasks
 from dqcli.model.errors import SpecError
 from dqcli.model.tables import FileOptions, Table
 

@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dqcli.io.file_version import file_version
 from dqcli.io.formats.registry import names_a_file
@@ -29,22 +30,20 @@ _DEFAULT_SCHEMAS = ("", "public", "main", "default", "dbo")
 
 
 class Mask(Struct, frozen=True):
-    """Columns by name or pattern, or those that `sql` names.
-
-    A mask that `is_required` must match a column of its table, which is in `database` if that is
-    known. With `known`, it records the table's columns, and hides any other along with its name.
-    `id` stands for the entry in a YAML file that it was declared by or `is_derived` from.
-    One that `is_on_copy` is on a table that `dq` wrote from a masked one.
-    """
+    """The hidden columns of a table: `columns` by name or pattern, or those that `sql` names."""
 
     table: Table
     columns: tuple[str, ...] = ()
     sql: str = ""
+    # Whether it must match a column of its table, which is in `database` if that is known.
     is_required: bool = False
     database: str = ""
+    # If set, the table's columns when it was inspected. Any other is hidden, and so is its name.
     known: tuple[str, ...] | None = None
+    # Identifies the entry in a YAML file that declared it, or the mask that it is derived from.
     id: str = ""
     is_derived: bool = False
+    # Whether `dq` wrote its table from a masked one.
     is_on_copy: bool = False
 
     @property
@@ -55,14 +54,19 @@ class Mask(Struct, frozen=True):
     def derived(
         self, table: Table, columns: Iterable[str] = (), known: tuple[str, ...] | None = None
     ) -> "Mask":
+        """Return a mask on other columns, which holds for as long as this one does."""
         return Mask(table, tuple(columns), known=known, id=self.id, is_derived=True)
+
+    def moved_to(self, table: Table) -> "Mask":
+        """Return a derived mask that hides the same columns of another table."""
+        return replace(self, table=table, is_required=False, database="", is_derived=True)
 
     def among(self, names: Sequence[str]) -> set[str]:
         """Return the columns that it hides, of a table that it applies to."""
         if self.known is not None:
             known = set(map(fold_name, self.known))
             return {name for name in names if fold_name(name) not in known}
-        patterns = [open_variables(fold_name(column)) for column in self.columns]
+        patterns = [variables_as_wildcards(fold_name(column)) for column in self.columns]
         found = {name for name in names if any(matches(p, fold_name(name)) for p in patterns)}
         return found.union(mentioned_columns(self.sql, names))
 
@@ -78,7 +82,7 @@ class DeclaredMasks(Struct, frozen=True):
     suite: str
     path: str
     masks: tuple[Mask, ...]
-    # Of the file when they were read.
+    # The file's time and size when they were read.
     stamp: str = ""
 
     @classmethod
@@ -87,21 +91,21 @@ class DeclaredMasks(Struct, frozen=True):
 
 
 def stamp_of(path: Path) -> str:
-    """Return what changes when a file does; nothing if there is no such file."""
+    """Return a file's modification time and size, or nothing if there is no such file."""
     version = file_version(path)
     return f"{version.modified_ns} {version.size}" if version and path.is_file() else ""
 
 
-class Address(NamedTuple):
-    """A table as masks compare it. A frame has only a `name`, and a file also a `path`."""
+class TableAddress(NamedTuple):
+    """A table's normalized name. A file also has a `path`, and a database table a `schema`."""
 
     name: str
     path: str | None = None
     schema: str | None = None
 
     @classmethod
-    def of(cls, table: Table) -> "Address":
-        name = open_variables(table.name).replace("**/", "*")
+    def of(cls, table: Table) -> "TableAddress":
+        name = variables_as_wildcards(table.name).replace("**/", "*")
         if table.source is None and table.folder:
             path = os.path.realpath(Path(table.folder, name))
             # A project that has moved, or a variable for a folder, leaves the end of the path.
@@ -119,7 +123,7 @@ class Address(NamedTuple):
         schema = "" if outer[-1] in _DEFAULT_SCHEMAS else outer[-1]
         return cls(name, None, schema if table.source else None)
 
-    def overlaps(self, other: "Address") -> bool:
+    def overlaps(self, other: "TableAddress") -> bool:
         """Whether they may be one table. In doubt they are, as with one name in two databases."""
         if self.path and other.path:
             is_part = any(a.startswith(b + os.sep) for a, b in _both_ways(self.path, other.path))
@@ -128,12 +132,12 @@ class Address(NamedTuple):
         return not all(kinds) and _alike(self.name, other.name)
 
     def is_among(self, names: Iterable[str]) -> bool:
-        """Whether SQL that has these `tables_in` it may read the table."""
+        """Whether it may be one of these names, which are from `tables_in`."""
         return any(_alike(self.name, name) for name in names)
 
 
 def is_in_glob(file: Table, glob: Table) -> bool:
-    """Whether a glob takes in a file. One that is known by name alone must be there."""
+    """Whether a glob matches a file. A file with no known folder must exist in the glob's."""
     if not (glob.folder and "*" in glob.name and names_a_file(file.name)):
         return False
     pattern = Path(glob.folder, glob.name)
@@ -143,14 +147,14 @@ def is_in_glob(file: Table, glob: Table) -> bool:
 
 
 def tables_in(sql: str) -> frozenset[str]:
-    """Return all that could be a table's name in some SQL, spelled as in an `Address`."""
+    """Return each word of some SQL that may name a table, normalized like a `TableAddress`."""
     names = (name.casefold() for name in names_in(sql))
     # BigQuery quotes a whole dotted name.
     return frozenset(PurePath(n).name if names_a_file(n) else n.rpartition(".")[2] for n in names)
 
 
 def database_of(url: str) -> str:
-    """Return what tells a database from others. A host has many spellings, and is left out."""
+    """Return a database's name or path. Its host is left out, as that has many spellings."""
     with suppress(MeasureError):
         parsed = parse_url(url)
         file = file_of(parsed)
@@ -177,14 +181,14 @@ def only_names(sql: str, *, is_query: bool = False) -> str:
     quoted = ['"{}"'.format(name.replace('"', '""')) for name in names]
     if is_query and "T" in names and not _OTHER_T.search(sql):
         quoted = [OWN_TABLE.strip(), *(name for name in quoted if name != '"T"')]
-    return " ".join([*quoted, *(["SELECT *"] if reads_all(sql) else [])])
+    return " ".join([*quoted, *(["SELECT *"] if selects_all_columns(sql) else [])])
 
 
-def reads_all(sql: str) -> bool:
+def selects_all_columns(sql: str) -> bool:
     return bool(mentioned_columns(sql, [""]))
 
 
-def open_variables(text: str) -> str:
+def variables_as_wildcards(text: str) -> str:
     """Replace each variable that is still in the text by `*`, as it could stand for anything."""
     return re.sub(r"\$\{[^{}]*\}", "*", text)
 

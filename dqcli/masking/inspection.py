@@ -1,4 +1,4 @@
-"""Holds masks against the tables that a command is about to read, and adds what follows."""
+"""Checks masks against the tables that a command is about to read, and derives further masks."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -6,17 +6,17 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from dqcli.checks.masks import ALL_COLUMNS, Mask, database_of, tables_in
-from dqcli.checks.policy import Policy
-from dqcli.execution.view_masks import ViewGraph
 from dqcli.io.sources.input_files import files_of
 from dqcli.io.sources.sources import Sources
+from dqcli.masking.masks import ALL_COLUMNS, Mask, database_of, tables_in
+from dqcli.masking.policy import MaskingPolicy
+from dqcli.masking.views import ViewGraph
 from dqcli.model.errors import MeasureError, Unreachable, as_measure_error
 from dqcli.model.tables import Table
 
 
 def inspect_tables(
-    policy: Policy,
+    policy: MaskingPolicy,
     tables: Iterable[Table | None],
     sources: Sources,
     urls: Callable[[str], str],
@@ -42,12 +42,12 @@ def inspect_tables(
             _inspect_database(policy, own, named, sources, source, database_of(url))
 
 
-def _inspect_file(policy: Policy, table: Table, sources: Sources) -> None:
-    files, required = _identities(table), []
+def _inspect_file(policy: MaskingPolicy, table: Table, sources: Sources) -> None:
+    files, required = _inodes(table), []
     for mask in [mask for mask in policy.masks if not mask.is_derived and not mask.table.source]:
-        if mask.table == table or (files and not files.isdisjoint(_identities(mask.table))):
+        if mask.table == table or (files and not files.isdisjoint(_inodes(mask.table))):
             if mask not in policy.on(table):
-                policy.add(Mask(table, mask.columns, mask.sql, id=mask.id, is_derived=True))
+                policy.add(mask.moved_to(table))
             required += (
                 [mask] if mask.is_required and mask.table.file.sheet == table.file.sheet else []
             )
@@ -64,15 +64,15 @@ def _inspect_file(policy: Policy, table: Table, sources: Sources) -> None:
         policy.require(mask, table, names, in_all)
 
 
-def _identities(table: Table) -> set[tuple[int, int]]:
-    """Return what tells the table's files apart, whatever links and patterns lead to them."""
+def _inodes(table: Table) -> set[tuple[int, int]]:
+    """Return the device and inode of the table's files, which no link or glob changes."""
     with suppress(OSError):
         return {(found.st_dev, found.st_ino) for found in (p.stat() for p in files_of(table))}
     return set()
 
 
 def _inspect_database(
-    policy: Policy,
+    policy: MaskingPolicy,
     tables: Sequence[Table],
     named: set[str],
     sources: Sources,
@@ -85,7 +85,7 @@ def _inspect_database(
         with as_measure_error():
             graph = ViewGraph(sources.session(source), policy, {t.database for t in tables})
             wanted = graph.upstream([*(policy.address(table).name for table in tables), *named])
-            # Once, a mask is followed into all views, since their past results may show it.
+            # A new mask is followed into all views, since their past results may show it.
             followed = {mask.id for mask in policy.last_seen}
             new = [mask for mask in required if mask.id not in followed]
             found = [
@@ -112,9 +112,9 @@ def _inspect_database(
 
 
 def _require(
-    policy: Policy, mask: Mask, tables: Sequence[Table], graph: ViewGraph, source: str
+    policy: MaskingPolicy, mask: Mask, tables: Sequence[Table], graph: ViewGraph, source: str
 ) -> bool:
-    """Hold a mask to its table's columns. False if the table is not there."""
+    """Check that a mask matches its table's columns. Return False if there is no such table."""
     own, address = replace(mask.table, source=source), policy.address(mask.table)
     if not (names := graph.columns(own.name, own.database)):
         policy.add(Mask(own, ALL_COLUMNS))  # It may be back by the time it is measured.

@@ -1,7 +1,7 @@
 """The masking policy: what may be shown of a table, a result or an error.
 
-Every result passes through `Policy.redacted`, both when it is measured and when it is read from
-the store. Rows, drafts and plans ask `Policy.hidden` which of their columns to leave out.
+Every result passes through `redacted`, both when it is measured and when it is read from the store.
+Rows, drafts and plans ask `hidden` which of their columns to leave out.
 """
 
 import re
@@ -12,14 +12,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dqcli.checks.masks import (
+from dqcli.masking.masks import (
     ALL_COLUMNS,
     OWN_TABLE,
-    Address,
     Mask,
+    TableAddress,
     is_in_glob,
     names_in,
-    reads_all,
+    selects_all_columns,
     tables_in,
 )
 from dqcli.methods.registry import reveals_values
@@ -35,7 +35,7 @@ _EVERYTHING = Mask(Table("*"), ALL_COLUMNS)
 _WHAT_CHANGED = re.compile(r" (dropped|added|from \w+ to \w+)$")
 
 
-class Policy:
+class MaskingPolicy:
     """All the masks that a command knows of. More are added as its tables are inspected."""
 
     def __init__(self, masks: Iterable[Mask] = ()) -> None:
@@ -46,13 +46,13 @@ class Policy:
         self.notes: list[str] = []
         # The columns that masked tables had when an earlier run inspected them.
         self.last_seen: list[Mask] = []
-        # Each with its error. Nothing is recorded there, as all results would lack their values.
+        # The error of each store whose masks could not be read. Nothing is recorded there.
         self.unreadable_stores: dict[str, str] = {}
-        self.address = cache(Address.of)
+        self.address = cache(TableAddress.of)
         self._on = cache(self._find)
         self._hidden = cache(self._find_hidden)
         self._named_in = cache(self._find_named)
-        self._aliases: dict[Address, dict[str, str]] = defaultdict(dict)
+        self._aliases: dict[TableAddress, dict[str, str]] = defaultdict(dict)
         self._ranks: dict[Any, dict[Any, int]] = defaultdict(dict)
 
     def __bool__(self) -> bool:
@@ -66,21 +66,8 @@ class Policy:
     def add_copy(self, table: Table, masks: Iterable[Mask]) -> None:
         """Put these masks on a table that `dq` writes from theirs, for the store to remember."""
         if table.source or table.folder:
-            self.add(
-                *(
-                    Mask(
-                        table,
-                        m.columns,
-                        m.sql,
-                        known=m.known,
-                        id=m.id,
-                        is_derived=True,
-                        is_on_copy=True,
-                    )
-                    for m in masks
-                    if m.id and (m.columns or m.sql or m.known is not None)
-                )
-            )
+            own = (m for m in masks if m.id and (m.columns or m.sql or m.known is not None))
+            self.add(*(replace(mask.moved_to(table), is_on_copy=True) for mask in own))
 
     def hide_everything(self) -> None:
         self.add(_EVERYTHING)
@@ -130,7 +117,7 @@ class Policy:
         return self._hidden(table, tuple(names)) if self.on(table) else frozenset()
 
     def hidden_by_name(self, table: Table, names: Sequence[str]) -> frozenset[str]:
-        """The same, without those that are hidden only because a mask matched nothing."""
+        """Like `hidden`, but without the columns that are hidden because a mask matched none."""
         named = (mask for mask in self.on(table) if mask.known is None)
         return frozenset[str]().union(*(mask.among(names) for mask in named))
 
@@ -161,7 +148,7 @@ class Policy:
         """Whether a test may read a table that has a mask."""
         if not self.masks:
             return False
-        self._close_if_untraced(origin)
+        self._hide_if_outdated(origin)
         tables = filter(None, (origin.table, origin.parent))
         texts = filter(None, (origin.sql, origin.condition))
         return any(map(self.on, tables)) or any(map(self._named_in, texts))
@@ -177,7 +164,7 @@ class Policy:
             return True
         return bool(sql) and any(
             # Other words in the SQL cannot be told from columns that the table no longer has.
-            not mask.known and (reads_all(sql) or mask.among(names_in(sql)))
+            not mask.known and (selects_all_columns(sql) or mask.among(names_in(sql)))
             for mask in (*own, *self._named_in(sql))
         )
 
@@ -206,25 +193,27 @@ class Policy:
         origin = result.origin
         if origin is None or not self.touches(origin):
             return result
-        result = self._without_segment(self._without_names(result, origin.table), origin.table)
+        result = self._without_segment(
+            self._without_column_names(result, origin.table), origin.table
+        )
         # An error beside metrics is about the history, and quotes no data.
         if result.error and not result.metrics:
             result = replace(result, error=result.redacted_error or WITHHELD)
         return _without_values(result) if self.reads_hidden(origin) else result
 
-    def _may_read(self, origin: Origin, address: Address) -> bool:
+    def _may_read(self, origin: Origin, address: TableAddress) -> bool:
         tables = filter(None, (origin.table, origin.parent, *origin.inputs))
         named = tables_in(f"{origin.sql or ''} {origin.condition}")
         return any(map(address.overlaps, map(self.address, tables))) or address.is_among(named)
 
-    def _close_if_untraced(self, origin: Origin) -> None:
+    def _hide_if_outdated(self, origin: Origin) -> None:
         """Hide a data set that has not been built since one of its inputs got a mask."""
         traced = {mask.id for mask in self.on(origin.table)}
         for mask in [m for table in origin.inputs for m in self.on(table) if m.id not in traced]:
             self.add(mask.derived(origin.table, known=()))
 
-    def _without_names(self, result: Result, table: Table) -> Result:
-        """A schema test lists columns, and the "columns" of a file with no header are values."""
+    def _without_column_names(self, result: Result, table: Table) -> Result:
+        """Hide the column names in a schema test's result: without a header they are values."""
         if result.method != "schema":
             return result
         states = dict(result.states)
@@ -270,7 +259,7 @@ class Policy:
         if is_in_glob(table, mask.table):
             return True
         # Another table of the same name has other columns.
-        if address == Address(address.name):
+        if address == TableAddress(address.name):
             return own.name == address.name
         is_same_source = not mask.known or mask.table.source == table.source
         return own == address and mask.table.file.sheet == table.file.sheet and is_same_source
@@ -284,7 +273,7 @@ class Policy:
 
 
 def _without_values(result: Result) -> Result:
-    """A bound on a hidden metric was still judged, but the value is shown and kept nowhere."""
+    """Remove the metrics and states that may equal a value. Their verdicts stay."""
     hidden = [name for name in result.metrics if _reveals(result.method, name)]
     return replace(
         result,

@@ -1,17 +1,24 @@
-"""Follows masks through a database's views and partitions, to the columns that they come to."""
+"""Follows masks through a database's views, partitions and generated columns."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
 
-from dqcli.checks.masks import ALL_COLUMNS, ANY_SOURCE, Mask, names_in, reads_all, tables_in
-from dqcli.checks.policy import Policy
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources.table_lookup import find_table
+from dqcli.masking.masks import (
+    ALL_COLUMNS,
+    ANY_SOURCE,
+    Mask,
+    names_in,
+    selects_all_columns,
+    tables_in,
+)
+from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
+from dqcli.sql.catalog.generated_columns import generated_columns
 from dqcli.sql.catalog.views import View, list_view_names, list_views, view_definition
-from dqcli.sql.generated_columns import generated_columns
 
 # For each column of a view, the tables and columns that it is computed from, or None if unknown.
 Lineage = dict[str, set[tuple[Table, str]] | None]
@@ -20,7 +27,9 @@ Lineage = dict[str, set[tuple[Table, str]] | None]
 class ViewGraph:
     """The views of one source. Tables are told apart by name alone, as masks are."""
 
-    def __init__(self, session: Session, policy: Policy, schemas: Iterable[str | None]) -> None:
+    def __init__(
+        self, session: Session, policy: MaskingPolicy, schemas: Iterable[str | None]
+    ) -> None:
         self._session, self._policy = session, policy
         self._views: dict[str, list[View]] = defaultdict(list)
         for view in self._listed(schemas):
@@ -57,13 +66,15 @@ class ViewGraph:
             mask = pending.pop()
             own = address(mask.table)
             views = (view for view in self._among(None) if own.overlaps(address(_table(view))))
-            pending += self._added(found for view in views for found in self._up(view, mask))
+            pending += self._added(
+                found for view in views for found in self._masks_on_inputs(view, mask)
+            )
         masked = {address(m.table).name for m in self._policy.masks if m.table.source}
         names = sorted({*wanted, *masked} if everywhere else wanted)
         while self._added(found for name in names for found in self._generated_from(name)):
             pass
         views = self._among(None if everywhere else wanted)
-        while self._added(found for view in views for found in self._down(view)):
+        while self._added(found for view in views for found in self._masks_on_view(view)):
             pass
 
     def _generated_from(self, name: str) -> Iterator[Mask]:
@@ -80,7 +91,7 @@ class ViewGraph:
         self._policy.add(*new)
         return new
 
-    def _up(self, view: View, mask: Mask) -> Iterator[Mask]:
+    def _masks_on_inputs(self, view: View, mask: Mask) -> Iterator[Mask]:
         if view.kind == "partition":
             yield from (_copied(mask, Table(name, ANY_SOURCE)) for name in self._reads(view))
         elif view.kind == "view" and view.text:
@@ -91,7 +102,7 @@ class ViewGraph:
                     yield from (mask.derived(table, ALL_COLUMNS) for table in tables)
                 yield from (mask.derived(table, [column]) for table, column in inputs or ())
 
-    def _down(self, view: View) -> Iterator[Mask]:
+    def _masks_on_view(self, view: View) -> Iterator[Mask]:
         reads, address = self._reads(view), self._policy.address
         masks = [
             mask
@@ -102,7 +113,7 @@ class ViewGraph:
             if view.kind == "partition":
                 yield _copied(mask, _table(view))
             elif view.kind == "function":
-                is_read = reads_all(view.text) or mask.among(names_in(view.text))
+                is_read = selects_all_columns(view.text) or mask.among(names_in(view.text))
                 yield mask.derived(_table(view), ALL_COLUMNS if is_read else ())
             else:
                 yield mask.derived(_table(view), self._derived_columns(view, mask))
@@ -166,5 +177,4 @@ def _table(view: View) -> Table:
 
 
 def _copied(mask: Mask, table: Table) -> Mask:
-    columns = mask.columns if mask.known is None else ALL_COLUMNS
-    return Mask(table, columns, mask.sql, id=mask.id, is_derived=True)
+    return mask.moved_to(table) if mask.known is None else mask.derived(table, ALL_COLUMNS)
