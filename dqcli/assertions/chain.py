@@ -161,7 +161,9 @@ class Chain:
         self, name: str, method: Method, metric: str, judge: Share, hint: Hint, *details: Any
     ) -> Self:
         """Add a constraint. Without a metric, only the method's implied expectations apply."""
-        stated = {metric: (bound_of(judge, self.level, metric),)} if metric else {}
+        stated: dict[str, tuple[Bound, ...]] = {}
+        if metric:
+            stated[metric] = (bound_of(judge, self.level, metric),)
         expect = with_implied(method, stated, self.level)
         if metric in _HISTOGRAMS:
             # Without values every share is 0, which would pass.
