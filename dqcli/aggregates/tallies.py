@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult
 from dqcli.aggregates.rows import ScanQuery
 from dqcli.arrays.base import COMPARISONS, Array, Comparison
-from dqcli.model.fragments import mentioned_columns
 from dqcli.model.states import Count
 from dqcli.sql.columns import Field, TableSchema
 from dqcli.sql.elements import Expr, Query, flag, raw_sql
+from dqcli.sql.lexer import mentioned_columns
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_condition, user_query
 

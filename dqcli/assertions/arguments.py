@@ -11,8 +11,8 @@ from dqcli.io.sources.frames.frame import name_of
 from dqcli.methods.range import End, Inclusive, Range
 from dqcli.model import notation
 from dqcli.model.errors import suggestion
-from dqcli.model.fragments import validate_fragment
 from dqcli.model.values import Duration, is_day, parse_number, parse_time, text_of, utc
+from dqcli.sql.lexer import validate_fragment
 
 T = TypeVar("T")
 

@@ -23,11 +23,11 @@ from dqcli.methods.base import Method
 from dqcli.methods.schema import Schema
 from dqcli.model.errors import DataQualityError, DataQualityWarning
 from dqcli.model.expectations import Bound
-from dqcli.model.fragments import mentioned_columns
 from dqcli.model.loads import Load
 from dqcli.model.results import DEFAULT_TAG, Level
 from dqcli.model.tables import Table, fold_name
 from dqcli.report.python_reports import RunReport
+from dqcli.sql.lexer import mentioned_columns
 
 FilePath = str | PathLike[str]
 Label = Hashable

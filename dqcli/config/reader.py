@@ -12,9 +12,9 @@ from dqcli.config.type_hints import Hint, hint_of, is_struct, keys_of
 from dqcli.config.variables import Variables
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.errors import suggestion
-from dqcli.model.fragments import validate_fragment
 from dqcli.model.values import parse_number, parse_time
 from dqcli.model.yaml_keys import InvalidKey
+from dqcli.sql.lexer import validate_fragment
 
 S = TypeVar("S", bound=Struct)
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.errors import SpecError
-from dqcli.model.fragments import tokens
 from dqcli.model.secrets import Secrets, is_secret_name
+from dqcli.sql.lexer import tokens
 
 _VARIABLE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)(?::-([^{}]*))?\}")
 _USER_AND_PASSWORD = re.compile(r"://[^/?]*@")

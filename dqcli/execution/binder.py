@@ -13,10 +13,10 @@ from dqcli.execution.unjudged_rows import unjudged_rows
 from dqcli.io.sources.sources import Sources
 from dqcli.io.sources.table import DatabaseTable, OpenTable
 from dqcli.model.errors import MeasureError
-from dqcli.model.fragments import calls_a_function
 from dqcli.model.loads import Load
 from dqcli.model.tables import Table, find_column
 from dqcli.sql.elements import raw_sql
+from dqcli.sql.lexer import calls_a_function
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 

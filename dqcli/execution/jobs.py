@@ -11,9 +11,9 @@ from dqcli.checks.check import Check
 from dqcli.execution.loads.loaded_rows import LoadedRows
 from dqcli.io.sessions.session import Session
 from dqcli.model.errors import MeasureError, as_measure_error, suggestion
-from dqcli.model.fragments import mentioned_columns
 from dqcli.model.loads import Start
 from dqcli.sql.columns import Field
+from dqcli.sql.lexer import mentioned_columns
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from dqcli.io.file_version import file_version
 from dqcli.io.formats.registry import names_a_file
 from dqcli.model.errors import MeasureError
-from dqcli.model.fragments import mentioned_columns, tokens, unquoted
 from dqcli.model.tables import Table, fold_name, matches
 from dqcli.sql.connect import file_of, parse_url
+from dqcli.sql.lexer import mentioned_columns, tokens, unquoted
 
 ALL_COLUMNS = ("*",)
 # The source of a table that is meant in whichever source has it.

@@ -9,10 +9,10 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from dqcli.model.errors import MeasureError, Unreachable
-from dqcli.model.fragments import mentioned_columns, without_text_tests
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Column, ColumnType, Field, Mixed, ReadAs
 from dqcli.sql.elements import STAR, Expr, QualifiedColumn, RawSubquery, name, raw_sql
+from dqcli.sql.lexer import mentioned_columns, without_text_tests
 from dqcli.sql.mixed_columns import is_placeholder
 from dqcli.sql.relation import Relation
 

@@ -20,11 +20,11 @@ from dqcli.model import states, values
 from dqcli.model.display import printable
 from dqcli.model.drift import Margin
 from dqcli.model.errors import MeasureError, Position, SpecError
-from dqcli.model.fragments import tokens, validate_fragment
 from dqcli.model.json_codec import from_plain_json, from_typed_json, plain_json, typed_json
 from dqcli.model.secrets import Secrets
 from dqcli.model.settings import ByteSize
 from dqcli.sql.connect import parse_url
+from dqcli.sql.lexer import tokens, validate_fragment
 
 ROUNDS = 1000
 HERE = Node(None, Position("tasks.yaml", 1))

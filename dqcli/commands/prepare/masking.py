@@ -11,8 +11,8 @@ from dqcli.commands.prepare.config.datasets import Dataset, Origin
 from dqcli.commands.prepare.step_base import Step
 from dqcli.masking.masks import ANY_SOURCE, Mask
 from dqcli.masking.policy import MaskingPolicy
-from dqcli.model.fragments import mentioned_columns
 from dqcli.model.tables import Table, fold_name, matches
+from dqcli.sql.lexer import mentioned_columns
 
 # The keys of steps that may map a new column's name to what it is made of.
 _DEFINITIONS = ("columns", "key", "totals")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from dqcli.model.errors import MeasureError
-from dqcli.model.fragments import mentioned_columns
 from dqcli.model.tables import fold_name
+from dqcli.sql.lexer import mentioned_columns
 
 _FIRST_WORDS = (
     *("CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "CHECK"),

@@ -10,7 +10,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dqcli.model.fragments import tokens, unquoted
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.values import Number, add, exact, is_number, utc
@@ -19,6 +18,7 @@ from dqcli.sql.dialects.base import LOCK_WAIT_SECONDS, Dialect, quoted_table
 from dqcli.sql.dialects.drivers import sqlite_functions
 from dqcli.sql.elements import Expr, parameter, raw_sql, sql_string
 from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, SqlSyntax
+from dqcli.sql.lexer import tokens, unquoted
 from dqcli.sql.transactions.sqlite import SQLiteTransactions
 
 # The first word found in a declared type decides, much as SQLite picks an affinity.

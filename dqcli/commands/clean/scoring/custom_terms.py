@@ -20,9 +20,9 @@ from dqcli.commands.clean.scoring.term import QualityTerm, RowTerm
 from dqcli.commands.clean.table import NULL, TextColumn, TextTable
 from dqcli.commands.clean.user_code import import_object
 from dqcli.model.errors import MeasureError
-from dqcli.model.fragments import mentioned_columns
 from dqcli.model.kinds import Kind
 from dqcli.sql.elements import Query
+from dqcli.sql.lexer import mentioned_columns
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_query
 

@@ -21,8 +21,8 @@ from dqcli.config.type_hints import keys_of
 from dqcli.config.yaml_nodes import Node
 from dqcli.methods.base import Method
 from dqcli.model.errors import SpecError, suggestion
-from dqcli.model.fragments import mentioned_columns
 from dqcli.model.tables import Table, column_or_none, find_column, match_columns
+from dqcli.sql.lexer import mentioned_columns
 
 
 class TermSpec(Struct, frozen=True):

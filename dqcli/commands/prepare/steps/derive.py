@@ -8,9 +8,9 @@ from dqcli.commands.prepare.formulas.formula import Formula
 from dqcli.commands.prepare.query.cte import FLOAT, Cte, SelectItem
 from dqcli.commands.prepare.step_base import Step, StepContext
 from dqcli.model.errors import MeasureError
-from dqcli.model.fragments import mentioned_columns
 from dqcli.model.kinds import Kind
 from dqcli.model.yaml_keys import InvalidKey, Sql, doc
+from dqcli.sql.lexer import mentioned_columns
 
 # Outcomes that look like text, and those such as 18-25, 50+ and 007 that nobody means as numbers.
 _WORDS = re.compile(r"(?!(null|true|false|current_\w+)$)[^\W\d][\w /-]*", re.IGNORECASE)

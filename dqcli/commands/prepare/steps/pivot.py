@@ -10,10 +10,10 @@ from dqcli.commands.prepare.query.column_names import names_from_values
 from dqcli.commands.prepare.query.cte import Cte, SelectItem
 from dqcli.commands.prepare.step_base import Step, StepContext
 from dqcli.model.errors import MeasureError
-from dqcli.model.fragments import mentioned_columns
 from dqcli.model.kinds import Kind
 from dqcli.model.yaml_keys import Sql, doc
 from dqcli.sql.elements import Expr, flag, raw_sql
+from dqcli.sql.lexer import mentioned_columns
 
 _SKIP_NULLS = ("sum", "count", "min", "max", "avg")
 # A placeholder for each value's condition. No user's SQL can contain it.
