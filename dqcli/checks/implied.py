@@ -1,5 +1,7 @@
 """The expectations that a method has by default."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from dqcli.methods.base import Method
@@ -15,7 +17,7 @@ def implied_bounds(method: Method) -> dict[str, Bound]:
 
 
 def with_implied(
-    method: Method, stated: dict[str, tuple[Bound, ...]], alert: Level
+    method: Method, stated: Mapping[str, tuple[Bound, ...]], alert: Level
 ) -> dict[str, tuple[Bound, ...]]:
     """Return the stated expectations, and the implied ones that they do not replace."""
     shares = filter(None, map(method.metric, stated))

@@ -73,8 +73,8 @@ class ViewGraph:
         names = sorted({*wanted, *masked} if everywhere else wanted)
         while self._added(found for name in names for found in self._generated_from(name)):
             pass
-        views = self._among(None if everywhere else wanted)
-        while self._added(found for view in views for found in self._masks_on_view(view)):
+        reached = self._among(None if everywhere else wanted)
+        while self._added(found for view in reached for found in self._masks_on_view(view)):
             pass
 
     def _generated_from(self, name: str) -> Iterator[Mask]:

@@ -138,7 +138,9 @@ def test_it_runs_in_crons_bare_environment_from_anywhere(folder):
 
 
 def imported_by(folder, *arguments):
-    script = "import sys; from dqcli import cli; cli.execute(sys.argv[1:]); print(*sys.modules)"
+    script = (
+        "import sys; from dqcli.cli.main import execute; execute(sys.argv[1:]); print(*sys.modules)"
+    )
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True
     )

@@ -141,7 +141,7 @@ def test_a_store_can_be_read_and_written_while_another_creates_it(store):
 
 KILLER = """
 import os, sys, sqlalchemy as sa
-from dqcli import cli
+from dqcli.cli.main import main
 
 left = int(sys.argv.pop(1))
 
@@ -153,7 +153,7 @@ def count_down(connection, cursor, statement, *_):
         if not left:
             os.kill(os.getpid(), 9)
 
-cli.main()
+main()
 """
 
 
