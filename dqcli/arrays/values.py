@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from dqcli.arrays.base import Array, Comparison
 from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, lowest, may_repeat
 from dqcli.arrays.layouts import chunks_of, without_views
+from dqcli.model.errors import Declined
 from dqcli.model.kinds import Kind
 from dqcli.model.lazy import lazy
 from dqcli.model.states import TEXT_PROBE, Extremes
@@ -70,7 +71,10 @@ class ValueArray(Array):
             limit = float(limit)  # Of numbers, only lengths are held here.
         elif isinstance(limit, date):
             limit = pa.scalar(utc(limit).replace(tzinfo=None), pa.timestamp("us"))
-            values = values.cast(limit.type)
+            try:
+                values = values.cast(limit.type)
+            except pa.ArrowInvalid:
+                raise Declined from None  # A date is too far away for a timestamp.
         return self._where(pc.call_function(_FUNCTIONS[comparison], [values, limit]))
 
     def unlisted(self, allowed: Sequence[str]) -> Array:
@@ -152,7 +156,10 @@ def to_python(values: Any) -> list[Any]:
     """Convert Arrow's values to the Python types that every engine gives."""
     if pa.types.is_timestamp(values.type):
         values = values.cast(pa.timestamp("us"), safe=False)
-    return [_plain(value) for value in values.to_pylist()]
+    try:
+        return [_plain(value) for value in values.to_pylist()]
+    except UnicodeDecodeError:
+        raise Declined from None  # DuckDB says what is wrong with the text.
 
 
 def _plain(value: Any) -> Any:

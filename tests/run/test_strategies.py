@@ -1,10 +1,12 @@
 """Each scan takes the first strategy that applies, and a dry run names it."""
 
 import duckdb
+import pyarrow as pa
 import pytest
 
 import dqcli
 from dqcli.arrays.numbers import NumberArray
+from dqcli.execution import executor
 from dqcli.execution.strategies import estimates
 from dqcli.io.sessions.session import Session
 from dqcli.sql.elements import sql_text
@@ -101,3 +103,23 @@ def test_decimals_too_long_for_arrays_are_left_to_sql(folder):
     (result,) = dqcli.run(tasks).results
     assert result.metrics["max"] == 9999999999000000 + ROWS - 1
     assert result.metrics["distinct"] == ROWS
+
+
+@pytest.mark.parametrize(
+    ("cells", "test"),
+    [
+        (pa.array([2**64 - 1, 1], pa.uint64()), "method: amount"),
+        (pa.array([2**31 - 2, 0], pa.date32()), "method: range, range: [2020-01-01, null]"),
+        (pa.array([b"\xff", b"a"]).view(pa.string()), "method: code"),
+    ],
+    ids=["long integer", "far date", "broken text"],
+)
+def test_values_that_arrays_cannot_hold_are_left_to_sql(folder, monkeypatch, cells, test):
+    def outcome():
+        (result,) = dqcli.run(tasks, tables={"t": pa.table({"v": cells})}).results
+        return result.status, result.error, result.metrics
+
+    tasks = folder.tasks(A=f"table: t, column: v, {test}")
+    found = outcome()
+    monkeypatch.setattr(executor, "STRATEGIES", [executor.PlainSql])
+    assert found == outcome()

@@ -4,12 +4,13 @@ import json
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 import sqlalchemy
 import yaml
 
 from tests.benchmarks import databases
-from tests.benchmarks.data import generate
+from tests.benchmarks.data import Table, generate
 from tests.benchmarks.race import BenchmarkFailed, Contender, Race, workload
 from tests.benchmarks.targets import Verdict
 from tests.benchmarks.tools.libraries import SCRIPTS
@@ -37,8 +38,6 @@ def strategies(bench):
     yield _race(bench, "wide Parquet", features, RANGES)
     yield _race(bench, "NumPy numbers", data, AMOUNTS)
     yield _race(bench, "hashed keys", data, KEYS)
-    uuids = generate("uuids.parquet", {"id": COLUMNS["event_uuid"]}, 4 * rows)
-    yield _race(bench, "spill in slices", uuids, {**KEYS, "column": "id"}, memory="200MB")
     yield _race(bench, "sorted segments", data, QUERY)
     yield _race(bench, "combined statement", data, KEYS, {**AMOUNTS, "metrics": ["min", "max"]})
     for engine in (databases.sqlite, databases.postgresql):
@@ -47,6 +46,16 @@ def strategies(bench):
             server = _server_process(table.url)
             yield _race(bench, "fingerprint", table, KEYS, server=server)
             yield _race(bench, "two-pass", table, READINGS, server=server)
+    yield _spill_race(bench, 40 * rows)
+
+
+def _spill_race(bench, rows):
+    """On a view, to spare the disk. Plain SQL copes with 12 million keys in this much memory."""
+    path, email = bench.folder / "emails.duckdb", "'user' || (hash(i) >> 16) || '@example.com'"
+    with duckdb.connect(path) as db:
+        db.execute(f"create view emails as select {email} as id from range({rows}) numbers(i)")
+    emails = Table(path, f"duckdb:///{path}", "emails")
+    return _race(bench, "spill in slices", emails, {**KEYS, "column": "id"}, memory="200MB")
 
 
 def _race(bench, strategy, table, *definitions, **options):
