@@ -187,11 +187,8 @@ class ScanQuery:
         )
         fields = [key for key in self._named if isinstance(key, Field)]
         if self.weight is None:
-            return (
-                self.dialect.with_optimization_fence(read)
-                if any(map(self._is_parsed, fields))
-                else read
-            )
+            is_parsed = any(map(self._is_parsed, fields))
+            return self.dialect.with_optimization_fence(read) if is_parsed else read
         keys = self._cells_that_group(fields)
         if keys is None:
             keys = [sa.column(label.name) for label in self._layers[0]]

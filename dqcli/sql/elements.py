@@ -146,9 +146,8 @@ def parameter(value: Any) -> Expr:
 
 @cache
 def _parameter_type(stated: sa.types.TypeEngine[Any] | None) -> sa.types.TypeEngine[Any]:
-    return (
-        NativeType().with_variant(stated, "bigquery", "mssql", "oracle") if stated else NativeType()
-    )
+    native = NativeType()
+    return native.with_variant(stated, "bigquery", "mssql", "oracle") if stated else native
 
 
 def sql_text(query: sa.ClauseElement, dialect: sa.Dialect, *, with_values: bool) -> str:

@@ -136,10 +136,7 @@ class SQLite(Dialect):
         needs_python = sa.func.typeof(cell).in_([sql_string("real"), sql_string("blob")])
         cases: list[tuple[Expr, Expr]] = [(needs_python, sa.func.dq_text(cell))]
         if type.kind is Kind.BOOLEAN:
-            cases += [
-                (cell == raw_sql(1), sql_string("true")),
-                (cell == raw_sql(0), sql_string("false")),
-            ]
+            cases += [(cell == raw_sql(n), sql_string(s)) for n, s in ((1, "true"), (0, "false"))]
         return sa.case(*cases, else_=sa.cast(cell, sa.Text))
 
     def time_text(self, time: Expr, type: ColumnType) -> Expr:

@@ -55,9 +55,8 @@ def float_text(dialect: ScalarFunctions, value: Expr) -> Expr:
         (has_exponent, _with_usual_exponent(dialect, text)),
         else_=_with_exponent(dialect, dialect.without_trailing_zeros(text), size < _ONE),
     )
-    return dialect.concat(
-        [sa.case((value < _ZERO, sql_string("-")), else_=sql_string("")), unsigned]
-    )
+    sign = sa.case((value < _ZERO, sql_string("-")), else_=sql_string(""))
+    return dialect.concat([sign, unsigned])
 
 
 def _with_usual_exponent(dialect: ScalarFunctions, text: Expr) -> Expr:

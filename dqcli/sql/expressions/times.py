@@ -33,6 +33,5 @@ def without_zone(dialect: ScalarFunctions, text: Expr) -> tuple[Expr, Expr]:
 
 def within_calendar(time: Expr) -> Expr:
     """Replace a time by NULL unless its year is from 1 to 9999, which Python can hold."""
-    return sa.case(
-        (time.between(sql_string("0001-01-01"), sql_string("9999-12-31 23:59:59.999999")), time)
-    )
+    first, last = sql_string("0001-01-01"), sql_string("9999-12-31 23:59:59.999999")
+    return sa.case((time.between(first, last), time))

@@ -162,11 +162,8 @@ class Builder:
 
     def name(self, text: str) -> str:
         """Quote an identifier so that the engine cannot take it for a string."""
-        return (
-            self.identifier_quote
-            + text.replace(self.identifier_quote, self.identifier_quote * 2)
-            + self.identifier_quote
-        )
+        quote = self.identifier_quote
+        return quote + text.replace(quote, quote * 2) + quote
 
     def string(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"

@@ -247,9 +247,8 @@ class PostgreSQLWriter(Writer):
 
     def _is(self, question: str, target: TableName) -> bool:
         """Ask one of the catalog's yes-or-no questions about a table."""
-        return bool(
-            self.fetch(question, table=self.sql_name(target), draft=self.sql_name(target.draft))
-        )
+        table, draft = self.sql_name(target), self.sql_name(target.draft)
+        return bool(self.fetch(question, table=table, draft=draft))
 
     def _try_lock(self, draft: TableName) -> bool:
         return self._advisory("pg_try_advisory_lock", draft)

@@ -78,9 +78,9 @@ class SQLiteBuilder(Builder):
         return self._KINDS.get(found, Kind.OTHER)
 
     def float_literal(self, number: float) -> str:
-        return (
-            repr(number).replace("inf", "9e999") if isinf(number) else super().float_literal(number)
-        )
+        if isinf(number):
+            return repr(number).replace("inf", "9e999")
+        return super().float_literal(number)
 
     def string(self, text: str) -> str:
         return split_literal(super().string(text), "char(0)")
@@ -115,9 +115,8 @@ class SQLiteWriter(Writer):
         described = "SELECT name, type FROM pragma_table_xinfo(:name) WHERE hidden <> 1"
         columns = self.fetch(described, name=model.name)
         # Outside a strict table, ANY would turn the text 007 into a number.
-        self.create(
-            target, {name: NativeType("" if type == "ANY" else type) for name, type in columns}
-        )
+        types = {name: NativeType("" if type == "ANY" else type) for name, type in columns}
+        self.create(target, types)
 
     def mark(self, target: TableName) -> None:
         mark = target.mark

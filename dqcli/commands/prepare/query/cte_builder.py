@@ -105,11 +105,9 @@ class CteBuilder:
         """Have the engine check a query, and return its columns' types where it knows them."""
         sql = self._statement(f"SELECT * FROM ({sql}) dq_rows LIMIT 0", reads)
         columns = self._execute(sql, lambda found: found.cursor.description)
-        return (
-            []
-            if self.builder.is_loosely_typed
-            else list(map(self.builder.type_from_cursor, columns))
-        )
+        if self.builder.is_loosely_typed:
+            return []
+        return list(map(self.builder.type_from_cursor, columns))
 
     def run(self, sql: str) -> None:
         self._execute(sql, lambda _: None)
