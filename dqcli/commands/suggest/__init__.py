@@ -1,1 +1,1 @@
-"""`dq suggest`: drafts a task file or a cleaning spec from the data."""
+"""`dq suggest`: profiles data, and drafts a task file or a cleaning spec from it."""

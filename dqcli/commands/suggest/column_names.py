@@ -1,4 +1,4 @@
-"""What a column's name says of it."""
+"""Guesses a column's role from its name: identifier, label, category, period or percentage."""
 
 import re
 
@@ -11,7 +11,7 @@ def vocabulary(listed: str) -> frozenset[str]:
 
 _IDENTIFIERS = vocabulary("id key pk sk uuid guid no nr num number ref reference serial seq sku")
 _LABELS = vocabulary("zip zipcode postcode postal plz code cd phone")
-_MOVING = vocabulary(
+_PERIODS = vocabulary(
     "date dt day time ts timestamp epoch at year yr month week quarter period season hour "
     "batch run load file filename version release snapshot offset"
 )
@@ -20,7 +20,7 @@ _PERCENTAGES = vocabulary("pct percent percentage")
 
 
 def words(name: str) -> list[str]:
-    """`customerID`, `customer_id` and `Customer Id` are the same two words."""
+    """Split a name into words. `customerID`, `customer_id` and `Customer Id` give the same two."""
     return [word.lower() for word in _WORD.findall(name)]
 
 
@@ -30,7 +30,7 @@ def is_identifier(name: str) -> bool:
 
 
 def is_label(name: str) -> bool:
-    """Whether its digits would be a label, such as a postcode, and no quantity."""
+    """Tell whether the column's digits are a label, such as a postcode, and not a quantity."""
     return not _LABELS.isdisjoint(words(name))
 
 
@@ -38,10 +38,10 @@ def is_category(name: str) -> bool:
     return not _CATEGORIES.isdisjoint(words(name))
 
 
-def moves_on(name: str) -> bool:
-    """Whether later batches will bring values that this one lacks: ids, periods, versions."""
+def grows(name: str) -> bool:
+    """Tell whether later batches will bring new values, as with ids, periods and versions."""
     found = words(name)
-    is_period = bool(found) and not _MOVING.isdisjoint({found[0], found[-1]})
+    is_period = bool(found) and not _PERIODS.isdisjoint({found[0], found[-1]})
     return (is_identifier(name) or is_period) and not is_category(name)
 
 
@@ -50,5 +50,5 @@ def is_percentage(name: str) -> bool:
 
 
 def stem(name: str) -> str:
-    """The name's letters, with each word in the singular, so that names can be matched."""
+    """Join a name's words, each in the singular, so that names can be matched."""
     return "".join(re.sub(r"(ies|y|(?<=[sxh])es|e?s|e)$", "", word) or word for word in words(name))

@@ -1,12 +1,12 @@
-"""`dq suggest`: a first task file or cleaning spec, from the data as it is."""
+"""Runs `dq suggest`: profiles each table, then drafts a task file or a cleaning spec."""
 
-from dqcli.commands.suggest.cleaning import cleaning_spec
+from dqcli.commands.suggest.clean_spec import cleaning_spec
 from dqcli.commands.suggest.draft_source import DraftSource, SuggestOptions
+from dqcli.commands.suggest.foreign_keys import references
 from dqcli.commands.suggest.masking import policy_for_draft
 from dqcli.commands.suggest.probe import Probe
-from dqcli.commands.suggest.profile import TableProfile, profile
-from dqcli.commands.suggest.references import references
-from dqcli.commands.suggest.tasks import task_file
+from dqcli.commands.suggest.table_profile import TableProfile, profile
+from dqcli.commands.suggest.task_file import task_file
 from dqcli.config.variables import Variables
 from dqcli.io.sources.sources import Sources
 from dqcli.masking.inspection import inspect_tables
@@ -15,19 +15,19 @@ from dqcli.model.errors import MeasureError, SpecError
 
 
 def suggest(request: SuggestOptions) -> tuple[str, list[str]]:
-    """The file's text, and why any table or column had to be left out of it."""
+    """Return the draft's text, and the reasons why any table or column was left out."""
     variables = Variables(request.variables)
     origin = DraftSource(request, variables)
     policy = policy_for_draft(request.store, variables)
     try:
         with Sources(lambda _: origin.url, request.settings) as sources:
-            text, problems = sources.stoppable(lambda: _drafted(request, origin, sources, policy))
+            text, problems = sources.stoppable(lambda: _draft(request, origin, sources, policy))
     except MeasureError as error:
         raise MeasureError(variables.secrets.hide(error.redacted)) from None
     return text, [variables.secrets.hide(problem) for problem in problems]
 
 
-def _drafted(
+def _draft(
     request: SuggestOptions, origin: DraftSource, sources: Sources, policy: MaskingPolicy
 ) -> tuple[str, list[str]]:
     tables, probe = origin.tables(sources), Probe(sources)

@@ -1,4 +1,4 @@
-"""Which tables are meant, and how a YAML file names them."""
+"""Resolves the arguments of `dq suggest` to tables, and says how a draft names them."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -20,11 +20,11 @@ from dqcli.model.settings import Settings
 from dqcli.model.tables import FileOptions, Table
 from dqcli.store.tables import schema as store_schema
 
-_STORES_OWN = {*store_schema.tables, "dq_results"}
+_STORE_TABLES = {*store_schema.tables, "dq_results"}
 
 
 class SuggestOptions(msgspec.Struct, frozen=True, kw_only=True):
-    """`data` are files, tables or patterns; with none, every table. `file` is YAML."""
+    """The options of `dq suggest`. `data` lists files, tables or patterns; `file` is YAML."""
 
     data: tuple[str, ...] = ()
     source: str | None = None
@@ -38,7 +38,7 @@ class SuggestOptions(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class DraftSource:
-    """`url` is the one to connect with, and is empty where all the data is in files."""
+    """The files or database to profile. `url` is empty where all the data is in files."""
 
     def __init__(self, request: SuggestOptions, variables: Variables) -> None:
         self._database = request.database
@@ -66,14 +66,14 @@ class DraftSource:
 
     def _matching(self, pattern: Table, sources: Sources) -> list[Table]:
         tables, remedy = match_tables(sources.session(self._name), pattern)
-        if found := [table for table in tables if table.name not in _STORES_OWN]:
+        if found := [table for table in tables if table.name not in _STORE_TABLES]:
             return found
         remedy = remedy or " Name its schema with --database."
         raise SpecError(f"The source has no table that matches '{pattern}'.{remedy}")
 
 
 def location(table: Table) -> dict[str, Any]:
-    """The keys that name the table in a definition."""
+    """Return the keys that name the table in a definition."""
     plain = FileOptions()
     options = msgspec.structs.asdict(table.file)
     file = {key: value for key, value in options.items() if value != getattr(plain, key)}
@@ -96,12 +96,10 @@ def _file_options(text: str | None, reader: NodeReader) -> FileOptions:
 
 
 def _source(source: str | None, wanted: list[str], variables: Variables) -> tuple[str, Node]:
-    """Its name, and its URL as typed."""
+    """Return the source's name, and its URL as typed."""
     if source and "://" in source:
         return "db", Node(source, Position("--source", 1))
-    listed = (
-        Project(DEFAULT_TASKS, variables).root.get("sources") if DEFAULT_TASKS.exists() else None
-    )
+    listed = DEFAULT_TASKS.exists() and Project(DEFAULT_TASKS, variables).root.get("sources")
     known = listed.mapping("'sources'") if listed else {}
     name = source or (next(iter(known)) if len(known) == 1 else None)
     if name in known and known[name].value:

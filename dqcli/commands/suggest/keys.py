@@ -1,31 +1,30 @@
-"""Which columns are keys. Values that merely happen not to repeat will do so next time."""
+"""Finds candidate keys, leaving out columns whose values are unique only by chance."""
 
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
-from itertools import combinations, islice
+from itertools import combinations
 from math import prod
 from typing import Any
 
 from dqcli.commands.suggest import column_names
-from dqcli.commands.suggest.columns import ColumnProfile
+from dqcli.commands.suggest.column_profile import ColumnProfile
 from dqcli.commands.suggest.personal_data import EMAIL
 from dqcli.model.kinds import Kind
 
-# A key may be dirty, but not more than this.
-MOST_REPEATS = 0.03
-# Where chance would give this many repeats, having none is no chance.
-_TELLING_REPEATS = 7
-_UNGUESSABLE_LENGTH = 16
+# The largest share of duplicates that a dirty key may have.
+MAX_DUPLICATES = 0.03
+# If chance would give this many duplicates, having none is significant.
+_SIGNIFICANT_COLLISIONS = 7
+_TOKEN_LENGTH = 16
 _MANY_VALUES = 1000
-_MOST_PARTS_TRIED = 8
-_MOST_TRIES = 3
+_MAX_PARTS_TRIED = 8
 
 
 def may_be_key(column: ColumnProfile, pattern: str | None, *, is_first: bool) -> bool:
-    """By its sample. `is_first` says that no column before it may be."""
+    """Tell from the sample whether a column may be a key. `is_first`: no earlier one may be."""
     values, distinct = column.seen.total(), len(column.seen)
-    if values < 2 or values - distinct > MOST_REPEATS * values:
+    if values < 2 or values - distinct > MAX_DUPLICATES * values:
         return False
     if not (column.is_text or column.is_whole or column.kind is Kind.DATE):
         return False
@@ -36,35 +35,33 @@ def may_be_key(column: ColumnProfile, pattern: str | None, *, is_first: bool) ->
         return True
     if column.is_text and pattern is None:
         return is_named and values >= _MANY_VALUES
-    is_unguessable = column.is_text and min(map(len, column.texts)) >= _UNGUESSABLE_LENGTH
-    places = set(map(_place, column.seen))
-    room = max(places) - min(places) + 1
-    is_crowded = len(places) == values and _by_chance(values, room) >= _TELLING_REPEATS
-    return is_crowded or is_unguessable or pattern == EMAIL
+    is_token = column.is_text and min(map(len, column.texts)) >= _TOKEN_LENGTH
+    ordinals = set(map(_ordinal, column.seen))
+    room = max(ordinals) - min(ordinals) + 1
+    is_dense = len(ordinals) == values and _collisions(values, room) >= _SIGNIFICANT_COLLISIONS
+    return is_dense or is_token or pattern == EMAIL
 
 
-def _place(value: Any) -> int:
-    """Where the value lies among those of its kind: text by its digits."""
+def _ordinal(value: Any) -> int:
+    """Map a value to an integer: text by its digits, and a date by its day number."""
     if isinstance(value, str):
         return int(re.sub("[^0-9]", "", value) or 0)
     return value.toordinal() if isinstance(value, date) else int(value)
 
 
-def compound_keys(columns: Sequence[ColumnProfile]) -> list[tuple[str, ...]]:
-    """The likeliest few pairs or threes of columns whose values never repeat in the sample."""
-    return list(islice(_compound_keys(columns), _MOST_TRIES))
-
-
-def _compound_keys(columns: Sequence[ColumnProfile]) -> Iterator[tuple[str, ...]]:
+def compound_keys(columns: Sequence[ColumnProfile]) -> Iterator[tuple[str, ...]]:
+    """Yield the pairs, then the triples, of columns whose values never repeat in the sample."""
     parts = [c for c in columns if c.seen and (c.is_text or c.is_whole or c.kind.is_time)]
     for size in (2, 3):
-        for key in combinations(parts[:_MOST_PARTS_TRIED], size):
+        for key in combinations(parts[:_MAX_PARTS_TRIED], size):
             rows = list(zip(*(column.sample for column in key), strict=True))
             room = prod(len(column.seen) for column in key)
-            if _by_chance(len(rows), room) >= _TELLING_REPEATS and len(set(rows)) == len(rows):
+            if _collisions(len(rows), room) >= _SIGNIFICANT_COLLISIONS and len(set(rows)) == len(
+                rows
+            ):
                 yield tuple(column.name for column in key)
 
 
-def _by_chance(draws: int, room: int) -> float:
-    """How many pairs of random draws from so many values would be equal."""
+def _collisions(draws: int, room: int) -> float:
+    """Return the expected number of equal pairs among random draws from `room` values."""
     return draws * (draws - 1) / (2 * room)

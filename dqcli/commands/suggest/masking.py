@@ -1,4 +1,4 @@
-"""The masks that hold for a draft: those of `./tasks.yaml` and of the store."""
+"""Loads the masking policy for a draft, from `./tasks.yaml` and the store."""
 
 from dqcli.commands.run.masking import load_policy
 from dqcli.config.project import DEFAULT_STORE, DEFAULT_TASKS, find_store

@@ -1,4 +1,4 @@
-"""A pattern for text that has one shape, such as `ORD-00417`. Names and prose have none."""
+"""Infers a regular expression for text of one format, such as `ORD-00417`, but not for prose."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,53 +6,53 @@ from collections.abc import Sequence
 from math import inf
 
 from dqcli.commands.suggest.personal_data import EMAIL
-from dqcli.commands.suggest.probe import LONGEST_SAMPLED
+from dqcli.commands.suggest.probe import MAX_SAMPLED_LENGTH
 
 DOMINANT = 0.9
-_FEWEST_VALUES = 8
-_MOST_PARTS = 16
+_MIN_VALUES = 8
+_MAX_PARTS = 16
 _LONGEST_ABBREVIATION = 4
-# Fewer values than this share with another length are faults, and more are variety.
+# If this share of values has one length, the others are faults rather than variety.
 _ONE_LENGTH = 0.95
 
-_DIGITS, _CAPITALS, _SMALL = "0-9", "A-Z", "a-z"
-_CLASSES = {letters: re.compile(f"[{letters}]") for letters in (_DIGITS, _CAPITALS, _SMALL)}
+_DIGITS, _UPPER, _LOWER = "0-9", "A-Z", "a-z"
+_CLASSES = {letters: re.compile(f"[{letters}]") for letters in (_DIGITS, _UPPER, _LOWER)}
 _BY_CLASS = re.compile(r"[0-9]+|[A-Z]+|[a-z]+|.", re.DOTALL)
 _BY_WORD = re.compile(r"[0-9A-Za-z]+|.", re.DOTALL)
 
 
-def pattern_of(counts: Counter[str], *, is_masked: bool, is_loose: bool = False) -> str | None:
-    """From values and their rows. A masked pattern quotes no letter; a loose one has no length."""
+def infer_pattern(counts: Counter[str], *, is_masked: bool, is_loose: bool = False) -> str | None:
+    """Infer a pattern from value counts. A masked one has no literal word, a loose no length."""
     least = DOMINANT * counts.total()
     if sum(rows for value, rows in counts.items() if re.fullmatch(EMAIL, value)) >= least > 0:
         return EMAIL
     for splitter in (_BY_CLASS, _BY_WORD):
         alike = _commonest_shape(counts, splitter)
-        if len(alike) >= _FEWEST_VALUES and sum(map(counts.__getitem__, alike)) >= least:
+        if len(alike) >= _MIN_VALUES and sum(map(counts.__getitem__, alike)) >= least:
             columns: list[Sequence[str]] = list(zip(*map(splitter.findall, alike), strict=True))
-            if _is_made_by_rule(columns):
-                return _joined(columns, is_masked, is_loose)
+            if _is_code(columns):
+                return _regex(columns, is_masked, is_loose)
     return None
 
 
 def _commonest_shape(counts: Counter[str], splitter: re.Pattern[str]) -> list[str]:
-    """The values that have it."""
+    """Return the values that have the commonest sequence of character classes."""
     by_shape = defaultdict(list)
     for value in counts:
         parts = splitter.findall(value)
-        if 0 < len(parts) <= _MOST_PARTS and len(value) < LONGEST_SAMPLED:
-            by_shape[tuple(_sort_of(part, splitter) for part in parts)].append(value)
+        if 0 < len(parts) <= _MAX_PARTS and len(value) < MAX_SAMPLED_LENGTH:
+            by_shape[tuple(_token_type(part, splitter) for part in parts)].append(value)
     return max(by_shape.values(), key=lambda own: sum(map(counts.__getitem__, own)), default=[])
 
 
-def _sort_of(part: str, splitter: re.Pattern[str]) -> str:
+def _token_type(part: str, splitter: re.Pattern[str]) -> str:
     if not _is_word(part):
         return part
-    return "word" if splitter is _BY_WORD else _classes(part[0])
+    return "word" if splitter is _BY_WORD else next(c for c in _CLASSES if _CLASSES[c].match(part))
 
 
-def _is_made_by_rule(columns: list[Sequence[str]]) -> bool:
-    """Words of any length are names, and the next one may have a hyphen or an accent."""
+def _is_code(columns: list[Sequence[str]]) -> bool:
+    """Tell codes from names, whose next value may have any length, a hyphen or an accent."""
     varying = [parts for parts in columns if len(set(parts)) > 1]
     has_spaces = any(parts[0] == " " for parts in columns)
 
@@ -66,7 +66,7 @@ def _is_made_by_rule(columns: list[Sequence[str]]) -> bool:
     return is_printable and not is_prose and all(map(is_regular, varying))
 
 
-def _joined(columns: list[Sequence[str]], is_masked: bool, is_loose: bool) -> str:
+def _regex(columns: list[Sequence[str]], is_masked: bool, is_loose: bool) -> str:
     pieces = []
     for at, parts in enumerate(columns):
         part, count = Counter(parts).most_common(1)[0]
@@ -76,16 +76,16 @@ def _joined(columns: list[Sequence[str]], is_masked: bool, is_loose: bool) -> st
             pieces.append(part)
         else:
             is_counter = at == len(columns) - 1 and _is_counter(parts, columns[0][0])
-            pieces.append(_class_for(parts) + _repeat(parts, is_counter, is_loose))
+            pieces.append(_class_for(parts) + _quantifier(parts, is_counter, is_loose))
     return "".join(pieces)
 
 
 def _is_counter(parts: Sequence[str], prefix: str) -> bool:
-    """A number after a prefix, with no zeros to fill, gains a digit as it grows."""
+    """Tell whether these are unpadded numbers after a prefix, which gain digits as they grow."""
     return prefix.isalpha() and all(part.isdigit() and part[0] != "0" for part in parts)
 
 
-def _repeat(parts: Sequence[str], is_counter: bool, is_loose: bool) -> str:
+def _quantifier(parts: Sequence[str], is_counter: bool, is_loose: bool) -> str:
     length = _length(parts)
     if length is None or is_loose or (is_counter and len(set(map(len, parts))) > 1):
         return "+"
@@ -98,21 +98,15 @@ def _length(parts: Sequence[str]) -> int | None:
 
 
 def _class_for(parts: Sequence[str]) -> str:
-    """Of the sorts of character that more than a few stray values have."""
+    """Return a character class of the kinds of character that more than a few values have."""
     least = (1 - DOMINANT) * len(parts)
-    usual = [
-        c for c, finder in _CLASSES.items() if sum(map(bool, map(finder.search, parts))) > least
-    ]
+    usual = [c for c, has in _CLASSES.items() if sum(map(bool, map(has.search, parts))) > least]
     if usual == [_DIGITS]:
         return r"\d"
     letters = "".join(usual or _CLASSES)
     if _DIGITS in usual and re.fullmatch("[0-9A-Fa-f]{200,}", "".join(parts)):
         letters = letters.replace("z", "f").replace("Z", "F")
     return f"[{letters}]"
-
-
-def _classes(text: str) -> str:
-    return "".join(letters for letters, finder in _CLASSES.items() if finder.search(text))
 
 
 def _is_word(part: str) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a column looks personal, by its name or its values. In doubt, it does."""
+"""Detects personal data (PII) by a column's name or values. In doubt, it says yes."""
 
 import re
 from collections.abc import Callable, Collection
@@ -43,7 +43,7 @@ _GIVEN_NAMES = vocabulary(
 )
 
 # One of these, anywhere in one value, is enough.
-_TELLING = re.compile(
+_CERTAIN = re.compile(
     r"""[\w.+-]@[\w-]+\.\w                                      # e-mail
       | \b\d{3}-\d\d-\d{4}\b                                    # social security
       | \b[A-Z]{2}\d\d[ ]?[A-Z\d]{4}[ ]?\d{4}[ ]?\d{4}          # IBAN
@@ -51,8 +51,8 @@ _TELLING = re.compile(
       | \(\d{3}\)[ ]?\d{3}-\d{4} | \b\d{3}[-.]\d{3}[-.]\d{4}\b  # phone, American""",
     re.VERBOSE,
 )
-# These tell only where most values are like them.
-_USUAL = re.compile(
+# These count only where most values match.
+_LIKELY = re.compile(
     r"""(\d{1,3}\.){3}\d{1,3} | ([\da-f]{0,4}:){4,7}[\da-f]{0,4}  # IP or MAC address
       | 0[1-9][\d ()/-]{8,13} | (\d{3,4}[ -]){1,3}\d{4}           # phone
       | \d+\w?[ ].*\b(st|street|rd|road|ave|avenue|lane|ln|drive|dr|way|blvd|court)\b.*""",
@@ -64,11 +64,11 @@ def is_personal(name: str, values: Collection[str], *, is_text: bool) -> bool:
     found = set(words(name))
     if _PARTS.search(name.lower()) or found & _WORDS or _PAIRS.search(" ".join(words(name))):
         return True
-    if any(map(_TELLING.search, values)) or _share(_is_card, values) > 0.5:
+    if any(map(_CERTAIN.search, values)) or _share(_is_card, values) > 0.5:
         return True
     if not is_text:
         return False
-    if _share(_USUAL.fullmatch, values) > 0.5 or _share(_has_known_name, values) > 0.25:
+    if _share(_LIKELY.fullmatch, values) > 0.5 or _share(_has_known_name, values) > 0.25:
         return True
     if is_category(name) or (found & _THINGS and not found & _PEOPLE):
         return False
@@ -92,7 +92,7 @@ def _is_full_name(value: str) -> bool:
 
 
 def _is_card(value: str) -> bool:
-    """By its length and its Luhn check digit."""
+    """Recognise a card number by its length and its Luhn check digit."""
     digits = re.sub("[ -]", "", value)
     if not re.fullmatch("[0-9]{13,19}", digits):
         return False

@@ -1,4 +1,4 @@
-"""Asks the engine what `dq run` would find, so that a suggestion holds where it was made."""
+"""Runs profiling queries as `dq run` would, so that a suggested test passes on its own data."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -20,12 +20,12 @@ from dqcli.sql.columns import Field
 from dqcli.sql.elements import raw_sql
 from dqcli.sql.relation import Relation
 
-LONGEST_SAMPLED = 200
+MAX_SAMPLED_LENGTH = 200
 ALL_ROWS = Load()
 
 
 class Question:
-    """Some metrics of a method. Once asked, it has an `answer` or an `error`."""
+    """A request for some metrics of a method. Once asked, it has an `answer` or an `error`."""
 
     def __init__(
         self,
@@ -59,25 +59,24 @@ class Probe:
         self.sources = sources
 
     def relation(self, table: Table) -> Relation:
-        """With every column, so that a file is parsed once for all questions."""
+        """Open a table with every column, so that a file is parsed once for all questions."""
         found = self.sources.table(table)
         return found.relation(found.readable_names())
 
     def ask(self, questions: Iterable[Question]) -> None:
-        """All together, so that they share scans."""
+        """Measure the questions together, so that they share scans."""
         by_job, now = {question.job: question for question in questions}, current_time()
         measure(list(by_job), self.sources, now)
         for job in without_errors(by_job):
             with fail_on_error(job):
-                by_job[job].answer, _ = metric_values(
-                    job.check.metrics, {**job.segments[()], "now": now}
-                )
+                states = {**job.segments[()], "now": now}
+                by_job[job].answer, _ = metric_values(job.check.metrics, states)
 
 
 def values_of(relation: Relation, fields: Sequence[Field]) -> list[list[Any]]:
-    """Each field's values, from a relation of few rows."""
+    """Fetch each field's values from a relation of few rows."""
     reads = [relation.read(field) for field in fields]
-    cut = (raw_sql(1), raw_sql(LONGEST_SAMPLED))
+    cut = (raw_sql(1), raw_sql(MAX_SAMPLED_LENGTH))
     values = [sa.func.substr(r.value, *cut) if r.type.kind is Kind.TEXT else r.value for r in reads]
     labelled = [value.label(f"dq_{number}") for number, value in enumerate(values)]
     rows = relation.fetch(relation.select(*labelled)) if fields else []

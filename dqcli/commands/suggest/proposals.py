@@ -1,16 +1,16 @@
-"""The tests that one column's profile calls for, each with its reason."""
+"""Proposes tests for one column from its profile, each with its reason."""
 
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from dqcli.commands.suggest import column_names, margins
-from dqcli.commands.suggest.columns import ColumnProfile
+from dqcli.commands.suggest.column_profile import ColumnProfile
 from dqcli.methods.text import Text
 from dqcli.model.display import plural, show
 
 _LONGEST_CODE = 80
-_MOST_NUMERIC_CODES = 20
+_MAX_NUMERIC_CODES = 20
 # Rows for each code, below which values are names rather than codes.
 _ROWS_A_CODE = 3
 _ROWS_A_NUMERIC_CODE = 10
@@ -18,9 +18,9 @@ _ANY_NULLS = {"pctnull": {"at_most": 100}}
 
 
 class Proposal(NamedTuple):
-    """`what` ends the test's id."""
+    """A proposed test. `suffix` ends its id."""
 
-    what: str
+    suffix: str
     reason: str
     definition: dict[str, Any]
     expect: dict[str, Any] = {}
@@ -38,7 +38,7 @@ def proposals(column: ColumnProfile, *, is_key: bool) -> Iterator[Proposal]:
 
 
 def _on_values(column: ColumnProfile) -> list[Proposal | None]:
-    """A closed list of codes says all that there is to say."""
+    """Propose tests on the values. A closed list of codes makes any other needless."""
     codes = _codes(column)
     if codes and not codes.expect:
         return [codes]
@@ -48,7 +48,7 @@ def _on_values(column: ColumnProfile) -> list[Proposal | None]:
 def tolerating(
     proposal: Proposal, faults: int, values: int, metric: str = "compliance"
 ) -> Proposal:
-    """A test that today's data breaks in a few rows is kept, and warns if they become more."""
+    """Loosen a test that a few rows break today, so that it warns if they become more."""
     if not faults:
         return proposal
     least = 1 - margins.percent_allowed(faults, values) / 100
@@ -63,7 +63,7 @@ def tolerating(
 
 
 def pattern_found(column: ColumnProfile) -> tuple[str, int] | None:
-    """The column's pattern, and how many values break it."""
+    """Return the column's pattern, and how many values break it."""
     question = column.questions.get("pattern")
     if question is None or column.is_masked != column.looks_personal:
         return None
@@ -77,7 +77,7 @@ def _unique(column: ColumnProfile) -> Proposal:
 
 
 def _nulls(column: ColumnProfile) -> Proposal | None:
-    """Columns with no NULL share one test, but a masked one needs its own."""
+    """Propose a test of NULLs. Complete columns share one, but a masked one needs its own."""
     rows, definition = column.nulls + column.present, {"method": "complete"}
     if not column.nulls:
         return Proposal("complete", "No NULLs.", definition) if column.is_masked and rows else None
@@ -89,24 +89,26 @@ def _nulls(column: ColumnProfile) -> Proposal | None:
 
 def _codes(column: ColumnProfile) -> Proposal | None:
     counts = column.frequencies
-    if not counts or column.moves_on or not _are_codes(column, counts):
+    if not counts or column.grows or not _are_codes(column, counts):
         return None
-    said, singles = plural(len(counts), "code"), sum(count == 1 for count in counts.values())
+    counted, singletons = plural(len(counts), "code"), sum(count == 1 for count in counts.values())
     if column.is_masked:
         most = {"distinct": {"at_most": len(counts)}}
-        return None if singles else Proposal("codes", f"{said}.", {"method": "code"}, most)
+        return None if singletons else Proposal("codes", f"{counted}.", {"method": "code"}, most)
     values = sorted(map(Decimal, counts)) if column.is_whole else sorted(counts)
-    proposal = Proposal("codes", f"{said}.", {"method": "code", "values": values})
-    if not singles:
+    proposal = Proposal("codes", f"{counted}.", {"method": "code", "values": values})
+    if not singletons:
         return proposal
-    # Of the next batch's rows, about as many will have new codes as have their own code in this.
-    reason = f"{said}, {singles:,} of them in just one row, so a few new ones are let through."
-    return tolerating(proposal, singles, column.present)._replace(reason=reason)
+    # Good-Turing: the share of codes seen once estimates the next batch's share of new codes.
+    reason = (
+        f"{counted}, {singletons:,} of them in just one row, so a few new ones are let through."
+    )
+    return tolerating(proposal, singletons, column.present)._replace(reason=reason)
 
 
 def _are_codes(column: ColumnProfile, counts: dict[str, int]) -> bool:
     if column.is_whole:
-        is_few = len(counts) <= _MOST_NUMERIC_CODES and all(c.lstrip("-").isdigit() for c in counts)
+        is_few = len(counts) <= _MAX_NUMERIC_CODES and all(c.lstrip("-").isdigit() for c in counts)
         is_named = column_names.is_category(column.name) or column_names.is_label(column.name)
         return is_few and min(counts.values()) >= (2 if is_named else _ROWS_A_NUMERIC_CODE)
     are_short = max(map(len, counts)) <= _LONGEST_CODE
@@ -127,7 +129,7 @@ def _numbers(column: ColumnProfile) -> Proposal | None:
         return None
     reason = "" if column.is_masked else f"From {show(found['min'])} to {show(found['max'])}. "
     low, high = (margins.magnitudes if column.is_masked else margins.number_range)(found)
-    if column.moves_on or column.answer("key"):
+    if column.grows or column.answer("key"):
         reason += "It may grow without limit."
         low, high = 0 if found["min"] >= 0 else None, None
     elif column_names.is_percentage(column.name) and found["min"] >= 0 and 1 < found["max"] <= 100:

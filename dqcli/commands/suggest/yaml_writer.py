@@ -1,4 +1,4 @@
-"""YAML with comments, in which names and values stay the text that they were."""
+"""Writes YAML with comments, quoting names and values so that they read back as the same text."""
 
 import re
 import textwrap
@@ -32,8 +32,8 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     def number(self, number: Decimal) -> yaml.Node:
-        sort = "int" if number == int(number) else "float"
-        return self.represent_scalar(f"tag:yaml.org,2002:{sort}", text_of(number))
+        tag = "int" if number == int(number) else "float"
+        return self.represent_scalar(f"tag:yaml.org,2002:{tag}", text_of(number))
 
     def mapping(self, mapping: dict[str, Any]) -> yaml.Node:
         return self.represent_dict({Verbatim(key): value for key, value in mapping.items()})
@@ -46,7 +46,7 @@ _Dumper.add_representer(dict, _Dumper.mapping)
 
 
 def entries(mapping: Mapping[str, Any], indent: int = 0) -> Iterator[str]:
-    """A line for each key, with its value in brackets where that fits."""
+    """Yield a line for each key, with its value in flow style where that fits."""
     margin = " " * indent
     for key, value in mapping.items():
         start = f"{margin}{_inline(Verbatim(key))}:"
@@ -57,11 +57,11 @@ def entries(mapping: Mapping[str, Any], indent: int = 0) -> Iterator[str]:
             yield start
             yield from entries(value, indent + 2)
         else:
-            yield from (f"{start} [", *_filled(map(_inline, value), margin + "  "), f"{margin}]")
+            yield from (f"{start} [", *_wrapped(map(_inline, value), margin + "  "), f"{margin}]")
 
 
 def item(mapping: Mapping[str, Any]) -> list[str]:
-    """An item of a list that stands under a key at the top."""
+    """Return the lines of one item of a top-level list."""
     if len(line := f"  - {_inline(mapping)}") <= _WIDTH:
         return [line]
     first, *rest = entries(mapping, len("  - "))
@@ -77,7 +77,7 @@ def document(paragraphs: Iterable[list[str]]) -> str:
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
-def _filled(values: Iterable[str], margin: str) -> list[str]:
+def _wrapped(values: Iterable[str], margin: str) -> list[str]:
     lines = [margin]
     for value in values:
         if lines[-1] != margin and len(lines[-1]) + len(value) >= _WIDTH:
@@ -95,5 +95,5 @@ def _inline(value: Any) -> str:
         sort_keys=False,
         width=inf,
     )
-    # What cannot be printed is in double quotes by now, where YAML reads these escapes.
+    # Unprintable characters are in double quotes by now, where YAML reads these escapes.
     return printable(text.strip()[1:-1])

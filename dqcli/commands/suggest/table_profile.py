@@ -1,15 +1,16 @@
-"""A table's profile. Its first rows prompt guesses, and the engine measures each on all rows."""
+"""Profiles a table: its first rows suggest tests, which are then measured on all rows."""
 
 from collections.abc import Collection, Iterator
 from datetime import date
 from decimal import Decimal
 from functools import partial
+from itertools import islice
 
 from msgspec import Struct
 
 from dqcli.commands.suggest import column_names, keys
-from dqcli.commands.suggest.columns import MOST_CODES, ColumnProfile
-from dqcli.commands.suggest.patterns import DOMINANT, pattern_of
+from dqcli.commands.suggest.column_profile import MAX_CODES, ColumnProfile
+from dqcli.commands.suggest.patterns import DOMINANT, infer_pattern
 from dqcli.commands.suggest.probe import Probe, Question, values_of
 from dqcli.execution.loads.loader import first
 from dqcli.masking.policy import MaskingPolicy
@@ -28,6 +29,7 @@ from dqcli.model.tables import Table
 from dqcli.sql.columns import Field, ReadAs
 from dqcli.sql.relation import Relation
 
+_MAX_KEYS_TRIED = 3
 _SAMPLED_CELLS = 500_000
 _SAMPLED_ROWS = (500, 5_000)
 # Quartiles only size the margins, which is not worth sorting a large table for.
@@ -51,7 +53,7 @@ class TableProfile(Struct, eq=False):
             column
             for column in self.measured
             if (found := column.answer("key"))
-            and found["duplicates"] <= keys.MOST_REPEATS * column.present
+            and found["duplicates"] <= keys.MAX_DUPLICATES * column.present
         ]
 
     def problems(self) -> Iterator[str]:
@@ -85,10 +87,8 @@ def _sampled(relation: Relation, masked: Collection[str]) -> list[ColumnProfile]
     fewest, most = _SAMPLED_ROWS
     size = min(most, max(fewest, _SAMPLED_CELLS // max(1, len(relation.columns))))
     relation = first(relation, size, (), descending=False)
-    columns, fields = (
-        [ColumnProfile(name, has_mask=name in masked) for name in relation.columns],
-        {},
-    )
+    columns = [ColumnProfile(name, has_mask=name in masked) for name in relation.columns]
+    fields = {}
     for column in columns:
         try:
             column.kind = relation.columns[column.name].inferred_kind()
@@ -103,14 +103,14 @@ def _sampled(relation: Relation, masked: Collection[str]) -> list[ColumnProfile]
 
 
 def _readable_field(relation: Relation, column: ColumnProfile) -> Field:
-    """Raises where a file's notation is ambiguous."""
+    """Return the column's field, or raise if a file's notation is ambiguous."""
     field = relation.field(column.name, ReadAs.TEXT if column.is_text else ReadAs.of(column.kind))
     relation.read(field)
     return field
 
 
 def _guesses(table: Table, column: ColumnProfile, *, is_first: bool) -> dict[str, Question]:
-    """By topic, a method that may suit the column, and the metrics that would tell."""
+    """Return, by topic, the methods that may suit the column and the metrics that would tell."""
     name, pattern, ask = column.name, None, partial(Question, table)
     asked = {"basics": ask(Complete(column=name), "nulls")}
     if column.is_amount:
@@ -120,10 +120,10 @@ def _guesses(table: Table, column: ColumnProfile, *, is_first: bool) -> dict[str
         asked["basics"] = ask(Freshness(column=name), "nulls oldest newest")
         asked["dates"] = ask(Range(column=name, range=(date.min, None)), "invalid")
     is_text = column.is_text and not column.is_amount
-    if (is_text or column.is_whole) and len(column.seen) <= MOST_CODES:
+    if (is_text or column.is_whole) and len(column.seen) <= MAX_CODES:
         asked["codes"] = ask(Code(column=name), "frequencies")
     if is_text or (column.is_whole and column_names.is_label(name)):
-        pattern = pattern_of(column.texts, is_masked=column.looks_personal)
+        pattern = infer_pattern(column.texts, is_masked=column.looks_personal)
     if pattern:
         asked["pattern"] = ask(Text(column=name, pattern=pattern), "invalid")
     if keys.may_be_key(column, pattern, is_first=is_first):
@@ -132,7 +132,7 @@ def _guesses(table: Table, column: ColumnProfile, *, is_first: bool) -> dict[str
 
 
 def _loosen_patterns(found: TableProfile, probe: Probe) -> None:
-    """The first rows of a sorted table may be more alike than the rest."""
+    """Retry failed patterns more loosely: a sorted table's first rows may be unusually alike."""
 
     def fails(question: Question, column: ColumnProfile) -> bool:
         return not question.answer or question.answer["invalid"] > (1 - DOMINANT) * column.present
@@ -141,7 +141,7 @@ def _loosen_patterns(found: TableProfile, probe: Probe) -> None:
     for column in found.measured:
         if "pattern" in column.questions and fails(column.questions["pattern"], column):
             del column.questions["pattern"]
-            pattern = pattern_of(column.texts, is_masked=True, is_loose=True)
+            pattern = infer_pattern(column.texts, is_masked=True, is_loose=True)
             method = Text(column=column.name, pattern=pattern)
             looser[column] = Question(found.table, method, "invalid")
     probe.ask(looser.values())
@@ -151,7 +151,8 @@ def _loosen_patterns(found: TableProfile, probe: Probe) -> None:
 
 
 def _compound_key(found: TableProfile, probe: Probe) -> tuple[str, ...]:
-    for key in keys.compound_keys([column for column in found.measured if not column.nulls]):
+    complete = [column for column in found.measured if not column.nulls]
+    for key in islice(keys.compound_keys(complete), _MAX_KEYS_TRIED):
         probe.ask([question := Question(found.table, Unique(key=key), "duplicates")])
         if question.answer.get("duplicates") == 0:
             return key

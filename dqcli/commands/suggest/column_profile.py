@@ -1,4 +1,4 @@
-"""What is known of one column: from its first values, and then from all."""
+"""The profile of one column: a sample of its values, and metrics measured on all rows."""
 
 import re
 from collections import Counter
@@ -13,14 +13,14 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
 
-MOST_CODES = 60
-_MOSTLY = 0.8
+MAX_CODES = 60
+_MIN_NUMERIC_SHARE = 0.8
 # Whole numbers that are probably times: a year, yyyymm, yyyymmdd, and seconds or ms since 1970.
-_CLOCKS = ((1990, 2100), (199001, 210012), (19900101, 21001231), (9e8, 4e9), (9e11, 4e12))
+_TIME_RANGES = ((1990, 2100), (199001, 210012), (19900101, 21001231), (9e8, 4e9), (9e11, 4e12))
 
 
 class ColumnProfile:
-    """`kind` is what a `schema` test sees. `questions` are what the engine was asked, by topic."""
+    """A column's profile. `kind` is what a `schema` test sees; `questions` are keyed by topic."""
 
     def __init__(self, name: str, *, has_mask: bool = False) -> None:
         self.name = name
@@ -44,7 +44,7 @@ class ColumnProfile:
 
     @property
     def numbers(self) -> dict[str, Any]:
-        """The extremes, with quartiles. Where the first rows have none, the least stands in."""
+        """The extremes and quartiles. If the first rows give no quartiles, the minimum does."""
         found, quartiles = self.answer("basics"), self.answer("quartiles")
         known = {name: value for name, value in quartiles.items() if value is not None}
         return dict.fromkeys(("p25", "p50", "p75"), found.get("min")) | known | found
@@ -53,11 +53,11 @@ class ColumnProfile:
     def frequencies(self) -> dict[str, int]:
         """Every value with its count, if they are few."""
         pairs = self.answer("codes").get("frequencies", [])
-        return dict(pairs) if len(pairs) <= MOST_CODES else {}
+        return dict(pairs) if len(pairs) <= MAX_CODES else {}
 
     @cached_property
     def seen(self) -> Counter[Any]:
-        """The sample's values."""
+        """The sample's values, with their counts."""
         return Counter(value for value in self.sample if value is not None)
 
     @cached_property
@@ -75,7 +75,7 @@ class ColumnProfile:
 
     @cached_property
     def numeric_share(self) -> float:
-        """Of text, the share that is written as numbers."""
+        """The share of a text column's sample that is written as numbers."""
         pairs = self.seen.items() if self.kind is Kind.TEXT else ()
         numbers = sum(n for text, n in pairs if re.fullmatch(notation.NUMBER, text.strip()))
         return numbers / max(1, self.seen.total())
@@ -87,7 +87,7 @@ class ColumnProfile:
             return self.kind.is_number and not self.is_padded
         is_label = column_names.is_label(self.name) or column_names.is_identifier(self.name)
         is_coded = any(re.match(r"0\d|\+\d{7}|\d{39}", text) for text in self.texts)
-        return self.numeric_share >= _MOSTLY and not is_label and not is_coded
+        return self.numeric_share >= _MIN_NUMERIC_SHARE and not is_label and not is_coded
 
     @cached_property
     def looks_personal(self) -> bool:
@@ -95,26 +95,26 @@ class ColumnProfile:
 
     @cached_property
     def is_masked(self) -> bool:
-        """Ask once the engine has answered: whatever could be printed is looked at too."""
+        """Whether to mask it. Read this after measuring: it also checks the measured values."""
         ends = [self.answer("basics").get(end) for end in ("min", "max")]
         shown = [*self.frequencies, *(text_of(end) for end in ends if end is not None)]
         return self.looks_personal or is_personal(self.name, shown, is_text=self.is_text)
 
     @property
-    def moves_on(self) -> bool:
-        """Whether later batches will bring values past, or other than, those of this one."""
-        if column_names.moves_on(self.name):
+    def grows(self) -> bool:
+        """Whether later batches will bring values beyond, or other than, those of this one."""
+        if column_names.grows(self.name):
             return True
         if not self.is_amount:
             return any(re.search(r"(?<!\d)20\d\d(\D|$|[01]\d)", text) for text in self.texts)
         found = self.numbers
         if found.get("min") is None:
             return False
-        is_clock = any(low <= found["min"] and found["max"] <= high for low, high in _CLOCKS)
-        return (is_clock and self.is_whole) or self._rises(found["p50"])
+        is_time = any(low <= found["min"] and found["max"] <= high for low, high in _TIME_RANGES)
+        return (is_time and self.is_whole) or self._rises(found["p50"])
 
     def _rises(self, median: Any) -> bool:
-        """A counter or a running total starts well below its median."""
+        """Tell whether early values lie well below the median, as in a counter or total."""
         numbers = [value for value in self.sample if value is not None and not self.is_text]
         early = sorted(numbers[: len(numbers) // 4])
         return len(early) >= 4 and bool(early[len(early) * 9 // 10] < median)

@@ -1,13 +1,13 @@
-"""Profiles as a task file."""
+"""Drafts a task file from table profiles."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dqcli.commands.suggest.columns import ColumnProfile
+from dqcli.commands.suggest.column_profile import ColumnProfile
 from dqcli.commands.suggest.draft_source import location
-from dqcli.commands.suggest.profile import TableProfile
+from dqcli.commands.suggest.foreign_keys import ForeignKey, title
 from dqcli.commands.suggest.proposals import Proposal, proposals, tolerating
-from dqcli.commands.suggest.references import Link, title
+from dqcli.commands.suggest.table_profile import TableProfile
 from dqcli.commands.suggest.yaml_writer import comment, document, entries, item
 from dqcli.model.display import plural
 from dqcli.model.kinds import Kind
@@ -21,7 +21,7 @@ _MASKED = " Columns that look personal are masked, and none of their values is s
 
 
 def task_file(
-    profiles: Sequence[TableProfile], links: Sequence[Link], sources: Mapping[str, str]
+    profiles: Sequence[TableProfile], links: Sequence[ForeignKey], sources: Mapping[str, str]
 ) -> str:
     is_one = len(profiles) == 1
     has_masks = any(column.is_masked for each in profiles for column in each.measured)
@@ -30,7 +30,7 @@ def task_file(
         head["defaults"] = {"definition": location(profiles[0].table)}
     tests = [(each, proposal) for each in profiles for proposal in _proposals(each, links)]
     prefixes = {each: "" if is_one else f"{title(each.table)}." for each in profiles}
-    ids = column_names([prefixes[each] + proposal.what for each, proposal in tests])
+    ids = column_names([prefixes[each] + proposal.suffix for each, proposal in tests])
     tasks = [
         _task(id, proposal, {} if is_one else location(each.table))
         for id, (each, proposal) in zip(ids, tests, strict=True)
@@ -44,7 +44,7 @@ def _task(id: str, proposal: Proposal, place: dict[str, Any]) -> list[str]:
     return [*comment(proposal.reason, 2), *item({key: part for key, part in task.items() if part})]
 
 
-def _proposals(profile: TableProfile, links: Sequence[Link]) -> Iterator[Proposal]:
+def _proposals(profile: TableProfile, links: Sequence[ForeignKey]) -> Iterator[Proposal]:
     yield _schema(profile)
     if not profile.rows:
         yield from (p for c in profile.measured if c.is_masked for p in _on_empty(c))
@@ -57,14 +57,14 @@ def _proposals(profile: TableProfile, links: Sequence[Link]) -> Iterator[Proposa
     keys = profile.keys
     for column in profile.measured:
         for proposal in proposals(column, is_key=column in keys):
-            yield proposal._replace(what=f"{column.name}_{proposal.what}")
+            yield proposal._replace(suffix=f"{column.name}_{proposal.suffix}")
     yield from (_reference(link) for link in links if link.child is profile)
 
 
 def _on_empty(column: ColumnProfile) -> Iterator[Proposal]:
     for proposal in proposals(column, is_key=False):
         expect = {"count": {"at_least": 0}, **proposal.expect}
-        yield proposal._replace(what=f"{column.name}_{proposal.what}", expect=expect)
+        yield proposal._replace(suffix=f"{column.name}_{proposal.suffix}", expect=expect)
 
 
 def _schema(profile: TableProfile) -> Proposal:
@@ -76,19 +76,18 @@ def _schema(profile: TableProfile) -> Proposal:
 
 
 def _family(column: ColumnProfile) -> str:
-    """A file's column that is mostly numbers will be all numbers, in a batch with no stray word."""
+    """Return a column's schema type, or `any` if it may differ in a batch without stray words."""
     is_unsure = column.error or column.kind is Kind.OTHER or column.numeric_share > 0.5
     return "any" if is_unsure else column.kind.family
 
 
-def _reference(link: Link) -> Proposal:
+def _reference(link: ForeignKey) -> Proposal:
     if len(link.columns) == 1:
         own: dict[str, Any] = {"column": link.columns[0]}
         parent = location(link.parent) | {"column": link.keys[0]}
     else:
         own, parent = {"key": list(link.columns)}, location(link.parent) | {"column": [*link.keys]}
     definition = {**own, "method": "reference", "references": parent}
-    proposal = Proposal(
-        f"{'_'.join(link.columns)}_known", f"It refers to {link.parent}.", definition
-    )
+    name = f"{'_'.join(link.columns)}_known"
+    proposal = Proposal(name, f"It refers to {link.parent}.", definition)
     return tolerating(proposal, link.orphans, link.values)
