@@ -13,7 +13,8 @@ from dqcli.alerts.events import Event, problems_event
 from dqcli.alerts.incidents import incident_key, update_incidents
 from dqcli.config.recipients import Recipients
 from dqcli.model.errors import StoreError
-from dqcli.model.results import CommandReport, Level
+from dqcli.model.expectations import Level
+from dqcli.model.results import CommandReport
 from dqcli.store.connection import Store
 from dqcli.store.outbox import Notice, Outbox
 from dqcli.store.tables import key_of

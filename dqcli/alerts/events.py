@@ -10,7 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.model.definitions import digest
-from dqcli.model.results import MASK, Level, Result, Segment, Status, segment_key, title_of
+from dqcli.model.expectations import Level
+from dqcli.model.results import MASK, Result, Segment, Status, segment_key, title_of
 from dqcli.model.values import current_time
 from dqcli.store.tables import key_of
 
@@ -135,7 +136,7 @@ def _event(segments: list[Result]) -> Event:
     return Event(
         subject=key_of("run", first.id, first.tag),
         title=title_of(first.id, first.tag),
-        status=Status.gravest(result.status for result in segments),
+        status=Status.worst(result.status for result in segments),
         batch=first.batch,
         text=summary([str(replace(r, error=r.error and redacted_error(r))) for r in bad]),
         findings=numbered(key for result in bad for key in _findings(result)),

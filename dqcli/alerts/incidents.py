@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from dqcli.alerts.events import Event
-from dqcli.model.results import Level, Status
+from dqcli.model.expectations import Level
+from dqcli.model.results import Status
 from dqcli.model.values import current_time
 from dqcli.store.outbox import Incident, Outbox
 from dqcli.store.tables import key_of

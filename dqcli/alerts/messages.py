@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from dqcli.model.display import plural, printable
-from dqcli.model.results import Level
+from dqcli.model.expectations import Level
 from dqcli.store.outbox import Notice
 
 _MOST_LINES = 15

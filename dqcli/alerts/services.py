@@ -12,7 +12,7 @@ from apprise.plugins.jira import JIRA_API_LOOKUP
 from apprise.plugins.opsgenie import OPSGENIE_API_LOOKUP
 
 from dqcli.alerts.messages import Message, digest, single
-from dqcli.model.results import Level
+from dqcli.model.expectations import Level
 from dqcli.store.outbox import Notice
 
 # The URL arguments by which Apprise's plugins take an incident's deduplication key.

@@ -22,9 +22,9 @@ from dqcli.masking.policy import MaskingPolicy
 from dqcli.methods.base import Method
 from dqcli.methods.schema import Schema
 from dqcli.model.errors import DataQualityError, DataQualityWarning
-from dqcli.model.expectations import Bound
+from dqcli.model.expectations import Bound, Level
 from dqcli.model.loads import Load
-from dqcli.model.results import DEFAULT_TAG, Level
+from dqcli.model.results import DEFAULT_TAG
 from dqcli.model.tables import Table, fold_name
 from dqcli.report.python_reports import RunReport
 from dqcli.sql.lexer import mentioned_columns

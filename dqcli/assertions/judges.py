@@ -15,8 +15,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from dqcli.model.errors import MeasureError, suggestion
-from dqcli.model.expectations import Bound
-from dqcli.model.results import Level
+from dqcli.model.expectations import Bound, Level
 from dqcli.model.values import text_of, utc
 
 Judge = Callable[[Any], Any] | float | Mapping[str, float]

@@ -15,11 +15,11 @@ from dqcli.methods.metrics import Metric
 from dqcli.model.definitions import Definition, digest
 from dqcli.model.drift import Watch
 from dqcli.model.errors import Position
-from dqcli.model.expectations import Bound
+from dqcli.model.expectations import Bound, Level
 from dqcli.model.lazy import lazy
 from dqcli.model.loads import Load
 from dqcli.model.origins import Origin
-from dqcli.model.results import DEFAULT_TAG, Level
+from dqcli.model.results import DEFAULT_TAG
 from dqcli.model.tables import Table, fold_name
 from dqcli.sql.columns import TableSchema
 from dqcli.sql.relation import Relation
@@ -84,9 +84,9 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     @lazy
     def metrics(self) -> dict[str, Metric]:
         """The metrics to measure."""
-        offered, named = self.method.offered(), (*self.narrowed_to, *self.expect)
+        offered, named = self.method.default_metrics(), (*self.narrowed_to, *self.expect)
         extra = {n: found for n in named if n not in offered and (found := self.method.metric(n))}
-        wanted = {"count", *named, *(name for each in extra.values() for name in each.stands_for)}
+        wanted = {"count", *named, *(name for each in extra.values() for name in each.derived_from)}
         if self.narrowed_to:
             offered = {name: metric for name, metric in offered.items() if name in wanted}
         return offered | extra

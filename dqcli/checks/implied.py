@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from dqcli.methods.base import Method
-from dqcli.model.expectations import Bound
-from dqcli.model.results import Level
+from dqcli.model.expectations import Bound, Level
 
 _ABOUT_NULLS = {"nulls", "pctnull", "pctskipped"}
 
@@ -21,7 +20,7 @@ def with_implied(
 ) -> dict[str, tuple[Bound, ...]]:
     """Return the stated expectations, and the implied ones that they do not replace."""
     shares = filter(None, map(method.metric, stated))
-    named = {*stated, *(name for metric in shares for name in metric.stands_for)}
+    named = {*stated, *(name for metric in shares for name in metric.derived_from)}
     named |= _ABOUT_NULLS if _ABOUT_NULLS & named else set()
     implied = {
         metric: (replace(bound, alert=alert, is_implied=True),)

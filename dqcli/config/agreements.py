@@ -13,7 +13,7 @@ from dqcli.methods.registry import is_metric, metric_names
 from dqcli.model.agreements import DEFAULT_WITHIN_SECONDS, Agreement, Relation
 from dqcli.model.drift import DISTANCES, Margin
 from dqcli.model.errors import suggestion
-from dqcli.model.results import Level
+from dqcli.model.expectations import Level
 from dqcli.model.values import Duration
 from dqcli.model.yaml_keys import InvalidKey, doc
 

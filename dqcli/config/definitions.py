@@ -17,8 +17,7 @@ from dqcli.methods.base import Method, OnKey
 from dqcli.methods.metrics import Scale
 from dqcli.methods.registry import METHODS, is_metric
 from dqcli.model.errors import suggestion
-from dqcli.model.expectations import Bound
-from dqcli.model.results import Level
+from dqcli.model.expectations import Bound, Level
 from dqcli.model.values import Duration
 from dqcli.model.yaml_keys import doc
 from dqcli.plugins import Registry
@@ -115,7 +114,7 @@ def has_metric(metric: str, node: Node, method: Method) -> bool:
         return False
     if metric in method.metrics:
         raise node.mistake(f"'{metric}' counts {method.metrics[metric].description}. Add that key.")
-    remedy = suggestion(metric, [*method.offered(), *method.optional_metrics()])
+    remedy = suggestion(metric, [*method.default_metrics(), *method.optional_metrics()])
     raise node.mistake(f"The method '{method.name}' has no metric '{metric}'.{remedy}")
 
 

@@ -15,8 +15,7 @@ from dqcli.methods.base import Method
 from dqcli.methods.schema import Schema
 from dqcli.model.drift import DISTANCES, Change, Margin, Usual, Warmup, Watch
 from dqcli.model.errors import suggestion
-from dqcli.model.expectations import Bound
-from dqcli.model.results import Level
+from dqcli.model.expectations import Bound, Level
 from dqcli.model.yaml_keys import doc
 
 # By method: its distances, and the metric whose states they are computed from.

@@ -12,7 +12,7 @@ from dqcli.config.reader import NodeReader
 from dqcli.config.variables import UnsetVariable
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.errors import Position, SpecError, suggestion
-from dqcli.model.results import Level
+from dqcli.model.expectations import Level
 from dqcli.model.yaml_keys import Url
 
 _MAY_BE_EMPTY = re.compile(r"(\$\{\w+:-\})?")

@@ -42,7 +42,7 @@ class Variables:
         """Return a copy with more variables."""
         return Variables(self._given | more, self.secrets, keeps_unset=keeps_unset)
 
-    def having_own(self, *, batch: str | None, tag: str | None) -> "Variables":
+    def with_batch_and_tag(self, *, batch: str | None, tag: str | None) -> "Variables":
         """Return a copy with the command's `${batch}` and `${tag}`, where it has them."""
         own = {name: value for name, value in (("batch", batch), ("tag", tag)) if value is not None}
         return Variables(self._given | own, self.secrets)

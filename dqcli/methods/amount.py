@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import Distinct, MinMax, Quantile, Sum, TopK, Variance
 from dqcli.aggregates.tallies import OutOfBounds, Unreadable
-from dqcli.methods.base import NONE, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.base import ZERO, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import (
     DISTINCT,
     ROWS_AND_NULLS,
@@ -119,7 +119,7 @@ class Amount(OnColumn, frozen=True):
             **{_below(edge): OutOfBounds((field,), "<", edge) for edge in self.bins},
         }
 
-    def offered(self) -> dict[str, Metric]:
+    def default_metrics(self) -> dict[str, Metric]:
         if not self.bins:
             return self.metrics
         needs = ("rows", "nulls", "invalid", *map(_below, self.bins))
@@ -133,4 +133,4 @@ class Amount(OnColumn, frozen=True):
         return super().metric(name) or (_percentile(name) if parse_percentile(name) else None)
 
     def implied(self) -> dict[str, Bound]:
-        return {"invalid": NONE}
+        return {"invalid": ZERO}

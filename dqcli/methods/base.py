@@ -19,7 +19,7 @@ ColumnName = Annotated[str, doc("A column, a list of them, or a pattern with *."
 Key = Annotated[tuple[str, ...], doc("The columns that together make the key.")]
 
 # The default bounds that most methods use: no offending row, and not only NULLs.
-NONE = Bound(equals=0)
+ZERO = Bound(equals=0)
 NOT_ALL_NULL = {"pctnull": Bound(below=100)}
 
 
@@ -59,7 +59,7 @@ class Method(Struct, frozen=True, kw_only=True):
         """Return an aggregate for each role. Only those that a wanted metric needs are run."""
         raise NotImplementedError
 
-    def offered(self) -> dict[str, Metric]:
+    def default_metrics(self) -> dict[str, Metric]:
         """Return the metrics that are measured by default, which may depend on the keys."""
         return self.metrics
 
@@ -71,7 +71,7 @@ class Method(Struct, frozen=True, kw_only=True):
         """Look up a default or optional metric by name."""
         if name == "completeness" and "nulls" in self.metrics:
             return COMPLETENESS
-        return self.offered().get(name) or self.optional_metrics().get(name)
+        return self.default_metrics().get(name) or self.optional_metrics().get(name)
 
     def metrics_without(self, *left_out: str) -> dict[str, Metric]:
         return {name: metric for name, metric in self.metrics.items() if name not in left_out}

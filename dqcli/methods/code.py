@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import AllFrequencies, Distinct, Entropy
 from dqcli.aggregates.tallies import NotInList
-from dqcli.methods.base import NONE, NOT_ALL_NULL, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.base import NOT_ALL_NULL, ZERO, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import (
     DISTINCT,
     ROWS_AND_NULLS,
@@ -60,14 +60,14 @@ class Code(OnColumn, frozen=True):
             "invalid": NotInList((field,), _allowed(self.values or (), kind)),
         }
 
-    def offered(self) -> dict[str, Metric]:
+    def default_metrics(self) -> dict[str, Metric]:
         return self.metrics_without("invalid") if self.values is None else self.metrics
 
     def optional_metrics(self) -> dict[str, Metric]:
         return {} if self.values is None else compliance("invalid")
 
     def implied(self) -> dict[str, Bound]:
-        return {} if self.values is None else {"invalid": NONE, **NOT_ALL_NULL}
+        return {} if self.values is None else {"invalid": ZERO, **NOT_ALL_NULL}
 
 
 @lru_cache(256)

@@ -1,7 +1,7 @@
 """The method `complete`: a not-null test."""
 
 from dqcli.aggregates.base import Aggregate
-from dqcli.methods.base import NONE, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.base import ZERO, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS
 from dqcli.model.expectations import Bound
 
@@ -16,4 +16,4 @@ class Complete(OnColumn, frozen=True):
         return rows_and_nulls(subject.shape.field(self.column))
 
     def implied(self) -> dict[str, Bound]:
-        return {"nulls": NONE}
+        return {"nulls": ZERO}

@@ -3,7 +3,7 @@
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.pairs import MutualInformation
 from dqcli.aggregates.tallies import Conflicts, Nulls
-from dqcli.methods.base import NONE, Key, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.base import ZERO, Key, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, identity, percent
 from dqcli.model.expectations import Bound
 from dqcli.model.yaml_keys import InvalidKey
@@ -47,12 +47,12 @@ class Dependency(OnColumn, frozen=True):
         description = "the bits that the key tells of the column"
         return {
             "mutual_information": Metric(
-                description, ("information",), identity, stands_for=("conflicts",)
+                description, ("information",), identity, derived_from=("conflicts",)
             )
         }
 
     def implied(self) -> dict[str, Bound]:
-        return {"conflicts": NONE, "pctskipped": Bound(below=100)}
+        return {"conflicts": ZERO, "pctskipped": Bound(below=100)}
 
     def named_columns(self) -> tuple[str, ...]:
         return (*self.key, self.column)

@@ -7,7 +7,7 @@ from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.newest import CLOCK_SKEW, Newest
 from dqcli.aggregates.statistics import MinMax
 from dqcli.aggregates.tallies import OutOfBounds, Unreadable
-from dqcli.methods.base import NONE, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.base import ZERO, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, highest, lowest, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.states import Extremes
@@ -52,5 +52,5 @@ class Freshness(OnColumn, frozen=True):
     def implied(self) -> dict[str, Bound]:
         """Always bound `age`, so that a column with no date in it fails."""
         if self.max_age is None:
-            return {"age": Bound(at_least=0), "invalid": NONE}
-        return {"age": Bound(at_most=self.max_age.total_seconds()), "invalid": NONE}
+            return {"age": Bound(at_least=0), "invalid": ZERO}
+        return {"age": Bound(at_most=self.max_age.total_seconds()), "invalid": ZERO}

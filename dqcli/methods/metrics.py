@@ -18,7 +18,7 @@ class Metric(Struct, frozen=True):
     """A measured figure. `finish` computes it from the states of the roles in `needs`.
 
     `reveals` is set if it may equal one of the column's values, so that a mask hides it.
-    `stands_for` names the counts that a share is made from: a bound on the share replaces their
+    `derived_from` names the counts that a share is made from: a bound on the share replaces their
     default bounds, and its offending rows are theirs.
     """
 
@@ -27,7 +27,7 @@ class Metric(Struct, frozen=True):
     finish: Callable[..., Any]
     scale: Scale = "number"
     reveals: bool = False
-    stands_for: tuple[str, ...] = ()
+    derived_from: tuple[str, ...] = ()
 
 
 def tally(role: str, description: str) -> Metric:
@@ -52,7 +52,7 @@ def identity(state: Any) -> Any:
 
 def share_without(description: str, *counts: str) -> Metric:
     """Make a metric for the share of rows that none of these disjoint tallies counts."""
-    return Metric(description, ("rows", *counts), _rest, stands_for=counts)
+    return Metric(description, ("rows", *counts), _rest, derived_from=counts)
 
 
 def compliance(*counts: str) -> dict[str, Metric]:
@@ -63,7 +63,7 @@ def compliance(*counts: str) -> dict[str, Metric]:
 
     description = "the share of values that pass, from 0 to 1"
     return {
-        "compliance": Metric(description, ("rows", "nulls", *counts), finish, stands_for=counts)
+        "compliance": Metric(description, ("rows", "nulls", *counts), finish, derived_from=counts)
     }
 
 

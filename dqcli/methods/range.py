@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import Distinct
 from dqcli.aggregates.tallies import OutOfBounds, Unreadable
-from dqcli.methods.base import NONE, NOT_ALL_NULL, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.base import NOT_ALL_NULL, ZERO, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import DISTINCT, ROWS_AND_NULLS, Metric, compliance, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.values import end_of, is_day, utc
@@ -77,7 +77,7 @@ class Range(OnColumn, frozen=True):
         return compliance("toolow", "toohigh", "invalid")
 
     def implied(self) -> dict[str, Bound]:
-        return {"toolow": NONE, "toohigh": NONE, "invalid": NONE, **NOT_ALL_NULL}
+        return {"toolow": ZERO, "toohigh": ZERO, "invalid": ZERO, **NOT_ALL_NULL}
 
 
 def _above(field: Field, end: End) -> OutOfBounds:

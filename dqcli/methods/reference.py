@@ -4,7 +4,7 @@ from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import Nulls, Orphans, RowCount
-from dqcli.methods.base import NONE, NOT_ALL_NULL, OnKey, Parent, Subject
+from dqcli.methods.base import NOT_ALL_NULL, ZERO, OnKey, Parent, Subject
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric, compliance, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.yaml_keys import InvalidKey, doc
@@ -41,7 +41,7 @@ class Reference(OnKey, frozen=True):
         return compliance("orphans")
 
     def implied(self) -> dict[str, Bound]:
-        return {"orphans": NONE, **NOT_ALL_NULL}
+        return {"orphans": ZERO, **NOT_ALL_NULL}
 
     def parent(self) -> Parent:
         return self.references

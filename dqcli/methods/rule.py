@@ -4,7 +4,7 @@ from typing import Annotated
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import RowCount, Unjudged, Violations
-from dqcli.methods.base import NONE, Method, Subject
+from dqcli.methods.base import ZERO, Method, Subject
 from dqcli.methods.metrics import ROWS, Metric, share_without, tally
 from dqcli.model.expectations import Bound
 from dqcli.model.yaml_keys import Sql, doc
@@ -34,7 +34,7 @@ class Rule(Method, frozen=True):
         return {"compliance": share_without(description, "violations", "invalid")}
 
     def implied(self) -> dict[str, Bound]:
-        return {"violations": NONE, "invalid": NONE}
+        return {"violations": ZERO, "invalid": ZERO}
 
     def user_sql(self) -> str:
         return self.holds

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.standalone import ColumnCheck
-from dqcli.methods.base import NONE, Method, Subject
+from dqcli.methods.base import ZERO, Method, Subject
 from dqcli.methods.metrics import Metric
 from dqcli.model.expectations import Bound
 from dqcli.model.tables import TypeName
@@ -38,7 +38,7 @@ class Schema(Method, frozen=True):
         return {"layout": ColumnCheck(wanted)}
 
     def implied(self) -> dict[str, Bound]:
-        return {"missing": NONE, "mistyped": NONE}
+        return {"missing": ZERO, "mistyped": ZERO}
 
     def columns_in(self, names: Sequence[str]) -> list[str]:
         return list(names)

@@ -5,7 +5,7 @@ from typing import Annotated
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.statistics import Distinct, LengthRange, MinMax, TopK
 from dqcli.aggregates.tallies import Mismatches, OutOfBounds
-from dqcli.methods.base import NONE, NOT_ALL_NULL, OnColumn, Subject, rows_and_nulls
+from dqcli.methods.base import NOT_ALL_NULL, ZERO, OnColumn, Subject, rows_and_nulls
 from dqcli.methods.metrics import (
     DISTINCT,
     ROWS_AND_NULLS,
@@ -64,7 +64,7 @@ class Text(OnColumn, frozen=True):
             "toolong": OutOfBounds((field,), ">", most, of_length=True),
         }
 
-    def offered(self) -> dict[str, Metric]:
+    def default_metrics(self) -> dict[str, Metric]:
         return self.metrics_without(*{"invalid", "tooshort", "toolong"}.difference(self._counts))
 
     def optional_metrics(self) -> dict[str, Metric]:
@@ -74,7 +74,7 @@ class Text(OnColumn, frozen=True):
         return compliance(*self._counts) if self.length else {}
 
     def implied(self) -> dict[str, Bound]:
-        return dict.fromkeys(self._counts, NONE) | NOT_ALL_NULL if self._counts else {}
+        return dict.fromkeys(self._counts, ZERO) | NOT_ALL_NULL if self._counts else {}
 
     @property
     def _counts(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import DuplicateCount, Duplicates, Repeating
-from dqcli.methods.base import NONE, NOT_ALL_NULL, OnKey, Subject, rows_and_nulls
+from dqcli.methods.base import NOT_ALL_NULL, ZERO, OnKey, Subject, rows_and_nulls
 from dqcli.methods.metrics import ROWS_AND_NULLS, Metric
 from dqcli.model.expectations import Bound
 from dqcli.model.states import Count
@@ -36,7 +36,7 @@ def _share(part: int, whole: int) -> float | None:
 
 
 SHARES_OF_KEYS = {
-    name: Metric(description, needs, finish, stands_for=("duplicates",))
+    name: Metric(description, needs, finish, derived_from=("duplicates",))
     for name, description, needs, finish in (
         ("distinct", "the number of different keys", _OF_DISTINCT, _distinct),
         (
@@ -80,4 +80,4 @@ class Unique(OnKey, frozen=True):
         return SHARES_OF_KEYS
 
     def implied(self) -> dict[str, Bound]:
-        return {"duplicates": NONE, **NOT_ALL_NULL}
+        return {"duplicates": ZERO, **NOT_ALL_NULL}

@@ -7,7 +7,7 @@ from urllib.parse import unquote_to_bytes
 
 from msgspec import Struct
 
-from dqcli.model.results import Level
+from dqcli.model.expectations import Level
 
 Relation = Literal["equal", "nondecreasing", "nonincreasing", "increasing", "decreasing"]
 

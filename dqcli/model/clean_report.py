@@ -61,7 +61,7 @@ class Cleaning(Struct, kw_only=True):
 
     @property
     def status(self) -> Status:
-        return Status.gravest(result.status for result in self.results)
+        return Status.worst(result.status for result in self.results)
 
     def to_dict(self) -> dict[str, Any]:
         results = [result.to_dict() for result in self.results if result.status.is_bad]

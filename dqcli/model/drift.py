@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 
 from msgspec import Struct
 
-from dqcli.model.expectations import Bound
-from dqcli.model.results import Level
+from dqcli.model.expectations import Bound, Level
 from dqcli.model.values import EXACT, parse_number, text_of
 from dqcli.model.yaml_keys import InvalidKey, doc
 

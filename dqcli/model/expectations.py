@@ -3,13 +3,14 @@
 import math
 import operator
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from dqcli.model.display import show_metric
-from dqcli.model.results import Level
 from dqcli.model.values import is_day, utc
+
+Level = Literal["warning", "error"]
 
 # Just enough for the rounding error of a float sum.
 _FLOAT_TOLERANCE = 1e-12

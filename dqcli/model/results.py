@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
 from dqcli.model.definitions import Definition
 from dqcli.model.display import printable, show_metric, show_segment
 from dqcli.model.errors import DataQualityError, Position
+from dqcli.model.expectations import Bound, Level
 from dqcli.model.file_access import PUBLIC, Access
 from dqcli.model.json_codec import from_plain_json, plain_json
 from dqcli.model.loads import Coverage
@@ -18,10 +19,6 @@ from dqcli.model.reads import PlannedScan, TableReads
 from dqcli.model.states import State
 from dqcli.model.values import text_of
 
-if TYPE_CHECKING:
-    from dqcli.model.expectations import Bound
-
-Level = Literal["warning", "error"]
 Segment = dict[str, Any] | None
 
 MASK = "***"
@@ -46,13 +43,13 @@ class Status(StrEnum):
         return self.rank <= Status.WARN.rank
 
     @staticmethod
-    def gravest(statuses: Iterable["Status"]) -> "Status":
+    def worst(statuses: Iterable["Status"]) -> "Status":
         return min(statuses, key=_RANKS.__getitem__, default=Status.PASS)
 
     @staticmethod
     def of(levels: Iterable[Level]) -> "Status":
         """Return the status that findings of these levels give."""
-        return Status.gravest(Status.FAIL if level == "error" else Status.WARN for level in levels)
+        return Status.worst(Status.FAIL if level == "error" else Status.WARN for level in levels)
 
 
 _RANKS = {status: rank for rank, status in enumerate(Status)}
@@ -109,7 +106,7 @@ class Result(Struct, kw_only=True):
     coverage: Coverage = Coverage()
     definition: Definition = Definition()
     origin: Origin | None = None
-    bounds: "dict[str, tuple[Bound, ...]]" = {}
+    bounds: dict[str, tuple[Bound, ...]] = {}
     accepted: dict[str, float | None] = {}
     states: dict[str, State] = {}
     # Known only to the run that made the result; the store keeps none of these.
@@ -198,7 +195,7 @@ class CommandReport(Struct, kw_only=True):
 
     @property
     def status(self) -> Status:
-        return Status.ERROR if self.problems else Status.gravest(self.statuses())
+        return Status.ERROR if self.problems else Status.worst(self.statuses())
 
     def redacted(self, problem: str) -> str:
         """Return a problem's text without any data in it, for an alert."""

@@ -12,7 +12,7 @@ import yaml
 from dqcli.aggregates.statistics import Distinct
 from dqcli.aggregates.tallies import OutOfBounds, Tally
 from dqcli.commands.clean.scoring.criteria import QUALITY_METHODS
-from dqcli.methods.base import NONE, OnColumn
+from dqcli.methods.base import ZERO, OnColumn
 from dqcli.methods.metrics import DISTINCT, tally
 from dqcli.methods.registry import METHODS
 from dqcli.model.expectations import Bound
@@ -131,10 +131,10 @@ class Odd(Tally, frozen=True):
 @pytest.mark.parametrize(
     ("aggregate", "metric", "bound", "count"),
     [
-        (lambda field: OutOfBounds((field,), "<=", 0), tally("bad", ""), NONE, 2),
-        (lambda field: Odd((field,)), tally("bad", ""), NONE, 3),
+        (lambda field: OutOfBounds((field,), "<=", 0), tally("bad", ""), ZERO, 2),
+        (lambda field: Odd((field,)), tally("bad", ""), ZERO, 3),
         (lambda field: Odd((field,)), tally("bad", ""), Bound(at_least=1), None),
-        (Distinct, DISTINCT, NONE, None),
+        (Distinct, DISTINCT, ZERO, None),
     ],
 )
 def test_a_new_method_is_counted_or_refused(folder, monkeypatch, aggregate, metric, bound, count):

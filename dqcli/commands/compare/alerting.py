@@ -72,7 +72,7 @@ def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) 
     event = Event(
         subject=_subject(first.id, tags),
         title=_title(first.id, tags),
-        status=Status.gravest(comparison.status for comparison in comparisons),
+        status=Status.worst(comparison.status for comparison in comparisons),
         batch=first.batch,
         text=summary(list(dict.fromkeys(lines))),
         findings=numbered(findings),

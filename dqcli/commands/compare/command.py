@@ -40,7 +40,7 @@ class CompareOptions(Struct, frozen=True, kw_only=True):
 
 def compare(before: str, after: str, options: CompareOptions) -> CompareReport:
     """Compare the two tags in every suite. Raises SpecError for a mistake."""
-    variables = Variables(options.variables).having_own(batch=options.batch, tag=after)
+    variables = Variables(options.variables).with_batch_and_tag(batch=options.batch, tag=after)
     report = CompareReport(tags=(before, after))
     compared = []
     with ExitStack() as stack:

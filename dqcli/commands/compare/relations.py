@@ -7,7 +7,8 @@ from fractions import Fraction
 from typing import Any
 
 from dqcli.model.agreements import Relation
-from dqcli.model.results import Level, Status
+from dqcli.model.expectations import Level
+from dqcli.model.results import Status
 from dqcli.model.values import is_number, text_of, utc
 
 _TOLERANCE = 1e-9

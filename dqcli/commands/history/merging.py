@@ -106,7 +106,7 @@ def _finished(blank: Merged, segment: _Segment, selection: RunSelection) -> Merg
     return replace(
         blank,
         segment=segment.label,
-        status=Status.gravest([blank.status, *segment.statuses]),
+        status=Status.worst([blank.status, *segment.statuses]),
         metrics=metrics,
         approximate=approximate,
         note="; ".join(notes) or None,

@@ -94,7 +94,7 @@ class RunSelection:
 
     def _note(self, note: str, status: Status) -> None:
         self.notes.append(note)
-        self.status = Status.gravest([self.status, status])
+        self.status = Status.worst([self.status, status])
 
 
 def _covered_again(runs: list[Result]) -> list[Result]:

@@ -22,7 +22,9 @@ from dqcli.store.time_limit import set_store_timeout, store_time_limit
 def prepare(path: Path, options: PrepareOptions) -> PrepareReport:
     """Run a preparation file. A mistake in it raises SpecError; other errors are in the report."""
     started = time.monotonic()
-    variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
+    variables = Variables(options.variables).with_batch_and_tag(
+        batch=options.batch, tag=options.tag
+    )
     file = PrepareFile(path, variables, options.frames)
     set_store_timeout(file.settings(options.settings).timeout)
     wanted = file.plan(options.select, has_saved_params=options.apply is not None)

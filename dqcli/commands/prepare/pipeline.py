@@ -212,7 +212,7 @@ class Pipeline:
         if checks := self._checks(dataset):
             self._suite.measure_some(checks, self._sources, self.shared)
         statuses = [result.status for result in results[before:]]
-        outcome.status = Status.gravest([outcome.status, *statuses])
+        outcome.status = Status.worst([outcome.status, *statuses])
         stopping = (Status.ERROR, Status.FAIL, *([Status.WARN] if self._options.strict else []))
         if outcome.status in stopping:
             is_warned = outcome.status is Status.WARN

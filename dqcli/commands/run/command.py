@@ -80,7 +80,7 @@ def access_of(suite: Suite) -> Access:
 
 
 def _variables(options: RunOptions) -> Variables:
-    return Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
+    return Variables(options.variables).with_batch_and_tag(batch=options.batch, tag=options.tag)
 
 
 def _suites(paths: Sequence[Path], options: RunOptions, variables: Variables) -> list[Suite]:

@@ -167,7 +167,7 @@ class ResultBuilder:
         for metric, bound in broken:
             examples = self.unjudged.offending_values(key) if metric == "invalid" else []
             if metric in self.job.check.metrics and key in self.job.segments:
-                for name in self.job.check.metrics[metric].stands_for or (metric,):
+                for name in self.job.check.metrics[metric].derived_from or (metric,):
                     examples += self._offending(key, name, bound, values.get(name))
             if examples:
                 found[metric] = list(map(_finite, examples[:EXAMPLES]))

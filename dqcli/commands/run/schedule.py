@@ -80,7 +80,7 @@ class Schedule:
         """Add a job's results, and the progress that they make, to the recording."""
         if self._store is None:
             return
-        check, status = job.check, Status.gravest(result.status for result in results)
+        check, status = job.check, Status.worst(result.status for result in results)
         if job.error is None and job.loaded.mark is not None:
             self._move_marks(job, job.loaded.mark, status, recording)
         if status is Status.SKIP:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dqcli.checks.check import Check
 from dqcli.execution.jobs import Job
 from dqcli.execution.offending_rows import examples, offending_rows
-from dqcli.methods.base import NONE
+from dqcli.methods.base import ZERO
 from dqcli.model.errors import MeasureError
 
 Key = tuple[Any, ...]
@@ -32,7 +32,7 @@ class UnjudgedCounts:
             values["invalid"] = values.get("invalid", 0) + self.counts[key]
         if not self.counts[key]:
             return check
-        implied = (replace(NONE, alert=check.alert, is_implied=True),)
+        implied = (replace(ZERO, alert=check.alert, is_implied=True),)
         expect = {"invalid": implied, **check.expect}
         return replace(check, expect={name: expect[name] for name in expect if name in values})
 

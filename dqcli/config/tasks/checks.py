@@ -18,9 +18,8 @@ from dqcli.config.yaml_nodes import Node
 from dqcli.methods.base import Method
 from dqcli.methods.rule import Rule
 from dqcli.model.drift import Watch
-from dqcli.model.expectations import Bound
+from dqcli.model.expectations import Bound, Level
 from dqcli.model.loads import Load
-from dqcli.model.results import Level
 
 
 def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -> list[Check]:

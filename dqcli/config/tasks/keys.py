@@ -10,8 +10,8 @@ from dqcli.config.agreements import ComparisonKeys
 from dqcli.config.drift import HistoryLimits
 from dqcli.config.project import CommonKeys, Location
 from dqcli.config.yaml_nodes import Node
+from dqcli.model.expectations import Level
 from dqcli.model.loads import Load
-from dqcli.model.results import Level
 from dqcli.model.tables import FileOptions
 from dqcli.model.yaml_keys import doc
 

@@ -43,7 +43,7 @@ class Grid(Struct, frozen=True):
 
     @property
     def status(self) -> Status:
-        return Status.gravest(row.status or Status.PASS for row in self.rows)
+        return Status.worst(row.status or Status.PASS for row in self.rows)
 
 
 class Group(Struct, frozen=True):

@@ -61,7 +61,9 @@ class _CleanCommand:
 
     def __init__(self, path: Path, options: CleanOptions) -> None:
         self._options = options
-        variables = Variables(options.variables).having_own(batch=options.batch, tag=options.tag)
+        variables = Variables(options.variables).with_batch_and_tag(
+            batch=options.batch, tag=options.tag
+        )
         self._secrets, self._hide = variables.secrets, variables.secrets.hide
         self._spec = spec = CleanSpec(path, variables, options.frames)
         set_store_timeout(spec.settings(options.settings).timeout)

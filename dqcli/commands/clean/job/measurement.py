@@ -20,7 +20,7 @@ from dqcli.execution.binder import Binder
 from dqcli.execution.jobs import Job, fail_on_error
 from dqcli.execution.measure import measure
 from dqcli.masking.policy import MaskingPolicy
-from dqcli.methods.base import NONE
+from dqcli.methods.base import ZERO
 from dqcli.model.results import DEFAULT_TAG, Result
 
 Rejects = dict[int, dict[str, str]]
@@ -85,7 +85,7 @@ class TermMeasurer:
 
 
 def _counting(check: Check) -> Check:
-    expect = dict.fromkeys(violation_metrics(check.method), (NONE,))
+    expect = dict.fromkeys(violation_metrics(check.method), (ZERO,))
     return replace(check, expect=expect, narrowed_to=("count", "value"))
 
 

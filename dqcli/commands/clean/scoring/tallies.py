@@ -8,7 +8,7 @@ from dqcli.aggregates.tallies import Orphans, Tally
 from dqcli.arrays.base import COMPARISONS, Array, Comparison
 from dqcli.commands.clean.scoring.criteria import Criterion
 from dqcli.commands.clean.table import TextColumn, TextTable
-from dqcli.methods.base import NONE, NOT_ALL_NULL, Method, Subject
+from dqcli.methods.base import NOT_ALL_NULL, ZERO, Method, Subject
 from dqcli.model.errors import MeasureError
 from dqcli.model.values import utc
 from dqcli.sql.columns import Column, ReadAs, TableSchema
@@ -19,7 +19,7 @@ Test = Callable[[Any], object]
 
 def violation_metrics(method: Method) -> list[str]:
     """Return the metrics that count a method's violating rows: those that it expects to be 0."""
-    return [metric for metric, bound in method.implied().items() if bound == NONE]
+    return [metric for metric, bound in method.implied().items() if bound == ZERO]
 
 
 def violation_tallies(criterion: Criterion, table: TextTable) -> list[Tally]:
@@ -28,9 +28,9 @@ def violation_tallies(criterion: Criterion, table: TextTable) -> list[Tally]:
     subject = Subject(_shape(table), None if parent is None else _shape(parent))
     aggregates, tallies = method.aggregates(subject), []
     for metric, bound in method.implied().items():
-        for role in () if metric in NOT_ALL_NULL else method.offered()[metric].needs:
+        for role in () if metric in NOT_ALL_NULL else method.default_metrics()[metric].needs:
             tally = aggregates[role]
-            if bound != NONE or not isinstance(tally, Tally) or tally.needs_groups:
+            if bound != ZERO or not isinstance(tally, Tally) or tally.needs_groups:
                 problem = f"'{method.name}' cannot be a quality term, as it judges no single row."
                 raise MeasureError(f"{problem} Use it in a task file on the cleaned table.")
             tallies.append(tally)

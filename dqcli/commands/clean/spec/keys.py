@@ -9,7 +9,7 @@ from dqcli.commands.clean.search.problem import SearchSettings, Trust
 from dqcli.config.definitions import Limits
 from dqcli.config.project import CommonKeys, Location
 from dqcli.config.yaml_nodes import Node
-from dqcli.model.results import Level
+from dqcli.model.expectations import Level
 from dqcli.model.values import Duration, parse_number
 from dqcli.model.yaml_keys import doc
 
