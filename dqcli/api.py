@@ -87,16 +87,6 @@ def compare(
     return TagsReport.of(report)
 
 
-def _frames(tables: Mapping[str, Any] | None) -> dict[str, Any]:
-    if tables is None:
-        return {}
-    if not isinstance(tables, Mapping):
-        raise SpecError('Give the tables by name, such as tables={"claims": frame}.')
-    from dqcli.io.sources.frames.frame import frame_of
-
-    return {name: frame_of(table) for name, table in tables.items()}
-
-
 def clean(
     file: FilePath = "clean.yaml",
     *,
@@ -173,6 +163,16 @@ def prepare(
         **_shared_options(tag, batch, variables, now, store, memory, timeout),
     )
     return DatasetsReport.of(prepare(Path(file), options))
+
+
+def _frames(tables: Mapping[str, Any] | None) -> dict[str, Any]:
+    if tables is None:
+        return {}
+    if not isinstance(tables, Mapping):
+        raise SpecError('Give the tables by name, such as tables={"claims": frame}.')
+    from dqcli.io.sources.frames.frame import frame_of
+
+    return {name: frame_of(table) for name, table in tables.items()}
 
 
 def _patterns(select: str | Sequence[str]) -> tuple[str, ...]:

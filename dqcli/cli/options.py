@@ -128,3 +128,5 @@ verdict = _combined(
     click.option("-q", "--quiet", is_flag=True, help="Print nothing when all is well."),
     verbose,
 )
+# For the commands that test and publish tables.
+publishing = _combined(batch, variables, store, now, limits, verdict)

@@ -23,12 +23,7 @@ Examples:
 @options.replace
 @click.option("--dry-run", is_flag=True, help="Show the repairs; write nothing.")
 @click.option("--tag", type=options.NAME, help="Record the results under this tag.")
-@options.batch
-@options.variables
-@options.store
-@options.now
-@options.limits
-@options.verdict
+@options.publishing
 def command(file: str, **given: Any) -> None:
     """Repair the input of the spec FILE (clean.yaml by default), and write the cleaned table."""
     from pathlib import Path

@@ -26,12 +26,7 @@ Examples:
 @options.replace
 @click.option("--dry-run", is_flag=True, help="Print the SQL; publish and record nothing.")
 @click.option("--tag", type=options.NAME, help="Record the tests' results under this tag.")
-@options.batch
-@options.variables
-@options.store
-@options.now
-@options.limits
-@options.verdict
+@options.publishing
 def command(file: str, save: str | None, apply: str | None, **given: Any) -> None:
     """Build the data sets in FILE (prepare.yaml by default), test them and publish them."""
     from pathlib import Path
