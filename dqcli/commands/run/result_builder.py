@@ -35,7 +35,7 @@ _NO_ROW_POLICY = (
 
 
 class ResultBuilder:
-    """One job's results. `offended` has the segments in which each tally's rows broke a bound."""
+    """Builds one job's results. `offended` has the segments where each tally broke a bound."""
 
     def __init__(
         self, job: Job, options: RunOptions, policy: MaskingPolicy, secrets: Secrets
@@ -195,5 +195,5 @@ class ResultBuilder:
 
 
 def _finite(value: Any) -> Any:
-    """JSON has no infinity."""
+    """Return an infinity or NaN as text, since JSON has neither."""
     return str(value) if isinstance(value, float) and not isfinite(value) else value
