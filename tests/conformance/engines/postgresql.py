@@ -43,4 +43,5 @@ class PlainPostgreSQL(PostgreSQL):
     """As most warehouses are: text is in the order of its code points unless declared otherwise."""
 
     types = PostgreSQL.types | {"text": 'text COLLATE "C"'}
-    defaults = ()
+    # Without its dialect, nothing turns JIT off, and it would compile portable SQL for an hour.
+    defaults = ("jit = off",)
