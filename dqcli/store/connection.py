@@ -25,6 +25,7 @@ _CREATION_TRIES = 5
 
 _HAVE_CONNECT_TIMEOUT = ("postgresql", "mariadb", "mysql")
 
+_NO_DATABASE = re.compile("not a database|not a directory|file exists", re.IGNORECASE)
 _REMEDIES = {
     "locked|lock (wait )?timeout|conflicting lock": (
         "Another program holds it. Close that program, and run again."
@@ -41,6 +42,10 @@ _REMEDIES = {
 
 class StoreUnavailable(StoreError):
     """The store's file or server failed, which says nothing of what the store holds."""
+
+
+class NotAStore(StoreUnavailable):
+    """The store's path leads to something that is no database."""
 
 
 class Store:
@@ -129,7 +134,8 @@ class Store:
             if isinstance(error, MeasureError):
                 remedy = ""
             message = f"Cannot {action} the store {self}: {said}. {remedy}"
-            raise StoreUnavailable(self._secrets.hide(message.strip())) from None
+            kind = NotAStore if _NO_DATABASE.search(said) else StoreUnavailable
+            raise kind(self._secrets.hide(message.strip())) from None
 
 
 def _connect(engine: sa.Engine) -> sa.Connection:

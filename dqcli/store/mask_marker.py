@@ -1,6 +1,5 @@
-"""Notes in the user's cache which stores have masks, for when such a store cannot be reached."""
+"""Notes in the user's cache whether each store has masks, for when it cannot be reached."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,26 +7,24 @@ from dqcli.config.cache import cache_folder
 from dqcli.store.connection import Store
 from dqcli.store.tables import key_of
 
+_WORDS = {True: "masks", False: "none"}
+
 
 def note_masks(store: Store, *, has_masks: bool) -> None:
     with suppress(OSError):
-        if (folder := cache_folder("masked-stores")) is None:
-            return
-        if has_masks:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _marker(folder, store).touch()
-        else:
-            _marker(folder, store).unlink(missing_ok=True)
+        if had_masks(store) != has_masks and (marker := _marker(store)):
+            marker.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            marker.write_text(_WORDS[has_masks])
 
 
-def may_have_masks(store: Store) -> bool:
-    """Whether the store had masks when it was last read, or that could not have been noted."""
+def had_masks(store: Store) -> bool | None:
+    """Tell whether the store had masks when it was last read, or None if that is unknown."""
     with suppress(OSError):
-        if (folder := cache_folder("masked-stores")) is not None:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            return _marker(folder, store).exists() or not os.access(folder, os.W_OK)
-    return True
+        if marker := _marker(store):
+            return marker.read_text() != _WORDS[False]
+    return None
 
 
-def _marker(folder: Path, store: Store) -> Path:
-    return folder / key_of(str(store))  # Its text has no password.
+def _marker(store: Store) -> Path | None:
+    folder = cache_folder("store-masks")
+    return folder and folder / key_of(str(store))  # Its text has no password.

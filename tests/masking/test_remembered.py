@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from uuid import uuid4
 
 import openpyxl
@@ -251,10 +253,16 @@ def test_a_store_that_is_no_database_hides_all_only_if_it_had_masks(folder):
     assert highest(folder, exit=3)["E.email"] == "zelda"
 
 
-def test_a_store_that_is_down_hides_all_where_nothing_can_be_remembered(folder, monkeypatch):
-    folder.write("bad.db", "garbage" * 300)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(folder.path / "bad.db"))
-    assert not any(highest(folder, "--store", "bad.db", exit=3).values())
+def test_a_store_that_is_down_hides_all_unless_it_is_known_to_have_no_masks(folder, monkeypatch):
+    def locked():
+        with closing(sqlite3.connect(".dq/metrics.sqlite")) as other:
+            other.execute("BEGIN EXCLUSIVE")
+            return highest(folder, "--timeout", "1s", exit=3)
+
+    highest(folder)
+    assert locked()["E.city"] == "Paris"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder.path / "another machine"))
+    assert not any(locked().values())
 
 
 def test_the_library_heeds_the_masks_of_a_store_on_a_server(folder, postgresql, monkeypatch):

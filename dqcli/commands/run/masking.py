@@ -13,8 +13,8 @@ from dqcli.model.errors import SpecError, StoreError
 from dqcli.model.results import Report
 from dqcli.model.secrets import Secrets
 from dqcli.model.tables import Table
-from dqcli.store.connection import Store, StoreUnavailable
-from dqcli.store.mask_marker import may_have_masks, note_masks
+from dqcli.store.connection import NotAStore, Store, StoreUnavailable
+from dqcli.store.mask_marker import had_masks, note_masks
 from dqcli.store.queries import StoreReader
 
 
@@ -33,7 +33,7 @@ def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> MaskingP
                 known = StoreReader(connection, policy).masks().files(own) if connection else own
         except StoreError as error:
             policy.unreadable_stores[location] = str(error)
-            if not isinstance(error, StoreUnavailable) or may_have_masks(store):
+            if _may_have_masks(store, error):
                 policy.hide_everything()
                 policy.note("All values are hidden, since the store's masks could not be read.")
             continue
@@ -43,6 +43,14 @@ def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> MaskingP
         policy.add(*(mask for mask in masks if mask.is_on_copy or not mask.is_derived))
         policy.last_seen += (mask for mask in masks if mask.known is not None)
     return policy
+
+
+def _may_have_masks(store: Store, error: StoreError) -> bool:
+    """In doubt a store that cannot be read has masks, unless it is no store at all."""
+    if not isinstance(error, StoreUnavailable):
+        return True
+    known = had_masks(store)
+    return not isinstance(error, NotAStore) if known is None else known
 
 
 def store_with_masks(project: Project, options: RunOptions) -> str | None:

@@ -55,6 +55,7 @@ class Databricks(Dialect):
         hash=f"shiftrightunsigned(xxhash64({{}}), {64 - HASH_BITS})",
         string_agg="array_join(collect_list({}), ',')",
         subtract_minutes="timestampadd(MINUTE, -{1}, {0})",
+        let="transform(array({}), {} -> {})[0]",
     )
     session_setup_sql: Sequence[str] = (
         "SET TIME ZONE 'UTC'",

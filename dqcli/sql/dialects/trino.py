@@ -1,6 +1,5 @@
 """The dialect of Trino."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,7 +12,7 @@ from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import quoted_table
 from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
-from dqcli.sql.elements import Expr, SqlTemplate, raw_sql
+from dqcli.sql.elements import Expr, SqlTemplate
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
 
@@ -80,6 +79,7 @@ class Trino(CloudDialect):
         string_agg="array_join(array_agg({0}) FILTER (WHERE {0} IS NOT NULL), ',')",
         in_utc="CAST({} AT TIME ZONE 'UTC' AS TIMESTAMP(6))",
         subtract_minutes="date_add('minute', -CAST({1} AS BIGINT), {0})",
+        let="transform(ARRAY[{}], {} -> {})[1]",
     )
 
     def set_up_session(self, connection: sa.Connection, settings: Settings) -> None:
@@ -99,18 +99,7 @@ class Trino(CloudDialect):
         )
 
     def float_text(self, value: Expr) -> Expr:
-        return _let("dq_double", value, partial(SqlTemplate, _FLOAT_TEXT))
-
-    def shortest_double(self, single: Expr) -> Expr:
-        return _let("dq_single", single, super().shortest_double)
-
-
-def _let(name: str, value: Expr, use: Callable[[Expr], Expr]) -> Expr:
-    """Bind a value to a lambda's parameter, for an expression that mentions it many times.
-
-    Written out, the expression would be too large for the Java method that Trino compiles it to.
-    """
-    return SqlTemplate(f"transform(ARRAY[{{}}], {name} -> {{}})[1]", value, use(raw_sql(name)))
+        return self.let("dq_double", value, partial(SqlTemplate, _FLOAT_TEXT))
 
 
 def _information_schema(

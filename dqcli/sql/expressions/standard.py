@@ -2,10 +2,11 @@
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -104,7 +105,7 @@ class Expressions(ScalarFunctions):
         )
 
     def float_text(self, value: Expr) -> Expr:
-        return float_text(self, value)
+        return self.let("dq_double", value, partial(float_text, self))
 
     def time_text(self, time: Expr, type: ColumnType) -> Expr:
         """Format a time that was parsed from text, as `text` formats a column of times."""
@@ -143,7 +144,13 @@ class Expressions(ScalarFunctions):
 
     def shortest_double(self, single: Expr) -> Expr:
         """Convert a 4-byte float to the double of its shortest decimal."""
-        return shortest_double(self, single)
+        return self.let("dq_single", single, partial(shortest_double, self))
+
+    def let(self, name: str, value: Expr, use: Callable[[Expr], Expr]) -> Expr:
+        """Build an expression that mentions a value many times, naming it if the engine can."""
+        if self.syntax.let is None:
+            return use(value)
+        return SqlTemplate(self.syntax.let, value, raw_sql(name), use(raw_sql(name)))
 
     def parse_number(self, text: Expr, type: ColumnType) -> Expr:
         """Parse text as a number, or give NULL. `type` must be able to hold all its digits."""

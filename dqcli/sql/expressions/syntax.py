@@ -66,6 +66,10 @@ class SqlSyntax(Struct, frozen=True, kw_only=True):
     # Takes a time and minutes. Set it only if the engine cannot cast every form of UTC offset.
     subtract_minutes: str | None = None
 
+    # Takes a value, a name for it, and an expression that uses the name. Engines that compile SQL
+    # to Java need it, as the value written out at each mention makes a method too large.
+    let: str | None = None
+
 
 TRIMS_AS_FUNCTIONS: dict[str, Any] = {
     "trim": "ltrim(rtrim({0}, {1}), {1})",
