@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import FieldAggregate, QueryResult
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.arrays.base import Array
 from dqcli.model.states import Extremes
 from dqcli.model.values import is_day, utc

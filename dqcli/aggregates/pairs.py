@@ -5,7 +5,7 @@ from math import log
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate, QueryResult
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.arrays.base import Array
 from dqcli.model.states import Comoments, Moments
 from dqcli.sql.columns import Field

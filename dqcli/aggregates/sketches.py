@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate, FieldAggregate, FrequencyListing, QueryResult
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.standalone import ColumnCheck, ColumnTypes
 from dqcli.aggregates.statistics import (
     AllFrequencies,

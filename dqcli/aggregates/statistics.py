@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import FieldAggregate, FrequencyListing, QueryResult
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.arrays.base import Array
 from dqcli.model.kinds import Kind
 from dqcli.model.states import MAX_FREQUENCIES, Extremes, Frequencies, Moments, Total

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.arrays.base import COMPARISONS, Array, Comparison
 from dqcli.model.states import Count
 from dqcli.sql.columns import Field, TableSchema

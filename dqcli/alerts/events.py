@@ -9,7 +9,7 @@ from itertools import accumulate, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.model.definitions import digest
+from dqcli.model.definition_hash import digest
 from dqcli.model.expectations import Level
 from dqcli.model.results import MASK, Result, Segment, Status, segment_key, title_of
 from dqcli.model.values import current_time

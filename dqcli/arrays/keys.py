@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dqcli.arrays.base import Array
-from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, may_repeat
+from dqcli.arrays.duplicate_candidates import FEWEST_HASHED, hashes_of_rows, may_repeat
 from dqcli.arrays.layouts import without_views
 from dqcli.arrays.values import to_python
-from dqcli.model.lazy import lazy
+from dqcli.model.cached_property import lazy
 from dqcli.model.states import Comoments, Moments
 
 

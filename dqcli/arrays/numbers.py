@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dqcli.arrays.base import COMPARISONS, Array, Comparison
-from dqcli.arrays.hashes import CHUNK, hashes_of_floats, lowest, may_repeat
+from dqcli.arrays.duplicate_candidates import CHUNK, hashes_of_floats, lowest, may_repeat
+from dqcli.model.cached_property import lazy
 from dqcli.model.kinds import Kind
-from dqcli.model.lazy import lazy
 from dqcli.model.states import NUMBER_PROBE, Comoments, Extremes, Moments
 from dqcli.model.values import EXACT, Number, exact
 from dqcli.sql.columns import ColumnType

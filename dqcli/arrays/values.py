@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dqcli.arrays.base import Array, Comparison
-from dqcli.arrays.hashes import FEWEST_HASHED, hashes_of_rows, lowest, may_repeat
+from dqcli.arrays.duplicate_candidates import FEWEST_HASHED, hashes_of_rows, lowest, may_repeat
 from dqcli.arrays.layouts import chunks_of, without_views
+from dqcli.model.cached_property import lazy
 from dqcli.model.errors import Declined
 from dqcli.model.kinds import Kind
-from dqcli.model.lazy import lazy
 from dqcli.model.states import TEXT_PROBE, Extremes
 from dqcli.model.values import exact, utc
 from dqcli.sql.regex.transpiler import RE2, transpile

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from dqcli.assertions.arguments import names_of, sql
 from dqcli.assertions.judges import Judge, bound_of, plain_bound, with_hint
 from dqcli.checks.check import Check
-from dqcli.checks.implied import with_implied
+from dqcli.checks.default_expectations import with_implied
 from dqcli.commands.run.frame_checks import run_checks
 from dqcli.commands.run.options import RunOptions
 from dqcli.io.sources.frames.frame import Frame, frame_of, from_matrix, is_matrix

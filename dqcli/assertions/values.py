@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, Self
 
-from dqcli.assertions import arguments, patterns
+from dqcli.assertions import arguments, pii_patterns
 from dqcli.assertions.chain import Chain, Hint, Label, Share
 from dqcli.io.sources.frames.frame import name_of
 from dqcli.methods.code import Code
@@ -70,21 +70,23 @@ class ValueConstraints(Chain):
         return self._complying("has_length_between", method, assertion, hint, fewest, most)
 
     def contains_email(self, column: Label, assertion: Share = None, *, hint: Hint = None) -> Self:
-        return self._matching("contains_email", column, patterns.EMAIL, assertion, hint)
+        return self._matching("contains_email", column, pii_patterns.EMAIL, assertion, hint)
 
     def contains_url(self, column: Label, assertion: Share = None, *, hint: Hint = None) -> Self:
-        return self._matching("contains_url", column, patterns.URL, assertion, hint)
+        return self._matching("contains_url", column, pii_patterns.URL, assertion, hint)
 
     def contains_credit_card_number(
         self, column: Label, assertion: Share = None, *, hint: Hint = None
     ) -> Self:
-        return self._matching("contains_credit_card_number", column, patterns.CARD, assertion, hint)
+        return self._matching(
+            "contains_credit_card_number", column, pii_patterns.CARD, assertion, hint
+        )
 
     def contains_social_security_number(
         self, column: Label, assertion: Share = None, *, hint: Hint = None
     ) -> Self:
         name = "contains_social_security_number"
-        return self._matching(name, column, patterns.SOCIAL_SECURITY, assertion, hint)
+        return self._matching(name, column, pii_patterns.SOCIAL_SECURITY, assertion, hint)
 
     def is_fresh(self, column: Label, max_age: timedelta | str, *, hint: Hint = None) -> Self:
         """Require that the newest time is no older than `max_age`, such as `36h`."""

@@ -12,13 +12,13 @@ from dqcli.aggregates.sketches import SEGMENT, WHOLE, sketches_for
 from dqcli.masking.masks import only_names
 from dqcli.methods.base import Method, Subject
 from dqcli.methods.metrics import Metric
-from dqcli.model.definitions import Definition, digest
+from dqcli.model.cached_property import lazy
+from dqcli.model.definition_hash import Definition, digest
 from dqcli.model.drift import Watch
 from dqcli.model.errors import Position
 from dqcli.model.expectations import Bound, Level
-from dqcli.model.lazy import lazy
 from dqcli.model.loads import Load
-from dqcli.model.origins import Origin
+from dqcli.model.result_lineage import Origin
 from dqcli.model.results import DEFAULT_TAG
 from dqcli.model.tables import Table, fold_name
 from dqcli.sql.columns import TableSchema

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from dqcli.checks.implied import implied_bounds
+from dqcli.checks.default_expectations import implied_bounds
 from dqcli.config.reader import NodeReader, build_at, check_keys
 from dqcli.config.type_hints import keys_of
 from dqcli.config.yaml_nodes import Node

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from msgspec.structs import replace
 
-from dqcli.checks.implied import with_implied
+from dqcli.checks.default_expectations import with_implied
 from dqcli.config.definitions import Limits, has_metric, read_expectations
 from dqcli.config.reader import NodeReader
 from dqcli.config.type_hints import keys_of

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from dqcli.config.project import Project
+from dqcli.config.common_keys import Project
 from dqcli.config.variables import variables_in
 from dqcli.config.yaml_nodes import Node
 from dqcli.masking.masks import database_of
-from dqcli.model.definitions import digest
+from dqcli.model.definition_hash import digest
 from dqcli.model.errors import SpecError
 
 

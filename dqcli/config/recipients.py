@@ -7,7 +7,7 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple, get_args
 
-from dqcli.config.cache import cache_folder
+from dqcli.config.cache_dir import cache_folder
 from dqcli.config.reader import NodeReader
 from dqcli.config.variables import UnsetVariable
 from dqcli.config.yaml_nodes import Node

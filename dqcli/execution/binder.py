@@ -10,7 +10,7 @@ from dqcli.aggregates.tallies import Violations
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
 from dqcli.execution.loads.loader import Loader, columns_of
 from dqcli.execution.unjudged_rows import unjudged_rows
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.io.sources.table import DatabaseTable, OpenTable
 from dqcli.model.errors import MeasureError
 from dqcli.model.loads import Load

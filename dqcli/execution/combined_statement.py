@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.sql.selectable import NamedFromClause
 
-from dqcli.aggregates.rows import ScanQuery, SharedSource, with_windows
+from dqcli.aggregates.scan_query import ScanQuery, SharedSource, with_windows
 from dqcli.execution.jobs import fail_on_error
 from dqcli.execution.planner import Scan
 from dqcli.execution.statement import MOST_LISTED, Statement, numbered

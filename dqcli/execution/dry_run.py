@@ -8,8 +8,8 @@ from dqcli.execution.planner import Scan
 from dqcli.execution.strategies.base import Strategy
 from dqcli.io.sessions.session import Session
 from dqcli.model.display import printable
-from dqcli.model.reads import PlannedScan, TableReads, summed
 from dqcli.model.results import Report, title_of
+from dqcli.model.scan_forecast import PlannedScan, TableReads, summed
 from dqcli.sql.elements import Query, sql_text
 
 

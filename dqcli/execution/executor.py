@@ -9,14 +9,14 @@ from dqcli.execution.jobs import Job, without_errors
 from dqcli.execution.planner import Scan
 from dqcli.execution.strategies.array import HashedKeys, NumpyNumbers
 from dqcli.execution.strategies.base import Strategy
-from dqcli.execution.strategies.estimates import Estimates
+from dqcli.execution.strategies.cost_estimates import Estimates
 from dqcli.execution.strategies.fingerprint import Fingerprint
 from dqcli.execution.strategies.frame import FrameArrays, WideParquet
 from dqcli.execution.strategies.spill import SortedSegments, SpillInSlices
 from dqcli.execution.strategies.sql import Combined, PlainSql
 from dqcli.execution.strategies.two_pass import TwoPass
 from dqcli.io.sessions.session import Session
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.model.errors import Declined, MeasureError, TimedOut, Unreachable, as_measure_error
 
 STRATEGIES: list[type[Strategy]] = [

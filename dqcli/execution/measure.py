@@ -8,11 +8,11 @@ from datetime import datetime
 from dqcli.execution.binder import Binder
 from dqcli.execution.executor import Action, execute, execute_on_frames, run
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
-from dqcli.execution.loads.whole_keys import hold_to_table
+from dqcli.execution.loads.cross_batch_keys import hold_to_table
 from dqcli.execution.planner import Scan, plan
 from dqcli.execution.strategies.base import Strategy
 from dqcli.execution.table_groups import TableReader
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.model.tables import Table
 
 

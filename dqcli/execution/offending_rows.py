@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.statistics import LengthRange, MinMax
 from dqcli.aggregates.tallies import EXAMPLES, Nulls, OutOfBounds, Tally
 from dqcli.arrays.base import Comparison
@@ -98,7 +98,7 @@ def examples(job: Job, tally: Tally, masked: Collection[str]) -> dict[Segment, l
 
 
 def _frame_examples(frame: "Frame", tally: Tally, masked: Collection[str]) -> list[Any]:
-    from dqcli.io.sources.frames.field_arrays import FieldArrays
+    from dqcli.io.sources.frames.column_reader import FieldArrays
 
     if isinstance(tally, Nulls) or len(tally.fields) != 1 or tally.fields[0].column in masked:
         return []

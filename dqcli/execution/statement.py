@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.sql.selectable import NamedFromClause
 
 from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.execution.planner import Scan, States
 from dqcli.model.errors import MeasureError
 from dqcli.sql.elements import Expr, Query, raw_sql

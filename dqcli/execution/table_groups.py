@@ -12,7 +12,7 @@ from dqcli.execution.jobs import Job
 from dqcli.io.sessions.lock_waits import LockWait
 from dqcli.io.sessions.session import Session
 from dqcli.io.sessions.snapshot import Snapshot
-from dqcli.io.sources.sources import SnapshotSources, Sources
+from dqcli.io.sources.open_sources import SnapshotSources, Sources
 from dqcli.model.errors import ConnectionLost, MeasureError, RowsHidden, TableBusy
 from dqcli.model.tables import Table
 from dqcli.sql.analysis.table_references import tables_in

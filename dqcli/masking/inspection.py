@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from dqcli.io.sources.input_files import files_of
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.masking.masks import ALL_COLUMNS, Mask, database_of, tables_in
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.masking.views import ViewGraph

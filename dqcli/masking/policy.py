@@ -24,7 +24,7 @@ from dqcli.masking.masks import (
 )
 from dqcli.methods.registry import reveals_values
 from dqcli.model.drift import DISTANCES
-from dqcli.model.origins import Origin
+from dqcli.model.result_lineage import Origin
 from dqcli.model.results import MASK, Finding, Result
 from dqcli.model.states import Columns, Count
 from dqcli.model.tables import Table, fold_name

@@ -7,15 +7,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from dqcli.model.definitions import Definition
+from dqcli.model.definition_hash import Definition
 from dqcli.model.display import printable, show_metric, show_segment
 from dqcli.model.errors import DataQualityError, Position
 from dqcli.model.expectations import Bound, Level
 from dqcli.model.file_access import PUBLIC, Access
 from dqcli.model.json_codec import from_plain_json, plain_json
 from dqcli.model.loads import Coverage
-from dqcli.model.origins import Origin
-from dqcli.model.reads import PlannedScan, TableReads
+from dqcli.model.result_lineage import Origin
+from dqcli.model.scan_forecast import PlannedScan, TableReads
 from dqcli.model.states import State
 from dqcli.model.values import text_of
 

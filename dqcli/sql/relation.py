@@ -6,14 +6,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dqcli.model.cached_property import lazy
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.model.lazy import lazy
 from dqcli.sql.columns import Column, ColumnType, Field, ReadAs, TableSchema, Values
 from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import STAR, Expr, Fetch, QualifiedColumn, name, raw_sql
+from dqcli.sql.probes.cast_precision import Sizes, is_sized, measure_sizes
 from dqcli.sql.probes.collations import check_collation
-from dqcli.sql.probes.text_sizes import Sizes, is_sized, measure_sizes
 
 _DOUBLE = ColumnType(Kind.FLOAT)
 _PARSED = (ReadAs.NUMBER, ReadAs.TIME)

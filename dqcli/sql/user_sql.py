@@ -17,7 +17,7 @@ from dqcli.sql.mixed_columns import is_placeholder
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
-    from dqcli.sql.analysis.rewriting import Rewritten
+    from dqcli.sql.analysis.mixed_column_rewrite import Rewritten
 
 _SLOT = re.compile(r"\bdq_(value|text|stray)_([0-9]+)\b")
 _INNERMOST_PARSE = re.compile(r"\bdq_parse_([0-9]+)\(((?:(?!dq_parse_).)*?), dq_end\)", re.DOTALL)
@@ -76,8 +76,8 @@ def _rewritten(
     dialect = relation.dialect.sqlglot_name if relation.dialect.rewrites_user_sql else None
     if not dialect or not (texts or known or money or floats):
         return None
-    from dqcli.sql.analysis.column_uses import Context, Use, Uses, marked
-    from dqcli.sql.analysis.rewriting import Rewriter, meets_stored_floats, parsed
+    from dqcli.sql.analysis.mixed_column_rewrite import Rewriter, meets_stored_floats, parsed
+    from dqcli.sql.analysis.mixed_column_uses import Context, Use, Uses, marked
 
     if (tree := parsed(sql, dialect)) is None:
         for each, ask in asked.items():

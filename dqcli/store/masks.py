@@ -19,7 +19,7 @@ from dqcli.masking.masks import ALL_COLUMNS, ANY_SOURCE, DeclaredMasks, Mask, st
 from dqcli.model.agreements import Declaration
 from dqcli.model.errors import SpecError, StoreError
 from dqcli.model.json_codec import from_typed_json, typed_json
-from dqcli.model.origins import pack_table, unpack_table
+from dqcli.model.result_lineage import pack_table, unpack_table
 from dqcli.model.results import MASK, Result
 from dqcli.model.tables import Table
 from dqcli.store import tables

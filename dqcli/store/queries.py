@@ -11,12 +11,12 @@ import msgspec
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from dqcli.config.project import DEFAULT_TASKS
+from dqcli.config.common_keys import DEFAULT_TASKS
 from dqcli.masking.masks import DeclaredMasks, Mask
 from dqcli.masking.policy import WITHHELD, MaskingPolicy
 from dqcli.model.agreements import Declaration, Expansion
 from dqcli.model.errors import SpecError, StoreError, suggestion
-from dqcli.model.origins import Origin
+from dqcli.model.result_lineage import Origin
 from dqcli.model.results import MASK, Result
 from dqcli.model.values import instant_of, is_day, utc
 from dqcli.store import tables

@@ -16,11 +16,11 @@ from dqcli.model.loads import LastRun, Mark
 from dqcli.model.results import Result
 from dqcli.sql.dialects.registry import dialect_named
 from dqcli.store import tables
+from dqcli.store.alert_redaction import withhold_unsent_alerts
 from dqcli.store.connection import Store
 from dqcli.store.queries import StoreReader
 from dqcli.store.rows import Series, rows_of
 from dqcli.store.tables import key_of
-from dqcli.store.unsent_alerts import withhold_unsent_alerts
 
 # Below every database's limit on the parameters of a statement.
 _KEYS_A_STATEMENT = 500

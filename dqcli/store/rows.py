@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dqcli.model.definitions import Definition
+from dqcli.model.definition_hash import Definition
 from dqcli.model.expectations import Bound
 from dqcli.model.json_codec import from_typed_json, plain_json, typed_json
 from dqcli.model.loads import Coverage
-from dqcli.model.origins import Origin
+from dqcli.model.result_lineage import Origin
 from dqcli.model.results import Finding, Result, Status, segment_key
 from dqcli.model.values import is_number, text_of, utc
 from dqcli.store.tables import key_of

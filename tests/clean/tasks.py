@@ -1,6 +1,6 @@
 """Builds a search's task from plain lists and mappings, with "" for NULL."""
 
-from dqcli.commands.clean.scoring.criteria import QUALITY_METHODS, Criterion
+from dqcli.commands.clean.scoring.term_specs import QUALITY_METHODS, Criterion
 from dqcli.commands.clean.search.main_loop import search
 from dqcli.commands.clean.search.problem import RepairProblem
 from dqcli.commands.clean.table import TextTable

@@ -11,7 +11,7 @@ import yaml
 
 from dqcli.aggregates.statistics import Distinct
 from dqcli.aggregates.tallies import OutOfBounds, Tally
-from dqcli.commands.clean.scoring.criteria import QUALITY_METHODS
+from dqcli.commands.clean.scoring.term_specs import QUALITY_METHODS
 from dqcli.methods.base import ZERO, OnColumn
 from dqcli.methods.metrics import DISTINCT, tally
 from dqcli.methods.registry import METHODS

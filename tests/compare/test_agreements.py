@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from dqcli.commands.compare.relations import holds
+from dqcli.commands.compare.comparison_operators import holds
 
 LEVELS = "alerts: [{threshold: 0, alert: warning}, {threshold: 5, alert: error}]"
 RELATIONS = {

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from dqcli.execution.strategies import estimates
+from dqcli.execution.strategies import cost_estimates
 from tests.conformance.engines import ENGINES
 from tests.conformance.engines.spark import UNHELPFUL_DEFAULTS
 from tests.servers import required
@@ -79,5 +79,5 @@ def engine_named(request, tmp_path):
 def engine(request, engine_named, monkeypatch):
     """The engine that the test is parametrized with. Only `arrays` takes the array path."""
     for threshold in ("FEWEST_ROWS", "FEWEST_SCANS"):
-        monkeypatch.setattr(estimates, threshold, 0 if request.param == "arrays" else 10**9)
+        monkeypatch.setattr(cost_estimates, threshold, 0 if request.param == "arrays" else 10**9)
     return engine_named(request.param)

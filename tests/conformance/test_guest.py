@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 import dqcli
 from dqcli.io.sessions.session import Session
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.model.errors import MeasureError
 from dqcli.model.settings import Settings
 from tests.conformance.cases import Table

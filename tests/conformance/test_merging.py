@@ -128,7 +128,7 @@ def test_sketches_of_two_engines_merge_rightly_or_not_at_all(engine_named, folde
     columns = {"whole": range(3000), "word": [f"w{n}" for n in range(3000)]}
     for name in ("csv", "duckdb", "pandas", "arrow"):
         record(engine_named(name), folder, columns, tasks, name)
-    monkeypatch.setattr("dqcli.execution.strategies.estimates.FEWEST_ROWS", 0)
+    monkeypatch.setattr("dqcli.execution.strategies.cost_estimates.FEWEST_ROWS", 0)
     record(engine_named("parquet"), folder, columns, tasks, "arrays")
     assert [r["metrics"]["distinct"] for r in merged(folder)] == [pytest.approx(3000, rel=0.06)] * 2
 

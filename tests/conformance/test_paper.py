@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from dqcli.io.sessions.session import Session
-from dqcli.io.sources import sources
+from dqcli.io.sources import open_sources
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.registry import dialect_named
@@ -78,7 +78,7 @@ def test_its_sql_parses(backend, tmp_path, monkeypatch):
         session.queries, session.paper = queries, PAPER[backend]
         return session
 
-    monkeypatch.setattr(sources.Sources, "_connect", connect)
+    monkeypatch.setattr(open_sources.Sources, "_connect", connect)
     for trap in (*map(TRAPS.get, COVERING), ON_FLOATS):
         report = Run(engine, trap, tmp_path, failures=False).report
         assert {result.error for result in report.results} == {None}

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from dqcli.execution.strategies import estimates
+from dqcli.execution.strategies import cost_estimates
 from dqcli.sql.dialects.registry import dialect_named
 from tests.conformance.cases import Case, Table, Trap
 from tests.conformance.drawn import random_cases, random_table
@@ -31,7 +31,7 @@ CHOSEN += [
 
 @pytest.fixture(autouse=True)
 def short_preview(monkeypatch):
-    monkeypatch.setattr(estimates, "PREVIEW_ROWS", 2)
+    monkeypatch.setattr(cost_estimates, "PREVIEW_ROWS", 2)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import dqcli
-from dqcli.execution.loads.latest import recount
+from dqcli.execution.loads.latest import range_changes
 from tests.conformance.cases import Table
 from tests.conformance.engines import ENGINES, marked
 from tests.conformance.verify import NOW, write_tasks
@@ -95,8 +95,8 @@ def test_latest_takes_each_row_once(engine, type, start, step):
 )
 def test_latest_looks_below_its_mark(engine, type, start, step, monkeypatch):
     """The limits are lowered, so that these few rows take the queries of a large table."""
-    monkeypatch.setattr(recount, "SMALL_TABLE", 1)
-    monkeypatch.setattr(recount, "RECENT_ROWS", 3)
+    monkeypatch.setattr(range_changes, "SMALL_TABLE", 1)
+    monkeypatch.setattr(range_changes, "RECENT_ROWS", 3)
 
     def measured(keys):
         marks = (start + step * row for row in keys)

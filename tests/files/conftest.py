@@ -1,7 +1,7 @@
 import pytest
 
 from dqcli.io.sources.file import OpenFile
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.model.settings import Settings
 from dqcli.model.tables import FileOptions, Table
 from dqcli.model.values import text_of

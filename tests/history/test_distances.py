@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from dqcli.aggregates.sketches import WHOLE, even_ranks
-from dqcli.arrays.counted import CountedArray
+from dqcli.arrays.value_counts import CountedArray
 from dqcli.drift.distances import distance
 from dqcli.model.states import Frequencies, TopValues
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
 
-from dqcli.execution.strategies import estimates
+from dqcli.execution.strategies import cost_estimates
 
 ONE_TO_THREE = "(SELECT 1 AS seq UNION SELECT 2 UNION SELECT 3) AS numbers"
 
@@ -71,7 +71,7 @@ def server(request):
 
 
 def test_texts_that_differ_past_the_length_that_mariadb_sorts_by(folder, server, monkeypatch):
-    monkeypatch.setattr(estimates, "PREVIEW_ROWS", 2)
+    monkeypatch.setattr(cost_estimates, "PREVIEW_ROWS", 2)
     execute(
         server,
         "CREATE TABLE documents (body longtext)",

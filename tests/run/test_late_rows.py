@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 import dqcli
-from dqcli.execution.loads.latest import recount
+from dqcli.execution.loads.latest import range_changes
 from dqcli.sql.dialects.drivers import sqlite_functions
 from dqcli.sql.dialects.sqlite import SQLite
 from tests.waiting import wait_until
@@ -79,9 +79,9 @@ def table(request, folder):
 @pytest.fixture
 def large(monkeypatch):
     """Tables of some thousand rows are then treated as those of millions are."""
-    monkeypatch.setattr(recount, "SMALL_TABLE", 100)
-    monkeypatch.setattr(recount, "RECENT_ROWS", 50)
-    monkeypatch.setattr(recount, "_LEAST_NEW_ROWS", 1)
+    monkeypatch.setattr(range_changes, "SMALL_TABLE", 100)
+    monkeypatch.setattr(range_changes, "RECENT_ROWS", 50)
+    monkeypatch.setattr(range_changes, "_LEAST_NEW_ROWS", 1)
 
 
 def on(*engines):

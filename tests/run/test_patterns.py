@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from dqcli.assertions import patterns as well_known
+from dqcli.assertions import pii_patterns as well_known
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.sql.regex.backtracking import _ways, cheap_length

@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 import dqcli
-from dqcli.execution.strategies import estimates, spill
+from dqcli.execution.strategies import cost_estimates, spill
 from dqcli.sql.dialects.postgresql import PostgreSQL
 
 ROWS = 120_000
@@ -83,7 +83,7 @@ def test_past_the_memory_budget_the_answers_are_the_same(folder, columns, monkey
         U="key: [some_words, few], method: unique",
     )
     in_memory = [result.metrics for result in dqcli.run(tasks).results]
-    monkeypatch.setattr(estimates, "BYTES_A_VALUE", 10_000)
+    monkeypatch.setattr(cost_estimates, "BYTES_A_VALUE", 10_000)
     monkeypatch.setattr(spill, "_BYTES_A_GROUP", 10_000)
     report = dqcli.run(tasks, memory="400MB")
     assert [result.metrics for result in report.results] == in_memory

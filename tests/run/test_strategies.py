@@ -7,7 +7,7 @@ import pytest
 import dqcli
 from dqcli.arrays.numbers import NumberArray
 from dqcli.execution import executor
-from dqcli.execution.strategies import estimates
+from dqcli.execution.strategies import cost_estimates
 from dqcli.io.sessions.session import Session
 from dqcli.sql.elements import sql_text
 
@@ -66,7 +66,7 @@ def test_a_dry_run_says_that_a_query_runs_for_each_segment(folder, table):
 
 
 def test_a_dry_run_names_the_strategies_of_a_database(folder, monkeypatch):
-    monkeypatch.setattr(estimates, "PREVIEW_ROWS", 2)
+    monkeypatch.setattr(cost_estimates, "PREVIEW_ROWS", 2)
     folder.sqlite("c.db", "create table t(n int, word text); insert into t values (1,'a'), (2,'b')")
     source = "sources: {db: 'sqlite:///c.db'}\ndefaults: {definition: {table: t}}"
     folder.tasks(source, A=PROFILE, U=UNIQUE)

@@ -9,7 +9,7 @@ import pytest
 
 import dqcli
 from dqcli.execution.strategies.frame import WideParquet
-from dqcli.io.sources import sources
+from dqcli.io.sources import open_sources
 
 ROWS = 700
 
@@ -59,7 +59,7 @@ def outcomes(report):
 def test_it_gives_what_sql_gives(tasks, monkeypatch):
     quick = dqcli.run(tasks)
     assert not any('"f7"' in sql for sql in quick.statements)
-    monkeypatch.setattr(sources, "_LONG_FOOTER", math.inf)
+    monkeypatch.setattr(open_sources, "_LONG_FOOTER", math.inf)
     in_sql = dqcli.run(tasks)
     assert any('"f7"' in sql for sql in in_sql.statements)
     assert outcomes(quick) == outcomes(in_sql)

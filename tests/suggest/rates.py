@@ -8,7 +8,7 @@ from pathlib import Path
 
 import dqcli
 from dqcli.commands.suggest.command import suggest
-from dqcli.commands.suggest.draft_source import SuggestOptions
+from dqcli.commands.suggest.table_selection import SuggestOptions
 from tests.suggest.tables import DAMAGE, customers, orders, write
 
 SIZES = (100, 1_000, 10_000)

@@ -36,7 +36,7 @@ def command(**given: Any) -> None:
     from dqcli.cli.output import print_errors, print_text
     from dqcli.cli.progress import progress_bar
     from dqcli.commands.suggest.command import suggest
-    from dqcli.commands.suggest.draft_source import SuggestOptions
+    from dqcli.commands.suggest.table_selection import SuggestOptions
 
     keywords = options.library_options(given)
     with progress_bar("Profiling") as progress:

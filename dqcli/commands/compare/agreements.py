@@ -6,9 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from dqcli.alerts.events import scope_of
+from dqcli.commands.compare.comparison_operators import discrepancy, holds, status_of_break
 from dqcli.commands.compare.distances import judge_distance
 from dqcli.commands.compare.pairing import Pair
-from dqcli.commands.compare.relations import discrepancy, holds, status_of_break
 from dqcli.model.agreements import Agreement, Relation
 from dqcli.model.compare_report import Comparison
 from dqcli.model.results import Result, Status

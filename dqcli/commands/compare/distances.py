@@ -5,8 +5,8 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from dqcli.commands.compare.comparison_operators import status_of_break
 from dqcli.commands.compare.pairing import Pair
-from dqcli.commands.compare.relations import status_of_break
 from dqcli.drift.distances import distance
 from dqcli.model.agreements import Agreement
 from dqcli.model.compare_report import Comparison

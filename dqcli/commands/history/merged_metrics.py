@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from dqcli.aggregates.newest import CLOCK_SKEW
 from dqcli.aggregates.sketches import WHOLE, even_ranks
 from dqcli.aggregates.statistics import Distinct, Entropy, Quantile, TopK
-from dqcli.arrays.counted import CountedArray
+from dqcli.arrays.value_counts import CountedArray
 from dqcli.checks.judge import metric_values
 from dqcli.commands.history.sketches import DistinctCount, Quantiles
 from dqcli.methods.amount import parse_percentile

@@ -9,7 +9,7 @@ from dqcli.commands.prepare.config.prepare_file import PrepareFile
 from dqcli.commands.prepare.options import PrepareOptions
 from dqcli.commands.prepare.pipeline import Pipeline
 from dqcli.commands.run.command import log_run, record_all, unused_frames
-from dqcli.commands.run.masking import finish_masking
+from dqcli.commands.run.policy_builder import finish_masking
 from dqcli.commands.run.suite import Suite
 from dqcli.config.filled_variables import filled_variables
 from dqcli.config.variables import Variables

@@ -14,7 +14,7 @@ from dqcli.commands.prepare.sources import PrepareSources
 from dqcli.commands.prepare.step_base import StepCheckFailed
 from dqcli.commands.prepare.step_runner import StepRunner
 from dqcli.commands.run.command import access_of, start_run
-from dqcli.commands.run.masking import inspect_inputs
+from dqcli.commands.run.policy_builder import inspect_inputs
 from dqcli.commands.run.suite import Suite
 from dqcli.io.publish.files import Files
 from dqcli.io.publish.tables import Target, swap_all

@@ -9,7 +9,7 @@ from dqcli.commands.prepare.query.cte import Cte
 from dqcli.commands.prepare.query.cte_builder import CteBuilder
 from dqcli.io.publish.tables import Target, in_snapshot
 from dqcli.io.sessions.session import Session
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.io.sources.table import OpenTable
 from dqcli.io.sources.table_lookup import find_table
 from dqcli.model.errors import MeasureError, TimedOut

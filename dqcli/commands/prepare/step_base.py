@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from dqcli.commands.prepare.fitted_params import FittedParams, Param
 from dqcli.commands.prepare.query.cte import Cte, SelectItem
-from dqcli.config.project import Location
+from dqcli.config.common_keys import Location
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.errors import MeasureError
 from dqcli.sql.columns import ColumnType

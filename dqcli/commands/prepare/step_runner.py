@@ -6,7 +6,7 @@ from typing import Any
 
 from dqcli.commands.prepare.config.datasets import Dataset, Origin
 from dqcli.commands.prepare.fitted_params import FittedParams, Param
-from dqcli.commands.prepare.masking import MaskedColumns
+from dqcli.commands.prepare.mask_propagation import MaskedColumns
 from dqcli.commands.prepare.options import PrepareOptions
 from dqcli.commands.prepare.query import transfer
 from dqcli.commands.prepare.query.cte import Cte

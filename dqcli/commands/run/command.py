@@ -10,10 +10,10 @@ from pathlib import Path
 from dqcli.checks.selection import check_patterns
 from dqcli.commands.run.context import RunContext
 from dqcli.commands.run.log import LOG, append_to_log
-from dqcli.commands.run.masking import finish_masking, load_policy, store_with_masks
 from dqcli.commands.run.options import RunOptions
+from dqcli.commands.run.policy_builder import finish_masking, load_policy, store_with_masks
 from dqcli.commands.run.suite import Suite
-from dqcli.config.project import Project, find_store
+from dqcli.config.common_keys import Project, find_store
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.config.variables import Variables
 from dqcli.io.sources.input_files import access_of_databases, access_of_tables

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from dqcli.checks.check import Check
 from dqcli.commands.run.command import record_all
-from dqcli.commands.run.masking import finish_masking
 from dqcli.commands.run.options import RunOptions
+from dqcli.commands.run.policy_builder import finish_masking
 from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.commands.run.schedule import series_of_check
-from dqcli.config.project import find_store
+from dqcli.config.common_keys import find_store
 from dqcli.config.variables import Variables
 from dqcli.execution.jobs import Job
 from dqcli.execution.measure import measure
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.masking.masks import DeclaredMasks
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.results import Report

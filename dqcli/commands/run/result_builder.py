@@ -11,17 +11,17 @@ from msgspec.structs import replace
 from dqcli.aggregates.sketches import mergeable_states
 from dqcli.aggregates.tallies import EXAMPLES, DuplicateCount, Tally
 from dqcli.checks import judge
+from dqcli.commands.run.invalid_row_counts import UnjudgedCounts
 from dqcli.commands.run.options import RunOptions
-from dqcli.commands.run.unjudged import UnjudgedCounts
 from dqcli.execution import offending_rows
 from dqcli.execution.jobs import Job
 from dqcli.execution.statement import sort_key
 from dqcli.masking.masks import names_in
 from dqcli.masking.policy import MaskingPolicy
-from dqcli.model.definitions import Definition, digest
+from dqcli.model.cached_property import lazy
+from dqcli.model.definition_hash import Definition, digest
 from dqcli.model.errors import MeasureError, as_measure_error
 from dqcli.model.expectations import Bound
-from dqcli.model.lazy import lazy
 from dqcli.model.loads import Coverage
 from dqcli.model.results import Finding, Result, Segment, Status
 from dqcli.model.secrets import Secrets

@@ -13,7 +13,7 @@ from dqcli.model.results import Result, Status
 from dqcli.model.tables import Table, fold_name
 from dqcli.model.values import current_time
 from dqcli.sql.connect import parse_url
-from dqcli.store import progress
+from dqcli.store import watermarks
 from dqcli.store.connection import Store
 from dqcli.store.recording import Recording
 from dqcli.store.rows import Series
@@ -49,7 +49,7 @@ class Schedule:
             return set()
         keys = {job: self._last_run_key(job.check) for job in without_errors(jobs)}
         try:
-            runs = progress.last_runs(Store(self._store), keys.values())
+            runs = watermarks.last_runs(Store(self._store), keys.values())
         except StoreError:
             return set()  # In doubt all is due; recording the run reports the store's fault.
         return {job for job, key in keys.items() if not self._is_due(job.check, runs.get(key))}
@@ -64,7 +64,7 @@ class Schedule:
             with fail_on_error(job):
                 keys[job] = self._mark_keys(job.check)
         try:
-            marks = progress.marks(
+            marks = watermarks.marks(
                 Store(self._store), {key for pair in keys.values() for key in pair}
             )
         except StoreError as error:

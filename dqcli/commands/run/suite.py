@@ -11,12 +11,12 @@ from dqcli.commands.run.context import RunContext
 from dqcli.commands.run.options import RunOptions
 from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.commands.run.schedule import Schedule, series_of_check
-from dqcli.config.project import find_store
+from dqcli.config.common_keys import find_store
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.execution.dry_run import DryRun
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
 from dqcli.execution.measure import measure
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.masking.inspection import inspect_tables
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.errors import MeasureError, SpecError

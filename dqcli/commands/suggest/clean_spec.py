@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from dqcli.commands.suggest.column_profile import ColumnProfile
-from dqcli.commands.suggest.draft_source import location
 from dqcli.commands.suggest.foreign_keys import title
 from dqcli.commands.suggest.functional_dependencies import MinedRule, dependencies
-from dqcli.commands.suggest.probe import Probe
 from dqcli.commands.suggest.proposals import pattern_found
 from dqcli.commands.suggest.table_profile import TableProfile
+from dqcli.commands.suggest.table_selection import location
+from dqcli.commands.suggest.trial_run import Probe
 from dqcli.commands.suggest.yaml_writer import comment, document, entries, item
 from dqcli.io.formats.registry import suffix_of
 from dqcli.model.display import plural

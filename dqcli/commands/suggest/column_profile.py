@@ -7,7 +7,7 @@ from typing import Any
 
 from dqcli.commands.suggest import column_names
 from dqcli.commands.suggest.personal_data import is_personal
-from dqcli.commands.suggest.probe import Question
+from dqcli.commands.suggest.trial_run import Question
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind

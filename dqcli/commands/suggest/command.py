@@ -1,14 +1,14 @@
 """Runs `dq suggest`: profiles each table, then drafts a task file or a cleaning spec."""
 
 from dqcli.commands.suggest.clean_spec import cleaning_spec
-from dqcli.commands.suggest.draft_source import DraftSource, SuggestOptions
 from dqcli.commands.suggest.foreign_keys import references
 from dqcli.commands.suggest.masking import policy_for_draft
-from dqcli.commands.suggest.probe import Probe
 from dqcli.commands.suggest.table_profile import TableProfile, profile
+from dqcli.commands.suggest.table_selection import DraftSource, SuggestOptions
 from dqcli.commands.suggest.task_file import task_file
+from dqcli.commands.suggest.trial_run import Probe
 from dqcli.config.variables import Variables
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.masking.inspection import inspect_tables
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.errors import MeasureError, SpecError

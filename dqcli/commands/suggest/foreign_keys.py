@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from dqcli.commands.suggest.column_names import is_identifier, stem, vocabulary, words
 from dqcli.commands.suggest.column_profile import ColumnProfile
-from dqcli.commands.suggest.probe import Probe, Question
 from dqcli.commands.suggest.table_profile import TableProfile
+from dqcli.commands.suggest.trial_run import Probe, Question
 from dqcli.methods.base import Parent
 from dqcli.methods.reference import Reference
 from dqcli.model.errors import MeasureError

@@ -6,8 +6,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from dqcli.commands.suggest.column_profile import ColumnProfile
-from dqcli.commands.suggest.probe import Probe, Question
 from dqcli.commands.suggest.table_profile import TableProfile
+from dqcli.commands.suggest.trial_run import Probe, Question
 from dqcli.methods.dependency import Dependency
 
 # Support is the number of rows that repeat a key.

@@ -1,7 +1,7 @@
 """Loads the masking policy for a draft, from `./tasks.yaml` and the store."""
 
-from dqcli.commands.run.masking import load_policy
-from dqcli.config.project import DEFAULT_STORE, DEFAULT_TASKS, find_store
+from dqcli.commands.run.policy_builder import load_policy
+from dqcli.config.common_keys import DEFAULT_STORE, DEFAULT_TASKS, find_store
 from dqcli.config.variables import UnsetVariable, Variables
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.errors import SpecError

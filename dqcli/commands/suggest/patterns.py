@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import inf
 
 from dqcli.commands.suggest.personal_data import EMAIL
-from dqcli.commands.suggest.probe import MAX_SAMPLED_LENGTH
+from dqcli.commands.suggest.trial_run import MAX_SAMPLED_LENGTH
 
 DOMINANT = 0.9
 _MIN_VALUES = 8

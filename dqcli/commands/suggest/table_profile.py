@@ -11,7 +11,7 @@ from msgspec import Struct
 from dqcli.commands.suggest import column_names, keys
 from dqcli.commands.suggest.column_profile import MAX_CODES, ColumnProfile
 from dqcli.commands.suggest.patterns import DOMINANT, infer_pattern
-from dqcli.commands.suggest.probe import Probe, Question, values_of
+from dqcli.commands.suggest.trial_run import Probe, Question, values_of
 from dqcli.execution.loads.loader import first
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.methods.amount import Amount

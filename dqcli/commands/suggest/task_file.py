@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from dqcli.commands.suggest.column_profile import ColumnProfile
-from dqcli.commands.suggest.draft_source import location
 from dqcli.commands.suggest.foreign_keys import ForeignKey, title
 from dqcli.commands.suggest.proposals import Proposal, proposals, tolerating
 from dqcli.commands.suggest.table_profile import TableProfile
+from dqcli.commands.suggest.table_selection import location
 from dqcli.commands.suggest.yaml_writer import comment, document, entries, item
 from dqcli.model.display import plural
 from dqcli.model.kinds import Kind

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from dqcli.checks.check import Frequency
 from dqcli.config.agreements import ComparisonKeys
+from dqcli.config.common_keys import CommonKeys, Location
 from dqcli.config.drift import HistoryLimits
-from dqcli.config.project import CommonKeys, Location
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.expectations import Level
 from dqcli.model.loads import Load

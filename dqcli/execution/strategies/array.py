@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from msgspec.structs import astuple
 
 from dqcli.execution.planner import Scan
-from dqcli.execution.strategies import estimates
+from dqcli.execution.strategies import cost_estimates
 from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
-from dqcli.execution.strategies.estimates import columns_in_memory, local_session
+from dqcli.execution.strategies.cost_estimates import columns_in_memory, local_session
 from dqcli.execution.strategies.fingerprint import (
     NO_REPEATS,
     RepeatedKeys,
@@ -83,7 +83,7 @@ class HashedKeys(_OnArrays):
     name = "hashed keys"
 
     def applies(self, scan: Scan) -> bool:
-        return is_uniqueness(scan) and self._suits_arrays(scan, estimates.FEWEST_ROWS)
+        return is_uniqueness(scan) and self._suits_arrays(scan, cost_estimates.FEWEST_ROWS)
 
     @declining_at_limits()
     def run(self, batch: Sequence[Scan]) -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import ClassVar, NamedTuple
 
 from dqcli.execution.planner import Scan
-from dqcli.execution.strategies.estimates import Estimates
+from dqcli.execution.strategies.cost_estimates import Estimates
 from dqcli.model.errors import Declined, OutOfMemory
 from dqcli.sql.elements import Query
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.tallies import EXAMPLES, DuplicateCount, Duplicates, Nulls, RowCount
 from dqcli.execution.planner import Scan, only_counts
 from dqcli.execution.statement import Segments, numbered, sort_key

@@ -10,7 +10,7 @@ from dqcli.execution.jobs import Job
 from dqcli.execution.loads.loaded_rows import LoadedRows
 from dqcli.execution.planner import Scan
 from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
-from dqcli.execution.strategies.estimates import Estimates
+from dqcli.execution.strategies.cost_estimates import Estimates
 from dqcli.model.loads import Load
 from dqcli.model.tables import Table
 from dqcli.sql.columns import TableSchema
@@ -64,7 +64,7 @@ class FrameArrays(Strategy):
         return [by_shape[shape] for shape in sorted(by_shape, key=_is_numeric)]
 
     def run(self, batch: Sequence[Scan]) -> None:
-        from dqcli.io.sources.frames.field_arrays import FieldArrays
+        from dqcli.io.sources.frames.column_reader import FieldArrays
 
         frame, shape = self._inputs[batch[0].jobs[0]]
         arrays = FieldArrays(frame)

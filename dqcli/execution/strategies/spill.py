@@ -11,7 +11,7 @@ from dqcli.execution.planner import Scan
 from dqcli.execution.standalone import run_standalone
 from dqcli.execution.statement import Statement
 from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
-from dqcli.execution.strategies.estimates import columns_in_memory, local_session
+from dqcli.execution.strategies.cost_estimates import columns_in_memory, local_session
 from dqcli.sql.elements import Fetch, name, raw_sql
 from dqcli.sql.relation import Relation
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from msgspec.structs import astuple
 
 from dqcli.aggregates.base import Aggregate, QueryResult
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.sketches import DistinctSketch, QuantileSketch, TopKSketch
 from dqcli.aggregates.statistics import Distinct, MinMax, Quantile, Sum, TopK
 from dqcli.arrays.base import Array

@@ -11,7 +11,7 @@ import duckdb
 from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.delimited.layout import Layout
 from dqcli.io.formats.duckdb_sql import full_match
-from dqcli.io.formats.inference.column_cells import AmbiguousValue, ColumnCells
+from dqcli.io.formats.inference.column_queries import AmbiguousValue, ColumnCells
 from dqcli.io.formats.inference.date_formats import check_format, infer_date_formats
 from dqcli.io.formats.inference.date_values import Formats, TimeProfile, profile_times, strptime_sql
 from dqcli.io.formats.inference.numbers import (

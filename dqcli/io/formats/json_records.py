@@ -13,8 +13,8 @@ import duckdb
 from dqcli.io.formats.base import FileFormat, Rows, WriteOptions
 from dqcli.io.formats.context import MAX_COLUMNS, ReadContext
 from dqcli.io.formats.duckdb_sql import literal, literals, null_if_in
-from dqcli.io.formats.file_reader import FileReader, ReadFunction, ReadSource
 from dqcli.io.formats.text_file import TextFile, text_output
+from dqcli.io.formats.untyped_reader import FileReader, ReadFunction, ReadSource
 from dqcli.io.formats.untyped_table import UntypedTable
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import column_names

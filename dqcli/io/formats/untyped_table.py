@@ -12,10 +12,10 @@ import duckdb
 
 from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.duckdb_sql import null_if_in
-from dqcli.io.formats.file_reader import FileReader
 from dqcli.io.formats.file_table import FileTable
 from dqcli.io.formats.inference.numbers import DecimalMarkHints, decimal_marks
 from dqcli.io.formats.paths import is_gzip
+from dqcli.io.formats.untyped_reader import FileReader
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import fold_name
 

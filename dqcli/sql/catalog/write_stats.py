@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from dqcli.sql.elements import Expr, raw_sql
 
 
-class Transactions(NamedTuple):
+class ServerActivity(NamedTuple):
     """A PostgreSQL server's transactions, as of the snapshot that is being read."""
 
     # The oldest that is still running. No row that a later snapshot adds has an older `xmin`.
@@ -30,7 +30,7 @@ class WriteStats(NamedTuple):
     storage: Sequence[str] | None = None
     # Changes with each write. Empty if the engine has none; None if newer than the rows being read.
     version: str | None = ""
-    transactions: Transactions | None = None
+    transactions: ServerActivity | None = None
 
 
 def write_stats(connection: sa.Connection, table: sa.TableClause, opened_at: float) -> WriteStats:
@@ -116,7 +116,7 @@ def _postgresql(connection: sa.Connection, table: sa.TableClause, opened_at: flo
     storage, writes = found
     oldest, ended, is_replica, has_later = connection.execute(_POSTGRESQL_SNAPSHOT).one()
     ended, writes = None if is_replica else ended, None if is_replica or has_later else int(writes)
-    return WriteStats([storage], transactions=Transactions(oldest, ended, writes, is_flushed))
+    return WriteStats([storage], transactions=ServerActivity(oldest, ended, writes, is_flushed))
 
 
 def _mysql(connection: sa.Connection, table: sa.TableClause, opened_at: float) -> WriteStats:

@@ -18,7 +18,7 @@ from dqcli.model.values import Number, exact, is_number, parse_time, text_of, ut
 from dqcli.parsing.dates import REAL_TIME
 from dqcli.sql.columns import ColumnType, Values
 from dqcli.sql.elements import AnySelect, Expr, SqlTemplate, flag, parameter, raw_sql, sql_string
-from dqcli.sql.expressions.floats import float_text, shortest_double
+from dqcli.sql.expressions.float_format import float_text, shortest_double
 from dqcli.sql.expressions.functions import ScalarFunctions
 from dqcli.sql.expressions.times import without_zone
 from dqcli.sql.regex.transpiler import RegexFlavor, transpile

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
-from dqcli.sql.analysis.constraints import is_on_any
+from dqcli.sql.analysis.copy_constraints import is_on_any
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, NativeType
 from dqcli.sql.writers.builder import Builder, split_literal

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
-from dqcli.sql.analysis.constraints import broken_constraint, is_on_any, missing_from
+from dqcli.sql.analysis.copy_constraints import broken_constraint, is_on_any, missing_from
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, NativeType, Query, SqlTemplate, raw_sql
 from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder

@@ -11,7 +11,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from dqcli.model.errors import TableBusy
-from dqcli.sql.analysis.constraints import broken_constraint, missing_from, with_constraints
+from dqcli.sql.analysis.copy_constraints import broken_constraint, missing_from, with_constraints
 from dqcli.sql.connect import driver_message
 from dqcli.sql.elements import STAR, Expr, Query, name, raw_sql
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from dqcli.commands.clean.data.arrow_types import arrow_cells, arrow_ints, cast_repairs, typed
-from dqcli.commands.clean.data.memory_table import ROW
+from dqcli.commands.clean.data.staging_table import ROW
 from dqcli.commands.clean.table import Cell
 from dqcli.io.publish.tables import Target, in_snapshot
 from dqcli.io.sources.table import DatabaseTable, OpenTable

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from dqcli.commands.clean.data.arrow_types import MOST_DIGITS, typed
-from dqcli.commands.clean.data.revision import Revision
+from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.commands.clean.table import Cell
 from dqcli.io.formats.base import Rows, WriteOptions
 from dqcli.io.formats.delimited.layout import NO_DELIMITER

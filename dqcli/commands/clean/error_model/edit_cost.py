@@ -17,9 +17,9 @@ from dqcli.commands.clean.error_model.column_edits import (
     column_edits,
     conflicts_resolved,
 )
-from dqcli.commands.clean.error_model.density import TextDifference
 from dqcli.commands.clean.error_model.error_rates import ErrorRates
 from dqcli.commands.clean.error_model.error_types import ErrorType, TypoKind, classify_error
+from dqcli.commands.clean.error_model.near_match_rate import TextDifference
 from dqcli.commands.clean.error_model.value_model import ValueModel, safe_log
 from dqcli.commands.clean.grouping import factorize, group_sum
 from dqcli.commands.clean.scoring.quality_function import QualityFunction

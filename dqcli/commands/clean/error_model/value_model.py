@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dqcli.commands.clean.array_ops import Flags, Floats, Ints, ints, sample
-from dqcli.commands.clean.error_model.density import MAX_DISTANCE, TYPO_RARITY, ValueDensity
+from dqcli.commands.clean.error_model.near_match_rate import MAX_DISTANCE, TYPO_RARITY, ValueDensity
 from dqcli.commands.clean.error_model.ngrams import CharacterNgrams
 from dqcli.commands.clean.grouping import factorize
 from dqcli.commands.clean.scoring.quality_function import QualityFunction

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from dqcli.commands.clean.array_ops import ints
 from dqcli.commands.clean.data.input import InputTable, check_size
-from dqcli.commands.clean.data.memory_table import MemoryTable
 from dqcli.commands.clean.data.output_file import can_rewrite
-from dqcli.commands.clean.data.revision import Revision
+from dqcli.commands.clean.data.staging_table import MemoryTable
+from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.commands.clean.job import summary
 from dqcli.commands.clean.job.column_roles import ColumnRoles
 from dqcli.commands.clean.job.context import CleanContext
@@ -19,7 +19,7 @@ from dqcli.commands.clean.job.dedupe import deduped
 from dqcli.commands.clean.job.measurement import Rejects, TermMeasurer
 from dqcli.commands.clean.job.memory_repair import Repaired, problem_for, replayed, searched
 from dqcli.commands.clean.job.outputs import Outputs
-from dqcli.commands.clean.job.replay import Replay
+from dqcli.commands.clean.job.replay_filter import Replay
 from dqcli.commands.clean.job.sql_replay import replay_in_database
 from dqcli.commands.clean.search.problem import SearchProgress
 from dqcli.commands.clean.spec.file import CleanSpec

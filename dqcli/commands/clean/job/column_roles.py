@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from dqcli.commands.clean.operators.custom import CustomOperator
-from dqcli.commands.clean.scoring.criteria import Smooth
+from dqcli.commands.clean.scoring.term_specs import Smooth
 from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.commands.clean.spec.terms import TermSpec, with_distinct_ids
 from dqcli.methods.base import Method, Subject

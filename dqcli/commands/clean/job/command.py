@@ -22,9 +22,14 @@ from dqcli.commands.clean.spec.locations import (
 from dqcli.commands.clean.spec.plan_file import read_plan
 from dqcli.commands.run.command import record_all, unused_frames
 from dqcli.commands.run.log import append_to_log
-from dqcli.commands.run.masking import finish_masking, inspect_inputs, load_policy, store_with_masks
 from dqcli.commands.run.options import new_run_id
-from dqcli.config.project import find_store
+from dqcli.commands.run.policy_builder import (
+    finish_masking,
+    inspect_inputs,
+    load_policy,
+    store_with_masks,
+)
+from dqcli.config.common_keys import find_store
 from dqcli.config.variables import Variables
 from dqcli.io.sources.input_files import access_of_tables
 from dqcli.model.clean_report import Cleaning, CleanReport

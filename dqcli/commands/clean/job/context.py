@@ -15,7 +15,7 @@ from dqcli.io.publish.files import Files
 from dqcli.io.publish.tables import Target
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources.input_files import access_of_tables, creating_databases
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.io.sources.table import OpenTable
 from dqcli.model.errors import MeasureError
 from dqcli.model.file_access import Access

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dqcli.commands.clean.array_ops import Ints
-from dqcli.commands.clean.data.revision import Revision
+from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.commands.clean.grouping import group_ids, unique_index
 
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.tallies import Tally
 from dqcli.checks.check import Check
 from dqcli.checks.judge import metric_values
-from dqcli.commands.clean.data.memory_table import ROW
+from dqcli.commands.clean.data.staging_table import ROW
 from dqcli.commands.clean.job.column_roles import at_position
 from dqcli.commands.clean.job.context import CleanContext
-from dqcli.commands.clean.scoring.tallies import violation_metrics
+from dqcli.commands.clean.scoring.value_checks import violation_metrics
 from dqcli.commands.clean.spec.terms import TermSpec
 from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.execution.binder import Binder

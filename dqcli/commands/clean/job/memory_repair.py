@@ -7,18 +7,18 @@ from msgspec.structs import replace
 
 from dqcli.commands.clean.array_ops import Ints, ints
 from dqcli.commands.clean.data.input import InputTable
-from dqcli.commands.clean.data.revision import Revision
+from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.commands.clean.grouping import index_of
 from dqcli.commands.clean.job.column_roles import ColumnRoles
 from dqcli.commands.clean.job.context import CleanContext
 from dqcli.commands.clean.repairs import CellChange, Repair, apply_plan
-from dqcli.commands.clean.scoring.criteria import Criterion
+from dqcli.commands.clean.scoring.term_specs import Criterion
 from dqcli.commands.clean.search.main_loop import assess, search
 from dqcli.commands.clean.search.problem import Assessment, OnProgress, RepairProblem
 from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.commands.clean.spec.terms import TermSpec
 from dqcli.commands.clean.table import TextTable
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.model.clean_report import Quality
 from dqcli.model.tables import column_or_none, find_column
 

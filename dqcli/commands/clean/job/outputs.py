@@ -9,12 +9,12 @@ import numpy as np
 
 from dqcli.commands.clean.data.database import WorkingCopy, place_of, sql_types
 from dqcli.commands.clean.data.output_file import CleanedRows, write_revision
-from dqcli.commands.clean.data.revision import Revision
-from dqcli.commands.clean.job import reports
+from dqcli.commands.clean.data.table_changes import Revision
+from dqcli.commands.clean.job import report_files
 from dqcli.commands.clean.job.column_roles import ColumnRoles
 from dqcli.commands.clean.job.context import CleanContext, display_path
 from dqcli.commands.clean.job.measurement import Rejects
-from dqcli.commands.clean.job.replay import saved
+from dqcli.commands.clean.job.replay_filter import saved
 from dqcli.commands.clean.job.undo import FileUndoLog, TableUndoLog
 from dqcli.commands.clean.repairs import CellChange, Repair, by_column
 from dqcli.commands.clean.spec.locations import IN_MEMORY, path_of
@@ -61,14 +61,14 @@ class Outputs:
         for key, path in paths.items():
             with self._context.files.writing(path) as draft:
                 if key == "changes":
-                    reports.write_changes(revision, roles, draft, path)
+                    report_files.write_changes(revision, roles, draft, path)
                 elif key == "quarantine":
-                    reports.write_quarantine(revision, roles, rejects, draft, path)
+                    report_files.write_quarantine(revision, roles, rejects, draft, path)
                 else:
                     origin = PlanOrigin(input.count, input.fingerprint(roles.identifying))
-                    reports.write_plan(saved(plan, origin, roles), draft)
+                    report_files.write_plan(saved(plan, origin, roles), draft)
         if self._spec.is_of_frame:
-            from dqcli.commands.clean.data.frames import revised_frame
+            from dqcli.commands.clean.data.repaired_frame import revised_frame
 
             self.frame = revised_frame(self._context.frames[self._spec.input], revision)
         is_unchanged = not revision.changes and len(revision.rows) == input.count

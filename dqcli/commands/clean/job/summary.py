@@ -11,13 +11,13 @@ from dqcli.commands.clean.job.column_roles import ColumnRoles
 from dqcli.commands.clean.job.measurement import Rejects
 from dqcli.commands.clean.job.memory_repair import Repaired
 from dqcli.commands.clean.job.options import CleanOptions
-from dqcli.commands.clean.job.replay import WITHHELD
+from dqcli.commands.clean.job.replay_filter import WITHHELD
 from dqcli.commands.clean.repairs import CellChange
 from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.commands.clean.spec.keys import CleanKeys
 from dqcli.config.filled_variables import filled_variables
 from dqcli.model.clean_report import Cleaning, CommonRepair, TermFigure
-from dqcli.model.definitions import Definition
+from dqcli.model.definition_hash import Definition
 from dqcli.model.results import DEFAULT_TAG, MASK, Finding, Result, Status
 
 QUALITY = "quality"

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from dqcli.commands.clean.data.database import OriginalTable, WorkingCopy, cells_of, relation_at
 from dqcli.commands.clean.data.input import cell_text, content_hash
-from dqcli.commands.clean.data.memory_table import ROW
+from dqcli.commands.clean.data.staging_table import ROW
 from dqcli.commands.clean.repairs import CellChange, by_column
 from dqcli.io.publish.files import Files
 from dqcli.io.publish.tables import Target, in_transaction, swap_all

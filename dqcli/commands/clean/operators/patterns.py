@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from dqcli.commands.clean.error_model.error_types import TypoKind
-from dqcli.commands.clean.error_model.near_matches import NearMatchFilter
+from dqcli.commands.clean.error_model.typo_detection import NearMatchFilter
 from dqcli.commands.clean.operators.base import LOSSLESS, Operator, Proposals, RoundState, rewrites
-from dqcli.commands.clean.operators.templates import Templates
+from dqcli.commands.clean.operators.format_templates import Templates
 from dqcli.commands.clean.scoring.validity import Validity
 from dqcli.commands.clean.table import TextColumn
 from dqcli.methods.text import Text

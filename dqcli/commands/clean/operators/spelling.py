@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 
 from dqcli.commands.clean.array_ops import Flags, Ints, concat, ints
-from dqcli.commands.clean.error_model.density import TextDifference
-from dqcli.commands.clean.error_model.near_matches import NearMatchFilter
+from dqcli.commands.clean.error_model.near_match_rate import TextDifference
+from dqcli.commands.clean.error_model.typo_detection import NearMatchFilter
 from dqcli.commands.clean.grouping import group_rank
 from dqcli.commands.clean.operators.base import REQUESTED, Operator, Proposals, RoundState, rewrites
 from dqcli.commands.clean.table import TextColumn

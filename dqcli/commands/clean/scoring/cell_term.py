@@ -6,9 +6,9 @@ from dqcli.aggregates.tallies import Nulls
 from dqcli.commands.clean.array_ops import Flags, Floats
 from dqcli.commands.clean.candidates import Candidates
 from dqcli.commands.clean.grouping import group_sum
-from dqcli.commands.clean.scoring.criteria import Criterion
-from dqcli.commands.clean.scoring.tallies import acceptance_test, violation_tallies
 from dqcli.commands.clean.scoring.term import QualityTerm
+from dqcli.commands.clean.scoring.term_specs import Criterion
+from dqcli.commands.clean.scoring.value_checks import acceptance_test, violation_tallies
 from dqcli.commands.clean.table import TextTable
 from dqcli.methods.code import Code
 

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.commands.clean.array_ops import Flags, Floats, Ints
 from dqcli.commands.clean.candidates import Candidates
 from dqcli.commands.clean.grouping import distinct, group_rank
-from dqcli.commands.clean.scoring.criteria import Python
 from dqcli.commands.clean.scoring.sql_table import SqlTable, typed_values
-from dqcli.commands.clean.scoring.tallies import violation_tallies
 from dqcli.commands.clean.scoring.term import QualityTerm, RowTerm
+from dqcli.commands.clean.scoring.term_specs import Python
+from dqcli.commands.clean.scoring.value_checks import violation_tallies
 from dqcli.commands.clean.table import NULL, TextColumn, TextTable
 from dqcli.commands.clean.user_code import import_object
 from dqcli.model.errors import MeasureError

@@ -8,8 +8,8 @@ from rapidfuzz.distance import OSA
 
 from dqcli.commands.clean.array_ops import Flags, Floats, Ints, lookup, to_mask
 from dqcli.commands.clean.grouping import group_sum, index_of
-from dqcli.commands.clean.scoring.criteria import Criterion
 from dqcli.commands.clean.scoring.term import QualityTerm
+from dqcli.commands.clean.scoring.term_specs import Criterion
 from dqcli.commands.clean.scoring.validity import Validity
 from dqcli.commands.clean.scoring.votes import (
     NO_KEY,

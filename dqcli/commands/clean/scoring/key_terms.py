@@ -8,8 +8,8 @@ from dqcli.aggregates.tallies import Orphans
 from dqcli.commands.clean.array_ops import Flags, Floats, Ints, concat, ints, lookup
 from dqcli.commands.clean.candidates import Candidates
 from dqcli.commands.clean.grouping import group_sum, index_of, row_hash, unique_index
-from dqcli.commands.clean.scoring.tallies import violation_tallies
 from dqcli.commands.clean.scoring.term import QualityTerm, RowTerm
+from dqcli.commands.clean.scoring.value_checks import violation_tallies
 from dqcli.commands.clean.table import NULL, TextTable
 from dqcli.model.values import text_of
 from dqcli.sql.columns import Field

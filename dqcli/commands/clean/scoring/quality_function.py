@@ -7,7 +7,6 @@ from functools import cached_property
 from dqcli.aggregates.tallies import Orphans
 from dqcli.commands.clean.array_ops import Floats
 from dqcli.commands.clean.scoring.cell_term import CellTerm
-from dqcli.commands.clean.scoring.criteria import Criterion, Python, Singletons, Smooth
 from dqcli.commands.clean.scoring.custom_terms import RuleTerm, WholeTableTerm
 from dqcli.commands.clean.scoring.dependency_set import DependencySet
 from dqcli.commands.clean.scoring.dependency_term import DependencyTerm
@@ -17,9 +16,10 @@ from dqcli.commands.clean.scoring.key_terms import (
     UniqueTerm,
 )
 from dqcli.commands.clean.scoring.smooth_term import SmoothTerm
-from dqcli.commands.clean.scoring.tallies import violation_tallies
 from dqcli.commands.clean.scoring.term import QualityTerm
+from dqcli.commands.clean.scoring.term_specs import Criterion, Python, Singletons, Smooth
 from dqcli.commands.clean.scoring.validity import Validity
+from dqcli.commands.clean.scoring.value_checks import violation_tallies
 from dqcli.commands.clean.table import TextTable
 from dqcli.methods.dependency import Dependency
 from dqcli.methods.reference import Reference

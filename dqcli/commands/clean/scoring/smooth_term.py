@@ -10,8 +10,8 @@ from dqcli.commands.clean.array_ops import RADIX, Floats, Ints
 from dqcli.commands.clean.candidates import Candidates
 from dqcli.commands.clean.grouping import factorize, group_ids, group_sum, run_starts
 from dqcli.commands.clean.scoring.autoregression import Autoregression, t_loss
-from dqcli.commands.clean.scoring.criteria import Criterion, Smooth
 from dqcli.commands.clean.scoring.term import VIOLATION, Footprints, QualityTerm
+from dqcli.commands.clean.scoring.term_specs import Criterion, Smooth
 from dqcli.commands.clean.table import TextTable
 
 _OUTLIER_SIGMAS = 6

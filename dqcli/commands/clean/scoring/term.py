@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Protocol
 from dqcli.commands.clean.array_ops import Flags, Floats, Ints
 from dqcli.commands.clean.candidates import Candidates, Codes
 from dqcli.commands.clean.grouping import group_sum
-from dqcli.commands.clean.scoring.criteria import Criterion
+from dqcli.commands.clean.scoring.term_specs import Criterion
 from dqcli.commands.clean.table import TextTable
 
 VIOLATION = 30.0

@@ -18,7 +18,6 @@ from dqcli.commands.clean.scoring.quality_function import QualityFunction
 from dqcli.commands.clean.scoring.term import VIOLATION
 from dqcli.commands.clean.search.candidate_pool import CandidatePool, OperatorOutput
 from dqcli.commands.clean.search.executors import executor_for
-from dqcli.commands.clean.search.ground_truth import GroundTruth
 from dqcli.commands.clean.search.operator_runner import OperatorRunner
 from dqcli.commands.clean.search.problem import (
     Assessment,
@@ -28,6 +27,7 @@ from dqcli.commands.clean.search.problem import (
     SearchResult,
 )
 from dqcli.commands.clean.search.round import ChosenRepairs, SearchRound
+from dqcli.commands.clean.search.trusted_data import GroundTruth
 
 _FIRST_CONFIDENCE = 0.99
 """The first round has no error rates yet, so it makes only the most certain repairs."""

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dqcli.commands.clean.operators.base import Operator
 from dqcli.commands.clean.repairs import CellChange, Repair
-from dqcli.commands.clean.scoring.criteria import Criterion
+from dqcli.commands.clean.scoring.term_specs import Criterion
 from dqcli.commands.clean.table import TextTable
 from dqcli.model.yaml_keys import doc
 

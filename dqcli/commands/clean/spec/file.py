@@ -8,8 +8,8 @@ from pathlib import Path
 from dqcli.commands.clean.operators.base import Operator
 from dqcli.commands.clean.spec.keys import CleanKeys
 from dqcli.commands.clean.spec.terms import read_operator, read_terms
+from dqcli.config.common_keys import CommonKeys, Location, Project
 from dqcli.config.masks import read_masks
-from dqcli.config.project import CommonKeys, Location, Project
 from dqcli.config.type_hints import keys_of
 from dqcli.config.variables import Variables
 from dqcli.config.yaml_nodes import Node

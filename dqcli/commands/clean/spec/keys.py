@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 from msgspec import Struct
 
 from dqcli.commands.clean.search.problem import SearchSettings, Trust
+from dqcli.config.common_keys import CommonKeys, Location
 from dqcli.config.definitions import Limits
-from dqcli.config.project import CommonKeys, Location
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.expectations import Level
 from dqcli.model.values import Duration, parse_number

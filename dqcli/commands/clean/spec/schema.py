@@ -1,7 +1,7 @@
 """Builds the JSON Schema of a cleaning spec."""
 
 from dqcli.commands.clean.operators.registry import OPERATORS
-from dqcli.commands.clean.scoring.criteria import QUALITY_METHODS
+from dqcli.commands.clean.scoring.term_specs import QUALITY_METHODS
 from dqcli.commands.clean.spec.keys import CleanKeys, TermKeys
 from dqcli.config.json_schema import Schema, definition_schema, file_schema, struct_schema
 

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from dqcli.commands.prepare.step_base import Input, Step
 from dqcli.commands.prepare.steps.registry import STEPS
-from dqcli.config.project import CommonKeys
+from dqcli.config.common_keys import CommonKeys
 from dqcli.config.reader import NodeReader
 from dqcli.config.type_hints import keys_of
 from dqcli.config.yaml_nodes import Node

@@ -24,7 +24,7 @@ from dqcli.commands.prepare.config.datasets import (
 )
 from dqcli.commands.prepare.config.keys import DatasetKeys, FileKeys, OutputKeys, read_step
 from dqcli.commands.prepare.step_base import Input
-from dqcli.config.project import Location
+from dqcli.config.common_keys import Location
 from dqcli.config.reader import check_keys
 from dqcli.config.tasks.keys import Task
 from dqcli.config.tasks.task_file import TaskFile

@@ -6,7 +6,7 @@ from math import sqrt
 from typing import Any
 
 from dqcli.aggregates.base import Aggregate
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.statistics import MinMax, Quantile, Sum, TopK, Variance
 from dqcli.aggregates.tallies import RowCount
 from dqcli.commands.prepare.fitted_params import Param

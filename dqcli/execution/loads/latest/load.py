@@ -12,19 +12,19 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from dqcli.aggregates.rows import ScanQuery
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.tallies import Tally
 from dqcli.execution.jobs import Job
-from dqcli.execution.loads.latest.counter import UNREADABLE, Columns, RangeCounter
+from dqcli.execution.loads.latest.dirty_ranges import Writes
+from dqcli.execution.loads.latest.range_changes import RangeChange, Recount, is_always_whole
+from dqcli.execution.loads.latest.range_checksums import UNREADABLE, ChecksumColumns, RangeCounter
 from dqcli.execution.loads.latest.ranges import added_span, compacted, rows_in
-from dqcli.execution.loads.latest.recount import RangeChange, Recount, is_always_whole
-from dqcli.execution.loads.latest.writes import Writes
 from dqcli.execution.loads.loaded_rows import LoadedRows
 from dqcli.execution.offending_rows import strict_tallies
 from dqcli.execution.statement import numbered
 from dqcli.io.sources.table import OpenTable
+from dqcli.model.cached_property import lazy
 from dqcli.model.kinds import Kind
-from dqcli.model.lazy import lazy
 from dqcli.model.loads import Coverage, Mark, Span, Start, WatermarkRange, mark_order
 from dqcli.model.tables import find_column
 from dqcli.model.values import is_number
@@ -92,7 +92,9 @@ class _BelowMark(NamedTuple):
 class _TestLoad:
     """One test's load, from one start."""
 
-    def __init__(self, latest: Latest, field: Field, start: Start, columns: Columns) -> None:
+    def __init__(
+        self, latest: Latest, field: Field, start: Start, columns: ChecksumColumns
+    ) -> None:
         self._latest, self._field, self._columns = latest, field, columns
         self._writes = latest.writes(field)
         self._counter = counter = latest.counter(latest.chosen, field)
@@ -246,14 +248,16 @@ class _TestLoad:
         return replace(mark, table=state)
 
 
-def _tested_columns(job: Job) -> Columns:
+def _tested_columns(job: Job) -> ChecksumColumns:
     named = (*job.check.method.named_columns(), *job.check.by)
     names = sorted({*(find_column(name, job.names) for name in named), *job.read_by_sql()})
     masked = job.start.masked(job.names)
-    return Columns(tuple(names), tuple(at for at, name in enumerate(names) if name in masked))
+    return ChecksumColumns(
+        tuple(names), tuple(at for at, name in enumerate(names) if name in masked)
+    )
 
 
-def _as_marked(columns: Columns, mark: Mark) -> Columns:
+def _as_marked(columns: ChecksumColumns, mark: Mark) -> ChecksumColumns:
     """Return a test's columns with the masks that they had in the mark's checksums."""
     masked = tuple(at for at in mark.masked if at < len(columns.names))
     return columns._replace(masked=masked) if mark.ranges else columns

@@ -16,9 +16,9 @@ from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.delimited.layout import Layout, find_layout
 from dqcli.io.formats.delimited.writer import write_delimited
 from dqcli.io.formats.duckdb_sql import literal
-from dqcli.io.formats.file_reader import FileReader, ReadFunction, ReadSource
 from dqcli.io.formats.header import Row
 from dqcli.io.formats.text_file import MAX_LINE, TextFile
+from dqcli.io.formats.untyped_reader import FileReader, ReadFunction, ReadSource
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import column_names
 

@@ -15,8 +15,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.delimited.reader import select_columns, temp_csv
 from dqcli.io.formats.excel.sheet_xml import check_unpacked_size, error_cells, sheet_xml
-from dqcli.io.formats.file_reader import FileReader, ReadSource
 from dqcli.io.formats.header import Row, count_filled, find_header
+from dqcli.io.formats.untyped_reader import FileReader, ReadSource
 from dqcli.model.errors import suggestion
 from dqcli.model.tables import column_names, fold_name
 

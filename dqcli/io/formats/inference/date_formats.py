@@ -4,7 +4,7 @@ import duckdb
 
 from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.duckdb_sql import full_match, literal
-from dqcli.io.formats.inference.column_cells import AmbiguousValue, ColumnCells
+from dqcli.io.formats.inference.column_queries import AmbiguousValue, ColumnCells
 from dqcli.io.formats.inference.date_values import Formats, profile_times, strptime_sql
 from dqcli.model.errors import MeasureError
 from dqcli.model.notation import TIME

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from dqcli.io.formats.duckdb_sql import full_match, literal
-from dqcli.io.formats.inference.column_cells import ColumnCells
+from dqcli.io.formats.inference.column_queries import ColumnCells
 from dqcli.model.kinds import Kind
 from dqcli.model.notation import DATE
 from dqcli.parsing.dates import FIRST_YEAR, REAL_CLOCK, REAL_TIME

@@ -7,7 +7,7 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from dqcli.io.formats.duckdb_sql import full_match, literal
-from dqcli.io.formats.inference.column_cells import AmbiguousValue, ColumnCells
+from dqcli.io.formats.inference.column_queries import AmbiguousValue, ColumnCells
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import FileOptions
 from dqcli.parsing.numbers import GROUPERS, NUMBER_LIKE, PLAIN, NumberFormat

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from dqcli.commands.clean.data.revision import Revision, RowChanges, row_mismatch
+from dqcli.commands.clean.data.table_changes import Revision, RowChanges, row_mismatch
 from dqcli.commands.clean.table import Cell
 from dqcli.io.formats.delimited.layout import NO_DELIMITER, Layout
 from dqcli.io.formats.delimited.reader import DelimitedReader

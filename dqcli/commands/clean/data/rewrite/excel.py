@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 from xml.sax.saxutils import escape
 from zipfile import ZipFile
 
-from dqcli.commands.clean.data.revision import Revision, RowChanges, row_mismatch
+from dqcli.commands.clean.data.table_changes import Revision, RowChanges, row_mismatch
 from dqcli.commands.clean.table import Cell
 from dqcli.io.formats.excel.reader import SheetReader
 from dqcli.io.formats.excel.sheet_xml import column_number, sheet_member

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from dqcli.commands.clean.data.revision import Revision, RowChanges, row_mismatch
+from dqcli.commands.clean.data.table_changes import Revision, RowChanges, row_mismatch
 from dqcli.commands.clean.table import Cell
 from dqcli.io.formats.json_records import JsonReader
 from dqcli.io.formats.text_file import text_output

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dqcli.commands.clean.data.arrow_types import cast_repairs
-from dqcli.commands.clean.data.revision import Revision, new_texts, row_mismatch
+from dqcli.commands.clean.data.table_changes import Revision, new_texts, row_mismatch
 from dqcli.commands.clean.repairs import by_column
 
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}

@@ -4,7 +4,7 @@ from typing import Any
 
 from dqcli.commands.clean.array_ops import ints
 from dqcli.commands.clean.data.arrow_types import cast_repairs
-from dqcli.commands.clean.data.revision import Revision, new_texts
+from dqcli.commands.clean.data.table_changes import Revision, new_texts
 from dqcli.commands.clean.repairs import by_column
 from dqcli.io.sources.frames.edited_copy import Edit, edited_copy
 from dqcli.io.sources.frames.frame import Frame

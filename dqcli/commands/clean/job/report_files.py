@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from dqcli.commands.clean.array_ops import ints
 from dqcli.commands.clean.data.arrow_types import arrow_ints
-from dqcli.commands.clean.data.revision import Revision
+from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.commands.clean.job.column_roles import ColumnRoles
 from dqcli.commands.clean.job.measurement import Rejects
 from dqcli.commands.clean.job.summary import shown

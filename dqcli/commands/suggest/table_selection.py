@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 
 from dqcli.commands.suggest.yaml_writer import Verbatim
+from dqcli.config.common_keys import DEFAULT_TASKS, Project, read_source
 from dqcli.config.connect_args import without_secrets
-from dqcli.config.project import DEFAULT_TASKS, Project, read_source
 from dqcli.config.reader import NodeReader
 from dqcli.config.variables import Variables
 from dqcli.config.yaml_nodes import Node, parse_yaml
 from dqcli.io.formats.registry import names_a_file
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.io.sources.table_lookup import match_tables
 from dqcli.model.errors import Position, SpecError, suggestion
 from dqcli.model.settings import Settings

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlglot import ErrorLevel, exp
 from sqlglot.errors import SqlglotError
 
-from dqcli.sql.analysis.column_uses import ORDERINGS, Context, Use, Uses, marked, nulled_word
+from dqcli.sql.analysis.mixed_column_uses import ORDERINGS, Context, Use, Uses, marked, nulled_word
 from dqcli.sql.analysis.parser import Node, other_tables, parse
 from dqcli.sql.analysis.syntax_trees import guards_of, is_null, is_table, operands_of
 from dqcli.sql.columns import Mixed

@@ -9,7 +9,7 @@ from dqcli.checks.check import Check
 from dqcli.checks.judge import metric_values
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
 from dqcli.execution.measure import measure
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.methods.base import Method
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind

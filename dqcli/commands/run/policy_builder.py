@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from dqcli.commands.run.options import RunOptions
-from dqcli.config.project import Project, find_store
-from dqcli.io.sources.sources import Sources
+from dqcli.config.common_keys import Project, find_store
+from dqcli.io.sources.open_sources import Sources
 from dqcli.masking.inspection import inspect_tables
 from dqcli.masking.masks import DeclaredMasks
 from dqcli.masking.policy import MaskingPolicy
@@ -14,7 +14,7 @@ from dqcli.model.results import Report
 from dqcli.model.secrets import Secrets
 from dqcli.model.tables import Table
 from dqcli.store.connection import NotAStore, Store, StoreUnavailable
-from dqcli.store.mask_marker import had_masks, note_masks
+from dqcli.store.mask_cache import had_masks, note_masks
 from dqcli.store.queries import StoreReader
 
 

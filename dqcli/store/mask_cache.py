@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from dqcli.config.cache import cache_folder
+from dqcli.config.cache_dir import cache_folder
 from dqcli.store.connection import Store
 from dqcli.store.tables import key_of
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from hashlib import sha256
 from typing import Any
 
-from dqcli.execution.loads.latest.counter import RangeCounter
-from dqcli.execution.loads.latest.recount import Recount
+from dqcli.execution.loads.latest.range_changes import Recount
+from dqcli.execution.loads.latest.range_checksums import RangeCounter
 from dqcli.io.sources.table import OpenTable
-from dqcli.model.lazy import lazy
+from dqcli.model.cached_property import lazy
 from dqcli.model.loads import Mark, TableState
-from dqcli.sql.catalog.write_stats import Transactions, WriteStats, is_written_since
+from dqcli.sql.catalog.write_stats import ServerActivity, WriteStats, is_written_since
 from dqcli.sql.columns import Field
 from dqcli.sql.relation import Relation
 
@@ -73,7 +73,7 @@ class Writes:
         return self._written[transaction]
 
 
-def _only_appended(before: TableState, now: Transactions, rows_past: int) -> bool:
+def _only_appended(before: TableState, now: ServerActivity, rows_past: int) -> bool:
     """Tell whether PostgreSQL has written no rows but those past the mark.
 
     Its counters lag, so they prove that only if they have every transaction: when no session can

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from dqcli.aggregates.tallies import Orphans, Tally
 from dqcli.arrays.base import COMPARISONS, Array, Comparison
-from dqcli.commands.clean.scoring.criteria import Criterion
+from dqcli.commands.clean.scoring.term_specs import Criterion
 from dqcli.commands.clean.table import TextColumn, TextTable
 from dqcli.methods.base import NOT_ALL_NULL, ZERO, Method, Subject
 from dqcli.model.errors import MeasureError

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from itertools import groupby
 from typing import Any
 
-from dqcli.execution.loads.latest.counter import Columns, RangeCounter
+from dqcli.execution.loads.latest.range_checksums import ChecksumColumns, RangeCounter
 from dqcli.execution.loads.latest.ranges import cuts_between, rows_in
 from dqcli.model.loads import Span, WatermarkRange, mark_order
 
@@ -37,7 +37,7 @@ class Recount:
     """A mark's ranges, and in `found` those recounted so far, by position: None if now empty."""
 
     def __init__(
-        self, counter: RangeCounter, ranges: Sequence[WatermarkRange], columns: Columns
+        self, counter: RangeCounter, ranges: Sequence[WatermarkRange], columns: ChecksumColumns
     ) -> None:
         self.ranges = ranges
         self.found: dict[int, WatermarkRange | None] = {}

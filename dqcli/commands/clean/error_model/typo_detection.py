@@ -2,9 +2,9 @@
 
 from math import exp
 
-from dqcli.commands.clean.error_model.density import TextDifference
 from dqcli.commands.clean.error_model.error_rates import ErrorRates
 from dqcli.commands.clean.error_model.error_types import classify_error
+from dqcli.commands.clean.error_model.near_match_rate import TextDifference
 from dqcli.commands.clean.scoring.validity import Validity
 from dqcli.commands.clean.text.normalize import fold
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec.structs import replace
 
+from dqcli.model.cached_property import lazy
 from dqcli.model.errors import MeasureError, Unreachable
 from dqcli.model.kinds import Kind
-from dqcli.model.lazy import lazy
 from dqcli.model.loads import Span, WatermarkRange, mark_order
 from dqcli.sql.columns import Field, ReadAs
 from dqcli.sql.elements import Expr, SqlTemplate, parameter, raw_sql, sql_string
@@ -26,7 +26,7 @@ _MODULUS = 2**31 - 1
 _HEX_DIGITS = 7
 
 
-class Columns(NamedTuple):
+class ChecksumColumns(NamedTuple):
     """The columns in one test's checksums. Of those at the `masked` positions, only NULL counts."""
 
     names: tuple[str, ...]
@@ -40,7 +40,9 @@ class RangeCounter:
     None is no limit.
     """
 
-    def __init__(self, relation: Relation, field: Field, tested: Sequence[Columns] = ()) -> None:
+    def __init__(
+        self, relation: Relation, field: Field, tested: Sequence[ChecksumColumns] = ()
+    ) -> None:
         self.relation = relation
         self._dialect, self._column = relation.dialect, relation.column(field.column)
         self._cell, self._tested = relation.cell(field.column), list(tested)
@@ -55,7 +57,7 @@ class RangeCounter:
         self.value, self.type = values.value, values.type
 
     def counts(
-        self, after: Any, cuts: tuple[Any, ...], through: Any, columns: Columns | None
+        self, after: Any, cuts: tuple[Any, ...], through: Any, columns: ChecksumColumns | None
     ) -> dict[int, WatermarkRange]:
         """Count the rows up to each cut, and those past the last, keyed by position.
 
@@ -63,7 +65,7 @@ class RangeCounter:
         """
         return {int(key): found for key, found in self._ranges(after, cuts, through, columns)}
 
-    def by_value(self, after: Any, through: Any, columns: Columns) -> list[WatermarkRange]:
+    def by_value(self, after: Any, through: Any, columns: ChecksumColumns) -> list[WatermarkRange]:
         """Return a range for each watermark, in rising order."""
         found = (each for _, each in self._ranges(after, None, through, columns))
         return sorted((r for r in found if r.low is not None), key=lambda r: mark_order(r.low))
@@ -133,7 +135,11 @@ class RangeCounter:
         return ~self._from(high + step)
 
     def _ranges(
-        self, after: Any, cuts: tuple[Any, ...] | None, through: Any, columns: Columns | None
+        self,
+        after: Any,
+        cuts: tuple[Any, ...] | None,
+        through: Any,
+        columns: ChecksumColumns | None,
     ) -> list[tuple[Any, WatermarkRange]]:
         size = self._dialect.tests_per_scan
         chunk, at = (0, 0) if columns is None else divmod(self._tested.index(columns), size)
@@ -144,7 +150,11 @@ class RangeCounter:
         ]
 
     def _query_ranges(
-        self, after: Any, cuts: tuple[Any, ...] | None, through: Any, hashed: Sequence[Columns]
+        self,
+        after: Any,
+        cuts: tuple[Any, ...] | None,
+        through: Any,
+        hashed: Sequence[ChecksumColumns],
     ) -> list[tuple[Any, ...]]:
         """Run the query that counts the ranges. With no `cuts`, each value is a range."""
         digests = [self._digest(each).label(f"dq_hash_{n}") for n, each in enumerate(hashed)]
@@ -169,7 +179,7 @@ class RangeCounter:
             for group, low, high, *rest in self.relation.fetch(query.group_by(key))
         ]
 
-    def _digest(self, columns: Columns) -> Expr:
+    def _digest(self, columns: ChecksumColumns) -> Expr:
         """Hash a row with the engine's quick hash, or else MD5. With neither, give a constant."""
         dialect, names = self._dialect, dict.fromkeys([self._column.name, *columns.names])
         masked = {columns.names[at] for at in columns.masked}

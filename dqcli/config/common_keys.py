@@ -49,7 +49,7 @@ class Notify(Struct, frozen=True):
     error: Annotated[tuple[Url, ...], doc("Told of failures and errors.")] = ()
 
 
-class Source(Struct, frozen=True):
+class SourceKeys(Struct, frozen=True):
     """A database that needs more than a URL."""
 
     url: Annotated[Url, doc("Its SQLAlchemy URL.")]
@@ -61,7 +61,7 @@ class CommonKeys(Struct, frozen=True, kw_only=True):
     """The shared top-level keys. Each is read only when needed, as a variable may be unset."""
 
     name: Annotated[str | None, doc("The suite's name; the file's location by default.")] = None
-    sources: Annotated[dict[str, Url | Source] | None, doc("Databases, by name.")] = None
+    sources: Annotated[dict[str, Url | SourceKeys] | None, doc("Databases, by name.")] = None
     store: Annotated[Url | None, doc("Where results go: a path or a SQLAlchemy URL.")] = None
     notify: Annotated[Notify | None, doc("Who is told, as Apprise URLs by level.")] = None
     timeout: Annotated[Duration | None, doc("The longest that one query may take.")] = None
@@ -104,7 +104,7 @@ class Project:
             self._notify()
             for name, source in self._sources.items():
                 if isinstance(source.value, dict):
-                    check_keys(source, keys_of(Source), f"The source '{name}'")
+                    check_keys(source, keys_of(SourceKeys), f"The source '{name}'")
 
     def setting(self, key: str) -> Any:
         node = self.root.get(key)
@@ -179,10 +179,12 @@ class Project:
 
 
 def read_source(node: Node, what: str, reader: NodeReader, folder: Path) -> SourceUrl:
-    """Read a URL or a `Source`, with its relative paths taken from the folder."""
+    """Read a URL or a `SourceKeys`, with its relative paths taken from the folder."""
     is_mapping = isinstance(node.value, dict)
     source = (
-        reader.struct(node, Source, what) if is_mapping else Source(reader.read(node, Url, what))
+        reader.struct(node, SourceKeys, what)
+        if is_mapping
+        else SourceKeys(reader.read(node, Url, what))
     )
     if not re.match(r"[\w+]+://", source.url or ""):
         raise node.mistake(

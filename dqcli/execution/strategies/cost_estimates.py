@@ -11,7 +11,7 @@ from dqcli.arrays.base import BYTES_A_VALUE
 from dqcli.execution.jobs import Job
 from dqcli.execution.planner import Scan
 from dqcli.execution.standalone import segments_of
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, raw_sql

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from dqcli.commands.clean.data.arrow_types import typed
-from dqcli.commands.clean.data.revision import Revision
+from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.file_table import FileTable
 from dqcli.io.sources.file import OpenFile
-from dqcli.io.sources.sources import Sources
+from dqcli.io.sources.open_sources import Sources
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import Table
 from dqcli.sql.columns import Column, ColumnType

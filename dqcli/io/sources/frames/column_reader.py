@@ -63,7 +63,7 @@ class FieldArrays:
         return numbers
 
     def _in_arrow(self, fields: Sequence[Field]) -> Array:
-        from dqcli.io.sources.frames.arrow_fields import array_of
+        from dqcli.io.sources.frames.arrow_arrays import array_of
 
         return array_of([(self._cells(field.column), field.reading) for field in fields])
 
