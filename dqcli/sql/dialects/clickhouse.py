@@ -86,11 +86,7 @@ class ClickHouse(Dialect):
             "coalesce(%s, currentDatabase()) AND default_kind <> 'EPHEMERAL' ORDER BY position",
             (table.name, table.schema),
         )
-        wrapped = r"(?:(?:LowCardinality|Nullable)\()+(.*)\)"
-        return {
-            column: _column_type(found[1] if (found := re.match(wrapped, type)) else type)
-            for column, type in columns
-        }
+        return {column: _column_type(_unwrapped(type)) for column, type in columns}
 
     def cast_text(self, cell: Expr) -> Expr:
         return sa.func.toString(cell)
@@ -138,6 +134,12 @@ class ClickHouse(Dialect):
 
     def extremes(self, value: Expr) -> list[Expr]:
         return [sa.func.minOrNull(value), sa.func.maxOrNull(value)]
+
+
+def _unwrapped(type_name: str) -> str:
+    while found := re.fullmatch(r"(?:LowCardinality|Nullable)\((.*)\)", type_name):
+        type_name = found[1]
+    return type_name
 
 
 def _client(connection: sa.Connection) -> Any:
