@@ -16,7 +16,7 @@ from dqcli.io.formats.registry import names_a_file
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table, fold_name, matches
 from dqcli.sql.connect import file_of, parse_url
-from dqcli.sql.lexer import mentioned_columns, tokens, unquoted
+from dqcli.sql.lexer import bracketed_names, mentioned_columns, tokens, unquoted
 
 ALL_COLUMNS = ("*",)
 # The source of a table that is meant in whichever source has it.
@@ -169,7 +169,7 @@ def names_in(sql: str) -> list[str]:
         for kind, text in tokens(sql)
         if kind in ("word", "name") or (kind == "string" and names_a_file(text[:-1]))
     )
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys([*names, *bracketed_names(sql)]))
 
 
 def only_names(sql: str, *, is_query: bool = False) -> str:

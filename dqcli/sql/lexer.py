@@ -1,21 +1,21 @@
 """A small lexer for users' SQL, which finds its quotes, comments and names.
 
-Every run needs this much, and sqlglot would take 100 ms to import.
+It needs no dialect, which is unknown while the YAML and the masks are read. sqlglot's tokenizer
+does, and would add 100 ms to each run that has a rule or a condition.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 from dqcli.model.tables import fold_name
 
 _TOKEN = re.compile(
     r"""(?P<string>(?<!\w)[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'
           | (?<![\w$])\$(?P<tag>\w*)\$.*?\$(?P=tag)\$)
-      | (?P<name>"(?:[^"]|"")*"|`[^`]*`)
+      | (?P<name>"(?:[^"]|"")*"|`(?:[^`]|``)*`)
       | (?P<comment>--[^\n]*|/\*.*?\*/)
       | (?P<unclosed>/\*.*|(?<![\w$])\$\w*\$.*)
-      | (?P<word>\w+) | (?P<space>\s+) | (?P<mark>.)""",
+      | (?P<word>\w+(?:\$\w+)*) | (?P<space>\s+) | (?P<mark>.)""",
     re.VERBOSE | re.DOTALL,
 )
 _TEXT_TEST = re.compile(
@@ -25,8 +25,22 @@ _TEXT_TEST = re.compile(
           | \bis\s+(?:not\s+)?null\b )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_BEFORE_ALL_COLUMNS = ("select", "distinct", "all", ",", ".")
-_BEFORE_PARENTHESES = ("and", "or", "not", "in", "exists")
+# A name in SQLite and SQL Server. Elsewhere it is a list or a subscript, so its words count too.
+_BRACKETED = re.compile(r"\[([^\[\]',]*)\]")
+
+# These search an `_outline`.
+_CALL = re.compile(r"\b(?!(?:and|or|not|in|exists) )\w+ \(")
+_ALL_COLUMNS = re.compile(
+    r"""(?:\bselect|\bdistinct|\ball|,|\.) \s \*  |  \* \s (?:,|from\b)
+      | \bnatural \s (?:join|inner|left|right|full|semi|anti)\b
+      | \btable \s t\b
+      # DuckDB's COLUMNS(...), and its FROM without a SELECT.
+      | \bcolumns \s \(
+      | (?:^|(?:\(|\bunion|\bexcept|\bintersect|\ball)\s) from \s t\b (?!\sselect\b)""",
+    re.VERBOSE,
+)
+_ALIAS_OF_T = re.compile(r"\b(?:from|join) t\b(?: (?:as )?(\w+))?")
+_LONE_NAME = re.compile(r"(?:\(|\bselect|\bdistinct) (\w+)(?= (?:[),:]|as\b|from\b))")
 
 
 def tokens(sql: str) -> Iterator[tuple[str, str]]:
@@ -61,11 +75,7 @@ def validate_fragment(sql: str) -> str:
 
 
 def calls_a_function(sql: str) -> bool:
-    significant = (token for token in tokens(sql) if token[0] not in ("space", "comment"))
-    return any(
-        following == "(" and kind != "mark" and text.lower() not in _BEFORE_PARENTHESES
-        for (kind, text), (_, following) in pairwise(significant)
-    )
+    return _CALL.search(_outline(sql)) is not None
 
 
 def without_text_tests(sql: str) -> str:
@@ -78,16 +88,35 @@ def without_text_tests(sql: str) -> str:
     return _TEXT_TEST.sub(" ", "".join(parts))
 
 
+def bracketed_names(sql: str) -> list[str]:
+    """List what may be names in brackets, such as `[unit price]`."""
+    code = "".join("''" if kind in ("string", "comment") else text for kind, text in tokens(sql))
+    return [name for name in _BRACKETED.findall(code) if any(map(str.isalpha, name))]
+
+
 def mentioned_columns(sql: str, columns: Iterable[str]) -> list[str]:
-    """List the columns that the SQL may read: those it names, or all after a `SELECT *`."""
-    words, previous = set(), ["", ""]
-    for kind, text in tokens(sql):
-        if kind in ("space", "comment"):
-            continue
-        word = fold_name(unquoted(text) if kind == "name" else text)
-        if text == "*" and (previous[-1] in _BEFORE_ALL_COLUMNS or previous == ["columns", "("]):
-            return list(columns)
-        if kind in ("name", "word"):
-            words.add(word)
-        previous = [previous[-1], word]
-    return [name for name in columns if fold_name(name) in words]
+    """List the columns that the SQL may read: those it names, or all if it reads whole rows."""
+    columns = list(columns)
+    if _reads_whole_rows(_outline(sql), columns):
+        return columns
+    words = (text for kind, text in tokens(sql) if kind == "word")
+    quoted = (unquoted(text) for kind, text in tokens(sql) if kind == "name")
+    named = set(map(fold_name, [*words, *quoted, *bracketed_names(sql)]))
+    return [name for name in columns if fold_name(name) in named]
+
+
+def _reads_whole_rows(outline: str, columns: Iterable[str]) -> bool:
+    """Look for `SELECT *` and its like, and for a row as a value, as in `count(DISTINCT T)`."""
+    if _ALL_COLUMNS.search(outline):
+        return True
+    if not (aliases := _ALIAS_OF_T.findall(outline)):
+        return False
+    row_names = {"t", *aliases} - set(map(fold_name, columns))
+    return not row_names.isdisjoint(_LONE_NAME.findall(outline))
+
+
+def _outline(sql: str) -> str:
+    """Write the tokens in lower case and one space apart, with strings and names blanked."""
+    blanks = {"string": "''", "name": "_"}
+    significant = (token for token in tokens(sql) if token[0] not in ("space", "comment"))
+    return " ".join(blanks.get(kind, text.lower()) for kind, text in significant)

@@ -1,5 +1,8 @@
 """A masked column's values reach no output of any test on its table."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 ROWS = [(1, "917001", "a"), (2, "917002", "a"), (3, "917002", "b"), (4, "917x03", "b")]
@@ -82,3 +85,15 @@ def test_sql_in_a_test_of_another_table_shows_no_masked_value(folder, table, for
     assert not leaks(
         said + "".join(p.read_text(errors="replace") for p in folder.path.glob(".dq/*"))
     )
+
+
+def test_a_masked_rule_hides_a_column_that_it_names_in_brackets(folder):
+    with closing(sqlite3.connect(folder.path / "t.db")) as database, database:
+        database.execute("CREATE TABLE t (id, [last name] TEXT)")
+        database.execute("INSERT INTO t VALUES (1, 'zelda')")
+    folder.tasks(
+        "sources: {db: 'sqlite:///t.db'}",
+        Rule="table: t, method: rule, holds: 'id = 2 AND length([last name]) > 9', mask: true",
+        Text="table: t, method: text, column: last name",
+    )
+    assert "zelda" not in str(folder.run(exit=1))

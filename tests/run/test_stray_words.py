@@ -503,3 +503,31 @@ def test_clean_quarantines_only_what_breaks_a_rule_or_cannot_be_judged(folder):
     folder.dq("clean", exit=None)
     assert [row["id"] for row in folder.rows("bad.csv")] == ["90", "91"]
     assert len(folder.rows("good.csv")) == 40
+
+
+def test_a_query_gets_the_columns_that_it_reads_without_naming_them(folder):
+    queries = {
+        "SELECT count(*) FROM T NATURAL JOIN (SELECT 'b' AS kind) AS wanted": 2,
+        "SELECT count(DISTINCT T) FROM T": 6,
+        "SELECT count(DISTINCT to_json(claim)) FROM T AS claim": 6,
+        "SELECT count(*) FROM (FROM T UNION FROM T)": 6,
+        "SELECT count(*) FROM (TABLE T UNION TABLE T)": 6,
+        "SELECT count(DISTINCT COLUMNS('^k')) FROM T": 4,
+    }
+    found = counts(folder, "duckdb", "sql", "query", "value", queries)
+    assert {sql: value for sql, (value, _) in found.items()} == queries
+
+
+@pytest.mark.parametrize("name", ["[unit price]", "price$usd", "`back``tick`"])
+def test_a_column_is_found_however_its_name_is_written(folder, name):
+    with closing(sqlite3.connect(folder.path / "t.db")) as database, database:
+        database.execute(f"CREATE TABLE t ({name} TEXT)")
+        database.execute("INSERT INTO t VALUES ('5'), ('100'), ('oops')")
+    folder.tasks(
+        "sources: {db: 'sqlite:///t.db'}",
+        Rule=f"table: t, method: rule, holds: '{name} < 60'",
+        Query=f"table: t, method: sql, query: 'SELECT count({name}) FROM T'",
+    )
+    found = folder.run(exit=1)
+    assert (found["Rule"]["violations"], found["Rule"]["invalid"]) == (1, 1)
+    assert found["Query"]["value"] == 3
