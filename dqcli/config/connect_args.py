@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,7 @@ def read_connect_args(given: dict[str, Node], variables: Variables, folder: Path
     """Return the arguments with their variables filled in, and note the secrets among them."""
 
     def read(node: Node, key: str) -> Any:
-        if isinstance(node.value, dict):
-            return {name: read(value, name) for name, value in node.value.items()}
-        if isinstance(node.value, list):
-            return [read(item, key) for item in node.value]
-        if node.value is None:
-            return None
-        text = variables.fill(node.value, node)
+        text = variables.fill(str(node.value), node)
         # In a flow mapping a variable must be quoted, whatever its type.
         is_text = node.is_quoted and text == node.value
         if text.lower() in ("true", "false") and not is_text:
@@ -44,22 +39,30 @@ def read_connect_args(given: dict[str, Node], variables: Variables, folder: Path
             return json.loads(text)
         return text
 
-    return {name: read(value, name) for name, value in given.items()}
+    return {name: _converted(value, name, read) for name, value in given.items()}
 
 
 def without_secrets(node: Node, key: str = "") -> Any:
     """Return the value as a draft may show it: as typed, with a variable for each secret."""
-    if isinstance(node.value, dict):
-        return {name: without_secrets(value, name) for name, value in node.value.items()}
-    if isinstance(node.value, list):
-        return [without_secrets(item, key) for item in node.value]
-    if node.value is None:
-        return None
-    if not node.is_quoted and node.value.lower() in ("true", "false"):
-        return node.value.lower() == "true"
+    return _converted(node, key, _without_secret)
+
+
+def _without_secret(node: Node, key: str) -> Any:
+    text = str(node.value)
+    if not node.is_quoted and text.lower() in ("true", "false"):
+        return text.lower() == "true"
     if is_secret_argument(key):
-        own = _VARIABLE.fullmatch(node.value)
+        own = _VARIABLE.fullmatch(text)
         return "${" + (own[1] if own else re.sub(r"\W", "_", f"DQ_{key.upper()}")) + "}"
-    if not node.is_quoted and _NUMBER.fullmatch(node.value):
-        return json.loads(node.value)
-    return with_secrets_as_variables(node.value)
+    if not node.is_quoted and _NUMBER.fullmatch(text):
+        return json.loads(text)
+    return with_secrets_as_variables(text)
+
+
+def _converted(node: Node, key: str, convert: Callable[[Node, str], Any]) -> Any:
+    """Return plain dicts and lists. `convert` gets each single value, and the key above it."""
+    if isinstance(node.value, dict):
+        return {name: _converted(value, name, convert) for name, value in node.value.items()}
+    if isinstance(node.value, list):
+        return [_converted(item, key, convert) for item in node.value]
+    return None if node.value is None else convert(node, key)

@@ -55,13 +55,13 @@ def read_methods(
     methods: Registry[type[Method]] = METHODS,
 ) -> list[ColumnMethod]:
     """Read a definition's method, once for each entry of its `column`."""
-    node.mapping("A definition")
+    keys = node.mapping("A definition")
     method = _method_class(node, reader, other_keys, methods)
     known = ["method", *keys_of(method), *other_keys]
     # A default or an empty key may be meant for the tasks of other methods.
     own = {
         key: value
-        for key, value in node.mapping("A definition").items()
+        for key, value in keys.items()
         if key in known
         or not ((value.is_default or value.value is None) and key in _all_keys(methods))
     }
@@ -69,9 +69,8 @@ def read_methods(
     check_keys(replace(node, value=own), known, what)
     columns = node.get("column") if "column" in known else None
     if columns is None or (columns.is_default and issubclass(method, OnKey) and node.get("key")):
-        return [
-            ColumnMethod(reader.part(node.having(column=Node(None, node.position)), method, what))
-        ]
+        without_column = node.having(column=Node(None, node.position))
+        return [ColumnMethod(reader.part(without_column, method, what))]
     if not (listed := [entry for entry in columns.items() if entry.value is not None]):
         raise columns.mistake("List at least one column.")
     names = [reader.text(entry, "'column'") for entry in listed]
@@ -92,10 +91,7 @@ def _all_keys(methods: Registry[type[Method]]) -> Iterator[str]:
 
 
 def _method_class(
-    node: Node,
-    reader: NodeReader,
-    other_keys: Collection[str],
-    methods: Registry[type[Method]],
+    node: Node, reader: NodeReader, other_keys: Collection[str], methods: Registry[type[Method]]
 ) -> type[Method]:
     if (named := node.get("method")) is None:
         check_keys(node, ["method", *other_keys, *_all_keys(methods)], "A definition")

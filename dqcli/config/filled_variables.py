@@ -29,10 +29,9 @@ def filled_variables(
 
 
 def _variables(node: Node | None) -> Iterator[str]:
-    if node is None or node.value is None:
+    if node is None:
         return
     if isinstance(node.value, str):
         yield from variables_in(node.value)
-        return
-    for inner in node.value.values() if isinstance(node.value, dict) else node.value:
-        yield from _variables(inner)
+    for child in node.children():
+        yield from _variables(child)

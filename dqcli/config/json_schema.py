@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 from msgspec import Struct
 
 from dqcli.config.tasks.keys import Scope, Task, TaskFileKeys
-from dqcli.config.type_hints import Hint, hint_of, is_struct, keys_of
+from dqcli.config.type_hints import Hint, has_keys, hint_of, keys_of
 from dqcli.config.yaml_nodes import Node
 from dqcli.methods.base import Method
 from dqcli.methods.registry import METHODS
@@ -44,7 +44,9 @@ def struct_schema(struct: type[Struct]) -> Schema:
     return {
         "type": "object",
         "description": (struct.__doc__ or "").partition("\n")[0],
-        "properties": {name: _value(key.hint, not key.is_required) for name, key in keys.items()},
+        "properties": {
+            name: _value(key.hint, may_be_empty=not key.is_required) for name, key in keys.items()
+        },
         "required": [name for name, key in keys.items() if key.is_required],
         "additionalProperties": False,
     }
@@ -59,9 +61,9 @@ def definition_schema(
         common |= struct_schema(struct)["properties"]
     own = {name: struct_schema(method)["properties"] for name, method in methods.usable()}
     properties = common | {key: value for keys in own.values() for key, value in keys.items()}
-    properties["column"] = _value(hint_of(tuple[str, ...]), True) | {
-        "description": properties["column"]["description"]
-    }
+    # A method takes one column, but a definition may list several.
+    columns = _value(hint_of(tuple[str, ...]), may_be_empty=True)
+    properties["column"] = columns | {"description": properties["column"]["description"]}
     narrowed = [
         {
             "if": {"properties": {"method": {"const": name}}, "required": ["method"]},
@@ -77,29 +79,32 @@ def definition_schema(
     }
 
 
-def _value(hint: Hint, may_be_empty: bool = False) -> Schema:
-    described = {"description": hint.marks["description"]} if "description" in hint.marks else {}
+def _value(hint: Hint, *, may_be_empty: bool = False) -> Schema:
+    described = {"description": hint.description} if hint.description else {}
     if Node in hint.choices or Any in hint.choices:
         return described
     forms = [form for choice in hint.choices for form in _forms(choice, hint)]
-    return described | {"anyOf": forms + [{"type": "null"}] * (may_be_empty or hint.is_optional)}
+    if may_be_empty or hint.is_optional:
+        forms.append({"type": "null"})
+    return described | {"anyOf": forms}
 
 
 def _forms(choice: Any, hint: Hint) -> list[Schema]:
     """List the schemas of the ways in which YAML may write a type."""
     origin, arguments = get_origin(choice), get_args(choice)
     if origin is tuple:
-        return [
-            {"type": "array", "items": _value(hint_of(arguments[0]), True)},
-            _value(hint_of(arguments[0])),
-        ]
+        item = hint_of(arguments[0])
+        return [{"type": "array", "items": _value(item, may_be_empty=True)}, _value(item)]
     if origin is dict:
-        return [{"type": "object", "additionalProperties": _value(hint_of(arguments[1]), True)}]
+        return [
+            {
+                "type": "object",
+                "additionalProperties": _value(hint_of(arguments[1]), may_be_empty=True),
+            }
+        ]
     if origin is Literal:
         return [{"enum": list(arguments)}, _VARIABLE]
     if choice in _TYPES:
-        limits = {name: hint.marks[mark] for mark, name in _LIMITS.items() if mark in hint.marks}
+        limits = {_LIMITS[name]: limit for name, limit in hint.limits.items()}
         return [{"type": _TYPES[choice], **limits}, _VARIABLE]
-    return (
-        [struct_schema(choice)] if is_struct(choice) and not hasattr(choice, "parse") else [_TEXT]
-    )
+    return [struct_schema(choice) if has_keys(choice) else _TEXT]

@@ -33,14 +33,12 @@ def read_masks(
     """
     if (declared := definition.get("mask")) is None:
         return []
-    variables = project.reader.variables
-    reader = NodeReader(variables.having(keeps_unset=True, tag=None))
+    reader = NodeReader(project.reader.variables.having(keeps_unset=True, tag=None))
     keys = reader.part(definition, _Keys, "A definition")
     columns, sql = keys.column or keys.key, keys.holds or keys.query
     if not declared.is_default and not columns and (listed := definition.get("columns")):
-        names = (
-            listed.value if isinstance(listed.value, dict) else [n.value for n in listed.items()]
-        )
+        is_mapping = isinstance(listed.value, dict)
+        names = listed.mapping("'columns'") if is_mapping else [n.value for n in listed.items()]
         columns = tuple(map(str, names))
     if not keys.mask or (declared.is_default and not (columns or sql)):
         return []

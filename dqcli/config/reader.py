@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from msgspec import Struct
 
-from dqcli.config.type_hints import Hint, hint_of, is_struct, keys_of
+from dqcli.config.type_hints import Hint, has_keys, hint_of, keys_of
 from dqcli.config.variables import Variables
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.errors import suggestion
@@ -80,8 +80,7 @@ class NodeReader:
             if (found := node.get(name)) is not None:
                 values[key.attribute] = self.read_as(found, key.hint, f"'{name}'")
             elif key.is_required:
-                described = key.hint.marks.get("description", "")
-                raise node.mistake(f"{what} needs the key '{name}'. {described}".strip())
+                raise node.mistake(f"{what} needs the key '{name}'. {key.hint.description}".strip())
         return build_at(node, lambda: struct(**values))
 
     def read(self, node: Node, annotation: Any, what: str) -> Any:
@@ -102,6 +101,7 @@ class NodeReader:
         shapes = {_shape(choice): choice for choice in hint.choices}
         if Any in hint.choices:
             shapes |= {list: tuple[Any, ...], dict: dict[str, Any]}
+        # Any other value may stand for a list of one.
         shape = type(node.value) if type(node.value) in shapes else list
         if shape not in shapes:
             single = "a single value. Put text that starts with [ or { in quotes"
@@ -109,7 +109,7 @@ class NodeReader:
             raise node.mistake(f"{what} must be {wanted}.")
         if shape is str:
             return self._scalar(node, hint, what)
-        if is_struct(shapes[shape]):
+        if has_keys(shapes[shape]):
             return self.struct(node, shapes[shape], what)
         if shape is dict:
             inner = hint_of(get_args(shapes[shape])[1])
@@ -124,7 +124,7 @@ class NodeReader:
         return tuple(self.read_as(item, inner, what) for item in items)
 
     def _scalar(self, node: Node, hint: Hint, what: str) -> Any:
-        language = hint.marks.get("title")
+        language = hint.language
         text = self.variables.fill(str(node.value), node, language)
         if language == "URL":
             self.variables.secrets.add_from_url(text)
@@ -135,9 +135,10 @@ class NodeReader:
             except ValueError as problem:
                 problems.append(str(problem))
                 continue
-            for mark, (holds, words) in _LIMITS.items():
-                if mark in hint.marks and not holds(value, hint.marks[mark]):
-                    raise node.mistake(f"{what} must be {words} {hint.marks[mark]}.")
+            for name, limit in hint.limits.items():
+                holds, words = _LIMITS[name]
+                if not holds(value, limit):
+                    raise node.mistake(f"{what} must be {words} {limit}.")
             return value
         raise node.mistake(self.variables.secrets.hide(f"{what}: {' '.join(problems)}"))
 
@@ -154,8 +155,7 @@ def _shape(choice: Any) -> type:
     """Return how YAML writes a type: as a list, a dict or a str."""
     if get_origin(choice) is tuple:
         return list
-    is_mapping = get_origin(choice) is dict or (is_struct(choice) and not hasattr(choice, "parse"))
-    return dict if is_mapping else str
+    return dict if get_origin(choice) is dict or has_keys(choice) else str
 
 
 def _parse(text: str, choice: Any) -> Any:

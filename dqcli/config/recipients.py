@@ -60,15 +60,15 @@ def _check(url: str, node: Node) -> None:
     # A hashed password could be cracked, so only its punctuation, which parsing needs, is hashed.
     shape = re.sub(r"(?<=://)([^:/@]*:)(.*)@", _hide_password, url)
     folder = cache_folder("recipients")
-    mark = folder and folder / sha256(os.fsencode(shape)).hexdigest()[:32]
-    if mark and os.path.exists(mark):  # noqa: PTH110
+    marker = folder and folder / sha256(os.fsencode(shape)).hexdigest()[:32]
+    if marker and os.path.exists(marker):  # noqa: PTH110
         return
     if problem := _problem(url):
         raise BadRecipient(problem, node.position)
-    with suppress(OSError):
-        if mark:
-            mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            mark.touch()
+    if marker:
+        with suppress(OSError):
+            marker.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            marker.touch()
 
 
 def _hide_password(login: re.Match[str]) -> str:

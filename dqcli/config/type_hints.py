@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 import msgspec
 from msgspec import Meta, Struct
 
-_MARKS = ("title", "description", "ge", "gt", "le", "lt", "min_length")
+_LIMITS = ("ge", "gt", "le", "lt")
 
 
 class Hint(NamedTuple):
@@ -15,7 +15,11 @@ class Hint(NamedTuple):
 
     choices: tuple[Any, ...]
     is_optional: bool
-    marks: dict[str, Any]
+    description: str
+    language: str | None
+    """SQL or URL, in which variables are escaped."""
+    limits: dict[str, float]
+    """Limits on a number, by their names in `Meta`."""
 
 
 class Key(NamedTuple):
@@ -24,32 +28,40 @@ class Key(NamedTuple):
     attribute: str
     hint: Hint
     is_required: bool
-    default: Any
 
 
 def hint_of(annotation: Any) -> Hint:
     """Flatten an annotation's unions and `Annotated` layers."""
     choices: list[Any] = []
-    marks: dict[str, Any] = {}
+    meta: dict[str, Any] = {}
     pending = [annotation]
     while pending:
         item = pending.pop(0)
         if isinstance(item, Meta):
-            marks |= {mark: value for mark in _MARKS if (value := getattr(item, mark)) is not None}
+            for name in ("description", "title", *_LIMITS):
+                if (value := getattr(item, name)) is not None:
+                    meta[name] = value
         elif get_origin(item) in (Annotated, Union, UnionType):
             pending += get_args(item)
         else:
             choices.append(item)
-    return Hint(tuple(c for c in choices if c is not NoneType), NoneType in choices, marks)
+    return Hint(
+        choices=tuple(choice for choice in choices if choice is not NoneType),
+        is_optional=NoneType in choices,
+        description=meta.get("description", ""),
+        language=meta.get("title"),
+        limits={name: meta[name] for name in _LIMITS if name in meta},
+    )
 
 
 @cache
 def keys_of(struct: type[Struct]) -> dict[str, Key]:
     return {
-        field.encode_name: Key(field.name, hint_of(field.type), field.required, field.default)
+        field.encode_name: Key(field.name, hint_of(field.type), field.required)
         for field in msgspec.structs.fields(struct)
     }
 
 
-def is_struct(choice: Any) -> bool:
-    return isinstance(choice, type) and issubclass(choice, Struct)
+def has_keys(choice: Any) -> bool:
+    """Tell whether a type is a struct that is written as a mapping, and not parsed from text."""
+    return isinstance(choice, type) and issubclass(choice, Struct) and not hasattr(choice, "parse")

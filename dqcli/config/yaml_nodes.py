@@ -1,7 +1,7 @@
 """Parses YAML into a tree of nodes, which keep each value's text as typed and its line."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from dqcli.config import yaml_typos
 from dqcli.model.errors import Position, SpecError
 
-MAX_BYTES = 5_000_000
 MAX_LEVELS = 50
 MAX_VALUES = 1_000_000
 # A long text counts as several values.
@@ -24,7 +23,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 class SizeLimits(NamedTuple):
     """Limits on a file's size, and on its number of values once aliases are expanded."""
 
-    bytes: int = MAX_BYTES
+    bytes: int = 5_000_000
     values: int = MAX_VALUES
 
 
@@ -61,12 +60,17 @@ class Node(Struct, frozen=True):
             return self.value
         return [] if self.value is None else [self]
 
+    def children(self) -> "Iterable[Node]":
+        """Return a mapping's values or a list's items. A single value has none."""
+        if isinstance(self.value, dict):
+            return self.value.values()
+        return self.value if isinstance(self.value, list) else ()
+
     def size(self) -> int:
         """Count the values in it, as the limit on a file's values does."""
         if isinstance(self.value, str):
             return 1 + len(self.value) // _CHARACTERS_A_VALUE
-        inside = self.value.values() if isinstance(self.value, dict) else self.value or ()
-        return 1 + sum(map(Node.size, inside))
+        return 1 + sum(map(Node.size, self.children()))
 
     def having(self, **keys: "Node") -> "Node":
         """Return a copy of this mapping with these keys set."""
@@ -128,6 +132,7 @@ class _Builder:
         self._events = events
         self._name = name
         self._most_values = most_values
+        # Each anchor's node, with the number of values and of levels that an alias adds.
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._values = 0
         self._deepest = 0

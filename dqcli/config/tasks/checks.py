@@ -22,11 +22,11 @@ from dqcli.model.expectations import Bound, Level
 from dqcli.model.loads import Load
 
 
-def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -> list[Check]:
-    """Read an entry's checks. `given` names the frames that the caller passed."""
+def read_checks(entry: Entry, tag: str, file: Project, frames: Collection[str]) -> list[Check]:
+    """Read an entry's checks. `frames` names the tables that the caller passed."""
     reader = NodeReader(file.reader.variables.having(tag=tag))
-    applied = read_methods(entry.definition, reader, keys_of(Scope))
-    method = applied[0].method
+    by_column = read_methods(entry.definition, reader, keys_of(Scope))
+    method = by_column[0].method
     scope = reader.part(entry.definition, Scope, "A definition")
     execution = reader.part(entry.execution, Execution, "An execution")
     level = entry.task.get("alert")
@@ -35,8 +35,8 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
     expect, watches = _expectations(entry.task.get("expect"), reader, method, load, alert)
     if watches and execution.reporting == "log":
         raise entry.execution.mistake("This test needs its history. Remove 'reporting: log'.")
-    table = file.table(scope, entry.definition, given)
-    parent = file.parent(method.parent(), scope, entry.definition, given)
+    table = file.table(scope, entry.definition, frames)
+    parent = file.parent(method.parent(), scope, entry.definition, frames)
     # A prepared data set's tests also depend on how it is built.
     nodes = (entry.definition, entry.execution.get("load"), file.root.get("datasets"))
     check = Check(
@@ -59,7 +59,7 @@ def read_checks(entry: Entry, tag: str, file: Project, given: Collection[str]) -
         variables=filled_variables(file, nodes, [table.source, parent.source if parent else None]),
         position=entry.task.position,
     )
-    return [_on_column(check, *one) for one in applied]
+    return [_on_column(check, *one) for one in by_column]
 
 
 def _expectations(
@@ -91,9 +91,11 @@ def _typed_sql(definition: Node) -> str:
 def _load(execution: Execution, node: Node, method: Method) -> Load:
     """Read the load, including the shorthands `limit` and `sample`."""
     load = execution.load
-    shorthands: dict[Any, Any] = {"limit": execution.limit, "sample": execution.sample}
+    # A limit of 0 and a sample of 1 mean all rows.
+    sample = None if execution.sample == 1 else execution.sample
+    shorthands: dict[Any, Any] = {"limit": execution.limit or None, "sample": sample}
     for type, size in shorthands.items():
-        if size is not None and size != (type == "sample"):
+        if size is not None:
             if load.type not in ("full", type):
                 raise node.mistake(f"'{type}' clashes with the load '{load.type}'. Keep one.")
             load = replace(load, type=type, size=size)

@@ -22,13 +22,13 @@ from dqcli.model.results import DEFAULT_TAG
 
 
 class TaskFile(Project):
-    """A parsed task file. `given` names the frames that the caller passed."""
+    """A parsed task file. `frames` names the tables that the caller passed."""
 
     body: type[CommonKeys] = TaskFileKeys
 
-    def __init__(self, path: Path, variables: Variables, given: Collection[str] = ()) -> None:
+    def __init__(self, path: Path, variables: Variables, frames: Collection[str] = ()) -> None:
         super().__init__(path, variables, self.body)
-        self._given = given
+        self._frames = frames
         self._read: dict[tuple[str, str | None, str], list[Check]] = {}
         self._entries = list(read_entries(self.tasks(), self.root.get("defaults"), self.reader))
         self.task_ids = dict.fromkeys(entry.id for entry in self._entries)
@@ -81,7 +81,9 @@ class TaskFile(Project):
     def masks(self) -> DeclaredMasks:
         """Return every mask in the file, whichever tests run."""
         definitions = (entry.definition for entry in self._entries)
-        masks = (mask for each in definitions for mask in read_masks(each, each, self, self._given))
+        masks = (
+            mask for each in definitions for mask in read_masks(each, each, self, self._frames)
+        )
         return DeclaredMasks.of(self.suite, self.path, masks)
 
     def _check_tag(self, tag: str | None) -> None:
@@ -95,5 +97,5 @@ class TaskFile(Project):
     def _checks_of(self, entry: Entry, run_tag: str | None) -> list[Check]:
         tag = entry.tag or run_tag or DEFAULT_TAG
         if (key := (entry.id, entry.tag, tag)) not in self._read:
-            self._read[key] = read_checks(entry, tag, self, self._given)
+            self._read[key] = read_checks(entry, tag, self, self._frames)
         return self._read[key]
