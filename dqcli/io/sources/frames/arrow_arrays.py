@@ -20,7 +20,7 @@ def array_of(columns: Sequence[tuple[Any, ReadAs]]) -> Array:
     read = [_read(cells, column_type(cells.type), reading) for cells, reading in columns]
     if len(read) > 1:
         return KeyArray(read)
-    (values,), ((cells, _),) = read, columns
+    [values], [(cells, _)] = read, columns
     return ValueArray(values, None if values is cells else _without_nan(cells))
 
 
@@ -31,8 +31,7 @@ def _read(cells: Any, type: ColumnType, reading: ReadAs) -> Any:
     if reading is ReadAs.STORED:
         return _without_nan(cells)
     if reading is ReadAs.NUMBER and type.kind.is_number:
-        is_float = type.kind is Kind.FLOAT
-        if is_float and pc.any(pc.is_inf(cells)).as_py():
+        if type.kind is Kind.FLOAT and pc.any(pc.is_inf(cells)).as_py():
             raise NotImplementedError
         return _without_nan(cells)
     if reading is ReadAs.TIME and type.kind.is_time:

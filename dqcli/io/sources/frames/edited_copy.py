@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dqcli.arrays.layouts import without_views
-from dqcli.io.sources.frames.frame import Frame, is_instance
+from dqcli.arrays.layouts import chunks_of, without_views
+from dqcli.io.sources.frames.frame import Frame
+from dqcli.io.sources.frames.to_arrow import is_instance
 from dqcli.model.errors import MeasureError
 
 
@@ -37,7 +38,7 @@ def _edited(frame: Frame, name: str, edit: Edit) -> Any:
     old, new = without_views(frame.cells(name)), without_views(edit.values)
     source = np.arange(frame.rows)
     source[edit.rows] = frame.rows + np.arange(len(edit.rows))
-    return pa.chunked_array([*getattr(old, "chunks", [old]), new]).take(source)
+    return pa.chunked_array([*chunks_of(old), new]).take(source)
 
 
 def _of_arrow(frame: Frame, edits: Mapping[str, Edit], kept: NDArray[Any]) -> Any:

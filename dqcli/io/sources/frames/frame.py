@@ -1,20 +1,16 @@
 """Wraps any table in memory as named columns, which are converted only when needed."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from dqcli.arrays.layouts import without_views
 from dqcli.io.sources.frames.matrix_columns import MatrixColumnCache
-from dqcli.io.sources.frames.to_arrow import column_type, from_arrow, from_numpy, from_objects
+from dqcli.io.sources.frames.to_arrow import column_type, is_instance, to_arrow
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.tables import column_names
 from dqcli.sql.columns import Column, TableSchema
-
-_STREAMED = ("String", "Float64", "Int64")
 
 
 class Frame:
@@ -38,7 +34,7 @@ class Frame:
                 column = self._read(self._positions[name])
                 if isinstance(column, np.ndarray):
                     column = self._matrix_columns.contiguous(column)
-                self._cells[name] = _to_arrow(column)
+                self._cells[name] = to_arrow(column)
             except Exception as error:
                 message = f"Column '{name}' cannot be read. Convert it to numbers, times or text."
                 raise MeasureError(f"{message} {error}", redacted=message) from None
@@ -66,7 +62,8 @@ def frame_of(data: Any) -> Frame:
     if isinstance(data, Frame):
         return data
     frame = _frame_of(data)
-    frame.source = data if frame.source is None else frame.source
+    if frame.source is None:
+        frame.source = data
     return frame
 
 
@@ -99,9 +96,7 @@ def is_matrix(data: Any) -> bool:
         return not (data and isinstance(data[0], Mapping))
     if isinstance(data, np.ndarray):
         return data.ndim > 0 and not data.dtype.names
-    return is_instance(data, "scipy.sparse", "sparray") or is_instance(
-        data, "scipy.sparse", "spmatrix"
-    )
+    return is_instance(data, "scipy.sparse", "sparray", "spmatrix")
 
 
 def from_matrix(data: Any, label: Callable[[int], Sequence[Any]] = range) -> Frame:
@@ -118,11 +113,6 @@ def from_matrix(data: Any, label: Callable[[int], Sequence[Any]] = range) -> Fra
     matrix = data if isinstance(data, np.ndarray) else np.array(data, object)
     matrix = matrix.reshape(len(matrix), int(np.prod(matrix.shape[1:])))
     return Frame(label(matrix.shape[1]), len(matrix), lambda at: matrix[:, at].reshape(-1))
-
-
-def is_instance(data: Any, module: str, name: str) -> bool:
-    """Check a type without importing a library that the caller does not use."""
-    return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
 def _from_pandas(data: Any) -> Frame:
@@ -144,50 +134,7 @@ def _from_pandas(data: Any) -> Frame:
 def _from_columns(data: Mapping[Any, Any]) -> Frame:
     # pandas' `to_dict()` gives each column as a mapping from the index.
     columns = [list(c.values()) if isinstance(c, Mapping) else c for c in data.values()]
-    sizes = {len(c) if hasattr(c, "__len__") and not isinstance(c, str) else None for c in columns}
-    if len(sizes) > 1 or None in sizes:
+    are_lists = all(hasattr(c, "__len__") and not isinstance(c, str) for c in columns)
+    if not are_lists or len(set(map(len, columns))) > 1:
         raise SpecError("The columns of a mapping must be lists or arrays of one length.")
-    return Frame(list(data), sizes.pop() or 0 if sizes else 0, columns.__getitem__)
-
-
-def _to_arrow(column: Any) -> Any:
-    if isinstance(column, np.ndarray):
-        return from_numpy(np.asarray(column).ravel() if isinstance(column, np.matrix) else column)
-    if is_instance(column, "pandas", "Series") or is_instance(column, "pandas", "Index"):
-        return _pandas_to_arrow(column.array)
-    if is_instance(column, "pandas.api.extensions", "ExtensionArray"):
-        return _pandas_to_arrow(column)
-    if isinstance(column, pa.Array | pa.ChunkedArray):
-        return from_arrow(column)
-    if is_instance(column, "polars", "Series"):
-        return _polars_to_arrow(column)
-    return from_objects(np.fromiter(column, object, len(column)))
-
-
-def _pandas_to_arrow(array: Any) -> Any:
-    dtype = array.dtype
-    if isinstance(dtype, np.dtype) or is_instance(array, "pandas.arrays", "NumpyExtensionArray"):
-        return from_numpy(np.asarray(array))
-    if is_instance(dtype, "pandas", "CategoricalDtype"):
-        return without_views(_to_arrow(dtype.categories)).take(
-            pa.array(array.codes, mask=array.codes < 0)
-        )
-    if is_instance(dtype, "pandas", "SparseDtype"):
-        return from_numpy(array.to_dense())
-    # Periods and intervals would reach Arrow as bare numbers.
-    if (
-        dtype.kind != "O"
-        or is_instance(dtype, "pandas", "StringDtype")
-        or hasattr(dtype, "pyarrow_dtype")
-    ):
-        return from_arrow(pa.array(array))
-    return from_objects(array.to_numpy(object))
-
-
-def _polars_to_arrow(column: Any) -> Any:
-    if str(column.dtype) in ("Object", "Int128", "UInt128"):
-        return _to_arrow(column.to_list())
-    # A stream hands these over without a copy, but older ones garble other types.
-    return from_arrow(
-        pa.chunked_array(column) if str(column.dtype) in _STREAMED else column.clone().to_arrow()
-    )
+    return Frame(list(data), len(columns[0]) if columns else 0, columns.__getitem__)

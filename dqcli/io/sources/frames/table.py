@@ -28,8 +28,8 @@ class OpenFrame(OpenTable):
         session, frame, view = self.session, self._frame, f"dq_frame_{next(_serials)}"
         chosen = frame.shape([each for each in self.names if each in columns]).columns.values()
         cells = {column.cell: frame.cells(column.name) for column in chosen}
-        held = pa.table(cells or {"dq_row": pa.nulls(frame.rows)})
+        arrow_table = pa.table(cells or {"dq_row": pa.nulls(frame.rows)})
         with session.database_lock, session.watching(session.database):
-            session.database.from_arrow(held).create_view(view)
+            session.database.from_arrow(arrow_table).create_view(view)
         rows = sa.table(view).alias(name(_ALIAS))
         return Relation(session.dialect, rows, _ALIAS, chosen, session.fetch)

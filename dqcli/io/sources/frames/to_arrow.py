@@ -25,14 +25,14 @@ _BINARY = (types.is_binary, types.is_large_binary, types.is_fixed_size_binary, t
 _DIGITS_OF_A_SECOND = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 # Classes whose objects can share an Arrow column without loss. The first match counts.
-_FAMILIES: list[tuple[tuple[type, ...], str]] = [
-    ((str,), "text"),
-    ((bool, np.bool_), "boolean"),
-    ((timedelta, np.timedelta64), "duration"),
-    ((int, np.integer, float, np.floating, Decimal), "number"),
-    ((datetime,), "time"),
-    ((date,), "date"),
-]
+_FAMILIES: dict[str, tuple[type, ...]] = {
+    "text": (str,),
+    "boolean": (bool, np.bool_),
+    "duration": (timedelta, np.timedelta64),
+    "number": (int, np.integer, float, np.floating, Decimal),
+    "time": (datetime,),
+    "date": (date,),
+}
 
 
 def column_type(type: Any) -> ColumnType:
@@ -53,22 +53,67 @@ def column_type(type: Any) -> ColumnType:
     return ColumnType(Kind.BOOLEAN if types.is_boolean(type) else Kind.OTHER)
 
 
-def from_arrow(cells: Any) -> Any:
+def is_instance(data: Any, module: str, *names: str) -> bool:
+    """Check a type without importing a library that the caller does not use."""
+    library = sys.modules.get(module)
+    return any(isinstance(data, getattr(library, name, ())) for name in names)
+
+
+def to_arrow(column: Any) -> Any:
+    """Convert a column of NumPy, pandas, Arrow or Polars, or any other sequence."""
+    if isinstance(column, np.ndarray):
+        return _from_numpy(np.asarray(column).ravel() if isinstance(column, np.matrix) else column)
+    if is_instance(column, "pandas", "Series", "Index"):
+        return _from_pandas(column.array)
+    if is_instance(column, "pandas.api.extensions", "ExtensionArray"):
+        return _from_pandas(column)
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return _from_arrow(column)
+    if is_instance(column, "polars", "Series"):
+        return _from_polars(column)
+    return _from_objects(np.fromiter(column, object, len(column)))
+
+
+def _from_pandas(array: Any) -> Any:
+    dtype = array.dtype
+    if isinstance(dtype, np.dtype) or is_instance(array, "pandas.arrays", "NumpyExtensionArray"):
+        return _from_numpy(np.asarray(array))
+    if is_instance(dtype, "pandas", "CategoricalDtype"):
+        categories = without_views(to_arrow(dtype.categories))
+        return categories.take(pa.array(array.codes, mask=array.codes < 0))
+    if is_instance(dtype, "pandas", "SparseDtype"):
+        return _from_numpy(array.to_dense())
+    is_arrow_backed = hasattr(dtype, "pyarrow_dtype")
+    if dtype.kind != "O" or is_arrow_backed or is_instance(dtype, "pandas", "StringDtype"):
+        return _from_arrow(pa.array(array))
+    # Periods and intervals would reach Arrow as bare numbers.
+    return _from_objects(array.to_numpy(object))
+
+
+def _from_polars(column: Any) -> Any:
+    if str(column.dtype) in ("Object", "Int128", "UInt128"):
+        return to_arrow(column.to_list())
+    # A stream hands these over without a copy, but older ones garble other types.
+    can_stream = str(column.dtype) in ("String", "Float64", "Int64")
+    return _from_arrow(pa.chunked_array(column) if can_stream else column.clone().to_arrow())
+
+
+def _from_arrow(cells: Any) -> Any:
     type = cells.type
     if type.id in _PLAIN_NUMBERS:
         return cells
     if types.is_dictionary(type):
         decoded = [
-            from_arrow(without_views(part.dictionary)).take(part.indices)
+            _from_arrow(without_views(part.dictionary)).take(part.indices)
             for part in chunks_of(cells)
         ]
-        return pa.chunked_array(decoded) if decoded else from_arrow(pa.array([], type.value_type))
+        return pa.chunked_array(decoded) if decoded else _from_arrow(pa.array([], type.value_type))
     if types.is_run_end_encoded(type):
         from pyarrow.compute import run_end_decode
 
-        return from_arrow(run_end_decode(cells))
+        return _from_arrow(run_end_decode(cells))
     if isinstance(type, pa.BaseExtensionType):
-        return _from_extension(cells)
+        return to_arrow(cells.to_pylist())  # Such as UUIDs.
     if types.is_timestamp(type) and type.tz:
         return cells.cast(pa.timestamp(type.unit))
     if types.is_duration(type):
@@ -82,22 +127,22 @@ def from_arrow(cells: Any) -> Any:
     return cells
 
 
-def from_numpy(values: NDArray[Any]) -> Any:
+def _from_numpy(values: NDArray[Any]) -> Any:
     if np.ma.isMaskedArray(values):
         from pyarrow.compute import if_else
 
-        return if_else(np.ma.getmaskarray(values), None, from_numpy(np.ma.getdata(values)))
+        return if_else(np.ma.getmaskarray(values), None, _from_numpy(np.ma.getdata(values)))
     if values.dtype.kind == "O":
-        return from_objects(values)
+        return _from_objects(values)
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
     try:
-        return from_arrow(pa.array(values))
+        return _from_arrow(pa.array(values))
     except (pa.ArrowException, TypeError):
-        return from_objects(values.astype(object))
+        return _from_objects(values.astype(object))
 
 
-def from_objects(values: Any) -> Any:
+def _from_objects(values: Any) -> Any:
     """Convert Python objects. Those of one family keep their type, and a mixture becomes text."""
     if len(values) and isinstance(values[0], str):
         # Nearly always all are text, which Arrow finds out in a third of the time.
@@ -110,15 +155,14 @@ def from_objects(values: Any) -> Any:
     if not families:
         return pa.nulls(len(values))
     if len(families) == 1 and None not in families:
-        try:
-            return from_arrow(pa.array(values, mask=missing))
-        except (pa.ArrowException, OverflowError, ValueError, TypeError):
-            pass  # Such as an integer too large for Arrow, or decimals among floats.
+        # Arrow refuses some, such as a very large integer, or decimals among floats.
+        with suppress(pa.ArrowException, OverflowError, ValueError, TypeError):
+            return _from_arrow(pa.array(values, mask=missing))
     return _as_text(values, missing)
 
 
 def _family(kind: type) -> str | None:
-    return next((family for classes, family in _FAMILIES if issubclass(kind, classes)), None)
+    return next((name for name, classes in _FAMILIES.items() if issubclass(kind, classes)), None)
 
 
 def _is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -142,11 +186,6 @@ def _as_text(values: Any, missing: Any) -> Any:
 
     texts = [None if gone else text(value) for value, gone in zip(values, missing, strict=True)]
     return pa.array(texts, pa.large_string())
-
-
-def _from_extension(cells: Any) -> Any:
-    """Convert an Arrow extension type, such as UUID, through its Python objects."""
-    return from_objects(np.fromiter(cells.to_pylist(), object, len(cells)))
 
 
 def _from_halves(cells: Any) -> Any:
