@@ -10,12 +10,14 @@ from typing import Any, TextIO
 
 import duckdb
 
+from dqcli.io.file_version import FileVersion, file_version
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
 
 MAX_COLUMNS = 16_384
 
 _OUT_OF_MEMORY = "memory ran out. Raise --memory, or make room in the temporary folder (TMPDIR)."
+_CHANGED = "the file changed while it was read. Run again once it is complete."
 _serials = count()
 
 
@@ -29,6 +31,16 @@ class ReadContext:
         self.options = table.file
         self.database = database
         self._scratch = scratch
+        self._versions: dict[Path, FileVersion | None] = {}
+
+    def watch(self, *paths: Path) -> None:
+        """Note the files' versions before they are read, for `check_unchanged`."""
+        self._versions |= {path: file_version(path) for path in paths}
+
+    def check_unchanged(self) -> None:
+        for path, first in self._versions.items():
+            if file_version(path) != first:
+                raise self.error(path, _CHANGED)
 
     def run(self, sql: str) -> list[Any]:
         """Run SQL on the caller's connection, which the caller locks and may interrupt."""
@@ -47,9 +59,10 @@ class ReadContext:
 
     @cached_property
     def encoding(self) -> str:
+        """The codec that the option `encoding` names, or else UTF-8."""
         declared = self.options.encoding or "utf-8"
         try:
-            "".encode(declared)
+            "".encode(declared)  # Unlike `lookup`, it refuses codecs such as hex.
         except (LookupError, ValueError):
             raise MeasureError(f"'{declared}' is not an encoding, as cp1252 is.") from None
         return codecs.lookup(declared).name.removesuffix("-sig")

@@ -12,8 +12,14 @@ from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.delimited.layout import Layout
 from dqcli.io.formats.duckdb_sql import full_match
 from dqcli.io.formats.inference.column_queries import AmbiguousValue, ColumnCells
-from dqcli.io.formats.inference.date_formats import check_format, infer_date_formats
-from dqcli.io.formats.inference.date_values import Formats, TimeProfile, profile_times, strptime_sql
+from dqcli.io.formats.inference.dates import (
+    Formats,
+    TimeProfile,
+    check_format,
+    infer_date_formats,
+    profile_times,
+    strptime_sql,
+)
 from dqcli.io.formats.inference.numbers import (
     DecimalMarkHints,
     NumberProfile,
@@ -51,6 +57,7 @@ class FileTable(ABC):
         self._cells = cache(
             lambda name: ColumnCells.of(context, self.read([name]), self.identifier(name))
         )
+        # Each of these takes a column's name, and remembers its answer.
         self.number_format = cache(partial(self._on_column, self._infer_number_format))
         self.date_formats = cache(partial(self._on_column, self._infer_date_formats))
         self.number_profile = cache(partial(self._on_column, self._profile_numbers))
@@ -67,10 +74,13 @@ class FileTable(ABC):
 
     def read(self, columns: Collection[str]) -> str:
         """Return SQL for a FROM clause that has at least these columns, in the file's order."""
+        self.check_readable(columns)
+        return self._read(columns)
+
+    def check_readable(self, columns: Collection[str]) -> None:
         for name in columns:
             if name in self.unreadable:
                 raise self._context.error(*self.unreadable[name])
-        return self._read(columns)
 
     def declared_kind(self, name: str) -> Kind | None:
         """Return the kind that the option `types` gives a column."""
@@ -111,6 +121,7 @@ class FileTable(ABC):
         return False
 
     def _locate(self, name: str, value: str) -> tuple[Path, int | None]:
+        """Return the file that has this value in this column, and its line if that is known."""
         return self.paths[0], None
 
     def _on_column(self, infer: Callable[[str, ColumnCells], T], name: str) -> T:
@@ -125,7 +136,7 @@ class FileTable(ABC):
             raise self._context.engine_error(self.paths[0], error) from error
 
     def _infer_number_format(self, name: str, cells: ColumnCells) -> NumberFormat:
-        options = self._context.options
+        options = self.options
         format = declared_number_format(options)
         # Text in a typed format means what it would in a database.
         if self.native and not format and not options.decimal:
@@ -137,7 +148,7 @@ class FileTable(ABC):
         return PLAIN if has_points and format.decimal == "," else format
 
     def _infer_date_formats(self, name: str, cells: ColumnCells) -> Formats:
-        declared = self._context.options.dates
+        declared = self.options.dates
         for form in declared:
             check_format(self._context, form)
         return declared if declared or self.native else infer_date_formats(_for_dates(cells))
@@ -149,13 +160,13 @@ class FileTable(ABC):
         return profile_times(_for_dates(cells), self.date_formats(name))
 
     def _infer_kind(self, name: str, cells: ColumnCells) -> Kind:
-        options = self._context.options
         if declared := self.declared_kind(name):
             return declared
         if cells.first() is None:
             return Kind.OTHER
-        may_be_stated = options.dates and self._time_kind(name, cells.only_first())
-        if may_be_stated and (kind := self._time_kind(name, cells)):
+        # A declared date format may look like a number, as 20260131 does, so it goes first.
+        starts_with_date = self.options.dates and self._time_kind(name, cells.only_first())
+        if starts_with_date and (kind := self._time_kind(name, cells)):
             return kind
         if cells.first_matches(NUMBER_LIKE) and self._lenient_number_profile(name, cells).all_parse:
             return Kind.TEXT if self._declares_text(name) else Kind.DECIMAL
@@ -171,6 +182,7 @@ class FileTable(ABC):
             return profile_numbers(cells, NumberFormat(".", ","))
 
     def _time_kind(self, name: str, cells: ColumnCells) -> Kind | None:
+        """Return DATE or TIMESTAMP if every cell is one, even where its format is ambiguous."""
         try:
             formats = self._infer_date_formats(name, cells)
         except AmbiguousValue as error:

@@ -14,7 +14,7 @@ from dqcli.io.formats.base import FileFormat, Rows, WriteOptions
 from dqcli.io.formats.context import MAX_COLUMNS, ReadContext
 from dqcli.io.formats.duckdb_sql import literal, literals, null_if_in
 from dqcli.io.formats.text_file import TextFile, text_output
-from dqcli.io.formats.untyped_reader import FileReader, ReadFunction, ReadSource
+from dqcli.io.formats.untyped_reader import FileReader, ReadSource
 from dqcli.io.formats.untyped_table import UntypedTable
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import column_names
@@ -62,13 +62,10 @@ class JsonReader(FileReader):
         self.file = TextFile(context, path, MAX_RECORD)
         form = self._find_format()
         self.is_lines, self._is_array = form == "newline_delimited", form == "array"
-        self._source = ReadSource(
-            path if self.file.is_utf8 else self.file.utf8_copy(),
-            ReadFunction(
-                "read_json_objects", f"format = '{form}', maximum_object_size = {MAX_RECORD}"
-            ),
-        )
-        self._records = self._source.function.call([self._source.path])
+        readable = path if self.file.is_utf8 else self.file.utf8_copy()
+        options = f"format = '{form}', maximum_object_size = {MAX_RECORD}"
+        self._source = ReadSource(readable, "read_json_objects", options)
+        self._records = self._source.call()
         self.types = self._key_types()
         self.keys = list(self.types)
         self.names = column_names(self.keys)
@@ -76,6 +73,7 @@ class JsonReader(FileReader):
             self._refuse_wrapper()
 
     def _find_format(self) -> str:
+        """Return DuckDB's name for the way in which the records follow each other."""
         start = "".join(islice(filter(str.strip, self.file.blocks()), 4)).strip()
         if not start:
             raise self.context.error(self.path, "the file is empty.")
@@ -84,7 +82,8 @@ class JsonReader(FileReader):
             is_lines = first.startswith("{") and first.endswith("}") and "\r" not in first
             return "newline_delimited" if is_lines else "unstructured"
         # DuckDB accepts an array that was cut off after a comma.
-        if not deque(filter(None, map(str.rstrip, self.file.blocks())), 1)[0].endswith("]"):
+        [end] = deque(filter(None, map(str.rstrip, self.file.blocks())), maxlen=1)
+        if not end.endswith("]"):
             raise self.context.error(self.path, f"its array is not closed at the end. {_EXPECTED}")
         return "array"
 
@@ -206,6 +205,7 @@ def _member(key: str, cell: str | None, kind: Kind) -> str:
 
 
 def _pointer(key: str) -> str:
+    """Return the JSON Pointer to a top-level key."""
     return "/" + key.replace("~", "~0").replace("/", "~1")
 
 
@@ -213,7 +213,7 @@ def _exact_number(cell: str, key: str) -> str:
     """Return SQL for a number's digits as typed, since DuckDB rounds it to a double."""
     names = {json.dumps(key, ensure_ascii=escaped) for escaped in (False, True)}
     spellings = (spelling for name in names for spelling in {name, name.replace("/", r"\/")})
-    pattern = "|".join(re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", one) for one in sorted(spellings))
+    pattern = "|".join(map(re.escape, sorted(spellings)))
     arguments = f"json, {literal(f'(?:{pattern})' + _NUMBER_AFTER_KEY)}, 1"
     # A nested object may have the same key, so the digits must give the same double.
     is_same = f"lambda typed: try_cast(typed AS DOUBLE) = try_cast({cell} AS DOUBLE)"

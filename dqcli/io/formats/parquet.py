@@ -3,21 +3,22 @@
 from collections.abc import Collection, Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import duckdb
 
-from dqcli.io.file_version import file_version
 from dqcli.io.formats.base import FileFormat, Rows, WriteOptions
 from dqcli.io.formats.context import ReadContext
 from dqcli.io.formats.duckdb_sql import null_if_in, paths_sql, quoted
 from dqcli.io.formats.file_table import FileTable
-from dqcli.io.formats.paths import CHANGED
 from dqcli.model.tables import column_names, fold_name
 from dqcli.sql.dialects.duckdb import DuckDB
 
-# A column's name, and its digits if it is a decimal.
-_Node = tuple[str, int]
+
+class _StoredColumn(NamedTuple):
+    name: str
+    digits: int
+    """The precision of a decimal, or else 0."""
 
 
 class Parquet(FileFormat):
@@ -38,7 +39,7 @@ class Parquet(FileFormat):
 class ParquetTable(FileTable):
     def __init__(self, context: ReadContext, paths: list[Path]) -> None:
         super().__init__(context, paths, [])
-        self._versions = {path: file_version(path) for path in paths}
+        context.watch(*paths)
         self._files = paths_sql(paths)
         partitions = self._partition_keys()
         self._source = (
@@ -47,10 +48,10 @@ class ParquetTable(FileTable):
         )
         try:
             described = context.run(f"DESCRIBE FROM {self._source}")
-            nodes = self._top_level_nodes()
+            stored = self._stored_columns()
         except duckdb.Error as error:
             raise context.engine_error(Path(context.table.name), error) from error
-        columns = {file: [name for name, _ in own] for file, own in nodes.items()}
+        columns = {file: [column.name for column in own] for file, own in stored.items()}
         types = {identifier: type_name for identifier, type_name, *_ in described}
         self._identifiers = _identify(list(types), list(columns.values()), partitions)
         self.names = list(self._identifiers)
@@ -58,13 +59,11 @@ class ParquetTable(FileTable):
         context.check_width(paths[0], len(self.names))
         if len(paths) > 1:
             self._find_missing(columns, partitions)
-        self._refuse_long_decimals(nodes)
+        self._refuse_long_decimals(stored)
         self._apply_nulls()
 
     def check_unchanged(self) -> None:
-        for path, first in self._versions.items():
-            if file_version(path) != first:
-                raise self._context.error(path, CHANGED)
+        self._context.check_unchanged()
 
     def _read(self, columns: Collection[str]) -> str:
         return self._source
@@ -75,15 +74,16 @@ class ParquetTable(FileTable):
         folders = {part for path in self.paths for part in path.parent.parts}.difference(named)
         return {folder.partition("=")[0] for folder in folders if "=" in folder}
 
-    def _top_level_nodes(self) -> dict[str, list[_Node]]:
+    def _stored_columns(self) -> dict[str, list[_StoredColumn]]:
+        """Return each file's top-level columns, as its footer has them."""
         wanted = "file_name, name, coalesce(precision, 0), coalesce(num_children, 0)"
         nodes = self._context.run(f"SELECT {wanted} FROM parquet_schema({self._files})")
         by_file = groupby(nodes, key=lambda node: str(node[0]))
         return {file: list(_top_level(tree)) for file, tree in by_file}
 
-    def _refuse_long_decimals(self, nodes: dict[str, list[_Node]]) -> None:
+    def _refuse_long_decimals(self, stored: dict[str, list[_StoredColumn]]) -> None:
         """Mark decimals of over 38 digits unreadable, since DuckDB would round them."""
-        for file, own in nodes.items():
+        for file, own in stored.items():
             long = {fold_name(name) for name, digits in own if digits > DuckDB.max_digits}
             for name in self.names if long else ():
                 if fold_name(name) in long:
@@ -102,7 +102,7 @@ class ParquetTable(FileTable):
                     self._note_missing(name, Path(file))
 
     def _apply_nulls(self) -> None:
-        words = self._context.options.nulls
+        words = self.options.nulls
         texts = [quoted(self.identifier(n)) for n in self.names if self.native[n] == "VARCHAR"]
         if words and texts:
             view = self._context.new_name()
@@ -113,7 +113,7 @@ class ParquetTable(FileTable):
             self._source = view
 
 
-def _top_level(tree: Iterator[tuple[str, str, int, int]]) -> Iterator[_Node]:
+def _top_level(tree: Iterator[tuple[str, str, int, int]]) -> Iterator[_StoredColumn]:
     """Yield the root's children, from a schema listed depth first."""
     next(tree)
     nested = 0
@@ -121,7 +121,7 @@ def _top_level(tree: Iterator[tuple[str, str, int, int]]) -> Iterator[_Node]:
         if nested:
             nested -= 1
         else:
-            yield name, digits
+            yield _StoredColumn(name, digits)
         nested += children
 
 

@@ -7,8 +7,6 @@ from pathlib import Path
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
 
-CHANGED = "the file changed while it was read. Run again once it is complete."
-
 
 def find_paths(table: Table) -> list[Path]:
     """Return a table's files. Raise if there are none, or one is not a regular file."""

@@ -34,7 +34,8 @@ class TextFile:
         self._is_verified = False
         with self._reading(), self._bytes() as stream:
             marked = json.detect_encoding(stream.read(4))
-        self.encoding = marked if "".encode(marked) else context.encoding
+        has_byte_order_mark = bool("".encode(marked))
+        self.encoding = marked if has_byte_order_mark else context.encoding
         """A Python codec, which writes a byte-order mark if the file has one."""
         self.is_utf8 = self.encoding.startswith("utf-8")
         if is_gzip(path):
@@ -77,8 +78,10 @@ class TextFile:
 
         It checks no gzip checksum, decodes only the cells in use, and drops a very long last line.
         """
+        if self._is_verified:
+            return
         unbroken = 0
-        for block in () if self._is_verified else self.blocks():
+        for block in self.blocks():
             unbroken = 0 if "\n" in block or "\r" in block else unbroken + len(block)
             if unbroken >= self._longest_line:
                 deque(self.lines(), maxlen=0)  # It raises, with the line's number.

@@ -51,8 +51,8 @@ class UntypedTable(FileTable):
 
     def _read(self, columns: Collection[str]) -> str:
         wanted = set(columns)
-        for table, held in self._tables.items():
-            if wanted <= held:
+        for table, loaded in self._tables.items():
+            if wanted <= loaded:
                 return table
         if self._failure:
             raise self._failure
@@ -77,26 +77,29 @@ class UntypedTable(FileTable):
         finally:
             verifier.shutdown(wait=False, cancel_futures=True)
             # A file that is being written also explains a malformed line.
-            for reader in self.readers:
-                reader.check_unchanged()
+            self._context.check_unchanged()
         return table
 
     def _load(self, table: str, readers: Sequence[FileReader], names: list[str]) -> None:
         """Insert the files' rows. Adjacent files with one layout share a call, for speed."""
-        sources, calls = {}, {}
-        for reader in readers:
-            # Only a file with no rows can lack a column by now, so any of its own will stand in.
-            source, query = reader.select([self._positions[name].get(reader, 0) for name in names])
-            sources[reader], calls[reader] = (
-                source.path,
-                (source.function, query, is_gzip(source.path)),
-            )
-        for (function, query, _), group in groupby(readers, calls.__getitem__):
+        # Only a file with no rows can lack a column by now, so any of its own will stand in.
+        selects = {
+            reader: reader.select([self._positions[name].get(reader, 0) for name in names])
+            for reader in readers
+        }
+
+        def call_of(reader: FileReader) -> tuple[object, ...]:
+            source, query = selects[reader]
+            return source.function, source.options, is_gzip(source.path), query
+
+        for _, group in groupby(readers, call_of):
             alike = list(group)
-            records = function.call([sources[reader] for reader in alike])
+            source, query = selects[alike[0]]
+            records = source.call(*(selects[reader][0].path for reader in alike[1:]))
             try:
                 self._insert(table, f"WITH records AS (FROM {records}) {query}", len(names))
             except _PARSE_ERRORS as error:
+                # Retry each file alone. One that fails alone first prepares its retry, or raises.
                 if len(alike) == 1:
                     alike[0].recover(error)
                 for reader in alike:

@@ -57,8 +57,7 @@ class OpenFile(OpenTable):
         return [name for name in self.names if name not in self.file.unreadable]
 
     def check_readable(self, columns: Collection[str]) -> None:
-        if refused := [name for name in columns if name in self.file.unreadable]:
-            self.file.read(refused)  # It raises, with the name of the file.
+        self.file.check_readable(columns)
 
     def check_unchanged(self) -> None:
         self.file.check_unchanged()

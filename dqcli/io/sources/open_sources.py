@@ -3,10 +3,11 @@
 import os
 import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from dqcli.io.formats.registry import suffix_of
 from dqcli.io.sessions.session import Session
@@ -116,7 +117,8 @@ class Sources:
     def wide_file(self, table: Table) -> "Frame | None":
         """Return the table as a frame, if it is a Parquet file that is quicker to measure so."""
         if table not in self._wide_files:
-            path, self._wide_files[table] = Path(table.folder, table.name), None
+            self._wide_files[table] = None
+            path = Path(table.folder, table.name)
             is_parquet = table.source is None and suffix_of(path.name) == "parquet"
             if is_parquet and table.file == FileOptions() and _footer_bytes(path) > _LONG_FOOTER:
                 from dqcli.io.sources.frames.wide_parquet import wide_frame
@@ -126,34 +128,30 @@ class Sources:
 
     def stoppable(self, work: Callable[[], T]) -> T:
         """Do the work in a thread, so that a signal in this one can cancel its queries."""
-        outcome: list[Any] = []
-        done = threading.Event()
+        outcome = Future[T]()
 
         def run() -> None:
             try:
-                outcome[:] = work(), None
+                outcome.set_result(work())
             except BaseException as error:
-                outcome[:] = None, error
-            done.set()
+                outcome.set_exception(error)
 
+        # An executor's thread would keep the process alive if a query cannot be cancelled.
         threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
         try:
-            done.wait()
+            wait([outcome])
         except BaseException:
-            self._cancel_until(done)
+            self._cancel_until(outcome)
             raise
-        value: T = outcome[0]
-        if outcome[1] is not None:
-            raise outcome[1]
-        return value
+        return outcome.result()
 
-    def _cancel_until(self, done: threading.Event) -> None:
+    def _cancel_until(self, outcome: Future[T]) -> None:
         """Cancel queries until the work ends, since one that is about to start misses a cancel."""
         self._is_abandoned = True
         for _ in range(int(_CANCEL_SECONDS / 0.1)):
-            for session in list(self._sessions.values()):
+            for session in self.sessions:
                 session.cancel()
-            if done.wait(0.1):
+            if wait([outcome], 0.1).done:
                 self._is_abandoned = False
                 return
 

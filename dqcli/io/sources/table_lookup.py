@@ -23,7 +23,7 @@ T = TypeVar("T")
 _PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([^.]+)')
 
 
-class _Path(NamedTuple):
+class _QualifiedName(NamedTuple):
     catalog: str | None
     schema: str | None
     name: str
@@ -77,18 +77,18 @@ class _Lookup:
 
     def places(self, table: Table) -> Iterator[tuple[str | None, str]]:
         """Yield each schema and name that may be meant, as typed and then in lower case."""
-        for path in dict.fromkeys(_paths(table)):
-            if path.catalog and not self._dialect.has_catalogs:
+        for full in dict.fromkeys(_qualified_names(table)):
+            if full.catalog and not self._dialect.has_catalogs:
                 continue
             self.refusal = ""
-            lowered = (part and part.lower() for part in path[:2])
-            for catalog, schema in dict.fromkeys([path[:2], tuple(lowered)]):
+            lowered = (part and part.lower() for part in full[:2])
+            for catalog, schema in dict.fromkeys([full[:2], tuple(lowered)]):
                 if not (catalog and schema):
-                    yield schema, path.name
+                    yield schema, full.name
                 elif place := self._ask(
                     partial(self._dialect.schema_in, catalog=catalog, schema=schema)
                 ):
-                    yield place, path.name
+                    yield place, full.name
 
     def describe(
         self, name: str, schema: str | None
@@ -110,28 +110,29 @@ class _Lookup:
             return None
 
 
-def _paths(table: Table) -> Iterator[_Path]:
-    yield _Path(None, table.database, table.name)
+def _qualified_names(table: Table) -> Iterator[_QualifiedName]:
+    """Yield each way to read a table's `database` and name, the most literal first."""
+    yield _QualifiedName(None, table.database, table.name)
     parts, outer = _parts(table.name), _parts(table.database or "")
     if not outer:
         yield from _splits(parts)
         return
     for cut in range(len(outer)):
-        yield _Path(".".join(outer[:cut]) or None, ".".join(outer[cut:]), table.name)
+        yield _QualifiedName(".".join(outer[:cut]) or None, ".".join(outer[cut:]), table.name)
     if len(parts) == 2:
-        yield _Path(".".join(outer), *parts)
+        yield _QualifiedName(".".join(outer), *parts)
     # A full name needs no `database`, which it may have from `defaults`.
-    yield from (path for path in _splits(parts) if path.catalog)
+    yield from (full for full in _splits(parts) if full.catalog)
 
 
-def _splits(parts: list[str]) -> Iterator[_Path]:
+def _splits(parts: list[str]) -> Iterator[_QualifiedName]:
     """Yield each way to join the parts into one name, then two, then three."""
     if len(parts) == 1:
-        yield _Path(None, None, parts[0])
+        yield _QualifiedName(None, None, parts[0])
     for cut in range(1, len(parts)):
-        yield _Path(None, ".".join(parts[:cut]), ".".join(parts[cut:]))
+        yield _QualifiedName(None, ".".join(parts[:cut]), ".".join(parts[cut:]))
     for first, second in combinations(range(1, len(parts)), 2):
-        yield _Path(*map(".".join, (parts[:first], parts[first:second], parts[second:])))
+        yield _QualifiedName(*map(".".join, (parts[:first], parts[first:second], parts[second:])))
 
 
 def _parts(name: str) -> list[str]:

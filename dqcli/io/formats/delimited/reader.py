@@ -18,7 +18,7 @@ from dqcli.io.formats.delimited.writer import write_delimited
 from dqcli.io.formats.duckdb_sql import literal
 from dqcli.io.formats.header import Row
 from dqcli.io.formats.text_file import MAX_LINE, TextFile
-from dqcli.io.formats.untyped_reader import FileReader, ReadFunction, ReadSource
+from dqcli.io.formats.untyped_reader import FileReader, ReadSource
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import column_names
 
@@ -31,7 +31,7 @@ class DelimitedReader(FileReader):
         self.file = TextFile(context, path)
         self.layout, self.sample = find_layout(self.file)
         self.names = column_names(self.layout.header)
-        self._top = len(self.layout.above) + self.layout.header_lines
+        self._header_end = len(self.layout.above) + self.layout.header_lines
         self._source: ReadSource | None = None
         self._is_normalized = False
         self._may_check_few = True
@@ -53,7 +53,7 @@ class DelimitedReader(FileReader):
         if self._checked_few:
             self._may_check_few = False
         elif self._is_normalized:
-            raise self.context.engine_error(self.path, error)
+            super().recover(error)
         else:
             self._source = self._normalized_source()
 
@@ -81,10 +81,10 @@ class DelimitedReader(FileReader):
             return self._normalized_source()
         # DuckDB takes the first line end for the file's, and counts the lines to skip in its own
         # way. It silently loses rows when either is off, so it gets a copy without titles.
-        as_it_is = self.file.is_utf8 and self._top == 1
-        path = self.path if as_it_is else self.file.utf8_copy(skip=self._top)
+        as_it_is = self.file.is_utf8 and self._header_end == 1
+        path = self.path if as_it_is else self.file.utf8_copy(skip=self._header_end)
         options = f"header = {as_it_is}, buffer_size = {_buffer_size(self.context, path)}"
-        return ReadSource(path, _read_csv(width, layout.delimiter, options))
+        return _csv_source(path, width, layout.delimiter, options)
 
     def _may_miscount_blanks(self) -> bool:
         """Tell whether blank lines trail or line ends differ. DuckDB makes NULL rows of both."""
@@ -115,15 +115,16 @@ class DelimitedReader(FileReader):
             yield line, row[:width]
 
     def _records(self) -> Iterator[tuple[int, Row]]:
-        layout, line = self.layout, self._top + 1
-        body = islice(self.file.lines(), self._top, None)
+        """Yield each record below the header, with the line that it starts on."""
+        layout, line = self.layout, self._header_end + 1
+        body = islice(self.file.lines(), self._header_end, None)
         reader = csv.reader(
             body, delimiter=layout.delimiter, skipinitialspace=layout.spaced, strict=True
         )
         try:
             for row in reader:
                 yield line, row
-                line = self._top + reader.line_num + 1
+                line = self._header_end + reader.line_num + 1
         except csv.Error:
             problem = (
                 "a quoted cell is too long or not closed, or text follows its closing quote. "
@@ -154,10 +155,11 @@ def select_columns(positions: Sequence[int], source: str = "records") -> str:
     return f"SELECT {', '.join(f'c{at}' for at in positions) or 'NULL'} FROM {source}"
 
 
-def _read_csv(width: int, delimiter: str, options: str) -> ReadFunction:
-    """Return a call of `read_csv` that guesses nothing, for text columns `c0`, `c1`, ..."""
+def _csv_source(path: Path, width: int, delimiter: str, options: str) -> ReadSource:
+    """Have `read_csv` read text columns `c0`, `c1`, ... and guess nothing."""
     columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
-    return ReadFunction(
+    return ReadSource(
+        path,
         "read_csv",
         f"auto_detect = false, columns = {{{columns}}}, delim = {literal(delimiter)}, "
         f"quote = '\"', escape = '\"', comment = '', "
@@ -182,4 +184,4 @@ def temp_csv(context: ReadContext, origin: Path, rows: Iterable[Row], width: int
         # The header shows DuckDB the line end before a cell's own line break can mislead it.
         write_delimited(copy, chain([["c"] * width], rows))
     # Threads cannot always find where a row starts among cells that have line breaks.
-    return ReadSource(Path(copy.name), _read_csv(width, ",", "header = true, parallel = false"))
+    return _csv_source(Path(copy.name), width, ",", "header = true, parallel = false")

@@ -6,10 +6,9 @@ from decimal import Decimal
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 from zipfile import BadZipFile
 
-import duckdb
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dqcli.io.formats.context import ReadContext
@@ -33,6 +32,7 @@ class SheetReader(FileReader):
         top = self._header_row(rows)
         table = rows[top:]
         self.used = [at for at in range(len(rows[top])) if _has_content(row[at] for row in table)]
+        """The sheet's columns that have any content, counted from 0."""
         self.names = column_names([_displayed(rows[top][at]) for at in self.used])
         while len(rows) > top + 1 and not _has_content(rows[-1]):
             rows.pop()
@@ -44,11 +44,10 @@ class SheetReader(FileReader):
         try:
             check_unpacked_size(self.context, self.path)
             with CalamineWorkbook.from_path(self.path) as book:
-                first, *others = self._sheet_names(book)
-                self.sheet = first
-                rows = self._sheet(book, first)
+                self.sheet, *others = self._sheet_names(book)
+                rows = self._sheet(book, self.sheet)
                 if _is_note(rows) and not all(_is_note(self._sheet(book, one)) for one in others):
-                    problem = f"its first sheet, '{first}', may be a note. {_SHEET_KEY}"
+                    problem = f"its first sheet, '{self.sheet}', may be a note. {_SHEET_KEY}"
                     raise self.context.error(self.path, problem)
                 return rows
         except (CalamineError, BadZipFile, zlib.error, OSError) as error:
@@ -78,8 +77,7 @@ class SheetReader(FileReader):
         skip = self.context.options.skip
         top = next((at for at in range(skip or 0, len(rows)) if _has_content(rows[at])), None)
         if top is None:
-            problem = f"the sheet is empty. {_SHEET_KEY}"
-            raise self.context.error(self.path, problem)
+            raise self.context.error(self.path, f"the sheet is empty. {_SHEET_KEY}")
         first = [list(map(_displayed, row)) for row in rows[top : top + _SAMPLE_ROWS]]
         return top if skip is not None else top + (find_header(first) or 0)
 
@@ -100,16 +98,9 @@ class SheetReader(FileReader):
         return any(type(value) is float and not value.is_integer() for value in values)
 
     def select(self, positions: Sequence[int]) -> tuple[ReadSource, str]:
-        source = temp_csv(
-            self.context, self.path, self._texts(positions or [0]), len(positions) or 1
-        )
+        copied = positions or [0]  # A CSV file needs a column, even to count its rows.
+        source = temp_csv(self.context, self.path, self._texts(copied), len(copied))
         return source, select_columns(range(len(positions)))
-
-    def verify(self) -> None:
-        """Do nothing, since the whole sheet has been read."""
-
-    def recover(self, error: duckdb.Error) -> NoReturn:
-        raise self.context.engine_error(self.path, error) from error
 
     def line_of(self, position: int, value: str) -> int | None:
         rows = zip(self._rows, self._texts([position]), strict=True)

@@ -56,7 +56,7 @@ def profile_numbers(cells: ColumnCells, format: NumberFormat) -> NumberProfile:
     odd, whole, scale = _digit_counts(cells, "true", f"if({is_bare}, cell, NULL)", format.decimal)
     if not odd:
         return NumberProfile(True, whole, scale)
-    invalid, odd_whole, odd_scale, *signs = _digit_counts(
+    invalid, odd_whole, odd_scale, *flags = _digit_counts(
         cells,
         f"NOT {is_bare}",
         f"if({is_number_sql(format, 'cell')}, trim({digits_sql(format, 'cell')}), NULL)",
@@ -66,7 +66,7 @@ def profile_numbers(cells: ColumnCells, format: NumberFormat) -> NumberProfile:
         "regexp_matches(digits, '^[+-]?0[0-9]|^[+][0-9]{7,}$')",
     )
     return NumberProfile(
-        not invalid, max(whole, odd_whole), max(scale, odd_scale), *map(bool, signs)
+        not invalid, max(whole, odd_whole), max(scale, odd_scale), *map(bool, flags)
     )
 
 
@@ -106,19 +106,17 @@ class _Evidence(NamedTuple):
     ambiguous: str | None = None
 
 
-def _kinds_of_evidence() -> list[_Evidence]:
-    shapes = [_Evidence("[+-]?[0-9]+([eE][+-]?[0-9]+)?")]
-    shapes += [_Evidence(f"{_LEAD}[{mark}][0-9]{{3}}", ambiguous=mark) for mark in ".,"]
-    shapes += [_Evidence(NumberFormat(mark).pattern(), mark) for mark in ".,"]
-    shapes += [_Evidence(f"{_LEAD}([{mark}][0-9]{{3}})+", None, mark) for mark in GROUPERS]
-    return shapes + [
+_EVIDENCE = [
+    _Evidence("[+-]?[0-9]+([eE][+-]?[0-9]+)?"),
+    *(_Evidence(f"{_LEAD}[{mark}][0-9]{{3}}", ambiguous=mark) for mark in ".,"),
+    *(_Evidence(NumberFormat(mark).pattern(), decimal=mark) for mark in ".,"),
+    *(_Evidence(f"{_LEAD}([{mark}][0-9]{{3}})+", thousands=mark) for mark in GROUPERS),
+    *(
         _Evidence(NumberFormat(decimal, thousands).pattern(exact=True), decimal, thousands)
         for decimal, other in _OTHER_MARK.items()
         for thousands in other + GROUPERS
-    ]
-
-
-_EVIDENCE = _kinds_of_evidence()
+    ),
+]
 
 
 def decimal_marks(cells: Iterable[str]) -> frozenset[str]:
