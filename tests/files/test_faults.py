@@ -104,3 +104,20 @@ def test_a_glob_does_not_pass_over_what_it_may_not_read(folder, locked):
     with pytest.raises(MeasureError, match="Permission denied"):
         folder.open(name="*/*.csv")
     (folder.path / locked).chmod(0o700)
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="Root can read anything.")
+@pytest.mark.parametrize(
+    ("pattern", "mode"),
+    [("*/*/t.csv", 0), ("*/*/t.csv", 0o100), ("*/may/t.csv", 0), ("**/t.csv", 0o400)],
+)
+def test_a_glob_does_not_pass_over_a_locked_folder_higher_up(folder, pattern, mode):
+    for year in ("2025", "2026"):
+        folder.write(f"{year}/may/t.csv", "a\n1\n")
+    (folder.path / "2026").chmod(mode)
+    with pytest.raises(MeasureError, match="Permission denied"):
+        folder.open(name=pattern)
+    # A folder that the pattern only passes through need not be listed.
+    (folder.path / "2026").chmod(0o100)
+    assert len(folder.open(name="*/may/t.csv").paths) == 2
+    (folder.path / "2026").chmod(0o700)

@@ -197,3 +197,8 @@ def test_odd_file_names(folder, name):
 def test_a_missing_file_is_an_error(folder, name, message):
     with pytest.raises(MeasureError, match=message):
         folder.open(name=name)
+
+
+def test_a_json_number_keeps_its_digits_whatever_its_key(folder):
+    key, digits = "a b-c~#&.*(é)/[x]", "0.12345678901234567890123"
+    assert folder.rows(folder.open(f'{{"{key}": {digits}}}', "t.json")) == [(digits,)]

@@ -35,12 +35,20 @@ def _files_named(name: str, folder: Path) -> list[Path]:
     if (folder / name).exists() and not is_folder:
         return [folder / name]
     pattern = f"{glob.escape(name)}/**/*{Path(name).suffix}" if is_folder else name
-    # A folder that cannot be listed must raise: glob would pass over its files in silence.
-    for parent in _matches(f"{Path(pattern).parent}/", folder):
-        os.scandir(parent).close()
+    _check_folders(Path(pattern), folder)
     # Excel keeps a lock file beside a workbook that is open.
     paths = (path for path in _matches(pattern, folder) if not path.name.startswith("~$"))
     return sorted(path for path in paths if not path.is_dir())
+
+
+def _check_folders(pattern: Path, folder: Path) -> None:
+    """Raise for a folder on the way that may not be read. A glob would skip it in silence."""
+    for step in (pattern, *pattern.parents[:-1]):
+        is_wildcard = glob.escape(step.name) != step.name
+        for parent in _matches(f"{step.parent}/", folder):
+            os.lstat(f"{parent}/.")  # It fails unless the folder may be entered.
+            if is_wildcard or step == pattern:
+                os.scandir(parent).close()
 
 
 def _matches(pattern: str, folder: Path) -> set[Path]:
