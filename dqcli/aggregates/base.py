@@ -46,11 +46,8 @@ class Aggregate(Struct, frozen=True, gc=False):
         fields = self.reads() if self.compares else ()
         return [(relation, field, self.compares == "order") for field in fields or ()]
 
-    def trial(self, relation: Relation) -> Query | None:
-        """Return a query that runs the user's SQL in it, if it has any."""
-        return None
-
     def listing(self) -> FrequencyListing:
+        """Return which of the commonest values its state needs."""
         return FrequencyListing()
 
     def select(self, rows: ScanQuery) -> list[Expr]:
@@ -81,9 +78,6 @@ class StandaloneAggregate(Aggregate, frozen=True):
     def query(self, relation: Relation) -> Query | None:
         """Return the query that it needs, if any."""
         return None
-
-    def trial(self, relation: Relation) -> Query | None:
-        return self.query(relation)
 
     def result(self, found: Sequence[Sequence[Any]], relation: Relation) -> Any:
         raise NotImplementedError

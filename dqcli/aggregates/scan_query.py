@@ -47,6 +47,7 @@ class ScanQuery:
         source: SharedSource | None = None,
     ) -> None:
         self.relation = relation
+        self.by = by
         self.dialect = relation.dialect
         self.weight = _FREQUENCY if grouped else None
         self._source = source or SharedSource(relation)

@@ -167,7 +167,8 @@ class Violations(Tally, frozen=True):
     def reads(self) -> None:
         return None
 
-    def trial(self, relation: Relation) -> Query:
+    def query(self, relation: Relation) -> Query:
+        """Return a query that evaluates the condition on each row."""
         return relation.select(flag(user_condition(relation, self.condition, is_rule=True).holds))
 
     def offends(self, rows: ScanQuery) -> Expr:
@@ -279,9 +280,9 @@ class Duplicates(Tally, frozen=True):
         return DuplicateCount.of(int(answer.columns[0] or 0), keys)
 
     def array_state(self, values: Array) -> Any:
-        suspects = values.suspects()
-        surplus = len(suspects) - suspects.distinct()
-        commonest = suspects.commonest(EXAMPLES) if surplus else []
+        candidates = values.duplicate_candidates()
+        surplus = len(candidates) - candidates.distinct()
+        commonest = candidates.commonest(EXAMPLES) if surplus else []
         return DuplicateCount(surplus, [value for value, count in commonest if count > 1])
 
 
@@ -295,7 +296,7 @@ class Repeating(Duplicates, frozen=True):
         return int(answer.columns[0] or 0)
 
     def array_state(self, values: Array) -> Any:
-        counts = values.suspects().counts()
+        counts = values.duplicate_candidates().counts()
         return int(counts[counts > 1].sum())
 
 

@@ -63,7 +63,7 @@ class Array:
         """Return the values' kind, a fixed value's hash and the lowest hashes, as in DuckDB."""
         raise NotImplementedError
 
-    def suspects(self) -> "Array":
+    def duplicate_candidates(self) -> "Array":
         """Return a subset that has every occurrence of each repeated value."""
         return self
 

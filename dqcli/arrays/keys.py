@@ -43,8 +43,8 @@ class KeyArray(Array):
     def counts(self) -> Any:
         return self._frequencies["count_all"].to_numpy()
 
-    def suspects(self) -> Array:
-        return self._suspects if len(self) >= FEWEST_HASHED else self
+    def duplicate_candidates(self) -> Array:
+        return self._candidates if len(self) >= FEWEST_HASHED else self
 
     def comoments(self) -> Comoments:
         pairs = self._parts.drop_null().columns
@@ -63,7 +63,7 @@ class KeyArray(Array):
             return Comoments(first, second, float((x * y).sum()))
 
     @lazy
-    def _suspects(self) -> Array:
+    def _candidates(self) -> Array:
         mask = may_repeat(hashes_of_rows(self._parts.columns, halved=True))
         return KeyArray(self._parts.filter(pa.array(mask)).columns)
 

@@ -115,7 +115,7 @@ class NumberArray(Array):
             pairs += [(value, 1) for value in first[~np.isin(first, repeated)][: size - len(pairs)]]
         return [(self._python(value), count) for value, count in pairs]
 
-    def suspects(self) -> "NumberArray":
+    def duplicate_candidates(self) -> "NumberArray":
         if self._repeats is not None or self._is_float or len(self) < CHUNK:
             return self
         if np.all(self._values[1:] > self._values[:-1]):

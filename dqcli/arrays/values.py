@@ -59,8 +59,8 @@ class ValueArray(Array):
             kind = Kind.DATE
         return kind, _text_probe(), lowest([hashes_of_rows([values])], len(values), size)
 
-    def suspects(self) -> Array:
-        return self._suspects if len(self) >= FEWEST_HASHED else self
+    def duplicate_candidates(self) -> Array:
+        return self._candidates if len(self) >= FEWEST_HASHED else self
 
     def lengths(self) -> Array:
         return ValueArray(pc.utf8_length(self._values), self._cells)
@@ -115,7 +115,7 @@ class ValueArray(Array):
         return len(pc.unique(without_views(self._given[:_SAMPLE_ROWS]))) < _SAMPLE_ROWS // 3
 
     @lazy
-    def _suspects(self) -> Array:
+    def _candidates(self) -> Array:
         if self._has_few_values:
             return self
         mask = pa.array(may_repeat(hashes_of_rows([self._given], halved=True)))

@@ -71,6 +71,15 @@ class Check(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return replace(self, id=id, method=method, open_pattern=None, column_alias=alias)
 
     @property
+    def tables(self) -> tuple[Table, ...]:
+        """Its table, and any that it refers to."""
+        return (self.table, self.parent) if self.parent else (self.table,)
+
+    @property
+    def allows_no_rows(self) -> bool:
+        return all(bound.holds(0) for bound in self.expect.get("count", ()))
+
+    @property
     def shown_columns(self) -> tuple[str, ...]:
         return (self.column_alias,) if self.column_alias else self.method.named_columns()
 

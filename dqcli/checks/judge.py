@@ -32,14 +32,13 @@ def metric_values(
 
 def broken_bounds(check: Check, values: Mapping[str, Any]) -> Iterator[tuple[str, Bound]]:
     is_empty = values.get("count") == 0
-    may_be_empty = is_empty and all(bound.holds(0) for bound in check.expect.get("count", ()))
     for metric, bounds in check.expect.items():
         for bound in bounds:
             if values.get(metric) is not None:
                 is_broken = not bound.holds(values[metric])
             else:
                 # With no rows, an implied bound would only repeat the finding on `count`.
-                is_broken = not (is_empty and (may_be_empty or bound.is_implied))
+                is_broken = not (is_empty and (check.allows_no_rows or bound.is_implied))
             if is_broken:
                 yield metric, bound
 
@@ -48,9 +47,9 @@ def findings(
     check: Check,
     values: Mapping[str, Any],
     states: dict[str, Any],
-    broken: Iterable[tuple[str, Bound]] | None = None,
+    broken: Iterable[tuple[str, Bound]],
 ) -> list[Finding]:
-    """Return a finding for each broken bound. Pass `broken` if those are known already."""
+    """Return a finding for each broken bound."""
     return [
         Finding(
             metric,
@@ -59,5 +58,5 @@ def findings(
             bound.alert,
             check.method.finding_columns(metric, states),
         )
-        for metric, bound in (broken_bounds(check, values) if broken is None else broken)
+        for metric, bound in broken
     ]

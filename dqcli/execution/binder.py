@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from dqcli.aggregates.tallies import Violations
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
@@ -20,6 +20,8 @@ from dqcli.sql.lexer import calls_a_function
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
 
+T = TypeVar("T")
+
 
 class Binder:
     """Gives jobs their relations and aggregates. `whole_rows` includes the unused columns."""
@@ -28,9 +30,10 @@ class Binder:
         self._sources = sources
         self._now = now
         self._whole_rows = whole_rows
+        # Each table's columns that any job reads, and those that users' SQL names.
         self._used: dict[Table, set[str]] = defaultdict(set)
-        self._exposed: dict[Table, set[str]] = defaultdict(set)
-        self._sharing: dict[tuple[Table, Load], list[Job]] = defaultdict(list)
+        self._in_sql: dict[Table, set[str]] = defaultdict(set)
+        self._by_load: dict[tuple[Table, Load], list[Job]] = defaultdict(list)
         self._cache: dict[Any, Any] = {}
 
     def bind(self, jobs: Sequence[Job]) -> None:
@@ -40,37 +43,38 @@ class Binder:
                 with fail_on_error(job):
                     step(job)
 
-    def _cached(self, key: Any, make: Callable[[], Any]) -> Any:
+    def _cached(self, key: Any, make: Callable[[], T]) -> T:
         """Cache a result or an error, so that a broken file is not parsed for each test."""
         if key not in self._cache:
             try:
                 self._cache[key] = make()
             except MeasureError as error:
                 self._cache[key] = error
-        if isinstance(self._cache[key], MeasureError):
-            raise self._cache[key]
-        return self._cache[key]
+        found: T | MeasureError = self._cache[key]
+        if isinstance(found, MeasureError):
+            raise found
+        return found
 
     def _table(self, table: Table) -> OpenTable:
-        found: OpenTable = self._cached(("open", table), lambda: self._sources.table(table))
-        return found
+        return self._cached(("open", table), lambda: self._sources.table(table))
 
     def _base(self, table: Table) -> Relation:
-        found: Relation = self._cached(table, lambda: self._relation(table))
-        return found
+        """Return all the table's rows, with the columns in use."""
+        return self._cached(table, lambda: self._relation(table))
 
     def _relation(self, table: Table) -> Relation:
         found = self._table(table)
         relation = found.relation(self._used[table])
         is_typed = isinstance(found, DatabaseTable) and not relation.dialect.is_loosely_typed
-        return with_mixed_columns(relation, self._exposed[table], samples=is_typed)
+        return with_mixed_columns(relation, self._in_sql[table], samples=is_typed)
 
     def _find_columns(self, job: Job) -> None:
+        """Open the job's tables, and note which of their columns it reads."""
         check, table = job.check, self._table(job.check.table)
-        job.session = job.home = table.session
+        job.session = job.source_session = table.session
         job.names = table.names
         named = [table.name_of(name) for name in (*check.method.named_columns(), *check.by)]
-        named += [*columns_of(check.load, job.names), *job.read_by_sql()]
+        named += [*columns_of(check.load, job.names), *job.columns_in_sql()]
         table.check_readable(named)
         self._used[check.table].update(named, self._measured_columns(job))
         if check.parent and (parent := check.method.parent()):
@@ -90,15 +94,16 @@ class Binder:
 
     def _type_columns(self, job: Job) -> None:
         """Type the columns in the job's SQL. An ambiguous one fails only the tests that name it."""
-        self._base(job.check.table).for_user_sql(job.read_by_sql())
-        self._exposed[job.check.table].update(job.read_by_sql())
-        self._sharing[job.check.table, job.check.load].append(job)
+        self._base(job.check.table).for_user_sql(job.columns_in_sql())
+        self._in_sql[job.check.table].update(job.columns_in_sql())
+        self._by_load[job.check.table, job.check.load].append(job)
 
     def _load(self, job: Job) -> None:
+        """Choose the job's rows and aggregates."""
         check, table, load = job.check, job.check.table, job.check.load
-        names = sorted(self._exposed[table])
-        rows = self._cached(("exposed", table), lambda: self._base(table).for_user_sql(names))
-        make = partial(Loader, self._table(table), rows, self._sharing[table, load], self._now)
+        names = sorted(self._in_sql[table])
+        rows = self._cached(("for SQL", table), lambda: self._base(table).for_user_sql(names))
+        make = partial(Loader, self._table(table), rows, self._by_load[table, load], self._now)
         loader = self._cached((rows, load), make)
         job.loaded = loader.loaded(job)
         _choose_aggregates(job, self._base(check.parent) if check.parent else None)
@@ -116,7 +121,7 @@ class Binder:
         if references and (remote := self._table(parent).session) is not local:
             rows, columns = known, references.column
             known = self._cached(
-                (rows, columns), lambda: copy_to_local(rows, columns, remote, local, True)
+                (rows, columns), lambda: copy_to_local(rows, columns, remote, local, distinct=True)
             )
         if job.session is not local:
             rows = copy_to_local(job.relation, self._measured_columns(job), job.session, local)
@@ -137,15 +142,12 @@ def _choose_aggregates(job: Job, parent: Relation | None) -> None:
 
 def _refuse_aggregating_rule(job: Job) -> None:
     """Refuse a rule with an aggregate, which would reduce a shared scan to one row."""
-    rules = [each for each in job.aggregates.values() if isinstance(each, Violations)]
-    for rule in rules:
+    for rule in job.aggregates.values():
+        if not (isinstance(rule, Violations) and calls_a_function(rule.condition)):
+            continue
         # Only an aggregate makes a row out of none.
-        if calls_a_function(rule.condition) and job.session.fetch(rule.trial(_no_rows(job))):
+        if job.session.fetch(rule.query(job.relation.where(raw_sql(1) == raw_sql(0)))):
             raise MeasureError(
                 "'holds' is judged row by row, and this condition aggregates all rows. "
                 "Use the method 'sql', and bound its 'value'."
             )
-
-
-def _no_rows(job: Job) -> Relation:
-    return job.relation.where(raw_sql(1) == raw_sql(0))

@@ -37,7 +37,7 @@ class CombinedStatement:
     """A combined scan's query. A row is a part's number, then each part's `Statement` columns."""
 
     def __init__(self, scan: Scan) -> None:
-        self._relation = scan.relation
+        self._relation, self._scans = scan.relation, scan.parts
         self._source = source = SharedSource(scan.relation)
         rows = [
             ScanQuery(p.relation, p.by, grouped=bool(p.keys), source=source) for p in scan.parts
@@ -46,7 +46,7 @@ class CombinedStatement:
         source.partition = [_PART, *self._segments, _UNWINDOWED]
         pairs = list(zip(scan.parts, rows, strict=True))
         self._keys = source.order = [own.value(key) for part, own in pairs for key in part.keys]
-        self._parts = [Statement(part, rows=own) for part, own in pairs]
+        self._parts = [Statement(own, part.aggregates, part.keys) for part, own in pairs]
 
     def run(self) -> None:
         """Give each part's jobs their states."""
@@ -54,20 +54,20 @@ class CombinedStatement:
         if len(found) > self._most_rows():
             raise MeasureError("The tests have too many values to list in one query.")
         start = 1
-        for number, part in enumerate(self._parts):
-            columns = slice(start, start := start + part.width)
-            with fail_on_error(*part.scan.jobs):
-                part.scan.deliver(part.segments([r[columns] for r in found if r[0] == number]))
+        for number, (scan, part) in enumerate(zip(self._scans, self._parts, strict=True)):
+            own = [row[start : start + part.width] for row in found if row[0] == number]
+            start += part.width
+            with fail_on_error(*scan.jobs):
+                scan.deliver(part.segments(own))
 
     def query(self) -> Query:
         grouped, aggregates = self._grouped()
         windows = [part.rows.windows() for part in self._parts]
         layers = [[w for own in layer for w in own] for layer in zip(*windows, strict=True)]
         rows = with_windows(grouped.subquery("dq_folded"), layers)
+        listed: dict[Expr, Expr] = {}
         if any(part.listing.size for part in self._parts):
             rows, listed = self._with_listed_copies(rows)
-        else:
-            listed = {}
         is_summary = listed[_FREQUENCY].is_(None) if listed else None
         columns = [_PART]
         for part, own in zip(self._parts, aggregates, strict=True):
@@ -119,7 +119,7 @@ class CombinedStatement:
         texts = [
             self._relation.dialect.cast_text(key)
             for part in self._parts
-            for field, key in zip(part.scan.keys, part.keys, strict=True)
+            for field, key in zip(part.key_fields, part.keys, strict=True)
             if part.rows.type(field).kind is not Kind.BOOLEAN
         ]
         text = sa.func.coalesce(*texts, sql_string("")) if texts else sql_string("")

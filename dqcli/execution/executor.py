@@ -1,14 +1,18 @@
-"""Runs each scan by the first strategy that applies, and isolates an error to its test."""
+"""Runs each scan by the first strategy that applies, and isolates an error to its test.
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+Strategies are tried in the order of `STRATEGIES`. One that declines midway leaves its scan to
+those after it. A scan that fails is halved, and each half starts again from the first strategy.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 from dqcli.arrays.base import THREADS
 from dqcli.execution.jobs import Job, without_errors
 from dqcli.execution.planner import Scan
 from dqcli.execution.strategies.array import HashedKeys, NumpyNumbers
-from dqcli.execution.strategies.base import Strategy
+from dqcli.execution.strategies.base import DatabaseStrategy, Strategy
 from dqcli.execution.strategies.cost_estimates import Estimates
 from dqcli.execution.strategies.fingerprint import Fingerprint
 from dqcli.execution.strategies.frame import FrameArrays, WideParquet
@@ -18,6 +22,7 @@ from dqcli.execution.strategies.two_pass import TwoPass
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources.open_sources import Sources
 from dqcli.model.errors import Declined, MeasureError, TimedOut, Unreachable, as_measure_error
+from dqcli.model.grouping import group_by
 
 STRATEGIES: list[type[Strategy]] = [
     FrameArrays,
@@ -35,6 +40,7 @@ STRATEGIES: list[type[Strategy]] = [
 Batch = Sequence[Scan]
 # What is done with a batch and its strategy: a run runs it, and a dry run explains it.
 Action = Callable[[Strategy, Batch], None]
+_Choices = list[tuple[Strategy, Scan]]
 
 # On fewer rows, threads spend longer waiting for the interpreter than they save.
 _FEWEST_ROWS_FOR_THREADS = 50_000
@@ -46,16 +52,16 @@ def run(strategy: Strategy, batch: Batch) -> None:
 
 def execute_on_frames(jobs: Sequence[Job], sources: Sources, action: Action) -> list[Job]:
     """Act on the jobs that need no database, and return the others."""
-    estimates = Estimates([Scan([job]) for job in jobs], sources)
-    executor = _Executor([s(estimates) for s in STRATEGIES if not s.needs_binding], action)
-    batches = executor.batches([each for scan in estimates.scans for each in executor.choose(scan)])
+    strategies = [each(jobs, sources) for each in STRATEGIES if issubclass(each, FrameArrays)]
+    executor = _Executor(strategies, action)
+    batches = executor.batches(executor.choose(Scan([job])) for job in jobs)
     waiting = iter(batches)
 
     def work(_: int) -> None:
         for batch in waiting:
             executor.attempt(*batch)
 
-    if len(batches) > 1 and estimates.frame_rows >= _FEWEST_ROWS_FOR_THREADS:
+    if len(batches) > 1 and any(s.most_rows >= _FEWEST_ROWS_FOR_THREADS for s in strategies):
         with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(work, range(THREADS)))
     else:
@@ -65,17 +71,15 @@ def execute_on_frames(jobs: Sequence[Job], sources: Sources, action: Action) -> 
 
 def execute(scans: Sequence[Scan], action: Action = run, *, may_estimate: bool = True) -> None:
     """Act on the scans of bound jobs. `may_estimate` allows the queries that choose strategies."""
-    by_session: dict[Session, list[Scan]] = defaultdict(list)
-    for scan in scans:
-        by_session[scan.session].append(scan)
-    for session, own in by_session.items():
-        _execute_in(session, Estimates(own, may_query=may_estimate), action)
+    for session, own in group_by(scans, lambda scan: scan.session).items():
+        _execute_in(session, own, Estimates(own, may_query=may_estimate), action)
 
 
-def _execute_in(session: Session, estimates: Estimates, action: Action) -> None:
-    executor = _Executor([s(estimates) for s in STRATEGIES if s.needs_binding], action)
-    chosen = session.each(executor.choose, estimates.scans, at_once=int(session.is_local))
-    batches = executor.batches([each for own in chosen for each in own])
+def _execute_in(session: Session, scans: list[Scan], estimates: Estimates, action: Action) -> None:
+    strategies = [each(estimates) for each in STRATEGIES if issubclass(each, DatabaseStrategy)]
+    executor = _Executor(strategies, action)
+    choices = session.each(executor.choose, scans, at_once=1 if session.is_local else 0)
+    batches = executor.batches(choices)
     # The costliest go first, so that a server's connections finish together.
     batches.sort(key=lambda pair: -estimates.server_preview(pair[1][0]).cost)
     session.each(lambda pair: executor.attempt(*pair), batches, estimates.concurrency)
@@ -84,12 +88,12 @@ def _execute_in(session: Session, estimates: Estimates, action: Action) -> None:
 class _Executor:
     """Tries strategies in order. `left` has the jobs that none of them would take."""
 
-    def __init__(self, strategies: list[Strategy], action: Action) -> None:
+    def __init__(self, strategies: Sequence[Strategy], action: Action) -> None:
         self._strategies = strategies
         self._action = action
         self.left: set[Job] = set()
 
-    def choose(self, scan: Scan, start: int = 0) -> list[tuple[Strategy, Scan]]:
+    def choose(self, scan: Scan, start: int = 0) -> _Choices:
         """Pair the scan with its strategy. If an estimate fails, pair its smaller parts instead."""
         try:
             with as_measure_error():
@@ -101,7 +105,9 @@ class _Executor:
         self.left.update(scan.jobs)
         return []
 
-    def batches(self, chosen: list[tuple[Strategy, Scan]]) -> list[tuple[Strategy, Batch]]:
+    def batches(self, choices: Iterable[_Choices]) -> list[tuple[Strategy, Batch]]:
+        """Let each strategy group the scans that it was chosen for."""
+        chosen = list(chain.from_iterable(choices))
         return [
             (strategy, batch)
             for strategy in self._strategies
@@ -118,10 +124,11 @@ class _Executor:
             if (middle := len(batch) // 2) and not isinstance(error, TimedOut | Unreachable):
                 retries = [(strategy, batch[:middle]), (strategy, batch[middle:])]
             elif isinstance(error, Declined):
-                retries = self.batches(self.choose(batch[0], self._strategies.index(strategy) + 1))
+                following = self._strategies.index(strategy) + 1
+                retries = self.batches([self.choose(batch[0], following)])
             else:
                 parts = [part for scan in batch for part in _isolate(scan, error)]
-                retries = self.batches([each for part in parts for each in self.choose(part)])
+                retries = self.batches(map(self.choose, parts))
         for retry in retries:
             self.attempt(*retry)
 

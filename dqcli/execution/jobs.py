@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
 from typing import TYPE_CHECKING, Any
 
-from dqcli.aggregates.base import Aggregate
+from dqcli.aggregates.base import Aggregate, StandaloneAggregate
 from dqcli.checks.check import Check
 from dqcli.execution.loads.loaded_rows import LoadedRows
+from dqcli.execution.statement import SegmentKey
 from dqcli.io.sessions.session import Session
 from dqcli.model.errors import MeasureError, as_measure_error, suggestion
 from dqcli.model.loads import Start
@@ -28,12 +28,13 @@ UNKNOWN_COLUMN = re.compile(
 class Job:
     """One check's measurement. Once it is done, either `error` or `segments` is filled in."""
 
-    session: Session
-    # Its table's own session, also after the rows were copied to meet another source's.
-    home: Session
-    loaded: LoadedRows
-    by: tuple[Field, ...]
+    # Binding sets these. A job that is measured on a frame gets only `aggregates`, by role.
     aggregates: dict[str, Aggregate]
+    loaded = LoadedRows(None)
+    by: tuple[Field, ...] = ()
+    session: Session
+    # Differs from `session` once the rows were copied to meet another source's.
+    source_session: Session
 
     def __init__(self, check: Check) -> None:
         self.check = check
@@ -49,20 +50,20 @@ class Job:
         self.error: MeasureError | None = None
         # The error as it was raised, before a remedy was added.
         self.cause: MeasureError | None = None
-        self.segments: dict[tuple[Any, ...], dict[str, Any]] = {}
+        # Each segment's states, by role.
+        self.segments: dict[SegmentKey, dict[str, Any]] = {}
 
     @property
     def relation(self) -> Relation:
         assert self.loaded.relation is not None
         return self.loaded.relation
 
-    def on(self, rows: Relation) -> "Job":
-        """Return a copy of the job that reads other rows."""
-        other = copy(self)
-        other.loaded = LoadedRows(rows)
-        return other
+    @property
+    def is_standalone(self) -> bool:
+        return any(isinstance(each, StandaloneAggregate) for each in self.aggregates.values())
 
-    def read_by_sql(self) -> list[str]:
+    def columns_in_sql(self) -> list[str]:
+        """Return the table's columns that the user's SQL names."""
         return [name for sql in self.check.user_sql for name in mentioned_columns(sql, self.names)]
 
     def fail(self, error: MeasureError) -> None:

@@ -8,7 +8,7 @@ from datetime import datetime
 from dqcli.execution.binder import Binder
 from dqcli.execution.executor import Action, execute, execute_on_frames, run
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
-from dqcli.execution.loads.cross_batch_keys import hold_to_table
+from dqcli.execution.loads.cross_batch_keys import count_keys_across_batches
 from dqcli.execution.planner import Scan, plan
 from dqcli.execution.strategies.base import Strategy
 from dqcli.execution.table_groups import TableReader
@@ -30,6 +30,8 @@ def measure(
 ) -> None:
     """Fill in each job's states or error.
 
+    Jobs on frames go first. The others are bound to relations, pooled into scans, and executed.
+
     - `on_frames` allows the strategies without SQL, which leave a job with no relation.
     - `snapshots` reads each table in one snapshot, and fails the jobs on a file that changed.
     - `whole_rows` binds all columns, and not only those in use.
@@ -47,8 +49,9 @@ def measure(
         ready = [job for job in without_errors(group) if not job.loaded.is_nothing_new]
         execute(plan(ready), action)
         if not explain:
-            hold_to_table(ready)
-            _fail_on_changed_files(ready if snapshots else (), sources)
+            count_keys_across_batches(ready)
+            if snapshots:
+                _fail_on_changed_files(ready, sources)
 
     def measure_in_sql() -> None:
         if snapshots:
@@ -72,7 +75,7 @@ def _fail_on_changed_files(jobs: Sequence[Job], sources: Sources) -> None:
     """Fail the jobs whose queries may have read different versions of a file."""
     readers: dict[Table, list[Job]] = defaultdict(list)
     for job in jobs:
-        for table in filter(None, (job.check.table, job.check.parent)):
+        for table in job.check.tables:
             readers[table].append(job)
     for table, own in readers.items():
         with fail_on_error(*own):

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from msgspec import Struct
 
-from dqcli.aggregates.base import Aggregate, StandaloneAggregate
+from dqcli.aggregates.base import Aggregate
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.tallies import Duplicates, Nulls, RowCount
 from dqcli.execution.jobs import Job
+from dqcli.execution.statement import Segments, Statement
 from dqcli.io.sessions.session import Session
+from dqcli.model.grouping import group_by
 from dqcli.sql.columns import Field
 from dqcli.sql.relation import Relation
-
-States = dict[Aggregate, Any]
 
 # A combined scan copies each row for each of its parts, and is as wide as all of them.
 _MOST_PARTS = 16
@@ -48,7 +48,15 @@ class Scan(Struct, frozen=True):
 
     @property
     def is_standalone(self) -> bool:
-        return _is_standalone(self.jobs[0])
+        return self.jobs[0].is_standalone
+
+    def statement(
+        self, aggregates: Sequence[Aggregate] = (), *, has_many_values: bool = False
+    ) -> Statement:
+        """Make the statement for its aggregates, or for those given."""
+        grouped = bool(self.keys)
+        rows = ScanQuery(self.relation, self.by, grouped=grouped, has_many_values=has_many_values)
+        return Statement(rows, aggregates or self.aggregates, self.keys)
 
     def only(self, jobs: Sequence[Job]) -> "Scan":
         """Return the same scan for some of its jobs."""
@@ -65,7 +73,8 @@ class Scan(Struct, frozen=True):
             return []
         return [Scan(self.jobs[:middle], self.keys), Scan(self.jobs[middle:], self.keys)]
 
-    def deliver(self, segments: dict[tuple[Any, ...], States]) -> None:
+    def deliver(self, segments: Segments) -> None:
+        """Give each job the states of its own aggregates, by role."""
         for job in self.jobs:
             job.segments = {
                 segment: {role: states[aggregate] for role, aggregate in job.aggregates.items()}
@@ -73,22 +82,19 @@ class Scan(Struct, frozen=True):
             }
 
 
-def plan(jobs: Iterable[Job]) -> list[Scan]:
-    on_same_rows: dict[Any, list[Job]] = defaultdict(list)
-    scans = []
-    for job in jobs:
-        if _is_standalone(job):
-            scans.append(Scan([job]))
-        else:
-            on_same_rows[job.relation, job.by].append(job)
-    pooled: list[Scan] = []
+def plan(jobs: Sequence[Job]) -> list[Scan]:
+    """Return scans that serve each of these bound jobs once."""
+    scans: list[Scan] = []
     billed: dict[Relation, list[Scan]] = defaultdict(list)
-    for (relation, _), pool in on_same_rows.items():
+    sharing = [job for job in jobs if not job.is_standalone]
+    for (relation, _), pool in group_by(sharing, lambda job: (job.relation, job.by)).items():
         if relation.dialect.bills_by_scan:
             billed[relation] += _pooled(pool, groups_for_totals=True)
         else:
-            pooled += _pooled(pool, groups_for_totals=False)
-    return pooled + [scan for parts in billed.values() for scan in _combined(parts)] + scans
+            scans += _pooled(pool, groups_for_totals=False)
+    for parts in billed.values():
+        scans += _combined(parts)
+    return scans + [Scan([job]) for job in jobs if job.is_standalone]
 
 
 def only_counts(aggregates: Iterable[Aggregate], keys: tuple[Field, ...]) -> bool:
@@ -117,41 +123,37 @@ def _combined(parts: Sequence[Scan]) -> list[Scan]:
 
 def _pooled(jobs: Sequence[Job], *, groups_for_totals: bool) -> list[Scan]:
     """Make a scan for each frequency table, shared by tests of just its fields, and a plain one."""
-    own = {job: _fields(job) for job in jobs}
-    grouping = [
-        job
-        for job in jobs
-        if any(
-            each.needs_groups or (groups_for_totals and each.needs_totals)
-            for each in job.aggregates.values()
-        )
-    ]
+    fields = {job: _fields(job) for job in jobs}
+    grouping = [job for job in jobs if _needs_groups(job, for_totals=groups_for_totals)]
+    grouped = {fields[job] for job in grouping}
+
+    def counts_only(job: Job) -> bool:
+        return only_counts(job.aggregates.values(), fields[job])
+
     # Keep uniqueness-only jobs in their own scan, so that they can use the hashing strategies.
-    with_values = {
-        own[job] for job in grouping if not only_counts(job.aggregates.values(), own[job])
-    }
-    grouped = {own[job] for job in grouping}
-    by_keys: dict[tuple[Field, ...], list[Job]] = defaultdict(list)
-    for job, keys in own.items():
-        shares = keys in with_values or (
-            keys in grouped and only_counts(job.aggregates.values(), keys)
-        )
-        by_keys[keys if shares else ()].append(job)
+    with_values = {fields[job] for job in grouping if not counts_only(job)}
+
+    def keys_of(job: Job) -> tuple[Field, ...]:
+        keys = fields[job]
+        return keys if keys in with_values or (keys in grouped and counts_only(job)) else ()
+
     most = jobs[0].relation.dialect.tests_per_scan
     return [
         Scan(members[start : start + most], keys)
-        for keys, members in by_keys.items()
+        for keys, members in group_by(jobs, keys_of).items()
         for start in range(0, len(members), most)
     ]
 
 
+def _needs_groups(job: Job, *, for_totals: bool) -> bool:
+    aggregates = job.aggregates.values()
+    return any(each.needs_groups or (for_totals and each.needs_totals) for each in aggregates)
+
+
 def _fields(job: Job) -> tuple[Field, ...]:
     """Return the fields that the job reads, or none if it needs whole rows."""
-    reads = sorted((each.reads() for each in job.aggregates.values()), key=lambda r: -len(r or ()))
-    return (
-        () if None in reads else tuple(dict.fromkeys(f for fields in reads for f in fields or ()))
-    )
-
-
-def _is_standalone(job: Job) -> bool:
-    return any(isinstance(aggregate, StandaloneAggregate) for aggregate in job.aggregates.values())
+    reads = [each.reads() for each in job.aggregates.values()]
+    if None in reads:
+        return ()
+    widest_first = sorted(filter(None, reads), key=len, reverse=True)
+    return tuple(dict.fromkeys(field for fields in widest_first for field in fields))

@@ -7,23 +7,27 @@ import sqlalchemy as sa
 
 from dqcli.aggregates.base import StandaloneAggregate
 from dqcli.execution.planner import Scan
-from dqcli.execution.statement import MOST_SEGMENTS, Segments, check_segments, numbered
+from dqcli.execution.statement import MOST_SEGMENTS, SegmentKey, Segments, check_segments, numbered
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Query
 from dqcli.sql.relation import Relation
 
 
 def run_standalone(
-    scan: Scan, segments: Sequence[tuple[Any, ...]], rows: Relation | None = None
+    scan: Scan, segments: Sequence[SegmentKey], rows: Relation | None = None
 ) -> Segments:
     """Run the scan's aggregates on each segment, or else once. `rows` may be a copy of its rows."""
-    parts = {
-        segment: _segment_rows(rows or scan.relation, scan.by, segment) for segment in segments
-    }
+    rows = rows or scan.relation
+    parts = {segment: _segment_rows(rows, scan.by, segment) for segment in segments}
     return {
-        segment: {aggregate: _state(aggregate, part) for aggregate in scan.aggregates}
+        segment: {aggregate: _state(aggregate, part) for aggregate in _aggregates(scan)}
         for segment, part in (parts or {(): scan.relation}).items()
     }
+
+
+def standalone_queries(scan: Scan) -> list[Query]:
+    queries = (aggregate.query(scan.relation) for aggregate in _aggregates(scan))
+    return [query for query in queries if query is not None]
 
 
 def segments_query(scan: Scan) -> Query:
@@ -31,7 +35,7 @@ def segments_query(scan: Scan) -> Query:
     return scan.relation.select(*values).distinct().limit(MOST_SEGMENTS + 1)
 
 
-def segments_of(scan: Scan) -> list[tuple[Any, ...]]:
+def segments_of(scan: Scan) -> list[SegmentKey]:
     if not scan.by:
         return []
     relation = scan.relation
@@ -41,7 +45,7 @@ def segments_of(scan: Scan) -> list[tuple[Any, ...]]:
     return [tuple(map(relation.dialect.from_driver, row, types)) for row in found]
 
 
-def _segment_rows(relation: Relation, by: Sequence[Field], segment: tuple[Any, ...]) -> Relation:
+def _segment_rows(relation: Relation, by: Sequence[Field], segment: SegmentKey) -> Relation:
     matches = [
         field.value.is_(None)
         if value is None
@@ -51,7 +55,10 @@ def _segment_rows(relation: Relation, by: Sequence[Field], segment: tuple[Any, .
     return relation.where(sa.and_(*matches))
 
 
-def _state(aggregate: Any, relation: Relation) -> Any:
-    assert isinstance(aggregate, StandaloneAggregate)
+def _aggregates(scan: Scan) -> list[StandaloneAggregate]:
+    return [each for each in scan.aggregates if isinstance(each, StandaloneAggregate)]
+
+
+def _state(aggregate: StandaloneAggregate, relation: Relation) -> Any:
     query = aggregate.query(relation)
     return aggregate.result(() if query is None else relation.fetch(query), relation)

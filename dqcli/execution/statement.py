@@ -1,4 +1,4 @@
-"""A scan as one SQL statement, and that statement's rows as states."""
+"""Some aggregates as one SQL statement, and that statement's rows as their states."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,51 +9,44 @@ from sqlalchemy.sql.selectable import NamedFromClause
 
 from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult
 from dqcli.aggregates.scan_query import ScanQuery
-from dqcli.execution.planner import Scan, States
 from dqcli.model.errors import MeasureError
+from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, Query, raw_sql
 
 MOST_SEGMENTS = 10_000
 MOST_LISTED = 1_000_000
 
-Segments = dict[tuple[Any, ...], States]
+# The values of a test's `by` columns. It is empty for a test without segments.
+SegmentKey = tuple[Any, ...]
+States = dict[Aggregate, Any]
+Segments = dict[SegmentKey, States]
 
 
 class Statement:
-    """A scan's query, whose rows are (segment..., frequency, key..., aggregates...).
+    """A query for aggregates, whose rows are (segment..., frequency, key..., aggregates...).
 
     A segment has one row with its aggregates and no frequency, and a row for each listed key.
+    `key_fields` are those that `rows` is grouped by, if any.
     """
 
     def __init__(
-        self,
-        scan: Scan,
-        aggregates: Sequence[Aggregate] = (),
-        *,
-        has_many_values: bool = False,
-        rows: ScanQuery | None = None,
+        self, rows: ScanQuery, aggregates: Sequence[Aggregate], key_fields: Sequence[Field] = ()
     ) -> None:
-        self.scan = scan
-        self.rows = rows = rows or ScanQuery(
-            scan.relation, scan.by, grouped=bool(scan.keys), has_many_values=has_many_values
-        )
-        self._selected = {each: each.select(rows) for each in aggregates or scan.aggregates}
-        self.keys = [rows.value(field) for field in scan.keys]
+        self.rows, self.key_fields = rows, key_fields
+        self._selected = {each: each.select(rows) for each in aggregates}
+        self.keys = [rows.value(field) for field in key_fields]
         self.columns = [column for selected in self._selected.values() for column in selected]
-        self.width = len(scan.by) + 1 + len(self.keys) + len(self.columns)
+        self.width = len(rows.by) + 1 + len(self.keys) + len(self.columns)
         listings = [found for each in self._selected if (found := each.listing()).size]
         sizes, floors = zip(*listings or [FrequencyListing()], strict=True)
         self.listing = FrequencyListing(max(sizes), min(floors))
 
-    def frequencies(self) -> sa.Select[Any]:
-        return self.rows.bottom()
-
     def query(self, counted: NamedFromClause | None = None) -> Query:
-        """Build the query. `counted` is a table that already holds the `frequencies`."""
+        """Build the query. `counted` is a table that already holds the grouped rows."""
         if not self.listing.size:
             return self._summary(self.rows.top(counted))
         if counted is None:
-            counted = self.rows.dialect.materialized_cte(self.frequencies(), "dq_frequencies")
+            counted = self.rows.dialect.materialized_cte(self.rows.bottom(), "dq_frequencies")
         return self._with_listing(counted)
 
     def is_listable(self, frequency: Expr) -> Expr:
@@ -65,27 +58,29 @@ class Statement:
         return self.segments(self.rows.relation.fetch(self.query()))
 
     def segments(self, found: Sequence[Sequence[Any]]) -> Segments:
-        rows, scan = self.rows, self.scan
+        """Read the query's answer as each segment's states."""
         if len(found) > MOST_LISTED:
             raise MeasureError(
                 f"The segments have over {MOST_LISTED:,} values to list between them. "
                 "Leave 'frequencies' out with 'metrics', or use fewer segments."
             )
-        width, keys_end = len(scan.by), len(scan.by) + 1 + len(scan.keys)
+        rows, first_aggregate = self.rows, self.width - len(self.columns)
         summaries, listed = {}, defaultdict(list)
         for row in found:
-            segment = tuple(map(rows.python, scan.by, row[:width]))
-            if row[width] is None:
-                summaries[segment] = row[keys_end:]
+            segment = tuple(map(rows.python, rows.by, row))
+            frequency, *key = row[len(rows.by) : first_aggregate]
+            if frequency is None:
+                summaries[segment] = row[first_aggregate:]
             else:
-                key = tuple(map(rows.python, scan.keys, row[width + 1 : keys_end]))
-                listed[segment].append((key, int(row[width])))
+                values = tuple(map(rows.python, self.key_fields, key))
+                listed[segment].append((values, int(frequency)))
         check_segments(len(summaries))
         if not summaries:
             summaries[()] = [None] * len(self.columns)
-        return {segment: self._states(row, listed[segment]) for segment, row in summaries.items()}
+        return {segment: self.states(row, listed[segment]) for segment, row in summaries.items()}
 
-    def _states(self, row: Sequence[Any], listed: list[tuple[tuple[Any, ...], int]]) -> States:
+    def states(self, row: Sequence[Any], listed: list[tuple[tuple[Any, ...], int]]) -> States:
+        """Make the states from the values of `columns`, and the listed keys with their counts."""
         listed.sort(key=lambda pair: (-pair[1], sort_key(pair[0])))
         columns = iter(row)
         return {

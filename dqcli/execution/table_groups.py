@@ -7,6 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from dqcli.checks.check import Check
 from dqcli.execution.jobs import Job
 from dqcli.io.sessions.lock_waits import LockWait
@@ -14,19 +17,19 @@ from dqcli.io.sessions.session import Session
 from dqcli.io.sessions.snapshot import Snapshot
 from dqcli.io.sources.open_sources import SnapshotSources, Sources
 from dqcli.model.errors import ConnectionLost, MeasureError, RowsHidden, TableBusy
+from dqcli.model.grouping import group_by
 from dqcli.model.tables import Table
 from dqcli.sql.analysis.table_references import tables_in
 from dqcli.sql.transactions.base import SnapshotRequest
 
 
-class _Group:
+class _Group(Struct):
     """Jobs that share a snapshot, and what their earlier attempts have met."""
 
-    def __init__(self, jobs: Sequence[Job], *, allows_row_policies: bool) -> None:
-        self.jobs = jobs
-        self.allows_row_policies = allows_row_policies
-        self.wait: LockWait | None = None
-        self.has_lost_connection = False
+    jobs: Sequence[Job]
+    allows_row_policies: bool
+    wait: LockWait | None = None
+    has_lost_connection: bool = False
 
 
 class TableReader:
@@ -50,7 +53,7 @@ class TableReader:
         by_table: dict[Table, list[Job]] = defaultdict(list)
         others: list[Job] = []
         for job in jobs:
-            is_grouped = job.error is None and self._sources.has_snapshots(job.check.table)
+            is_grouped = self._sources.has_snapshots(job.check.table)
             (by_table[job.check.table] if is_grouped else others).append(job)
         pending = [
             _Group(own, allows_row_policies=all(job.check.accepts_row_policy for job in own))
@@ -120,7 +123,7 @@ class TableReader:
             yield SnapshotSources(self._sources, snapshots)
 
     def _tables_of(self, check: Check) -> Iterator[Table]:
-        yield from filter(None, (check.table, check.parent))
+        yield from check.tables
         if check.user_sql and check.table.source:
             engine = self._sources.session(check.table.source).engine.dialect.name
             names = (name for sql in check.user_sql for name in tables_in(sql, engine))
@@ -133,12 +136,10 @@ class TableReader:
         if not group.wait.is_over:
             return [group]
         # The lock may be on a table that only some of the tests read.
-        parts: dict[frozenset[Table], list[Job]] = defaultdict(list)
-        for job in group.jobs:
-            parts[frozenset(self._tables_of(job.check))].append(job)
+        parts = group_by(group.jobs, lambda job: frozenset(self._tables_of(job.check)))
         if len(parts) == 1:
             return self._fail(group.jobs, group.wait.error())
-        return [_part_of(group, jobs) for jobs in parts.values()]
+        return [replace(group, jobs=jobs) for jobs in parts.values()]
 
     def _after_lost_connection(self, group: _Group, error: ConnectionLost) -> list[_Group]:
         """Try once more. A query that loses its connection twice may be what ends it."""
@@ -147,16 +148,10 @@ class TableReader:
             return [group]
         lost = [job for job in group.jobs if job.cause is error] or group.jobs
         rest = [job for job in group.jobs if job not in lost]
-        return self._fail(lost, error) + ([_part_of(group, rest)] if rest else [])
+        return self._fail(lost, error) + ([replace(group, jobs=rest)] if rest else [])
 
     def _fail(self, jobs: Sequence[Job], error: MeasureError) -> list[_Group]:
         for job in jobs:
             job.fail(error)
         self._finish(jobs)
         return []
-
-
-def _part_of(group: _Group, jobs: Sequence[Job]) -> _Group:
-    part = _Group(jobs, allows_row_policies=group.allows_row_policies)
-    part.wait, part.has_lost_connection = group.wait, group.has_lost_connection
-    return part

@@ -20,6 +20,7 @@ def copy_to_local(
     wanted: Iterable[str],
     source: Session,
     local: LocalSession,
+    *,
     distinct: bool = False,
 ) -> Relation:
     """Copy columns as text, which loses no digit. Each keeps a note of its original kind."""

@@ -3,11 +3,11 @@
 They add to the test's `invalid`, whatever its method. A rule counts its own in its scan.
 """
 
+from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.standalone import UserQuery
 from dqcli.aggregates.tallies import Unjudged
 from dqcli.execution.jobs import Job
 from dqcli.execution.loads.loaded_rows import UnjudgedRows
-from dqcli.execution.planner import Scan
 from dqcli.execution.statement import Statement
 from dqcli.sql.relation import Relation
 
@@ -24,8 +24,6 @@ def unjudged_rows(job: Job, table: Relation) -> list[UnjudgedRows]:
 
 
 def _counted(job: Job, rows: Relation, tally: Unjudged) -> UnjudgedRows:
-    own = job.on(rows)
-    own.aggregates = {"invalid": tally}
-    segments = Statement(Scan([own])).run()
+    segments = Statement(ScanQuery(rows, job.by, grouped=False), [tally]).run()
     counts = {key: states[tally].rows for key, states in segments.items() if states[tally].rows}
     return UnjudgedRows(rows, tally, counts)

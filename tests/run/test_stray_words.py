@@ -393,6 +393,21 @@ def test_examples_and_offending_rows(folder, store):
     assert found[2].metrics["count"] == 2
 
 
+def test_unplaced_rows_of_a_reference_across_sources(folder):
+    rows = "(1, 5), (2, 'n/a'), (9, 7), (1, 0)"
+    folder.sqlite("c.db", f"create table t(id int, n int); insert into t values {rows}")
+    folder.write("known.csv", "id\n1\n2\n")
+    test = "table: t, method: reference, column: id, references: {table: known.csv, column: id}"
+    tasks = folder.tasks(
+        "sources: {db: 'sqlite:///c.db'}", R=f"{test} | execution: {{load: {{condition: n > 1}}}}"
+    )
+    report = dqcli.run(tasks, failures="out")
+    assert report.problems == []
+    assert report.results[0].examples == {"invalid": [{"n": "n/a"}], "orphans": ["9"]}
+    written = sorted((row["id"], row["n"]) for row in folder.rows("out/R.default.csv"))
+    assert written == [("2", "n/a"), ("9", "7")]
+
+
 def test_a_segment_of_unplaced_rows_is_a_finding(folder):
     found = results(
         folder, "csv", ["method: size, by: kind | execution: {load: {condition: paid > 6}}"]

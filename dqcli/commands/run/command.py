@@ -73,10 +73,9 @@ def start_run(report: Report, suites: Sequence[Suite], options: RunOptions) -> R
 
 def access_of(suite: Suite) -> Access:
     """Return who may read the suite's inputs, which include the store if a test uses history."""
-    tables = (table for check in suite.checks for table in (check.table, check.parent))
     reads_store = any(check.watches for check in suite.checks)
     stores = [suite.store] if suite.store and reads_store else []
-    return access_of_tables(tables, suite.file.source_url) & access_of_databases(stores)
+    return access_of_tables(suite.tables, suite.file.source_url) & access_of_databases(stores)
 
 
 def _variables(options: RunOptions) -> Variables:

@@ -1,20 +1,18 @@
 """`--failures`: each failing test's offending rows, in a file of its own."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import chain, count
 from pathlib import Path
 from urllib.parse import quote
 
 from dqcli.commands.run.result_builder import ResultBuilder
-from dqcli.execution.offending_rows import offending_rows, unmarked_rows
+from dqcli.execution.offending_rows import Row
 from dqcli.io.formats.delimited.writer import write_delimited
 from dqcli.io.publish.draft import atomic_write
 from dqcli.model.errors import MeasureError, as_measure_error
 from dqcli.model.results import Report
-
-Row = Sequence[str | None]
 
 _LONGEST_NAME = 200
 
@@ -25,9 +23,8 @@ def file_name(test_id: str, tag: str) -> str:
     name = re.sub(unsafe, lambda found: f"%{ord(found[0]):02X}", f"{test_id}.{tag}")
     name = "".join(c if c.isprintable() else quote(c, errors="surrogatepass") for c in name)
     if len(encoded := name.encode()) > _LONGEST_NAME:
-        name = (
-            f"{encoded[:_LONGEST_NAME].decode(errors='ignore')}-{sha256(encoded).hexdigest()[:8]}"
-        )
+        start = encoded[:_LONGEST_NAME].decode(errors="ignore")
+        name = f"{start}-{sha256(encoded).hexdigest()[:8]}"
     return f"{name}.csv"
 
 
@@ -44,7 +41,7 @@ class FailureFiles:
         check = builder.job.check
         path = self._folder / self._free_name(check.id, check.tag)
         try:
-            if parts := _parts(builder):
+            if parts := builder.offending.rows():
                 header = builder.policy.shown_names(check.table, [*builder.job.relation.columns])
                 with atomic_write(path, self._report.access) as file:
                     write_delimited(file, _rows(header, parts), escape_formulas=True)
@@ -66,14 +63,6 @@ class FailureFiles:
         name = next(name for name in names if name.casefold() not in self._taken)
         self._taken.add(name.casefold())
         return name
-
-
-def _parts(builder: ResultBuilder) -> list[Iterator[Row]]:
-    job = builder.job
-    parts = [offending_rows(job, builder.offended, builder.masked)] if builder.offended else []
-    if job.error is None and job.loaded.unmarked:
-        parts.append(unmarked_rows(job, builder.masked))
-    return parts if job.error else parts + builder.unjudged.offending_rows()
 
 
 def _rows(header: Iterable[str], parts: list[Iterator[Row]]) -> Iterator[Row]:

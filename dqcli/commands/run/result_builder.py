@@ -1,8 +1,7 @@
 """Turns a measured job into results, which have passed the masking policy."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from math import isfinite
 from typing import Any
 
@@ -11,23 +10,23 @@ from msgspec.structs import replace
 from dqcli.aggregates.sketches import mergeable_states
 from dqcli.aggregates.tallies import EXAMPLES, DuplicateCount, Tally
 from dqcli.checks import judge
-from dqcli.commands.run.invalid_row_counts import UnjudgedCounts
+from dqcli.checks.bound_tallies import tallies_beyond
+from dqcli.checks.check import Check
 from dqcli.commands.run.options import RunOptions
-from dqcli.execution import offending_rows
 from dqcli.execution.jobs import Job
-from dqcli.execution.statement import sort_key
+from dqcli.execution.offending_rows import OffendingRows
+from dqcli.execution.statement import SegmentKey, sort_key
 from dqcli.masking.masks import names_in
 from dqcli.masking.policy import MaskingPolicy
+from dqcli.methods.base import ZERO
 from dqcli.model.cached_property import lazy
 from dqcli.model.definition_hash import Definition, digest
 from dqcli.model.errors import MeasureError, as_measure_error
 from dqcli.model.expectations import Bound
 from dqcli.model.loads import Coverage
-from dqcli.model.results import Finding, Result, Segment, Status
+from dqcli.model.results import Finding, Result, Status
 from dqcli.model.secrets import Secrets
 from dqcli.model.states import Count
-
-Key = tuple[Any, ...]
 
 _NO_ROW_POLICY = (
     "none: it may hide rows from this role. Use a role that it exempts, or set 'row_policy: accept'"
@@ -35,19 +34,17 @@ _NO_ROW_POLICY = (
 
 
 class ResultBuilder:
-    """Builds one job's results. `offended` has the segments where each tally broke a bound."""
+    """Builds one job's results. `offending` then has the rows behind their findings."""
 
     def __init__(
         self, job: Job, options: RunOptions, policy: MaskingPolicy, secrets: Secrets
     ) -> None:
         self.job = job
         self.policy = policy
-        self.masked = policy.hidden(job.check.table, job.names)
+        self.offending = OffendingRows(job, policy.hidden(job.check.table, job.names))
         self.is_redacted = bool(policy) and policy.touches(job.check.origin)
-        self.offended: dict[Tally, set[Key]] = defaultdict(set)
         self._options = options
         self._secrets = secrets
-        self._examples: dict[Tally, dict[Key, list[Any]]] = {}
 
     def results(self) -> list[Result]:
         try:
@@ -62,17 +59,18 @@ class ResultBuilder:
         job = self.job
         if job.error is not None:
             raise job.error
-        if job.loaded.is_nothing_new and not self.unjudged.counts:
+        if job.loaded.is_nothing_new and not self._unjudged:
             return [self._with_findings(self.skipped("no new rows"), [])]
-        if not job.by:
-            return [self._judged((), None)]
-        keys = sorted({*job.segments, *self.unjudged.counts} - {()}, key=sort_key)
-        labels: dict[Key, Segment] = {(): None} if () in job.segments else {}
-        return [self._judged(*pair) for pair in (labels | self._labels(keys)).items()]
+        keys = sorted({*job.segments, *self._unjudged}, key=sort_key) if job.by else [()]
+        return [self._judged(key) for key in keys]
 
     @lazy
-    def unjudged(self) -> UnjudgedCounts:
-        return UnjudgedCounts(self.job, self.masked)
+    def _unjudged(self) -> Counter[SegmentKey]:
+        """The rows that a condition or query could not judge, also in segments with no other."""
+        counts: Counter[SegmentKey] = Counter()
+        for part in self.job.loaded.unjudged:
+            counts.update(part.counts)
+        return counts
 
     def skipped(self, why: str) -> Result:
         return self._result(Status.SKIP, note=why)
@@ -123,23 +121,34 @@ class ResultBuilder:
             **more,
         )
 
-    def _judged(self, key: Key, segment: Segment) -> Result:
+    def _judged(self, key: SegmentKey) -> Result:
         states = self.job.segments.get(key, {})
         metrics = self.job.check.metrics if states else {}
         values, note = judge.metric_values(metrics, {**states, "now": self._options.now})
-        check = self.unjudged.add(key, values)
+        check = self._add_unjudged(key, values)
         broken = list(judge.broken_bounds(check, values))
         result = self._result(
             Status.PASS,
-            segment=segment,
+            segment=dict(zip(check.by, map(_finite, key), strict=True)) if key else None,
             metrics=values,
             note=note,
             bounds=check.expect,
             states=mergeable_states(states),
             coverage=self._coverage,
-            examples=self._offending_values(key, values, broken) if broken else {},
+            examples=self._examples(key, values, broken),
         )
         return self._with_findings(result, judge.findings(check, values, states, broken))
+
+    def _add_unjudged(self, key: SegmentKey, values: dict[str, Any]) -> Check:
+        """Add a segment's unjudged rows to `invalid`, and return the check that then judges it."""
+        check, count = self.job.check, self._unjudged[key]
+        if self.job.loaded.unjudged or check.method.user_sql() or "invalid" in check.expect:
+            values["invalid"] = values.get("invalid", 0) + count
+        if not count:
+            return check
+        implied = (replace(ZERO, alert=check.alert, is_implied=True),)
+        expect = {"invalid": implied, **check.expect}
+        return replace(check, expect={name: expect[name] for name in expect if name in values})
 
     def _with_findings(self, result: Result, findings: list[Finding]) -> Result:
         check, unmarked = self.job.check, self.job.loaded.unmarked
@@ -160,38 +169,39 @@ class ResultBuilder:
         rows = sum(states.get("rows", Count(0)).rows for states in self.job.segments.values())
         return replace(coverage, limit_reached=rows >= (load.size or 0))
 
-    def _offending_values(
-        self, key: Key, values: dict[str, Any], broken: list[tuple[str, Bound]]
+    def _examples(
+        self, key: SegmentKey, values: dict[str, Any], broken: list[tuple[str, Bound]]
     ) -> dict[str, list[Any]]:
+        """Return a few offending values for each broken bound, and note its rows in `offending`."""
         found = {}
         for metric, bound in broken:
-            examples = self.unjudged.offending_values(key) if metric == "invalid" else []
-            if metric in self.job.check.metrics and key in self.job.segments:
-                for name in self.job.check.metrics[metric].derived_from or (metric,):
-                    examples += self._offending(key, name, bound, values.get(name))
+            examples: list[Any] = []
+            for tally, state in self._tallies(key, metric, bound, values):
+                self.offending.add(tally, key)
+                if not isinstance(state, DuplicateCount):
+                    examples += self.offending.examples(tally, key)
+                elif not (self.is_redacted and self.policy.reads_hidden(self.job.check.origin)):
+                    examples += state.examples
             if examples:
                 found[metric] = list(map(_finite, examples[:EXAMPLES]))
         return found
 
-    def _offending(self, key: Key, metric: str, bound: Bound, value: Any) -> Iterator[Any]:
-        state = self.job.segments[key][self.job.check.metrics[metric].needs[0]]
-        for tally in offending_rows.tallies_for_bound(self.job, metric, bound, value):
-            self.offended[tally].add(key)
-            if not isinstance(state, DuplicateCount):
-                yield from self._examples_of(tally).get(key, [])
-            elif not (self.is_redacted and self.policy.reads_hidden(self.job.check.origin)):
-                yield from state.examples
-
-    def _examples_of(self, tally: Tally) -> dict[Key, list[Any]]:
-        if tally not in self._examples:
-            self._examples[tally] = {}
-            # The verdict stands without them.
-            with suppress(MeasureError):
-                self._examples[tally] = offending_rows.examples(self.job, tally, self.masked)
-        return self._examples[tally]
-
-    def _labels(self, keys: list[Key]) -> dict[Key, Segment]:
-        return {key: dict(zip(self.job.check.by, map(_finite, key), strict=True)) for key in keys}
+    def _tallies(
+        self, key: SegmentKey, metric: str, bound: Bound, values: dict[str, Any]
+    ) -> Iterator[tuple[Tally, Any]]:
+        """Yield the tallies of the rows that broke a bound, each with its state if it has one."""
+        job, metrics = self.job, self.job.check.metrics
+        if metric == "invalid":
+            yield from ((part.tally, None) for part in job.loaded.unjudged if key in part.counts)
+        if metric not in metrics or key not in job.segments:
+            return
+        for name in metrics[metric].derived_from or (metric,):
+            role, value = metrics[name].needs[0], values.get(name)
+            aggregate = job.aggregates[role]
+            if isinstance(aggregate, Tally) and value:
+                yield aggregate, job.segments[key][role]
+            elif value is not None:
+                yield from ((tally, None) for tally in tallies_beyond(aggregate, name, bound))
 
 
 def _finite(value: Any) -> Any:

@@ -118,7 +118,7 @@ class Schedule:
 
     def _digest(self, check: Check) -> str:
         """Hash the test, with its variables filled in, and its tables' locations."""
-        places = [self._address(table) for table in (check.table, check.parent) if table]
+        places = [self._address(table) for table in check.tables]
         return key_of(replace(check, position=None, now=None), check.method.name, places)
 
     def _address(self, table: Table) -> str | None:

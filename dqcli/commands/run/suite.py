@@ -41,8 +41,9 @@ class Suite:
         self._options = options
         self._declaration = file.declaration(options.tag)
         self._settings = replace(file.settings(options.settings), label=f"dq run {options.run_id}")
-        tables = [table for check in self.checks for table in (check.table, check.parent) if table]
-        self._urls = {t.source: file.source_url(t.source) for t in tables if t.source is not None}
+        self.tables = [table for check in self.checks for table in check.tables]
+        sources = [table.source for table in self.tables if table.source is not None]
+        self._urls = {source: file.source_url(source) for source in sources}
         self._schedule = Schedule(self.store, self._urls, options)
 
     def measure(self, run: RunContext) -> None:
@@ -55,9 +56,8 @@ class Suite:
         run.recording(self.store).declarations.append(self._declaration)
 
     def _measure_all(self, sources: Sources, run: RunContext) -> None:
-        tables = (table for check in self.checks for table in (check.table, check.parent))
         sql = (text for check in self.checks for text in check.user_sql)
-        inspect_tables(run.policy, tables, sources, self._urls.__getitem__, sql)
+        inspect_tables(run.policy, self.tables, sources, self._urls.__getitem__, sql)
         self.measure_some(self.checks, sources, run)
 
     def measure_some(self, checks: Sequence[Check], sources: Sources, run: RunContext) -> None:

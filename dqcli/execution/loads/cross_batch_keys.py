@@ -5,6 +5,7 @@ that were not loaded. The difference is what the loaded rows add.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,14 +13,16 @@ import sqlalchemy as sa
 from dqcli.aggregates.tallies import DuplicateCount, Tally
 from dqcli.execution.executor import execute
 from dqcli.execution.jobs import Job, fail_on_error, without_errors
+from dqcli.execution.loads.loaded_rows import LoadedRows
 from dqcli.execution.planner import plan
+from dqcli.execution.statement import SegmentKey
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, QualifiedColumn, flag, name, raw_sql
 from dqcli.sql.relation import Relation
 
 
-def hold_to_table(jobs: Sequence[Job]) -> None:
+def count_keys_across_batches(jobs: Sequence[Job]) -> None:
     """Correct the states of measured jobs whose load may have left out rows of their keys."""
     for job in without_errors(jobs):
         by_key = [a for a in job.aggregates.values() if isinstance(a, Tally) and a.needs_groups]
@@ -44,21 +47,24 @@ def _correct(job: Job, table: Relation, is_loaded: Expr) -> None:
         if "duplicates" in own:
             own["duplicates"] = DuplicateCount(added, both["duplicates"].examples)
         if "repeating" in own:
-            own["repeating"] = _keyed(own) - (_keyed(both) - both["repeating"])
+            own["repeating"] = _rows_with_key(own) - (_rows_with_key(both) - both["repeating"])
 
 
 def _excess(states: dict[str, Any]) -> int:
-    return int(
-        states["duplicates"].surplus if "duplicates" in states else states.get("conflicts", 0)
-    )
+    """Return the number of duplicates or conflicts."""
+    if "duplicates" in states:
+        return int(states["duplicates"].surplus)
+    return int(states.get("conflicts", 0))
 
 
-def _keyed(states: dict[str, Any]) -> int:
+def _rows_with_key(states: dict[str, Any]) -> int:
     return int(states["rows"].rows - states["nulls"].rows)
 
 
-def _measured(job: Job, rows: Relation) -> dict[tuple[Any, ...], dict[str, Any]]:
-    again = job.on(rows)
+def _measured(job: Job, rows: Relation) -> dict[SegmentKey, dict[str, Any]]:
+    """Measure the job again on other rows, and return each segment's states."""
+    again = copy(job)
+    again.loaded = LoadedRows(rows)
     again.aggregates = {
         role: each for role, each in job.aggregates.items() if role != "information"
     }

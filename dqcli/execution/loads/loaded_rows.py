@@ -1,9 +1,10 @@
 """The rows that a load chose."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dqcli.aggregates.tallies import Unjudged
+from dqcli.execution.statement import SegmentKey
 from dqcli.model.loads import Coverage, Mark
 from dqcli.sql.elements import Expr
 from dqcli.sql.relation import Relation
@@ -14,7 +15,7 @@ class UnjudgedRows(NamedTuple):
 
     rows: Relation
     tally: Unjudged
-    counts: dict[tuple[Any, ...], int]
+    counts: dict[SegmentKey, int]
 
 
 class LoadedRows(NamedTuple):

@@ -38,11 +38,7 @@ class Loader:
     """Applies one load to one table, for all the `jobs` that have it, so that they share scans."""
 
     def __init__(
-        self,
-        table: OpenTable,
-        rows: Relation,
-        jobs: Sequence[Job],
-        now: datetime,
+        self, table: OpenTable, rows: Relation, jobs: Sequence[Job], now: datetime
     ) -> None:
         load = jobs[0].check.load
         condition = load.condition
@@ -79,8 +75,8 @@ class Loader:
         if together.issuperset(find_column(name, names) for name in self._load.key):
             loaded = loaded._replace(part_of=None)
         # A test that would pass on no rows must not pass on a table that has some.
-        may_be_empty = all(bound.holds(0) for bound in check.expect.get("count", ()))
-        if may_be_empty and not self._has_rows(loaded.relation) and self._has_rows(self._chosen):
+        is_missed = check.allows_no_rows and not self._has_rows(loaded.relation)
+        if is_missed and self._has_rows(self._chosen):
             return LoadedRows(self._chosen)
         return loaded
 
@@ -139,10 +135,9 @@ def _key_text(relation: Relation, key: Sequence[str]) -> Expr:
 
 
 def _is_drawn(relation: Relation, text: Expr, share: Decimal) -> Expr:
-    dialect, bound = relation.dialect, f"{int(share * 16**_HASH_DIGITS):0{_HASH_DIGITS}x}"
-    return dialect.substring(dialect.md5(text), raw_sql(1), raw_sql(_HASH_DIGITS)) < parameter(
-        bound
-    )
+    dialect = relation.dialect
+    digits = dialect.substring(dialect.md5(text), raw_sql(1), raw_sql(_HASH_DIGITS))
+    return digits < parameter(f"{int(share * 16**_HASH_DIGITS):0{_HASH_DIGITS}x}")
 
 
 def _canonical(relation: Relation, wanted: str) -> Expr:

@@ -1,6 +1,5 @@
 """The strategies in which DuckDB reads a local column and NumPy sorts it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,7 @@ from msgspec.structs import astuple
 
 from dqcli.execution.planner import Scan
 from dqcli.execution.strategies import cost_estimates
-from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
+from dqcli.execution.strategies.base import DatabaseStrategy, Explanation, declining_at_limits
 from dqcli.execution.strategies.cost_estimates import columns_in_memory, local_session
 from dqcli.execution.strategies.fingerprint import (
     NO_REPEATS,
@@ -18,6 +17,7 @@ from dqcli.execution.strategies.fingerprint import (
     states_of,
 )
 from dqcli.model.errors import Declined, MeasureError
+from dqcli.model.grouping import group_by
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, Field, ReadAs
 from dqcli.sql.elements import Expr, NativeType, Query, raw_sql
@@ -31,7 +31,7 @@ _ROWS_WORTH_A_PREVIEW = 1_000_000
 _VALUES_A_QUERY = 4_000_000
 
 
-class _OnArrays(Strategy):
+class _OnArrays(DatabaseStrategy):
     def _suits_arrays(self, scan: Scan, fewest_rows: int = 0) -> bool:
         """Tell whether the scan's key fits in memory, and is worth sorting there."""
         rows = self.estimates.large_local_rows(scan)
@@ -51,11 +51,8 @@ class NumpyNumbers(_OnArrays):
         return scan.session.is_local and _is_numeric(scan) and self._suits_arrays(scan)
 
     def batches(self, scans: list[Scan]) -> list[list[Scan]]:
-        by_relation: dict[Relation, list[Scan]] = defaultdict(list)
-        for scan in scans:
-            by_relation[scan.relation].append(scan)
         batches = []
-        for relation, own in by_relation.items():
+        for relation, own in group_by(scans, lambda scan: scan.relation).items():
             rows = self.estimates.large_local_rows(own[0]) or 1
             size = max(1, min(_VALUES_A_QUERY // rows, relation.dialect.tests_per_scan))
             batches += [own[start : start + size] for start in range(0, len(own), size)]
@@ -90,18 +87,21 @@ class HashedKeys(_OnArrays):
         import numpy as np
 
         from dqcli.arrays.numbers import NumberArray
-        from dqcli.io.sessions.local import HELD
+        from dqcli.io.sessions.local import ARRAY_TABLE
 
         (scan,) = batch
         session, digest = local_session(scan), _key_hash(scan)
         (found,) = session.fetch_arrays(scan.relation.select(digest))
         rows, found = len(found), _unmasked(found).view(np.int64)
         hashes = NumberArray(found, rows, rows - len(found), ColumnType(Kind.INTEGER))
-        repeated, rechecked = hashes.suspects().repeated()[0].view(np.uint64), NO_REPEATS
+        repeated, _ = hashes.duplicate_candidates().repeated()
+        duplicates = NO_REPEATS
         if len(repeated):
-            keys = RepeatedKeys(scan, scan.relation.where(digest.in_(sa.select(HELD.c.value))))
-            _, rechecked = keys.counts(session.fetch_beside(repeated, keys.query()))
-        scan.deliver(states_of(scan, rows, hashes.nulls, rechecked))
+            is_repeated = digest.in_(sa.select(ARRAY_TABLE.c.value))
+            keys = RepeatedKeys(scan, scan.relation.where(is_repeated))
+            answer = session.fetch_with_array(keys.query(), repeated.view(np.uint64))
+            _, duplicates = keys.counts(answer)
+        scan.deliver(states_of(scan, rows, hashes.nulls, duplicates))
 
     def explain(self, batch: Sequence[Scan]) -> Explanation:
         note = "If any hashes repeat, a second statement counts their keys."

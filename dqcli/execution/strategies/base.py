@@ -21,11 +21,6 @@ class Strategy:
     """One way to measure a scan. All give the same answers, and none catches a test's error."""
 
     name: ClassVar[str]
-    # Whether its jobs must first be bound to relations, which opens a database.
-    needs_binding: ClassVar[bool] = True
-
-    def __init__(self, estimates: Estimates) -> None:
-        self.estimates = estimates
 
     def applies(self, scan: Scan) -> bool:
         """Tell whether it can measure the scan, and is likely to be quicker than plain SQL."""
@@ -42,6 +37,13 @@ class Strategy:
     def explain(self, batch: Sequence[Scan]) -> Explanation:
         """Say what `run` would send for a batch."""
         raise NotImplementedError
+
+
+class DatabaseStrategy(Strategy):
+    """A strategy that sends queries, so that its jobs must first be bound to relations."""
+
+    def __init__(self, estimates: Estimates) -> None:
+        self.estimates = estimates
 
 
 @contextmanager

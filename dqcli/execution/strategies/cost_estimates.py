@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import sqlalchemy as sa
 
@@ -11,7 +11,7 @@ from dqcli.arrays.base import BYTES_A_VALUE
 from dqcli.execution.jobs import Job
 from dqcli.execution.planner import Scan
 from dqcli.execution.standalone import segments_of
-from dqcli.io.sources.open_sources import Sources
+from dqcli.execution.statement import SegmentKey
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Field
 from dqcli.sql.elements import Expr, raw_sql
@@ -53,21 +53,16 @@ class Estimates:
     Without `may_query`, no rows are counted or previewed, so every table seems small.
     """
 
-    def __init__(
-        self, scans: Sequence[Scan], sources: Sources | None = None, *, may_query: bool = True
-    ) -> None:
-        self.scans, self.sources = scans, sources
+    def __init__(self, scans: Sequence[Scan], *, may_query: bool = True) -> None:
         # How many scans fit in the memory budget at once, or 0 where that sets no limit.
         self.concurrency = 0
-        # The length of the longest frame that a strategy has taken.
-        self.frame_rows = 0
         self._may_query = may_query
         self._grouped = Counter(scan.relation for scan in scans if scan.keys)
         self._previews: dict[tuple[Relation, tuple[Field, ...]], Preview] = {}
-        self._segments: dict[Job, list[tuple[Any, ...]]] = {}
+        self._segments: dict[Job, list[SegmentKey]] = {}
         self._is_short = cache(_is_short)
 
-    def segments(self, scan: Scan) -> list[tuple[Any, ...]]:
+    def segments(self, scan: Scan) -> list[SegmentKey]:
         """Return the segments of a standalone scan."""
         if (job := scan.jobs[0]) not in self._segments:
             self._segments[job] = segments_of(scan)
@@ -87,7 +82,10 @@ class Estimates:
         return self.preview(scan)
 
     def large_local_rows(self, scan: Scan) -> int | None:
-        """Estimate the rows that a scan groups in DuckDB. None if too few, or in another engine."""
+        """Estimate the rows that a scan groups in DuckDB. None if too few, or in another engine.
+
+        It also lowers `concurrency` to what that many rows allow.
+        """
         if not (self._may_query and scan.keys and scan.session.is_local):
             return None
         relation, connections = scan.relation, scan.session.dialect.connections

@@ -9,7 +9,7 @@ from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.tallies import EXAMPLES, DuplicateCount, Duplicates, Nulls, RowCount
 from dqcli.execution.planner import Scan, only_counts
 from dqcli.execution.statement import Segments, numbered, sort_key
-from dqcli.execution.strategies.base import Explanation, Strategy
+from dqcli.execution.strategies.base import DatabaseStrategy, Explanation
 from dqcli.model.states import Count
 from dqcli.sql.elements import Query, flag, raw_sql
 from dqcli.sql.relation import Relation
@@ -17,7 +17,7 @@ from dqcli.sql.relation import Relation
 NO_REPEATS = DuplicateCount(0, [])
 
 
-class Fingerprint(Strategy):
+class Fingerprint(DatabaseStrategy):
     """Proves a key unique by counting its hashes, and groups the keys only if some may repeat."""
 
     name = "fingerprint"
@@ -45,9 +45,8 @@ class Fingerprint(Strategy):
     def explain(self, batch: Sequence[Scan]) -> Explanation:
         (scan,) = batch
         if (query := self._counts_query(scan)) is not None:
-            return Explanation(
-                [query], "If any fingerprints repeat, a second statement groups the keys."
-            )
+            note = "If any fingerprints repeat, a second statement groups the keys."
+            return Explanation([query], note)
         query = RepeatedKeys(scan, scan.relation).query()
         return Explanation([query], "Another statement counts the rows.")
 
@@ -65,12 +64,10 @@ class Fingerprint(Strategy):
 
 def is_uniqueness(scan: Scan) -> bool:
     """Tell whether the scan asks only whether its keys repeat."""
-    if not scan.keys:
+    if not scan.keys or scan.by:
         return False
     aggregates = scan.aggregates
-    return (
-        not scan.by and Duplicates(scan.keys) in aggregates and only_counts(aggregates, scan.keys)
-    )
+    return Duplicates(scan.keys) in aggregates and only_counts(aggregates, scan.keys)
 
 
 class RepeatedKeys:

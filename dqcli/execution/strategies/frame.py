@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.standalone import ColumnCheck
 from dqcli.execution.jobs import Job
-from dqcli.execution.loads.loaded_rows import LoadedRows
 from dqcli.execution.planner import Scan
 from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
-from dqcli.execution.strategies.cost_estimates import Estimates
+from dqcli.io.sources.open_sources import Sources
+from dqcli.model.cached_property import lazy
 from dqcli.model.loads import Load
 from dqcli.model.tables import Table
 from dqcli.sql.columns import TableSchema
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from dqcli.io.sources.frames.frame import Frame
 
 _ALL_ROWS = Load()
-_WHOLE_FRAME = LoadedRows(None)
 _FEWEST_WIDE_TESTS = 32
 
 
@@ -27,15 +26,16 @@ class FrameArrays(Strategy):
     """Measures a frame that the caller holds. Each of its scans is one job, not yet bound."""
 
     name = "frame arrays"
-    needs_binding = False
 
-    def __init__(self, estimates: Estimates) -> None:
-        super().__init__(estimates)
+    def __init__(self, jobs: Sequence[Job], sources: Sources) -> None:
+        self._jobs, self._sources = jobs, sources
+        # The length of the longest frame that it has taken.
+        self.most_rows = 0
         self._shapes: dict[tuple[Frame, tuple[str, ...]], TableSchema] = {}
         self._inputs: dict[Job, tuple[Frame, TableSchema]] = {}
 
     def frame(self, table: Table) -> "Frame | None":
-        return self.estimates.sources.frames.get(table) if self.estimates.sources else None
+        return self._sources.frames.get(table)
 
     def applies(self, scan: Scan) -> bool:
         (job,) = scan.jobs
@@ -51,7 +51,8 @@ class FrameArrays(Strategy):
                 shape = self._shapes[frame, columns] = frame.shape(columns)
         except NotImplementedError:
             return False  # A wide file offers only its columns of numbers.
-        job.aggregates, self._inputs[job] = check.aggregates(shape), (frame, shape)
+        job.aggregates = check.aggregates(shape)
+        self._inputs[job] = frame, shape
         return all(map(_has_array_form, job.aggregates.values()))
 
     def batches(self, scans: list[Scan]) -> list[list[Scan]]:
@@ -60,7 +61,7 @@ class FrameArrays(Strategy):
         for scan in scans:
             frame, shape = self._inputs[scan.jobs[0]]
             by_shape[shape].append(scan)
-            self.estimates.frame_rows = max(self.estimates.frame_rows, frame.rows)
+            self.most_rows = max(self.most_rows, frame.rows)
         return [by_shape[shape] for shape in sorted(by_shape, key=_is_numeric)]
 
     def run(self, batch: Sequence[Scan]) -> None:
@@ -77,7 +78,7 @@ class FrameArrays(Strategy):
         with declining_at_limits():
             for job in (scan.jobs[0] for scan in batch):
                 job.segments = {(): {role: state(each) for role, each in job.aggregates.items()}}
-                job.frame, job.loaded, job.by = frame, _WHOLE_FRAME, ()
+                job.frame = frame
 
     def explain(self, batch: Sequence[Scan]) -> Explanation:
         return Explanation([], "No SQL, unless a column's type or values turn out to need it.")
@@ -88,15 +89,14 @@ class WideParquet(FrameArrays):
 
     name = "wide Parquet"
 
-    def __init__(self, estimates: Estimates) -> None:
-        super().__init__(estimates)
-        self._tests = Counter(scan.jobs[0].check.table for scan in estimates.scans)
+    @lazy
+    def _tests(self) -> Counter[Table]:
+        return Counter(job.check.table for job in self._jobs)
 
     def frame(self, table: Table) -> "Frame | None":
-        sources, has_many_tests = self.estimates.sources, self._tests[table] >= _FEWEST_WIDE_TESTS
-        if sources and has_many_tests and table not in sources.frames:
-            return sources.wide_file(table)
-        return None
+        if self._tests[table] < _FEWEST_WIDE_TESTS or table in self._sources.frames:
+            return None
+        return self._sources.wide_file(table)
 
 
 def _has_array_form(aggregate: Aggregate) -> bool:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from dqcli.execution.planner import Scan
 from dqcli.execution.standalone import run_standalone
 from dqcli.execution.statement import Statement
-from dqcli.execution.strategies.base import Explanation, Strategy, declining_at_limits
+from dqcli.execution.strategies.base import DatabaseStrategy, Explanation, declining_at_limits
 from dqcli.execution.strategies.cost_estimates import columns_in_memory, local_session
 from dqcli.sql.elements import Fetch, name, raw_sql
 from dqcli.sql.relation import Relation
@@ -21,7 +21,7 @@ _BYTES_A_GROUP = 150
 _FEWEST_SEGMENTS = 25
 
 
-class SpillInSlices(Strategy):
+class SpillInSlices(DatabaseStrategy):
     """Builds a frequency table that outgrows the memory budget, one slice of its keys at a time.
 
     DuckDB spills a stored table reliably, but can run out of memory while it groups that many keys.
@@ -38,18 +38,19 @@ class SpillInSlices(Strategy):
     @declining_at_limits()
     def run(self, batch: Sequence[Scan]) -> None:
         (scan,) = batch
-        statement = Statement(scan)
-        with _temporary_table(scan, self._slices(statement)) as (table, fetch):
+        statement = scan.statement()
+        with _temporary_table(scan, self._slices(scan, statement)) as (table, fetch):
             scan.deliver(statement.segments(fetch(statement.query(table.alias("dq_frequencies")))))
 
     def explain(self, batch: Sequence[Scan]) -> Explanation:
+        (scan,) = batch
         note = (
             "The statements' rows fill a temporary table, from which a last one gets the metrics."
         )
-        return Explanation([*self._slices(Statement(batch[0]))], note)
+        return Explanation([*self._slices(scan, scan.statement())], note)
 
-    def _slices(self, statement: Statement) -> list[sa.Select[Any]]:
-        scan, frequencies = statement.scan, statement.frequencies()
+    def _slices(self, scan: Scan, statement: Statement) -> list[sa.Select[Any]]:
+        frequencies = statement.rows.bottom()
         rows = self.estimates.large_local_rows(scan) or 1
         count = math.ceil(rows * _BYTES_A_GROUP / local_session(scan).budget)
         *keys, _ = frequencies.selected_columns
@@ -58,7 +59,7 @@ class SpillInSlices(Strategy):
         return [frequencies.where(part == raw_sql(number)) for number in range(count)]
 
 
-class SortedSegments(Strategy):
+class SortedSegments(DatabaseStrategy):
     """Sorts the rows for a user's query with many segments, so that each run skips the others."""
 
     name = "sorted segments"

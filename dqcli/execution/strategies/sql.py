@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from dqcli.execution.combined_statement import CombinedStatement
 from dqcli.execution.planner import Scan
-from dqcli.execution.standalone import run_standalone, segments_query
+from dqcli.execution.standalone import run_standalone, segments_query, standalone_queries
 from dqcli.execution.statement import Statement
-from dqcli.execution.strategies.base import Explanation, Strategy
+from dqcli.execution.strategies.base import DatabaseStrategy, Explanation
 
 
-class Combined(Strategy):
+class Combined(DatabaseStrategy):
     """Reads a table once for several scans, on an engine that bills by the scan."""
 
     name = "combined statement"
@@ -24,7 +24,7 @@ class Combined(Strategy):
         return Explanation([CombinedStatement(*batch).query()])
 
 
-class PlainSql(Strategy):
+class PlainSql(DatabaseStrategy):
     """Measures any scan in one statement, and a user's query in one for each segment."""
 
     name = "plain SQL"
@@ -44,12 +44,11 @@ class PlainSql(Strategy):
         (scan,) = batch
         if not scan.is_standalone:
             return Explanation([self._statement(scan).query()])
-        trials = (aggregate.trial(scan.relation) for aggregate in scan.aggregates)
-        queries = [query for query in trials if query is not None]
+        queries = standalone_queries(scan)
         if not scan.by:
             return Explanation(queries)
         note = "The first statement finds the segments. The test's query then runs on each one."
         return Explanation([segments_query(scan), *queries], note)
 
     def _statement(self, scan: Scan) -> Statement:
-        return Statement(scan, has_many_values=self.estimates.server_preview(scan).has_many_values)
+        return scan.statement(has_many_values=self.estimates.server_preview(scan).has_many_values)

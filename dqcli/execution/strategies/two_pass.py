@@ -6,14 +6,14 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec.structs import astuple
 
-from dqcli.aggregates.base import Aggregate, QueryResult
+from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.sketches import DistinctSketch, QuantileSketch, TopKSketch
 from dqcli.aggregates.statistics import Distinct, MinMax, Quantile, Sum, TopK
 from dqcli.arrays.base import Array
-from dqcli.execution.planner import Scan, States
-from dqcli.execution.statement import Statement, numbered
-from dqcli.execution.strategies.base import Explanation, Strategy
+from dqcli.execution.planner import Scan
+from dqcli.execution.statement import Statement, States, numbered
+from dqcli.execution.strategies.base import DatabaseStrategy, Explanation
 from dqcli.model.errors import Declined
 from dqcli.model.values import Number
 from dqcli.sql.elements import Expr, Query, raw_sql
@@ -24,7 +24,7 @@ _OF_LOWEST = (TopK, TopKSketch)
 _OF_ROWS = (Distinct, DistinctSketch)
 
 
-class TwoPass(Strategy):
+class TwoPass(DatabaseStrategy):
     """Counts the values in one pass, and finds the ranks in a second over plain rows.
 
     That avoids windows over a frequency table, which pay only where values repeat. It declines if
@@ -79,10 +79,11 @@ def _needing_frequencies(scan: Scan) -> list[Aggregate]:
 
 
 def _grouped_pass(scan: Scan) -> Statement:
-    return Statement(scan, [*_needing_frequencies(scan), *_totals(scan)], has_many_values=True)
+    return scan.statement([*_needing_frequencies(scan), *_totals(scan)], has_many_values=True)
 
 
 def _second_pass(scan: Scan, states: States) -> States:
+    """Measure the aggregates that have no state yet, from the totals of the first pass."""
     (field,), rows = scan.keys, _plain(scan)
     count, total = astuple(states[Sum(field)])
     if not count:
@@ -92,7 +93,7 @@ def _second_pass(scan: Scan, states: States) -> States:
     by_rank = [each for each in left if isinstance(each, _OF_RANKS + _OF_LOWEST)]
     ranked = _Ranked(count)
     for each in by_rank:
-        each.array_state(ranked)
+        each.array_state(ranked)  # Only to learn which ranks it needs.
     value, ranks = rows.value(field), sorted(ranked.values)
     listed = rows.dialect.values_at_ranks(value, ranks, count)
     more = [sa.func.count(value), *([] if listed is None else [listed])]
@@ -134,21 +135,17 @@ class _Pass:
 
     def __init__(self, rows: ScanQuery, aggregates: Sequence[Aggregate], more: list[Expr]) -> None:
         self._rows, self._more = rows, more
-        self._selected = {each: each.select(rows) for each in aggregates}
+        self._statement = Statement(rows, aggregates)
 
     def query(self) -> Query:
-        rows, columns = self._rows, [column for own in self._selected.values() for column in own]
+        rows = self._rows
         source = rows.top(rows.dialect.with_optimization_fence(rows.bottom()).subquery("dq_rows"))
-        return sa.select(*numbered(columns + self._more)).select_from(source)
+        return sa.select(*numbered(self._statement.columns + self._more)).select_from(source)
 
     def run(self) -> tuple[States, Sequence[Any]]:
         """Return the aggregates' states, and the values of the other expressions."""
-        found = iter(self._rows.relation.fetch(self.query())[0])
-        states = {
-            each: each.state(QueryResult([next(found) for _ in own], []), self._rows)
-            for each, own in self._selected.items()
-        }
-        return states, list(found)
+        (row,) = self._rows.relation.fetch(self.query())
+        return self._statement.states(row, []), row[len(self._statement.columns) :]
 
 
 def _by_row_number(scan: Scan, ranks: list[int]) -> list[Any]:

@@ -15,7 +15,7 @@ from dqcli.sql.connect import driver_message
 from dqcli.sql.dialects.duckdb import DuckDB, open_database
 from dqcli.sql.elements import Query
 
-HELD = sa.table("dq_held", sa.column("value"))
+ARRAY_TABLE = sa.table("dq_held", sa.column("value"))
 
 # DuckDB's limit leaves out some of what it uses, and Python needs the rest.
 _DUCKDB_SHARE = 0.65
@@ -54,15 +54,15 @@ class LocalSession(Session):
             name, dialect, dialect.engine_on(self.database.cursor), settings, statements
         )
 
-    def fetch_beside(self, values: Any, query: Query) -> Sequence[Sequence[Any]]:
-        """Run a query that finds an array in the table `HELD`."""
+    def fetch_with_array(self, query: Query, values: Any) -> Sequence[Sequence[Any]]:
+        """Run a query that reads a NumPy array as the table `ARRAY_TABLE`."""
         with self.connection() as connection:
             database = _database_of(connection)
-            database.register(HELD.name, {"value": values})
+            database.register(ARRAY_TABLE.name, {"value": values})
             try:
                 return self.execute(connection, query).fetchall()
             finally:
-                database.unregister(HELD.name)
+                database.unregister(ARRAY_TABLE.name)
 
     def fetch_arrays(self, query: Query) -> list[Any]:
         """The query's columns as NumPy arrays, masked where they have NULLs."""

@@ -12,7 +12,6 @@ from dqcli.aggregates.tallies import RowCount
 from dqcli.commands.prepare.fitted_params import Param
 from dqcli.commands.prepare.query import casts
 from dqcli.commands.prepare.query.cte import FLOAT, Cte, SelectItem
-from dqcli.execution.planner import Scan
 from dqcli.execution.statement import Statement
 from dqcli.model.kinds import Kind
 from dqcli.model.values import text_of
@@ -65,14 +64,6 @@ def mode(rows: Cte, column: str) -> Param:
     return _to_param(top[0][0] if top else None)
 
 
-class _WholeScan(Scan, frozen=True):
-    """A scan without segments, which serves no test."""
-
-    @property
-    def by(self) -> tuple[Field, ...]:
-        return ()
-
-
 class _SortedValues:
     """A column's values by rank. Fetching a few costs less than a window over them all."""
 
@@ -119,4 +110,4 @@ def _each(rows: Cte, kind: type[MinMax | Sum | Variance]) -> list[Any]:
 def _measure(
     rows: ScanQuery, aggregates: list[Aggregate], keys: tuple[Field, ...] = ()
 ) -> list[Any]:
-    return list(Statement(_WholeScan((), keys), aggregates, rows=rows).run()[()].values())
+    return list(Statement(rows, aggregates, keys).run()[()].values())

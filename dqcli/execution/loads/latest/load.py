@@ -14,13 +14,13 @@ from msgspec.structs import replace
 
 from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.tallies import Tally
+from dqcli.checks.bound_tallies import strict_tallies
 from dqcli.execution.jobs import Job
 from dqcli.execution.loads.latest.dirty_ranges import Writes
 from dqcli.execution.loads.latest.range_changes import RangeChange, Recount, is_always_whole
 from dqcli.execution.loads.latest.range_checksums import UNREADABLE, ChecksumColumns, RangeCounter
 from dqcli.execution.loads.latest.ranges import added_span, compacted, rows_in
 from dqcli.execution.loads.loaded_rows import LoadedRows
-from dqcli.execution.offending_rows import strict_tallies
 from dqcli.execution.statement import numbered
 from dqcli.io.sources.table import OpenTable
 from dqcli.model.cached_property import lazy
@@ -250,7 +250,7 @@ class _TestLoad:
 
 def _tested_columns(job: Job) -> ChecksumColumns:
     named = (*job.check.method.named_columns(), *job.check.by)
-    names = sorted({*(find_column(name, job.names) for name in named), *job.read_by_sql()})
+    names = sorted({*(find_column(name, job.names) for name in named), *job.columns_in_sql()})
     masked = job.start.masked(job.names)
     return ChecksumColumns(
         tuple(names), tuple(at for at, name in enumerate(names) if name in masked)
