@@ -1,7 +1,7 @@
 """The `Repair` record, and how a plan of repairs is applied to a table. Public API."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import TypeVar
 
@@ -46,9 +46,16 @@ class Repair(Struct, frozen=True, omit_defaults=True, gc=False):
     reason: str = ""
     step: int = 1
 
+    def columns(self) -> list[str]:
+        """Return the column that it changes, and those of its conditions."""
+        return [self.column, *self.where, *([self.bound.column] if self.bound else [])]
+
 
 Plan = Sequence[Repair]
 """Repairs sorted by `step`. A step sees what earlier steps left, and its first match wins."""
+
+History = dict[str, dict[int, list[Repair]]]
+"""The repairs that were made to each cell, in order, by column and row."""
 
 
 class CellChange(Struct, frozen=True, gc=False):
@@ -68,7 +75,7 @@ _Edit = TypeVar("_Edit", Repair, CellChange)
 def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[CellChange]]:
     """Return the repaired table, and its changed cells sorted by row and column."""
     cleaned = table
-    made: dict[str, dict[int, list[Repair]]] = defaultdict(lambda: defaultdict(list))
+    history: History = defaultdict(lambda: defaultdict(list))
     for _, step in groupby(plan, key=lambda repair: repair.step):
         before = cleaned
         for name, repairs in by_column(step).items():
@@ -77,11 +84,10 @@ def apply_plan(table: TextTable, plan: Plan) -> tuple[TextTable, list[CellChange
             which, rows = which[first[first >= 0]], rows[first[first >= 0]]
             codes = ints([table[name].vocabulary.add(repair.new) for repair in repairs])
             cleaned = cleaned.with_cells(name, rows, codes[which])
-            history = made[table[name].name]
+            by_row = history[table[name].name]
             for index, row in zip(which.tolist(), rows.tolist(), strict=True):
-                history[row].append(repairs[index])
-    changes = [change for name in table.names for change in changes_of(name, made[name])]
-    return cleaned, sorted(changes, key=lambda change: change.row)
+                by_row[row].append(repairs[index])
+    return cleaned, net_changes(history, table.names)
 
 
 def matching_rows(table: TextTable, repairs: Plan) -> tuple[Ints, Ints]:
@@ -123,11 +129,14 @@ def by_column(edits: Iterable[_Edit]) -> dict[str, list[_Edit]]:
     return dict(grouped)
 
 
-def changes_of(name: str, history: dict[int, list[Repair]]) -> Iterator[CellChange]:
-    """Collapse each row's repairs to a column into one net change."""
-    for row, repairs in history.items():
-        old, new = repairs[0].old, repairs[-1].new
-        if old != new:
-            operators = ", ".join([repair.operator for repair in repairs])
-            reasons = "; then ".join([repair.reason for repair in repairs])
-            yield CellChange(row, name, old, new, operators, reasons)
+def net_changes(history: History, names: Iterable[str]) -> list[CellChange]:
+    """Collapse each cell's repairs into one change. Sort by row, and then in `names` order."""
+    changes = []
+    for name in names:
+        for row, repairs in history[name].items():
+            old, new = repairs[0].old, repairs[-1].new
+            if old != new:
+                operators = ", ".join([repair.operator for repair in repairs])
+                reasons = "; then ".join([repair.reason for repair in repairs])
+                changes.append(CellChange(row, name, old, new, operators, reasons))
+    return sorted(changes, key=lambda change: change.row)

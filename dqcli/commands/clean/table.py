@@ -1,8 +1,7 @@
 """An in-memory table of text cells, with dictionary-encoded columns."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import accumulate
 from threading import RLock
 from typing import Any, Self
 
@@ -97,12 +96,6 @@ class TextColumn:
         texts = self.vocabulary.texts
         return [texts[code] if code else None for code in self.codes[rows].tolist()]
 
-    def to_arrow(self) -> Any:
-        valid = pa.py_buffer(np.packbits(self.codes != NULL, bitorder="little"))
-        buffers = [valid, pa.py_buffer(np.ascontiguousarray(self.codes))]
-        codes = pa.Array.from_buffers(pa.int64(), len(self.codes), buffers)
-        return arrow_texts(self.vocabulary.texts).take(codes)
-
     def with_codes(self, codes: Ints) -> "TextColumn":
         return TextColumn(self.name, self.vocabulary, codes, self.format)
 
@@ -177,11 +170,3 @@ class TextTable:
         changed = self[name].codes.copy()
         changed[rows] = codes
         return TextTable([*self, self[name].with_codes(changed)])
-
-
-def arrow_texts(texts: Sequence[str]) -> Any:
-    """Build an Arrow string array from buffers, because `pyarrow.array` imports pandas."""
-    encoded = [text.encode() for text in texts]
-    offsets = ints([0, *accumulate(map(len, encoded))])
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)

@@ -110,14 +110,14 @@ def test_a_guard_leaves_the_old_output(folder, db):
 
 @pytest.mark.parametrize("how", [[], ["--in-place"]], ids=["to a table", "in place"])
 def test_a_server_that_goes_away_leaves_all_as_it_was(folder, postgresql, monkeypatch, how):
-    db, search = Database(folder, postgresql), cleaner.searched
+    db, search = Database(folder, postgresql), cleaner.repair_by_search
 
     def disconnect_then_search(*arguments):
         others = "datname = current_database() AND state = 'idle in transaction'"
         assert db.sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
         return search(*arguments)
 
-    monkeypatch.setattr(cleaner, "searched", disconnect_then_search)
+    monkeypatch.setattr(cleaner, "repair_by_search", disconnect_then_search)
     db.spec(changes="changes.csv")
     assert "connection" in folder.dq("clean", *how, exit=3).out
     assert db.towns(db.input) == DIRTY

@@ -102,13 +102,13 @@ def test_overlapping_runs_share_a_drop_folder(folder):
 
 @pytest.mark.parametrize("later", [csv_of(DIRTY).replace("1.50", "2.500"), csv_of(DIRTY[:3]), None])
 def test_an_input_that_changes_meanwhile_is_not_replaced(folder, monkeypatch, later):
-    path, search = folder.write("in.csv", csv_of(DIRTY)), cleaner.searched
+    path, search = folder.write("in.csv", csv_of(DIRTY)), cleaner.repair_by_search
 
     def edit_then_search(*arguments):
         path.write_text(later) if later else path.unlink()
         return search(*arguments)
 
-    monkeypatch.setattr(cleaner, "searched", edit_then_search)
+    monkeypatch.setattr(cleaner, "repair_by_search", edit_then_search)
     spec(folder, changes="changes.csv")
     assert "changed while" in folder.dq("clean", "--in-place", exit=3).out
     assert visible(folder) == ["clean.yaml", "in.csv"][: 1 + bool(later)]

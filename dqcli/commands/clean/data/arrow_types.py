@@ -1,6 +1,7 @@
 """Converts text cells back to typed Arrow values, without losing precision."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from dqcli.commands.clean.array_ops import ints
 from dqcli.commands.clean.data.input import Texts
-from dqcli.commands.clean.table import Cell, TextColumn
+from dqcli.commands.clean.table import Cell
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 
@@ -28,8 +30,13 @@ def arrow_ints(values: ArrayLike) -> Any:
     return pa.Array.from_buffers(pa.int64(), len(held), [None, pa.py_buffer(held)])
 
 
-def arrow_cells(cells: Iterable[Cell]) -> Texts:
-    return TextColumn.from_cells("", cells).to_arrow()
+def arrow_cells(cells: Sequence[Cell]) -> Texts:
+    """Build an Arrow string array from buffers, for the same reason."""
+    encoded = [(cell or "").encode() for cell in cells]
+    valid = np.packbits(np.array([cell is not None for cell in cells], bool), bitorder="little")
+    offsets = ints([0, *accumulate(map(len, encoded))])
+    buffers = [pa.py_buffer(part) for part in (valid, offsets, b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(cells), buffers)
 
 
 def typed(texts: Texts, kind: Kind | None, digits: int = MOST_DIGITS) -> Any:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from dqcli.commands.clean.data.arrow_types import arrow_cells, arrow_ints, cast_repairs, typed
 from dqcli.commands.clean.data.staging_table import ROW
+from dqcli.commands.clean.repairs import CellChange, by_column
 from dqcli.commands.clean.table import Cell
 from dqcli.io.publish.tables import Target, in_snapshot
 from dqcli.io.sources.table import DatabaseTable, OpenTable
@@ -18,6 +19,8 @@ from dqcli.sql.elements import Expr, QualifiedColumn, name
 from dqcli.sql.relation import Relation
 from dqcli.sql.writers.writer import TableName
 
+_NEW = "dq_new"
+_NUMBER_TYPES = {"-?(0|[1-9][0-9]{0,17})": pa.int64(), r"-?[0-9]+\.[0-9]+": pa.float64()}
 _SQL_TYPES: dict[Any, sa.types.TypeEngine[Any]] = {
     pa.int64(): sa.BigInteger(),
     pa.float64(): sa.Double(),
@@ -77,21 +80,21 @@ class WorkingCopy(OpenTable):
     def relation(self, columns: Collection[str]) -> Relation:
         return relation_at(self.session, self.place, "T", self.original.relation, columns)
 
+    def apply(self, changes: Sequence[CellChange]) -> None:
+        for column, own in by_column(changes).items():
+            self.set_cells(column, [change.row for change in own], [change.new for change in own])
+
     def set_cells(self, column: str, rows: Sequence[int], cells: Sequence[Cell]) -> None:
         """Update cells through a temporary column of the same type, so the engine parses them."""
         own = self.relation([column])
-        like = own.select(self.row.label(ROW), own.cell(column).label("dq_new")).where(sa.false())
-        table = pa.table({ROW: arrow_ints(rows), "dq_new": arrow_cells(cells)})
-        for edits in self._stored(column, table):
-            source, matching = (
-                self.session.temporary(like, edits),
-                self.row == QualifiedColumn("S", ROW),
-            )
-            self.session.update(
-                self.place, source, {column: QualifiedColumn("S", "dq_new")}, matching
-            )
+        like = own.select(self.row.label(ROW), own.cell(column).label(_NEW)).where(sa.false())
+        table = pa.table({ROW: arrow_ints(rows), _NEW: arrow_cells(cells)})
+        same_row = self.row == QualifiedColumn("S", ROW)
+        for edits in self._typed_edits(column, table):
+            source = self.session.temporary(like, edits)
+            self.session.update(self.place, source, {column: QualifiedColumn("S", _NEW)}, same_row)
 
-    def listing(self, rows: Sequence[int]) -> TableName:
+    def row_numbers(self, rows: Sequence[int]) -> TableName:
         """Create a temporary table of row numbers."""
         numbers = self.relation(()).select(self.row.label(ROW)).where(sa.false())
         listed = self.session.temporary(numbers, pa.table({ROW: arrow_ints(rows)}))
@@ -99,19 +102,19 @@ class WorkingCopy(OpenTable):
 
     def publish(self, place: TableName, dropped: Sequence[int]) -> None:
         """Build the output's draft, with the original's types and without the dropped rows."""
-        rows, listed = self.relation(self.names), self.listing(dropped).table().alias(name("S"))
+        rows, listed = self.relation(self.names), self.row_numbers(dropped).table().alias(name("S"))
         gone = QualifiedColumn("S", ROW)
         kept = sa.select(*cells_of(rows)).select_from(rows.rows.outerjoin(listed, gone == self.row))
         query = kept.where(gone.is_(None)).order_by(self.row)
         self.session.build(place, query, like=self.original.place)
 
-    def _stored(self, column: str, edits: Any) -> list[Any]:
+    def _typed_edits(self, column: str, edits: Any) -> list[Any]:
         """Split the edits into Arrow tables, typed wherever an engine would misread their text."""
-        kind, texts = self.original.relation.column(column).type.kind, edits["dq_new"]
+        kind, texts = self.original.relation.column(column).type.kind, edits[_NEW]
         if kind is Kind.INTEGER:  # A fraction would be rounded.
-            return [edits.set_column(1, "dq_new", cast_repairs(texts, pa.decimal128(38), column))]
+            return [edits.set_column(1, _NEW, cast_repairs(texts, pa.decimal128(38), column))]
         if kind is Kind.BOOLEAN:
-            return [edits.set_column(1, "dq_new", typed(texts, kind))]
+            return [edits.set_column(1, _NEW, typed(texts, kind))]
         return _by_type(edits) if kind is Kind.OTHER and self._holds_numbers(column) else [edits]
 
     def _holds_numbers(self, column: str) -> bool:
@@ -123,14 +126,12 @@ class WorkingCopy(OpenTable):
 
 
 def _by_type(edits: Any) -> list[Any]:
+    """Split edits into integers, fractions and the remaining text."""
     parts = []
-    for pattern, type in (
-        ("-?(0|[1-9][0-9]{0,17})", pa.int64()),
-        (r"-?[0-9]+\.[0-9]+", pa.float64()),
-    ):
-        fits = pc.match_substring_regex(edits["dq_new"], f"^{pattern}$").fill_null(False)
+    for pattern, type in _NUMBER_TYPES.items():
+        fits = pc.match_substring_regex(edits[_NEW], f"^{pattern}$").fill_null(False)
         part, edits = edits.filter(fits), edits.filter(pc.invert(fits))
-        parts.append(part.set_column(1, "dq_new", part["dq_new"].cast(type)))
+        parts.append(part.set_column(1, _NEW, part[_NEW].cast(type)))
     return [*parts, edits]
 
 

@@ -39,10 +39,10 @@ class InputTable:
     """A table's columns as text. One query reads them all, since row order may vary by query."""
 
     def __init__(self, table: OpenTable, columns: Collection[str], order: Expr | None = None):
-        self.table = table
+        self._table = table
         self.names = table.names
         self.file = table.file if isinstance(table, OpenFile) else None
-        self.relation = relation = table.relation(columns)
+        self._relation = relation = table.relation(columns)
         cells = [cell_text(relation, n).label(f"c{at}") for at, n in enumerate(relation.columns)]
         arrays = _fetch(table.session, relation.select(*cells).order_by(order), len(cells))
         self.texts: dict[str, Texts] = dict(zip(relation.columns, arrays, strict=True))
@@ -50,21 +50,21 @@ class InputTable:
 
     def stored_kind(self, name: str) -> Kind | None:
         """Return a column's declared kind, or None if the format has no types."""
-        column = self.relation.column(name)
+        column = self._relation.column(name)
         return None if column.is_untyped_text else column.stored_kind()
 
     def written_kind(self, name: str) -> Kind | None:
         """Return a column's kind in a typed output. Delimited text has only declared kinds."""
-        column, file = self.relation.column(name), self.file
+        column, file = self._relation.column(name), self.file
         if file is None or not column.is_untyped_text:
             return column.stored_kind()
         is_stated = name in (find_column(stated, self.names) for stated in file.options.types)
         is_typed = is_stated or not (file.layouts or column.is_padded())
         return column.inferred_kind() if is_typed else None
 
-    def as_table(self, names: Iterable[str], read_as_values: Collection[str] = ()) -> TextTable:
-        """Encode columns for the search. An ambiguous format raises only in `read_as_values`."""
-        return TextTable(self._column(name, name in read_as_values) for name in names)
+    def as_table(self, names: Iterable[str], parsed: Collection[str] = ()) -> TextTable:
+        """Encode columns for the search. An ambiguous format raises only in `parsed`."""
+        return TextTable(self._column(name, name in parsed) for name in names)
 
     def fingerprint(self, columns: Iterable[str]) -> str:
         """Hash the input: its files, or else its cells in these columns."""
@@ -81,21 +81,21 @@ class InputTable:
         stated = self.file.options if self.file else FileOptions()
         sample = column.vocabulary.texts[1:_SAMPLE]
         is_stated = stated.types or stated.dates or self.stored_kind(name)
-        own = self.relation.column(name)
+        own = self._relation.column(name)
         may_have_kind = is_stated or all(map(_MAY_BE_A_VALUE.fullmatch, sample))
         kind = self._kind(name) if may_have_kind else Kind.TEXT
-        column.format = plain = CellFormat(kind, own.type, own.is_declared())
-        if isinstance(self.table, OpenFile) and self.stored_kind(name) in (None, Kind.TEXT):
+        column.format = CellFormat(kind, own.type, own.is_declared())
+        if isinstance(self._table, OpenFile) and self.stored_kind(name) in (None, Kind.TEXT):
             try:
-                column.format = _format(self.table, column, sample, is_strict)
+                column.format = _format(self._table, column, sample, is_strict)
             except MeasureError:
                 if is_strict:
                     raise
-                column.format = replace(plain, kind=Kind.TEXT)
+                column.format = replace(column.format, kind=Kind.TEXT)
         return column
 
     def _kind(self, name: str) -> Kind:
-        column = self.relation.column(name)
+        column = self._relation.column(name)
         kind = column.inferred_kind()
         return Kind.TEXT if kind is Kind.OTHER or column.is_padded() else kind
 
@@ -111,14 +111,14 @@ def _format(table: OpenFile, column: TextColumn, sample: list[str], is_strict: b
     return replace(column.format, numbers=numbers, dates=dates)
 
 
-def check_size(table: OpenTable, columns: Collection[str], most_cells: int) -> None:
+def check_size(table: OpenTable, columns: Collection[str], max_cells: int) -> None:
     """Raise if these columns would not fit in memory."""
     relation = table.relation(columns)
     ((rows,),) = table.session.fetch(relation.select(sa.func.count()))
-    if rows * len(relation.columns) > most_cells:
+    if rows * len(relation.columns) > max_cells:
         raise MeasureError(
             f"Cleaning would hold {rows:,} rows of {len(relation.columns):,} columns in memory, "
-            f"where about {most_cells:,} cells fit. Raise --memory, or clean the table in parts."
+            f"where about {max_cells:,} cells fit. Raise --memory, or clean the table in parts."
         )
 
 
@@ -134,16 +134,13 @@ def content_hash(path: Path) -> str:
         raise MeasureError(f"{path} could not be read: {error.strerror}.") from None
 
 
-def fetch_arrow(session: Session, query: Query) -> Any:
-    """Fetch a query from a DuckDB session as an Arrow table."""
-    with session.connection() as connection:
-        database: Any = connection.connection.driver_connection
-        return database.sql(sql_text(query, connection.dialect, with_values=True)).to_arrow_table()
-
-
 def _fetch(session: Session, query: Query, width: int) -> list[Texts]:
+    """Fetch a query's text columns. DuckDB gives them as Arrow arrays itself."""
     if session.engine.dialect.name == "duckdb":
-        return [column.cast(pa.large_string()) for column in fetch_arrow(session, query).columns]
+        with session.connection() as connection:
+            database: Any = connection.connection.driver_connection
+            rows = database.sql(sql_text(query, connection.dialect, with_values=True))
+            return [column.cast(pa.large_string()) for column in rows.to_arrow_table().columns]
     chunks: list[list[Texts]] = [[] for _ in range(width)]
     for batch in session.stream(query):
         for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):

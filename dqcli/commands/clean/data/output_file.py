@@ -58,9 +58,8 @@ def write_revision(revision: Revision, draft: BinaryIO, path: Path, options: Fil
         source = file.readers[0] if isinstance(file, UntypedTable) else file.paths[0]
         rewrite(source, revision, draft, path)
     else:
-        format_of(path.name).write(
-            CleanedRows(revision), draft, _write_options(file, path, options)
-        )
+        layout = _write_options(file, path, options)
+        format_of(path.name).write(CleanedRows(revision), draft, layout)
 
 
 def _rewriter(path: Path) -> str | None:

@@ -19,7 +19,7 @@ from dqcli.sql.relation import Relation
 ROW = "dq_row"
 
 
-class MemoryTable(OpenFile):
+class StagingTable(OpenFile):
     """The cleaned rows as a table. If `numbered`, `ROW` indexes the revision's rows."""
 
     def __init__(
@@ -29,7 +29,7 @@ class MemoryTable(OpenFile):
         super().__init__(sources.local(), table, sources.scratch)
 
     def _open(self, context: ReadContext) -> FileTable:
-        return _MemoryRows(context, self._revision, self.names)
+        return _StagedRows(context, self._revision, self.names)
 
     def relation(self, columns: Collection[str]) -> Relation:
         relation = super().relation(columns)
@@ -38,7 +38,7 @@ class MemoryTable(OpenFile):
         return relation
 
 
-class _MemoryRows(FileTable):
+class _StagedRows(FileTable):
     """The rows in DuckDB. They keep the input's formats, but their types are inferred again."""
 
     def __init__(self, context: ReadContext, revision: Revision, names: list[str]) -> None:

@@ -57,7 +57,7 @@ class Revision(Struct, frozen=True):
 
 
 def new_texts(changes: Iterable[CellChange]) -> Texts:
-    return arrow_cells(change.new for change in changes)
+    return arrow_cells([change.new for change in changes])
 
 
 def row_mismatch(path: Path, row: int) -> MeasureError:

@@ -14,7 +14,7 @@ from dqcli.model.tables import match_columns
 from dqcli.sql.columns import Column, ColumnType, ReadAs, TableSchema
 
 
-def _reads_values(method: Method, names: Iterable[str]) -> bool:
+def _parses_values(method: Method, names: Iterable[str]) -> bool:
     """Whether a method parses numbers or times, so that an ambiguous format is an error."""
     if method.user_sql() or method.parent() or not method.metrics:
         return bool(method.user_sql()) or isinstance(method, Smooth)
@@ -24,35 +24,43 @@ def _reads_values(method: Method, names: Iterable[str]) -> bool:
 
 
 class ColumnRoles:
-    """The input's columns by role: key, editable, masked and so on. Keys keep the spec's order."""
+    """The input's columns by role. Keys are in the spec's order, and the others in the table's.
 
-    def __init__(self, spec: CleanSpec, shown: Mapping[str, str], masked: frozenset[str]) -> None:
-        """`shown` has each column of the input, with what reports may call it."""
-        names, self.shown, self.masked = list(shown), shown, masked
-        self._spec, self._names, keys = spec, names, spec.keys
-        self.terms = list(with_distinct_ids(list(self._spread())))
-        self.key = self._found("key", keys.key)
-        self.protect = self._found("protect", keys.protect)
-        self.dedupe = (self._found("dedupe", keys.dedupe.key) or names) if keys.dedupe else []
+    - `display_names` has each column of the input, with what reports may call it.
+    - `searched` columns are given to the search, which may change the `editable` ones.
+    - `parsed` columns are read as numbers or times by some term.
+    - `fingerprinted` columns identify the table that a plan was found on.
+    """
+
+    def __init__(
+        self, spec: CleanSpec, display_names: Mapping[str, str], masked: frozenset[str]
+    ) -> None:
+        self._spec, self.display_names, self.masked = spec, display_names, masked
+        self.names = names = list(display_names)
+        self.terms = list(with_distinct_ids(self._expanded_terms()))
+        keys = spec.keys
+        self.key = self._match("key", keys.key)
+        protected = [*self.key, *self._match("protect", keys.protect)]
+        self.dedupe = (self._match("dedupe", keys.dedupe.key) or names) if keys.dedupe else []
         named = self._read_by(self.terms)
-        self.editable = [name for name in named if name not in (*self.key, *self.protect)]
-        self.as_values = self._read_by(t for t in self.terms if _reads_values(t.method, names))
-        self.identifying = self._ordered([*named, *self.key])
-        self.searched = self._ordered([*named, *self._consulted()]) or list(names[:1])
+        self.editable = [name for name in named if name not in protected]
+        self.parsed = self._read_by(t for t in self.terms if _parses_values(t.method, names))
+        self.fingerprinted = self._ordered([*named, *self.key])
+        self.searched = self._ordered([*named, *self._consulted()]) or names[:1]
 
     def also_search(self, columns: Iterable[str]) -> None:
         self.searched = self._ordered([*self.searched, *columns])
 
-    def _spread(self) -> Iterator[TermSpec]:
+    def _expanded_terms(self) -> Iterator[TermSpec]:
         for term in self._spec.terms:
             with at_position(term.check.position):
-                yield from term.spread_over(self.shown)
+                yield from term.expand_pattern(self.display_names)
 
     def _read_by(self, terms: Iterable[TermSpec]) -> list[str]:
         columns = []
         for term in terms:
             with at_position(term.check.position):
-                columns += term.columns_in(self._names)
+                columns += term.columns_in(self.names)
         return self._ordered(columns)
 
     def _consulted(self) -> list[str]:
@@ -60,21 +68,22 @@ class ColumnRoles:
         keys, operators = self._spec.keys, self._spec.operators or ()
         wanted = [name for each in operators for name in (*each.column, *getattr(each, "by", ()))]
         return [
-            *self._found("operators", wanted),
-            *(self._names if any(isinstance(each, CustomOperator) for each in operators) else ()),
+            *self._match("operators", wanted),
+            *(self.names if any(isinstance(each, CustomOperator) for each in operators) else ()),
             *(self.key if keys.examples else ()),
-            *self._found("trust", [keys.trust.column] if keys.trust else []),
-            *self._found("search", keys.search.block),
+            *self._match("trust", [keys.trust.column] if keys.trust else []),
+            *self._match("search", keys.search.block),
         ]
 
-    def _found(self, key: str, wanted: Iterable[str]) -> list[str]:
+    def _match(self, key: str, patterns: Iterable[str]) -> list[str]:
+        """Return the columns that match the patterns under one of the spec's keys."""
         with at_position(self._spec.node(key).position):
-            found = (name for pattern in wanted for name in match_columns(pattern, self._names))
+            found = (name for pattern in patterns for name in match_columns(pattern, self.names))
             return list(dict.fromkeys(found))
 
     def _ordered(self, columns: Iterable[str]) -> list[str]:
         chosen = set(columns)
-        return [name for name in self._names if name in chosen]
+        return [name for name in self.names if name in chosen]
 
 
 @contextmanager

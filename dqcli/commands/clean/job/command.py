@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dqcli.commands.clean.job import summary
 from dqcli.commands.clean.job.cleaner import Cleaner
-from dqcli.commands.clean.job.context import inputs_of, open_context
+from dqcli.commands.clean.job.context import open_context
 from dqcli.commands.clean.job.drop_folder import DropFolder
 from dqcli.commands.clean.job.options import CleanOptions
 from dqcli.commands.clean.spec.file import CleanSpec
@@ -46,19 +46,19 @@ def clean(path: Path, options: CleanOptions) -> CleanReport:
     started = time.monotonic()
     if options.undo and (options.apply or options.dry_run):
         raise SpecError("--undo cannot be combined with --apply or --dry-run.")
-    run = _CleanCommand(path, replace(options, in_place=True) if options.undo else options)
+    command = _CleanCommand(path, replace(options, in_place=True) if options.undo else options)
     if options.undo:
-        run.undo()
-    elif run.locations.is_drop_folder:
-        run.clean_new_files()
+        command.undo()
+    elif command.locations.is_drop_folder:
+        command.clean_new_files()
     else:
-        run.clean(run.locations, options)
-    run.finish_masking()
-    run.report.seconds = time.monotonic() - started
+        command.clean(command.locations, options)
+    command.finish_masking()
+    command.report.seconds = time.monotonic() - started
     if not options.dry_run:
-        run.record()
-        run.notify()
-    return run.report
+        command.record()
+        command.notify()
+    return command.report
 
 
 class _CleanCommand:
@@ -69,19 +69,18 @@ class _CleanCommand:
         variables = Variables(options.variables).with_batch_and_tag(
             batch=options.batch, tag=options.tag
         )
-        self._secrets, self._hide = variables.secrets, variables.secrets.hide
+        self._secrets = variables.secrets
         self._spec = spec = CleanSpec(path, variables, options.frames)
         set_store_timeout(spec.settings(options.settings).timeout)
         self.locations = locations_of(spec, in_place=options.in_place, replayed=options.apply)
-        for table in spec.tables():
-            if table.source:
-                spec.source_url(table.source)
+        for table in (spec.input, spec.output, *spec.lookup_tables()):
+            if table and table.source:
+                spec.source_url(table.source)  # A mistake in a URL stops the command here.
         self._plan = read_plan(options.apply) if options.apply else None
         self._store = find_store(options.store, spec, variables) if options.records else None
         self._recipients = spec.recipients(dry_run=options.dry_run) if options.notifies else {}
         self._masks = spec.masks()
         self._policy = load_policy({store_with_masks(spec, options): [self._masks]})
-        self._is_masked = False
         self.report = CleanReport(
             run_id=options.run_id,
             is_dry_run=options.dry_run,
@@ -92,45 +91,49 @@ class _CleanCommand:
             self.report.notes.append(f"With --in-place, {spec.output} is not written.")
 
     def clean(
-        self, locations: JobLocations, options: CleanOptions, mark: Path | None = None
+        self, locations: JobLocations, options: CleanOptions, marker: Path | None = None
     ) -> None:
-        """Clean one input. `mark` is the file that records a dropped file as done."""
+        """Clean one input. `marker` is the file that records a dropped file as done."""
         cleaning = Cleaning(input=str(locations.input), output=str(locations.output))
-        inputs = inputs_of(self._spec, locations)
-        self._is_masked = inspect_inputs(self._policy, inputs, self._spec, options)
-        self._is_masked |= bool(self._policy.on(locations.output))
+        inputs = [locations.input, *self._spec.lookup_tables()]
+        is_masked = inspect_inputs(self._policy, inputs, self._spec, options)
+        is_masked |= bool(self._policy.on(locations.output))
         if locations.output != locations.input:
             named = (mask for mask in self._policy.on(locations.input) if not mask.known)
             self._policy.add_copy(locations.output, named)
         self.report.access &= access_of_tables(inputs, self._spec.source_url)
         try:
-            with as_measure_error(), open_context(self._spec, locations, options, mark) as context:
-                if mark and mark.exists():
+            with (
+                as_measure_error(),
+                open_context(self._spec, locations, options, marker) as context,
+            ):
+                if marker and marker.exists():
                     return  # Another run cleaned it while this one waited.
                 cleaner = Cleaner(context, self._plan, self._policy)
                 cleaner.clean(cleaning)
-                self.report.notes += map(self._redacted, cleaner.notes)
+                self.report.notes += [self._redact(note, is_masked) for note in cleaner.notes]
                 self.report.statements += context.statements
                 if cleaning.written:
-                    context.commit(mark, cleaning.input)
+                    context.commit(marker)
                 self.report.table = cleaner.frame
         except MeasureError as error:
-            redacted = self._hide(self._policy.without_names(error.redacted))
-            said = redacted if self._is_masked else self._hide(str(error))
-            failed = summary.result(cleaning, self._spec, options, status=Status.ERROR, error=said)
-            failed.redacted_error = redacted
+            redacted = self._secrets.hide(self._policy.without_names(error.redacted))
+            message = redacted if is_masked else self._secrets.hide(str(error))
+            failed = summary.new_result(cleaning, self._spec, options)
+            failed.status, failed.error, failed.redacted_error = Status.ERROR, message, redacted
             cleaning = Cleaning(input=cleaning.input, output=cleaning.output, results=[failed])
         self.report.cleanings.append(cleaning)
 
     def clean_new_files(self) -> None:
+        """Clean each new file of a drop folder, as a batch of its own."""
         folder = DropFolder(self._spec)
-        for path, mark in folder.new_files():
+        for path, marker in folder.new_files():
             locations = self.locations.for_file(path)
             batch = " ".join(filter(None, [self._options.batch, str(locations.input)]))
             try:
                 check_overlap(self._spec, locations, replayed=self._options.apply)
                 options = replace(self._options, batch=batch, run_id=new_run_id())
-                self.clean(locations, options, mark)
+                self.clean(locations, options, marker)
             except SpecError as mistake:
                 if not self.report.cleanings:
                     raise
@@ -138,12 +141,12 @@ class _CleanCommand:
                 break
         self.report.notes += folder.notes
 
-    def _redacted(self, note: str) -> str:
+    def _redact(self, note: str, is_masked: bool) -> str:
         """Hide secrets in a note, and a custom operator's error text if columns are masked."""
-        if self._is_masked:
+        if is_masked:
             note = self._policy.without_names(note)
             note = re.sub(r"(?s)( raised \w+): .*(\. [^.]+\.)$", r"\1\2", note)
-        return self._hide(note)
+        return self._secrets.hide(note)
 
     def finish_masking(self) -> None:
         finish_masking(self.report, self._policy, self._secrets)

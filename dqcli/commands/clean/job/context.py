@@ -9,7 +9,7 @@ from dqcli.commands.clean.data.database import place_of
 from dqcli.commands.clean.job.options import CleanOptions
 from dqcli.commands.clean.job.undo import FileUndoLog, TableUndoLog
 from dqcli.commands.clean.spec.file import CleanSpec
-from dqcli.commands.clean.spec.locations import JobLocations, path_of
+from dqcli.commands.clean.spec.locations import JobLocations, display_path, path_of
 from dqcli.io.file_version import FileVersion, file_version
 from dqcli.io.publish.files import Files
 from dqcli.io.publish.tables import Target
@@ -22,7 +22,7 @@ from dqcli.model.file_access import Access
 from dqcli.model.tables import Table
 
 # Peak memory use, measured on a table of short cells.
-_BYTES_A_CELL = 60
+_BYTES_PER_CELL = 60
 
 
 class CleanContext(Sources):
@@ -48,34 +48,32 @@ class CleanContext(Sources):
                     "Run again once it is complete."
                 )
 
-    def most_cells(self) -> int:
+    def max_cells(self) -> int:
         """Return how many cells fit in the memory limit, or else in the machine's memory."""
-        return (self._settings.memory or 2 * self.local().budget) // _BYTES_A_CELL
+        return (self._settings.memory or 2 * self.local().budget) // _BYTES_PER_CELL
 
-    def holds(self, table: Table) -> bool:
-        """Whether the table is in the output's database."""
-        url = self.spec.source_url
-        return bool(self.target and table.source and url(table.source) == url(self.target.name))
+    def is_target(self, source: str | None) -> bool:
+        """Whether this source is the output's database."""
+        return bool(self.target and source and self.url(source) == self.url(self.target.name))
 
     def session(self, source: str) -> Session:
-        is_target = self.holds(Table("", source))
-        return self.target if self.target and is_target else super().session(source)
+        return self.target if self.target and self.is_target(source) else super().session(source)
 
     def check_exists(self, table: Table) -> None:
         """Raise if the table's database file is missing, which opening it to write would hide."""
         if table.source:
-            self._existing_file(table.source, self.spec.source_url(table.source))
+            self._existing_file(table.source, self.url(table.source))
 
-    def stand_in(self, table: Table, other: OpenTable) -> None:
-        """Redirect later measurements of `table` to `other`."""
-        self._tables[table] = other
+    def redirect_input(self, table: OpenTable) -> None:
+        """Make later measurements of the spec's input read this table."""
+        self._tables[self.spec.input] = table
 
-    def commit(self, mark: Path | None, input: str) -> None:
-        """Publish the outputs. A drop folder's mark goes last, so it implies all the others."""
-        if mark:
-            with self.files.writing(mark) as draft:
-                draft.write(os.fsencode(input))
-        self.files.commit(first=self._last_steps)
+    def commit(self, marker: Path | None) -> None:
+        """Publish the outputs. A drop folder's marker goes last, so it implies all the others."""
+        if marker:
+            with self.files.writing(marker) as draft:
+                draft.write(os.fsencode(str(self.locations.input)))
+        self.files.commit(first=self._before_renames)
         self._versions = {}
 
     def undo(self) -> None:
@@ -88,7 +86,7 @@ class CleanContext(Sources):
             FileUndoLog(self.files, path_of(input)).undo(self.check_unchanged)
             self._versions = {}
 
-    def _last_steps(self) -> None:
+    def _before_renames(self) -> None:
         self.check_unchanged()
         if self.target:
             self.target.commit()
@@ -96,22 +94,22 @@ class CleanContext(Sources):
 
 @contextmanager
 def open_context(
-    spec: CleanSpec, locations: JobLocations, options: CleanOptions, mark: Path | None = None
+    spec: CleanSpec, locations: JobLocations, options: CleanOptions, marker: Path | None = None
 ) -> Iterator[CleanContext]:
     """Open a context. Outputs are locked before the input is read, so that runs take turns."""
-    paths = [] if options.dry_run else [*locations.files().values(), *filter(None, [mark])]
+    paths = [] if options.dry_run else [*locations.files().values(), *filter(None, [marker])]
     source = None if options.dry_run else locations.output.source
     with ExitStack() as held:
         context = held.enter_context(CleanContext(spec, locations, options))
         context.files = held.enter_context(
-            Files(paths, lambda _: options.tell("Reading", "once another run is done"))
+            Files(paths, lambda _: options.announce("Reading", "once another run is done"))
         )
-        access = access_of_tables(inputs_of(spec, locations), spec.source_url)
+        access = access_of_tables([locations.input, *spec.lookup_tables()], spec.source_url)
         context.files.access = access = access & Access.of(filter(None, [options.apply]))
         if source is not None:
-            held.enter_context(creating_databases([spec.source_url(source)], access))
-            context.check_exists(locations.input)
             url, settings = spec.source_url(source), spec.settings(options.settings)
+            held.enter_context(creating_databases([url], access))
+            context.check_exists(locations.input)
             target = Target(source, url, settings, context.statements, replace=options.replace)
             context.target = held.enter_context(target)
             if not options.in_place:
@@ -121,15 +119,3 @@ def open_context(
         except Exception:
             context.check_unchanged()  # If an input changed, report that as the cause.
             raise
-
-
-def inputs_of(spec: CleanSpec, locations: JobLocations) -> list[Table]:
-    """Return all the tables that one cleaning reads."""
-    parents = (term.check.parent for term in spec.terms)
-    return [table for table in (locations.input, spec.examples, *parents) if table]
-
-
-def display_path(path: Path) -> str:
-    """Return a path relative to the working directory, if it is inside it."""
-    whole, here = path.parent.resolve() / path.name, Path.cwd()
-    return str(whole.relative_to(here) if whole.is_relative_to(here) else whole)

@@ -9,14 +9,15 @@ from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.commands.clean.grouping import group_ids, unique_index
 
 
-def deduped(revision: Revision, key: Sequence[str], keep: str) -> Revision:
+def drop_duplicates(revision: Revision, key: Sequence[str], keep: str) -> Revision:
     """Keep one row per key. As in `unique`, NULL equals NULL, but an all-NULL key is exempt."""
     if not key or not len(revision.rows):
         return revision
     parts = [_codes(revision, name) for name in key]
     order = np.arange(len(revision.rows))[:: 1 if keep == "first" else -1]
+    first, _ = unique_index(group_ids(parts)[order])
     stays = ~np.any(parts, axis=0)
-    stays[order[unique_index(group_ids(parts)[order])[0]]] = True
+    stays[order[first]] = True
     return revision.keeping(revision.rows[stays])
 
 

@@ -16,27 +16,27 @@ from dqcli.model.errors import MeasureError
 
 
 class DropFolder:
-    """Tracks cleaned files by marks, named by content hash and committed with the outputs."""
+    """Tracks cleaned files by marker files, named by content hash and committed with outputs."""
 
     def __init__(self, spec: CleanSpec) -> None:
         self._spec = spec
         self.notes: list[str] = []
 
     def new_files(self) -> Iterator[tuple[Path, Path | None]]:
-        """Yield each new and completely written file, with the path for its mark."""
+        """Yield each new and completely written file, with the path for its marker."""
         versions = {path: file_version(path) for path in matching_paths(self._spec.input)}
         for path, before in versions.items():
-            mark = self._mark(path)
-            if before is None or not path.exists() or (mark and mark.exists()):
+            marker = self._marker(path)
+            if before is None or not path.exists() or (marker and marker.exists()):
                 continue
             self._wait_for(path)
-            if file_version(path) == before and before.size and not (mark and has_writer(path)):
-                yield path, mark
+            if file_version(path) == before and before.size and not (marker and has_writer(path)):
+                yield path, marker
             else:
                 self.notes.append(f"{path.name} is still being written; a later run will take it.")
 
-    def _mark(self, path: Path) -> Path | None:
-        """Return a file's mark, or None if it is unreadable, which cleaning it will report."""
+    def _marker(self, path: Path) -> Path | None:
+        """Return a file's marker, or None if it is unreadable, which cleaning it will report."""
         spec = self._spec
         with suppress(MeasureError):
             name = sha256(os.fsencode(f"{spec.input}\n{content_hash(path)}")).hexdigest()[:32]

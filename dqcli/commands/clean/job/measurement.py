@@ -1,4 +1,7 @@
-"""Measures the cleaned table with the engine of `dq run`, for the quarantine and guards."""
+"""Measures the cleaned table with the engine of `dq run`, for the quarantine and guards.
+
+Each function reads the table that `CleanContext.redirect_input` has put in the input's place.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,12 +11,12 @@ from msgspec.structs import replace
 
 from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.tallies import Tally
-from dqcli.checks.check import Check
 from dqcli.checks.judge import metric_values
 from dqcli.commands.clean.data.staging_table import ROW
 from dqcli.commands.clean.job.column_roles import at_position
 from dqcli.commands.clean.job.context import CleanContext
 from dqcli.commands.clean.scoring.value_checks import violation_metrics
+from dqcli.commands.clean.search.problem import Assessment
 from dqcli.commands.clean.spec.terms import TermSpec
 from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.execution.binder import Binder
@@ -26,7 +29,7 @@ from dqcli.model.results import DEFAULT_TAG, Result
 Rejects = dict[int, dict[str, str]]
 """For each violating row, a reason by the id of each term that it violates."""
 
-_FAULTS = {
+_REASONS = {
     "nulls": "is empty",
     "invalid": "is invalid",
     "toolow": "is too low",
@@ -38,63 +41,56 @@ _FAULTS = {
 }
 
 
-class TermMeasurer:
-    """Runs the quality terms as checks on the table that currently stands in for the input."""
-
-    def __init__(self, context: CleanContext) -> None:
-        self._spec, self._sources, self._options = context.spec, context, context.options
-
-    def violating_rows(self, terms: Sequence[TermSpec]) -> Rejects:
-        """Map each violating row to its reasons by term id. The table must have row numbers."""
-        reasons: Rejects = defaultdict(dict)
-        checks = [_counting(term.check) for term in terms if violation_metrics(term.method)]
-        for job in _checked(self._bound(checks)):
-            for metric in job.check.expect:
-                reason = f"{job.check.id} {_FAULTS.get(metric, f'counts in {metric}')}"
-                for row in _offending_rows(job, metric):
-                    reasons[row][job.check.id] = reason
-        return reasons
-
-    def figures(self, terms: Sequence[TermSpec]) -> list[float]:
-        """Return each term's count of violating rows, or its query's value."""
-        figures = []
-        for job in _checked(self._measured([_counting(term.check) for term in terms])):
-            values, _ = metric_values(job.check.metrics, job.segments[()])
-            figures.append(sum(float(values[name] or 0) for name in values if name != "count"))
-        return figures
-
-    def expectations(self, terms: Sequence[TermSpec], policy: MaskingPolicy) -> list[Result]:
-        tag, secrets = self._options.tag or DEFAULT_TAG, self._spec.reader.variables.secrets
-        checks = [
-            replace(t.check, tag=tag, narrowed_to=("count",)) for t in terms if t.check.expect
-        ]
-        verdicts = (
-            ResultBuilder(job, self._options, policy, secrets) for job in self._measured(checks)
-        )
-        return [result for verdict in verdicts for result in verdict.results()]
-
-    def _bound(self, checks: Sequence[Check]) -> list[Job]:
-        jobs = list(map(Job, checks))
-        Binder(self._sources, self._options.now).bind(jobs)
-        return jobs
-
-    def _measured(self, checks: Sequence[Check]) -> list[Job]:
-        jobs = list(map(Job, checks))
-        measure(jobs, self._sources, self._options.now)
-        return jobs
+def violating_rows(context: CleanContext, terms: Sequence[TermSpec]) -> Rejects:
+    """Find the rows that violate a term. The measured table must have row numbers."""
+    jobs = [_counting_job(term) for term in terms if violation_metrics(term.method)]
+    Binder(context, context.options.now).bind(jobs)
+    _raise_errors(jobs)
+    rejects: Rejects = defaultdict(dict)
+    for job in jobs:
+        for metric in job.check.expect:
+            reason = f"{job.check.id} {_REASONS.get(metric, f'counts in {metric}')}"
+            for row in _offending_rows(job, metric):
+                rejects[row][job.check.id] = reason
+    return rejects
 
 
-def _counting(check: Check) -> Check:
-    expect = dict.fromkeys(violation_metrics(check.method), (ZERO,))
-    return replace(check, expect=expect, narrowed_to=("count", "value"))
+def measure_quality(context: CleanContext, terms: Sequence[TermSpec]) -> Assessment:
+    """Measure each term's count of violating rows, or its query's value, and their weighted sum."""
+    jobs = list(map(_counting_job, terms))
+    measure(jobs, context, context.options.now)
+    _raise_errors(jobs)
+    figures = []
+    for job in jobs:
+        values, _ = metric_values(job.check.metrics, job.segments[()])
+        figures.append(sum(float(values[name] or 0) for name in values if name != "count"))
+    total = sum(term.weight * figure for term, figure in zip(terms, figures, strict=True))
+    return Assessment(total, figures)
 
 
-def _checked(jobs: Sequence[Job]) -> Sequence[Job]:
+def check_expectations(
+    context: CleanContext, terms: Sequence[TermSpec], policy: MaskingPolicy
+) -> list[Result]:
+    """Judge the terms that have an `expect`."""
+    options, secrets = context.options, context.spec.reader.variables.secrets
+    tag = options.tag or DEFAULT_TAG
+    jobs = [Job(replace(t.check, tag=tag, narrowed_to=("count",))) for t in terms if t.check.expect]
+    measure(jobs, context, options.now)
+    builders = (ResultBuilder(job, options, policy, secrets) for job in jobs)
+    return [result for builder in builders for result in builder.results()]
+
+
+def _counting_job(term: TermSpec) -> Job:
+    """Return a job that measures only a term's violations."""
+    expect = dict.fromkeys(violation_metrics(term.method), (ZERO,))
+    return Job(replace(term.check, expect=expect, narrowed_to=("count", "value")))
+
+
+def _raise_errors(jobs: Sequence[Job]) -> None:
     for job in jobs:
         with at_position(job.check.position):
             if job.error:
                 raise job.error
-    return jobs
 
 
 def _offending_rows(job: Job, metric: str) -> Iterator[int]:
@@ -104,5 +100,5 @@ def _offending_rows(job: Job, metric: str) -> Iterator[int]:
     number, offends = rows.computed(ROW, lambda: job.relation.cell(ROW)), tally.offends(rows)
     with fail_on_error(job):
         found = job.session.fetch(sa.select(number).select_from(rows.top()).where(offends))
-    _checked([job])
+    _raise_errors([job])
     return (row for (row,) in found)

@@ -1,7 +1,5 @@
 """Repairs a table in memory, by a search or from a saved plan."""
 
-from collections.abc import Sequence
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,7 +9,7 @@ from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.commands.clean.grouping import index_of
 from dqcli.commands.clean.job.column_roles import ColumnRoles
 from dqcli.commands.clean.job.context import CleanContext
-from dqcli.commands.clean.repairs import CellChange, Repair, apply_plan
+from dqcli.commands.clean.repairs import CellChange, Plan, apply_plan
 from dqcli.commands.clean.scoring.term_specs import Criterion
 from dqcli.commands.clean.search.main_loop import assess, search
 from dqcli.commands.clean.search.problem import Assessment, OnProgress, RepairProblem
@@ -19,24 +17,23 @@ from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.commands.clean.spec.terms import TermSpec
 from dqcli.commands.clean.table import TextTable
 from dqcli.io.sources.open_sources import Sources
-from dqcli.model.clean_report import Quality
 from dqcli.model.tables import column_or_none, find_column
 
 
 class Repaired(Struct, frozen=True):
-    """The repaired table and its quality, in total and by term. `plan` uses input row numbers."""
+    """The repaired table and its quality before and after. `plan` uses input row numbers."""
 
     revision: Revision
-    quality: Quality
-    terms: list[Quality]
-    plan: Sequence[Repair] = ()
+    before: Assessment
+    after: Assessment
+    plan: Plan = ()
     converged: bool = True
     notes: list[str] = []
 
 
 def problem_for(context: CleanContext, roles: ColumnRoles, revision: Revision) -> RepairProblem:
     """Assemble the search's input from the spec and the rows that are kept."""
-    spec, whole = context.spec, revision.input.as_table(roles.searched, roles.as_values)
+    spec, whole = context.spec, revision.input.as_table(roles.searched, roles.parsed)
     return RepairProblem(
         whole if len(revision.rows) == len(whole) else whole.take(revision.rows),
         [Criterion(term.method, term.weight, _parent(term, context)) for term in roles.terms],
@@ -49,29 +46,27 @@ def problem_for(context: CleanContext, roles: ColumnRoles, revision: Revision) -
     )
 
 
-def searched(problem: RepairProblem, revision: Revision, progress: OnProgress) -> Repaired:
-    found = search(problem, progress)
-    rows = revision.rows
+def repair_by_search(problem: RepairProblem, revision: Revision, progress: OnProgress) -> Repaired:
+    found, rows = search(problem, progress), revision.rows
     plan = [r if r.row is None else replace(r, row=int(rows[r.row])) for r in found.plan]
-    repaired = _repaired(revision, found.changes, found.before, found.after)
-    return replace(repaired, plan=plan, converged=found.converged, notes=found.notes)
+    revision = _with_changes(revision, found.changes)
+    return Repaired(revision, found.before, found.after, plan, found.converged, found.notes)
 
 
-def replayed(problem: RepairProblem, revision: Revision, plan: Sequence[Repair]) -> Repaired:
+def repair_by_plan(problem: RepairProblem, revision: Revision, plan: Plan) -> Repaired:
     cleaned, changes = apply_plan(problem.table, _among(plan, revision.rows))
-    return _repaired(revision, changes, assess(problem), assess(replace(problem, table=cleaned)))
+    before, after = assess(problem), assess(replace(problem, table=cleaned))
+    return Repaired(_with_changes(revision, changes), before, after)
 
 
-def _repaired(
-    revision: Revision, changes: list[CellChange], before: Assessment, after: Assessment
-) -> Repaired:
+def _with_changes(revision: Revision, changes: list[CellChange]) -> Revision:
+    """Add changes that are numbered by the kept rows, renumbering them by the input's."""
     if len(revision.rows) < revision.input.count:
         changes = [replace(change, row=int(revision.rows[change.row])) for change in changes]
-    terms = [*map(Quality, before.terms, after.terms)]
-    return Repaired(replace(revision, changes=changes), Quality(before.total, after.total), terms)
+    return replace(revision, changes=changes)
 
 
-def _among(plan: Sequence[Repair], rows: Ints) -> list[Repair]:
+def _among(plan: Plan, rows: Ints) -> Plan:
     """Renumber a plan's rows for a table that has only these of the input's rows."""
     found = index_of(rows, ints([repair.row or 0 for repair in plan])).tolist()
     return [

@@ -17,6 +17,6 @@ class CleanOptions(options.RunOptions, frozen=True, kw_only=True):
     undo: bool = False
     progress: Callable[..., None] | None = None
 
-    def tell(self, stage: str, detail: str = "") -> None:
+    def announce(self, stage: str, detail: str = "") -> None:
         if self.progress:
             self.progress(STAGES.index(stage), len(STAGES), f"{stage} {detail}".strip())

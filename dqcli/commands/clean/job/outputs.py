@@ -1,9 +1,7 @@
 """Stages the cleaned table and the reports, for the context to commit together."""
 
-from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,46 +10,41 @@ from dqcli.commands.clean.data.output_file import CleanedRows, write_revision
 from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.commands.clean.job import report_files
 from dqcli.commands.clean.job.column_roles import ColumnRoles
-from dqcli.commands.clean.job.context import CleanContext, display_path
+from dqcli.commands.clean.job.context import CleanContext
 from dqcli.commands.clean.job.measurement import Rejects
-from dqcli.commands.clean.job.replay_filter import saved
 from dqcli.commands.clean.job.undo import FileUndoLog, TableUndoLog
-from dqcli.commands.clean.repairs import CellChange, Repair, by_column
-from dqcli.commands.clean.spec.locations import IN_MEMORY, path_of
-from dqcli.commands.clean.spec.plan_file import PlanOrigin
+from dqcli.commands.clean.repairs import Plan
+from dqcli.commands.clean.spec.locations import IN_MEMORY, display_path, path_of
 from dqcli.io.formats.paths import find_paths
+from dqcli.io.publish.tables import Target
 from dqcli.model.tables import FileOptions
 
 
 class Outputs:
-    """Stages outputs. Create it before reading. `copy` is set within one database."""
+    """Stages the outputs. Create it before the input is read, as it notes the input's state.
+
+    `copy` is the working copy of an input that is in the output's database.
+    """
 
     def __init__(self, context: CleanContext) -> None:
-        spec, locations, options = context.spec, context.locations, context.options
-        self._spec, self._locations, self._context = spec, locations, context
-        self._in_place = options.in_place
-        if not (locations.input.source or spec.is_of_frame):
-            context.watch(find_paths(locations.input))
+        spec, input = context.spec, context.locations.input
+        self._context, self._locations = context, context.locations
+        self._in_place = context.options.in_place
+        if not (input.source or spec.is_of_frame):
+            context.watch(find_paths(input))
         self.copy: WorkingCopy | None = None
-        self.frame: Any = None
-        if context.target and context.holds(locations.input):
-            if options.in_place:
-                self._history = TableUndoLog(context.target, locations.input, spec.keys.key)
-            self.copy = WorkingCopy(context.target, locations.input)
-            if options.in_place:
-                self._history.remember(self.copy)
-
-    def revise_copy(self, changes: Sequence[CellChange]) -> None:
-        if self.copy is None:
-            return
-        for column, own in by_column(changes).items():
-            self.copy.set_cells(column, [c.row for c in own], [c.new for c in own])
+        if context.target and self._in_place:
+            self._undo_log = TableUndoLog(context.target, input, spec.keys.key)
+            self.copy = WorkingCopy(context.target, input)
+            self._undo_log.remember(self.copy)
+        elif context.target and context.is_target(input.source):
+            self.copy = WorkingCopy(context.target, input)
 
     def stage(
-        self, revision: Revision, rejects: Rejects, plan: Sequence[Repair], roles: ColumnRoles
+        self, revision: Revision, rejects: Rejects, plan: Plan, roles: ColumnRoles
     ) -> list[str]:
         """Stage every output and return the names. The table goes last, so it implies the rest."""
-        input, paths = revision.input, dict(self._locations.reports)
+        paths, output = dict(self._locations.reports), self._locations.output
         if self._in_place and "quarantine" in paths and paths["quarantine"].exists():
             # Its rows have left the input, so no later run would write them again.
             if rejects:
@@ -65,20 +58,16 @@ class Outputs:
                 elif key == "quarantine":
                     report_files.write_quarantine(revision, roles, rejects, draft, path)
                 else:
-                    origin = PlanOrigin(input.count, input.fingerprint(roles.identifying))
-                    report_files.write_plan(saved(plan, origin, roles), draft)
-        if self._spec.is_of_frame:
-            from dqcli.commands.clean.data.repaired_frame import revised_frame
-
-            self.frame = revised_frame(self._context.frames[self._spec.input], revision)
-        is_unchanged = not revision.changes and len(revision.rows) == input.count
-        is_needless = (self._in_place and is_unchanged) or self._locations.output == IN_MEMORY
-        if not is_needless:
-            (self._stage_table if self._context.target else self._stage_file)(revision)
-        names = [display_path(path) for path in paths.values()]
-        output = self._locations.files().get("output")
-        name = display_path(output) if output else str(self._locations.output)
-        return names if is_needless else [name, *names]
+                    report_files.write_plan(revision.input, roles, plan, draft)
+        reports = [display_path(path) for path in paths.values()]
+        is_unchanged = not revision.changes and len(revision.rows) == revision.input.count
+        if output == IN_MEMORY or (self._in_place and is_unchanged):
+            return reports
+        if target := self._context.target:
+            self._stage_table(target, revision)
+            return [str(output), *reports]
+        self._stage_file(revision)
+        return [display_path(path_of(output)), *reports]
 
     def _set_aside(self, path: Path) -> None:
         """Keep a file under the first free number: `bad.csv` becomes `bad.1.csv`."""
@@ -90,17 +79,16 @@ class Outputs:
 
     def _stage_file(self, revision: Revision) -> None:
         output, path = self._locations.output, path_of(self._locations.output)
-        history = FileUndoLog(self._context.files, path) if self._in_place else None
-        with history.replacing() if history else self._context.files.writing(path) as draft:
-            write_revision(revision, draft, path, FileOptions() if history else output.file)
+        undo_log = FileUndoLog(self._context.files, path) if self._in_place else None
+        with undo_log.replacing() if undo_log else self._context.files.writing(path) as draft:
+            write_revision(revision, draft, path, FileOptions() if undo_log else output.file)
 
-    def _stage_table(self, revision: Revision) -> None:
-        target, place = self._context.target, place_of(self._locations.output)
-        assert target is not None
+    def _stage_table(self, target: Target, revision: Revision) -> None:
+        place = place_of(self._locations.output)
         if self.copy is None:
             rows = CleanedRows(revision).to_arrow(target.writer.exact_digits)
             target.load(place, rows, sql_types(rows.schema))
         elif self._in_place:
-            self._history.update(self.copy, revision.changes)
+            self._undo_log.update(self.copy, revision.changes)
         else:
             self.copy.publish(place, np.flatnonzero(~revision.is_kept()).tolist())

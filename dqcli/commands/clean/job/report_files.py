@@ -6,11 +6,13 @@ from typing import BinaryIO
 
 from dqcli.commands.clean.array_ops import ints
 from dqcli.commands.clean.data.arrow_types import arrow_ints
+from dqcli.commands.clean.data.input import InputTable
 from dqcli.commands.clean.data.table_changes import Revision
 from dqcli.commands.clean.job.column_roles import ColumnRoles
 from dqcli.commands.clean.job.measurement import Rejects
-from dqcli.commands.clean.job.summary import shown
-from dqcli.commands.clean.spec.plan_file import SavedPlan, plan_lines
+from dqcli.commands.clean.job.redaction import redact_changes, redact_plan
+from dqcli.commands.clean.repairs import Plan
+from dqcli.commands.clean.spec.plan_file import PlanOrigin, SavedPlan, plan_lines
 from dqcli.commands.clean.table import Cell
 from dqcli.io.formats.base import Rows, WriteOptions
 from dqcli.io.formats.registry import format_of
@@ -19,7 +21,7 @@ from dqcli.model.tables import fold_name
 
 
 def write_changes(revision: Revision, roles: ColumnRoles, draft: BinaryIO, path: Path) -> None:
-    changes = [shown(c, roles) for c in revision.changes] if roles.masked else revision.changes
+    changes = redact_changes(revision.changes, roles)
     columns = {"row": _labels(revision, roles, [change.row for change in changes])}
     for field in ("column", "old", "new", "operator", "reason"):
         columns[field] = [getattr(change, field) for change in changes]
@@ -35,7 +37,7 @@ def write_quarantine(
     columns = {name: rejected.texts(name).to_pylist() for name in revision.input.names}
     for name in roles.masked:
         columns[name] = [cell and MASK for cell in columns[name]]
-    columns = {roles.shown[name]: cells for name, cells in columns.items()}
+    columns = {roles.display_names[name]: cells for name, cells in columns.items()}
     added = {"reason": ["; ".join(rejects[row].values()) for row in rows]}
     added |= {"row": [str(row + 1) for row in rows]} if revision.input.file else {}
     for name, cells in added.items():
@@ -45,8 +47,11 @@ def write_quarantine(
     _write(columns, draft, path)
 
 
-def write_plan(plan: SavedPlan, draft: BinaryIO) -> None:
-    draft.writelines(line.encode() for line in plan_lines(plan))
+def write_plan(input: InputTable, roles: ColumnRoles, plan: Plan, draft: BinaryIO) -> None:
+    origin = PlanOrigin(input.count, input.fingerprint(roles.fingerprinted))
+    repairs = redact_plan(plan, roles)
+    saved = SavedPlan(repairs, origin, withheld=len(plan) - len(repairs))
+    draft.writelines(line.encode() for line in plan_lines(saved))
 
 
 def _labels(revision: Revision, roles: ColumnRoles, rows: Sequence[int]) -> list[Cell]:

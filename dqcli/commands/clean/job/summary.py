@@ -11,31 +11,23 @@ from dqcli.commands.clean.job.column_roles import ColumnRoles
 from dqcli.commands.clean.job.measurement import Rejects
 from dqcli.commands.clean.job.memory_repair import Repaired
 from dqcli.commands.clean.job.options import CleanOptions
-from dqcli.commands.clean.job.replay_filter import WITHHELD
+from dqcli.commands.clean.job.redaction import redact_changes
 from dqcli.commands.clean.repairs import CellChange
 from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.commands.clean.spec.keys import CleanKeys
 from dqcli.config.filled_variables import filled_variables
-from dqcli.model.clean_report import Cleaning, CommonRepair, TermFigure
+from dqcli.model.clean_report import Cleaning, CommonRepair, Quality, TermFigure
 from dqcli.model.definition_hash import Definition
-from dqcli.model.results import DEFAULT_TAG, MASK, Finding, Result, Status
+from dqcli.model.results import DEFAULT_TAG, Finding, Result, Status
 
-QUALITY = "quality"
+_ID = "quality"
+_COUNTS = ("changed", "quarantined", "duplicates", "kept")
 _MOST_REPAIRS = 50
 
 
-def shown(change: CellChange, roles: ColumnRoles) -> CellChange:
-    """Redact a change. Its reason may quote any searched column, so a mask withholds it."""
-    if roles.masked.isdisjoint(roles.searched):
-        return change
-    old, new = change.old, change.new
-    if change.column in roles.masked:
-        old, new = old and MASK, new and MASK
-    return CellChange(change.row, roles.shown[change.column], old, new, change.operator, WITHHELD)
-
-
 def fill_in(cleaning: Cleaning, repaired: Repaired, roles: ColumnRoles, rejects: Rejects) -> None:
-    revision = repaired.revision
+    """Set the counts and quality figures of a cleaning."""
+    revision, before, after = repaired.revision, repaired.before, repaired.after
     by_term = Counter(term for reasons in rejects.values() for term in reasons)
     by_column = Counter(change.column for change in revision.changes)
     cleaning.rows = revision.input.count
@@ -43,71 +35,57 @@ def fill_in(cleaning: Cleaning, repaired: Repaired, roles: ColumnRoles, rejects:
     cleaning.changed = len(revision.changes)
     cleaning.quarantined = len(rejects)
     cleaning.duplicates = cleaning.rows - len(revision.rows)
-    cleaning.quality, cleaning.converged = repaired.quality, repaired.converged
-    cleaning.columns = {
-        roles.shown[name]: by_column[name] for name in revision.input.names if by_column[name]
-    }
-    cleaning.repairs = _commonest(revision.changes, roles)
-    cleaning.terms = [
-        TermFigure(
-            term.check.id,
-            figure.before,
-            figure.after,
-            sum(by_column[name] for name in term.subjects_in(revision.input.names)),
-            by_term[term.check.id],
-        )
-        for term, figure in zip(roles.terms, repaired.terms, strict=True)
-    ]
+    cleaning.quality, cleaning.converged = Quality(before.total, after.total), repaired.converged
+    cleaning.columns = {roles.display_names[n]: by_column[n] for n in roles.names if by_column[n]}
+    cleaning.repairs = _commonest(redact_changes(revision.changes, roles))
+    cleaning.terms = []
+    for term, old, new in zip(roles.terms, before.terms, after.terms, strict=True):
+        changed = sum(by_column[name] for name in term.subjects_in(roles.names))
+        cleaning.terms.append(TermFigure(term.check.id, old, new, changed, by_term[term.check.id]))
 
 
-def _commonest(changes: list[CellChange], roles: ColumnRoles) -> list[CommonRepair]:
-    if roles.masked:
-        changes = [shown(change, roles) for change in changes]
+def _commonest(changes: list[CellChange]) -> list[CommonRepair]:
     counts = Counter((change.column, change.old, change.new) for change in changes)
     reasons = {(c.column, c.old, c.new): c.reason for c in reversed(changes)}
     return [CommonRepair(*key, n, reasons[key]) for key, n in counts.most_common(_MOST_REPAIRS)]
 
 
-def broken_guards(cleaning: Cleaning, keys: CleanKeys) -> Iterator[Finding]:
+def _broken_guards(cleaning: Cleaning, keys: CleanKeys) -> Iterator[Finding]:
     rows = cleaning.rows - cleaning.duplicates
 
-    def most(share: Decimal, key: str) -> str:
+    def at_most(share: Decimal, key: str) -> str:
         return f"at most {int(share * rows):,} ({key}: {(share * 100).normalize():f}% of {rows:,})"
 
     for column, cells in cleaning.columns.items():
         if keys.max_changes is not None and cells > keys.max_changes * rows:
-            expected = most(keys.max_changes, "max_changes")
+            expected = at_most(keys.max_changes, "max_changes")
             yield Finding("changed", cells, expected, "error", [column])
     if cleaning.quarantined > keys.max_quarantined * rows:
-        expected = most(keys.max_quarantined, "max_quarantined")
+        expected = at_most(keys.max_quarantined, "max_quarantined")
         terms = [term.id for term in cleaning.terms if term.quarantined]
         yield Finding("quarantined", cleaning.quarantined, expected, "error", terms)
     if not cleaning.kept:
         yield Finding("kept", 0, "above 0: an empty output is not published", "error")
 
 
-def figure_results(cleaning: Cleaning, spec: CleanSpec, options: CleanOptions) -> list[Result]:
+def quality_results(cleaning: Cleaning, spec: CleanSpec, options: CleanOptions) -> list[Result]:
     """Return one result for the whole cleaning, with its guards' findings, then one per term."""
-    findings = list(broken_guards(cleaning, spec.keys))
-    counts = {name: getattr(cleaning, name) for name in ("changed", "quarantined", "duplicates")}
-    metrics = {"count": cleaning.rows, **asdict(cleaning.quality), **counts, "kept": cleaning.kept}
-    status = Status.of(finding.alert for finding in findings)
-    return [
-        result(cleaning, spec, options, status=status, metrics=metrics, findings=findings),
-        *(
-            result(cleaning, spec, options, f"{QUALITY}.{term.id}", metrics=_before_and_after(term))
-            for term in cleaning.terms
-        ),
-    ]
+    findings = list(_broken_guards(cleaning, spec.keys))
+    counts = {name: getattr(cleaning, name) for name in _COUNTS}
+    metrics = {"count": cleaning.rows, **asdict(cleaning.quality), **counts}
+    whole = new_result(cleaning, spec, options, metrics=metrics, findings=findings)
+    whole.status = Status.of(finding.alert for finding in findings)
+    results = [whole]
+    for term in cleaning.terms:
+        metrics = {"before": term.before, "after": term.after}
+        results.append(new_result(cleaning, spec, options, f"{_ID}.{term.id}", metrics=metrics))
+    return results
 
 
-def _before_and_after(term: TermFigure) -> dict[str, float]:
-    return {"before": term.before, "after": term.after}
-
-
-def result(
-    cleaning: Cleaning, spec: CleanSpec, options: CleanOptions, id: str = QUALITY, **more: Any
+def new_result(
+    cleaning: Cleaning, spec: CleanSpec, options: CleanOptions, id: str = _ID, **fields: Any
 ) -> Result:
+    """Return a passing result about a cleaning."""
     names, values = filled_variables(spec, [spec.root.get("input")], [spec.input.source])
     return Result(
         run_id=options.run_id,
@@ -119,6 +97,6 @@ def result(
         subject=f"cleaning of {cleaning.input}",
         method="clean",
         definition=Definition(variable_names=names, variable_values=values),
-        status=more.pop("status", Status.PASS),
-        **more,
+        status=Status.PASS,
+        **fields,
     )

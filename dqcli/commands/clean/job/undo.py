@@ -1,7 +1,7 @@
 """Undo logs for `--in-place`: each run keeps what it replaces, and `--undo` restores it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -27,34 +27,37 @@ from dqcli.sql.writers.writer import TableName
 _NEW = "dq_new_"
 
 
+def _highest(numbers: Iterable[str]) -> int:
+    return max((int(number) for number in numbers if number.isdigit()), default=0)
+
+
 class FileUndoLog:
     """A file's earlier versions in `.dq/undo/`, each with the hash of what replaced it."""
 
     def __init__(self, files: Files, path: Path) -> None:
         self._files, self._path = files, path.resolve()
         self._folder = self._path.parent / ".dq" / "undo" / self._path.name
-        kept = (found.stem for found in self._folder.glob("[0-9]*.original"))
-        self._newest = max((int(number) for number in kept if number.isdigit()), default=0)
+        self._newest = _highest(found.stem for found in self._folder.glob("[0-9]*.original"))
 
     @contextmanager
     def replacing(self) -> Iterator[BinaryIO]:
         """Open the file's draft, and stage its current version for the log."""
-        original, mark = self._pair(self._newest + 1)
+        original, hash_file = self._entry(self._newest + 1)
         self._files.add(original)
-        self._files.add(mark)
+        self._files.add(hash_file)
         self._files.keep(self._path, original)
         self._files.guard(self._path)
         with self._files.writing(self._path) as draft:
             yield draft
-        with self._files.writing(mark) as file:
+        with self._files.writing(hash_file) as file:
             file.write(content_hash(Path(draft.name)).encode())
 
     def undo(self, check_unchanged: Callable[[], None]) -> None:
         if not self._newest:
             raise SpecError(f"There is nothing to undo: {self._path.name} has no kept original.")
-        original, mark = self._pair(self._newest)
+        original, hash_file = self._entry(self._newest)
         if (current := content_hash(self._path)) != content_hash(original):
-            if not mark.exists() or current != mark.read_text():
+            if not hash_file.exists() or current != hash_file.read_text():
                 raise MeasureError(
                     f"{self._path.name} has changed since it was cleaned, and an undo would lose "
                     f"that. Its original is {original}."
@@ -64,11 +67,12 @@ class FileUndoLog:
             self._files.guard(self._path)
             self._files.commit(first=check_unchanged)
         original.unlink()
-        mark.unlink(missing_ok=True)
+        hash_file.unlink(missing_ok=True)
         with suppress(OSError):
             self._folder.rmdir()
 
-    def _pair(self, number: int) -> tuple[Path, Path]:
+    def _entry(self, number: int) -> tuple[Path, Path]:
+        """Return the paths of a run's original file, and of the hash of its cleaned one."""
         return self._folder / f"{number}.original", self._folder / f"{number}.cleaned"
 
 
@@ -88,8 +92,8 @@ class TableUndoLog:
         target.lock(self._place(0))
         with target.connection() as connection:
             names = target.dialect.table_names(connection, place.schema)
-        kept = (name.removeprefix(self._stem) for name in names if name.startswith(self._stem))
-        self._newest = max((int(number) for number in kept if number.isdigit()), default=0)
+        logs = (name for name in names if name.startswith(self._stem))
+        self._newest = _highest(name.removeprefix(self._stem) for name in logs)
 
     def remember(self, copy: WorkingCopy) -> None:
         """Snapshot the working copy. Call it before the copy is changed."""
@@ -100,15 +104,15 @@ class TableUndoLog:
         names, place = copy.names, self._place(self._newest + 1)
         old = relation_at(self._target, self._before, "B", self._original.relation, names)
         new = copy.relation(names)
-        changed = copy.listing(sorted({change.row for change in changes})).table(ROW)
+        changed = copy.row_numbers(sorted({change.row for change in changes})).table(ROW)
         rows = old.rows.join(new.rows, copy.row == QualifiedColumn("B", ROW))
         cells = [new.cell(c).label(f"{_NEW}{names.index(c)}") for c in by_column(changes)]
         self._target.claim([place])
         query = sa.select(*cells_of(old), *cells).select_from(rows)
         draft = self._target.build(place, query.where(copy.row.in_(changed.select())))
         # Check before the swap too, because some engines cannot roll it back.
-        self._require(self._kept(self._target.indexed(draft, *self._key)).all_hold(new=False))
-        swap_all([self._target], lambda: self._require(self._kept(place).move(forward=True)))
+        self._require(self._logged(self._target.indexed(draft, *self._key)).is_unapplied())
+        swap_all([self._target], lambda: self._require(self._logged(place).apply()))
 
     def undo(self) -> None:
         table, place = self._original.place, self._place(self._newest)
@@ -116,7 +120,7 @@ class TableUndoLog:
             raise SpecError(f"There is nothing to undo: '{table}' has no kept rows.")
 
         def revert() -> None:
-            if not self._kept(place).move(forward=False):
+            if not self._logged(place).revert():
                 raise MeasureError(
                     f"Cleaned rows of '{table}' have changed since, and an undo would lose that. "
                     f"Their originals are in '{place}'."
@@ -136,11 +140,11 @@ class TableUndoLog:
     def _place(self, number: int) -> TableName:
         return TableName(f"{self._stem}{number}", self._original.place.schema)
 
-    def _kept(self, place: TableName) -> "_KeptRows":
-        return _KeptRows(self._target, self._original, self._key, place)
+    def _logged(self, place: TableName) -> "_LoggedRows":
+        return _LoggedRows(self._target, self._original, self._key, place)
 
 
-class _KeptRows:
+class _LoggedRows:
     """One run's logged rows, joined by key to the table's current rows."""
 
     def __init__(
@@ -149,27 +153,36 @@ class _KeptRows:
         self._target, self._original, self._place = target, original, place
         like = original.relation
         names = DatabaseTable(target, Table(place.name, target.name, place.schema)).names
-        self._new = {names[int(n.removeprefix(_NEW))]: n for n in names if n.startswith(_NEW)}
+        changed = {names[int(n.removeprefix(_NEW))]: n for n in names if n.startswith(_NEW)}
         self._table = relation_at(target, original.place, "T", like, like.columns)
         old = relation_at(target, place, "S", like, like.columns)
-        cells = [Column(own, like.column(own).type, cell) for own, cell in self._new.items()]
-        self._sides = old, Relation(target.dialect, old.rows, "S", cells, target.fetch)
+        cells = [Column(own, like.column(own).type, cell) for own, cell in changed.items()]
+        self._old, self._new = old, Relation(target.dialect, old.rows, "S", cells, target.fetch)
         self._same_row = sa.and_(*(self._table.cell(part) == old.cell(part) for part in key))
 
-    def move(self, *, forward: bool) -> bool:
-        """Apply or revert the logged cells where they are unchanged. Return whether all were."""
-        values = {column: self._sides[forward].cell(column) for column in self._new}
-        unchanged = self._same_row & self._holds(new=not forward)
-        self._target.update(self._original.place, self._place, values, unchanged)
-        return self.all_hold(new=forward)
+    def is_unapplied(self) -> bool:
+        return self._all_hold(self._old)
 
-    def all_hold(self, *, new: bool) -> bool:
-        """Whether each logged row matches exactly one row, which has the old or the new cells."""
-        kept, count = self._sides[0], sa.func.count()
-        both = sa.select(count).select_from(self._table.rows.join(kept.rows, self._same_row))
-        queries = (kept.select(count), both, both.where(self._holds(new=new)))
+    def apply(self) -> bool:
+        return self._update(self._old, self._new)
+
+    def revert(self) -> bool:
+        return self._update(self._new, self._old)
+
+    def _update(self, before: Relation, after: Relation) -> bool:
+        """Write the cells of `after` to the rows that hold `before`. Return whether all did."""
+        values = {column: after.cell(column) for column in self._new.columns}
+        unchanged = self._same_row & self._holds(before)
+        self._target.update(self._original.place, self._place, values, unchanged)
+        return self._all_hold(after)
+
+    def _all_hold(self, cells: Relation) -> bool:
+        """Whether each logged row matches exactly one row of the table, which has these cells."""
+        count = sa.func.count()
+        both = sa.select(count).select_from(self._table.rows.join(self._old.rows, self._same_row))
+        queries = (self._old.select(count), both, both.where(self._holds(cells)))
         return len({self._target.fetch(query)[0][0] for query in queries}) == 1
 
-    def _holds(self, *, new: bool) -> Expr:
-        texts = ((cell_text(self._table, c), cell_text(self._sides[new], c)) for c in self._new)
+    def _holds(self, cells: Relation) -> Expr:
+        texts = ((cell_text(self._table, c), cell_text(cells, c)) for c in self._new.columns)
         return sa.and_(*((a == b) | (a.is_(None) & b.is_(None)) for a, b in texts))

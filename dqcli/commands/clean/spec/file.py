@@ -5,6 +5,8 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dqcli.commands.clean.operators.base import Operator
 from dqcli.commands.clean.spec.keys import CleanKeys
 from dqcli.commands.clean.spec.terms import read_operator, read_terms
@@ -32,10 +34,10 @@ class CleanSpec(Project):
         self.output: Table | None = None
         if keys.output:
             self.output = super().table(self._location("output"), self.node("output"))
-        self._check_output_form()
+        self._check_output_options()
         self.examples = self._examples()
-        self._find_modules_beside()
-        self.terms = read_terms(self, self._location("input"), self.input)
+        self._extend_import_path()
+        self.terms = read_terms(self.node("quality"), self, self._location("input"), self.input)
         self.operators: list[Operator] | None = None
         if keys.operators is not None:
             self.operators = [read_operator(node, self.reader) for node in keys.operators.items()]
@@ -51,25 +53,26 @@ class CleanSpec(Project):
         return DeclaredMasks.of(self.suite, self.path, masks)
 
     def node(self, key: str) -> Node:
+        """Return a key's node, or the root if the key is absent."""
         return self.root.get(key) or self.root
 
     def mistake(self, key: str, message: str) -> SpecError:
         return self.node(key).mistake(message)
 
-    def tables(self) -> list[Table]:
-        """Return every table that a run reads or writes."""
+    def lookup_tables(self) -> list[Table]:
+        """Return the tables that are read besides the input: examples, and those referred to."""
         parents = (term.check.parent for term in self.terms)
-        return [table for table in (self.input, self.output, self.examples, *parents) if table]
+        return [table for table in (self.examples, *parents) if table]
 
-    def _check_output_form(self) -> None:
-        form = self._location("output").file if self.keys.output else FileOptions()
-        if FileOptions(delimiter=form.delimiter, encoding=form.encoding, sheet=form.sheet) != form:
+    def _check_output_options(self) -> None:
+        given = self._location("output").file if self.keys.output else FileOptions()
+        if replace(given, delimiter=None, encoding=None, sheet=None) != FileOptions():
             problem = "takes only delimiter, encoding and sheet: cells stay as they were typed"
-        elif not re.fullmatch(r'[^"\r\n]|tab|\\t', form.delimiter or ","):
+        elif not re.fullmatch(r'[^"\r\n]|tab|\\t', given.delimiter or ","):
             problem = "needs a delimiter of one character, and not a quote or a line end"
-        elif not re.fullmatch(r"(?!')[^][:*?/\\]{1,31}(?<!')", form.sheet or "Sheet"):
+        elif not re.fullmatch(r"(?!')[^][:*?/\\]{1,31}(?<!')", given.sheet or "Sheet"):
             problem = r"needs a sheet's name of at most 31 characters, without []:*?/\ or outer '"
-        elif not _is_encoding(form.encoding or "utf-8"):
+        elif not _is_encoding(given.encoding or "utf-8"):
             problem = "needs a known encoding, such as utf-8 or cp1252"
         else:
             return
@@ -90,7 +93,7 @@ class CleanSpec(Project):
     def _table(self, key: str) -> Table:
         return self.table(self._location(key), self.node(key))
 
-    def _find_modules_beside(self) -> None:
+    def _extend_import_path(self) -> None:
         """Make the spec's folder importable if it names a module. Installed ones come first."""
         entries = [*self.node("quality").items(), *self.node("operators").items()]
         names = (entry.get("use") or entry.get("function") or entry for entry in entries)

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from dqcli.commands.clean.spec.file import CleanSpec
 from dqcli.model.tables import Table, fold_name
 
-NAME = "{name}"
+_NAME = "{name}"
 IN_MEMORY = Table("a new frame")
+_WILDCARD = re.compile(r"[*?\[]")
 _REPORTS = ("changes", "quarantine", "plan")
 
 
@@ -34,26 +35,32 @@ class JobLocations(Struct, frozen=True):
         shown = path.relative_to(folder) if path.is_relative_to(folder) else path
         return JobLocations(
             replace(self.input, name=str(shown)),
-            replace(self.output, name=self.output.name.replace(NAME, name)),
-            {key: Path(str(report).replace(NAME, name)) for key, report in self.reports.items()},
+            replace(self.output, name=self.output.name.replace(_NAME, name)),
+            {key: Path(str(report).replace(_NAME, name)) for key, report in self.reports.items()},
         )
 
     @property
-    def is_named(self) -> bool:
-        return NAME in self.output.name or any(NAME in str(p) for p in self.reports.values())
+    def has_placeholder(self) -> bool:
+        return _NAME in self.output.name or any(_NAME in str(p) for p in self.reports.values())
 
     @property
     def is_drop_folder(self) -> bool:
-        return self.is_named and is_glob(self.input)
+        return self.has_placeholder and _is_glob(self.input)
 
 
 def path_of(table: Table) -> Path:
     return Path(table.folder, table.name)
 
 
-def is_glob(table: Table) -> bool:
-    has_marks = table.source is None and re.search(r"[*?\[]", table.name)
-    return bool(has_marks) and not path_of(table).is_file()
+def _is_glob(table: Table) -> bool:
+    has_wildcard = table.source is None and _WILDCARD.search(table.name)
+    return bool(has_wildcard) and not path_of(table).is_file()
+
+
+def display_path(path: Path) -> str:
+    """Return a path relative to the working directory, if it is inside it."""
+    whole, here = path.parent.resolve() / path.name, Path.cwd()
+    return str(whole.relative_to(here) if whole.is_relative_to(here) else whole)
 
 
 def locations_of(spec: CleanSpec, *, in_place: bool, replayed: Path | None) -> JobLocations:
@@ -68,9 +75,9 @@ def locations_of(spec: CleanSpec, *, in_place: bool, replayed: Path | None) -> J
     locations = JobLocations(spec.input, output, reports)
     if locations.is_drop_folder:
         _check_templates(spec, locations)
-    elif locations.is_named:
+    elif locations.has_placeholder:
         if spec.input.source:
-            raise spec.mistake("output", f"{NAME} stands for a file's name; the input is a table.")
+            raise spec.mistake("output", f"{_NAME} stands for a file's name; the input is a table.")
         locations = locations.for_file(path_of(spec.input))
     check_overlap(spec, locations, in_place=in_place, replayed=replayed)
     return locations
@@ -86,21 +93,24 @@ def check_overlap(
     read |= {what: Table(str(path.absolute())) for what, path in config.items() if path}
     written = {key: Table(str(path)) for key, path in locations.reports.items()}
     for key, table in {"output": locations.output, **written}.items():
-        if not (in_place and key == "output") and _overlaps(spec, spec.input, table):
+        replaces_input = in_place and key == "output"
+        if not replaces_input and _overlaps(spec, spec.input, table):
             remedy = ", or pass --in-place" if key == "output" else ""
             raise spec.mistake(key, f"'{key}' would overwrite the input. Rename it{remedy}.")
         for what, other in read.items():
-            is_own_parent = in_place and key == "output" and other == spec.input
+            is_own_parent = replaces_input and other == spec.input
             if other and not is_own_parent and _overlaps(spec, other, table):
                 raise spec.mistake(key, f"'{key}' would overwrite {what}. Rename it.")
         read[f"'{key}'"] = table
 
 
 def writes_elsewhere(spec: CleanSpec) -> bool:
+    """Whether the spec has an output that is not its input."""
     return spec.output is not None and not _overlaps(spec, spec.input, spec.output)
 
 
 def _overlaps(spec: CleanSpec, read: Table, written: Table) -> bool:
+    """Whether `written` is the table `read`, or would be a file of that glob or folder."""
     if read.source and written.source:
         is_one_source = spec.source_url(read.source) == spec.source_url(written.source)
         return is_one_source and _table_name(read) == _table_name(written)
@@ -111,8 +121,9 @@ def _overlaps(spec: CleanSpec, read: Table, written: Table) -> bool:
         return True
     one, other = one.resolve(), other.resolve()
     if "**" in read.name or one.is_dir():
-        return fnmatchcase(str(other), f"{str(one).replace('**/', '*')}{'/*' * one.is_dir()}")
-    return one == other or (is_glob(read) and other.match(str(one)))
+        pattern = str(one).replace("**/", "*")
+        return fnmatchcase(str(other), f"{pattern}/*" if one.is_dir() else pattern)
+    return one == other or (_is_glob(read) and other.match(str(one)))
 
 
 def _table_name(table: Table) -> list[str]:
@@ -124,7 +135,7 @@ def _check_in_place(spec: CleanSpec) -> None:
     if spec.is_of_frame:
         raise spec.mistake("input", "A frame is never changed in place. Use the report's 'table'.")
     if spec.input.source is None:
-        if is_glob(spec.input) or path_of(spec.input).is_dir():
+        if _is_glob(spec.input) or path_of(spec.input).is_dir():
             raise spec.mistake("input", "--in-place takes one file. Name it, or give an 'output'.")
         return
     for key in ("dedupe", "quarantine"):
@@ -135,13 +146,13 @@ def _check_in_place(spec: CleanSpec) -> None:
 
 def _check_templates(spec: CleanSpec, locations: JobLocations) -> None:
     for key, name in {"output": locations.output.name, **locations.reports}.items():
-        if NAME not in str(name):
-            raise spec.mistake(key, f"Each file needs its own '{key}'. Put {NAME} in its name.")
+        if _NAME not in str(name):
+            raise spec.mistake(key, f"Each file needs its own '{key}'. Put {_NAME} in its name.")
 
 
 def _name_of(path: Path, input: Table) -> str:
     """Return a file's `{name}`: its path below the glob's fixed part, without its extension."""
     parts = Path(input.name).parts
-    fixed = next((at for at, part in enumerate(parts) if re.search(r"[*?\[]", part)), -1)
+    fixed = next((at for at, part in enumerate(parts) if _WILDCARD.search(part)), -1)
     below = path.relative_to(Path(input.folder, *parts[:fixed]))
     return re.sub(r"(?i)\.\w+(\.gz)?$", "", below.as_posix())

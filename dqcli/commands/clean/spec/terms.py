@@ -1,7 +1,8 @@
 """Reads the `quality` and `operators` lists of a spec."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -46,31 +47,28 @@ class TermSpec(Struct, frozen=True):
         own = getattr(self.method, "column", None)
         return [find_column(own, names)] if own else list(dict.fromkeys(self.columns_in(names)))
 
-    def spread_over(self, shown: Mapping[str, str]) -> list["TermSpec"]:
+    def expand_pattern(self, display_names: Mapping[str, str]) -> list["TermSpec"]:
         """Expand a column pattern into one term per column, skipping the term's own keys.
 
-        `shown` has each of the table's columns, with what reports may call it.
+        `display_names` has each of the table's columns, with what reports may call it.
         """
-        names = list(shown)
+        names = list(display_names)
         if (pattern := self.check.open_pattern) is None:
             return [self]
         keys = {column_or_none(n, names) for n in self.method.named_columns() if n != pattern}
         columns = [column for column in match_columns(pattern, names) if column not in keys]
-        return [
-            replace(self, check=self.check.on_column(column, shown[column])) for column in columns
-        ]
+        return [replace(self, check=self.check.on_column(c, display_names[c])) for c in columns]
 
 
-def read_terms(project: Project, input: Location, table: Table) -> list[TermSpec]:
-    listed = project.root.get("quality")
-    assert listed is not None
+def read_terms(listed: Node, project: Project, input: Location, table: Table) -> list[TermSpec]:
     terms = [term for node in listed.items() for term in _terms(node, project, input, table)]
     if not terms:
         raise listed.mistake("List at least one term under 'quality'.")
     return terms
 
 
-def with_distinct_ids(terms: Sequence[TermSpec]) -> Iterator[TermSpec]:
+def with_distinct_ids(terms: Iterable[TermSpec]) -> Iterator[TermSpec]:
+    """Number the second and later terms that have one id."""
     seen = Counter[str]()
     for term in terms:
         seen[id := term.check.id] += 1
@@ -84,10 +82,10 @@ def _terms(node: Node, project: Project, input: Location, table: Table) -> Itera
     keys = reader.part(node, TermKeys, "A quality term")
     for method, entry in applied:
         if isinstance(method, Python):
-            _loadable(node, lambda: import_object(method.function))  # noqa: B023
+            _check_loads(node, partial(import_object, method.function))
         own = getattr(method, "column", None)
-        is_open = entry is not None and "*" in entry
-        suffix = None if is_open else entry if keys.id else own
+        is_pattern = entry is not None and "*" in entry
+        suffix = None if is_pattern else entry if keys.id else own
         check = Check(
             id=".".join(filter(None, [keys.id or method.name, suffix])),
             method=method,
@@ -95,7 +93,7 @@ def _terms(node: Node, project: Project, input: Location, table: Table) -> Itera
             expect=read_expectations(node.get("expect"), reader, method, keys.alert),
             suite=project.suite,
             parent=project.parent(method.parent(), input, node),
-            open_pattern=entry if is_open else None,
+            open_pattern=entry if is_pattern else None,
             position=node.position,
         )
         yield TermSpec(check, keys.weight)
@@ -127,12 +125,13 @@ def _custom(use: str, node: Node, entries: dict[str, Node], reader: NodeReader) 
         column=(columns and reader.read(columns, tuple[str, ...], "'column'")) or (),
         parameters={key: reader.read(value, Any, f"'{key}'") for key, value in entries.items()},
     )
-    _loadable(node, custom.load)
+    _check_loads(node, custom.load)
     return custom
 
 
-def _loadable(node: Node, attempt: Any) -> None:
+def _check_loads(node: Node, load: Callable[[], object]) -> None:
+    """Load a user's code now, to report a failure at its line of the spec."""
     try:
-        attempt()
+        load()
     except SpecError as error:
         raise node.mistake(str(error)) from None

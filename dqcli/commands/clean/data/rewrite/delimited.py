@@ -76,7 +76,8 @@ class _Editor:
         self._cell = re.compile(rf'{mark}( *"(?:[^"]|"")*+" *(?={mark}|\Z)|[^{mark}]*)')
         # Quote every likely delimiter, or a one-column file would be read back as several.
         marks = ",;|\t" if self._delimiter == NO_DELIMITER else mark
-        self._needs_quotes = re.compile(rf'["\r\n{marks}]|^ ' + r"|^$" * (len(reader.names) == 1))
+        blank_line = "|^$" if len(reader.names) == 1 else ""
+        self._needs_quotes = re.compile(rf'["\r\n{marks}]|^ {blank_line}')
 
     def edited(self, record: str, edits: RowChanges) -> str:
         body = record.removesuffix("\n").removesuffix("\r")
@@ -93,6 +94,7 @@ class _Editor:
         return self._cell.findall(self._delimiter + body)
 
     def _holds(self, typed: str, old: Cell) -> bool:
+        """Whether a cell's raw text is the value that was read, so the row is the right one."""
         quoted = _QUOTED.fullmatch(typed)
         readings = (typed.strip(), quoted[2].replace('""', '"').strip() if quoted else None)
         return any(cell.strip() in readings for cell in (self._nulls if old is None else [old]))

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from shutil import copyfileobj
 from typing import BinaryIO, NamedTuple
@@ -22,11 +23,12 @@ from dqcli.parsing.numbers import is_spreadsheet_number
 
 _ROW = re.compile(r"(<(\w+:|)row\b[^>]*?)(?:/>|>(.*?)</\2row>)", re.DOTALL)
 _CELL = re.compile(r"<(\w+:|)c\b([^>]*?)(?:/>|>(.*?)</\1c>)", re.DOTALL)
-_PLACE = re.compile(r' r="([A-Z]*)(\d+)"')
+_ADDRESS = re.compile(r' r="([A-Z]*)(\d+)"')
+_ROW_NUMBER = re.compile(r'(<(?:\w+:)?(?:row|c)\b[^>]* r="[A-Z]*)\d+')
 _STYLE = re.compile(r' s="\d+"')
 _FORMULA = re.compile(r"<(?:\w+:)?f\b[^>]*>")
 _REMEDY = "Write the output as CSV or Parquet."
-_UNPLACED = f"its rows are not numbered, so it cannot be written back. {_REMEDY}"
+_UNNUMBERED = f"its rows are not numbered, so it cannot be written back. {_REMEDY}"
 
 
 class _ExampleCell(NamedTuple):
@@ -66,8 +68,8 @@ class _Sheet:
         self, reader: SheetReader, xml: str, revision: Revision, *, is_read_elsewhere: bool
     ) -> None:
         self._reader, self._xml = reader, xml
-        self._seen = reader.rows_by_line()
-        lines = list(self._seen)
+        self._rows_by_line = reader.rows_by_line()
+        lines = list(self._rows_by_line)
         if len(lines) != revision.input.count:
             raise row_mismatch(reader.path, len(lines))
         self._edits = {lines[row]: edits for row, edits in revision.edits().items()}
@@ -78,31 +80,31 @@ class _Sheet:
     def revised(self) -> str:
         xml = _ROW.sub(self._row, self._xml)
         if self._edits:
-            raise self._reader.context.error(self._reader.path, _UNPLACED)
+            raise self._reader.context.error(self._reader.path, _UNNUMBERED)
         return xml
 
     def _row(self, row: re.Match[str]) -> str:
         line = self._line(row)
-        gone = bisect_left(self._dropped, line)
-        if self._dropped[gone : gone + 1] == [line]:
+        dropped_above = bisect_left(self._dropped, line)
+        if self._dropped[dropped_above : dropped_above + 1] == [line]:
             self._edits.pop(line, None)
             self._check_formulas(row[0], line)
             return ""
         xml = self._edited(row, line, edits) if (edits := self._edits.pop(line, None)) else row[0]
-        if gone and self._may_move:
-            xml = re.sub(r'(<(?:\w+:)?(?:row|c)\b[^>]* r="[A-Z]*)\d+', rf"\g<1>{line - gone}", xml)
+        if dropped_above and self._may_move:
+            xml = _ROW_NUMBER.sub(rf"\g<1>{line - dropped_above}", xml)
         return xml
 
     def _line(self, row: re.Match[str]) -> int:
-        if not (place := _PLACE.search(row[1])):
-            raise self._reader.context.error(self._reader.path, _UNPLACED)
-        return int(place[2])
+        if not (address := _ADDRESS.search(row[1])):
+            raise self._reader.context.error(self._reader.path, _UNNUMBERED)
+        return int(address[2])
 
     def _cells(self, row: re.Match[str]) -> Iterator[tuple[int, re.Match[str]]]:
         at = -1
         for cell in _CELL.finditer(row[3] or ""):
-            place = _PLACE.search(cell[2])
-            at = column_number(place[1].encode()) - 1 if place else at + 1
+            address = _ADDRESS.search(cell[2])
+            at = column_number(address[1].encode()) - 1 if address else at + 1
             yield at, cell
 
     def _edited(self, row: re.Match[str], line: int, edits: RowChanges) -> str:
@@ -120,8 +122,8 @@ class _Sheet:
 
     def _find_example(self, position: int) -> _ExampleCell | None:
         """Find the column's first numeric cell, within the first 1,000 rows."""
-        seen = self._seen
-        for row, _ in zip(_ROW.finditer(self._xml), range(1000), strict=False):
+        seen = self._rows_by_line
+        for row in islice(_ROW.finditer(self._xml), 1000):
             cell = dict(self._cells(row)).get(self._reader.used[position])
             number = cell and re.search(r"v>([^<]+)<", cell[3] or "")
             if cell and number and self._line(row) in seen and not re.search(' t="[^n]', cell[2]):

@@ -29,9 +29,8 @@ def _copied(reader: JsonReader, revision: Revision) -> Iterator[str]:
         try:
             yield from _revised(reader, revision, pieces)
         except json.JSONDecodeError as error:
-            raise reader.context.error(
-                reader.path, f"this is not valid JSON ({error.msg})."
-            ) from None
+            problem = f"this is not valid JSON ({error.msg})."
+            raise reader.context.error(reader.path, problem) from None
 
 
 def _revised(
@@ -64,6 +63,7 @@ def _lines(stream: TextIO) -> Iterator[tuple[str, str]]:
 
 
 def _objects(text: str) -> Iterator[tuple[str, str]]:
+    """Like `_lines`, for an array of records."""
     end = 0
     while (start := text.find("{", end)) >= 0:
         gap, (_, end) = text[end:start], _decode(text, start)
