@@ -9,6 +9,7 @@ from itertools import accumulate, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dqcli.checks.selection import task_of
 from dqcli.model.definition_hash import digest
 from dqcli.model.expectations import Level
 from dqcli.model.results import MASK, Result, Segment, Status, segment_key, title_of
@@ -97,21 +98,18 @@ def summary(troubles: Sequence[str]) -> str:
     return line + (f" (and {len(troubles) - shown:,} more)" if len(troubles) > shown else "")
 
 
-def expanded(tasks: Iterable[str], events: Mapping[str, Event]) -> Iterator[tuple[str, Event]]:
-    """The tasks whose column patterns gave tests, each with one of those tests' events."""
-    for task in tasks:
-        own = (event for test, event in events.items() if test.startswith(f"{task}."))
-        if task not in events and (event := next(own, None)):
-            yield task, event
+def pattern_recoveries(tasks: Collection[str], events: Mapping[str, Event]) -> dict[str, Event]:
+    """A pass for each of these tasks whose column pattern gave tests. `events` are by test id.
 
-
-def pattern_recovery(column: Event, subject: str, title: str) -> Event:
-    """The pass of a task whose column pattern could be expanded.
-
-    With its table missing, such a task alerts under its own id, which no later result has.
+    With its table missing, such a task alerts under its own id, which no later result has. The
+    pass is made from the event of the task's first test, and still has its subject and title.
     """
-    recovery = "finds its columns again"
-    return replace(column, subject=subject, title=title, status=Status.PASS, recovery=recovery)
+    passes: dict[str, Event] = {}
+    for test, event in events.items():
+        task = task_of(test, tasks)
+        if task is not None and task not in events and task not in passes:
+            passes[task] = replace(event, status=Status.PASS, recovery="finds its columns again")
+    return passes
 
 
 def events_of_results(results: Iterable[Result], open_tests: Collection[str] = ()) -> list[Event]:
@@ -125,8 +123,10 @@ def events_of_results(results: Iterable[Result], open_tests: Collection[str] = (
     for (tag, _), by_test in groups.items():
         own = {test: _event(segments) for test, segments in by_test.items()}
         events += own.values()
-        for task, event in expanded(open_tests, own):
-            events.append(pattern_recovery(event, key_of("run", task, tag), title_of(task, tag)))
+        for task, event in pattern_recoveries(open_tests, own).items():
+            events.append(
+                replace(event, subject=key_of("run", task, tag), title=title_of(task, tag))
+            )
     return events
 
 

@@ -35,11 +35,20 @@ class IdIndex:
         return sorted(ids, key=self.places.__getitem__)
 
 
+def task_of(test_id: str, task_ids: Collection[str]) -> str | None:
+    """Return the task that gave a test `ID` or `ID.COLUMN`. A task `1.10` is no column of `1`."""
+    return next((name for name in (test_id, *_prefixes(test_id)) if name in task_ids), None)
+
+
 def _names(test_id: str, task_ids: Collection[str]) -> list[str]:
-    """Return the test's id and its task's. A task `1.10` is no column of the task `1`."""
-    names = [test_id, *(test_id[:at] for at in reversed(range(len(test_id))) if test_id[at] == ".")]
-    task = next((name for name in names if name in task_ids), None)
-    return [test_id, task] if task else names
+    """Return the test's id and its task's."""
+    task = task_of(test_id, task_ids)
+    return [test_id, task] if task else [test_id, *_prefixes(test_id)]
+
+
+def _prefixes(test_id: str) -> list[str]:
+    """Return each part of an id that comes before a dot, the longest first."""
+    return [test_id[:at] for at in reversed(range(len(test_id))) if test_id[at] == "."]
 
 
 def check_patterns(patterns: Iterable[str], task_ids: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """Writes one run: its results, watermarks and declarations, all or nothing."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from dqcli.checks.selection import task_of
 from dqcli.masking.masks import DeclaredMasks
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.agreements import Declaration, Expansion
@@ -98,12 +100,18 @@ def _with_expansions(
 
 
 def _dropped_columns(connection: sa.Connection, recording: Recording) -> Iterator[Series]:
+    """Yield the series of the columns that this run's patterns no longer match."""
+    if not recording.patterns:
+        return
     declared = {(found.suite, test) for found in recording.declarations for test in found.tests}
-    for series in StoreReader(connection, MaskingPolicy()).series() if recording.patterns else ():
-        for task, current in recording.patterns.items():
-            is_own = series._replace(test_id=task.test_id) == task
-            is_own = is_own and f"{series.test_id}.".startswith(f"{task.test_id}.")
-            if is_own and series.test_id not in current and series[:2] not in declared:
+    tasks = defaultdict(set, {d.suite: set(d.open_tests) for d in recording.declarations})
+    for pattern in recording.patterns:
+        tasks[pattern.suite].add(pattern.test_id)
+    for series in StoreReader(connection, MaskingPolicy()).series():
+        suite, test, tag = series
+        if (suite, test) not in declared and (task := task_of(test, tasks[suite])):
+            current = recording.patterns.get(Series(suite, task, tag))
+            if current is not None and test not in current:
                 yield series
 
 

@@ -21,6 +21,21 @@ def test_a_side_that_never_ran(pipeline, ran, absent):
     assert f"'{absent}' has no result" in reason(pipeline)
 
 
+@pytest.mark.parametrize("column, ran", [("v", "A.b"), ("'*'", "A.b.v")])
+def test_a_task_that_never_ran_beside_one_whose_id_extends_its_own(pipeline, folder, column, ran):
+    task = (
+        "table: t.csv, method: complete, column: {} | execution: [{{tag: raw}}, {{tag: refined}}]"
+    )
+    folder.write("t.csv", "v\n1\n")
+    folder.tasks(
+        "comparisons: [{testId: '*', tags: [raw, refined], expect: {count: equal}}]",
+        **{"A": task.format("'*'"), "A.b": task.format(column)},
+    )
+    folder.dq("run", "--select", "A.b")
+    statuses = {found["id"]: found["status"] for found in pipeline.compare(exit=3)}
+    assert statuses == {"A": "error", ran: "pass"}
+
+
 def test_an_error_hides_the_good_result_before_it(pipeline, folder):
     pipeline.declare()
     pipeline.run([1], [1])

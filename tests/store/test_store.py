@@ -89,6 +89,14 @@ def test_a_retry_replaces_the_columns_of_a_pattern(folder):
         assert [result["id"] for result in folder.json("history")["results"]] == ids
 
 
+def test_a_retry_keeps_the_results_of_a_task_whose_id_extends_its_own(folder):
+    pattern = "table: t.csv, column: 'v*', method: complete"
+    folder.tasks(**{"P": pattern, "P.raw": pattern})
+    folder.dq("run", "--batch", "mon")
+    folder.dq("run", "--batch", "mon", "--select", "P")
+    assert {result["id"] for result in folder.json("history")["results"]} == {"P.v", "P.raw.v"}
+
+
 def test_the_store_is_the_flag_else_the_variable_else_the_files(folder, monkeypatch):
     folder.tasks("store: file.sqlite", A=AMOUNT)
     folder.dq("run", "--tag", "file")

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dqcli.alerts.delivery import Audience, send_alerts
-from dqcli.alerts.events import Event, expanded, finding_keys, numbered, pattern_recovery, summary
+from dqcli.alerts.events import Event, finding_keys, numbered, pattern_recoveries, summary
 from dqcli.commands.compare.suite_lookup import ComparedSuite
 from dqcli.config.common_keys import Project
 from dqcli.config.recipients import BadRecipient
@@ -57,8 +57,8 @@ def _events(
         by_test[comparison.id].append(comparison)
     events = {test: _event(own, tags, now) for test, own in by_test.items()}
     yield from events.values()
-    for task, event in expanded(patterns, events):
-        yield pattern_recovery(event, _subject(task, tags), _title(task, tags))
+    for task, event in pattern_recoveries(set(patterns), events).items():
+        yield replace(event, subject=_subject(task, tags), title=_title(task, tags))
 
 
 def _event(comparisons: list[Comparison], tags: tuple[str, str], now: datetime) -> Event:

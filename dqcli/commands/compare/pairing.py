@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dqcli.checks.selection import task_of
 from dqcli.commands.compare.segments import SegmentPair, match_segments
 from dqcli.model.agreements import Declaration
 from dqcli.model.results import Result
@@ -61,14 +62,20 @@ class Pairing:
     def tests(self, recorded: Sequence[Series]) -> list[str]:
         """The declared tests, and those that column patterns gave when they last ran."""
         declared = self.declaration
-        ran = [series for series in recorded if series.suite == declared.suite]
+        listed, patterns = set(declared.tests), set(declared.open_tests)
+        tasks = patterns.union(declared.tasks)
+        ids_by_task_and_tag = defaultdict(list)
+        for suite, test, tag in recorded:
+            if suite == declared.suite and test not in listed:
+                ids_by_task_and_tag[task_of(test, patterns), tag].append(test)
+        with_listed_columns = {task_of(test, tasks) for test in listed}
         tests = list(declared.tests)
         for task in declared.open_tests:
-            own = [series for series in ran if f"{series.test_id}.".startswith(f"{task}.")]
-            ids = self._union(*([s.test_id for s in own if s.tag == tag] for tag in self.tags))
-            tests += self._current([id for id in ids if id not in declared.tests])
-            if not any(f"{test}.".startswith(f"{task}.") for test in tests):
-                tests.append(task)
+            ids = self._union(*(ids_by_task_and_tag[task, tag] for tag in self.tags))
+            if current := self._current(ids):
+                tests += current
+            elif task not in with_listed_columns:
+                tests.append(task)  # It stands for its columns, and has no result.
         return list(dict.fromkeys(tests))
 
     def pair(self, test: str, within: float | None) -> Pair:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from dqcli.checks.selection import task_of
 from dqcli.commands.compare.command import CompareOptions, compare
 from dqcli.commands.history.search import Search
 from dqcli.methods.registry import METHODS
@@ -77,7 +78,7 @@ def report_page(results: Sequence[Result], search: Search, window: Window) -> Pa
 
 
 def _is_retired(test: str, declared: Declaration) -> bool:
-    is_open = any(f"{test}.".startswith(f"{task}.") for task in declared.open_tests)
+    is_open = task_of(test, declared.open_tests) is not None
     return bool(declared.tests or declared.open_tests) and not is_open
 
 
