@@ -14,7 +14,7 @@ from dqcli.model.definition_hash import digest
 from dqcli.model.expectations import Level
 from dqcli.model.results import MASK, Result, Segment, Status, segment_key, title_of
 from dqcli.model.values import current_time
-from dqcli.store.tables import key_of
+from dqcli.store.tables import key_of, subject_key
 
 _LONGEST_LINE = 300
 
@@ -124,9 +124,7 @@ def events_of_results(results: Iterable[Result], open_tests: Collection[str] = (
         own = {test: _event(segments) for test, segments in by_test.items()}
         events += own.values()
         for task, event in pattern_recoveries(open_tests, own).items():
-            events.append(
-                replace(event, subject=key_of("run", task, tag), title=title_of(task, tag))
-            )
+            events.append(replace(event, subject=subject_key(task, tag), title=title_of(task, tag)))
     return events
 
 
@@ -134,7 +132,7 @@ def _event(segments: list[Result]) -> Event:
     first = segments[0]
     bad = sorted((r for r in segments if r.status.is_bad), key=lambda r: r.status.rank)
     return Event(
-        subject=key_of("run", first.id, first.tag),
+        subject=subject_key(first.id, first.tag),
         title=title_of(first.id, first.tag),
         status=Status.worst(result.status for result in segments),
         batch=first.batch,

@@ -15,7 +15,7 @@ from dqcli.model.errors import DqError, StoreError, as_measure_error
 from dqcli.model.results import Finding, Result, Status, segment_key
 from dqcli.model.states import MAX_FREQUENCIES
 from dqcli.store.connection import Store
-from dqcli.store.queries import StoreReader
+from dqcli.store.reader import StoreReader
 
 _REMEDY = "if that is the new normal, run again with --accept"
 

@@ -11,7 +11,8 @@ from dqcli.model.drift import DISTANCES, Usual, Watch
 from dqcli.model.results import Result, Status, segment_key
 from dqcli.model.states import State
 from dqcli.model.values import parse_instant
-from dqcli.store.queries import StoreReader, Window
+from dqcli.store.queries import Window
+from dqcli.store.reader import StoreReader
 from dqcli.store.rows import series_of
 
 _FEW_RUNS = 2

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 
 import sqlalchemy as sa
 
@@ -63,8 +64,8 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[sa.Connection | None]:
         """One consistent view of the store, or None where there is no store yet."""
-        with self._limit.spending(self._location), self._explaining("read"):
-            path = file_of(parse_url(self._location))
+        with self._limit.failing_fast(self._location), self._explaining("read"):
+            path = file_of(self._url)
             if path is not None and not path.exists():
                 yield None
                 return
@@ -75,29 +76,32 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction, while all other writers wait. It creates or upgrades the store first."""
-        with self._limit.spending(self._location), self._explaining("write to"):
-            if (path := file_of(parse_url(self._location))) is not None:
+        with self._limit.failing_fast(self._location), self._explaining("write to"):
+            if (path := file_of(self._url)) is not None:
                 path.parent.mkdir(parents=True, exist_ok=True)
             with self._connection() as connection:
                 self._lock_in_current_format(connection)
                 yield connection
                 connection.commit()
 
+    @cached_property
+    def _url(self) -> sa.URL:
+        return parse_url(self._location)
+
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
-        url, seconds = parse_url(self._location), self._limit.for_answer
+        url = self._url
         if url.get_backend_name() in _HAVE_CONNECT_TIMEOUT and "connect_timeout" not in url.query:
-            url = url.update_query_dict({"connect_timeout": str(self._limit.for_greeting)})
+            url = url.update_query_dict({"connect_timeout": str(self._limit.for_connect)})
         engine = create_engine(url, read_only=False)
-        if file_of(url) is not None:
-            guard: AbstractContextManager[None] = nullcontext()
-        else:
-            guard = hanging_up_when_silent(dialect_of(url), engine, seconds)
+        guard: AbstractContextManager[None] = nullcontext()
+        if file_of(url) is None:
+            guard = hanging_up_when_silent(dialect_of(url), engine, self._limit.for_answer)
         with guard, _connect(engine) as connection:
             yield connection
 
     def _format(self, connection: sa.Connection) -> int | None:
-        dialect_of(parse_url(self._location)).set_lock_timeout(connection, self._limit.for_lock)
+        dialect_of(self._url).set_lock_timeout(connection, self._limit.for_lock)
         found = migrations.stored_format(connection)
         if found is not None and found > tables.FORMAT:
             raise StoreError(

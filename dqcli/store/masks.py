@@ -5,7 +5,7 @@ are read from the file itself, and so are those of a suite that last ran in form
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,72 +16,64 @@ from msgspec.structs import asdict, replace
 from dqcli.config.variables import Variables
 from dqcli.io.formats.registry import names_a_file
 from dqcli.masking.masks import ALL_COLUMNS, ANY_SOURCE, DeclaredMasks, Mask, stamp_of
-from dqcli.model.agreements import Declaration
 from dqcli.model.errors import SpecError, StoreError
 from dqcli.model.json_codec import from_typed_json, typed_json
-from dqcli.model.result_lineage import pack_table, unpack_table
-from dqcli.model.results import MASK, Result
+from dqcli.model.results import MASK
 from dqcli.model.tables import Table
-from dqcli.store import tables
+from dqcli.store import queries, tables
+from dqcli.store.rows import pack_table, unpack_table
 from dqcli.store.tables import key_of
 
-Rows = dict[str, DeclaredMasks]
+FilesByKey = dict[str, DeclaredMasks]
 
 
 class RememberedMasks:
-    """A store's masks, by file. Those of format 1 are inferred from `newest_results`."""
+    """A store's masks, by the file that declared them."""
 
-    def __init__(
-        self,
-        connection: sa.Connection,
-        suites: Iterable[Declaration],
-        newest_results: Callable[[str], Iterable[Result]],
-    ) -> None:
+    def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
         self._stored = self._read()
-        self._rows = {key: _with_edits(row) for key, row in self._stored.items()}
-        known = {row.suite for row in self._rows.values()}
-        for suite in (suite for suite in suites if suite.suite not in known):
-            row = _with_edits(DeclaredMasks(suite.suite, os.path.realpath(suite.path), ()))
-            if not row.stamp:
-                row = replace(row, masks=tuple(set(_inferred(newest_results(suite.suite), row))))
-            self._rows.setdefault(_key(row), row)
+        self._files = {key: _with_edits(file) for key, file in self._stored.items()}
+        known = {file.suite for file in self._files.values()}
+        # Any other suite last ran in format 1, which kept no masks.
+        for declared in queries.declarations(connection):
+            if declared.suite not in known:
+                file = _with_edits(
+                    DeclaredMasks(declared.suite, os.path.realpath(declared.path), ())
+                )
+                if not file.stamp:
+                    file = replace(file, masks=tuple(set(_inferred(connection, file))))
+                self._files.setdefault(_key(file), file)
 
     def files(self, running: Sequence[DeclaredMasks] = ()) -> list[DeclaredMasks]:
         """Return each file's masks, as they are once these files have run."""
         return list(self._after(running).values())
 
-    def save(self, running: Sequence[DeclaredMasks], derived: Iterable[Mask]) -> bool:
+    def save(self, running: Sequence[DeclaredMasks], derived: Sequence[Mask]) -> bool:
         """Record the masks of the files that ran, and what was derived. True if any is new."""
-        rows, derived = self._after(running), list(derived)
-        for key, row in rows.items():
-            ids = {mask.id for mask in row.masks}
-            found = [mask for mask in derived if mask.id in ids]
-            renewed = {_subject(mask) for mask in found}
-            kept = [m for m in row.masks if not (_is_provisional(m) and _subject(m) in renewed)]
-            rows[key] = replace(row, masks=tuple(dict.fromkeys([*kept, *found])))
-        column = tables.masks.c.file_key
-        for key in self._stored.keys() | rows.keys():
-            if (new := rows.get(key)) != self._stored.get(key):
-                self._connection.execute(tables.masks.delete().where(column == key))
+        files = {key: _with_derived(file, derived) for key, file in self._after(running).items()}
+        for key in self._stored.keys() | files.keys():
+            if (new := files.get(key)) != self._stored.get(key):
+                self._connection.execute(
+                    tables.masks.delete().where(tables.masks.c.file_key == key)
+                )
                 if new:
                     values = {"file_key": key, "suite": new.suite, "masks": _encoded(new)}
                     self._connection.execute(tables.masks.insert().values(values))
-        return bool(_ids(rows) - _ids(self._stored))
+        return bool(_ids(files.values()) - _ids(self._stored.values()))
 
-    def _after(self, running: Sequence[DeclaredMasks]) -> Rows:
-        rows = dict(self._rows)
+    def _after(self, running: Sequence[DeclaredMasks]) -> FilesByKey:
+        """Replace the masks of these files. A derived mask stays if the one it came from does."""
+        files = dict(self._files)
         for file in running:
-            earlier = rows.pop(_key(file), replace(file, masks=()))
-            ids = {mask.id for mask in file.masks}
+            earlier = files.pop(_key(file), replace(file, masks=()))
+            ids = _ids([file])
             derived = [mask for mask in earlier.masks if mask.is_derived and mask.id in ids]
-            for key, row in list(rows.items()):
-                if _has_moved(row, file):
-                    del rows[key]
-            rows[_key(file)] = replace(file, masks=(*file.masks, *derived))
-        return rows
+            files = {key: other for key, other in files.items() if not _has_moved(other, file)}
+            files[_key(file)] = replace(file, masks=(*file.masks, *derived))
+        return files
 
-    def _read(self) -> Rows:
+    def _read(self) -> FilesByKey:
         if not sa.inspect(self._connection).has_table(tables.masks.name):
             return {}
         rows = self._connection.execute(sa.select(tables.masks.c.file_key, tables.masks.c.masks))
@@ -100,13 +92,22 @@ def masks_in_file(path: Path) -> Sequence[Mask] | None:
     return None
 
 
-def _with_edits(row: DeclaredMasks) -> DeclaredMasks:
+def _with_edits(file: DeclaredMasks) -> DeclaredMasks:
     """Add the masks that the file has gained since it last ran."""
-    stamp = stamp_of(Path(row.path))
-    if stamp in ("", row.stamp) or (found := masks_in_file(Path(row.path))) is None:
-        return row
-    ids = {mask.id for mask in row.masks}
-    return replace(row, masks=(*row.masks, *(m for m in found if m.id not in ids)), stamp=stamp)
+    stamp = stamp_of(Path(file.path))
+    if stamp in ("", file.stamp) or (found := masks_in_file(Path(file.path))) is None:
+        return file
+    ids = _ids([file])
+    return replace(file, masks=(*file.masks, *(m for m in found if m.id not in ids)), stamp=stamp)
+
+
+def _with_derived(file: DeclaredMasks, derived: Sequence[Mask]) -> DeclaredMasks:
+    """Add those of the derived masks that come from the file's own."""
+    ids = _ids([file])
+    found = [mask for mask in derived if mask.id in ids]
+    renewed = {_subject(mask) for mask in found}
+    kept = [m for m in file.masks if not (_is_provisional(m) and _subject(m) in renewed)]
+    return replace(file, masks=tuple(dict.fromkeys([*kept, *found])))
 
 
 def _has_moved(old: DeclaredMasks, new: DeclaredMasks) -> bool:
@@ -122,9 +123,10 @@ def _has_moved(old: DeclaredMasks, new: DeclaredMasks) -> bool:
     return is_alike and not os.path.lexists(old.path)
 
 
-def _inferred(results: Iterable[Result], file: DeclaredMasks) -> Iterator[Mask]:
-    """Yield the masks that results of format 1 show their file to have had."""
-    for result in results:
+def _inferred(connection: sa.Connection, file: DeclaredMasks) -> Iterator[Mask]:
+    """Yield the masks that the newest results of format 1 show their file to have had."""
+    in_suite = [series for series in queries.all_series(connection) if series.suite == file.suite]
+    for result in (found for series in in_suite for found in queries.newest(connection, series)):
         if result.masked and (origin := result.origin):
             segment = result.segment or {}
             columns = [name for name, value in segment.items() if str(value).startswith(MASK)]
@@ -149,8 +151,8 @@ def _key(file: DeclaredMasks) -> str:
     return key_of(file.path or file.suite)
 
 
-def _ids(rows: Rows) -> set[str]:
-    return {mask.id for row in rows.values() for mask in row.masks}
+def _ids(files: Iterable[DeclaredMasks]) -> set[str]:
+    return {mask.id for file in files for mask in file.masks}
 
 
 def _encoded(file: DeclaredMasks) -> str:

@@ -16,7 +16,7 @@ from dqcli.model.results import title_of
 from dqcli.sql.dialects.base import LOCK_WAIT_SECONDS
 from dqcli.sql.elements import sql_text
 from dqcli.store import tables
-from dqcli.store.tables import key_of
+from dqcli.store.tables import key_of, subject_key
 
 
 def stored_format(connection: sa.Connection) -> int | None:
@@ -45,8 +45,7 @@ def upgrade(connection: sa.Connection) -> None:
     # On MySQL the DDL has released the lock.
     lock(connection)
     for old in range(stored_format(connection) or tables.FORMAT, tables.FORMAT):
-        for step in _STEPS[old]:
-            step(connection)
+        _STEPS[old](connection)
         connection.execute(tables.version.update().values(version=old + 1))
 
 
@@ -137,10 +136,10 @@ def _redacted(connection: sa.Connection, alert: sa.Row[Any]) -> str:
         outcome.result_id.startswith(alert.results_key), outcome.error.is_not(None)
     )
     for test, tag in connection.execute(errors).all():
-        if key_of("run", test, tag) == alert.subject_key:
+        if subject_key(test, tag) == alert.subject_key:
             return f"{title_of(test, tag)}: It could not be measured. See dq history."
     return re.sub(r"( could not be measured): .*", r"\1. See dq history.", alert.line)
 
 
 # What moves the rows of each format into the next.
-_STEPS: dict[int, list[Callable[[sa.Connection], None]]] = {1: [_alerts_to_incidents]}
+_STEPS: dict[int, Callable[[sa.Connection], None]] = {1: _alerts_to_incidents}

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from dqcli.model.values import utc
-from dqcli.store.recording import in_chunks
+from dqcli.store.queries import in_chunks
 from dqcli.store.rows import storable, stored_time
 from dqcli.store.tables import incidents
 
@@ -51,10 +51,10 @@ class Outbox:
     def __init__(self, connection: sa.Connection, channel_key: str) -> None:
         self._connection = connection
         self._channel_key = channel_key
-        self._own = incidents.c.channel_key == channel_key
+        self._in_channel = incidents.c.channel_key == channel_key
 
     def open_incidents(self) -> list[Incident]:
-        return self._select(self._own & incidents.c.is_open)
+        return self._select(self._in_channel & incidents.c.is_open)
 
     def find(self, keys: Iterable[str]) -> dict[str, Incident]:
         chunks = (self._select(incidents.c.incident_key.in_(chunk)) for chunk in in_chunks(keys))
@@ -75,7 +75,7 @@ class Outbox:
         """Reserve and return the unsent lines that no other command is sending, oldest first."""
         now = stored_time(datetime.now(UTC))
         is_free = incidents.c.claimed_at.is_(None) | (incidents.c.claimed_at < now - _CLAIM_LASTS)
-        found = self._select(self._own & ~incidents.c.is_sent & is_free)
+        found = self._select(self._in_channel & ~incidents.c.is_sent & is_free)
         self._set_claim((incident.incident_key for incident in found), now)
         found.sort(key=lambda each: (each.alerted_at, each.unsent_alert or each.unsent_recovery))
         return [notice for incident in found for notice in _unsent(incident)]
@@ -86,8 +86,11 @@ class Outbox:
         has_news = False
         for incident in found.values():
             has_news |= any(notice not in claimed for notice in _unsent(incident))
-            left = {n.is_recovery: n.line for n in _unsent(incident) if n not in sent}
-            incident.unsent_alert, incident.unsent_recovery = left.get(False), left.get(True)
+            for notice in (notice for notice in _unsent(incident) if notice in sent):
+                if notice.is_recovery:
+                    incident.unsent_recovery = None
+                else:
+                    incident.unsent_alert = None
             self.save(incident)
         self._set_claim(found, None)
         return has_news

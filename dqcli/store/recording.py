@@ -1,8 +1,7 @@
 """Writes one run: its results, watermarks and declarations, all or nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,15 +16,13 @@ from dqcli.model.json_codec import plain_json, typed_json
 from dqcli.model.loads import LastRun, Mark
 from dqcli.model.results import Result
 from dqcli.sql.dialects.registry import dialect_named
-from dqcli.store import tables
+from dqcli.store import queries, tables
 from dqcli.store.alert_redaction import withhold_unsent_alerts
 from dqcli.store.connection import Store
-from dqcli.store.queries import StoreReader
+from dqcli.store.masks import RememberedMasks
+from dqcli.store.queries import in_chunks
 from dqcli.store.rows import Series, rows_of
 from dqcli.store.tables import key_of
-
-# Below every database's limit on the parameters of a statement.
-_KEYS_A_STATEMENT = 500
 
 
 class Recording(Struct, kw_only=True):
@@ -52,8 +49,8 @@ def record(store: Store, recording: Recording) -> None:
         rows_of(result, f"{result.run_id}-{n:06}") for n, result in enumerate(recording.results)
     ]
     with store.writing() as connection:
-        derived = (mask for mask in recording.policy.masks if mask.is_derived)
-        if StoreReader(connection).masks().save(recording.masks, derived):
+        derived = [mask for mask in recording.policy.masks if mask.is_derived]
+        if RememberedMasks(connection).save(recording.masks, derived):
             withhold_unsent_alerts(connection)
         if recording.batch is not None:
             replaced = [*recording.series, *_dropped_columns(connection, recording)]
@@ -61,18 +58,12 @@ def record(store: Store, recording: Recording) -> None:
         _insert(connection, tables.outcomes, [outcome for outcome, _ in rows])
         _insert(connection, tables.metrics, [metric for _, metrics in rows for metric in metrics])
         series = {each.key: each._asdict() | {"passed_at": None} for each in recording.series}
-        _put(connection, tables.series, series)
+        _upsert(connection, tables.series, series)
         marks = {key: {"mark": typed_json(mark)} for key, mark in recording.marks.items()}
-        _put(connection, tables.marks, marks)
+        _upsert(connection, tables.marks, marks)
         declared = [_with_expansions(connection, d, recording) for d in recording.declarations]
         suites = {key_of(d.suite): {"declared": plain_json(d)} for d in declared}
-        _put(connection, tables.suites, suites)
-
-
-def in_chunks(keys: Iterable[str]) -> Iterator[list[str]]:
-    keys = iter(keys)
-    while chunk := list(islice(keys, _KEYS_A_STATEMENT)):
-        yield chunk
+        _upsert(connection, tables.suites, suites)
 
 
 def delete_results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> int:
@@ -89,10 +80,7 @@ def _with_expansions(
     """The declaration with the tests of its column patterns, kept for tasks that did not run."""
     if not declared.open_tests:
         return declared
-    found = {
-        (e.task, e.tag): e
-        for e in StoreReader(connection, MaskingPolicy()).expansions(declared.suite)
-    }
+    found = {(e.task, e.tag): e for e in queries.expansions(connection, declared.suite)}
     for (suite, task, tag), tests in recording.patterns.items():
         if suite == declared.suite:
             found[task, tag] = Expansion(task, tag, tuple(sorted(tests)))
@@ -107,7 +95,7 @@ def _dropped_columns(connection: sa.Connection, recording: Recording) -> Iterato
     tasks = defaultdict(set, {d.suite: set(d.open_tests) for d in recording.declarations})
     for pattern in recording.patterns:
         tasks[pattern.suite].add(pattern.test_id)
-    for series in StoreReader(connection, MaskingPolicy()).series():
+    for series in queries.all_series(connection):
         suite, test, tag = series
         if (suite, test) not in declared and (task := task_of(test, tasks[suite])):
             current = recording.patterns.get(Series(suite, task, tag))
@@ -123,7 +111,7 @@ def _forget_batch(connection: sa.Connection, series: list[Series], batch: str) -
         )
 
 
-def _put(connection: sa.Connection, table: sa.Table, rows: Mapping[str, dict[str, Any]]) -> None:
+def _upsert(connection: sa.Connection, table: sa.Table, rows: Mapping[str, dict[str, Any]]) -> None:
     (key,) = table.primary_key
     for keys in in_chunks(rows):
         connection.execute(table.delete().where(key.in_(keys)))

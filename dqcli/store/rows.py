@@ -1,16 +1,19 @@
 """A result as rows of the store, and back."""
 
+import re
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from dqcli.model.definition_hash import Definition
+from dqcli.model.errors import StoreError
 from dqcli.model.expectations import Bound
 from dqcli.model.json_codec import from_typed_json, plain_json, typed_json
 from dqcli.model.loads import Coverage
 from dqcli.model.result_lineage import Origin
 from dqcli.model.results import Finding, Result, Status, segment_key
+from dqcli.model.tables import FileOptions, Table
 from dqcli.model.values import is_number, text_of, utc
 from dqcli.store.tables import key_of
 
@@ -27,6 +30,7 @@ _DETAIL = (
     "accepted",
     "redacted_error",
 )
+_SUBJECT = re.compile(r"\w+ (?:of (?P<columns>.*) in|on|of) (?P<table>.*)", re.DOTALL)
 
 
 class Series(NamedTuple):
@@ -70,8 +74,8 @@ def rows_of(result: Result, result_id: str) -> tuple[dict[str, Any], list[dict[s
     detail = {name: getattr(result, name) for name in _DETAIL}
     # As pairs, so that a column named like a tag of the codec stays a column.
     detail["segment"] = result.segment and list(result.segment.items())
-    detail["origin"] = result.origin and result.origin.packed()
-    detail["bounds"] = {name: list(map(_keys_set, own)) for name, own in result.bounds.items()}
+    detail["origin"] = result.origin and _pack_origin(result.origin)
+    detail["bounds"] = {name: list(map(_pack_bound, own)) for name, own in result.bounds.items()}
     outcome = identity | {
         "series_key": series_of(result).key,
         "batch_key": key_of(result.batch),
@@ -86,13 +90,33 @@ def rows_of(result: Result, result_id: str) -> tuple[dict[str, Any], list[dict[s
 
 
 def result_of(row: sa.Row[Any]) -> Result:
+    """The result in a row of `dq_outcomes`."""
+    try:
+        return _decoded(row)
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
+        raise StoreError(
+            f"The stored result '{row.result_id}' is damaged. Delete it from dq_outcomes."
+        ) from None
+
+
+def pack_table(table: Table) -> list[str | None]:
+    """Return what identifies a table, as the store keeps it."""
+    return [table.name, table.source, table.database, table.folder, table.file.sheet]
+
+
+def unpack_table(packed: list[Any]) -> Table:
+    name, source, database, folder, sheet = packed
+    return Table(name, source, database, folder, FileOptions(sheet=sheet))
+
+
+def _decoded(row: sa.Row[Any]) -> Result:
     detail = from_typed_json(row.detail)
     detail["segment"] = detail["segment"] and dict(detail["segment"])
     detail["findings"] = [Finding(**finding) for finding in detail["findings"]]
     detail["coverage"] = Coverage(**detail["coverage"])
     detail["definition"] = Definition(*detail["definition"])
     packed = detail.get("origin")
-    detail["origin"] = Origin.unpacked(packed) if packed else Origin.from_subject(detail["subject"])
+    detail["origin"] = _unpack_origin(packed) if packed else _guess_origin(detail["subject"])
     detail["bounds"] = {
         name: tuple(Bound(**keys) for keys in own) for name, own in detail["bounds"].items()
     }
@@ -110,7 +134,31 @@ def result_of(row: sa.Row[Any]) -> Result:
     )
 
 
-def _keys_set(bound: Bound) -> dict[str, Any]:
+def _pack_origin(origin: Origin) -> list[Any]:
+    table, columns, sql, condition, parent, inputs = origin
+    packed_parent = parent and pack_table(parent)
+    return [pack_table(table), columns, sql, condition, packed_parent, *map(pack_table, inputs)]
+
+
+def _unpack_origin(packed: list[Any]) -> Origin:
+    table, columns, sql, condition, parent, *inputs = packed
+    parent = parent and unpack_table(parent)
+    made_from = tuple(map(unpack_table, inputs))
+    return Origin(unpack_table(table), tuple(columns), sql, condition, parent, made_from)
+
+
+def _guess_origin(subject: str) -> Origin:
+    """Guess the origin of a result of format 1, which knows its table by name alone."""
+    found = _SUBJECT.fullmatch(subject)
+    if found is None:
+        return Origin(Table("*"), ("*",), None)
+    listed = found["columns"]
+    # A name may itself have a comma.
+    columns = tuple(dict.fromkeys([listed, *listed.split(", ")])) if listed else ()
+    return Origin(Table(found["table"]), columns, "" if listed else None)
+
+
+def _pack_bound(bound: Bound) -> dict[str, Any]:
     return bound.limits() | {"alert": bound.alert} | ({"basis": bound.basis} if bound.basis else {})
 
 

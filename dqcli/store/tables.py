@@ -39,6 +39,11 @@ def key_of(*parts: object) -> str:
     return sha256(typed_json(parts).encode()).hexdigest()[:32]
 
 
+def subject_key(test_id: str, tag: str) -> str:
+    """The key by which incidents refer to a test under a tag."""
+    return key_of("run", test_id, tag)
+
+
 def _identity() -> list[sa.Column[Any]]:
     return [
         sa.Column("run_id", _KEY, nullable=False),

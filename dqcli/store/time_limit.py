@@ -13,7 +13,7 @@ from dqcli.sql.dialects.base import CANCEL_SECONDS, CONNECT_SECONDS, LOCK_WAIT_S
 # For a command with no time-out. No statement on a store comes near it.
 SILENCE_SECONDS = 120
 # A store that kept a command waiting in vain is left alone for this long.
-_REST_SECONDS = 30
+_BACK_OFF_SECONDS = 30
 
 
 class TimeLimit:
@@ -21,14 +21,15 @@ class TimeLimit:
 
     def __init__(self) -> None:
         self.timeout: float | None = None
-        self._spent: dict[str, tuple[StoreError, float]] = {}
+        # By location: the error that ended a long wait, and until when it is repeated.
+        self._failures: dict[str, tuple[StoreError, float]] = {}
 
     @property
     def for_lock(self) -> float:
         return min(self.timeout or LOCK_WAIT_SECONDS, LOCK_WAIT_SECONDS)
 
     @property
-    def for_greeting(self) -> int:
+    def for_connect(self) -> int:
         """In whole seconds, of which libpq takes no fewer than two."""
         return max(2, min(ceil(self.timeout or CONNECT_SECONDS), CONNECT_SECONDS))
 
@@ -37,16 +38,17 @@ class TimeLimit:
         return self.timeout + CANCEL_SECONDS if self.timeout else SILENCE_SECONDS
 
     @contextmanager
-    def spending(self, location: str) -> Iterator[None]:
+    def failing_fast(self, location: str) -> Iterator[None]:
         """Use a store, or repeat its error at once if it has just failed after a long wait."""
         started = time.monotonic()
-        if location in self._spent and started < self._spent[location][1]:
-            raise self._spent[location][0]
+        last_error, until = self._failures.get(location, (None, started))
+        if last_error and started < until:
+            raise last_error
         try:
             yield
         except StoreError as error:
             if time.monotonic() - started >= min(self.for_lock, CONNECT_SECONDS):
-                self._spent[location] = error, time.monotonic() + _REST_SECONDS
+                self._failures[location] = error, time.monotonic() + _BACK_OFF_SECONDS
             raise
 
 

@@ -10,7 +10,7 @@ from dqcli.model.json_codec import from_typed_json
 from dqcli.model.loads import LastRun, Mark, TableState, WatermarkRange
 from dqcli.store import tables
 from dqcli.store.connection import Store
-from dqcli.store.recording import in_chunks
+from dqcli.store.queries import in_chunks
 
 
 def last_runs(store: Store, keys: Iterable[str]) -> dict[str, LastRun]:
@@ -18,17 +18,18 @@ def last_runs(store: Store, keys: Iterable[str]) -> dict[str, LastRun]:
 
 
 def marks(store: Store, keys: Iterable[str]) -> dict[str, Mark]:
-    found = {key: Mark(**fields) for key, fields in _read(store, keys).items()}
-    return {
-        key: replace(
-            m,
-            ranges=tuple(map(WatermarkRange._make, m.ranges)),
-            late=tuple(map(tuple, m.late)),
-            table=TableState._make(m.table),
-            masked=tuple(m.masked),
-        )
-        for key, m in found.items()
-    }
+    return {key: _with_tuples(Mark(**fields)) for key, fields in _read(store, keys).items()}
+
+
+def _with_tuples(mark: Mark) -> Mark:
+    """Restore the tuples that JSON has turned into lists."""
+    return replace(
+        mark,
+        ranges=tuple(map(WatermarkRange._make, mark.ranges)),
+        late=tuple(map(tuple, mark.late)),
+        table=TableState._make(mark.table),
+        masked=tuple(mark.masked),
+    )
 
 
 def _read(store: Store, keys: Iterable[str]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from dqcli.model.compare_report import CompareReport, Comparison
 from dqcli.model.drift import DISTANCES
 from dqcli.model.errors import SpecError, suggestion
 from dqcli.model.values import current_time
-from dqcli.store.queries import StoreReader, read_store
+from dqcli.store.reader import StoreReader, read_store
 from dqcli.store.rows import Series
 
 

@@ -13,7 +13,7 @@ from dqcli.model.agreements import Declaration
 from dqcli.model.results import Result
 from dqcli.model.tables import fold_name
 from dqcli.model.values import current_time, duration_text
-from dqcli.store.queries import StoreReader
+from dqcli.store.reader import StoreReader
 from dqcli.store.rows import Series
 
 
@@ -51,7 +51,7 @@ class Pairing:
         self._reader = reader
         self._batch = batch
         self._now = now
-        self._expansions = reader.expansions(declaration.suite) if declaration.open_tests else ()
+        self._expansions = reader.expansions(declaration.suite) if declaration.open_tests else []
         # Columns that a pattern matched once under a tag, but not when it last ran.
         self._dropped: set[tuple[str, str]] = set()
         # BEFORE's id for a column that the two sides spell differently, by AFTER's.

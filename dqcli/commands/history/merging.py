@@ -11,7 +11,8 @@ from dqcli.commands.history.overlaps import RunSelection
 from dqcli.commands.history.search import Search
 from dqcli.model.drift import DISTANCES
 from dqcli.model.results import Merged, Result, Segment, Status, segment_key
-from dqcli.store.queries import StoreReader, Window, read_store
+from dqcli.store.queries import Window
+from dqcli.store.reader import StoreReader, read_store
 from dqcli.store.rows import Series
 
 _SHARED = ("run_id", "suite", "id", "tag", "measured_at", "subject", "method", "definition")
@@ -52,7 +53,7 @@ def _merged(reader: StoreReader, series: Series, window: Window) -> Iterator[Mer
     runs: dict[str, Result] = {}
     masked: dict[str, None] = {}
     expects_nothing = True
-    with reader.each(series, window) as results:
+    with reader.stream(series, window) as results:
         for result in results:
             runs.setdefault(result.run_id, replace(result, metrics={}, findings=[], bounds={}))
             expects_nothing &= result.expects_nothing
@@ -82,7 +83,7 @@ def _segments(
     """Masked segments are known only by their rank in one run, and so become one."""
     kept = {run.run_id for run in selection.kept}
     segments: dict[str | None, _Segment] = defaultdict(_Segment)
-    with reader.each(series, window, with_states=True) as parts:
+    with reader.stream(series, window, with_states=True) as parts:
         for part in (part for part in parts if part.run_id in kept):
             part.segment = None if are_masked else part.segment
             segments[segment_key(part.segment)].add(part)

@@ -14,7 +14,8 @@ from dqcli.model.file_access import Access
 from dqcli.model.results import Result
 from dqcli.store import pruning
 from dqcli.store.connection import Store
-from dqcli.store.queries import StoreReader, Window, read_store
+from dqcli.store.queries import Window
+from dqcli.store.reader import StoreReader, read_store
 from dqcli.store.rows import Series
 
 

@@ -15,7 +15,7 @@ from dqcli.model.secrets import Secrets
 from dqcli.model.tables import Table
 from dqcli.store.connection import NotAStore, Store, StoreUnavailable
 from dqcli.store.mask_cache import had_masks, note_masks
-from dqcli.store.queries import StoreReader
+from dqcli.store.masks import RememberedMasks
 
 
 def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> MaskingPolicy:
@@ -30,7 +30,7 @@ def load_policy(files: Mapping[str | None, Sequence[DeclaredMasks]]) -> MaskingP
         store = Store(location)
         try:
             with store.reading() as connection:
-                known = StoreReader(connection, policy).masks().files(own) if connection else own
+                known = RememberedMasks(connection).files(own) if connection else own
         except StoreError as error:
             policy.unreadable_stores[location] = str(error)
             if _may_have_masks(store, error):

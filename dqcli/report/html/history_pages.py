@@ -19,7 +19,8 @@ from dqcli.report.html.entries import STRIP_RUNS, PageEntry, series_in
 from dqcli.report.html.grids import comparison_grids
 from dqcli.report.html.page import Page
 from dqcli.report.html.timeline import timeline
-from dqcli.store.queries import Window, read_store
+from dqcli.store.queries import Window
+from dqcli.store.reader import read_store
 from dqcli.store.rows import series_of
 
 
