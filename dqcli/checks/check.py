@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.sketches import SEGMENT, WHOLE, sketches_for
-from dqcli.masking.masks import only_names
+from dqcli.masking.sql_names import only_names
 from dqcli.methods.base import Method, Subject
 from dqcli.methods.metrics import Metric
 from dqcli.model.cached_property import lazy

@@ -11,7 +11,8 @@ from dqcli.config.common_keys import Location, Project, local_path
 from dqcli.config.reader import NodeReader
 from dqcli.config.yaml_nodes import Node
 from dqcli.io.formats.registry import names_a_file
-from dqcli.masking.masks import ALL_COLUMNS, ANY_SOURCE, Mask, database_of, only_names
+from dqcli.masking.masks import ALL_COLUMNS, ANY_SOURCE, Mask, database_of
+from dqcli.masking.sql_names import only_names
 from dqcli.model.errors import SpecError
 from dqcli.model.tables import FileOptions, Table
 

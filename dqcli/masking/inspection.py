@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from dqcli.io.sources.input_files import files_of
 from dqcli.io.sources.open_sources import Sources
-from dqcli.masking.masks import ALL_COLUMNS, Mask, database_of, tables_in
+from dqcli.masking.masks import ALL_COLUMNS, Mask, database_of
 from dqcli.masking.policy import MaskingPolicy
+from dqcli.masking.sql_names import tables_in
 from dqcli.masking.views import ViewGraph
 from dqcli.model.errors import MeasureError, Unreachable, as_measure_error
 from dqcli.model.tables import Table

@@ -16,15 +16,12 @@ from dqcli.io.formats.registry import names_a_file
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table, fold_name, matches
 from dqcli.sql.connect import file_of, parse_url
-from dqcli.sql.lexer import bracketed_names, mentioned_columns, tokens, unquoted
+from dqcli.sql.lexer import mentioned_columns
 
 ALL_COLUMNS = ("*",)
 # The source of a table that is meant in whichever source has it.
 ANY_SOURCE = "any"
-OWN_TABLE = "T "
 
-# A real table of that name is reached through its schema, or by quotes.
-_OTHER_T = re.compile(r"""[."`\[/]\s*T\b""")
 _GLOB = frozenset("*?[")
 _DEFAULT_SCHEMAS = ("", "public", "main", "default", "dbo")
 
@@ -146,13 +143,6 @@ def is_in_glob(file: Table, glob: Table) -> bool:
     return is_there and path.match(str(pattern)) and file.file.sheet == glob.file.sheet
 
 
-def tables_in(sql: str) -> frozenset[str]:
-    """Return each word of some SQL that may name a table, normalized like a `TableAddress`."""
-    names = (name.casefold() for name in names_in(sql))
-    # BigQuery quotes a whole dotted name.
-    return frozenset(PurePath(n).name if names_a_file(n) else n.rpartition(".")[2] for n in names)
-
-
 def database_of(url: str) -> str:
     """Return a database's name or path. Its host is left out, as that has many spellings."""
     with suppress(MeasureError):
@@ -160,32 +150,6 @@ def database_of(url: str) -> str:
         file = file_of(parsed)
         return os.path.realpath(file) if file else (parsed.database or "").casefold()
     return ""
-
-
-def names_in(sql: str) -> list[str]:
-    """Return the words and quoted names in some SQL, and the strings that are paths of files."""
-    names = (
-        text if kind == "word" else unquoted(text)
-        for kind, text in tokens(sql)
-        if kind in ("word", "name") or (kind == "string" and names_a_file(text[:-1]))
-    )
-    return list(dict.fromkeys([*names, *bracketed_names(sql)]))
-
-
-def only_names(sql: str, *, is_query: bool = False) -> str:
-    """Reduce SQL to the names that it may read, as its literals may be secret.
-
-    Where a query's `T` can only be the test's own table or a column, the result starts `OWN_TABLE`.
-    """
-    names = [name for name in names_in(sql) if not name.isdigit()]
-    quoted = ['"{}"'.format(name.replace('"', '""')) for name in names]
-    if is_query and "T" in names and not _OTHER_T.search(sql):
-        quoted = [OWN_TABLE.strip(), *(name for name in quoted if name != '"T"')]
-    return " ".join([*quoted, *(["SELECT *"] if selects_all_columns(sql) else [])])
-
-
-def selects_all_columns(sql: str) -> bool:
-    return bool(mentioned_columns(sql, [""]))
 
 
 def variables_as_wildcards(text: str) -> str:

@@ -12,16 +12,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dqcli.masking.masks import (
-    ALL_COLUMNS,
-    OWN_TABLE,
-    Mask,
-    TableAddress,
-    is_in_glob,
-    names_in,
-    selects_all_columns,
-    tables_in,
-)
+from dqcli.masking.masks import ALL_COLUMNS, Mask, TableAddress, is_in_glob
+from dqcli.masking.sql_names import OWN_TABLE, names_in, selects_all_columns, tables_in
 from dqcli.methods.registry import reveals_values
 from dqcli.model.drift import DISTANCES
 from dqcli.model.result_lineage import Origin

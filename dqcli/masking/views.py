@@ -6,15 +6,9 @@ from functools import cache, partial
 
 from dqcli.io.sessions.session import Session
 from dqcli.io.sources.table_lookup import find_table
-from dqcli.masking.masks import (
-    ALL_COLUMNS,
-    ANY_SOURCE,
-    Mask,
-    names_in,
-    selects_all_columns,
-    tables_in,
-)
+from dqcli.masking.masks import ALL_COLUMNS, ANY_SOURCE, Mask
 from dqcli.masking.policy import MaskingPolicy
+from dqcli.masking.sql_names import names_in, selects_all_columns, tables_in
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table
 from dqcli.sql.catalog.generated_columns import generated_columns

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from dqcli.io.file_modes import creating_database, tighten_database
 from dqcli.model.errors import MeasureError, StoreError
 from dqcli.model.file_access import PUBLIC, Access
 from dqcli.sql.connect import file_of, parse_url
@@ -17,8 +18,8 @@ def restricted(location: str, access: Access) -> Iterator[None]:
     with ExitStack() as held:
         if path is not None:
             try:
-                held.enter_context(access.creating_database(path))
-                access.tighten_database(path)
+                held.enter_context(creating_database(path, access))
+                tighten_database(path, access)
             except OSError as error:
                 raise StoreError(
                     f"Cannot write to the store {path}: {error.strerror}. Use another with --store."

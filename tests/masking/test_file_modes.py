@@ -6,6 +6,7 @@ import stat
 import duckdb
 import pytest
 
+from dqcli.io.file_modes import creating_database
 from dqcli.model.file_access import Access
 
 OUTPUTS = ["--failures", "out", "--html", "out/page.html", "--junit", "out/r.xml"]
@@ -82,7 +83,7 @@ def test_another_group_gains_nothing(folder):
 
 def test_a_database_and_its_journal_are_private_from_creation(folder):
     private = Access(frozenset([None]))
-    with private.creating_database(folder.path / "s.db"), duckdb.connect("s.db") as database:
+    with creating_database(folder.path / "s.db", private), duckdb.connect("s.db") as database:
         database.execute("create table t as select 1 n")
         assert modes(folder, "s.db", "s.db.wal") == {0o600}
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
+from dqcli.io.file_modes import open_file
 from dqcli.model.file_access import Access
 from dqcli.model.json_codec import plain_json
 from dqcli.model.results import Report
@@ -42,7 +43,7 @@ def _append(path: Path, line: bytes, access: Access) -> None:
     if _size(path) > MOST_BYTES:
         _rotate(path)
     # One write to a file opened for appending is not interleaved with another process's.
-    descriptor = access.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND)
+    descriptor = open_file(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, access)
     with os.fdopen(descriptor, "a+b", buffering=0) as file:
         file.seek(max(0, file.tell() - 1))
         # A line that a full disk cut short must not spoil the next.

@@ -16,8 +16,8 @@ from dqcli.commands.run.options import RunOptions
 from dqcli.execution.jobs import Job
 from dqcli.execution.offending_rows import OffendingRows
 from dqcli.execution.statement import SegmentKey, sort_key
-from dqcli.masking.masks import names_in
 from dqcli.masking.policy import MaskingPolicy
+from dqcli.masking.sql_names import names_in
 from dqcli.methods.base import ZERO
 from dqcli.model.cached_property import lazy
 from dqcli.model.definition_hash import Definition, digest

@@ -8,9 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
-from dqcli.model.file_access import NEW_FILE, PUBLIC, Access
+from dqcli.io.file_modes import open_file
+from dqcli.model.file_access import PUBLIC, Access
 
 _TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _OPEN_FILES = "/proc/self/fd"
 
 
@@ -25,10 +27,11 @@ def open_draft(
     descriptor = None
     if unnamed and sys.platform == "linux" and Path(_OPEN_FILES).is_dir():
         with suppress(OSError):
-            descriptor = access.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, replacing=replacing)
+            flags = os.O_TMPFILE | os.O_WRONLY
+            descriptor = open_file(draft.parent, flags, access, replacing=replacing)
 
     def create(*_: object) -> int:
-        return descriptor or access.open(draft, NEW_FILE, replacing=replacing)
+        return descriptor or open_file(draft, _NEW_FILE, access, replacing=replacing)
 
     with open(draft, "xb", opener=create) as file:
         yield file

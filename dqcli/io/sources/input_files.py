@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from dqcli.io.file_modes import creating_database
 from dqcli.io.formats.paths import matching_paths
 from dqcli.model.errors import MeasureError
 from dqcli.model.file_access import Access
@@ -30,7 +31,7 @@ def creating_databases(urls: Iterable[str], access: Access) -> Iterator[None]:
     with ExitStack() as held:
         for path in _database_files(urls):
             with suppress(OSError):  # Opening the database meets the error again.
-                held.enter_context(access.creating_database(path))
+                held.enter_context(creating_database(path, access))
         yield
 
 
