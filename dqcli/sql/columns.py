@@ -22,11 +22,12 @@ class ColumnType(Struct, frozen=True, gc=False):
     is_binary: bool = False
     is_money: bool = False
     is_time_of_day: bool = False
-    is_collated: bool = False
     # Whether a value may be longer than the part of it that the engine sorts by.
     is_long: bool = False
     # The declared kind, on an engine that stores times as text.
     declared: Kind | None = None
+    # A template for its text, where a cast would fail or differ from other engines'.
+    text_sql: str | None = None
 
 
 def type_parser(patterns: Mapping[str, ColumnType]) -> Callable[[str], ColumnType]:
@@ -47,15 +48,18 @@ def type_parser(patterns: Mapping[str, ColumnType]) -> Callable[[str], ColumnTyp
 class Mixed(Struct, frozen=True):
     """A column that SQL may take as text or as the numbers or times that most of its cells are.
 
-    Its other cells are stray words. It `is_declared` where the user has stated its kind. The kind
-    is TEXT for a column of mostly words, which `has_strays` if they may be junk and not real text.
-    It `is_sampled` if only its first cells were looked at.
+    Its other cells are stray words, such as `N/A`.
     """
 
+    # TEXT for a column of mostly words.
     kind: Kind
+    # Whether it has stray words. For TEXT, whether its words may be junk and not real text.
     has_strays: bool = True
+    # Whether some numbers have leading zeros, and so may be codes.
     is_padded: bool = False
+    # Whether the user has stated its kind.
     is_declared: bool = False
+    # Whether only its first cells were looked at.
     is_sampled: bool = False
 
 

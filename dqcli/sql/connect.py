@@ -97,11 +97,11 @@ def create_engine(
     except MeasureError:
         raise
     except Exception as error:
-        said = driver_message(error).rstrip(".")
+        message = driver_message(error).rstrip(".")
         # A driver that cannot convert a value quotes it, without its name.
-        blamed = [name for name, value in url.query.items() if f"'{value}'" in said]
+        blamed = [name for name, value in url.query.items() if f"'{value}'" in message]
         remedy = _parameter_remedy(error, blamed or names) or "Check its URL and its credentials."
-        raise MeasureError(f"The driver for '{url.drivername}' says: {said}. {remedy}") from None
+        raise MeasureError(f"The driver for '{url.drivername}' says: {message}. {remedy}") from None
     engine.update_execution_options(**{_PARAMETERS: names})
     # It would print a traceback where a signal lands while a connection closes.
     logging.getLogger("sqlalchemy.pool").addHandler(_NULL_HANDLER)
@@ -133,11 +133,11 @@ def connection_refusal(error: BaseException, engine: sa.Engine) -> str:
 
 def _parameter_remedy(error: BaseException, names: Sequence[str]) -> str | None:
     """Name the connection parameters that the error quotes, or all if a value is malformed."""
-    said = driver_message(error)
-    blamed = [name for name in names if re.search(rf"""['"]{re.escape(name)}['"]""", said)]
+    message = driver_message(error)
+    blamed = [name for name in names if re.search(rf"""['"]{re.escape(name)}['"]""", message)]
     # A plain word such as "timeout" may be in any message.
-    unquoted = (name for name in names if "_" in name or f"invalid {name} " in said)
-    blamed = blamed or [name for name in unquoted if name in said]
+    unquoted = (name for name in names if "_" in name or f"invalid {name} " in message)
+    blamed = blamed or [name for name in unquoted if name in message]
     if not blamed and isinstance(
         error, (TypeError, ValueError, AttributeError, sa.exc.ArgumentError)
     ):
@@ -169,18 +169,18 @@ def is_out_of_connections(error: BaseException) -> bool:
 
 def query_error(error: BaseException) -> MeasureError:
     """Convert a driver's error. Under a mask, a message that may quote data is withheld."""
-    said = driver_message(error)
-    if said == "string or blob too big":
+    message = driver_message(error)
+    if message == "string or blob too big":
         return MeasureError(
             "The column has a number with more digits than SQLite can compute with. "
             "Test it with the method 'text', or in another engine."
         )
-    if said.startswith("Out of Memory"):
+    if message.startswith("Out of Memory"):
         return OutOfMemory(
             "The query ran out of memory. Raise --memory, or free temporary disk space."
         )
-    if _ABOUT_THE_SQL.match(said):
-        return MeasureError(said)
+    if _ABOUT_THE_SQL.match(message):
+        return MeasureError(message)
     kind = type(getattr(error, "orig", error)).__name__
     withheld = f"The query failed ({kind}). The message is withheld, as it may quote the data."
-    return MeasureError(said, redacted=withheld)
+    return MeasureError(message, redacted=withheld)

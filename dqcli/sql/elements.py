@@ -21,6 +21,8 @@ Fetch = Callable[[Query], Sequence[Sequence[Any]]]
 AnySelect = TypeVar("AnySelect", bound="sa.Select[*tuple[Any, ...]]")
 
 STAR: Expr = sa.literal_column("*")
+# A condition that no row meets. Not every engine has FALSE.
+NEVER: Expr = sa.literal_column("1") == sa.literal_column("0")
 
 _STATED_TYPES: dict[type, sa.types.TypeEngine[Any]] = {
     str: sa.Unicode(),
@@ -113,9 +115,8 @@ class SqlTemplate(sa.ColumnElement[Any]):
 def _write_template(element: SqlTemplate, compiler: SQLCompiler, **options: Any) -> str:
     operands = (compiler.process(operand.self_group(), **options) for operand in element.operands)
     doubles_percents = compiler.dialect.paramstyle.endswith("format")
-    return (element.template.replace("%", "%%") if doubles_percents else element.template).format(
-        *operands
-    )
+    template = element.template.replace("%", "%%") if doubles_percents else element.template
+    return template.format(*operands)
 
 
 class NativeType(UserDefinedType[Any]):

@@ -11,7 +11,8 @@ from dqcli.sql.columns import Column, Mixed
 from dqcli.sql.elements import Expr, flag, raw_sql, sql_string
 from dqcli.sql.relation import Relation
 
-Resemblances = Callable[[Expr], tuple[Expr, Expr]]
+# Tests whether a text looks like a time, and whether it looks like a number.
+TimeOrNumberTest = Callable[[Expr], tuple[Expr, Expr] | None]
 
 # SQLite nests expressions only 1,000 deep.
 _MOST_TERMS = 500
@@ -19,7 +20,7 @@ _MOST_TERMS = 500
 _SAMPLE = 1000
 _CODE = "[A-Za-z0-9_./-]*([A-Za-z][_./-]?[0-9]|[0-9][_./-]?[A-Za-z])[A-Za-z0-9_./ -]*"
 # These stand for a missing value of any kind, and so say nothing about their column's.
-PLACEHOLDERS = ("", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null", "tbd", "unknown")
+_PLACEHOLDERS = ("", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null", "tbd", "unknown")
 
 
 class CellCounts(NamedTuple):
@@ -46,7 +47,7 @@ class CellCounts(NamedTuple):
 
 
 def is_placeholder(text: Expr) -> Expr:
-    return sa.func.lower(text).in_(list(map(sql_string, PLACEHOLDERS)))
+    return sa.func.lower(text).in_(list(map(sql_string, _PLACEHOLDERS)))
 
 
 def with_mixed_columns(
@@ -67,12 +68,12 @@ def with_mixed_columns(
         if column.is_untyped_text and (kind is not Kind.TEXT or column.is_declared()):
             return _of_known_kind(relation, column)
         if _is_untyped(relation, column):
-            if not ((name not in in_sql or any_has_text()) and _has_text(relation, [name])):
+            if (name in in_sql and not any_has_text()) or not _has_text(relation, [name]):
                 return None
             return Mixed(Kind.DECIMAL) if kind.is_number else surveyed(relation, column)
-        return (
-            surveyed(relation, column, samples=samples) if column.type.kind is Kind.TEXT else None
-        )
+        if column.type.kind is Kind.TEXT:
+            return surveyed(relation, column, samples=samples)
+        return None
 
     for column in relation.columns.values():
         column.mixed = cache(partial(mixed, column))
@@ -86,42 +87,51 @@ def _of_known_kind(relation: Relation, column: Column) -> Mixed | None:
         return Mixed(kind, has_strays=False, is_declared=True) if kind is Kind.TEXT else None
     if column.is_declared():
         values = relation.read(relation.inferred_field(column.name))
-        if _has(relation, values.value.is_(None) & relation.cell(column.name).is_not(None)):
+        if relation.has_rows(values.value.is_(None) & relation.cell(column.name).is_not(None)):
             return Mixed(kind, is_padded=column.is_padded(), is_declared=True)
     return Mixed(kind, has_strays=False, is_padded=True) if column.is_padded() else None
 
 
 def surveyed(
-    relation: Relation, column: Column, looks: Resemblances | None = None, *, samples: bool = False
+    relation: Relation,
+    column: Column,
+    looks_like: TimeOrNumberTest | None = None,
+    *,
+    samples: bool = False,
 ) -> Mixed | None:
-    """Return what a column of text holds. `looks` tells times and numbers in other notations."""
+    """Return what a column of text holds. `looks_like` finds times and numbers in other formats."""
     cell, dialect = relation.cell(column.name), relation.dialect
     if dialect.is_loosely_typed:
         # Two quick looks settle most of SQLite's columns. It compares times as text in any case.
-        if not _has(relation, ~dialect.looks_like_time_or_number(cell)[0]):
+        is_time, _ = dialect.looks_like_time_or_number(cell)
+        if not relation.has_rows(~is_time):
             return None
-        samples = not _has(relation, sa.func.glob(sql_string("[0-9 +.-]*"), cell) == raw_sql(1))
-    text = dialect.by_code_point(dialect.trim(dialect.cast_text(cell)))
-    is_time, is_number = (looks or column.looks_like_time_or_number)(
-        text
-    ) or dialect.looks_like_time_or_number(text)
+        may_be_number = sa.func.glob(sql_string("[0-9 +.-]*"), cell) == raw_sql(1)
+        samples = not relation.has_rows(may_be_number)
+    category = _category(relation, column, looks_like or column.looks_like_time_or_number)
+    cells = relation.select(category.label("dq_sort")).where(cell.is_not(None))
+    # With a limit, SQLite looks at each cell once, and not once for each sum.
+    (category,) = cells.limit(raw_sql(_SAMPLE if samples else 2**62 - 1)).subquery("dq_sorts").c
+    sums = (sa.func.sum(flag(category == sql_string(each))) for each in CellCounts._fields)
+    (row,) = relation.fetch(sa.select(*sums))
+    counts = CellCounts(*(int(count or 0) for count in row))
+    is_sampled = samples and sum(counts) == _SAMPLE and not dialect.is_loosely_typed
+    return counts.mixed(is_sampled=is_sampled)
+
+
+def _category(relation: Relation, column: Column, looks_like: TimeOrNumberTest) -> Expr:
+    """Name the field of `CellCounts` that a cell counts towards."""
+    dialect = relation.dialect
+    text = dialect.by_code_point(dialect.trim(dialect.cast_text(relation.cell(column.name))))
+    is_time, is_number = looks_like(text) or dialect.looks_like_time_or_number(text)
     is_fraction = text.like(sql_string("0.%")) | text.like(sql_string("0,%"))
     is_padded = text.like(sql_string("0_%")) & ~is_fraction
-    sort = sa.case(
+    return sa.case(
         (is_time, sql_string("times")),
         (is_number, sa.case((is_padded, sql_string("padded")), else_=sql_string("numbers"))),
         (is_placeholder(text), sql_string("placeholders")),
         (dialect.matches(text, _CODE), sql_string("codes")),
         else_=sql_string("words"),
-    )
-    sorts = relation.select(sort.label("dq_sort")).where(cell.is_not(None))
-    # With a limit, SQLite looks at each cell once, and not once for each sum.
-    found = sorts.limit(raw_sql(_SAMPLE if samples else 2**62 - 1)).subquery("dq_sorts").c.dq_sort
-    sums = (sa.func.sum(flag(found == sql_string(each))) for each in CellCounts._fields)
-    (row,) = relation.fetch(sa.select(*sums))
-    counts = CellCounts(*(int(count or 0) for count in row))
-    return counts.mixed(
-        is_sampled=samples and sum(counts) == _SAMPLE and not dialect.is_loosely_typed
     )
 
 
@@ -132,11 +142,7 @@ def _is_untyped(relation: Relation, column: Column) -> bool:
 
 
 def _has_text(relation: Relation, names: Collection[str]) -> bool:
-    """In SQLite, text sorts after all numbers, so an index can find it."""
+    """Whether any of SQLite's columns has text. It sorts after numbers, so an index can serve."""
     tests = [relation.cell(name) >= sql_string("") for name in sorted(names)]
     starts = range(0, len(tests), _MOST_TERMS)
-    return any(_has(relation, sa.or_(*tests[at : at + _MOST_TERMS])) for at in starts)
-
-
-def _has(relation: Relation, condition: Expr) -> bool:
-    return bool(relation.fetch(relation.select(raw_sql(1)).where(condition).limit(1)))
+    return any(relation.has_rows(sa.or_(*tests[at : at + _MOST_TERMS])) for at in starts)

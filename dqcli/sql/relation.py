@@ -12,7 +12,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Column, ColumnType, Field, ReadAs, TableSchema, Values
 from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import STAR, Expr, Fetch, QualifiedColumn, name, raw_sql
-from dqcli.sql.probes.cast_precision import Sizes, is_sized, measure_sizes
+from dqcli.sql.probes.cast_precision import Sizes, affects_type, measure_sizes
 from dqcli.sql.probes.collations import check_collation
 
 _DOUBLE = ColumnType(Kind.FLOAT)
@@ -68,6 +68,10 @@ class Relation(TableSchema):
 
     def where(self, condition: Expr) -> "Relation":
         return self.derived(self.select().where(condition))
+
+    def has_rows(self, condition: Expr) -> bool:
+        """Tell whether any row meets the condition."""
+        return bool(self.fetch(self.select(raw_sql(1)).where(condition).limit(1)))
 
     @lazy
     def size(self) -> int:
@@ -189,8 +193,7 @@ class Relation(TableSchema):
     def _has_time_of_day(self, field: Field) -> bool:
         if self.dialect.bills_by_scan:
             return self._sizes(field).whole > 0
-        timed = is_sized(self.dialect, field.reading, self._text(field))
-        return bool(self.fetch(self.select(raw_sql(1)).where(timed).limit(1)))
+        return self.has_rows(affects_type(self.dialect, field.reading, self._text(field)))
 
     def _sizes(self, field: Field) -> Sizes:
         """Measure a field's sizes. Where reads are billed, measure all fields named so far."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
@@ -11,7 +12,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from dqcli.model.errors import MeasureError, Unreachable
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Column, ColumnType, Field, Mixed, ReadAs
-from dqcli.sql.elements import STAR, Expr, QualifiedColumn, RawSubquery, name, raw_sql
+from dqcli.sql.elements import NEVER, STAR, Expr, QualifiedColumn, RawSubquery, name, raw_sql
 from dqcli.sql.lexer import mentioned_columns, without_text_tests
 from dqcli.sql.mixed_columns import is_placeholder
 from dqcli.sql.relation import Relation
@@ -41,38 +42,43 @@ class UserSelect(NamedTuple):
 def user_condition(relation: Relation, sql: str, *, is_rule: bool = False) -> Condition:
     """Return the condition on one row. A rule judges all rows, and so has no use for an index."""
 
-    def holds(rows: Relation, found: "Rewritten | None") -> Expr:
-        return _Filled(rows, found, found.sql) if found else rows.dialect.user_sql(sql)
+    def holds(rows: Relation, rewrite: "Rewritten | None") -> Expr:
+        return _Filled(rows, rewrite, rewrite.sql) if rewrite else rows.dialect.user_sql(sql)
 
-    found = _rewritten(
-        relation, sql, relation.alias, is_rule, lambda rows, found: rows.select(holds(rows, found))
-    )
-    return Condition(holds(relation, found), _unjudged(relation, found))
+    def trial(rows: Relation, rewrite: "Rewritten") -> sa.Select[Any]:
+        return rows.select(holds(rows, rewrite))
+
+    rewrite = _rewritten(relation, sql, trial, alias=relation.alias, is_rule=is_rule)
+    return Condition(holds(relation, rewrite), _unjudged(relation, rewrite))
 
 
 def user_query(relation: Relation, sql: str) -> UserSelect:
     """Return the query, with the relation as its table T."""
-    found = _rewritten(relation, sql, None, False, lambda rows, found: _select(rows, sql, found))
-    return UserSelect(_select(relation, sql, found), _unjudged(relation, found))
+    rewrite = _rewritten(relation, sql, partial(_select, sql))
+    return UserSelect(_select(sql, relation, rewrite), _unjudged(relation, rewrite))
 
 
 def _rewritten(
     relation: Relation,
     sql: str,
-    alias: str | None,
-    is_rule: bool,
-    statement: Callable[[Relation, "Rewritten"], sa.Select[Any]],
+    trial: Callable[[Relation, "Rewritten"], sa.Select[Any]],
+    *,
+    alias: str | None = None,
+    is_rule: bool = False,
 ) -> "Rewritten | None":
-    """Return None where the SQL can run as it is, which mostly takes no parser to find out."""
+    """Rewrite a condition on the table `alias`, or else a query. Return None if it can run as is.
+
+    That is mostly clear without a parser. `trial` builds the statement that tests a guess.
+    """
     columns = [relation.column(each) for each in mentioned_columns(sql, relation.columns)]
     doubtful = mentioned_columns(without_text_tests(sql), relation.columns)
-    asked = {
+    surveys = {
         c.name: c.mixed for c in columns if c.mixed and (c.name in doubtful or c.is_declared())
     }
-    texts = {c.name for c in columns if c.name in asked and _is_text(c)}
-    known = {each: mixed for each, ask in asked.items() if each not in texts and (mixed := ask())}
-    money = {c.name for c in columns if c.name in asked and c.type.is_money}
-    floats = {c.name for c in columns if c.name in asked and c.type.single_precision}
+    texts = {c.name for c in columns if c.name in surveys and _is_text(c)}
+    money = {c.name for c in columns if c.name in surveys and c.type.is_money}
+    floats = {c.name for c in columns if c.name in surveys and c.type.single_precision}
+    known = {c: mixed for c, survey in surveys.items() if c not in texts and (mixed := survey())}
     dialect = relation.dialect.sqlglot_name if relation.dialect.rewrites_user_sql else None
     if not dialect or not (texts or known or money or floats):
         return None
@@ -80,8 +86,8 @@ def _rewritten(
     from dqcli.sql.analysis.mixed_column_uses import Context, Use, Uses, marked
 
     if (tree := parsed(sql, dialect)) is None:
-        for each, ask in asked.items():
-            if (mixed := ask()) and mixed.kind is not Kind.TEXT:
+        for each, survey in surveys.items():
+            if (mixed := survey()) and mixed.kind is not Kind.TEXT:
                 raise MeasureError(
                     f"This SQL cannot be parsed, so it is unclear whether '{each}' is text in it. "
                     "Check its syntax, or write it in a more usual way."
@@ -89,19 +95,22 @@ def _rewritten(
         return None
     kinds = {column.name: column.inferred_kind() for column in columns}
     context = Context(dialect, alias, kinds, is_rule, relation.dialect.bills_by_scan)
+
     # A text column is surveyed only if it would matter that it held numbers or times.
     supposed = (known | dict.fromkeys(texts, Mixed(k)) for k in (Kind.DECIMAL, Kind.TIMESTAMP))
     needed = {each for mixed in supposed for each in Uses(tree, context, mixed).not_plain_text()}
     for each in sorted(texts):
-        if mixed := asked[each]() if each in needed else _REAL_TEXT:
+        if mixed := (surveys[each]() if each in needed else _REAL_TEXT):
             known[each] = mixed
+
+    # An unclear use is taken for a value, unless the engine then refuses the statement.
     floats = set() if meets_stored_floats(tree) else floats
     uses = Uses(tree, context, known)
     is_guess = bool(money) or any(marked(uses.tree, Use.LIKELY_VALUE))
-    found = Rewriter(uses, context, floats | money).rewritten(Use.VALUE)
-    if found and is_guess and not _runs(relation, lambda empty: statement(empty, found)):
+    rewrite = Rewriter(uses, context, floats | money).rewritten(Use.VALUE)
+    if rewrite and is_guess and not _runs(relation, lambda no_rows: trial(no_rows, rewrite)):
         return Rewriter(Uses(tree, context, known), context, floats).rewritten(Use.TEXT)
-    return found
+    return rewrite
 
 
 def _is_text(column: Column) -> bool:
@@ -113,7 +122,7 @@ def _is_text(column: Column) -> bool:
 def _runs(relation: Relation, statement: Callable[[Relation], sa.Select[Any]]) -> bool:
     """Whether the engine accepts a statement, which is tried on no rows."""
     try:
-        relation.fetch(statement(relation.where(raw_sql(1) == raw_sql(0))))
+        relation.fetch(statement(relation.where(NEVER)))
     except Unreachable:
         raise
     except MeasureError:
@@ -121,15 +130,16 @@ def _runs(relation: Relation, statement: Callable[[Relation], sa.Select[Any]]) -
     return True
 
 
-def _select(relation: Relation, sql: str, found: "Rewritten | None") -> sa.Select[Any]:
+def _select(sql: str, relation: Relation, rewrite: "Rewritten | None") -> sa.Select[Any]:
+    """Put the query under a CTE named T, which has only the columns that it mentions."""
     columns: dict[str, Expr] = {
         each: QualifiedColumn(relation.alias, each)
         for each in mentioned_columns(sql, relation.columns)
     }
     query = relation.dialect.user_sql(sql)
-    if found:
-        query = filled = _Filled(relation, found, found.sql)
-        columns |= {each: _slot(relation, found, "value", each) for each in found.as_values}
+    if rewrite:
+        query = filled = _Filled(relation, rewrite, rewrite.sql)
+        columns |= {each: _slot(relation, rewrite, "value", each) for each in rewrite.as_values}
         # A query reads its slots as columns of T.
         columns, filled.slots = columns | filled.slots, {}
     labelled = [
@@ -141,8 +151,8 @@ def _select(relation: Relation, sql: str, found: "Rewritten | None") -> sa.Selec
     return sa.select(STAR).select_from(RawSubquery(query, "dq_query")).add_cte(table)
 
 
-def _unjudged(relation: Relation, found: "Rewritten | None") -> Expr | None:
-    return _Filled(relation, found, found.unjudged) if found and found.unjudged else None
+def _unjudged(relation: Relation, rewrite: "Rewritten | None") -> Expr | None:
+    return _Filled(relation, rewrite, rewrite.unjudged) if rewrite and rewrite.unjudged else None
 
 
 class _Filled(sa.ColumnElement[Any]):
@@ -150,13 +160,13 @@ class _Filled(sa.ColumnElement[Any]):
 
     inherit_cache = False
 
-    def __init__(self, relation: Relation, found: "Rewritten", sql: str) -> None:
-        self.sql, names = relation.dialect.user_sql(sql), found.names
+    def __init__(self, relation: Relation, rewrite: "Rewritten", sql: str) -> None:
+        self.sql, names = relation.dialect.user_sql(sql), rewrite.names
         self.slots = {
-            s[0]: _slot(relation, found, s[1], names[int(s[2])]) for s in _SLOT.finditer(sql)
+            s[0]: _slot(relation, rewrite, s[1], names[int(s[2])]) for s in _SLOT.finditer(sql)
         }
         self.parsers = {
-            at: (relation.cell(names[int(at)]), _slot(relation, found, "parse", names[int(at)]))
+            at: (relation.cell(names[int(at)]), _slot(relation, rewrite, "parse", names[int(at)]))
             for at in re.findall(r"\bdq_parse_([0-9]+)", sql)
         }
 
@@ -176,18 +186,19 @@ def _write_filled(element: _Filled, compiler: SQLCompiler, **options: Any) -> st
     return _SLOT.sub(lambda s: f"({written(element.slots[s[0]])})", sql) if element.slots else sql
 
 
-def _slot(relation: Relation, found: "Rewritten", what: str, column: str) -> Expr:
-    cell, dialect, mixed = relation.cell(column), relation.dialect, found.mixed.get(column)
+def _slot(relation: Relation, rewrite: "Rewritten", what: str, column: str) -> Expr:
+    """Return what fills a column's slot. `what` is `value`, `text`, `stray` or `parse`."""
+    cell, dialect, mixed = relation.cell(column), relation.dialect, rewrite.mixed.get(column)
     if mixed is None:
         return relation.read(Field(column)).value
     if what == "text":
         return cell
     if mixed.kind is Kind.TEXT:
         text = dialect.trim(dialect.cast_text(cell))
-        if what != "parse":
-            return (
-                is_placeholder(text) if what == "stray" else sa.case((~is_placeholder(text), cell))
-            )
+        if what == "stray":
+            return is_placeholder(text)
+        if what == "value":
+            return sa.case((~is_placeholder(text), cell))
         if not mixed.has_strays:
             # No number has been seen, so none is worth a scan to size it.
             return dialect.parse_number(dialect.by_code_point(text), ColumnType(Kind.FLOAT))

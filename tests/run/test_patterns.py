@@ -11,7 +11,7 @@ import pytest
 from dqcli.assertions import pii_patterns as well_known
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
-from dqcli.sql.regex.backtracking import _ways, cheap_length
+from dqcli.sql.regex.backtracking import _path_counts, cheap_length
 from dqcli.sql.regex.matching import check_pattern, matcher
 from dqcli.sql.regex.transpiler import PERL, RE2, transpile
 
@@ -92,7 +92,7 @@ def joined(first, second):
 def test_the_ways_are_never_underestimated():
     random = Random(0)
     for pattern, ways in (drawn(random) for _ in range(150)):
-        assert max(ways.values(), default=0) <= _ways(pattern)[:8][-1], pattern
+        assert max(ways.values(), default=0) <= _path_counts(pattern)[:8][-1], pattern
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

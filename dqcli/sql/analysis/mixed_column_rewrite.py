@@ -70,7 +70,7 @@ class Rewriter:
             if (name := context.column(node)) in self._converted:
                 node.meta["converted"] = name
         self._convert_constants(tree)
-        if context.alias is None:
+        if context.is_query:
             reads = [self._is_read(node) for node in self._reads_of_values(tree)]
             unjudged = exp.or_(*reads) if reads else None
             tree = self._query(tree, values | declared)

@@ -72,6 +72,10 @@ class Context(NamedTuple):
     bills_by_scan: bool
 
     @property
+    def is_query(self) -> bool:
+        return self.alias is None
+
+    @property
     def is_server(self) -> bool:
         return self.dialect not in ("duckdb", "sqlite")
 
@@ -82,19 +86,22 @@ class Context(NamedTuple):
         return None
 
     def is_direct(self, node: Node) -> bool:
+        """Whether a column or `*` reads the tested table itself."""
         sources = sources_of(node)
         if self.alias is not None:
             return not sources and node.table.lower() in ("", self.alias.lower())
         return any(isinstance(each, exp.Table) and each.name.upper() == "T" for each in sources)
 
     def _is_passed(self, node: Node) -> bool:
+        """Whether a column reads a subquery or a CTE."""
         ctes = {cte.alias.lower() for cte in node.root().find_all(exp.CTE)}
-        return self.alias is None and any(
+        return self.is_query and any(
             isinstance(each, exp.Subquery) or each.name.lower() in ctes for each in sources_of(node)
         )
 
 
 def marked(tree: Node, *uses: Use) -> Iterator[Node]:
+    """Yield the mentions that `Uses` has marked with one of these uses."""
     return (node for node in tree.find_all(exp.Column) if node.meta.get("use") in uses)
 
 
@@ -106,7 +113,7 @@ class Uses:
     """
 
     def __init__(self, tree: Node, context: Context, mixed: Mapping[str, Mixed]) -> None:
-        self.tree: Node = tree.copy() if context.alias is None else exp.paren(tree)
+        self.tree: Node = tree.copy() if context.is_query else exp.paren(tree)
         self.mixed, self._context = dict(mixed), context
         for between in list(self.tree.find_all(exp.Between)):
             cell, low, high = (between.args[key] for key in ("this", "low", "high"))
@@ -194,7 +201,7 @@ class Uses:
         return Use.EITHER if isinstance(owner, exp.Query) and not picks_rows else Use.VALUE
 
     def _use_in_unknown(self) -> Use:
-        """A trial cannot tell on a server that converts any argument, so it gets the cell."""
+        """Return the use in an unknown function. No trial can tell on a server."""
         return Use.TEXT if self._context.is_server else Use.LIKELY_VALUE
 
     def _use_of_words(self, node: Node) -> Use:
@@ -233,19 +240,20 @@ class Uses:
         return Use.VALUE if use is Use.EITHER and isinstance(parent, _EXTREMES) else use
 
     def _use_in_equality(self, node: Node, others: list[Node]) -> Use:
-        """A word is no obstacle to an equality, unless the other side is a number or a time."""
+        """Return the use in an equality: text, unless the other side is a number or a time."""
         sides = [_bare(node), *others]
         if any(map(self._is_value, sides)):
             return Use.VALUE
         if not all(isinstance(side, (exp.Column, exp.Null, *_LISTS)) for side in sides):
             return self._use_in_unknown()
         pair = list(filter(None, map(self._mixed_of, sides)))
+        are_times = [mixed.kind.is_time for mixed in pair if not mixed.is_padded]
         # Keys and codes are matched as they are spelled, which also keeps joins quick.
         is_join = isinstance(node.find_ancestor(exp.Join, exp.Select), exp.Join)
         is_key = is_join or len({side.text("table") for side in sides} - {""}) > 1
         if (
             isinstance(node.parent, _PAIRS)
-            and [m.kind.is_time for m in pair if not m.is_padded] in ([False] * 2, [True] * 2)
+            and are_times in ([False, False], [True, True])
             and any(m.has_strays for m in pair)
             and not (is_key or self._context.is_server)
         ):

@@ -1,4 +1,4 @@
-"""Three-part names: `catalog.schema.table`."""
+"""Qualified names of tables, up to `catalog.schema.table`."""
 
 from typing import Any, Self
 
@@ -35,6 +35,12 @@ class CatalogTable(sa.TableClause):
 @compiles(CatalogTable)
 def _write_table(element: CatalogTable, compiler: SQLCompiler, **_: Any) -> str:
     return ".".join(map(compiler.preparer.quote_identifier, element.parts))
+
+
+def regclass_name(table: sa.TableClause) -> str:
+    """Return a table's quoted name, as a parameter for PostgreSQL's `to_regclass`."""
+    parts = filter(None, (table.schema, table.name))
+    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 
 
 def schema_in_own_database(connection: sa.Connection, catalog: str, schema: str) -> str:

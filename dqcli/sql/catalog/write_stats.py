@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from dqcli.sql.catalog.three_part_names import regclass_name
 from dqcli.sql.elements import Expr, raw_sql
 
 
@@ -108,14 +109,14 @@ _DUCKDB = sa.text("""
 
 def _postgresql(connection: sa.Connection, table: sa.TableClause, opened_at: float) -> WriteStats:
     """Read the sessions before the counters, and the later commits after them, to miss no write."""
-    parts = filter(None, (table.schema, table.name))
-    name = ".".join('"' + part.replace('"', '""') + '"' for part in parts)
     is_flushed = connection.scalar(_POSTGRESQL_IS_FLUSHED, {"seconds": time.time() - opened_at})
-    if not (found := connection.execute(_POSTGRESQL_STORAGE, {"name": name}).first()):
+    found = connection.execute(_POSTGRESQL_STORAGE, {"name": regclass_name(table)}).first()
+    if not found:
         return WriteStats()
     storage, writes = found
     oldest, ended, is_replica, has_later = connection.execute(_POSTGRESQL_SNAPSHOT).one()
-    ended, writes = None if is_replica else ended, None if is_replica or has_later else int(writes)
+    ended = None if is_replica else ended
+    writes = None if is_replica or has_later else int(writes)
     return WriteStats([storage], transactions=ServerActivity(oldest, ended, writes, is_flushed))
 
 

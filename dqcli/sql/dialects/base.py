@@ -71,6 +71,8 @@ class Dialect(Expressions):
     sqlglot_name: str | None = None
     # Whether users' SQL may be rewritten to read text as numbers or times. It needs `sqlglot_name`.
     rewrites_user_sql = True
+    # The types that `column_type` would get wrong, by the name of the driver's class for each.
+    types: Mapping[str, ColumnType] = {}
     transactions = Transactions()
     # Statements that make a session read-only and in UTC. `{seconds}` is the time-out.
     session_setup_sql: Sequence[str] = (
@@ -112,9 +114,12 @@ class Dialect(Expressions):
 
     def cancel(self, driver_connection: Any, cursor: Any, engine: sa.Engine) -> None:
         """Stop the running query, whose `cursor` may be None. Called from another thread."""
-        ways = ((driver_connection, "interrupt"), (driver_connection, "cancel"), (cursor, "cancel"))
-        if method := next((getattr(*way) for way in ways if hasattr(*way)), None):
-            method()
+        if hasattr(driver_connection, "interrupt"):
+            driver_connection.interrupt()
+        elif hasattr(driver_connection, "cancel"):
+            driver_connection.cancel()
+        elif hasattr(cursor, "cancel"):
+            cursor.cancel()
 
     def hang_up(self, driver_connection: Any) -> None:
         """Close the socket to end a wait on a silent server. Called from another thread."""
@@ -157,6 +162,8 @@ class Dialect(Expressions):
 
     def column_type(self, type: Any, connection: sa.Connection) -> ColumnType:
         """Convert a type that SQLAlchemy has reflected."""
+        if special := self.types.get(type.__class__.__name__):
+            return special
         type = getattr(type, "impl_instance", type)
         kind = next((kind for family, kind in _KINDS if isinstance(type, family)), Kind.OTHER)
         if kind is Kind.DECIMAL:

@@ -11,13 +11,13 @@ from dqcli.model.errors import MeasureError, suggestion
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.dialects.drivers import bigquery_jobs
 from dqcli.sql.elements import Expr, SqlTemplate
 from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, SqlSyntax
 from dqcli.sql.regex.transpiler import RE2
 
-_AS_JSON = with_text_sql("CASE WHEN {0} IS NOT NULL THEN to_json_string({0}) END", Kind.OTHER)
+_AS_JSON = ColumnType(Kind.OTHER, text_sql="CASE WHEN {0} IS NOT NULL THEN to_json_string({0}) END")
 # A cast prints 15 digits or else 17, so the fewest that give the same float are sought. Below
 # 1e-308 a float has fewer than 15.
 _PLACES = "least(14, greatest(0, CAST(floor(log10(abs({0})) + 322.3) AS INT64)))"
@@ -38,8 +38,9 @@ _ARGUMENTS = (
 )
 
 
-class BigQuery(CloudDialect):
+class BigQuery(Dialect):
     driver_package = "sqlalchemy-bigquery"
+    has_decimal_nan = False
     sqlglot_name = "bigquery"
     has_catalogs = True
     connections = 4
@@ -51,7 +52,7 @@ class BigQuery(CloudDialect):
     types = {
         "TIMESTAMP": ColumnType(Kind.TIMESTAMP, zoned=True),
         "TIME": ColumnType(Kind.OTHER, is_time_of_day=True),
-        "BINARY": with_text_sql("to_hex({})", Kind.OTHER),
+        "BINARY": ColumnType(Kind.OTHER, text_sql="to_hex({})"),
         **dict.fromkeys(("ARRAY", "JSON", "STRUCT"), _AS_JSON),
     }
     syntax = SqlSyntax(
@@ -80,7 +81,8 @@ class BigQuery(CloudDialect):
             given["credentials_base64"] = b64encode(text.encode()).decode()
         if isinstance(labels := given.get("labels"), dict):
             given["labels"] = ",".join(f"{name}:{value}" for name, value in labels.items())
-        for name in given.keys() - _ARGUMENTS:
+        if unknown := given.keys() - _ARGUMENTS:
+            name = min(unknown)
             remedy = suggestion(name, _ARGUMENTS)
             raise MeasureError(f"BigQuery has no connect argument '{name}'.{remedy}")
         return url.update_query_dict({n: str(v) for n, v in given.items() if v is not None}), {}

@@ -82,21 +82,19 @@ class DuckDB(Dialect):
         self, url: sa.URL, connect_args: Mapping[str, Any]
     ) -> tuple[sa.URL, Mapping[str, Any]]:
         """Keep only `config`. The command decides whether the database is opened read-only."""
-        for name in connect_args.keys() - {"config", "read_only"}:
+        if unknown := connect_args.keys() - {"config", "read_only"}:
             raise MeasureError(
-                f"DuckDB has no connect argument '{name}'. Put its settings under 'config'."
+                f"DuckDB has no connect argument '{min(unknown)}'. Put its settings under 'config'."
             )
         return url, {"config": connect_args["config"]} if connect_args.get("config") else {}
 
     def engine(self, url: sa.URL, *, read_only: bool, **options: Any) -> sa.Engine:
-        path = url.database or ":memory:"
-        connect = partial(
-            open_database, path, read_only=read_only, **options.get("connect_args", {})
-        )
-        return self.engine_on(connect, not read_only)
+        path, arguments = url.database or ":memory:", options.get("connect_args", {})
+        connect = partial(open_database, path, read_only=read_only, **arguments)
+        return self.engine_on(connect, transactional=not read_only)
 
     def engine_on(
-        self, connect: Callable[[], duckdb.DuckDBPyConnection], transactional: bool = False
+        self, connect: Callable[[], duckdb.DuckDBPyConnection], *, transactional: bool = False
     ) -> sa.Engine:
         """Create an engine on the DuckDB connections that `connect` returns."""
 

@@ -12,7 +12,7 @@ from dqcli.model.states import HASH_BITS
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import CONNECT_SECONDS, Dialect
 from dqcli.sql.dialects.drivers import pymysql_socket
-from dqcli.sql.elements import AnySelect, Expr, Query, SqlTemplate, raw_sql
+from dqcli.sql.elements import NEVER, AnySelect, Expr, Query, SqlTemplate, raw_sql
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
 from dqcli.sql.transactions.mariadb import MariaDBTransactions
@@ -110,7 +110,7 @@ class MariaDB(Dialect):
         url = url.set(query={**defaults, **url.query})
         # A writer that waited for a lock must see what was committed meanwhile.
         level = None if read_only else "READ COMMITTED"
-        engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level=level, **options)
+        engine = super().engine(url, read_only=read_only, isolation_level=level, **options)
         sa.event.listen(engine, "do_execute", _retry_with_sort_memory)
         if url.get_driver_name() == "pymysql":
             sa.event.listen(engine, "do_connect", pymysql_socket.connect)
@@ -151,6 +151,7 @@ class MariaDB(Dialect):
         }
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
+        """Turn a BIT or a YEAR into a plain integer. The engine has no NaN."""
         return cell + raw_sql(0) if type.is_binary and type.kind is not Kind.OTHER else cell
 
     def finite(self, value: Expr, type: ColumnType) -> Expr:
@@ -186,7 +187,7 @@ class MariaDB(Dialect):
     def materialized_cte(self, query: sa.Select[Any], name: str) -> sa.CTE:
         """Make the CTE recursive, as MariaDB computes a plain one again for each mention."""
         found = query.cte(name, recursive=True)
-        return found.union_all(sa.select(found).where(raw_sql(1) == raw_sql(0)))
+        return found.union_all(sa.select(found).where(NEVER))
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         return self.decimal(number, 65, 0) if type.kind is Kind.INTEGER else number

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType
-from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import Expr, SqlTemplate, raw_sql, sql_string
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RegexFlavor
@@ -16,13 +16,14 @@ from dqcli.sql.transactions.base import Transactions
 _MD5_OF_EMPTY = "d41d8cd98f00b204e9800998ecf8427e"
 
 
-class Oracle(CloudDialect):
+class Oracle(Dialect):
     driver_package = "oracledb"
+    has_decimal_nan = False
     # The driver would send a time without its fraction of a second.
     inlines_parameters = True
     types = {
-        **dict.fromkeys(("CHAR", "NCHAR"), with_text_sql("to_char(rtrim({}))")),
-        "RAW": with_text_sql("lower(rawtohex({}))", Kind.OTHER),
+        **dict.fromkeys(("CHAR", "NCHAR"), ColumnType(Kind.TEXT, text_sql="to_char(rtrim({}))")),
+        "RAW": ColumnType(Kind.OTHER, text_sql="lower(rawtohex({}))"),
     }
     session_setup_sql = (
         "ALTER SESSION SET TIME_ZONE = 'UTC'",

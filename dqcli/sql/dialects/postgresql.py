@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
-from dqcli.sql.catalog.three_part_names import schema_in_own_database
+from dqcli.sql.catalog.three_part_names import regclass_name, schema_in_own_database
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.dialects.base import (
     CANCEL_SECONDS,
@@ -85,11 +85,6 @@ def _load_far_times_as_text(connection: Any, _: Any) -> None:
         connection.adapters.register_loader(oid, Lenient)
 
 
-def _prepare_no_statements(connection: Any, _: Any) -> None:
-    """Turn off prepared statements, which a pooler would leave on another client's connection."""
-    connection.prepare_threshold = None
-
-
 class PostgreSQL(Dialect):
     is_conformance_tested = True
     sqlglot_name = "postgres"
@@ -132,10 +127,12 @@ class PostgreSQL(Dialect):
             }
             url = url.set(query={**defaults, **url.query})
             options["use_native_hstore"] = False
-        engine = sa.create_engine(url, poolclass=sa.NullPool, **options)
-        if url.get_driver_name() == "psycopg":
-            sa.event.listen(engine, "connect", _prepare_no_statements, insert=True)
-        if read_only and url.get_driver_name() == "psycopg":
+        is_psycopg3 = url.get_driver_name() == "psycopg"
+        if is_psycopg3:
+            # A pooler would leave prepared statements on another client's connection.
+            options["connect_args"] = {**options.get("connect_args", {}), "prepare_threshold": None}
+        engine = super().engine(url, read_only=read_only, **options)
+        if is_psycopg3 and read_only:
             sa.event.listen(engine, "connect", _load_far_times_as_text)
         return engine
 
@@ -162,9 +159,7 @@ class PostgreSQL(Dialect):
         return schema_in_own_database(connection, catalog, schema)
 
     def describe(self, connection: sa.Connection, table: sa.TableClause) -> dict[str, ColumnType]:
-        parts = filter(None, (table.schema, table.name))
-        name = ".".join('"' + part.replace('"', '""') + '"' for part in parts)
-        rows = connection.execute(_COLUMNS, {"name": name})
+        rows = connection.execute(_COLUMNS, {"name": regclass_name(table)})
         return {column: _TYPES.get(type, ColumnType(Kind.OTHER)) for column, type in rows}
 
     def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:

@@ -7,12 +7,14 @@ import sqlalchemy as sa
 from dqcli.model.kinds import Kind
 from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
-from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.transactions.base import Transactions
 
 # An array or an object is cast to NULL.
-_SCALAR_OR_JSON = "coalesce(CAST({0} AS VARCHAR(65535)), json_serialize({0}))"
+_SUPER_TEXT = (
+    "CASE WHEN {0} IS NOT NULL THEN coalesce(CAST({0} AS VARCHAR(65535)), json_serialize({0})) END"
+)
 # External tables spell their types as Hive does.
 _column_type = type_parser(
     {
@@ -37,8 +39,9 @@ _TABLES = sa.text("""
 """)
 
 
-class Redshift(CloudDialect):
+class Redshift(Dialect):
     driver_package = "sqlalchemy-redshift"
+    has_decimal_nan = False
     sqlglot_name = "redshift"
     quotes_table_names = True
     max_scale = 37
@@ -46,7 +49,7 @@ class Redshift(CloudDialect):
     # A probe would miss this, since the leader node compares constants by other rules.
     ignores_trailing_spaces = True
     has_catalogs = True
-    types = {"super": with_text_sql(f"CASE WHEN {{0}} IS NOT NULL THEN {_SCALAR_OR_JSON} END")}
+    types = {"super": ColumnType(Kind.TEXT, text_sql=_SUPER_TEXT)}
     session_setup_sql = (
         "SET timezone TO 'UTC'",
         "SET extra_float_digits TO 2",
@@ -80,7 +83,5 @@ def _schema_parameters(connection: sa.Connection, schema: str | None) -> dict[st
         return {"database": schema.catalog, "schema": schema.schema}
     # The leader node's functions cannot be in one query with the system views.
     database = connection.scalar(sa.select(sa.func.current_database()))
-    return {
-        "database": str(database),
-        "schema": str(schema or connection.dialect.default_schema_name),
-    }
+    schema = schema or connection.dialect.default_schema_name
+    return {"database": str(database), "schema": str(schema)}

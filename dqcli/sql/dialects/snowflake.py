@@ -9,10 +9,11 @@ import sqlalchemy as sa
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import ColumnType, type_parser
-from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
-from dqcli.sql.elements import Expr, SqlTemplate
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.expressions.syntax import TRIMS_AS_FUNCTIONS, SqlSyntax
 
+# A cast would drop the fraction of a second.
+_TIME_TEXT = "to_varchar({}, 'HH24:MI:SS.FF6')"
 _column_type = type_parser(
     {
         r"FLOAT": ColumnType(Kind.FLOAT),
@@ -22,16 +23,17 @@ _column_type = type_parser(
         r"TIMESTAMP.*": ColumnType(Kind.TIMESTAMP),
         r"VARCHAR.*": ColumnType(Kind.TEXT),
         r"DECFLOAT.*": ColumnType(Kind.DECIMAL),
-        r"TIME.*": ColumnType(Kind.OTHER, is_time_of_day=True),
-        r"BINARY.*": with_text_sql("hex_encode({}, 0)", Kind.OTHER),
+        r"TIME.*": ColumnType(Kind.OTHER, is_time_of_day=True, text_sql=_TIME_TEXT),
+        r"BINARY.*": ColumnType(Kind.OTHER, text_sql="hex_encode({}, 0)"),
     }
 )
 # "Does not exist or not authorized", of a table and of its schema or database.
 _NOT_FOUND = (2003, 2043)
 
 
-class Snowflake(CloudDialect):
+class Snowflake(Dialect):
     driver_package = "snowflake-sqlalchemy"
+    has_decimal_nan = False
     sqlglot_name = "snowflake"
     has_catalogs = True
     connections = 4
@@ -67,9 +69,9 @@ class Snowflake(CloudDialect):
             from snowflake.connector.connection import DEFAULT_CONFIGURATION
 
             for name in connect_args.keys() - DEFAULT_CONFIGURATION.keys():
-                for near in get_close_matches(name, DEFAULT_CONFIGURATION, 1, cutoff=0.85):
+                if near := get_close_matches(name, DEFAULT_CONFIGURATION, 1, cutoff=0.85):
                     raise MeasureError(
-                        f"Snowflake has no connect argument '{name}'. Did you mean '{near}'?"
+                        f"Snowflake has no connect argument '{name}'. Did you mean '{near[0]}'?"
                     )
         return url, connect_args
 
@@ -89,10 +91,3 @@ class Snowflake(CloudDialect):
                 return {}
             raise
         return {name: _column_type(type.replace("NUMBER", "DECIMAL")) for name, type, *_ in columns}
-
-    def text(self, cell: Expr, type: ColumnType) -> Expr:
-        if type.is_time_of_day:  # A cast would drop the fraction of a second.
-            return self.without_trailing_zeros(
-                SqlTemplate("to_varchar({}, 'HH24:MI:SS.FF6')", cell)
-            )
-        return super().text(cell, type)

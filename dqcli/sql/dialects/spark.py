@@ -12,7 +12,7 @@ from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, sql_string
+from dqcli.sql.elements import Expr
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
 
@@ -24,7 +24,7 @@ _column_type = type_parser(
         r"boolean": ColumnType(Kind.BOOLEAN),
         r"date": ColumnType(Kind.DATE),
         r"timestamp(_ntz)?": ColumnType(Kind.TIMESTAMP, zoned=True),
-        r"string collate .*": ColumnType(Kind.TEXT, is_collated=True),
+        r"string collate .*": ColumnType(Kind.TEXT, text_sql="collate({}, 'UTF8_BINARY')"),
         r"string|(var)?char.*": ColumnType(Kind.TEXT),
         r"binary": ColumnType(Kind.OTHER, is_binary=True),
     }
@@ -80,11 +80,6 @@ class Databricks(Dialect):
 
     def without_nan(self, cell: Expr, type: ColumnType) -> Expr:
         return sa.case((~sa.func.isnan(cell), cell)) if type.kind is Kind.FLOAT else cell
-
-    def text(self, cell: Expr, type: ColumnType) -> Expr:
-        if type.is_collated:
-            return sa.func.collate(cell, sql_string("UTF8_BINARY"))
-        return super().text(cell, type)
 
 
 class Spark(Databricks):

@@ -84,12 +84,10 @@ class SQLite(Dialect):
         self, connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]
     ) -> None:
         """Convert the values column by column, which takes a quarter of SQLAlchemy's time."""
-        columns = []
+        driver, columns = connection.dialect, []
         for column in table.columns:
             cells = [row[column.name] for row in rows]
-            convert = column.type.dialect_impl(connection.dialect).bind_processor(
-                connection.dialect
-            )
+            convert = column.type.dialect_impl(driver).bind_processor(driver)
             columns.append(map(cache(convert), cells) if convert else iter(cells))
         statement = str(table.insert().compile(connection))
         connection.exec_driver_sql(statement, list(zip(*columns, strict=True)))

@@ -8,7 +8,8 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from dqcli.model.kinds import Kind
 from dqcli.model.settings import Settings
-from dqcli.sql.dialects.cloud import CloudDialect, CustomTextType, with_text_sql
+from dqcli.sql.columns import ColumnType
+from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import RawSubquery
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import RE2
@@ -17,22 +18,24 @@ _UTF8 = "CAST(CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2_UTF8 AS 
 # Only a collation that ends in _SC takes a surrogate pair for one character.
 _CHARACTERS = "CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_CS_AS_SC"
 # A cast would round to two places.
-_MONEY = CustomTextType(Kind.DECIMAL, 19, 4, as_text="CONVERT(VARCHAR(30), {}, 2)")
-_BYTES = with_text_sql("lower(CONVERT(VARCHAR(MAX), CAST({} AS VARBINARY(MAX)), 2))", Kind.OTHER)
+_MONEY = ColumnType(Kind.DECIMAL, 19, 4, text_sql="CONVERT(VARCHAR(30), {}, 2)")
+_HEX = "lower(CONVERT(VARCHAR(MAX), CAST({} AS VARBINARY(MAX)), 2))"
+_BYTES = ColumnType(Kind.OTHER, text_sql=_HEX)
 
 
-class SQLServer(CloudDialect):
+class SQLServer(Dialect):
     sqlglot_name = "tsql"
     rewrites_user_sql = False
     driver_package = "pyodbc"
+    has_decimal_nan = False
     has_catalogs = True
     session_setup_sql = ()
     regex_flavor = RE2
     types = {
-        **dict.fromkeys(("CHAR", "NCHAR"), with_text_sql("rtrim({})")),
+        **dict.fromkeys(("CHAR", "NCHAR"), ColumnType(Kind.TEXT, text_sql="rtrim({})")),
         **dict.fromkeys(("MONEY", "SMALLMONEY"), _MONEY),
         **dict.fromkeys(("BINARY", "IMAGE", "TIMESTAMP", "VARBINARY"), _BYTES),
-        "UNIQUEIDENTIFIER": with_text_sql("lower(CAST({} AS CHAR(36)))"),
+        "UNIQUEIDENTIFIER": ColumnType(Kind.TEXT, text_sql="lower(CAST({} AS CHAR(36)))"),
     }
     syntax = SqlSyntax(
         text_type="NVARCHAR(MAX)",

@@ -10,8 +10,7 @@ from dqcli.model.settings import Settings
 from dqcli.model.states import HASH_BITS
 from dqcli.sql.catalog.three_part_names import CatalogSchema
 from dqcli.sql.columns import ColumnType, type_parser
-from dqcli.sql.dialects.base import quoted_table
-from dqcli.sql.dialects.cloud import CloudDialect, with_text_sql
+from dqcli.sql.dialects.base import Dialect, quoted_table
 from dqcli.sql.elements import Expr, SqlTemplate
 from dqcli.sql.expressions.syntax import SqlSyntax
 from dqcli.sql.regex.transpiler import PERL
@@ -26,11 +25,11 @@ _column_type = type_parser(
         r"timestamp.* with time zone": ColumnType(Kind.TIMESTAMP, zoned=True),
         r"timestamp.*": ColumnType(Kind.TIMESTAMP),
         r"varchar.*|uuid": ColumnType(Kind.TEXT),
-        r"char.*": with_text_sql("trim(TRAILING ' ' FROM CAST({} AS VARCHAR))"),
+        r"char.*": ColumnType(Kind.TEXT, text_sql="trim(TRAILING ' ' FROM CAST({} AS VARCHAR))"),
         r"time\(\d+\)": ColumnType(Kind.OTHER, is_time_of_day=True),
         r"varbinary": ColumnType(Kind.OTHER, is_binary=True),
-        r"json": with_text_sql("json_format({})", Kind.OTHER),
-        r"(array|map|row)\(.*": with_text_sql("json_format(CAST({} AS JSON))", Kind.OTHER),
+        r"json": ColumnType(Kind.OTHER, text_sql="json_format({})"),
+        r"(array|map|row)\(.*": ColumnType(Kind.OTHER, text_sql="json_format(CAST({} AS JSON))"),
     }
 )
 _HASHED = f"bitwise_right_shift(from_big_endian_64(xxhash64({{}})), {64 - HASH_BITS})"
@@ -51,12 +50,13 @@ WHEN {0} IS NOT NULL THEN transform(
     regexp_replace(digits, '\.?0*e', 'e')))[1] END"""
 
 
-class Trino(CloudDialect):
+class Trino(Dialect):
     is_conformance_tested = True
     sqlglot_name = "trino"
     quotes_table_names = True
     has_nulls_last = True
     driver_package = "trino"
+    has_decimal_nan = False
     has_catalogs = True
     connections = 2
     bills_by_scan = True
@@ -94,9 +94,8 @@ class Trino(CloudDialect):
         return {name: _column_type(type) for name, type in columns}
 
     def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:
-        return list(
-            connection.scalars(_information_schema(connection, "tables", schema, "table_name"))
-        )
+        query = _information_schema(connection, "tables", schema, "table_name")
+        return list(connection.scalars(query))
 
     def float_text(self, value: Expr) -> Expr:
         return self.let("dq_double", value, partial(SqlTemplate, _FLOAT_TEXT))
@@ -111,8 +110,5 @@ def _information_schema(
         place, schema = CatalogSchema(schema.catalog, place), schema.schema
     wanted = str(schema or connection.dialect.default_schema_name)
     rows = quoted_table(view, place)
-    return (
-        sa.select(*map(sa.column, columns))
-        .select_from(rows)
-        .where(sa.column("table_schema") == wanted)
-    )
+    is_wanted = sa.column("table_schema") == wanted
+    return sa.select(*map(sa.column, columns)).select_from(rows).where(is_wanted)

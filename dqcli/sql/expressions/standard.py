@@ -36,6 +36,8 @@ class Expressions(ScalarFunctions):
     inlines_parameters = False
     # Whether a cell may hold another type than its column's.
     is_loosely_typed = False
+    # Whether a decimal may be NaN, as in PostgreSQL.
+    has_decimal_nan = True
     # Whether ORDER BY takes NULLS LAST.
     has_nulls_last = False
     regex_flavor = RegexFlavor()
@@ -53,7 +55,7 @@ class Expressions(ScalarFunctions):
 
         On some engines NaN differs from itself. On the rest, both NaN and -NaN are above 0.
         """
-        if type.kind not in (Kind.FLOAT, Kind.DECIMAL):
+        if not (type.kind is Kind.FLOAT or (type.kind is Kind.DECIMAL and self.has_decimal_nan)):
             return cell
         is_nan = (cell != cell) | ((cell > raw_sql(0)) & (-cell > raw_sql(0)))
         return sa.case((~is_nan, cell))
@@ -70,6 +72,9 @@ class Expressions(ScalarFunctions):
 
     def text(self, cell: Expr, type: ColumnType) -> Expr:
         """Convert a cell of any type to text that is the same on every engine."""
+        if type.text_sql:
+            text = SqlTemplate(type.text_sql, cell)
+            return self.without_trailing_zeros(text) if type.is_time_of_day else text
         match type.kind:
             case Kind.BOOLEAN:
                 return self.boolean_text(cell)
@@ -100,9 +105,8 @@ class Expressions(ScalarFunctions):
 
     def timestamp_text(self, time: Expr) -> Expr:
         template = self.syntax.timestamp_text
-        return self.without_trailing_zeros(
-            SqlTemplate(template, time) if template else self.cast_text(time)
-        )
+        text = SqlTemplate(template, time) if template else self.cast_text(time)
+        return self.without_trailing_zeros(text)
 
     def float_text(self, value: Expr) -> Expr:
         return self.let("dq_double", value, partial(float_text, self))
@@ -127,9 +131,8 @@ class Expressions(ScalarFunctions):
         """Test whether the text is in a list. A long list is sent as one JSON parameter."""
         if len(listed) <= _MOST_PARAMETERS or not self.syntax.from_json:
             return text.in_([parameter(each) for each in listed])
-        return SqlTemplate(
-            f"({{}} IN ({self.syntax.from_json}))", text, parameter(json.dumps(listed))
-        )
+        template = f"({{}} IN ({self.syntax.from_json}))"
+        return SqlTemplate(template, text, parameter(json.dumps(listed)))
 
     def fingerprint(self, key: Sequence[Values]) -> Expr | None:
         """Hash a key to a number, or return None if grouping the keys themselves is as quick."""
@@ -175,20 +178,18 @@ class Expressions(ScalarFunctions):
             return self.cast(text, self.syntax.date_type)
         if not self.syntax.subtract_minutes:
             return self.zoned_to_utc(self.cast(text, self.syntax.zoned_type))
-        time, minutes = without_zone(self, text)
-        return SqlTemplate(
-            self.syntax.subtract_minutes, self.cast(time, self.syntax.timestamp_type), minutes
-        )
+        local_text, minutes = without_zone(self, text)
+        local_time = self.cast(local_text, self.syntax.timestamp_type)
+        return SqlTemplate(self.syntax.subtract_minutes, local_time, minutes)
 
     def in_utc(self, time: Expr, type: ColumnType) -> Expr:
         """Convert a time to UTC, without a zone."""
         return self.zoned_to_utc(time) if type.zoned else time
 
     def zoned_to_utc(self, time: Expr) -> Expr:
-        template = self.syntax.in_utc
-        return (
-            SqlTemplate(template, time) if template else self.cast(time, self.syntax.timestamp_type)
-        )
+        if self.syntax.in_utc:
+            return SqlTemplate(self.syntax.in_utc, time)
+        return self.cast(time, self.syntax.timestamp_type)
 
     def widen_for_sum(self, number: Expr, type: ColumnType) -> Expr:
         """Cast an integer or decimal to a type that its sums and differences cannot overflow."""

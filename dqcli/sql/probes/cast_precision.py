@@ -19,7 +19,7 @@ class Sizes(NamedTuple):
     exponent: int
 
 
-def is_sized(dialect: Dialect, reading: ReadAs, text: Expr) -> Expr:
+def affects_type(dialect: Dialect, reading: ReadAs, text: Expr) -> Expr:
     """Test whether a text affects its field's type: it is a number, or has a time of day."""
     if reading is ReadAs.NUMBER:
         return dialect.matches(text, notation.NUMBER)
@@ -33,7 +33,7 @@ def measure_sizes(
     labelled = (text.label(f"dq_text_{at}") for at, text in enumerate(texts.values()))
     rows = sa.select(*labelled).select_from(table).subquery("dq_texts")
     cells: list[Expr] = list(rows.c)
-    wanted = [is_sized(dialect, f.reading, cell) for f, cell in zip(texts, cells, strict=True)]
+    wanted = [affects_type(dialect, f.reading, cell) for f, cell in zip(texts, cells, strict=True)]
     if len(texts) > 1:
         cells = [sa.case(pair) for pair in zip(wanted, cells, strict=True)]
     query = sa.select(*(size for cell in cells for size in _sizes(dialect, cell))).select_from(rows)

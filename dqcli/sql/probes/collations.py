@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError, Unreachable, inexact_error
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import Expr, Fetch, parameter, raw_sql, sql_string
+from dqcli.sql.elements import NEVER, Expr, Fetch, parameter, raw_sql, sql_string
 
 _LOOKALIKES = ["A", "B", "_", "a", "a\u0301", "a\u200b", "ss", "ß", "á", "\uff41", "😀", "😁"]
 _PADDED = ["a\t", "a "]
@@ -20,7 +20,7 @@ def check_collation(
 
     def is_exact(samples: list[str]) -> bool:
         # A union with none of the column's rows gives the samples its collation.
-        none = sa.select(text.label("dq_text")).select_from(rows).where(raw_sql(1) == raw_sql(0))
+        none = sa.select(text.label("dq_text")).select_from(rows).where(NEVER)
         added = (sa.select(dialect.by_code_point(parameter(sample))) for sample in samples)
         (value,) = sa.union_all(none, *added).subquery("dq_samples").c
         try:

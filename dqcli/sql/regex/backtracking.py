@@ -41,7 +41,7 @@ Ends = Counter[int]
 
 def cheap_length(pattern: str) -> float:
     """Return the length up to which every text has few paths."""
-    paths = _ways(pattern)
+    paths = _path_counts(pattern)
     if len(paths) < _LONG_TEXT and paths[-1] <= _FEW_PATHS:
         return inf
     return sum(count <= _FEW_PATHS for count in paths) - 1
@@ -49,7 +49,7 @@ def cheap_length(pattern: str) -> float:
 
 def is_explosive(pattern: str, most_paths: int = _TOO_MANY_PATHS) -> bool:
     """Tell whether some text would cause catastrophic backtracking."""
-    return _ways(pattern)[-1] > most_paths
+    return _path_counts(pattern)[-1] > most_paths
 
 
 class _TooComplex(Exception):
@@ -57,7 +57,7 @@ class _TooComplex(Exception):
 
 
 @lru_cache(256)
-def _ways(pattern: str) -> list[float]:
+def _path_counts(pattern: str) -> list[float]:
     """Bound the number of paths for each length of text, until it stops growing."""
     try:
         return list(islice(_Automaton(pattern).paths(), _LONG_TEXT))

@@ -11,8 +11,8 @@ from dqcli.sql.regex.backtracking import EXPLOSIVE, cheap_length, is_explosive
 from dqcli.sql.regex.parse_tree import OPEN_END, Items, parse, parts_of
 from dqcli.sql.regex.transpiler import RE2, transpile
 
-MOST_CHARACTERS = 10_000
-MOST_LEVELS = 20
+_MOST_CHARACTERS = 10_000
+_MOST_LEVELS = 20
 # Lower than for servers, since `re` has no limit of its own and cannot be cancelled.
 _MOST_PATHS_IN_PYTHON = 10**6
 
@@ -27,16 +27,16 @@ def check_pattern(pattern: str) -> None:
     if "\b" in pattern:
         raise ValueError("In double quotes, \\b is a backspace. Put the pattern in single quotes.")
     try:
-        if len(pattern) > MOST_CHARACTERS or _size(parse(pattern), 0) > MOST_CHARACTERS:
+        if len(pattern) > _MOST_CHARACTERS or _size(parse(pattern), 0) > _MOST_CHARACTERS:
             raise ValueError(
-                f"With its repeats written out, the pattern has over {MOST_CHARACTERS:,} "
+                f"With its repeats written out, the pattern has over {_MOST_CHARACTERS:,} "
                 "characters. Use + with 'length', or list the values in a 'code' test."
             )
         _compiled(pattern)
     except (re.error, OverflowError) as error:
         raise ValueError(f"The pattern is no regular expression: {error}.") from None
     except RecursionError:
-        raise ValueError(f"The pattern is nested over {MOST_LEVELS} levels deep.") from None
+        raise ValueError(f"The pattern is nested over {_MOST_LEVELS} levels deep.") from None
     if _for_re2(pattern) is None and is_explosive(pattern, _MOST_PATHS_IN_PYTHON):
         raise ValueError(f"The pattern could take for ever. {EXPLOSIVE}")
 
@@ -57,7 +57,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def _size(items: Items, depth: int) -> int:
     """Count the pattern's characters with its repeats written out."""
-    if depth > MOST_LEVELS:
+    if depth > _MOST_LEVELS:
         raise RecursionError
     size = 0
     for kind, detail in items:

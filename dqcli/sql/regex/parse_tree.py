@@ -46,7 +46,8 @@ def class_of(kind: str, detail: Any, flags: int) -> tuple[Ranges, bool]:
     )
     ranges = [span for member in members for span in _ranges(*member)]
     if flags & re.I:
-        ranges += ranges_of("".join(c for c in string.ascii_letters if holds(ranges, c)).swapcase())
+        letters = "".join(letter for letter in string.ascii_letters if contains(ranges, letter))
+        ranges += ranges_of(letters.swapcase())
     return merged(ranges), kind == "NOT_LITERAL" or members[0][0] == "NEGATE"
 
 
@@ -61,22 +62,23 @@ def ranges_of(characters: str) -> Ranges:
     return [(code, code) for code in map(ord, characters)]
 
 
-def holds(ranges: Ranges, character: str) -> bool:
+def contains(ranges: Ranges, character: str) -> bool:
     return any(low <= ord(character) <= high for low, high in ranges)
 
 
 def merged(ranges: Ranges) -> Ranges:
     """Sort ranges, and join those that touch or overlap."""
-    merged: Ranges = []
+    joined: Ranges = []
     for low, high in sorted(ranges):
-        if merged and low <= merged[-1][1] + 1:
-            low, before = merged.pop()
+        if joined and low <= joined[-1][1] + 1:
+            low, before = joined.pop()
             high = max(high, before)
-        merged.append((low, high))
-    return merged
+        joined.append((low, high))
+    return joined
 
 
-def complement(merged: Ranges) -> Ranges:
-    lows = [0, *(high + 1 for _, high in merged)]
-    highs = [*(low - 1 for low, _ in merged), sys.maxunicode]
+def complement(ranges: Ranges) -> Ranges:
+    """Return the ranges of all other characters. The given ones must be merged."""
+    lows = [0, *(high + 1 for _, high in ranges)]
+    highs = [*(low - 1 for low, _ in ranges), sys.maxunicode]
     return [(low, high) for low, high in zip(lows, highs, strict=True) if low <= high]

@@ -21,7 +21,7 @@ from dqcli.sql.regex.parse_tree import (
     Ranges,
     class_of,
     complement,
-    holds,
+    contains,
     merged,
     parse,
     ranges_of,
@@ -76,8 +76,7 @@ class _Generator(Struct, frozen=True):
     def _item(self, kind: str, detail: Any) -> str:
         match kind:
             case "ANY":
-                line_feed = "[^\n]"
-                return f"{self.flavor.group}{line_feed}|\n)" if self.flags & re.S else line_feed
+                return f"{self.flavor.group}[^\n]|\n)" if self.flags & re.S else "[^\n]"
             case "LITERAL" | "NOT_LITERAL" | "IN":
                 return self._one_of(*class_of(kind, detail, self.flags))
             case "BRANCH":
@@ -90,7 +89,7 @@ class _Generator(Struct, frozen=True):
             case "MAX_REPEAT" | "MIN_REPEAT":
                 return self._repeated(*detail)
             case "AT":
-                return self._position(str(detail))
+                return self._anchor(str(detail))
             case "ASSERT" | "ASSERT_NOT" if self.flavor.has_lookaround:
                 looks = ("<" if detail[0] < 0 else "") + ("=" if kind == "ASSERT" else "!")
                 return f"(?{looks}{self.sequence(detail[1])})"
@@ -108,27 +107,26 @@ class _Generator(Struct, frozen=True):
         item = replace(self, times=times).sequence(items)
         item = item if is_character else f"{self.flavor.group}{item})"
         if is_open and least < 2:
-            return item + "*+"[least]
+            return item + ("+" if least else "*")
         if not is_character or count <= self.flavor.most_repeats:
             return f"{item}{{{least},{'' if is_open else most}}}"
         needed = "".join(f"{item}{{{part}}}" for part in self._split_count(least))
-        optional = (
-            ["*"] if is_open else [f"{{0,{part}}}" for part in self._split_count(most - least)]
-        )
-        return needed + "".join(item + part for part in optional)
+        if is_open:
+            return f"{needed}{item}*"
+        return needed + "".join(f"{item}{{0,{part}}}" for part in self._split_count(most - least))
 
     def _split_count(self, count: int) -> list[int]:
         """Split a repeat count into parts within the engine's limit."""
         most = self.flavor.most_repeats
         return [min(most, rest) for rest in range(count, 0, -most)]
 
-    def _position(self, anchor: str) -> str:
+    def _anchor(self, anchor: str) -> str:
         flavor = self.flavor
-        if anchor.endswith("BOUNDARY") and (flavor.has_boundary or flavor.has_lookaround):
+        if anchor.endswith("BOUNDARY"):
             if flavor.has_boundary:
                 return r"\B" if "NON" in anchor else r"\b"
-            return f"(?!{_EMULATED_BOUNDARY})" if "NON" in anchor else _EMULATED_BOUNDARY
-        if anchor.endswith("BOUNDARY"):
+            if flavor.has_lookaround:
+                return f"(?!{_EMULATED_BOUNDARY})" if "NON" in anchor else _EMULATED_BOUNDARY
             raise _unsupported(r"\b")
         if self.flags & re.M and not anchor.endswith("STRING"):
             raise _unsupported("^ or $ inside a text")
@@ -136,12 +134,12 @@ class _Generator(Struct, frozen=True):
 
     def _one_of(self, ranges: Ranges, negated: bool) -> str:
         # Not every engine can name NUL, with which `\D` and its like start.
-        if holds(ranges, "\0") and (others := complement(ranges)) and others[-1][1] < 128:
+        if contains(ranges, "\0") and (others := complement(ranges)) and others[-1][1] < 128:
             ranges, negated = others, not negated
         if not negated and len(ranges) == 1 and ranges[0][0] == ranges[0][1]:
             return _escaped(ranges[0][0], r"\.^$*+?()[]{}|")
         # Last in a class, a dash is itself on every engine.
-        dash = "-" if holds(ranges, "-") else ""
+        dash = "-" if contains(ranges, "-") else ""
         ranges = complement(merged(complement(ranges) + ranges_of("-")))
         members = "".join(
             "-".join(_escaped(end, r"\[]^") for end in dict.fromkeys(span)) for span in ranges

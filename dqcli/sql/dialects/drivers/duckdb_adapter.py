@@ -1,6 +1,5 @@
 """A minimal SQLAlchemy dialect and DB-API connection for DuckDB."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import duckdb
@@ -74,11 +73,10 @@ class Driver(DefaultDialect):
         self, connection: sa.Connection, schema: str | None = None, **kw: Any
     ) -> list[str]:
         """List the tables and the views."""
-        parameters: Sequence[Any] = (schema,)
         names = connection.exec_driver_sql(
             "SELECT table_name FROM information_schema.tables WHERE table_catalog = "
             "current_database() AND lower(table_schema) = lower(coalesce(?, current_schema()))",
-            parameters,
+            (schema,),
         )
         return list(names.scalars())
 

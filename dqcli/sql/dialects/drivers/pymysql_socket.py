@@ -4,12 +4,12 @@ PyMySQL would wait for a greeting for ever, and takes hours to miss a host that 
 """
 
 import socket
-import threading
 import weakref
 from contextlib import suppress
 from typing import Any
 
 from dqcli.sql.dialects.base import KEEPALIVE_COUNT, KEEPALIVE_SECONDS
+from dqcli.sql.timeouts import after
 
 _CANNOT_CONNECT = 2003
 _KEEPALIVES = {
@@ -25,16 +25,12 @@ def connect(dialect: Any, _: Any, arguments: Any, options: dict[str, Any]) -> An
     """Open a connection. A listener for `do_connect`."""
     connection = dialect.connect(*arguments, **options | {"defer_connect": True})
     sock = None if connection.unix_socket else _open_tcp(connection)
-    greeting = threading.Timer(connection.connect_timeout, hang_up, [connection])
-    greeting.daemon = True
-    greeting.start()
     try:
-        connection.connect(sock)
+        with after(connection.connect_timeout, lambda: hang_up(connection)):
+            connection.connect(sock)
     except BaseException:
         forget(connection)
         raise
-    finally:
-        greeting.cancel()
     return connection
 
 
