@@ -10,7 +10,7 @@ from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.arrays.base import COMPARISONS, Array, Comparison
 from dqcli.model.states import Count
 from dqcli.sql.columns import Field, TableSchema
-from dqcli.sql.elements import Expr, Query, flag, raw_sql
+from dqcli.sql.elements import NEVER, Expr, Query, flag, raw_sql
 from dqcli.sql.lexer import mentioned_columns
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_condition, user_query
@@ -111,7 +111,7 @@ class OutOfBounds(Tally, frozen=True):
     def offends(self, rows: ScanQuery) -> Expr:
         (field,) = self.fields
         if self.limit is None:
-            return raw_sql(1) == raw_sql(0)
+            return NEVER
         value, limit = rows.value(field), rows.constant(field, self.limit)
         if self.of_length:
             value = rows.dialect.length(value)
@@ -199,7 +199,7 @@ class Unjudged(Tally, frozen=True):
 
     def offends(self, rows: ScanQuery) -> Expr:
         if (unjudged := self.predicate(rows.relation)) is None:
-            return raw_sql(1) == raw_sql(0)
+            return NEVER
         return rows.computed(self, lambda: flag(unjudged)) == raw_sql(1)
 
     def example_fields(self, relation: TableSchema) -> list[Field]:

@@ -15,7 +15,7 @@ from dqcli.io.sources.table import DatabaseTable, OpenTable
 from dqcli.model.errors import MeasureError
 from dqcli.model.loads import Load
 from dqcli.model.tables import Table, find_column
-from dqcli.sql.elements import raw_sql
+from dqcli.sql.elements import NEVER
 from dqcli.sql.lexer import calls_a_function
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
@@ -146,7 +146,7 @@ def _refuse_aggregating_rule(job: Job) -> None:
         if not (isinstance(rule, Violations) and calls_a_function(rule.condition)):
             continue
         # Only an aggregate makes a row out of none.
-        if job.session.fetch(rule.query(job.relation.where(raw_sql(1) == raw_sql(0)))):
+        if job.session.fetch(rule.query(job.relation.where(NEVER))):
             raise MeasureError(
                 "'holds' is judged row by row, and this condition aggregates all rows. "
                 "Use the method 'sql', and bound its 'value'."
