@@ -9,7 +9,7 @@ from dqcli.execution import combined_statement, planner
 from dqcli.sql.analysis.read_counts import count_reads
 from dqcli.sql.dialects.base import Dialect
 from tests.conformance.cases import Case, Table, Trap
-from tests.conformance.drawn import random_cases, random_table
+from tests.conformance.random_inputs import random_cases, random_table
 from tests.conformance.traps import TRAPS
 from tests.conformance.verify import Run
 

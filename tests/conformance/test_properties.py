@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from tests.conformance.cases import Case, Table, Trap
-from tests.conformance.drawn import LETTERS, random_cases, random_pattern, random_table
 from tests.conformance.engines import EVERY_ENGINE
+from tests.conformance.random_inputs import LETTERS, random_cases, random_pattern, random_table
 from tests.conformance.verify import Run
 
 

@@ -1,4 +1,4 @@
-"""What takes more than one run, or a look at the table itself."""
+"""Schemas, offending rows, the `latest` load and wide tables, on every engine."""
 
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal

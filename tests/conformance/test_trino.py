@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from dqcli.model.values import text_of
 from tests.conformance.cases import Table
-from tests.conformance.test_guest import SLOW
+from tests.conformance.test_sessions import SLOW
 from tests.servers import HOST, free_port
 from tests.waiting import wait_until
 

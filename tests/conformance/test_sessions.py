@@ -1,4 +1,4 @@
-"""How `dq` behaves on someone else's server."""
+"""Sessions on a server: read-only, labelled, cancelled at a time-out, and reopened if lost."""
 
 import sys
 import time

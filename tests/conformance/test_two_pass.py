@@ -1,4 +1,4 @@
-"""A server's columns with many values take another path, here forced on tables of any size."""
+"""The two-pass strategy for columns of many values, here forced on tables of any size."""
 
 from random import Random
 
@@ -7,9 +7,9 @@ import pytest
 from dqcli.execution.strategies import cost_estimates
 from dqcli.sql.dialects.registry import dialect_named
 from tests.conformance.cases import Case, Table, Trap
-from tests.conformance.drawn import random_cases, random_table
 from tests.conformance.engines import ENGINES, marked
 from tests.conformance.gaps import gaps_of
+from tests.conformance.random_inputs import random_cases, random_table
 from tests.conformance.traps import TRAPS, numbers
 from tests.conformance.verify import Run
 

@@ -8,8 +8,8 @@ import pytest
 
 import dqcli
 from tests.conformance.cases import Case, Parent, Table, Trap
-from tests.conformance.drawn import COLUMNS, NUMBERS, random_table
 from tests.conformance.engines import ENGINES
+from tests.conformance.random_inputs import COLUMNS, NUMBERS, random_table
 from tests.conformance.traps import TRAPS
 from tests.conformance.traps.times import MOMENTS
 from tests.conformance.verify import NOW, Run, write_tasks
