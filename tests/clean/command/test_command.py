@@ -66,6 +66,17 @@ def test_masked_values_are_in_the_output_alone(dirty, masked):
     assert "lacks 2 repairs" in dirty.dq("clean", "--apply", "plan.yaml").err
 
 
+def test_a_term_may_refer_to_another_column_of_the_input(folder):
+    folder.write("in.csv", "id,boss\n1,\n2,1\n3,1\n4,99\n5,2\n")
+    term = "{method: reference, column: boss, references: {table: in.csv, column: ID}, %s}"
+    spec(folder, term % "expect: {orphans: 1}", operators="[]")
+    assert folder.json("clean")["status"] == "pass"
+    keys = {"quarantine": "rejects.csv", "max_quarantined": "20%", "operators": "[]"}
+    spec(folder, term % "expect: {orphans: 0}", **keys)
+    assert folder.json("clean")["status"] == "pass"
+    assert folder.read("out.csv") == "id,boss\n1,\n2,1\n3,1\n5,2\n"
+
+
 def test_quarantine_takes_what_dq_run_would_count(folder):
     folder.write("known.csv", "k\na\nb\n")
     rows = ["1,5,a", "2,500,a", "3,x,b", "4,6,zzzzzz", "5,7,", "6,8,a", "6,9,b", "7,3,b"]

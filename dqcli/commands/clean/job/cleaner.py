@@ -108,7 +108,7 @@ class Cleaner:
         roles, dedupe = self._roles, self._spec.keys.dedupe
         if self._replay:
             roles.also_search(self._replay.columns)
-        needed = [*roles.searched, *roles.key, *roles.dedupe]
+        needed = [*roles.measured(), *roles.key, *roles.dedupe]
         revision = self._read(roles.names if self._needs_whole_rows() else needed)
         keep = dedupe.keep if dedupe else "first"
         revision = drop_duplicates(revision, roles.dedupe, keep)
@@ -158,7 +158,7 @@ class Cleaner:
 
     def _load_for_measuring(self, revision: Revision, *, is_numbered: bool) -> None:
         """Load the cleaned rows into DuckDB, in place of the input."""
-        input, columns = self._locations.input, self._roles.searched
+        input, columns = self._locations.input, self._roles.measured()
         table = StagingTable(self._context, input, revision, columns, is_numbered)
         self._context.redirect_input(table)
 

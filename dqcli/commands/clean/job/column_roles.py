@@ -10,7 +10,7 @@ from dqcli.commands.clean.spec.terms import TermSpec, with_distinct_ids
 from dqcli.methods.base import Method, Subject
 from dqcli.model.errors import MeasureError, Position
 from dqcli.model.kinds import Kind
-from dqcli.model.tables import match_columns
+from dqcli.model.tables import find_column, match_columns
 from dqcli.sql.columns import Column, ColumnType, ReadAs, TableSchema
 
 
@@ -50,6 +50,14 @@ class ColumnRoles:
 
     def also_search(self, columns: Iterable[str]) -> None:
         self.searched = self._ordered([*self.searched, *columns])
+
+    def measured(self) -> list[str]:
+        """Return the searched columns, and those that a term refers to within the input itself."""
+        columns = list(self.searched)
+        for term in self.terms:
+            if (parent := term.method.parent()) and term.check.parent == self._spec.input:
+                columns += [find_column(name, self.names) for name in parent.column]
+        return self._ordered(columns)
 
     def _expanded_terms(self) -> Iterator[TermSpec]:
         for term in self._spec.terms:
