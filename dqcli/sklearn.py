@@ -76,10 +76,8 @@ class DQPipeline(Pipeline):  # type: ignore[misc]
     @_if_pipeline_has("predict_proba")
     def predict_proba(self, X: Any, **params: Any) -> Any:
         probabilities = super().predict_proba(self._check_input(X), **params)
-        if self.output_assertion is not None:
-            self._check_output(
-                self.output_assertion, self._probability_frame(probabilities), "proba"
-            )
+        if (assertion := self.output_assertion) is not None:
+            self._check_output(assertion, self._probability_frame(probabilities), "proba")
         return probabilities
 
     @_if_pipeline_has("predict_log_proba")
@@ -116,9 +114,8 @@ class DQPipeline(Pipeline):  # type: ignore[misc]
         """Check and return the input. An array takes the column names seen in `fit`."""
         if self.input_assertion is not None:
             names = getattr(self, "feature_names_in_", ()) if is_matrix(X) else ()
-            self.input_assertion.check(
-                _with_names(X, names), store=self.store, tag=f"{stage}-input"
-            )
+            table = _with_names(X, names)
+            self.input_assertion.check(table, store=self.store, tag=f"{stage}-input")
         return X
 
     def _check_predictions(self, stage: str, output: Any) -> Any:
@@ -136,7 +133,9 @@ class DQPipeline(Pipeline):  # type: ignore[misc]
 
     def _check_output(self, assertion: Assertion, table: Frame, stage: str) -> None:
         """Check an output, skipping the constraints on columns of the pipeline's other outputs."""
-        others = [*self._feature_names(), *[_LABEL] * hasattr(self, "predict")]
+        others = list(self._feature_names())
+        if hasattr(self, "predict"):
+            others.append(_LABEL)
         if hasattr(self, "predict_proba") and not isinstance(self._classes(), list):
             others += _class_columns(self._classes())
         skipped = set(others).difference(table.names)

@@ -56,9 +56,9 @@ def index_of(ordered: Ints, wanted: Ints) -> Ints:
     if not len(ordered):
         return np.full(len(wanted), -1)
     if ordered[0] >= 0 and ordered[-1] < len(wanted):
-        lookup = np.full(ordered[-1] + 2, -1)
-        lookup[ordered] = np.arange(len(ordered))
-        return lookup[np.clip(wanted, -1, len(lookup) - 1)]
+        index = np.full(ordered[-1] + 2, -1)
+        index[ordered] = np.arange(len(ordered))
+        return index[np.clip(wanted, -1, len(index) - 1)]
     # Searching in sorted order is faster, as it stays in the CPU cache.
     order = np.argsort(wanted)
     found = np.empty_like(order)

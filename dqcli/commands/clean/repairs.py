@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TypeVar
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct
 
 from dqcli.arrays.base import COMPARISONS, Comparison
 from dqcli.commands.clean.array_ops import Flags, Floats, Ints, concat, ints
@@ -39,7 +39,7 @@ class Repair(Struct, frozen=True, omit_defaults=True, gc=False):
     column: str
     old: Cell
     new: Cell
-    where: dict[str, Cell] = field(default_factory=dict)
+    where: dict[str, Cell] = {}
     bound: Bound | None = None
     row: int | None = None
     operator: str = ""

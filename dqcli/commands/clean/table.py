@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from dqcli.commands.clean.array_ops import Flags, Floats, Ints, ints
 from dqcli.commands.clean.cell_format import TEXT, CellFormat
-from dqcli.commands.clean.grouping import first_index
+from dqcli.commands.clean.grouping import first_index, group_ids
 from dqcli.model.kinds import Kind
 from dqcli.model.tables import find_column
 
@@ -162,6 +162,10 @@ class TextTable:
     @property
     def names(self) -> list[str]:
         return list(self.columns)
+
+    def groups(self, names: Iterable[str]) -> Ints:
+        """Return each row's group by these columns. Without any, all rows are in group 0."""
+        return group_ids([np.zeros(len(self), np.int64), *(self[name].codes for name in names)])
 
     def take(self, rows: Ints) -> "TextTable":
         return TextTable(column.with_codes(column.codes[rows]) for column in self)

@@ -99,7 +99,7 @@ class EditCostModel:
         return checked
 
     def _rates(self, name: str) -> Floats:
-        is_key = bool(self.quality.keyed_by(name)) and not self.quality.dependencies_of(name)
+        is_key = self.quality.is_only_a_key(name)
         rates = self.error_rates.rates(name, self._checked, len(self.quality.table), is_key=is_key)
         rates[ErrorType.TYPO] = max(rates[ErrorType.TYPO], self._suspect_rate(name))
         return rates
@@ -107,9 +107,8 @@ class EditCostModel:
     def _precedents(self, name: str) -> Flags:
         """Flag the error types that this table is known to have."""
         seen_types = np.array([self.error_rates.has_seen(error_type) for error_type in ErrorType])
-        seen_types[[ErrorType.TYPO, ErrorType.CASE, ErrorType.SPACES]] |= (
-            self._suspect_rate(name) > 0
-        )
+        if self._suspect_rate(name) > 0:
+            seen_types[[ErrorType.TYPO, ErrorType.CASE, ErrorType.SPACES]] = True
         seen_types[ErrorType.OTHER] = False
         return seen_types
 
@@ -134,14 +133,14 @@ class EditCostModel:
                 if stroke.meant.isdigit() and stroke.kind is not TypoKind.ADDED:
                     options *= 30 if stroke.kind is TypoKind.DROPPED else 10
             found.append((error_type, _LOG_SHARE.get(error_type, chance), log(options)))
-        kinds, chances, options_ = np.array(found).reshape(-1, 3)[pair].T
+        kinds, chances, log_options = np.array(found).reshape(-1, 3)[pair].T
         kind, rates = kinds.astype(np.int64), self._rates(name)
         specific = np.where(kind == ErrorType.OTHER, -np.inf, np.log(rates[kind]) + chances)
         # Any value may also have been replaced outright, usually by another from its column.
         elsewhere = (values.rows[edits.old] - edits.rows) / len(self.quality.table)
         novel = log(_NOVEL_REPLACEMENTS) + values.log_spelling(edits.old)
         replaced = log(rates[ErrorType.OTHER]) + np.logaddexp(safe_log(elsewhere), novel)
-        return EditErrors(kind, np.logaddexp(specific, replaced), options_)
+        return EditErrors(kind, np.logaddexp(specific, replaced), log_options)
 
     def _by_vote(self, name: str, edits: ColumnEdits, errors: EditErrors) -> Floats:
         """Cost edits to a value that other rows of the same key already hold."""

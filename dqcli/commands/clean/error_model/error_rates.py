@@ -86,7 +86,7 @@ class ErrorRates:
     ) -> Floats:
         """Return each error type's probability per cell, shrunk towards the table's average.
 
-        `watched` gives each column's number of cells in which a term would detect an error.
+        `checked` gives each column's number of cells in which a term would detect an error.
         """
         caught = sum((self.counts[name] for name in checked if checked[name]), 0.5)
         overall = np.zeros(len(ErrorType)) + caught / (sum(checked.values()) + _PRIOR_ROWS / 2)

@@ -21,7 +21,7 @@ _DAY = 86_400
 
 
 def likely_faults(term: SmoothTerm, smoothed: Floats, scale: Floats, is_stuck: Flags) -> Flags:
-    """Flag points further from the smoothed series, `calm`, than its natural variation explains."""
+    """Flag points further from the `smoothed` series than its natural variation explains."""
     grain = resolution(term.values)
     scale = np.maximum(scale, grain) * np.sqrt(_gaps(term))
     steps = np.diff(smoothed, prepend=smoothed[:1]) * ~run_starts(term.series)

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from msgspec import field
-
 from dqcli.commands.clean.operators.base import Operator
 from dqcli.commands.clean.repairs import Repair
 from dqcli.commands.clean.table import TextTable
@@ -17,7 +15,7 @@ class CustomOperator(Operator, frozen=True):
     """The operator that `use: 'module:Class'` names, with the spec's other keys as parameters."""
 
     use: str
-    parameters: dict[str, Any] = field(default_factory=dict)
+    parameters: dict[str, Any] = {}
 
     name = "custom"
     is_default = False

@@ -52,13 +52,13 @@ class ReformatTimes(Operator, frozen=True):
         for code, text in invalid.items():
             if bare := text.strip() if self.formats else bare_date(text):
                 by_shape[_shape(bare)][code] = bare
-        writers = _output_formats(examples, validity) if by_shape else []
-        years = [m.year for text in examples for form in writers[:1] if (m := parse(text, form))]
-        for texts in by_shape.values() if writers else ():
+        outputs = _output_formats(examples, validity) if by_shape else []
+        years = [m.year for text in examples for form in outputs[:1] if (m := parse(text, form))]
+        for texts in by_shape.values() if outputs else ():
             for form in self._input_formats([*texts.values()]):
                 for code, text in texts.items():
                     for moment in _centuries(parse(text, form), form, years):
-                        yield from ((code, new) for new in _write(moment, writers, validity))
+                        yield from ((code, new) for new in _write(moment, outputs, validity))
 
     def _input_formats(self, texts: list[str]) -> list[str]:
         """Return the formats that parse the most texts."""
@@ -69,6 +69,7 @@ class ReformatTimes(Operator, frozen=True):
 
 
 def _shape(text: str) -> str:
+    """Return a date's layout: `3 March 2024` has the shape `0 a 00`."""
     return re.sub(r"[^\W\d]{3,}", "a", re.sub(r"\d\d?", "0", text))
 
 

@@ -40,7 +40,7 @@ class DependencyOperator(Operator, frozen=True):
             if not term.votes.wins.all():
                 yield _majority_repairs(state, term, setting)
         for fd_set in state.quality.keyed_by(column.name):
-            yield KeyRepairs(state, fd_set, column, setting).batch()
+            yield KeyRepairs(state, fd_set, column, setting).propose()
 
 
 def _majority_repairs(state: RoundState, term: DependencyTerm, least: float) -> Proposals:

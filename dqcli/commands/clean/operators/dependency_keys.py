@@ -34,7 +34,7 @@ class KeyRepairs:
         attested = column.codes[fd_set.samples[fd_set.sizes > 2]]
         self.is_unusual = unusual_shapes(column, attested)[column.codes[self.rows]]
 
-    def batch(self) -> Proposals:
+    def propose(self) -> Proposals:
         fd_set, column = self.fd_set, self.column
         suspect, target, agrees = self._fitting(*self._candidates())
         rows, size = self.rows[suspect], fd_set.sizes[target]

@@ -42,6 +42,7 @@ class Templates:
         self._scripts = cache(partial(_scripts, self.common))
 
     def of(self, text: str) -> str:
+        """Return a text's own template."""
         template = text.translate(_NUMERALS)
         if self.has_fixed_letters:
             return template
@@ -100,5 +101,7 @@ def _scripts(templates: list[str], own: str) -> list[Script]:
 
 def _edit(text: str, script: Script) -> str:
     for tag, at, character in script:
-        text = text[:at] + character * (tag != "delete") + text[at + (tag != "insert") :]
+        added = "" if tag == "delete" else character
+        rest = text[at:] if tag == "insert" else text[at + 1 :]
+        text = text[:at] + added + rest
     return text

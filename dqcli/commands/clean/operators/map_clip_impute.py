@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from dqcli.commands.clean.array_ops import Ints
-from dqcli.commands.clean.grouping import factorize, first_index, group_ids, group_rank, group_sum
+from dqcli.commands.clean.grouping import factorize, first_index, group_rank, group_sum
 from dqcli.commands.clean.operators.base import REQUESTED, Operator, Proposals, RoundState, rewrites
 from dqcli.commands.clean.repairs import Bound
 from dqcli.commands.clean.table import NULL, Cell, TextColumn
@@ -71,7 +71,8 @@ class Nullify(Operator, frozen=True):
 
     def propose(self, state: RoundState, column: TextColumn, setting: None) -> Iterator[Proposals]:
         invalid = column.texts_where(state.quality.validity[column.name].is_invalid())
-        yield rewrites(column, dict.fromkeys(invalid).items(), "invalid, and not mended", REQUESTED)
+        changes = [(code, None) for code in invalid]
+        yield rewrites(column, changes, "invalid, and not mended", REQUESTED)
 
 
 class Impute(Operator, frozen=True):
@@ -92,18 +93,18 @@ class Impute(Operator, frozen=True):
         if not len(empty) or not (self.statistic or validity.has(Complete)):
             return
         by = tuple(table[name].name for name in self.by)
-        group = group_ids([np.zeros(len(table), np.int64), *(table[name].codes for name in by)])
+        group = table.groups(by)
         rows = np.flatnonzero(validity.is_valid()[column.codes])
         if self.statistic in ("median", "mean"):
             fills = self._averages(column, rows, group)
         else:
             fills = self._modes(column, rows, group)
-        rows = first_index(group[empty], len(table))
-        groups = [each for each in fills if rows[each] >= 0]
+        first_empty = first_index(group[empty], len(table))
+        groups = [each for each in fills if first_empty[each] >= 0]
         reason = f"the {self.statistic or 'usual value'} of the {'group' if by else 'column'}"
         values = {column.name: [fills[each] for each in groups]}
         cost = _IMPUTE_COST if validity.has(Complete) else REQUESTED
-        yield Proposals(empty[rows[groups]], values, reason, by, cost)
+        yield Proposals(empty[first_empty[groups]], values, reason, by, cost)
 
     def _modes(self, column: TextColumn, rows: Ints, group: Ints) -> dict[int, Cell]:
         """Return each group's commonest value. A group with a tie gets none."""

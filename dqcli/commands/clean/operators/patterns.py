@@ -39,9 +39,10 @@ class FitPattern(Operator, frozen=True):
         for code, text in invalid.items():
             if len(text) > _LONGEST or fitter.is_a_name(text):
                 continue
-            forms = fitter.repunctuated(text)
-            reformatted += [(code, form) for form in forms]
-            guessed += [] if forms else [(code, form) for form in fitter.guessed(text)]
+            if forms := fitter.repunctuated(text):
+                reformatted += [(code, form) for form in forms]
+            else:
+                guessed += [(code, form) for form in fitter.guessed(text)]
         yield rewrites(column, reformatted, "the same characters in the pattern's layout", LOSSLESS)
         yield rewrites(column, guessed, "the likeliest near spelling that fits the pattern")
 
@@ -52,7 +53,9 @@ class _Fitter:
     def __init__(self, state: RoundState, validity: Validity, *, may_guess: bool) -> None:
         self.validity, self.near_matches = validity, NearMatchFilter(state.error_rates, validity)
         self.templates = Templates([t for t in validity.sample(_SAMPLE) if len(t) <= 2 * _LONGEST])
-        self.dates = forms_of(validity.sample(_DATE_SAMPLE), validity.column.format.dates.formats)
+        self.date_formats = forms_of(
+            validity.sample(_DATE_SAMPLE), validity.column.format.dates.formats
+        )
         # If typos drop characters, a short number may lack more than its leading zeros.
         self.may_pad = may_guess and state.error_rates.strokes[TypoKind.DROPPED] < 2
         self.may_guess = may_guess and not validity.is_contradicted()
@@ -69,7 +72,7 @@ class _Fitter:
         edited = self.templates.edited(text)
         # Propose all or none, because each is a rival of the others.
         is_typo = any(self.near_matches.may_be_typo(text, form) for form in edited)
-        return self._valid([*edited * is_typo, *_extracted(text, self.validity)], text)
+        return self._valid((edited if is_typo else []) + _extracted(text, self.validity), text)
 
     def _valid(self, forms: list[str], text: str) -> list[str]:
         return [
@@ -77,7 +80,7 @@ class _Fitter:
             for form in dict.fromkeys(forms)
             if self.validity.accepts(form)
             and not self.near_matches.changes_number(text, form)
-            and (not self.dates or any(parse(form, each) for each in self.dates))
+            and (not self.date_formats or any(parse(form, each) for each in self.date_formats))
         ]
 
 

@@ -81,12 +81,12 @@ class NearestListed(Operator, frozen=True):
         known = set(words)
         texts = column.texts_where(~validity.is_missing() if self.values else validity.is_invalid())
         suspects = {code: text for code, text in texts.items() if text not in known}
-        own, its, distance = near_pairs([*suspects.values()], words, setting)
-        kept = group_rank(own, -distance) < _TOP_K
+        suspect, word, distance = near_pairs([*suspects.values()], words, setting)
+        kept = group_rank(suspect, -distance) < _TOP_K
         if not self.values and validity.is_contradicted():
             kept &= distance == 0
-        old, reason = ints([*suspects])[own[kept]].tolist(), "the nearest listed value"
-        pairs = zip(old, (words[at] for at in its[kept].tolist()), strict=True)
+        old, reason = ints([*suspects])[suspect[kept]].tolist(), "the nearest listed value"
+        pairs = zip(old, (words[at] for at in word[kept].tolist()), strict=True)
         if self.values:
             cost = REQUESTED + _COST_PER_EDIT * (distance[kept] - setting)
             yield rewrites(column, pairs, reason, cost.tolist())
@@ -103,9 +103,7 @@ def _near_matches(column: TextColumn, suspect: Flags, target: Flags, most: int) 
 
 def _may_be_misspelled(state: RoundState, column: TextColumn) -> bool:
     """Whether to look for typos among valid values. Keys are left to the dependency operator."""
-    if state.quality.validity[column.name].is_listed:
-        return False
-    if state.quality.keyed_by(column.name) and not state.quality.dependencies_of(column.name):
+    if state.quality.validity[column.name].is_listed or state.quality.is_only_a_key(column.name):
         return False
     return state.error_rates.has_seen_misspellings() or state.quality.counts_singletons(column.name)
 

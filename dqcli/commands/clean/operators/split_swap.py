@@ -33,6 +33,7 @@ class SplitCell(Operator, frozen=True):
     def _splits(
         self, state: RoundState, column: TextColumn, other: TextColumn, splittable: Flags
     ) -> Proposals:
+        """Propose moving the part of a cell that is nearer to `other` into that column."""
         own, its = state.quality.validity[column.name], state.quality.validity[other.name]
         rows = np.flatnonzero(its.is_missing()[other.codes])
         # A value that also occurs beside a filled cell is complete as it is.
@@ -43,21 +44,21 @@ class SplitCell(Operator, frozen=True):
         is_known, is_invalid = (other.counts() > 0) & its.is_valid(), own.is_invalid()
         names = state.quality.table.names
         offset = names.index(other.name) - names.index(column.name)
+        has_precedent = state.repair_counts[self.name, column.name] >= _MIN_CONFIRMED
         found = []
         for row in rows[first].tolist():
-            text = column[row] or ""
+            text, was_invalid = column[row] or "", is_invalid[column.codes[row]]
             for gap in _SEPARATOR.finditer(text):
-                stays, leaves = (text[: gap.start()], text[gap.end() :])[:: 1 if offset > 0 else -1]
+                left, right = text[: gap.start()], text[gap.end() :]
+                stays, leaves = (left, right) if offset > 0 else (right, left)
                 if not (stays and leaves and own.accepts(stays) and its.accepts(leaves)):
                     continue
-                fits_here = is_invalid[column.codes[row]] or _holds(column, is_whole, stays)
+                fits_here = _holds(column, is_whole, stays)
                 fits_there = _holds(other, is_known, leaves)
-                if fits_here and fits_there:
+                is_likely = (fits_there and has_precedent) or (fits_here and was_invalid)
+                if fits_there and (fits_here or was_invalid):
                     found.append((row, stays, leaves, LOSSLESS))
-                elif abs(offset) == 1 and (
-                    (fits_there and state.repair_counts[self.name, column.name] >= _MIN_CONFIRMED)
-                    or (is_invalid[column.codes[row]] and _holds(column, is_whole, stays))
-                ):
+                elif is_likely and abs(offset) == 1:
                     found.append((row, stays, leaves, _GUESS_COST))
         values = {column.name: [f[1] for f in found], other.name: [f[2] for f in found]}
         reason = f"{column.name} also held the value of {other.name}"
@@ -87,9 +88,8 @@ def _may_split(text: str) -> bool:
 def _nearby(state: RoundState, column: TextColumn) -> tuple[Sequence[str], Sequence[str]]:
     """Return the editable columns shortly before this one, and those shortly after it."""
     at = state.editable.index(column.name)
-    return state.editable[max(at - _MAX_COLUMNS_APART, 0) : at], state.editable[
-        at + 1 : at + 1 + _MAX_COLUMNS_APART
-    ]
+    before, after = state.editable[:at], state.editable[at + 1 :]
+    return before[-_MAX_COLUMNS_APART:], after[:_MAX_COLUMNS_APART]
 
 
 def _exchanged(state: RoundState, column: TextColumn, other: TextColumn) -> Ints:
@@ -104,8 +104,7 @@ def _exchanged(state: RoundState, column: TextColumn, other: TextColumn) -> Ints
 def _has_own_values(state: RoundState, column: TextColumn) -> bool:
     """Whether a term identifies the column's values, which a range or a rule does not."""
     quality, validity = state.quality, state.quality.validity[column.name]
-    is_dependent = quality.dependencies_of(column.name) or quality.keyed_by(column.name)
-    return bool(is_dependent or validity.is_listed or validity.has(Text))
+    return quality.is_in_dependency(column.name) or validity.is_listed or validity.has(Text)
 
 
 def _is_bad_text(state: RoundState, column: TextColumn, rows: Ints) -> Flags:

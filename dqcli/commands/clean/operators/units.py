@@ -79,6 +79,7 @@ class StripUnits(Operator, frozen=True):
 
 
 def _stripped(quantities: list[Quantity], factor: Decimal, validity: Validity) -> Proposals:
+    """Propose the bare numbers of quantities that share a unit, multiplied by `factor`."""
     changes = []
     for code, digits, *_ in quantities:
         scaled = digits if factor == 1 else f"{(Decimal(digits) * factor).normalize():f}"
@@ -107,6 +108,7 @@ def _read(code: int, text: str, column: TextColumn) -> Quantity | None:
 
 
 def _unit(word: str) -> str:
+    """Return a unit's standard spelling, or an unknown word in lower case."""
     word = word.lower().rstrip(".")
     return _UNITS.get(word) or _UNITS.get(word.removesuffix("s"), word)
 

@@ -89,13 +89,20 @@ class QualityFunction:
     def keyed_by(self, column: str) -> list[DependencySet]:
         return [fd_set for key, fd_set in self.fd_sets.items() if column in key]
 
+    def is_in_dependency(self, column: str) -> bool:
+        return bool(self.dependencies_of(column) or self.keyed_by(column))
+
+    def is_only_a_key(self, column: str) -> bool:
+        """Whether the column determines others, and no column determines it."""
+        return bool(self.keyed_by(column)) and not self.dependencies_of(column)
+
     def counts_singletons(self, column: str) -> bool:
         return any(isinstance(t, SingletonsTerm) and column in t.columns for t in self.enforced)
 
     def checks_spelling(self, column: str) -> bool:
         """Whether a term depends on the column's spelling, as `complete` and `unique` do not."""
-        in_dependency = self.dependencies_of(column) or self.keyed_by(column)
-        return bool(self.validity[column].tests or in_dependency) or self.counts_singletons(column)
+        has_tests = bool(self.validity[column].tests)
+        return has_tests or self.is_in_dependency(column) or self.counts_singletons(column)
 
     def cost(self) -> float:
         return sum(term.weight * term.cost() for term in self.enforced)

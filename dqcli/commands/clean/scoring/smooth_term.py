@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dqcli.commands.clean.array_ops import RADIX, Floats, Ints
 from dqcli.commands.clean.candidates import Candidates
-from dqcli.commands.clean.grouping import factorize, group_ids, group_sum, run_starts
+from dqcli.commands.clean.grouping import factorize, group_sum, run_starts
 from dqcli.commands.clean.scoring.autoregression import Autoregression, t_loss
 from dqcli.commands.clean.scoring.term import VIOLATION, Footprints, QualityTerm
 from dqcli.commands.clean.scoring.term_specs import Criterion, Smooth
@@ -103,8 +103,7 @@ class SmoothTerm(QualityTerm):
 
     def _sorted_rows(self, moment: Floats) -> tuple[Ints, Ints]:
         """Return the numeric rows sorted by series and time, and each one's series number."""
-        table, method = self.table, self.method
-        series = group_ids([np.zeros(len(table), np.int64), *(table[n].codes for n in method.by)])
+        series = self.table.groups(self.method.by)
         rows = np.lexsort((moment, series))
         rows = rows[~np.isnan(self.numbers()[self.column.codes] + moment)[rows]]
         return rows, np.cumsum(run_starts(series[rows])) - 1

@@ -53,7 +53,8 @@ class RepairSearch:
     def __init__(self, problem: RepairProblem) -> None:
         self.problem, settings = problem, problem.settings
         self.deadline = time.monotonic() + settings.seconds
-        for validity in (base := QualityFunction(problem.table, problem.quality)).validity.values():
+        base = QualityFunction(problem.table, problem.quality)
+        for validity in base.validity.values():
             # A cell may be a typo of an allowed value that no row holds yet.
             for text in validity.listed:
                 validity.column.vocabulary.add(text)
@@ -94,20 +95,21 @@ class RepairSearch:
         runner, confidence = self.runner, self.problem.settings.confidence
         number = 0
         while True:
-            own = None  # Free the last round's arrays before building the next.
+            built_in = None  # Free the last round's arrays before building the next.
             runner.start_custom(self.quality.table)
             state = RoundState(self.quality, [*self.edits], self.error_rates, self.repair_counts)
-            own = self._round(runner.built_in_outputs(state, number), executor)
-            changed = self._apply(own.confident(max(confidence, _FIRST_CONFIDENCE * (not number))))
+            built_in = self._round(runner.built_in_outputs(state, number), executor)
+            least = confidence if number else max(confidence, _FIRST_CONFIDENCE)
+            changed = self._apply(built_in.confident(least))
             number += 1
             yield
             if changed or number <= max(runner.last_round, 1):
                 continue
             is_fresh = runner.custom_have_seen(self.quality.table)
-            users = self._round(runner.custom_outputs(self.quality.table), executor)
-            changed = self._apply(users.confident(confidence))
+            custom = self._round(runner.custom_outputs(self.quality.table), executor)
+            changed = self._apply(custom.confident(confidence))
             if not changed and is_fresh and not runner.has_looser_settings:
-                self._apply(own.guesses(_MIN_GUESS, self.mistake_budget))
+                self._apply(built_in.guesses(_MIN_GUESS, self.mistake_budget))
                 yield
                 return
 
@@ -145,12 +147,12 @@ class RepairSearch:
         trust = self.ground_truth.trust(base)
         kept = [None if trust and isinstance(t, DependencyTerm) else t for t in base.terms]
         weighted = QualityFunction(base.table, base.criteria, trust, earlier=kept)
-        false = [term for term in weighted.dependencies if term.is_contradicted()]
+        contradicted = [term for term in weighted.dependencies if term.is_contradicted()]
         self.notes += [
             f"The data contradicts '{term.label}', so it was not enforced. Check the rule."
-            for term in false
+            for term in contradicted
         ]
-        ignored = [index for index, term in enumerate(weighted.terms) if term in false]
+        ignored = [index for index, term in enumerate(weighted.terms) if term in contradicted]
         return QualityFunction(base.table, base.criteria, trust, ignored, weighted.terms)
 
     def _result(self, *, converged: bool) -> SearchResult:

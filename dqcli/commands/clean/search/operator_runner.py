@@ -184,7 +184,7 @@ def _batches(table: TextTable, repairs: list[Repair], only: set[str]) -> list[Pr
         repair = repairs[index]
         name = table[repair.column].name
         where = tuple(table[n].name for n in repair.where) if repair.row is None else None
-        if name in (only or [name]):
+        if not only or name in only:
             groups[name, where, repair.bound].append(index)
     batches = []
     for (name, where, bound), indices in groups.items():

@@ -9,7 +9,7 @@ from dqcli.commands.clean.repairs import Repair, apply_plan
 from dqcli.commands.clean.scoring.quality_function import QualityFunction
 from dqcli.commands.clean.scoring.smooth_term import SmoothTerm
 from dqcli.commands.clean.search.problem import RepairProblem
-from dqcli.model.errors import SpecError
+from dqcli.commands.clean.table import TextTable
 from dqcli.model.tables import match_columns
 
 
@@ -23,7 +23,7 @@ class GroundTruth:
         self.repairs: list[Repair] = []
         self.is_verified = np.zeros(len(self.table), dtype=bool)
         if problem.examples is not None:
-            self._verify()
+            self._verify(problem.examples)
         self.verified = apply_plan(self.table, self.repairs)[0]
 
     def trust(self, quality: QualityFunction) -> dict[str, Floats]:
@@ -49,11 +49,9 @@ class GroundTruth:
             named.update([term.column.name] if isinstance(term, SmoothTerm) else term.columns)
         return [name for name in names if name in named - protected]
 
-    def _verify(self) -> None:
+    def _verify(self, examples: TextTable) -> None:
         """Turn the examples into repairs, and freeze their cells."""
-        examples = self.problem.examples
-        assert examples is not None
-        example, rows = self._matched()
+        example, rows = self._matched(examples)
         if missed := len(examples) - len(set(example.tolist())):
             self.notes.append(f"{missed} of the examples match no row by their key.")
         self.is_verified = to_mask(rows, len(self.table))
@@ -66,10 +64,8 @@ class GroundTruth:
                 if old != new
             ]
 
-    def _matched(self) -> tuple[Ints, Ints]:
+    def _matched(self, examples: TextTable) -> tuple[Ints, Ints]:
         """Return the (example, row) pairs that have the same key."""
-        examples, key = self.problem.examples, [self.table[name] for name in self.problem.key]
-        if not key or examples is None:
-            raise SpecError("Examples are matched by key. Add 'key', with the identifying columns.")
+        key = [self.table[name] for name in self.problem.key]
         wanted = [ints([*map(own.vocabulary.find, examples[own.name].cells())]) for own in key]
         return equijoin(row_hash(wanted), row_hash([own.codes for own in key]))
