@@ -254,3 +254,12 @@ def test_an_operator_that_hangs_or_raises_costs_only_its_own_proposals():
 def test_tables_with_next_to_nothing(cells):
     terms = [*RULE, *({"method": m, "column": "v"} for m in ("smooth", "singletons", "unique"))]
     assert cleaned({"k": cells, "v": cells}, terms) == {"k": cells, "v": cells}
+
+
+@pytest.mark.parametrize(
+    ("strict", "loose", "steps"),
+    [("1", "0.5", [1, 0.75, 0.5]), ("1", "3", [1, 3]), ("exact", "0.5", ["exact", 0.5])],
+)
+def test_only_fractions_get_a_step_between_strict_and_loose(strict, loose, steps):
+    operator = CustomOperator(use="a:B", parameters={"level": {"strict": strict, "loose": loose}})
+    assert [setting["level"] for setting in operator.sweep()] == steps

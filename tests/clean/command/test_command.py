@@ -39,6 +39,17 @@ def test_the_change_log_names_rows_by_key_or_number(dirty):
     assert [change["row"] for change in dirty.rows("changes.csv")] == ["14, 1.50", "15, 1.50"]
 
 
+def test_the_path_of_a_report_may_have_backslashes(dirty):
+    spec(dirty, changes=r"'logs\changes.csv'")
+    assert dirty.json("clean")["written"] == ["out.csv", "logs/changes.csv"]
+
+
+def test_a_group_of_repairs_needs_its_cells(dirty):
+    spec(dirty)
+    dirty.write("plan.yaml", "repairs: [{column: city}]")
+    assert "needs 'cells'" in dirty.dq("clean", "--apply", "plan.yaml", exit=2).err
+
+
 def test_reports_are_inert_and_the_data_is_not_touched(folder):
     folder.write("in.csv", "a,=b\n=1+1,@x\n-5,\x1b[2J\n")
     terms = "{method: text, column: a}", "{method: rule, holds: a <> '+2+2'}"
@@ -291,6 +302,9 @@ MISTAKES = [
     ({"input": "in/*.csv", "output": "o/{name}.csv", "changes": "c.csv"}, "Put {name}"),
     ({"input": "t", "sources": "{a: 'sqlite:///d.db'}"}, "needs 'key'"),
     ({"input": "t", "output": "main.T", "key": "id", "sources": "{a: 'sqlite:///d'}"}, "the input"),
+    ({"input": "t", "key": "id", "sources": "{a: 'sqlite:///d'}", "changes": "d"}, "the input"),
+    ({"output": "t", "sources": "{a: 'sqlite:///d'}", "plan": "d"}, "would overwrite 'output'"),
+    ({"changes": r'"logs\new.csv"'}, "clean.yaml:5: The path"),
 ]
 
 

@@ -50,9 +50,9 @@ def _sweep_of(value: Any) -> list[Any]:
     """Expand a parameter into its sweep: a list as it is, or from `strict` to `loose`."""
     if isinstance(value, Mapping) and value.keys() == {"strict", "loose"}:
         strict, loose = _as_number(value["strict"]), _as_number(value["loose"])
-        if not isinstance(strict, float) and not isinstance(loose, float):
-            return [strict, loose]
-        return [strict, strict + (loose - strict) / 2, loose]
+        if {type(strict), type(loose)} in ({float}, {float, int}):
+            return [strict, strict + (loose - strict) / 2, loose]
+        return [strict, loose]
     return [*map(_as_number, value)] if isinstance(value, list | tuple) else [_as_number(value)]
 
 

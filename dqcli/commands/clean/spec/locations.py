@@ -1,6 +1,7 @@
 """Resolves the input and outputs of a cleaning, and checks that they do not overlap."""
 
 import re
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -8,7 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.commands.clean.spec.file import CleanSpec
+from dqcli.config.common_keys import local_path
+from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table, fold_name
+from dqcli.sql.connect import file_of, parse_url
 
 _NAME = "{name}"
 IN_MEMORY = Table("a new frame")
@@ -71,7 +75,11 @@ def locations_of(spec: CleanSpec, *, in_place: bool, replayed: Path | None) -> J
     if output is None:
         raise spec.root.mistake("The file needs the key 'output': where the cleaned table goes.")
     named = {key: getattr(spec.keys, key) for key in _REPORTS if key != "plan" or not replayed}
-    reports = {key: spec.folder / name for key, name in named.items() if name}
+    reports = {
+        key: spec.folder / local_path(name, spec.folder, spec.node(key).position)
+        for key, name in named.items()
+        if name
+    }
     locations = JobLocations(spec.input, output, reports)
     if locations.is_drop_folder:
         _check_templates(spec, locations)
@@ -114,9 +122,9 @@ def _overlaps(spec: CleanSpec, read: Table, written: Table) -> bool:
     if read.source and written.source:
         is_one_source = spec.source_url(read.source) == spec.source_url(written.source)
         return is_one_source and _table_name(read) == _table_name(written)
-    if read.source or written.source:
+    if written.source or (one := _file_of(spec, read)) is None:
         return False
-    one, other = path_of(read), path_of(written)
+    other = path_of(written)
     if one.exists() and other.exists() and one.samefile(other):
         return True
     one, other = one.resolve(), other.resolve()
@@ -124,6 +132,15 @@ def _overlaps(spec: CleanSpec, read: Table, written: Table) -> bool:
         pattern = str(one).replace("**/", "*")
         return fnmatchcase(str(other), f"{pattern}/*" if one.is_dir() else pattern)
     return one == other or (_is_glob(read) and other.match(str(one)))
+
+
+def _file_of(spec: CleanSpec, table: Table) -> Path | None:
+    """Return a table's file or glob, or the file of its database if that has one."""
+    if table.source is None:
+        return path_of(table)
+    with suppress(MeasureError):  # Opening the database meets the error again.
+        return file_of(parse_url(spec.source_url(table.source)))
+    return None
 
 
 def _table_name(table: Table) -> list[str]:

@@ -114,7 +114,9 @@ def read_plan(path: Path) -> SavedPlan:
         check_keys(node, (*_Header.__struct_fields__, "cells"), "A group of repairs")
         group = _typed(node.having(cells=Node(None, node.position)), _Header)
         positions[group.column] = node.position
-        repairs += [_repair(cells, group) for cells in (node.get("cells") or node).items()]
+        if (entries := node.get("cells")) is None:
+            raise node.mistake("A group of repairs needs 'cells': a list of old and new values.")
+        repairs += [_repair(entry, group) for entry in entries.items()]
     origin, withheld = root.get("found_on"), root.get("withheld")
     return SavedPlan(
         sorted(repairs, key=lambda repair: repair.step),
