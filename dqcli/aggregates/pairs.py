@@ -5,7 +5,7 @@ from math import log
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate, QueryResult
-from dqcli.aggregates.scan_query import ScanQuery
+from dqcli.aggregates.scan_query import FIRST_WINDOW, ScanQuery
 from dqcli.arrays.base import Array
 from dqcli.model.states import Comoments, Moments
 from dqcli.sql.columns import Field
@@ -75,7 +75,8 @@ class MutualInformation(MultiFieldAggregate, frozen=True):
         weight = self._if_complete(rows, rows.weighted(None))
 
         def total(what: str, *within: Expr) -> Expr:
-            return rows.computed((self, what), lambda: rows.over(sa.func.sum(weight), within), 1)
+            window = rows.over(sa.func.sum(weight), within)
+            return rows.computed((self, what), lambda: window, FIRST_WINDOW)
 
         surprise = float_divide(weight * total("all"), total("key", *key) * total("last", last))
         return [sa.func.sum(float_divide(weight, total("all")) * rows.dialect.ln(surprise))]

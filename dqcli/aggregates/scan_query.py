@@ -13,6 +13,8 @@ from dqcli.sql.elements import Expr, flag, raw_sql
 from dqcli.sql.relation import Relation
 
 _FREQUENCY: Expr = sa.column("dq_n")
+# The layers of a query. Each may use the columns of those below it.
+BOTTOM, FIRST_WINDOW, SECOND_WINDOW = 0, 1, 2
 # Not a layer above the others, but one row beside the bottom.
 _TOTALS = -1
 
@@ -57,7 +59,7 @@ class ScanQuery:
         self._named: dict[Hashable, Expr] = {}
         self.segments = [self.value(field) for field in by]
 
-    def computed(self, key: Hashable, build: Callable[[], Expr], layer: int = 0) -> Expr:
+    def computed(self, key: Hashable, build: Callable[[], Expr], layer: int = BOTTOM) -> Expr:
         """Add a column to a layer, once however many aggregates ask for it."""
         if key not in self._named:
             expression = build()
@@ -85,6 +87,7 @@ class ScanQuery:
         return self.dialect.constant(value, self.type(field))
 
     def python(self, field: Field, value: Any) -> Any:
+        """Convert a value of the field from the driver's type to Python's."""
         return self.dialect.from_driver(value, self.type(field))
 
     def is_null(self, field: Field) -> Expr:
@@ -123,7 +126,8 @@ class ScanQuery:
         if self.weight is not None:
             return self.weight
         values = [self.value(field) for field in fields]
-        return self.computed((fields, "frequency"), lambda: self.over(sa.func.count(), values), 1)
+        window = self.over(sa.func.count(), values)
+        return self.computed((fields, "frequency"), lambda: window, FIRST_WINDOW)
 
     def value_weight(self, field: Field) -> Expr:
         """As a float, how many values this row stands for: NULL where it has none."""
@@ -133,7 +137,7 @@ class ScanQuery:
         """An aggregate of the row's whole segment."""
         if self._joins_totals:
             return self.computed(key, lambda: aggregate, _TOTALS)
-        return self.computed(key, lambda: self.over(aggregate), 1)
+        return self.computed(key, lambda: self.over(aggregate), FIRST_WINDOW)
 
     def value_count(self, field: Field) -> Expr:
         """As a float, how many values the row's segment has."""
@@ -155,7 +159,7 @@ class ScanQuery:
             return self.total((field, "low"), sa.func.min(value))
         order = self.dialect.nulls_last(value, descending=False)
         first = self.over(sa.func.first_value(value), order_by=order, rows=(None, 0))
-        return self.computed((field, "low"), lambda: first, 1)
+        return self.computed((field, "low"), lambda: first, FIRST_WINDOW)
 
     def use_totals(self, field: Field, count: int, low: Any, total: float) -> None:
         """Use an earlier pass's numbers as the field's totals."""
@@ -170,11 +174,11 @@ class ScanQuery:
 
     def fields(self) -> list[sa.Label[Any]]:
         """The columns of the bottom layer."""
-        return self._layers[0]
+        return self._layers[BOTTOM]
 
     def windows(self) -> list[list[sa.Label[Any]]]:
         """The columns of each window layer."""
-        return self._layers[1:_TOTALS]
+        return self._layers[FIRST_WINDOW:_TOTALS]
 
     @property
     def reads_once(self) -> bool:
@@ -183,23 +187,20 @@ class ScanQuery:
 
     def bottom(self) -> sa.Select[Any]:
         """Select the fields that were asked for, with their counts if the rows are grouped."""
-        read = sa.select(*self._layers[0] or [raw_sql(1).label("dq_one")]).select_from(
-            self._source.rows
-        )
+        columns = self.fields() or [raw_sql(1).label("dq_one")]
+        read = sa.select(*columns).select_from(self._source.rows)
         fields = [key for key in self._named if isinstance(key, Field)]
         if self.weight is None:
             is_parsed = any(map(self._is_parsed, fields))
             return self.dialect.with_optimization_fence(read) if is_parsed else read
         keys = self._cells_that_group(fields)
         if keys is None:
-            keys = [sa.column(label.name) for label in self._layers[0]]
+            keys = [sa.column(label.name) for label in self._layers[BOTTOM]]
             read = sa.select(*keys).select_from(read.subquery("dq_read"))
         counted = read.add_columns(sa.func.count().label("dq_n")).group_by(*keys)
         if not self._has_many_values:
             return counted
-        return self.dialect.with_group_by_hint(
-            counted, keys, [self.type(field) for field in fields]
-        )
+        return self.dialect.with_group_by_hint(counted, keys, list(map(self.type, fields)))
 
     def _is_parsed(self, field: Field) -> bool:
         is_text = self.relation.column(field.column).type.kind is Kind.TEXT

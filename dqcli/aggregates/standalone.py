@@ -51,17 +51,17 @@ class ColumnCheck(StandaloneAggregate, frozen=True):
     wanted: tuple[tuple[str, str], ...]
 
     def result(self, found: Sequence[Sequence[Any]], relation: TableSchema) -> SchemaDifference:
-        layout = SchemaDifference([], [], list(relation.columns))
+        difference = SchemaDifference([], [], list(relation.columns))
         for wanted, family in self.wanted:
             actual = column_or_none(wanted, list(relation.columns))
             if actual is None:
-                layout.missing.append(wanted)
+                difference.missing.append(wanted)
                 continue
-            if actual in layout.extra:
-                layout.extra.remove(actual)
+            if actual in difference.extra:
+                difference.extra.remove(actual)
             if not _fits(relation.columns[actual], family):
-                layout.mistyped.append(actual)
-        return layout
+                difference.mistyped.append(actual)
+        return difference
 
 
 class ColumnTypes(ColumnCheck, frozen=True):

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import FieldAggregate, FrequencyListing, QueryResult
-from dqcli.aggregates.scan_query import ScanQuery
+from dqcli.aggregates.scan_query import FIRST_WINDOW, SECOND_WINDOW, ScanQuery
 from dqcli.arrays.base import Array
 from dqcli.model.kinds import Kind
 from dqcli.model.states import MAX_FREQUENCIES, Extremes, Frequencies, Moments, Total
@@ -74,7 +74,8 @@ class Variance(FieldAggregate, frozen=True):
             # Long numbers may lie far closer together than their mean is rounded.
             is_precise = centre > sa.func.abs(dialect.double(low)) * raw_sql("1e-9")
             centre = sa.case((is_precise, centre), else_=dialect.double(raw_sql(0)))
-        gap = rows.computed((field, "gap"), lambda: dialect.double(above_low) - centre, 2)
+        deviation = dialect.double(above_low) - centre
+        gap = rows.computed((field, "gap"), lambda: deviation, SECOND_WINDOW)
         return [
             rows.count_values(value),
             sa.func.min(value),
@@ -104,7 +105,7 @@ class Variance(FieldAggregate, frozen=True):
 def running_count(rows: ScanQuery, field: Field) -> Expr:
     """As a float, how many of the segment's values are at most this row's."""
     running = rows.running(sa.func.sum(rows.value_weight(field)), field)
-    return rows.computed((field, "upto"), lambda: running, 1)
+    return rows.computed((field, "upto"), lambda: running, FIRST_WINDOW)
 
 
 class Quantile(FieldAggregate, frozen=True):

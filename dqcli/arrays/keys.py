@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dqcli.arrays.base import Array
-from dqcli.arrays.duplicate_candidates import FEWEST_HASHED, hashes_of_rows, may_repeat
+from dqcli.arrays.hashing import FEWEST_HASHED, hashes_of_rows, may_repeat
 from dqcli.arrays.layouts import without_views
 from dqcli.arrays.values import to_python
 from dqcli.model.cached_property import lazy

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dqcli.arrays.base import COMPARISONS, Array, Comparison
-from dqcli.arrays.duplicate_candidates import CHUNK, hashes_of_floats, lowest, may_repeat
+from dqcli.arrays.hashing import CHUNK, hashes_of_floats, lowest, may_repeat
 from dqcli.model.cached_property import lazy
 from dqcli.model.kinds import Kind
 from dqcli.model.states import NUMBER_PROBE, Comoments, Extremes, Moments
@@ -50,9 +50,8 @@ class NumberArray(Array):
         return int(np.count_nonzero(is_beyond(self._values, limit)))
 
     def beyond(self, comparison: Comparison, limit: Number) -> Array:
-        return self._where(
-            COMPARISONS[comparison](self._values, self._held_limit(comparison, limit))
-        )
+        is_beyond, limit = COMPARISONS[comparison], self._held_limit(comparison, limit)
+        return self._where(is_beyond(self._values, limit))
 
     def first(self, size: int) -> list[Number]:
         return [self._python(value) for value in self._values[:size]]
@@ -92,23 +91,21 @@ class NumberArray(Array):
         return Moments.varying(len(self), self._python(low), offset / unit, squares / unit**2)
 
     def ranked(self, rank: int) -> Number | None:
-        self.repeats()
+        self._sort()
         return self._python(self._values[rank]) if 0 <= rank < len(self) else None
 
     def distinct(self) -> int:
-        return len(self) - int(np.count_nonzero(self.repeats()))
+        return len(self) - int(np.count_nonzero(self._sort()))
 
     def commonest(self, size: int) -> list[tuple[Number, int]]:
         repeated, counts = self.repeated()
         if len(counts) > size:
             least = np.partition(counts, -size)[-size]
-            kept = np.union1d(
-                np.flatnonzero(counts > least), np.flatnonzero(counts == least)[:size]
-            )
+            ties = np.flatnonzero(counts == least)[:size]
+            kept = np.union1d(np.flatnonzero(counts > least), ties)
             repeated, counts = repeated[kept], counts[kept]
-        pairs = [
-            (repeated[at], int(counts[at])) for at in np.argsort(-counts, kind="stable")[:size]
-        ]
+        order = np.argsort(-counts, kind="stable")[:size]
+        pairs = [(repeated[at], int(counts[at])) for at in order]
         if len(pairs) < size:
             # All repeated values are listed, so the lowest few others are among the first rows.
             first = self._values[: int(counts.sum()) + size]
@@ -138,19 +135,19 @@ class NumberArray(Array):
         # Leaving repeats out pays only where they are many.
         values = self._values
         if distinct < len(self) // 2:
-            values = values[np.append(~self.repeats(), True)]
+            values = values[np.append(~self._sort(), True)]
         chunks = (values[start : start + CHUNK] / unit for start in range(0, len(values), CHUNK))
         (probe,) = lowest([hashes_of_floats(np.array([NUMBER_PROBE]))], 1, 1)
         return self._type.kind, probe, lowest(map(hashes_of_floats, chunks), distinct, size)
 
     def repeated(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return the values that occur more than once, rising, and their counts."""
-        edges = np.flatnonzero(np.diff(self.repeats(), prepend=False, append=False))
+        edges = np.flatnonzero(np.diff(self._sort(), prepend=False, append=False))
         starts, ends = edges[::2], edges[1::2]
         return self._values[starts], ends - starts + 1
 
-    def repeats(self) -> NDArray[np.bool_]:
-        """Sort the values, and tell for each but the last whether the next one equals it."""
+    def _sort(self) -> NDArray[np.bool_]:
+        """Sort the values once, and tell for each but the last whether the next one equals it."""
         if self._repeats is None:
             self._values = _sorted(self._values)
             self._repeats = self._values[1:] == self._values[:-1]

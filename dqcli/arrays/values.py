@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dqcli.arrays.base import Array, Comparison
-from dqcli.arrays.duplicate_candidates import FEWEST_HASHED, hashes_of_rows, lowest, may_repeat
+from dqcli.arrays.hashing import FEWEST_HASHED, hashes_of_rows, lowest, may_repeat
 from dqcli.arrays.layouts import chunks_of, without_views
 from dqcli.model.cached_property import lazy
 from dqcli.model.errors import Declined

@@ -31,14 +31,16 @@ class DryRun:
         queries, note = strategy.explain(batch)
         jobs = [job for scan in batch for job in scan.jobs]
         tests = tuple(title_of(job.check.id, job.check.tag) for job in jobs)
-        statements, reads = [], list[TableReads]()
+        statements: list[str] = []
+        reads: list[TableReads] = []
         for query in queries:
             session, with_values = jobs[0].session, not any(map(self._is_masked, jobs))
             sql = sql_text(query, session.engine.dialect, with_values=with_values)
             statements.append(f"-- {printable(', '.join(tests))}\n{sql}")
             if session.dialect.bills_by_scan:
                 reads += _reads(session, query, str(jobs[0].check.table.name), is_exact=not note)
-        plan = _Plan(PlannedScan(tests, strategy.name, note or None), (*statements,), (*reads,))
+        planned = PlannedScan(tests, strategy.name, note or None)
+        plan = _Plan(planned, tuple(statements), tuple(reads))
         self._plans.update(dict.fromkeys(jobs, plan))
 
     def add_to(self, report: Report, jobs: Sequence[Job], sessions: Sequence[Session]) -> None:

@@ -40,7 +40,9 @@ class Code(OnColumn, frozen=True):
     metrics = {
         **ROWS_AND_NULLS,
         "distinct": DISTINCT,
-        "frequencies": Metric("each code with its count", ("frequencies",), _pairs, "list", True),
+        "frequencies": Metric(
+            "each code with its count", ("frequencies",), _pairs, "list", reveals=True
+        ),
         "entropy": Metric("the entropy in bits", ("entropy",), identity),
         "invalid": tally("invalid", "codes that are not among `values`"),
     }

@@ -56,15 +56,10 @@ class Range(OnColumn, frozen=True):
     def is_of_times(self) -> bool:
         return any(isinstance(end, date) for end in self.range)
 
-    @property
-    def includes(self) -> tuple[bool, bool]:
-        """Whether the low end, and the high end, are in the range."""
-        return self.inclusive in ("both", "low"), self.inclusive in ("both", "high")
-
     def aggregates(self, subject: Subject) -> dict[str, Aggregate]:
         low, high = self.range
         field = subject.shape.field(self.column, ReadAs.TIME if self.is_of_times else ReadAs.NUMBER)
-        has_low, has_high = self.includes
+        has_low, has_high = self.inclusive in ("both", "low"), self.inclusive in ("both", "high")
         return {
             **rows_and_nulls(field),
             "distinct": Distinct(field),

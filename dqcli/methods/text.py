@@ -65,23 +65,22 @@ class Text(OnColumn, frozen=True):
         }
 
     def default_metrics(self) -> dict[str, Metric]:
-        return self.metrics_without(*{"invalid", "tooshort", "toolong"}.difference(self._counts))
+        return self.metrics_without(*{"invalid", "tooshort", "toolong"}.difference(self._tallies))
 
     def optional_metrics(self) -> dict[str, Metric]:
         """Offer `compliance`. With a pattern it ignores the length, as a value can break both."""
         if self.pattern is not None:
             return compliance("invalid")
-        return compliance(*self._counts) if self.length else {}
+        return compliance(*self._tallies) if self.length else {}
 
     def implied(self) -> dict[str, Bound]:
-        return dict.fromkeys(self._counts, ZERO) | NOT_ALL_NULL if self._counts else {}
+        return dict.fromkeys(self._tallies, ZERO) | NOT_ALL_NULL if self._tallies else {}
 
     @property
-    def _counts(self) -> list[str]:
+    def _tallies(self) -> list[str]:
         """The metrics that count offending values, given these keys."""
-        return ["invalid"] * (self.pattern is not None) + ["tooshort", "toolong"] * bool(
-            self.length
-        )
+        of_pattern = [] if self.pattern is None else ["invalid"]
+        return [*of_pattern, "tooshort", "toolong"] if self.length else of_pattern
 
 
 def _check_length(length: tuple[int | None, ...]) -> None:

@@ -1,5 +1,7 @@
 """The method `unique`: duplicates in a column or key."""
 
+from functools import partial
+
 from dqcli.aggregates.base import Aggregate
 from dqcli.aggregates.tallies import DuplicateCount, Duplicates, Repeating
 from dqcli.methods.base import NOT_ALL_NULL, ZERO, OnKey, Subject, rows_and_nulls
@@ -11,48 +13,38 @@ _OF_DISTINCT = ("rows", "nulls", "duplicates")
 _OF_SINGLES = (*_OF_DISTINCT, "repeating")
 
 
-def _distinct(rows: Count, nulls: Count, repeated: DuplicateCount) -> int:
-    return rows.rows - nulls.rows - repeated.surplus
+def _distinct(rows: Count, nulls: Count, found: DuplicateCount) -> int:
+    return rows.rows - nulls.rows - found.surplus
 
 
-def _distinctness(rows: Count, nulls: Count, repeated: DuplicateCount) -> float | None:
-    return _share(_distinct(rows, nulls, repeated), rows.rows - nulls.rows)
+def _distinctness(rows: Count, nulls: Count, found: DuplicateCount) -> float | None:
+    return _share(_distinct(rows, nulls, found), rows.rows - nulls.rows)
 
 
-def _uniqueness(
-    rows: Count, nulls: Count, repeated: DuplicateCount, repeating: int
-) -> float | None:
+def _uniqueness(rows: Count, nulls: Count, _: DuplicateCount, repeating: int) -> float | None:
     return _share(rows.rows - nulls.rows - repeating, rows.rows - nulls.rows)
 
 
-def _unique_values(
-    rows: Count, nulls: Count, repeated: DuplicateCount, repeating: int
-) -> float | None:
-    return _share(rows.rows - nulls.rows - repeating, _distinct(rows, nulls, repeated))
+def _value_ratio(rows: Count, nulls: Count, found: DuplicateCount, repeating: int) -> float | None:
+    return _share(rows.rows - nulls.rows - repeating, _distinct(rows, nulls, found))
 
 
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
+_of_keys = partial(Metric, derived_from=("duplicates",))
 SHARES_OF_KEYS = {
-    name: Metric(description, needs, finish, derived_from=("duplicates",))
-    for name, description, needs, finish in (
-        ("distinct", "the number of different keys", _OF_DISTINCT, _distinct),
-        (
-            "distinctness",
-            "different keys, as a share of the rows with one",
-            _OF_DISTINCT,
-            _distinctness,
-        ),
-        ("uniqueness", "keys that occur once, as a share of those rows", _OF_SINGLES, _uniqueness),
-        (
-            "unique_value_ratio",
-            "the same, as a share of the different keys",
-            _OF_SINGLES,
-            _unique_values,
-        ),
-    )
+    "distinct": _of_keys("the number of different keys", _OF_DISTINCT, _distinct),
+    "distinctness": _of_keys(
+        "different keys, as a share of the rows with one", _OF_DISTINCT, _distinctness
+    ),
+    "uniqueness": _of_keys(
+        "keys that occur once, as a share of those rows", _OF_SINGLES, _uniqueness
+    ),
+    "unique_value_ratio": _of_keys(
+        "the same, as a share of the different keys", _OF_SINGLES, _value_ratio
+    ),
 }
 
 

@@ -12,7 +12,7 @@ from dqcli.commands.suggest import column_names, keys
 from dqcli.commands.suggest.column_profile import MAX_CODES, ColumnProfile
 from dqcli.commands.suggest.patterns import DOMINANT, infer_pattern
 from dqcli.commands.suggest.trial_run import Probe, Question, values_of
-from dqcli.execution.loads.loader import first
+from dqcli.execution.loads.loader import first_rows
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.methods.amount import Amount
 from dqcli.methods.code import Code
@@ -86,7 +86,7 @@ def profile(table: Table, probe: Probe, policy: MaskingPolicy) -> TableProfile:
 def _sampled(relation: Relation, masked: Collection[str]) -> list[ColumnProfile]:
     fewest, most = _SAMPLED_ROWS
     size = min(most, max(fewest, _SAMPLED_CELLS // max(1, len(relation.columns))))
-    relation = first(relation, size, (), descending=False)
+    relation = first_rows(relation, size, (), descending=False)
     columns = [ColumnProfile(name, has_mask=name in masked) for name in relation.columns]
     fields = {}
     for column in columns:

@@ -10,20 +10,18 @@ import sqlalchemy as sa
 
 from dqcli.execution.jobs import Job
 from dqcli.execution.loads.loaded_rows import LoadedRows
+from dqcli.execution.loads.sampling import is_drawn, key_text
 from dqcli.io.sources.table import OpenTable
-from dqcli.model.kinds import Kind
 from dqcli.model.loads import Coverage, Load
 from dqcli.model.tables import find_column, fold_name
 from dqcli.model.values import text_of
-from dqcli.sql.columns import ColumnType, Field, ReadAs
-from dqcli.sql.elements import Expr, name, parameter, raw_sql, sql_string
+from dqcli.sql.columns import Field, ReadAs
+from dqcli.sql.elements import name, raw_sql
 from dqcli.sql.relation import Relation
 from dqcli.sql.user_sql import user_condition
 
 if TYPE_CHECKING:
-    from dqcli.execution.loads.latest.load import Latest
-
-_HASH_DIGITS = 12
+    from dqcli.execution.loads.latest.load import LatestLoader
 
 
 def columns_of(load: Load, names: Sequence[str]) -> list[str]:
@@ -44,13 +42,14 @@ class Loader:
         condition = load.condition
         chosen = rows.where(user_condition(rows, condition).holds) if condition else rows
         self._load, self._chosen = load, chosen
+        # Cached, so that jobs get the same relation.
         self._sample, self._limit = cache(self._sampled), cache(self._limited)
         self._has_rows = cache(_has_rows)
-        self._latest: Latest | None = None
+        self._latest: LatestLoader | None = None
         if load.watermark:
             from dqcli.execution.loads.latest import load as latest
 
-            self._latest = latest.Latest(table, rows, chosen, load.watermark, jobs, now)
+            self._latest = latest.LatestLoader(table, rows, chosen, load.watermark, jobs, now)
 
     def loaded(self, job: Job) -> LoadedRows:
         if self._latest:
@@ -63,7 +62,7 @@ class Loader:
 
     def _limited(self, size: int) -> LoadedRows:
         load = self._load
-        rows = first(self._chosen, size, load.sort_key, descending=load.sort_dir == "desc")
+        rows = first_rows(self._chosen, size, load.sort_key, descending=load.sort_dir == "desc")
         rows.sampled_from = self._chosen
         return LoadedRows(rows, Coverage("limit"))
 
@@ -84,23 +83,25 @@ class Loader:
         """Sample by the load's key, or else by the `tested` key, or else by whole rows."""
         chosen, columns = self._chosen, sorted(self._chosen.columns, key=fold_name)
         key = self._load.key or tested or columns
-        text = _key_text(chosen, key)
+        text = key_text(chosen, key)
         if tested:
             # Rows without a key would otherwise be drawn all together, or not at all.
             nulls = (chosen.read(chosen.field(name)).value.is_(None) for name in tested)
-            text = sa.case((sa.and_(*nulls), _key_text(chosen, columns)), else_=text)
-        is_drawn = _is_drawn(chosen, text, share)
-        rows = chosen.where(is_drawn)
+            text = sa.case((sa.and_(*nulls), key_text(chosen, columns)), else_=text)
+        drawn = is_drawn(chosen, text, share)
+        rows = chosen.where(drawn)
         rows.sampled_from = chosen
         coverage = Coverage("sample", f"{text_of(share)} by {', '.join(map(fold_name, key))}")
-        return LoadedRows(rows, coverage, part_of=(chosen, is_drawn))
+        return LoadedRows(rows, coverage, part_of=(chosen, drawn))
 
 
 def _has_rows(relation: Relation) -> bool:
     return bool(relation.fetch(relation.select(raw_sql(1).label("dq_one")).limit(1)))
 
 
-def first(relation: Relation, size: int, sort_key: Sequence[str], *, descending: bool) -> Relation:
+def first_rows(
+    relation: Relation, size: int, sort_key: Sequence[str], *, descending: bool
+) -> Relation:
     """Return the first rows in this order, with NULLs and stray words last."""
     fields = [_sort_field(relation, column) for column in sort_key]
     for field in fields:
@@ -122,42 +123,3 @@ def _sort_field(relation: Relation, wanted: str) -> Field:
     if column.mixed and (mixed := column.mixed()):
         return relation.field(wanted, ReadAs.of(mixed.kind))
     return relation.inferred_field(wanted)
-
-
-def sample(relation: Relation, share: Decimal, key: Sequence[str]) -> Relation:
-    """Return the rows whose key hashes into the first `share` of all hashes."""
-    return relation.where(_is_drawn(relation, _key_text(relation, key), share))
-
-
-def _key_text(relation: Relation, key: Sequence[str]) -> Expr:
-    parts = [sa.func.coalesce(_canonical(relation, column), sql_string("")) for column in key]
-    return relation.dialect.concat(parts, "|")
-
-
-def _is_drawn(relation: Relation, text: Expr, share: Decimal) -> Expr:
-    dialect = relation.dialect
-    digits = dialect.substring(dialect.md5(text), raw_sql(1), raw_sql(_HASH_DIGITS))
-    return digits < parameter(f"{int(share * 16**_HASH_DIGITS):0{_HASH_DIGITS}x}")
-
-
-def _canonical(relation: Relation, wanted: str) -> Expr:
-    """Spell a value the same way for every engine, file format and notation."""
-    dialect, column = relation.dialect, relation.column(wanted)
-    kind = column.inferred_kind()
-    text = relation.read(relation.field(wanted, ReadAs.CODE)).value
-    if column.type.kind is not Kind.TEXT:
-        return text
-    if kind.is_time:
-        values = relation.read(relation.field(wanted, ReadAs.TIME))
-        return sa.func.coalesce(dialect.time_text(values.value, values.type), text)
-    if kind is Kind.BOOLEAN:
-        return sa.func.lower(text)
-    # A fraction is trimmed wherever it stands, so that one stray word cannot change the sample.
-    text = column.plain_number(text) if kind.is_number else text
-    is_fraction = text.like(sql_string("%.%0")) & dialect.matches(text, r"-?[0-9]+\.[0-9]+")
-    spellings: list[tuple[Expr, Expr]] = [(is_fraction, dialect.without_trailing_zeros(text))]
-    if kind.is_number and column.is_untyped_text:
-        # Programs differ in when they write an exponent, as in 1.000001e+06.
-        as_float = dialect.float_text(dialect.parse_number(text, ColumnType(Kind.FLOAT)))
-        spellings.append((text.ilike(sql_string("%e%")), sa.func.coalesce(as_float, text)))
-    return sa.case(*spellings, else_=text)

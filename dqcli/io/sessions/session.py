@@ -55,7 +55,7 @@ class Session:
         return timeout.total_seconds() if timeout else self.dialect.transactions.longest_wait
 
     def fetch(self, query: Query) -> Batch:
-        self._note(query)
+        self._note_if_billed(query)
         return self.with_connection(lambda connection: self.execute(connection, query).fetchall())
 
     def with_connection(self, read: Callable[[sa.Connection], T]) -> T:
@@ -79,7 +79,8 @@ class Session:
             rest = batches()
             return next(rest, None), rest
 
-        self._note(query)
+        self._note_if_billed(query)
+        # Only the first batch can be retried, as the caller has not seen any rows yet.
         first, rest = self.retrying(start)
         with closing(rest):
             if first is not None:
@@ -96,7 +97,10 @@ class Session:
         return found
 
     def each(self, work: Callable[[T], R], items: Iterable[T], at_once: int = 0) -> list[R]:
-        """Do the work on all items, side by side on as many connections as the source allows."""
+        """Do the work on all items, side by side on as many connections as the source allows.
+
+        `at_once` is a number of threads to use in place of that, unless it is 0.
+        """
         items, at_once = list(items), at_once or self.pool.size
         if min(len(items), at_once) < 2:
             return [work(item) for item in items]
@@ -144,7 +148,7 @@ class Session:
             return when_unlocked(attempt, self.lock_wait_limit)
         return when_unlocked(attempt, self.lock_wait_limit)
 
-    def _note(self, query: Query) -> None:
+    def _note_if_billed(self, query: Query) -> None:
         if self.dialect.bills_by_scan:
             self.billed_queries.append(query)
 

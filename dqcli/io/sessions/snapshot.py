@@ -58,6 +58,7 @@ class Snapshot(Session):
         except Unreachable:
             raise
         except MeasureError:
+            # A table is missing, is spelt otherwise or cannot be locked. Lock those that can be.
             self._request = self._request._replace(reads_others=True)
             self._begin(self._lockable())
         return self
@@ -95,7 +96,10 @@ class Snapshot(Session):
             self._idle.put(connection)
 
     def each(self, work: Callable[[T], R], items: Iterable[T], at_once: int = 0) -> list[R]:
-        """A second connection helps if it can join. Nothing waits for it, as it may never."""
+        """Do the work on all items. Further connections help once they have joined the snapshot.
+
+        Nothing waits for them, as they may never be able to.
+        """
         items, snapshot_id = list(items), None
         if min(len(items), self.pool.size) > 1 and not self._is_shared:
             with suppress(MeasureError):

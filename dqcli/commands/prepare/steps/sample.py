@@ -3,7 +3,7 @@ from typing import Annotated, cast
 
 from dqcli.commands.prepare.query.cte import Cte
 from dqcli.commands.prepare.step_base import Step, StepContext
-from dqcli.execution.loads.loader import sample
+from dqcli.execution.loads.sampling import sample
 from dqcli.model.tables import fold_name
 from dqcli.model.yaml_keys import doc
 

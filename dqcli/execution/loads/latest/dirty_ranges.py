@@ -4,6 +4,7 @@ Where the statistics do not account for every write, all ranges may have been.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -20,14 +21,14 @@ from dqcli.sql.relation import Relation
 _MOST_TRANSACTIONS = 2**30
 
 
-class Writes:
+class TableWrites:
     """The writes to one table. `rows` are all its rows, or those that a warehouse may count."""
 
     def __init__(self, table: OpenTable, rows: Relation, field: Field) -> None:
         self._table, self._rows, self._field = table, rows, field
-        self._written: dict[int, RangeCounter] = {}
+        self._written_since = cache(self._counter_since)
 
-    def suspect_ranges(self, mark: Mark, recount: Recount, rows_past: int) -> Sequence[int]:
+    def dirty_ranges(self, mark: Mark, recount: Recount, rows_past: int) -> Sequence[int]:
         """Return the positions of the ranges that may have changed since the mark was stored."""
         before, stats, every = mark.table, self._stats, range(len(recount.ranges))
         if stats.storage is None or before.storage != _digest(stats.storage[: before.files]):
@@ -41,8 +42,7 @@ class Writes:
             return ()
         if not 0 <= now.oldest - before.oldest < _MOST_TRANSACTIONS:
             return every
-        *cuts, top = (each.high for each in recount.ranges)
-        return list(self._written_since(before.oldest).counts(None, tuple(cuts), top, None))
+        return list(self._written_since(before.oldest).recount(None, recount.ranges, None))
 
     def state(self, mark: Mark, rows: int, rows_past: Callable[[Any], int], top: Any) -> TableState:
         """Return what to store with the next mark, which is at `top` and has `rows` below it."""
@@ -66,11 +66,9 @@ class Writes:
     def _stats(self) -> WriteStats:
         return self._table.write_stats()
 
-    def _written_since(self, transaction: int) -> RangeCounter:
-        if transaction not in self._written:
-            rows = self._table.relation([self._field.column]).where(is_written_since(transaction))
-            self._written[transaction] = RangeCounter(rows, self._field)
-        return self._written[transaction]
+    def _counter_since(self, transaction: int) -> RangeCounter:
+        rows = self._table.relation([self._field.column]).where(is_written_since(transaction))
+        return RangeCounter(rows, self._field)
 
 
 def _only_appended(before: TableState, now: ServerActivity, rows_past: int) -> bool:

@@ -4,9 +4,9 @@ All counting precedes the measurement, so without a snapshot a row that arrives 
 measured twice, and never missed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -16,9 +16,9 @@ from dqcli.aggregates.scan_query import ScanQuery
 from dqcli.aggregates.tallies import Tally
 from dqcli.checks.bound_tallies import strict_tallies
 from dqcli.execution.jobs import Job
-from dqcli.execution.loads.latest.dirty_ranges import Writes
+from dqcli.execution.loads.latest.dirty_ranges import TableWrites
 from dqcli.execution.loads.latest.range_changes import RangeChange, Recount, is_always_whole
-from dqcli.execution.loads.latest.range_checksums import UNREADABLE, ChecksumColumns, RangeCounter
+from dqcli.execution.loads.latest.range_checksums import ChecksumColumns, RangeCounter
 from dqcli.execution.loads.latest.ranges import added_span, compacted, rows_in
 from dqcli.execution.loads.loaded_rows import LoadedRows
 from dqcli.execution.statement import numbered
@@ -35,11 +35,8 @@ from dqcli.sql.relation import Relation
 # In a table of up to so many rows, any rewritten row is taken for a reload.
 _FEW_ROWS = 5_000
 
-# Returns the test's tallies on some rows in which a single row is enough to fail.
-StrictTallies = Callable[[Relation], Sequence[Tally]]
 
-
-class Latest:
+class LatestLoader:
     """The `latest` loads on one relation, which share their queries.
 
     `rows` are all the table's, and `chosen` those that meet the condition.
@@ -55,29 +52,27 @@ class Latest:
         now: datetime,
     ) -> None:
         self.chosen, self.now, self._column = chosen, now, column
-        self._columns = {job: _tested_columns(job) for job in jobs}
-        both = ((own, _as_marked(own, job.start.mark)) for job, own in self._columns.items())
-        tested = list(dict.fromkeys(columns for pair in both for columns in pair))
+        self.columns = {job: _tested_columns(job) for job in jobs}
+        tested: dict[ChecksumColumns, None] = {}
+        for job, columns in self.columns.items():
+            tested |= dict.fromkeys([columns, _as_marked(columns, job.start.mark)])
         # A warehouse may refuse, or bill for, a query that lacks the condition.
         self.rows = chosen if rows.dialect.bills_by_scan else rows
         self._field = cache(lambda reading: _field(chosen, column, reading))
-        self.writes = cache(lambda field: Writes(table, self.rows, field))
+        self.writes = cache(lambda field: TableWrites(table, self.rows, field))
         self.counter = cache(
-            lambda rows, field: RangeCounter(rows, field, tested if rows is chosen else ())
+            lambda rows, field: RangeCounter(rows, field, [*tested] if rows is chosen else ())
         )
 
     def load(self, job: Job) -> LoadedRows:
         """Return the rows that no earlier run has judged, which after a reload are all."""
-        start, columns, strict = job.start, self._columns[job], partial(strict_tallies, job.check)
         stored = ReadAs.of(self.chosen.column(self._column).stored_kind())
-        marked = _reading_of(start.mark.value)
+        marked = _reading_of(job.start.mark.value)
         if marked is None or stored in (marked, ReadAs.STORED):
-            run = _TestLoad(self, self._field(marked), start, columns)
-            if not run.finds_a_reload():
-                return run.loaded(strict)
-        afresh = _TestLoad(self, self._field(None), Start(Mark(had_rows=True)), columns).loaded(
-            strict
-        )
+            resumed = _TestLoad(self, job, self._field(marked), job.start)
+            if not resumed.finds_a_reload():
+                return resumed.loaded()
+        afresh = _TestLoad(self, job, self._field(None), Start(Mark(had_rows=True))).loaded()
         return afresh._replace(coverage=replace(afresh.coverage, restarted=True))
 
 
@@ -90,25 +85,22 @@ class _BelowMark(NamedTuple):
 
 
 class _TestLoad:
-    """One test's load, from one start."""
+    """One test's load, from one start. Creating it recounts the ranges that may have changed."""
 
-    def __init__(
-        self, latest: Latest, field: Field, start: Start, columns: ChecksumColumns
-    ) -> None:
-        self._latest, self._field, self._columns = latest, field, columns
-        self._writes = latest.writes(field)
-        self._counter = counter = latest.counter(latest.chosen, field)
-        self._mark, self._batch = mark, _ = start.mark, start.batch
-        ranges = mark.ranges or self._first_ranges()
+    def __init__(self, loader: LatestLoader, job: Job, field: Field, start: Start) -> None:
+        self._loader, self._field = loader, field
+        self._check, self._columns = job.check, loader.columns[job]
+        self._mark, self._batch = start.mark, start.batch
+        self._writes = loader.writes(field)
+        self._counter = counter = loader.counter(loader.chosen, field)
+        ranges = start.mark.ranges or self._first_ranges()
         # Checksums are compared as they were made, also when a mask was added or lifted since.
-        self._compared = _as_marked(columns, mark)
+        self._compared = _as_marked(self._columns, start.mark)
         self._recount = recount = Recount(counter, ranges, self._compared)
-        past = recount.first_pass(latest.now if counter.type.kind.is_time else None)
-        self._new, self._ahead, self._unreadable = past.get(0), past.get(1), past.get(UNREADABLE)
-        self._past = rows_in([each for each in (self._new, self._ahead) if each])
-        recount.count_routinely(self._past)
+        self._past = recount.first_pass(loader.now if counter.type.kind.is_time else None)
+        recount.count_routinely(self._past.rows)
         if not recount.is_whole:
-            recount.count(self._suspects)
+            recount.count(self._dirty)
             if self._lost_top() or recount.having(RangeChange.REWRITTEN):
                 recount.count(range(len(ranges)))
 
@@ -116,7 +108,7 @@ class _TestLoad:
         """Look for two signs: rewritten rows, and the highest rows gone. Often one is enough."""
         recount = self._recount
         if not recount.ranges:
-            return self._mark.value is not None and not self._past
+            return self._mark.value is not None and not self._past.rows
         lost_top, rewritten = self._lost_top(), bool(recount.having(RangeChange.REWRITTEN))
         if not recount.having(RangeChange.NONE):
             is_mixed = recount.having(RangeChange.GROWN) and recount.having(RangeChange.SHRUNK)
@@ -125,14 +117,14 @@ class _TestLoad:
             return lost_top or rewritten
         return lost_top and rewritten
 
-    def loaded(self, strict: StrictTallies) -> LoadedRows:
+    def loaded(self) -> LoadedRows:
         counter, mark, batch = self._counter, self._mark, self._batch
-        ranges, late, overlaps = self._below_mark(cache(lambda: strict(counter.relation)))
-        if self._new:
-            ranges += self._recount.split(self._recount.top, self._new)
+        ranges, late, overlaps = self._below_mark()
+        if self._past.new:
+            ranges += self._recount.split(self._recount.top, self._past.new)
         top = ranges[-1].high if ranges else None
         after, overlaps = mark.value, overlaps or mark.ahead
-        is_nothing_new = not (self._past or late or mark.had_rows)
+        is_nothing_new = not (self._past.rows or late or mark.had_rows)
         if batch is not None:
             after, overlaps = min(batch.value, after, key=mark_order), overlaps or batch.ahead
             late += batch.late
@@ -146,7 +138,7 @@ class _TestLoad:
             Coverage("latest", after=after, through=through, overlaps=overlaps, late=spans),
             self._next_mark(ranges, top),
             is_nothing_new,
-            unmarked=counter.nulls + (self._unreadable.rows if self._unreadable else 0),
+            unmarked=counter.nulls + _rows(self._past.unreadable),
             unmarked_rows=counter.relation.where(counter.value.is_(None)),
             part_of=None if after is None else (counter.relation, counter.selects(after, spans)),
         )
@@ -165,36 +157,33 @@ class _TestLoad:
 
     def _lost_top(self) -> bool:
         top = self._recount.found[len(self._recount.ranges) - 1]
-        return not self._past and mark_order(top and top.high) < mark_order(self._recount.top)
+        return not self._past.rows and mark_order(top and top.high) < mark_order(self._recount.top)
 
     @lazy
-    def _suspects(self) -> Sequence[int]:
+    def _dirty(self) -> Sequence[int]:
         mark = self._mark
-        return self._writes.suspect_ranges(mark, self._recount, self._rows_past(mark.value))
+        return self._writes.dirty_ranges(mark, self._recount, self._rows_past(mark.value))
 
     def _rows_past(self, value: Any) -> int:
         """Count the rows past a watermark as the engine's statistics do, without the condition."""
-        latest = self._latest
-        if latest.rows is latest.chosen:
-            is_old = value == self._mark.value
-            return self._past if is_old else self._ahead.rows if self._ahead else 0
-        counts = latest.counter(latest.rows, self._field).counts(value, (), None, None)
-        return counts[0].rows if 0 in counts else 0
+        loader = self._loader
+        if loader.rows is not loader.chosen:
+            counts = loader.counter(loader.rows, self._field).counts(value, (), None, None)
+            return _rows(counts.get(0))
+        return self._past.rows if value == self._mark.value else _rows(self._past.ahead)
 
-    def _below_mark(self, tallies: Callable[[], Sequence[Tally]]) -> _BelowMark:
+    @lazy
+    def _strict_tallies(self) -> Sequence[Tally]:
+        return strict_tallies(self._check, self._counter.relation)
+
+    def _below_mark(self) -> _BelowMark:
         """Compare the recounted ranges with the mark's, and choose the spans to measure.
 
         Deleted rows can hide a late one from the counts, and a masked value is in no checksum. Such
         ranges are searched for rows that fail the test. If no single row can, a shrunk range is
         measured again, unless retention or rows that moved up explain the loss.
         """
-        recount, overlaps = self._recount, False
-        # The rows of the mark's own value are often one partition, which was loaded again.
-        shrunk = [at for at in recount.having(RangeChange.SHRUNK) if at < len(recount.ranges) - 1]
-        if shrunk and not tallies():
-            oldest = next(at for at in range(len(recount.ranges)) if recount.found.get(at, True))
-            if -sum(n for at, n in recount.growth().items() if at > oldest and n < 0) > self._past:
-                shrunk = [at for at in shrunk if at == oldest]
+        recount, shrunk, overlaps = self._recount, self._shrunk_to_keep(), False
         ranges: list[WatermarkRange] = []
         late: list[Span] = []
         for at, before in enumerate(recount.ranges):
@@ -209,23 +198,32 @@ class _TestLoad:
                 overlaps |= added is None
         is_masked = bool(self._compared.masked and ranges)
         again: list[Span] = []
-        if (searched := recount.spans(recount.found if is_masked else shrunk)) and tallies():
-            again = self._offending(searched, late, tallies())
-        elif is_masked and not (self._past or late):
-            again = recount.spans(self._suspects)
+        searched = recount.spans(recount.found if is_masked else shrunk)
+        if searched and self._strict_tallies:
+            again = self._offending(searched, late)
+        elif is_masked and not (self._past.rows or late):
+            again = recount.spans(self._dirty)
         return _BelowMark(ranges, late + again, overlaps or bool(again))
 
-    def _offending(
-        self, spans: Sequence[Span], known: Sequence[Span], tallies: Sequence[Tally]
-    ) -> list[Span]:
+    def _shrunk_to_keep(self) -> list[int]:
+        """Return the positions of the shrunk ranges that need no new measurement."""
+        recount = self._recount
+        # The rows of the mark's own value are often one partition, which was loaded again.
+        shrunk = [at for at in recount.having(RangeChange.SHRUNK) if at < len(recount.ranges) - 1]
+        if not shrunk or self._strict_tallies:
+            return shrunk
+        oldest = next(at for at in range(len(recount.ranges)) if recount.found.get(at, True))
+        lost = -sum(rows for at, rows in recount.growth().items() if at > oldest and rows < 0)
+        return [at for at in shrunk if at == oldest] if lost > self._past.rows else shrunk
+
+    def _offending(self, spans: Sequence[Span], known: Sequence[Span]) -> list[Span]:
         """Return a span around the failing rows that are in `spans` and not in the `known`."""
         counter = self._counter
         is_searched = sa.or_(*map(counter.within, spans))
-        relation = counter.relation.where(
-            sa.and_(is_searched, *(~counter.within(s) for s in known))
-        )
+        is_unknown = (~counter.within(span) for span in known)
+        relation = counter.relation.where(sa.and_(is_searched, *is_unknown))
         rows = ScanQuery(relation, (), grouped=False)
-        offends = sa.or_(*(tally.offends(rows) for tally in tallies))
+        offends = sa.or_(*(tally.offends(rows) for tally in self._strict_tallies))
         value = rows.computed("watermark", lambda: counter.value)
         totals: list[Expr] = [sa.func.min(value), sa.func.max(value), sa.func.count()]
         query = sa.select(*numbered(totals)).select_from(rows.top()).where(offends)
@@ -235,26 +233,28 @@ class _TestLoad:
     def _next_mark(self, ranges: Sequence[WatermarkRange], top: Any) -> Mark:
         ranges, columns = compacted(ranges), self._columns
         if columns != self._compared and ranges:
-            *cuts, _ = (each.high for each in ranges)
-            found = self._counter.counts(None, tuple(cuts), top, columns)
+            found = self._counter.recount(None, ranges, columns)
             ranges = tuple(
                 each._replace(checksum=found[at].checksum if at in found else 0)
                 for at, each in enumerate(ranges)
             )
-        mark = Mark(top, ahead=bool(self._ahead), ranges=ranges, masked=columns.masked)
+        mark = Mark(top, ahead=bool(self._past.ahead), ranges=ranges, masked=columns.masked)
         if is_always_whole(self._counter, ranges) and not (columns.masked and ranges):
             return mark
         state = self._writes.state(self._mark, rows_in(ranges), self._rows_past, top)
         return replace(mark, table=state)
 
 
+def _rows(found: WatermarkRange | None) -> int:
+    return found.rows if found else 0
+
+
 def _tested_columns(job: Job) -> ChecksumColumns:
     named = (*job.check.method.named_columns(), *job.check.by)
     names = sorted({*(find_column(name, job.names) for name in named), *job.columns_in_sql()})
-    masked = job.start.masked(job.names)
-    return ChecksumColumns(
-        tuple(names), tuple(at for at, name in enumerate(names) if name in masked)
-    )
+    hidden = job.start.masked(job.names)
+    masked = tuple(at for at, name in enumerate(names) if name in hidden)
+    return ChecksumColumns(tuple(names), masked)
 
 
 def _as_marked(columns: ChecksumColumns, mark: Mark) -> ChecksumColumns:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from dqcli.execution.loads.latest.range_checksums import ChecksumColumns, RangeCounter
+from dqcli.execution.loads.latest.range_checksums import UNREADABLE, ChecksumColumns, RangeCounter
 from dqcli.execution.loads.latest.ranges import cuts_between, rows_in
 from dqcli.model.loads import Span, WatermarkRange, mark_order
 
@@ -28,6 +28,19 @@ class RangeChange(Enum):
     GONE = auto()
 
 
+class PastMark(NamedTuple):
+    """The rows that are in none of a mark's ranges. Each is None if there are no such rows."""
+
+    new: WatermarkRange | None
+    # Those dated after the run.
+    ahead: WatermarkRange | None
+    unreadable: WatermarkRange | None
+
+    @property
+    def rows(self) -> int:
+        return rows_in([each for each in (self.new, self.ahead) if each])
+
+
 def is_always_whole(counter: RangeCounter, ranges: Sequence[WatermarkRange]) -> bool:
     """Tell whether the table is small, or the engine must read all of it in any case."""
     return rows_in(ranges) < SMALL_TABLE or not counter.can_seek(ranges[-1].high)
@@ -43,11 +56,8 @@ class Recount:
         self.found: dict[int, WatermarkRange | None] = {}
         self._counter, self._columns = counter, columns
 
-    def first_pass(self, present: Any) -> dict[int, WatermarkRange]:
-        """Count the recent ranges together with all that is past them, and return the latter.
-
-        At 0 are the new rows up to the `present`, and at 1 those ahead of it.
-        """
+    def first_pass(self, present: Any) -> PastMark:
+        """Count the recent ranges together with all that is past them, and return the latter."""
         ranges, counter = self.ranges, self._counter
         is_whole = is_always_whole(counter, ranges)
         recent = range(len(ranges)) if is_whole else self._top(RECENT_ROWS)
@@ -56,8 +66,9 @@ class Recount:
             cuts.append(max(present, self.top, key=mark_order))
         columns = self._columns if ranges else None
         counts = counter.counts(self.below(recent.start), tuple(cuts), None, columns)
-        self.found = {at: counts.pop(n, None) for n, at in enumerate(recent)}
-        return {key if key < 0 else key - len(recent): each for key, each in counts.items()}
+        self.found = {at: counts.get(n) for n, at in enumerate(recent)}
+        new, ahead = counts.get(len(recent)), counts.get(len(recent) + 1)
+        return PastMark(new, ahead, counts.get(UNREADABLE))
 
     def count_routinely(self, new_rows: int) -> None:
         """Recount as many rows as are new, the range longest due, and the lowest if changed."""
@@ -80,8 +91,8 @@ class Recount:
     def count(self, positions: Iterable[int]) -> None:
         """Recount these ranges, with one query for each run of adjacent ones not counted yet."""
         for run in _adjacent(set(positions) - self.found.keys()):
-            *cuts, through = (self.ranges[at].high for at in run)
-            counts = self._counter.counts(self.below(run[0]), tuple(cuts), through, self._columns)
+            ranges = [self.ranges[at] for at in run]
+            counts = self._counter.recount(self.below(run[0]), ranges, self._columns)
             self.found |= {at: counts.get(n) for n, at in enumerate(run)}
 
     @property
@@ -118,8 +129,8 @@ class Recount:
         has_new_value = mark_order(now.low) < mark_order(before.low)
         return RangeChange.REWRITTEN if has_new_value else RangeChange.SHRUNK
 
-    def having(self, *changes: RangeChange) -> list[int]:
-        return [at for at in range(len(self.ranges)) if self.change(at) in changes]
+    def having(self, change: RangeChange) -> list[int]:
+        return [at for at in range(len(self.ranges)) if self.change(at) is change]
 
     def by_value(self, after: Any, whole: WatermarkRange) -> list[WatermarkRange]:
         """Return a range for each watermark, unless they could be too many to fetch."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec.structs import replace
 
+from dqcli.execution.statement import numbered
 from dqcli.model.cached_property import lazy
 from dqcli.model.errors import MeasureError, Unreachable
 from dqcli.model.kinds import Kind
@@ -45,8 +46,11 @@ class RangeCounter:
     ) -> None:
         self.relation = relation
         self._dialect, self._column = relation.dialect, relation.column(field.column)
-        self._cell, self._tested = relation.cell(field.column), list(tested)
-        self._fetch, self.where = cache(self._query_ranges), cache(self._where)
+        self._cell = relation.cell(field.column)
+        self._tested = tested
+        self._fetch = cache(self._query_ranges)
+        # Cached, so that tests with the same start get one relation and share its scans.
+        self.where = cache(self._where)
         self.lowest = cache(self._lowest)
         if field.reading is ReadAs.TIME and self._column.type.kind is Kind.TEXT:
             # To learn whether the text has dates alone would take a scan.
@@ -64,6 +68,13 @@ class RangeCounter:
         Empty ranges are left out. Without `columns`, the checksums are 0.
         """
         return {int(key): found for key, found in self._ranges(after, cuts, through, columns)}
+
+    def recount(
+        self, after: Any, ranges: Sequence[WatermarkRange], columns: ChecksumColumns | None
+    ) -> dict[int, WatermarkRange]:
+        """Like `counts`, with a cut at the top of each of these adjacent ranges."""
+        *cuts, through = (each.high for each in ranges)
+        return self.counts(after, tuple(cuts), through, columns)
 
     def by_value(self, after: Any, through: Any, columns: ChecksumColumns) -> list[WatermarkRange]:
         """Return a range for each watermark, in rising order."""
@@ -141,6 +152,7 @@ class RangeCounter:
         through: Any,
         columns: ChecksumColumns | None,
     ) -> list[tuple[Any, WatermarkRange]]:
+        """Pick one test's checksums out of a query that serves as many tests as a scan may."""
         size = self._dialect.tests_per_scan
         chunk, at = (0, 0) if columns is None else divmod(self._tested.index(columns), size)
         hashed = () if columns is None else tuple(self._tested[chunk * size :][:size])
@@ -173,10 +185,10 @@ class RangeCounter:
         key, value, *hashes = keyed.subquery("dq_ranges").c
         totals: list[Expr] = [key, sa.func.min(value), sa.func.max(value), sa.func.count()]
         totals += [sa.func.sum(self._number(each)) for each in hashes]
-        query = sa.select(*(each.label(f"dq_out_{n}") for n, each in enumerate(totals)))
+        query = sa.select(*numbered(totals)).group_by(key)
         return [
             (group, self.from_driver(low), self.from_driver(high), *rest)
-            for group, low, high, *rest in self.relation.fetch(query.group_by(key))
+            for group, low, high, *rest in self.relation.fetch(query)
         ]
 
     def _digest(self, columns: ChecksumColumns) -> Expr:
@@ -195,6 +207,7 @@ class RangeCounter:
             return sql_string("0" * _HEX_DIGITS)
 
     def _number(self, digest: Expr) -> Expr:
+        """Turn a hash into a number that is small enough to sum."""
         dialect = self._dialect
         if dialect.syntax.hash:
             return digest % raw_sql(_MODULUS)

@@ -1,4 +1,4 @@
-"""Finds the few rows that may repeat a value, so that only those need comparing."""
+"""Hashes of values in memory: for sketches, and to find the few rows that may repeat a value."""
 
 import os
 from collections.abc import Iterable, Sequence
