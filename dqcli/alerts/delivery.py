@@ -43,8 +43,8 @@ class Audience(Struct, frozen=True):
 
     def urls(self, level: Level) -> list[str]:
         """Who hears of that level. Errors go to the recipients of warnings if they have none."""
-        own = [*dict.fromkeys(each.url for each in self.recipients.get(level, ()) if each.url)]
-        return own or (self.urls("warning") if level == "error" else [])
+        urls = [*dict.fromkeys(each.url for each in self.recipients.get(level, ()) if each.url)]
+        return urls or (self.urls("warning") if level == "error" else [])
 
     def channels(self) -> Iterator[Channel]:
         for level in ("warning", "error"):
@@ -65,9 +65,11 @@ def send_alerts(
 
     What cannot be sent is added to those problems.
     """
-    own = problems_event(command, [*map(report.redacted, report.problems)], batch, now)
-    audiences = list(_with_event(audiences, own))
-    report.notes += dict.fromkeys(note for audience in audiences for note in _unheard(audience))
+    problems = problems_event(command, [*map(report.redacted, report.problems)], batch, now)
+    audiences = list(_with_event(audiences, problems))
+    report.notes += dict.fromkeys(
+        note for audience in audiences for note in _empty_url_notes(audience)
+    )
     failures: list[str] = []
     while audiences:
         claims, unstored = [], Pending()
@@ -76,15 +78,18 @@ def send_alerts(
                 claims.append((audience, _claim(audience)))
             except StoreError as error:
                 # Better told twice than never.
-                unstored |= _all_troubles(audience)
-                failures += [] if report.problems else [f"Alerts may be sent again. {error}"]
+                unstored |= _all_alerts(audience)
+                if not report.problems:
+                    failures.append(f"Alerts may be sent again. {error}")
         sent: set[Notice] = set()
         try:
             failures += _send(command, [*(pending for _, pending in claims), unstored], sent)
         finally:
             # Another command may have added to an incident while this one held it.
             audiences = [
-                replace(a, events=()) for a, own in claims if _release(a, own, sent, failures)
+                replace(audience, events=())
+                for audience, pending in claims
+                if _release(audience, pending, sent, failures)
             ]
     report.problems += dict.fromkeys(failures)
 
@@ -98,8 +103,8 @@ def _with_event(audiences: Sequence[Audience], event: Event) -> Iterator[Audienc
         yield audience if is_told else replace(audience, events=[*audience.events, event])
 
 
-def _unheard(audience: Audience) -> Iterator[str]:
-    """A note for each level whose troubles reach nobody, because its URL is empty."""
+def _empty_url_notes(audience: Audience) -> Iterator[str]:
+    """A note for each level whose alerts reach nobody, because its URL is empty."""
     for level in dict.fromkeys(event.level for event in audience.events if event.level):
         empty = audience.recipients.get(level) or audience.recipients.get("warning")
         if empty and not audience.urls(level):
@@ -110,7 +115,7 @@ def _claim(audience: Audience) -> Pending:
     """Update the audience's incidents, and reserve all that waits to be sent."""
     channels = list(audience.channels())
     if audience.store is None or not channels:
-        return _all_troubles(audience)
+        return _all_alerts(audience)
     pending = {}
     with Store(audience.store).writing() as connection:
         for channel in channels:
@@ -120,7 +125,7 @@ def _claim(audience: Audience) -> Pending:
     return pending
 
 
-def _all_troubles(audience: Audience) -> Pending:
+def _all_alerts(audience: Audience) -> Pending:
     """What to send where no store says what was sent before."""
     return {
         channel: [
@@ -135,8 +140,8 @@ def _all_troubles(audience: Audience) -> Pending:
 def _send(command: str, pending: Sequence[Pending], sent: set[Notice]) -> Iterator[str]:
     """Send all suites' notices together to each recipient. Add to `sent`, and yield failures."""
     together: dict[tuple[Level, str], list[Notice]] = defaultdict(list)
-    for own in pending:
-        for channel, notices in own.items():
+    for by_channel in pending:
+        for channel, notices in by_channel.items():
             together[channel.level, channel.url] += notices
     for (level, url), notices in together.items():
         if not notices:

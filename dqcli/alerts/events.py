@@ -4,13 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import accumulate, takewhile
+from itertools import accumulate
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.checks.selection import task_of
 from dqcli.model.definition_hash import digest
+from dqcli.model.display import shortened
 from dqcli.model.expectations import Level
 from dqcli.model.results import MASK, Result, Segment, Status, segment_key, title_of
 from dqcli.model.values import current_time
@@ -77,25 +78,19 @@ def scope_of(results: Sequence[Result], batch: str | None) -> str:
 
     Where the definition is not known, as for a cleaning, the batch counts among the values.
     """
-    own = [result.definition for result in results]
-    is_known = own and all(each.scope and each.variable_names for each in own)
-    values = [each.variable_values for each in own], None if is_known else batch
-    return f"{digest([each.variable_names for each in own])}:{digest(values)}"
+    definitions = [result.definition for result in results]
+    is_known = definitions and all(each.scope and each.variable_names for each in definitions)
+    names = [each.variable_names for each in definitions]
+    values = [each.variable_values for each in definitions], None if is_known else batch
+    return f"{digest(names)}:{digest(values)}"
 
 
-def redacted_error(result: Result) -> str:
-    """The result's error in words that quote no data, whether or not its table is masked."""
-    return result.redacted_error or "It could not be measured. See dq history."
-
-
-def summary(troubles: Sequence[str]) -> str:
-    """As many of a test's troubles as fit in one short line."""
-    ends = accumulate(len(trouble) + 3 for trouble in troubles)
-    shown = max(1, len(list(takewhile(lambda end: end <= _LONGEST_LINE, ends))))
-    line = " | ".join(troubles[:shown])
-    if len(line) > _LONGEST_LINE:
-        line = line[: _LONGEST_LINE - 3] + "..."
-    return line + (f" (and {len(troubles) - shown:,} more)" if len(troubles) > shown else "")
+def summary(lines: Sequence[str]) -> str:
+    """Join as many of these lines as fit in one short line, and count the rest."""
+    ends = accumulate(len(line) + len(" | ") for line in lines)
+    shown = max(1, sum(end <= _LONGEST_LINE for end in ends))
+    joined = shortened(" | ".join(lines[:shown]), _LONGEST_LINE)
+    return joined + (f" (and {len(lines) - shown:,} more)" if len(lines) > shown else "")
 
 
 def pattern_recoveries(tasks: Collection[str], events: Mapping[str, Event]) -> dict[str, Event]:
@@ -121,9 +116,9 @@ def events_of_results(results: Iterable[Result], open_tests: Collection[str] = (
             groups[result.tag, result.batch].setdefault(result.id, []).append(result)
     events: list[Event] = []
     for (tag, _), by_test in groups.items():
-        own = {test: _event(segments) for test, segments in by_test.items()}
-        events += own.values()
-        for task, event in pattern_recoveries(open_tests, own).items():
+        of_tests = {test: _event(segments) for test, segments in by_test.items()}
+        events += of_tests.values()
+        for task, event in pattern_recoveries(open_tests, of_tests).items():
             events.append(replace(event, subject=subject_key(task, tag), title=title_of(task, tag)))
     return events
 
@@ -136,13 +131,19 @@ def _event(segments: list[Result]) -> Event:
         title=title_of(first.id, first.tag),
         status=Status.worst(result.status for result in segments),
         batch=first.batch,
-        text=summary([str(replace(r, error=r.error and redacted_error(r))) for r in bad]),
+        text=summary([_line(result) for result in bad]),
         findings=numbered(key for result in bad for key in _findings(result)),
         scope=scope_of([first], first.batch),
         results=first.run_id,
         measured_at=first.measured_at,
         seen_at=first.measured_at,
     )
+
+
+def _line(result: Result) -> str:
+    """Describe a result. Its error quotes no data, whether or not its table is masked."""
+    redacted = result.redacted_error or "It could not be measured. See dq history."
+    return str(replace(result, error=result.error and redacted))
 
 
 def _findings(result: Result) -> Iterator[str]:

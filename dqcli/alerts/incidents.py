@@ -29,10 +29,10 @@ def update_incidents(
         own = (each.incident_key for each in still_open[event.subject] if _is_about(event, each))
         return next(own, incident_key(channel_key, event))
 
-    troubles = {key_for(event): event for event in events if event.level == level}
-    known = outbox.find(troubles)
-    for key, event in troubles.items():
-        outbox.save(_with_trouble(known.get(key), key, event))
+    alerting = {key_for(event): event for event in events if event.level == level}
+    known = outbox.find(alerting)
+    for key, event in alerting.items():
+        outbox.save(_updated(known.get(key), key, event))
     for event in events:
         if event.level is None or (event.level, level) == ("warning", "error"):
             for incident in still_open[event.subject]:
@@ -41,7 +41,7 @@ def update_incidents(
                     outbox.save(incident)
 
 
-def _with_trouble(incident: Incident | None, key: str, event: Event) -> Incident:
+def _updated(incident: Incident | None, key: str, event: Event) -> Incident:
     """The incident after a warning, a failure or an error, with an alert if that is news."""
     # A wrong --now in the future must not keep the incident open until then.
     measured_at = min(event.measured_at, current_time())

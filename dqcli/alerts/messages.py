@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dqcli.model.display import plural, printable
+from dqcli.model.display import plural, printable, shortened
 from dqcli.model.expectations import Level
 from dqcli.store.outbox import Notice
 
@@ -20,7 +20,7 @@ class Message(NamedTuple):
 Fits = Callable[[Message], bool]
 
 
-def digest(command: str, level: Level, notices: Sequence[Notice], fits: Fits) -> Message:
+def digest_message(command: str, level: Level, notices: Sequence[Notice], fits: Fits) -> Message:
     """One message for all the notices: as many whole lines as fit, and a count of the rest."""
     alerts = [notice.line for notice in notices if not notice.is_recovery]
     # One pass may close the incidents of several batches.
@@ -28,7 +28,7 @@ def digest(command: str, level: Level, notices: Sequence[Notice], fits: Fits) ->
     counts = [plural(len(alerts), level)] if alerts else []
     counts += [f"{len(recoveries):,} recovered"] if recoveries else []
     title, total = printable(f"{command}: {', '.join(counts)}"), len(alerts) + len(recoveries)
-    lines = [_harmless(line) for line in [*alerts, *recoveries][:_MOST_LINES]]
+    lines = [_without_markup(line) for line in [*alerts, *recoveries][:_MOST_LINES]]
 
     def message(shown: Sequence[str]) -> Message:
         rest = [f"... and {total - len(shown):,} more."] if total > len(shown) else []
@@ -37,27 +37,23 @@ def digest(command: str, level: Level, notices: Sequence[Notice], fits: Fits) ->
     for count in range(len(lines), 1, -1):
         if fits(found := message(lines[:count])):
             return found
-    return _shortened(lines[0], lambda line: message([line]), fits)
+    return _fitted(lines[0], lambda line: message([line]), fits)
 
 
-def single(command: str, notice: Notice, longest_title: int, fits: Fits) -> Message:
+def incident_message(command: str, notice: Notice, longest_title: int, fits: Fits) -> Message:
     """The message of one incident. Its title says what is wrong, since that is what pages."""
-    line = _harmless(f"{command}: {notice.line}")
-    title = _cut(line, longest_title) if longest_title > 0 else ""
-    return _shortened(line, lambda body: Message(title, body), fits)
+    line = _without_markup(f"{command}: {notice.line}")
+    title = shortened(line, longest_title) if longest_title > 0 else ""
+    return _fitted(line, lambda body: Message(title, body), fits)
 
 
-def _shortened(line: str, message: Callable[[str], Message], fits: Fits) -> Message:
+def _fitted(line: str, message: Callable[[str], Message], fits: Fits) -> Message:
     """The message with as much of the line as fits."""
     lengths = range(len(line), 3, -1)
-    place = bisect_left(lengths, True, key=lambda length: fits(message(_cut(line, length))))
-    return message(_cut(line, max(4, len(line) - place)))
+    place = bisect_left(lengths, True, key=lambda length: fits(message(shortened(line, length))))
+    return message(shortened(line, max(4, len(line) - place)))
 
 
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 3]}..."
-
-
-def _harmless(line: str) -> str:
+def _without_markup(line: str) -> str:
     """The line with mentions such as `@everyone`, tags and Markdown links broken up."""
     return re.sub(r"(?<![\w.])@(?=\w)|<(?=[^\s=])|\](?=\()", "\\g<0>\u200b", printable(line))

@@ -11,7 +11,7 @@ from apprise.conversion import convert_between
 from apprise.plugins.jira import JIRA_API_LOOKUP
 from apprise.plugins.opsgenie import OPSGENIE_API_LOOKUP
 
-from dqcli.alerts.messages import Message, digest, single
+from dqcli.alerts.messages import Message, digest_message, incident_message
 from dqcli.model.expectations import Level
 from dqcli.store.outbox import Notice
 
@@ -40,7 +40,8 @@ def send(url: str, command: str, level: Level, notices: Sequence[Notice]) -> Ite
         return
     told = [n for n in notices if not (n.is_recovery and _service(plugin) in _CANNOT_RESOLVE)]
     kind = NotifyType.SUCCESS if all(notice.is_recovery for notice in told) else _TYPES[level]
-    if not told or _notify(plugin, digest(command, level, told, partial(_fits, plugin)), kind):
+    fits = partial(_fits, plugin)
+    if not told or _notify(plugin, digest_message(command, level, told, fits), kind):
         yield from notices
 
 
@@ -53,7 +54,7 @@ def _send_event(
 ) -> bool:
     """Trigger or resolve one incident."""
     key = f"dq-{notice.incident_key}"
-    message = single(command, notice, plugin.title_maxlen, partial(_fits, plugin))
+    message = incident_message(command, notice, plugin.title_maxlen, partial(_fits, plugin))
     if notice.is_recovery and _service(plugin) in _ALIAS_APIS:
         return _close_by_alias(plugin, key, message.body)
     arguments = dict.fromkeys(key_arguments, key)

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dqcli.drift import limits
-from dqcli.drift.distances import Distance, distance
+from dqcli.drift.distances import Distance, can_measure, distance, has_values
 from dqcli.drift.history import History, has_failed
 from dqcli.drift.limits import Limit, TooLittleHistory
 from dqcli.masking.policy import MaskingPolicy
@@ -76,7 +76,7 @@ def _obstacle(results: list[Result], watches: Sequence[Watch]) -> str | None:
             return "Masked segments cannot be followed over time. Use another column in 'by'."
         if metric in masked or (metric in DISTANCES and masked):
             return f"The column is masked, so nothing is kept to judge its {metric} by. Drop one."
-        if metric in DISTANCES and not all(distance(metric, r.states, r.states) for r in results):
+        if metric in DISTANCES and not all(can_measure(metric, r.states) for r in results):
             return (
                 f"The {metric} cannot be measured: there are over {MAX_FREQUENCIES:,} codes, "
                 "or this database gives no ranks. Watch 'distinct' or a percentile instead."
@@ -97,7 +97,9 @@ def _vanished_segments(results: list[Result], history: History) -> Iterator[Resu
                 metrics={"count": 0},
                 note=None,
                 findings=[],
-                **{name: {} for name in ("bounds", "states", "examples")},
+                bounds={},
+                states={},
+                examples={},
             )
 
 
@@ -148,24 +150,24 @@ class _Detector:
 
     def _limit(self, watch: Watch) -> Limit:
         match watch.rule:
-            case Change() as change:
-                return limits.from_last_run(watch, change, self._earlier)
-            case Usual() as usual:
-                return limits.from_band(watch, usual, self._result, self._history)
-            case bound:
-                return Limit(bound)
+            case Change():
+                return limits.from_last_run(watch, watch.rule, self._earlier)
+            case Usual():
+                return limits.from_band(watch, watch.rule, self._result, self._history)
+        return Limit(watch.rule)
 
     def _measure_distance(self, metric: str) -> None:
         """Measure the distance from the last result that had values and failed no distance."""
         result = self._result
         result.metrics[metric] = None
-        if distance(metric, result.states, result.states) == Distance(None):
+        if not has_values(metric, result.states):
             return
         for earlier in (r for r in reversed(self._earlier) if not has_failed(r, *DISTANCES)):
             found = distance(metric, self._history.states_of(earlier), result.states)
             if found and found.value is not None:
                 self._distances[metric], result.metrics[metric] = found, found.value
-                result.approximate += [] if found.is_exact else [metric]
+                if not found.is_exact:
+                    result.approximate.append(metric)
                 return
         raise TooLittleHistory
 

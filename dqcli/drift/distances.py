@@ -52,6 +52,21 @@ def distance(metric: str, before: States, after: States) -> Distance | None:
     return _between(metric, first, second) if first.is_ordered == second.is_ordered else None
 
 
+def can_measure(metric: str, states: States) -> bool:
+    """Whether a result kept the states that this distance is computed from."""
+    if metric == "changed":
+        return isinstance(states.get("columns"), Columns)
+    return _distribution(states) is not None
+
+
+def has_values(metric: str, states: States) -> bool:
+    """Whether the distance can be measured, and the result was not of an empty column."""
+    if metric == "changed":
+        return can_measure(metric, states)
+    found = _distribution(states)
+    return found is not None and bool(found.pairs)
+
+
 def _distribution(states: States) -> Distribution | None:
     if isinstance(codes := states.get("frequencies"), Frequencies):
         return Distribution(codes.pairs, is_ordered=False)

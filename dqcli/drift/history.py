@@ -83,6 +83,7 @@ class History:
         ]
 
     def states_of(self, earlier: Result) -> dict[str, State]:
+        """Read an earlier result's states, which are large and so not read with the rest."""
         if self._reader and earlier.run_id not in self._states:
             run = self._reader.whole_run(earlier)
             self._states[earlier.run_id] = {segment_key(r.segment): r.states for r in run}

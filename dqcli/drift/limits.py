@@ -26,16 +26,20 @@ class TooLittleHistory(Exception):
 
 
 class Limit(NamedTuple):
+    """A bound and, if it is a prediction band, the value that was predicted."""
+
     bound: Bound
     centre: float | None = None
 
 
 def still_broken(watch: Watch, last: Result) -> Bound | None:
     """Return the bound by which this watch failed the last result, if it did."""
+    if not has_failed(last, watch.metric):
+        return None
     value = last.metrics.get(watch.metric)
-    for bound in last.bounds.get(watch.metric, ()) if has_failed(last, watch.metric) else ():
-        kind = Usual if _is_band(bound) else Change if bound.basis else Bound
-        if isinstance(watch.rule, kind) and (value is None or not bound.holds(value)):
+    for bound in last.bounds.get(watch.metric, ()):
+        rule_type = Usual if _is_band(bound) else Change if bound.basis else Bound
+        if isinstance(watch.rule, rule_type) and (value is None or not bound.holds(value)):
             return bound
     return None
 

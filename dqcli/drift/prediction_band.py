@@ -84,10 +84,10 @@ class _Forecast:
         centre = self._predict(season_points, day)
         # A line fits any two weeks, so allow for no trend until there is a third.
         likely = [centre, *(point.value for point in season_points if len(season_points) < 3)]
-        ends = [min(likely) - margin, centre, max(likely) + margin]
+        low, high = min(likely) - margin, max(likely) + margin
         if self.model.is_log:
-            ends = [exp(min(end, _MAX_LOG)) for end in ends]
-        return Band(ends[0], ends[1], ends[2], self.model.by_weekday)
+            low, centre, high = (exp(min(end, _MAX_LOG)) for end in (low, centre, high))
+        return Band(low, centre, high, self.model.by_weekday)
 
     def _season(self, day: float) -> int:
         return int(day) % _WEEK if self.model.by_weekday else 0
@@ -149,12 +149,11 @@ def _band_of_total(points: Sequence[Point], day: float, deviations: float) -> Ba
 def _best_forecast(points: Sequence[Point], day: float) -> _Forecast:
     is_positive = all(point.value > 0 for point in points)
     has_weeks = points[-1].day - points[0].day > _WEEK
-    choices = product(
-        [True, False] if has_weeks else [False],
-        [True, False] if is_positive else [False],
-        [False, True],
-    )
-    models = map(_ForecastModel._make, choices)
+    models = [
+        _ForecastModel(by_weekday, is_log, is_naive)
+        for by_weekday, is_log, is_naive in product([True, False], [True, False], [False, True])
+        if (has_weeks or not by_weekday) and (is_positive or not is_log)
+    ]
     forecasts = [f for model in models if (f := _Forecast(model, points)).can_predict(day)]
     shared = set.intersection(*(set(forecast.errors) for forecast in forecasts))
 

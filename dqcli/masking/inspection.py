@@ -49,9 +49,8 @@ def _inspect_file(policy: MaskingPolicy, table: Table, sources: Sources) -> None
         if mask.table == table or (files and not files.isdisjoint(_inodes(mask.table))):
             if mask not in policy.on(table):
                 policy.add(mask.moved_to(table))
-            required += (
-                [mask] if mask.is_required and mask.table.file.sheet == table.file.sheet else []
-            )
+            if mask.is_required and mask.table.file.sheet == table.file.sheet:
+                required.append(mask)
     if not required:
         return
     try:
@@ -89,13 +88,9 @@ def _inspect_database(
             # A new mask is followed into all views, since their past results may show it.
             followed = {mask.id for mask in policy.last_seen}
             new = [mask for mask in required if mask.id not in followed]
-            found = [
-                mask
-                for mask in required
-                if mask in new or policy.address(mask.table).name in wanted
-                if _require(policy, mask, tables, graph, source)
-            ]
-            graph.follow(wanted, everywhere=bool(set(found) & set(new)))
+            due = [m for m in required if m in new or policy.address(m.table).name in wanted]
+            found = [mask for mask in due if _require(policy, mask, tables, graph, source)]
+            graph.follow(wanted, everywhere=any(mask in new for mask in found))
             opaque = graph.unreadable(wanted) if required else []
     except Unreachable:
         policy.add(*(Mask(table, ALL_COLUMNS) for table in tables))
@@ -121,16 +116,12 @@ def _require(
         policy.add(Mask(own, ALL_COLUMNS))  # It may be back by the time it is measured.
         return False
     # A bare name and one with a schema may be one table. If so, they have the same columns.
-    same = [
-        table
-        for table in tables
-        if (its := policy.address(table)).name == address.name
-        if its == address
-        or (
-            "" in (its.schema, address.schema)
-            and graph.columns(table.name, table.database) == names
-        )
-    ]
+    same = []
+    for table in tables:
+        other = policy.address(table)
+        may_be_same = other.name == address.name and "" in (other.schema, address.schema)
+        if other == address or (may_be_same and graph.columns(table.name, table.database) == names):
+            same.append(table)
     for table in dict.fromkeys([own, *same]):
         policy.require(mask, table, names, names)
     return True

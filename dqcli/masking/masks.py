@@ -108,15 +108,13 @@ class TableAddress(NamedTuple):
             # A project that has moved, or a variable for a folder, leaves the end of the path.
             is_gone = not Path(table.folder).is_dir() and not Path(name).is_absolute()
             if is_gone or re.match(r"\$\{[^{}]*\}/", table.name):
-                path = str(
-                    PurePath("*", *(p for p in PurePath(name).parts if p not in ("*", "..")))
-                )
+                end = (part for part in PurePath(name).parts if part not in ("*", ".."))
+                path = str(PurePath("*", *end))
             return cls(PurePath(name).name.casefold(), path.casefold())
         if table.source is None and names_a_file(name):
             return cls(PurePath(name).name.casefold())
-        *outer, name = (
-            re.sub(r'["`\[\]]', "", f"{table.database or ''}.{name}").casefold().split(".")
-        )
+        unquoted = re.sub(r'["`\[\]]', "", f"{table.database or ''}.{name}")
+        *outer, name = unquoted.casefold().split(".")
         schema = "" if outer[-1] in _DEFAULT_SCHEMAS else outer[-1]
         return cls(name, None, schema if table.source else None)
 
@@ -125,8 +123,9 @@ class TableAddress(NamedTuple):
         if self.path and other.path:
             is_part = any(a.startswith(b + os.sep) for a, b in _both_ways(self.path, other.path))
             return is_part or _alike(self.path, other.path)
-        kinds = (self.path or other.path, self.schema is not None or other.schema is not None)
-        return not all(kinds) and _alike(self.name, other.name)
+        is_one_a_file = self.path or other.path
+        is_one_in_database = self.schema is not None or other.schema is not None
+        return not (is_one_a_file and is_one_in_database) and _alike(self.name, other.name)
 
     def is_among(self, names: Iterable[str]) -> bool:
         """Whether it may be one of these names, which are from `tables_in`."""

@@ -44,6 +44,7 @@ class MaskingPolicy:
         self._on = cache(self._find)
         self._hidden = cache(self._find_hidden)
         self._named_in = cache(self._find_named)
+        # The `***N` that stands for each hidden column name, and the N of each hidden segment.
         self._aliases: dict[TableAddress, dict[str, str]] = defaultdict(dict)
         self._ranks: dict[Any, dict[Any, int]] = defaultdict(dict)
 
@@ -69,7 +70,8 @@ class MaskingPolicy:
         return _EVERYTHING in self.masks
 
     def note(self, text: str) -> None:
-        self.notes += [] if text in self.notes else [text]
+        if text not in self.notes:
+            self.notes.append(text)
 
     def on(self, table: Table) -> list[Mask]:
         """Return the masks that apply to a table."""
@@ -85,7 +87,9 @@ class MaskingPolicy:
         subject = f"A mask on '{', '.join(mask.columns)}'" if mask.columns else "A mask on SQL"
         earlier = (m for m in self.last_seen if m.id == mask.id and self._applies(m, table))
         known = next((m.known for m in earlier if m.known), tuple(names))
-        lost = {*map(fold_name, mask.among(known))} - {*map(fold_name, names)}
+        present = set(map(fold_name, names))
+        lost = set(map(fold_name, mask.among(known))) - present
+        added = present - set(map(fold_name, known))
         if mask.columns == ALL_COLUMNS and len(lost) < len(known):
             lost = set()  # It hides any new column anyway, and the header is still there.
         if not mask.fits(in_all):
@@ -95,7 +99,7 @@ class MaskingPolicy:
                 f"{subject} matches no column of {table}, so all its values and column names are "
                 "hidden. Correct the mask, or the table's header."
             )
-        elif lost and not {*map(fold_name, names)} <= {*map(fold_name, known)}:
+        elif lost and added:
             self.note(
                 f"{subject} has lost the column '{min(lost)}' of {table}, so the columns that "
                 "have come since are hidden. Edit the mask to name those that it should hide."
@@ -110,25 +114,25 @@ class MaskingPolicy:
 
     def hidden_by_name(self, table: Table, names: Sequence[str]) -> frozenset[str]:
         """Like `hidden`, but without the columns that are hidden because a mask matched none."""
-        named = (mask for mask in self.on(table) if mask.known is None)
-        return frozenset[str]().union(*(mask.among(names) for mask in named))
+        return _hidden_by((mask for mask in self.on(table) if mask.known is None), names)
 
     def shown_names(self, table: Table, names: Sequence[str]) -> list[str]:
         """Return a table's column names, with `***N` for each that may be a value."""
         if not self.masks:
             return list(names)
-        layouts = [mask for mask in self.on(table) if mask.known is not None]
-        unknown = set[str]().union(*(mask.among(names) for mask in layouts))
+        unknown = _hidden_by((mask for mask in self.on(table) if mask.known is not None), names)
         self.hide_names(table, [name for name in names if name in unknown])
         aliases = self._aliases[self.address(table)]
         return [aliases.get(name, name) for name in names]
 
     def hide_names(self, table: Table, names: Iterable[str]) -> None:
+        """Give each of these column names an alias."""
         for name in (name for name in names if not name.startswith(MASK)):
             aliases = self._aliases[self.address(table)]
             aliases.setdefault(name, f"{MASK}{len(aliases) + 1}")
 
     def hides_names_of(self, table: Table) -> bool:
+        """Whether all of a table's column names are hidden."""
         return any(mask.known == () for mask in self.on(table))
 
     @property
@@ -150,9 +154,8 @@ class MaskingPolicy:
         own, sql = self.on(origin.table), origin.sql
         if sql is None or origin.columns == ALL_COLUMNS:
             return bool(own)
-        if self.hidden(origin.table, origin.columns) or any(
-            c.startswith(MASK) for c in origin.columns
-        ):
+        has_alias = any(column.startswith(MASK) for column in origin.columns)
+        if has_alias or self.hidden(origin.table, origin.columns):
             return True
         return bool(sql) and any(
             # Other words in the SQL cannot be told from columns that the table no longer has.
@@ -185,9 +188,8 @@ class MaskingPolicy:
         origin = result.origin
         if origin is None or not self.touches(origin):
             return result
-        result = self._without_segment(
-            self._without_column_names(result, origin.table), origin.table
-        )
+        result = self._without_column_names(result, origin.table)
+        result = self._without_segment(result, origin.table)
         # An error beside metrics is about the history, and quotes no data.
         if result.error and not result.metrics:
             result = replace(result, error=result.redacted_error or WITHHELD)
@@ -257,11 +259,15 @@ class MaskingPolicy:
         return own == address and mask.table.file.sheet == table.file.sheet and is_same_source
 
     def _find_hidden(self, table: Table, names: tuple[str, ...]) -> frozenset[str]:
-        return frozenset[str]().union(*(mask.among(names) for mask in self.on(table)))
+        return _hidden_by(self.on(table), names)
 
     def _find_named(self, sql: str) -> list[Mask]:
         names = tables_in(sql.removeprefix(OWN_TABLE))
         return [mask for mask in self.masks if self.address(mask.table).is_among(names)]
+
+
+def _hidden_by(masks: Iterable[Mask], names: Sequence[str]) -> frozenset[str]:
+    return frozenset(name for mask in masks for name in mask.among(names))
 
 
 def _without_values(result: Result) -> Result:

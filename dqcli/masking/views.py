@@ -60,26 +60,28 @@ class ViewGraph:
             mask = pending.pop()
             own = address(mask.table)
             views = (view for view in self._among(None) if own.overlaps(address(_table(view))))
-            pending += self._added(
+            pending += self._add_new(
                 found for view in views for found in self._masks_on_inputs(view, mask)
             )
         masked = {address(m.table).name for m in self._policy.masks if m.table.source}
-        names = sorted({*wanted, *masked} if everywhere else wanted)
-        while self._added(found for name in names for found in self._generated_from(name)):
+        names = sorted(({*wanted, *masked} if everywhere else set(wanted)) - self._views.keys())
+        while self._add_new(found for name in names for found in self._generated_from(name)):
             pass
         reached = self._among(None if everywhere else wanted)
-        while self._added(found for view in reached for found in self._masks_on_view(view)):
+        while self._add_new(found for view in reached for found in self._masks_on_view(view)):
             pass
 
     def _generated_from(self, name: str) -> Iterator[Mask]:
+        """Yield masks on a table's generated columns that are computed from masked ones."""
         table = Table(name, ANY_SOURCE)
-        for mask in self._policy.on(table) if name not in self._views else ():
+        for mask in self._policy.on(table):
             if mask.known is None and mask.columns != ALL_COLUMNS:
                 for column, sql in self._generated(name):
                     if mask.among(names_in(sql)) and not mask.among([column]):
                         yield mask.derived(table, [column])
 
-    def _added(self, masks: Iterable[Mask]) -> list[Mask]:
+    def _add_new(self, masks: Iterable[Mask]) -> list[Mask]:
+        """Add these masks to the policy, and return those that it lacked."""
         known = set(self._policy.masks)
         new = [m for m in dict.fromkeys(masks) if (m.columns or m.sql) and m not in known]
         self._policy.add(*new)
@@ -159,10 +161,10 @@ class ViewGraph:
         return [view for name in chosen for view in self._views[name]]
 
     def _listed(self, schemas: Iterable[str | None]) -> list[View]:
+        ask = self._session.with_connection
         try:
-            return self._session.with_connection(list_views)
+            return ask(list_views)
         except MeasureError:
-            ask = self._session.with_connection
             return [v for schema in schemas for v in ask(partial(list_view_names, schema=schema))]
 
 

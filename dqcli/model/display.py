@@ -17,6 +17,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def shortened(text: str, length: int) -> str:
+    """Cut a text that is over this length, and end it with `...`."""
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -32,9 +37,7 @@ def show(value: Any, *, in_full: bool = False) -> str:
         return f"{value:,.{15 if in_full else min(15, max(6, whole_digits + 2))}g}"
     if is_number(value):
         return f"{value:,f}" if isinstance(value, Decimal) else f"{value:,}"
-    text = text_of(value)
-    if len(text) > _MAX_LENGTH:
-        text = text[: _MAX_LENGTH - 3] + "..."
+    text = shortened(text_of(value), _MAX_LENGTH)
     return printable(text if text and text == text.strip() else f"'{text}'")
 
 

@@ -47,10 +47,9 @@ class Bound(Struct, frozen=True, kw_only=True):
         return {test: limit for test in _TESTS if (limit := getattr(self, test)) is not None}
 
     def holds(self, value: Any) -> bool:
-        for test, is_kept in _TESTS.items():
-            if (limit := getattr(self, test)) is not None and not is_kept(
-                *_comparable(value, limit)
-            ):
+        for test, compare in _TESTS.items():
+            limit = getattr(self, test)
+            if limit is not None and not compare(*_comparable(value, limit)):
                 return False
         return True
 

@@ -1,14 +1,14 @@
 """Judges a pair of results by an agreement, or lays them side by side."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
 from dqcli.alerts.events import scope_of
-from dqcli.commands.compare.comparison_operators import discrepancy, holds, status_of_break
+from dqcli.commands.compare.comparison_operators import as_broken, discrepancy, holds
 from dqcli.commands.compare.distances import judge_distance
 from dqcli.commands.compare.pairing import Pair
+from dqcli.commands.compare.segments import SegmentPair
 from dqcli.model.agreements import Agreement, Relation
 from dqcli.model.compare_report import Comparison
 from dqcli.model.results import Result, Status
@@ -26,26 +26,19 @@ def judge_agreement(
         if not isinstance(relation, str):
             yield from judge_distance(base, relation, agreement, pair)
             continue
+        base = replace(base, expect=relation)
         if error := pair.error or _incomparable(metric, relation, pair.before[0], pair.after[0]):
-            yield replace(base, expect=relation, status=Status.ERROR, error=error)
+            yield replace(base, status=Status.ERROR, error=error)
             continue
-        for before, after in pair.segments():
-            yield _judged(
-                _with_values(replace(base, expect=relation), before, after),
-                relation,
-                agreement,
-                before,
-                after,
-            )
+        for sides in pair.segments():
+            yield _judged(_with_values(base, sides), relation, agreement, sides)
 
 
 def side_by_side(suite: str, test: str, pair: Pair) -> Iterator[Comparison]:
     """Both sides' values of every metric, with no verdict."""
-    for before, after in pair.segments():
-        for metric in dict.fromkeys(
-            name for side in (before, after) if side for name in side.metrics
-        ):
-            yield _with_values(_unjudged(suite, test, metric, pair), before, after)
+    for sides in pair.segments():
+        for metric in dict.fromkeys(name for side in sides if side for name in side.metrics):
+            yield _with_values(_unjudged(suite, test, metric, pair), sides)
 
 
 def _unjudged(suite: str, test: str, metric: str, pair: Pair) -> Comparison:
@@ -63,32 +56,23 @@ def _unjudged(suite: str, test: str, metric: str, pair: Pair) -> Comparison:
     )
 
 
-def _with_values(base: Comparison, before: Result | None, after: Result | None) -> Comparison:
-    def value(side: Result | None) -> Any:
-        return side.metrics.get(base.metric) if side else None
-
-    segment = next(side.segment for side in (after, before) if side)
-    return replace(base, segment=segment, before=value(before), after=value(after))
+def _with_values(base: Comparison, sides: SegmentPair) -> Comparison:
+    before, after = (side.metrics.get(base.metric) if side else None for side in sides)
+    return replace(base, segment=sides.segment, before=before, after=after)
 
 
 def _judged(
-    found: Comparison,
-    relation: Relation,
-    agreement: Agreement,
-    before: Result | None,
-    after: Result | None,
+    found: Comparison, relation: Relation, agreement: Agreement, sides: SegmentPair
 ) -> Comparison:
-    if before is None or after is None:
-        note = f"'{agreement.tags[before is not None]}' lacks this segment"
-        return replace(found, status=status_of_break(None, agreement.alerts), note=note)
-    for side in (before, after):
+    for tag, side in zip(agreement.tags, sides, strict=True):
+        if side is None:
+            return as_broken(replace(found, note=f"'{tag}' lacks this segment"), None, agreement)
+    for side in filter(None, sides):
         if found.metric not in side.metrics:
             return replace(found, status=Status.ERROR, error=_unmeasured(found.metric, side))
     if holds(relation, found.before, found.after):
         return replace(found, status=Status.PASS, discrepancy=0.0)
-    size = discrepancy(found.before, found.after)
-    shown = None if size is None or size > 10**300 else float(size)
-    return replace(found, status=status_of_break(size, agreement.alerts), discrepancy=shown)
+    return as_broken(found, discrepancy(found.before, found.after), agreement)
 
 
 def _unmeasured(metric: str, side: Result) -> str:

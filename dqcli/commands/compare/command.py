@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from dqcli.checks.selection import IdIndex, check_patterns, may_match_task
 from dqcli.commands.compare.agreements import judge_agreement, side_by_side
 from dqcli.commands.compare.pairing import Pairing
-from dqcli.commands.compare.suite_lookup import suites_of
+from dqcli.commands.compare.suite_lookup import ComparedSuite, suites_of
 from dqcli.config.common_keys import find_store
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.config.variables import Variables
@@ -47,15 +47,7 @@ def compare(before: str, after: str, options: CompareOptions) -> CompareReport:
         files = _files_by_store(options, variables)
         readers = {store: stack.enter_context(read_store(store, options.tasks)) for store in files}
         report.access = access_of_databases(files)
-        only = options.suite and _suite_named(options.suite, readers.values())
-        is_one_file = sum(map(len, files.values())) == 1
-        suites = [
-            suite
-            for store, reader in readers.items()
-            for suite in suites_of(
-                store, reader.declarations(), files[store], only, is_one_file=is_one_file
-            )
-        ]
+        suites = _suites(readers, files, options.suite)
         declarations = [suite.declaration for suite in suites]
         check_patterns(
             options.select, {id for d in declarations for id in (*d.tests, *d.open_tests)}
@@ -85,6 +77,21 @@ def _files_by_store(options: CompareOptions, variables: Variables) -> dict[str, 
         file = TaskFile(path, variables)
         stores[find_store(options.store, file, variables)].append(file.declaration())
     return stores or {find_store(options.store, None, variables): []}
+
+
+def _suites(
+    readers: Mapping[str, StoreReader], files: Mapping[str, list[Declaration]], wanted: str | None
+) -> list[ComparedSuite]:
+    """The suites of all stores, or only the `wanted` one. Both mappings are by store."""
+    only = wanted and _suite_named(wanted, readers.values())
+    is_one_file = sum(map(len, files.values())) == 1
+    return [
+        suite
+        for store, reader in readers.items()
+        for suite in suites_of(
+            store, reader.declarations(), files[store], only, is_one_file=is_one_file
+        )
+    ]
 
 
 def _suite_named(wanted: str, readers: Iterable[StoreReader]) -> str:
@@ -120,9 +127,8 @@ def _named(agreement: Agreement, tests: IdIndex, declaration: Declaration) -> se
     unexpanded = [task for task in declaration.open_tests if task in tests.places]
     named = set()
     for pattern in agreement.tests:
-        found = tests.picked(pattern) | {
-            task for task in unexpanded if may_match_task(pattern, task)
-        }
+        found = tests.picked(pattern)
+        found |= {task for task in unexpanded if may_match_task(pattern, task)}
         if not found:
             remedy = suggestion(pattern, tests.places)
             raise SpecError(f"{agreement.position}: No test matches '{pattern}'.{remedy}")

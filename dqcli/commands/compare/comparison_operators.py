@@ -1,17 +1,20 @@
 """Whether a relation holds between two values, and how far off they are if not."""
 
 import math
-from collections.abc import Sequence
 from datetime import date
 from fractions import Fraction
 from typing import Any
 
-from dqcli.model.agreements import Relation
-from dqcli.model.expectations import Level
+from msgspec.structs import replace
+
+from dqcli.model.agreements import Agreement, Relation
+from dqcli.model.compare_report import Comparison
 from dqcli.model.results import Status
 from dqcli.model.values import is_number, text_of, utc
 
 _TOLERANCE = 1e-9
+# A larger one might not fit in a float.
+_MAX_DISCREPANCY = 10**300
 
 # The signs of `after - before` that each relation allows.
 _ALLOWED: dict[Relation, tuple[int, ...]] = {
@@ -34,13 +37,15 @@ def discrepancy(before: Any, after: Any) -> Fraction | None:
     return 100 * abs(_fraction(after) - _fraction(before)) / abs(_fraction(before))
 
 
-def status_of_break(size: Fraction | None, alerts: Sequence[tuple[float, Level]]) -> Status:
-    """The status of a broken relation: the gravest level whose threshold its size exceeds."""
-    return Status.of(
+def as_broken(found: Comparison, size: Fraction | None, agreement: Agreement) -> Comparison:
+    """Give a comparison its discrepancy, and the gravest level whose threshold that exceeds."""
+    status = Status.of(
         level
-        for threshold, level in alerts
+        for threshold, level in agreement.alerts
         if size is None or threshold == 0 or size > _fraction(threshold)
     )
+    shown = None if size is None or size > _MAX_DISCREPANCY else float(size)
+    return replace(found, status=status, discrepancy=shown)
 
 
 def _fraction(number: Any) -> Fraction:

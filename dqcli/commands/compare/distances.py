@@ -5,9 +5,10 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from dqcli.commands.compare.comparison_operators import status_of_break
+from dqcli.commands.compare.comparison_operators import as_broken
 from dqcli.commands.compare.pairing import Pair
-from dqcli.drift.distances import distance
+from dqcli.commands.compare.segments import SegmentPair
+from dqcli.drift.distances import can_measure, distance, has_values
 from dqcli.model.agreements import Agreement
 from dqcli.model.compare_report import Comparison
 from dqcli.model.display import show
@@ -21,27 +22,24 @@ def judge_distance(
     if error := pair.error or _unmeasured(base.metric, [*pair.before, *pair.after]):
         yield replace(base, status=Status.ERROR, error=error)
         return
-    for before, after in pair.segments():
-        found = replace(base, segment=next(side.segment for side in (after, before) if side))
-        yield _judged(found, limit, agreement, before, after)
+    for sides in pair.segments():
+        yield _judged(replace(base, segment=sides.segment), limit, agreement, sides)
 
 
 def _judged(
-    found: Comparison,
-    limit: float,
-    agreement: Agreement,
-    before: Result | None,
-    after: Result | None,
+    found: Comparison, limit: float, agreement: Agreement, sides: SegmentPair
 ) -> Comparison:
     """Judge one segment. Only `drift` is a share, so only it has a discrepancy in percent."""
-    has_values = [
-        side is not None and _own_distance(found.metric, side) == 0 for side in (before, after)
+    before, after = sides
+    empty_tags = [
+        tag
+        for tag, side in zip(agreement.tags, sides, strict=True)
+        if side is None or not has_values(found.metric, side.states)
     ]
-    if before and after and not any(has_values):
+    if before and after and len(empty_tags) == 2:
         return replace(found, status=Status.PASS, discrepancy=0.0)
-    if not (before and after and all(has_values)):
-        note = f"'{agreement.tags[has_values[0]]}' has no values"
-        return replace(found, status=status_of_break(None, agreement.alerts), note=note)
+    if before is None or after is None or empty_tags:
+        return as_broken(replace(found, note=f"'{empty_tags[0]}' has no values"), None, agreement)
     apart = distance(found.metric, before.states, after.states)
     if apart is None or apart.value is None:
         error = "The two sides were measured by different methods."
@@ -50,19 +48,13 @@ def _judged(
     if apart.value <= limit:
         return replace(found, status=Status.PASS, discrepancy=0.0)
     size = 100 * Fraction(repr(apart.value)) if found.metric == "drift" else None
-    shown = None if size is None else float(size)
-    return replace(found, status=status_of_break(size, agreement.alerts), discrepancy=shown)
-
-
-def _own_distance(metric: str, side: Result) -> float | None:
-    found = distance(metric, side.states, side.states)
-    return found.value if found else None
+    return as_broken(found, size, agreement)
 
 
 def _unmeasured(metric: str, results: list[Result]) -> str | None:
     needs = "a 'schema' test" if metric == "changed" else "a 'code' test or an 'amount' test"
     for side in results:
-        if "segment" in side.masked or distance(metric, side.states, side.states) is None:
+        if "segment" in side.masked or not can_measure(metric, side.states):
             return (
                 f"'{side.tag}' kept nothing to measure {metric} by. That takes {needs}, "
                 "with no mask and not narrowed by 'metrics'."

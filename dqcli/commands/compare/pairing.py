@@ -110,8 +110,9 @@ class Pairing:
 
     def with_states(self, pair: Pair) -> Pair:
         """The pair with the stored states that distances are computed from."""
-        sides = (side and self._reader.whole_run(side[0]) for side in (pair.before, pair.after))
-        return replace(pair, before=next(sides), after=next(sides))
+        before = pair.before and self._reader.whole_run(pair.before[0])
+        after = pair.after and self._reader.whole_run(pair.after[0])
+        return replace(pair, before=before, after=after)
 
     def _union(self, before: list[str], after: list[str]) -> list[str]:
         """The test ids of both sides. Two that differ only in case are taken for one."""
@@ -119,9 +120,9 @@ class Pairing:
         for id in set(before) ^ set(after):
             alike[fold_name(id)].append(id)
         for ids in alike.values():
-            old = [id for id in ids if id in before]
-            if len(old) == 1 and len(ids) == 2:
-                self._spellings |= {id: old[0] for id in ids if id not in old}
+            old, new = [id for id in ids if id in before], [id for id in ids if id in after]
+            if len(old) == len(new) == 1:
+                self._spellings[new[0]] = old[0]
         return sorted({*before, *after} - set(self._spellings.values()))
 
     def _series(self, test: str, tag: str) -> Series:

@@ -4,15 +4,24 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
-from dqcli.model.results import Result, segment_key
+from dqcli.model.results import Result, Segment, segment_key
 from dqcli.model.values import parse_instant, parse_number, utc
-
-SegmentPair = tuple[Result | None, Result | None]
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d")
 _PADDED = re.compile(r"[+-]?0\d")
+
+
+class SegmentPair(NamedTuple):
+    """One segment's result on each side. At most one side lacks it."""
+
+    before: Result | None
+    after: Result | None
+
+    @property
+    def segment(self) -> Segment:
+        return next(side.segment for side in (self.after, self.before) if side)
 
 
 def match_segments(before: Sequence[Result], after: Sequence[Result]) -> list[SegmentPair]:
@@ -20,11 +29,11 @@ def match_segments(before: Sequence[Result], after: Sequence[Result]) -> list[Se
     segments = [result.segment or {} for result in (*before, *after)]
     typed = {name for each in segments for name, value in each.items() if _is_typed(value)}
     old, new = ({_normalized_key(r, typed): r for r in side} for side in (before, after))
-    if len(old) + len(new) < len(segments):
+    if len(old) + len(new) < len(segments):  # Normalizing made two segments of one side equal.
         old, new = ({segment_key(r.segment): r for r in side} for side in (before, after))
     keys = list(old | new)
     # A segmented test of an empty table has one result, with no segment.
-    return [(old.get(key), new.get(key)) for key in keys if key or len(keys) == 1]
+    return [SegmentPair(old.get(key), new.get(key)) for key in keys if key or len(keys) == 1]
 
 
 def _is_typed(value: Any) -> bool:

@@ -54,19 +54,18 @@ def _applied(file: Declaration, recorded: Sequence[Declaration]) -> list[Declara
         return [file]
     # A file that has recorded nothing itself speaks for the suites that have the tests it names.
     patterns = [pattern for agreement in file.agreements for pattern in agreement.tests]
-    named = [
-        found
-        for found in recorded
-        if any(
-            may_match_any_task(pattern, {*found.tests, *found.open_tests}) for pattern in patterns
+    named = [found for found in recorded if _may_match(patterns, found)]
+    return [
+        replace(
+            found, agreements=file.agreements, quoted_path=file.quoted_path, notifies=file.notifies
         )
-    ]
-    own = {
-        "agreements": file.agreements,
-        "quoted_path": file.quoted_path,
-        "notifies": file.notifies,
-    }
-    return [replace(found, **own) for found in same or named] or [file]
+        for found in same or named
+    ] or [file]
+
+
+def _may_match(patterns: Sequence[str], declaration: Declaration) -> bool:
+    tests = {*declaration.tests, *declaration.open_tests}
+    return any(may_match_any_task(pattern, tests) for pattern in patterns)
 
 
 def _joined(suite: ComparedSuite | None, declaration: Declaration, store: str) -> ComparedSuite:

@@ -73,13 +73,13 @@ class MetricMerger:
         if share := parse_percentile(name):
             return self._percentile(share)
         if name in _FROM_A_TABLE or name == "frequencies":
-            return self._of_values(name)
+            return self._from_frequencies(name)
         if name == "invalid":
             # It includes rows that SQL could not judge, which have no state.
             return MergedValue(self._invalid, True) if self._adds_invalid(method) else MergedValue()
         if name in (*_SHARES, "histogram"):
             return self._added_up(name)
-        return self._finished(name, method, now)
+        return self._from_states(name, method, now)
 
     def _add_state(self, role: str, state: State) -> None:
         match state:
@@ -101,12 +101,12 @@ class MetricMerger:
         has_own = method in METHODS and "invalid" in METHODS[method].metrics
         return not has_own or self._with_metric["invalid"] == self.parts
 
-    def _leaders(self) -> TopValues | None:
+    def _top_values(self) -> TopValues | None:
         leaders = self._states.get("leaders")
         return leaders if isinstance(leaders, TopValues) and self._has("leaders") else None
 
-    def _of_values(self, name: str) -> MergedValue:
-        leaders = self._leaders()
+    def _from_frequencies(self, name: str) -> MergedValue:
+        leaders = self._top_values()
         if leaders and name == "frequencies":
             return MergedValue(leaders.pairs, True) if leaders.is_whole else MergedValue()
         if leaders and (leaders.is_whole or name == "topten"):
@@ -117,7 +117,7 @@ class MetricMerger:
         )
 
     def _percentile(self, share: tuple[int, int]) -> MergedValue:
-        if (leaders := self._leaders()) and leaders.is_whole:
+        if (leaders := self._top_values()) and leaders.is_whole:
             found = Quantile(_VALUES, (share,)).array_state(CountedArray(leaders.pairs))
             return MergedValue(found[share], True)
         return MergedValue(self._quantiles.at(share[0] / share[1]) if self._has("ranks") else None)
@@ -132,7 +132,7 @@ class MetricMerger:
             self._passing[name] / self._judged[name] if self._judged[name] else None, True
         )
 
-    def _finished(self, name: str, method: str, now: datetime) -> MergedValue:
+    def _from_states(self, name: str, method: str, now: datetime) -> MergedValue:
         metric = METHODS[method].metrics.get(name) if method in METHODS else None
         states = {role: state for role, state in self._states.items() if self._has(role)}
         given = {**states, "now": now}
@@ -151,11 +151,8 @@ def _with_derived(part: Result) -> dict[str, State]:
         del states["frequencies"]
         states["leaders"] = TopValues(table.pairs, True)
     leaders = states.get("leaders")
-    if (
-        isinstance(leaders, TopValues)
-        and leaders.is_whole
-        and any(map(parse_percentile, part.metrics))
-    ):
+    wants_ranks = leaders is not None and any(map(parse_percentile, part.metrics))
+    if wants_ranks and isinstance(leaders, TopValues) and leaders.is_whole:
         states["ranks"] = even_ranks(CountedArray(leaders.pairs), WHOLE.ranks)
     # Freshness used to store only its extremes, which serve unless one was in the future.
     if part.method == "freshness" and isinstance(ends := states.get("ends"), Extremes):

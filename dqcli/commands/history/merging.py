@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from dqcli.commands.history.merged_metrics import MetricMerger
 from dqcli.commands.history.overlaps import RunSelection
@@ -25,6 +25,8 @@ def merge(search: Search, window: Window) -> list[Merged]:
 
 
 class _Segment:
+    """What has been merged so far of one segment's results."""
+
     def __init__(self) -> None:
         self.label: Segment = None
         self._merger = MetricMerger()
@@ -42,14 +44,14 @@ class _Segment:
         self.metrics |= dict.fromkeys(name for name in part.metrics if name not in DISTANCES)
 
     def merger(self) -> MetricMerger:
-        """A part with no rows has nothing to add, and need not have every state."""
+        """Return the merger. An empty part may lack states, so it is used only if all are."""
         if self._empty and not self._merger.parts:
             self._merger.add(self._empty)
         return self._merger
 
 
 def _merged(reader: StoreReader, series: Series, window: Window) -> Iterator[Merged]:
-    """In two passes, so that only one result's states are in memory at a time."""
+    """Merge a series in two passes, so that only one result's states are in memory at a time."""
     runs: dict[str, Result] = {}
     masked: dict[str, None] = {}
     expects_nothing = True
@@ -61,12 +63,13 @@ def _merged(reader: StoreReader, series: Series, window: Window) -> Iterator[Mer
     if not runs:
         return
     selection = RunSelection(list(runs.values()))
-    newest = (selection.kept or list(runs.values()))[-1]
+    spanned = selection.kept or list(runs.values())[-1:]
+    oldest, newest = spanned[0], spanned[-1]
     blank = Merged(
-        **{name: value for name, value in asdict(newest).items() if name in _SHARED},
+        **{name: getattr(newest, name) for name in _SHARED},
         status=selection.status,
         masked=list(masked),
-        since=(selection.kept or [newest])[0].measured_at,
+        since=oldest.measured_at,
         left_out=len(runs) - len(selection.kept),
         has_expectations=not expects_nothing,
         is_doubtful=selection.status.is_bad,
@@ -80,7 +83,7 @@ def _merged(reader: StoreReader, series: Series, window: Window) -> Iterator[Mer
 def _segments(
     reader: StoreReader, series: Series, window: Window, selection: RunSelection, are_masked: bool
 ) -> list[_Segment]:
-    """Masked segments are known only by their rank in one run, and so become one."""
+    """Merge the kept runs by segment. Masked segments have only a rank, and so become one."""
     kept = {run.run_id for run in selection.kept}
     segments: dict[str | None, _Segment] = defaultdict(_Segment)
     with reader.stream(series, window, with_states=True) as parts:
@@ -102,8 +105,10 @@ def _finished(blank: Merged, segment: _Segment, selection: RunSelection) -> Merg
         elif metrics[name] is not None and (selection.counts_twice or not is_exact):
             approximate.append(name)
     notes = [*selection.notes]
-    notes += [f"{', '.join(lost)} cannot be merged from what was stored"] if lost else []
-    notes += ["masked segments are merged into one"] if "segment" in blank.masked else []
+    if lost:
+        notes.append(f"{', '.join(lost)} cannot be merged from what was stored")
+    if "segment" in blank.masked:
+        notes.append("masked segments are merged into one")
     return replace(
         blank,
         segment=segment.label,

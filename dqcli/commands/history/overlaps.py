@@ -99,46 +99,45 @@ class RunSelection:
 
 def _covered_again(runs: list[Result]) -> list[Result]:
     """The runs whose watermarks lie within a later run's, as after a failure or a batch's rerun."""
-    standing: list[Result] = []
+    kept: list[Result] = []
     covered = []
     for run in sorted(runs, key=lambda run: run.run_id):
-        while standing and _covers(run, standing[-1]):
-            covered.append(standing.pop())
-        standing.append(run)
+        while kept and _covers(run, kept[-1]):
+            covered.append(kept.pop())
+        kept.append(run)
     return covered
 
 
 def _covers(later: Result, earlier: Result) -> bool:
-    outer = [_new(later), *_late(later)]
+    outer = [_new_span(later), *_late_spans(later)]
     return all(
         start == end or any(low <= start and end <= high for low, high in outer)
-        for start, end in (_new(earlier), *_late(earlier))
+        for start, end in (_new_span(earlier), *_late_spans(earlier))
     )
 
 
 def _overlapping(runs: list[Result]) -> list[Result]:
     """The runs that measured rows which an earlier one of these had counted."""
-    found = {run.run_id for run in sorted(runs, key=_new)[1:] if run.coverage.overlaps}
+    found = {run.run_id for run in sorted(runs, key=_new_span)[1:] if run.coverage.overlaps}
     # Late rows lie among those of earlier runs, so they can only clash with other late rows.
-    for spans in (
-        [(_new(run), run.run_id) for run in runs if _new(run)[0] < _new(run)[1]],
-        [(span, run.run_id) for run in runs for span in _late(run)],
-    ):
+    new = [(span, run.run_id) for run in runs if (span := _new_span(run))[0] < span[1]]
+    late = [(span, run.run_id) for run in runs for span in _late_spans(run)]
+    for spans in (new, late):
         for ((_, end), first), ((start, _), second) in pairwise(sorted(spans)):
             if start < end and first != second:
                 found.add(max(first, second))
     return [run for run in runs if run.run_id in found]
 
 
-def _new(run: Result) -> _Interval:
-    """From just past where the run started to just past where it ended."""
+def _new_span(run: Result) -> _Interval:
+    """The run's new watermarks: from just past where it started to just past where it ended."""
     coverage = run.coverage
     # Release 0.1.0 noted no late spans, and overlapped only in the rows of the mark's own value.
     takes_start = coverage.overlaps and not coverage.late
     return (mark_order(coverage.after), not takes_start), (mark_order(coverage.through), True)
 
 
-def _late(run: Result) -> list[_Interval]:
+def _late_spans(run: Result) -> list[_Interval]:
     return [((mark_order(low), False), (mark_order(high), True)) for low, high in run.coverage.late]
 
 

@@ -41,7 +41,8 @@ class Search(Struct, frozen=True, kw_only=True):
         if self.suite is not None:
             suite = reader.suite_named(self.suite)
             found = [series for series in found if series.suite == suite]
-        tests, tags = ({series[part]: None for series in found} for part in (1, 2))
+        tests = dict.fromkeys(series.test_id for series in found)
+        tags = dict.fromkeys(series.tag for series in found)
         tasks = {task for suite in reader.declarations() for task in suite.tasks}
         known, picked = IdIndex(tests, tasks), set() if self.select else set(tests)
         for pattern in self.select:
