@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dqcli.aggregates.base import Aggregate, FrequencyListing, QueryResult
-from dqcli.aggregates.scan_query import ScanQuery
+from dqcli.aggregates.scan_query import SECOND_WINDOW, ScanQuery
 from dqcli.arrays.base import COMPARISONS, Array, Comparison
 from dqcli.model.states import Count
 from dqcli.sql.columns import Field, TableSchema
@@ -241,9 +241,8 @@ class Orphans(Tally, frozen=True):
             self.parent.read(field).value.label(f"{prefix}_{number}")
             for number, field in enumerate(self.parent_fields)
         ]
-        known = (
-            self.parent.select(raw_sql(1).label(f"{prefix}_has"), *keys).distinct().subquery(prefix)
-        )
+        has_row = raw_sql(1).label(f"{prefix}_has")
+        known = self.parent.select(has_row, *keys).distinct().subquery(prefix)
         pairs = zip(self.fields, list(known.c)[1:], strict=True)
         rows.join(known, sa.and_(*(rows.relation.read(own).value == key for own, key in pairs)))
         return known.c[0]
@@ -271,9 +270,8 @@ class Duplicates(Tally, frozen=True):
         return (rows.frequency(self.fields) > raw_sql(1)) & ~Nulls(self.fields).offends(rows)
 
     def select(self, rows: ScanQuery) -> list[Expr]:
-        return [
-            sa.func.sum(sa.case((self.offends(rows), rows.frequency(self.fields) - raw_sql(1))))
-        ]
+        offends, surplus = self.offends(rows), rows.frequency(self.fields) - raw_sql(1)
+        return [sa.func.sum(sa.case((offends, surplus)))]
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> Any:
         keys = [key for key, count in answer.commonest if count > 1]
@@ -314,7 +312,7 @@ class Conflicts(Tally, frozen=True):
             order_by=order,
             rows=(None, 0),
         )
-        commonest = rows.computed(self, lambda: window, 2)
+        commonest = rows.computed(self, lambda: window, SECOND_WINDOW)
         return sa.and_(value != commonest, *(part.is_not(None) for part in key))
 
     def state(self, answer: QueryResult, rows: ScanQuery) -> Any:

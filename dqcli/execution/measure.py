@@ -45,6 +45,7 @@ def measure(
         advance(sum(len(scan.jobs) for scan in batch))
 
     def measure_group(group: Sequence[Job], sources: Sources) -> None:
+        """Bind, plan and execute. It is called again if a snapshot has to be given up."""
         Binder(sources, now, whole_rows=whole_rows).bind(group)
         ready = [job for job in without_errors(group) if not job.loaded.is_nothing_new]
         execute(plan(ready), action)
