@@ -194,6 +194,36 @@ def test_a_masked_column_stays_out_of_errors_and_the_log(lite):
     assert "123-45" not in lite.folder.dq("prepare", exit=1).text + lite.folder.read(".dq/dq.log")
 
 
+@pytest.mark.parametrize("step", ["fill: {net pay: median}", "rescale: net pay"])
+def test_a_value_learned_from_a_masked_column_stays_out_of_the_sql(lite, step):
+    lite.load(t={"net pay": [917055, None]})
+    lite.folder.write("tasks.yaml", masking(lite, "net pay"))
+    lite.folder.dq("run", exit=None)
+    lite.steps(step)
+    assert "The SQL is withheld" in lite.folder.dq("prepare", "--dry-run").text
+
+
+@pytest.mark.parametrize("query", ["max(pay) FROM t", "* FROM t", "max(wage) FROM later"])
+def test_a_mask_reaches_through_a_subquery(lite, query):
+    lite.load(t={"pay": [917055]}, u={"id": [5]})
+    lite.folder.write("tasks.yaml", masking(lite, "pay"))
+    lite.folder.dq("run")
+    lite.execute("CREATE VIEW later AS SELECT pay AS wage FROM t")
+    lite.write(f"""
+        - name: a
+          from: u
+          steps: [derive: {{top: (SELECT {query}), own: (SELECT max(id) FROM u)}}]
+          tests: {{method: amount, column: [top, own]}}
+    """)
+    results = lite.folder.json("prepare")["results"]
+    assert [result["metrics"]["max"] for result in results] == [None, 5]
+
+
+def masking(db, column):
+    task = f"{{id: m, definition: {{table: t, column: {column}, method: complete, mask: true}}}}"
+    return f"sources: {{db: '{db.url}'}}\ntasks: [{task}]"
+
+
 def test_the_library_mirrors_the_command(lite):
     lite.load(t=NUMBERS)
     lite.write(TESTED)

@@ -11,12 +11,14 @@ from dqcli.commands.prepare.config.datasets import Dataset, Origin
 from dqcli.commands.prepare.step_base import Step
 from dqcli.masking.masks import ANY_SOURCE, Mask
 from dqcli.masking.policy import MaskingPolicy
+from dqcli.masking.sql_names import names_in, selects_all_columns, tables_in
 from dqcli.model.tables import Table, fold_name, matches
 from dqcli.sql.lexer import mentioned_columns
 
 # The keys of steps that may map a new column's name to what it is made of.
 _DEFINITIONS = ("columns", "key", "totals")
 _NAMED_BY_VALUES = ("encode", "pivot")
+_SUBQUERY_WORDS = frozenset(("select", "from", "table"))
 
 
 class MaskedColumns:
@@ -50,6 +52,10 @@ class MaskedColumns:
         if step.name in _NAMED_BY_VALUES and not keys["values"] and self.includes(keys["column"]):
             self._hide_names([name for name in new if name not in keys.get("totals", ())])
         self._hide_names([name for name in new if any(old in name for old in self._unnamed)])
+        for sql in subqueries(step):
+            for mask in masks_read_by(sql, self._policy):
+                # For this step, the SQL itself counts as the name of a hidden column.
+                self._hidden[mask.id].add(sql)
         for id, hidden in self._hidden.items():
             self._hidden[id] = _hidden_after(step, hidden, new, names) if hidden else hidden
         self._names = set(names)
@@ -58,10 +64,9 @@ class MaskedColumns:
         """Mask the data set, for its tests and for the data sets that read it."""
         policy, output = self._policy, self._dataset.output
         for mask in policy.on(output.table) if output else ():
-            self._hidden[mask.id] |= set() if mask.known is not None else mask.among(names)
-        for mask in [
-            mask for mask in policy.masks if mask.is_required and mask.table == self._table
-        ]:
+            self._hidden[mask.id] |= mask.among(names) if mask.known is None else set()
+        required = [mask for mask in policy.masks if mask.is_required and mask.table == self._table]
+        for mask in required:
             policy.require(mask, self._table, names, names)
         # Under this name the store keeps it, which hides the results of earlier runs too.
         table = Table(self._dataset.name, ANY_SOURCE)
@@ -81,25 +86,47 @@ class MaskedColumns:
         self._policy.hide_names(self._table, names)
 
 
+def subqueries(step: Step) -> list[str]:
+    """List a step's SQL that may read other tables than its inputs."""
+    return [text for text in _texts(step) if not _SUBQUERY_WORDS.isdisjoint(tables_in(text))]
+
+
+def masks_read_by(sql: str, policy: MaskingPolicy) -> list[Mask]:
+    """List the masks whose table and hidden columns some SQL names."""
+    tables, names = tables_in(sql), names_in(sql)
+    return [
+        mask
+        for mask in policy.masks
+        if policy.address(mask.table).is_among(tables) and not mask.known
+        if selects_all_columns(sql) or mask.among(names)
+    ]
+
+
 def _hidden_after(step: Step, hidden: set[str], new: list[str], names: Sequence[str]) -> set[str]:
     """Return the hidden columns of a step's result: those that it may compute from hidden ones."""
     keys, found, defined = asdict(step), set(hidden), set()
     if step.is_analysis:
         is_read = not keys["columns"] or _reads([keys["columns"], keys.get("target")], hidden)
         return {n for n in names if n in hidden or (is_read and not _reads(keys["by"], {n}))}
-    for key in _DEFINITIONS:
-        entries = keys.get(key) if isinstance(keys.get(key), tuple) else (keys.get(key),)
-        for entry in (entry for entry in entries or () if isinstance(entry, dict)):
-            for name, definition in entry.items():
-                defined.add(name)
-                found |= {name} if _reads(definition, found) else set()
-    # A join only puts a prefix or a suffix on a name.
-    found |= {name for name in new if step.inputs() and any(old in name for old in hidden)}
-    others = {key: value for key, value in keys.items() if key not in (*_DEFINITIONS, "by")}
-    if step.name == "score" or (not step.inputs() and _reads(list(others.values()), hidden)):
+    for name, definition in _definitions(keys):
+        defined.add(name)
+        if _reads(definition, found):
+            found.add(name)
+    if step.inputs():  # A join only puts a prefix or a suffix on a name.
+        found |= {name for name in new if any(old in name for old in hidden)}
+    others = [value for key, value in keys.items() if key not in (*_DEFINITIONS, "by")]
+    if step.name == "score" or (not step.inputs() and _reads(others, hidden)):
         found |= {*(name for name in new if name not in defined), keys.get("into") or ""}
     patterns = list(map(fold_name, found))
     return {name for name in names if any(matches(p, fold_name(name)) for p in patterns)}
+
+
+def _definitions(keys: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield each column that a step's keys define, with what it is made of."""
+    for value in map(keys.get, _DEFINITIONS):
+        for entry in value if isinstance(value, tuple) else [value]:
+            if isinstance(entry, dict):
+                yield from entry.items()
 
 
 def _reads(value: Any, columns: set[str]) -> bool:

@@ -8,6 +8,7 @@ from dqcli.commands.prepare import outputs
 from dqcli.commands.prepare.config.datasets import Dataset, DatasetOutput
 from dqcli.commands.prepare.config.prepare_file import PrepareFile
 from dqcli.commands.prepare.fitted_params import FittedParams, SavedParams, params_json, read_params
+from dqcli.commands.prepare.mask_propagation import masks_read_by, subqueries
 from dqcli.commands.prepare.options import PrepareOptions
 from dqcli.commands.prepare.query.cte import Cte
 from dqcli.commands.prepare.sources import PrepareSources
@@ -68,7 +69,9 @@ class Pipeline:
         file, options = self._file, self._options
         access = access_of_tables(self._inputs, file.source_url) & access_of(self._suite)
         self.report.access = self._files.access = access & Access.of(filter(None, [options.apply]))
-        self._is_masked |= inspect_inputs(self._policy, self._inputs, file, options)
+        sql = [q for d in self._datasets.values() for step, _ in d.steps for q in subqueries(step)]
+        self._is_masked |= inspect_inputs(self._policy, self._inputs, file, options, sql)
+        self._is_masked |= any(masks_read_by(query, self._policy) for query in sql)
         try:
             with (
                 creating_databases(map(file.source_url, self._places()), self.report.access),

@@ -31,8 +31,10 @@ class StepContext(Protocol):
     def rows_of(self, table: Input) -> Cte:
         """Return one of the step's `inputs`, in the engine that the step runs in."""
 
-    def fit(self, columns: Sequence[str], fit: Callable[[], list[Param]]) -> list[Param]:
-        """Fit a parameter for each column, or load the saved ones where those are applied."""
+    def fit(
+        self, columns: Sequence[str], fit: Callable[[], list[Param]], method: str = ""
+    ) -> list[Param]:
+        """Fit a parameter for each column, or load the one saved for that column and `method`."""
 
     def table(self, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> Cte:
         """Upload a small table that was computed outside the engine."""

@@ -57,9 +57,12 @@ class StepRunner:
         self._masked.read(origin, rows.names)
         return self._sources.transferred(rows, self._ctes)
 
-    def fit(self, columns: Sequence[str], fit: Callable[[], list[Param]]) -> list[Param]:
+    def fit(
+        self, columns: Sequence[str], fit: Callable[[], list[Param]], method: str = ""
+    ) -> list[Param]:
         self._policy.has_values_in_sql |= self._masked.includes(columns)
-        return self.params.fit_or_load([f"{self._step.name} {column}" for column in columns], fit)
+        suffix = f" {method}" if method else ""
+        return self.params.fit_or_load([f"{self._step.name} {c}{suffix}" for c in columns], fit)
 
     def table(self, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> Cte:
         self._policy.has_values_in_sql |= self._masked.includes()

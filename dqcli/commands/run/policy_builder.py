@@ -64,12 +64,16 @@ def store_with_masks(project: Project, options: RunOptions) -> str | None:
 
 
 def inspect_inputs(
-    policy: MaskingPolicy, tables: list[Table], project: Project, options: RunOptions
+    policy: MaskingPolicy,
+    tables: list[Table],
+    project: Project,
+    options: RunOptions,
+    sql: Sequence[str] = (),
 ) -> bool:
     """Inspect tables on connections of their own, before any that writes. True if one is masked."""
     if policy:
         with Sources(project.source_url, project.settings(options.settings), options.frames) as own:
-            own.stoppable(lambda: inspect_tables(policy, tables, own, project.source_url))
+            own.stoppable(lambda: inspect_tables(policy, tables, own, project.source_url, sql))
     return any(map(policy.on, tables))
 
 

@@ -57,7 +57,7 @@ def _fitted(rows: Cte, columns: list[str], statistic: str, context: StepContext)
             return [column_stats.mode(rows, column) for column in columns]
         return [column_stats.quantiles(rows, column, [Decimal("0.5")]) for column in columns]
 
-    params = context.fit([f"{column} {statistic}" for column in columns], fit)
+    params = context.fit(columns, fit, statistic)
     kinds = [rows.kind(column) if statistic == "mode" else Kind.FLOAT for column in columns]
     return {
         column: None if text is None else casts.parse_value(text, kind, column)

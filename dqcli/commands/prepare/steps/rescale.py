@@ -52,8 +52,7 @@ class RescaleStep(Step, frozen=True, kw_only=True):
         if self.method in ("log", "log1p"):
             scaled = [self._logarithm(rows, *pair) for pair in values.items()]
         else:
-            topics = [f"{column} {self.method}" for column in values]
-            params = context.fit(topics, lambda: self._fit(rows, list(values)))
+            params = context.fit(list(values), lambda: self._fit(rows, list(values)), self.method)
             scaled = [
                 self._linear(rows, values[column], *column_stats.from_param(param, column)[:2])
                 for column, param in zip(values, params, strict=True)
