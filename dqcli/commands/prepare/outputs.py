@@ -28,7 +28,7 @@ def draft_table(rows: Cte, output: DatasetOutput, target: Target, *, is_read_aga
     ctes, draft = rows.ctes, target.writer.sql_name(output.place.draft)
 
     def create(_: object) -> int:
-        if not rows.builder.is_loosely_typed:
+        if not rows.dialect.is_loosely_typed:
             return ctes.fill(rows.alias, lambda query: f"CREATE TABLE {draft} AS\n{query}")
         # SQLite would not give the columns their types by itself.
         ctes.run(f"CREATE TABLE {draft} ({ctes.declared(rows.types())})")

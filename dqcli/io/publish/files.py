@@ -120,6 +120,7 @@ class Files:
         for output in self._written:
             with _as_publish_error(output.path):
                 output.back_up()
+        # The journal goes beside the first path. It counts only once `first` has succeeded.
         lead = next(iter(self._outputs.values())) if self._written else None
         if lead:
             with _as_publish_error(lead.path):

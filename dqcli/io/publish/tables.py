@@ -18,7 +18,7 @@ from dqcli.model.values import duration_text
 from dqcli.sql.connect import create_engine, dialect_of, driver_message, file_of, parse_url
 from dqcli.sql.elements import Expr, Query
 from dqcli.sql.writers.registry import writer_for
-from dqcli.sql.writers.writer import TableName, Writer
+from dqcli.sql.writers.writer import TableName, Types, Writer
 
 # What SQLite and DuckDB say while another process has the file.
 _BUSY = ("database is locked", "Could not set lock")
@@ -54,8 +54,8 @@ class Target(Session):
             settings.timeout.total_seconds() if settings.timeout else LOCK_WAIT_SECONDS
         )
         self._has_timed_out = False
-        # How many blocks are using the open transaction. The last to leave ends it.
-        self._users = 0
+        # How many nested blocks are using the open transaction. The outermost ends it.
+        self._depth = 0
         self._temporaries = count()
         self._drafts: list[TableName] = []
         self._views: dict[TableName, Query] = {}
@@ -84,18 +84,22 @@ class Target(Session):
 
     @contextmanager
     def connection(self) -> Iterator[sa.Connection]:
-        self._users += 1
+        self._depth += 1
         try:
-            with self._watching():
+            if self._connection.invalidated:
+                raise PublishError(
+                    f"The connection to the source '{self.name}' was lost. Run again."
+                )
+            with self.watching(self._connection.connection.driver_connection):
                 yield self._connection
-                if self._users == 1:
+                if self._depth == 1:
                     self.writer.end_transaction(commit=True)
         except BaseException:
-            if self._users == 1:
+            if self._depth == 1:
                 self._roll_back()
             raise
         finally:
-            self._users -= 1
+            self._depth -= 1
 
     def retrying(self, attempt: Callable[[], T]) -> T:
         """Call `attempt` again while it meets a lock, until the time-out, which is spent once."""
@@ -104,7 +108,7 @@ class Target(Session):
             try:
                 return attempt()
             except TableBusy as error:
-                if self._users:  # The transaction holds locks, so it must start again as a whole.
+                if self._depth:  # The transaction holds locks, so it must start again as a whole.
                     raise
                 wait = wait or LockWait(0 if self._has_timed_out else self._lock_wait)
                 if wait.is_over:
@@ -126,7 +130,7 @@ class Target(Session):
         self.lock(*places)
         for schema in {place.schema for place in places}:
             self._write(places, self.writer.clear_leftovers, schema)
-        self._refuse_foreign(places)
+        self._refuse_unmarked(places)
 
     def draft(self, place: TableName, create: Callable[[Writer], T]) -> T:
         """Call `create`, which makes the table `place.draft`, and note it for the swap."""
@@ -136,7 +140,8 @@ class Target(Session):
             return create(writer)
 
         created = self._write([place], replace_draft, self.writer)
-        self._drafts = [*dict.fromkeys([*self._drafts, place])]
+        if place not in self._drafts:
+            self._drafts.append(place)
         return created
 
     def build(self, place: TableName, query: Query, *, like: TableName | None = None) -> TableName:
@@ -144,8 +149,7 @@ class Target(Session):
 
         def create(writer: Writer) -> None:
             if like is None:
-                built = self._connection.execute(writer.build(place.draft, query))
-                self.statements.append(str(built.context.statement))
+                writer.create_as(place.draft, query)
             else:
                 writer.create_like(place.draft, like)
                 writer.append(place.draft, query)
@@ -153,17 +157,14 @@ class Target(Session):
         self.draft(place, create)
         return place.draft
 
-    def load(
-        self, place: TableName, rows: Any, types: Mapping[str, sa.types.TypeEngine[Any]]
-    ) -> TableName:
+    def load(self, place: TableName, rows: Any, types: Types) -> None:
         """Store an Arrow table as a place's draft, with these column types."""
 
         def create(writer: Writer) -> None:
-            writer.create(place.draft, dict(types))
+            writer.create(place.draft, types)
             writer.insert(place.draft, rows)
 
         self.draft(place, create)
-        return place.draft
 
     def temporary(self, query: Query | None, rows: Any = None) -> TableName:
         """Create a table that ends with the run, from a query's rows and then an Arrow table's.
@@ -196,7 +197,7 @@ class Target(Session):
         self._write([place], self.writer.update, place, source, values, on)
 
     def drop(self, place: TableName) -> None:
-        self._refuse_foreign([place])
+        self._refuse_unmarked([place])
         self._write([place], self.writer.drop, place)
 
     def define_view(self, place: TableName, query: Query) -> None:
@@ -211,31 +212,32 @@ class Target(Session):
     def swap(self) -> None:
         """Put the drafts and views in their places. Call it through `swap_all`."""
         places = [*self._drafts, *self._views]
-        self._refuse_foreign(places)  # Someone may have taken a name since it was claimed.
+        self._refuse_unmarked(places)  # Someone may have taken a name since it was claimed.
         # An earlier attempt may have swapped some, on an engine that did not roll it back.
         tables = [p for p in self._drafts if self._write([p], self.writer.existing_object, p.draft)]
         self._write(places, self.writer.swap, tables, self._views)
 
     def commit(self) -> None:
         """Swap the drafts in, unless that has been done, and commit."""
-        if not self._users:
+        if not self._depth:
             swap_all([self])
         self._write([*self._drafts, *self._views], self.writer.commit)
-        self._users, self._drafts, self._views = 0, [], {}
+        self._depth, self._drafts, self._views = 0, [], {}
 
     def hold_transaction(self) -> None:
         """Keep the statements from here on in one transaction."""
-        self._users += 1
+        self._depth += 1
 
     def release_transaction(self, *, commit: bool) -> None:
         """End the transaction that `hold_transaction` began."""
-        self._users -= 1
+        self._depth -= 1
         if commit:
             self.with_connection(lambda _: None)
         else:
             self._roll_back()
 
-    def _refuse_foreign(self, places: Iterable[TableName]) -> None:
+    def _refuse_unmarked(self, places: Iterable[TableName]) -> None:
+        """Raise if a table or view that dq did not build would be overwritten."""
         for place in places:
             occupant = self._write([place], self.writer.existing_object, place)
             if occupant and not occupant.is_built_by_dq(place) and not self._replace:
@@ -249,17 +251,10 @@ class Target(Session):
         try:
             return self.with_connection(lambda _: work(*arguments))
         except MeasureError as error:
-            if isinstance(error, TableBusy | PublishError) and self._users:
+            if isinstance(error, TableBusy | PublishError) and self._depth:
                 raise
             what = f"Cannot write {', '.join(map(str, places))} in the source '{self.name}'"
             raise PublishError(f"{what}: {error}", redacted=f"{what}: {error.redacted}") from None
-
-    @contextmanager
-    def _watching(self) -> Iterator[None]:
-        if self._connection.invalidated:
-            raise PublishError(f"The connection to the source '{self.name}' was lost. Run again.")
-        with self.watching(self._connection.connection.driver_connection):
-            yield
 
     def _roll_back(self) -> None:
         with suppress(sa.exc.SQLAlchemyError), self.pool.watchdog.answering():

@@ -31,8 +31,6 @@ class Builder:
     has_full_join = True
     writes_files = False
     identifier_quote = '"'
-    # Whether a cell may hold another type than its column's, and a formula has no type of its own.
-    is_loosely_typed = False
     has_filter_clause = True
     # Whether a float that overflows is infinite, rather than an error.
     has_infinity = False

@@ -11,7 +11,8 @@ from dqcli.sql.analysis.copy_constraints import is_on_any
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, NativeType
 from dqcli.sql.writers.builder import Builder, split_literal
-from dqcli.sql.writers.writer import ExistingObject, TableName, Writer
+from dqcli.sql.writers.embedded import EmbeddedWriter
+from dqcli.sql.writers.writer import ExistingObject, TableName
 
 _GROUPS_BYTES, _AGGREGATE_BYTES = 2**27, 32
 _OF_TABLE = """database_name = current_database() AND lower(table_name) = lower(:name)
@@ -34,7 +35,7 @@ class DuckDBBuilder(Builder):
         return f"SET perfect_ht_threshold = {max(12, bits)}", "RESET perfect_ht_threshold"
 
     def type_from_cursor(self, column: Sequence[Any]) -> ColumnType:
-        from dqcli.sql.dialects.duckdb import column_type
+        from dqcli.sql.dialects.duckdb import column_type  # It imports DuckDB.
 
         return column_type(str(column[1]))
 
@@ -48,30 +49,29 @@ class DuckDBBuilder(Builder):
         return split_literal(super().string(text), "chr(0)")
 
 
-class DuckDBWriter(Writer):
+class DuckDBWriter(EmbeddedWriter):
     """Writes to DuckDB. The mark is a comment, and stands in a column's default, which is NULL."""
 
-    def existing_object(self, target: TableName) -> ExistingObject | None:
+    def existing_object(self, place: TableName) -> ExistingObject | None:
         return self._find_object(
             f"""SELECT kind, label FROM (
                 SELECT 'TABLE' AS kind, concat(comment, sql) AS label, database_name, schema_name,
                     table_name FROM duckdb_tables() UNION ALL
                 SELECT 'VIEW', sql, database_name, schema_name, view_name FROM duckdb_views())
             WHERE {_OF_TABLE}""",
-            **target._asdict(),
+            place,
         )
 
-    def mark(self, target: TableName) -> None:
-        table, mark = self.sql_name(target), f"'{target.mark}'"
+    def _mark(self, place: TableName) -> None:
+        table, mark = self.sql_name(place), f"'{place.mark}'"
         self.run(f"COMMENT ON TABLE {table} IS {mark}")
-        free = f"SELECT column_name FROM duckdb_columns() WHERE {_OF_TABLE} "
-        for (column,) in self.fetch(
-            f"{free} AND column_default IS NULL LIMIT 1", **target._asdict()
-        ):
+        query = f"SELECT column_name FROM duckdb_columns() WHERE {_OF_TABLE} "
+        query += "AND column_default IS NULL LIMIT 1"
+        for (column,) in self.fetch(query, **place._asdict()):
             default = f"nullif({mark}, {mark})"
             self.run(f"ALTER TABLE {table} ALTER {self.quote(column)} SET DEFAULT {default}")
 
-    def _additions(self, target: TableName, gone: Sequence[str]) -> list[str]:
+    def _additions(self, place: TableName, gone: Sequence[str]) -> list[str]:
         found = self.fetch(
             f"""SELECT * FROM (
                 SELECT 'TABLE' AS kind, table_name AS name, comment, NULL AS sql, table_name,
@@ -83,26 +83,28 @@ class DuckDBWriter(Writer):
                 SELECT 'INDEX', index_name, comment, sql, table_name, schema_name, database_name
                 FROM duckdb_indexes())
             WHERE {_OF_TABLE} ORDER BY kind = 'INDEX'""",
-            **target._asdict(),
+            **place._asdict(),
         )
         statements = []
         for kind, name, comment, sql, *_ in found:
             if (kind == "COLUMN" and name in gone) or (sql and is_on_any(sql, gone)):
                 continue
-            what = self.sql_name(TableName(name, target.schema))
-            what = f"{self.sql_name(target)}.{self.quote(name)}" if kind == "COLUMN" else what
-            statements += [sql] if sql else []
+            if sql:
+                statements.append(sql)
             if comment:
+                what = self.sql_name(TableName(name, place.schema))
+                if kind == "COLUMN":
+                    what = f"{self.sql_name(place)}.{self.quote(name)}"
                 text = self._compile(sa.literal(comment))
                 statements.append(f"COMMENT ON {kind} {what} IS {text}")
         return statements
 
-    def _create_statement(self, target: TableName) -> str:
-        found = self.fetch(f"SELECT sql FROM duckdb_tables() WHERE {_OF_TABLE}", **target._asdict())
+    def _create_statement(self, place: TableName) -> str:
+        found = self.fetch(f"SELECT sql FROM duckdb_tables() WHERE {_OF_TABLE}", **place._asdict())
         return _MARK.sub("", found[0][0])
 
-    def insert(self, target: TableName, rows: Any) -> None:
+    def insert(self, place: TableName, rows: Any) -> None:
         database: Any = self.connection.connection.driver_connection
         database.register("dq_rows", rows.rename_columns([str(n) for n in range(rows.num_columns)]))
-        self.run(f"INSERT INTO {self.sql_name(target)} SELECT * FROM dq_rows")
+        self.run(f"INSERT INTO {self.sql_name(place)} SELECT * FROM dq_rows")
         database.unregister("dq_rows")

@@ -15,7 +15,8 @@ from dqcli.sql.analysis.copy_constraints import broken_constraint, is_on_any, mi
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, NativeType, Query, SqlTemplate, raw_sql
 from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder
-from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName, Types, Writer
+from dqcli.sql.writers.server import ServerWriter
+from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName, Types
 
 _LOCK = "concat(:name, '.', md5(coalesce(:schema, database())))"
 _IN_SCHEMA = "table_schema = coalesce(:schema, database())"
@@ -78,6 +79,7 @@ class MariaDBBuilder(Builder):
         Kind.FLOAT: "DOUBLE",
         Kind.TIMESTAMP: "DATETIME(6)",
     }
+    # By the protocol's type codes.
     _KINDS = {
         **dict.fromkeys((1, 2, 3, 8, 9, 13), Kind.INTEGER),
         **dict.fromkeys((0, 246), Kind.DECIMAL),
@@ -101,7 +103,7 @@ class MariaDBBuilder(Builder):
         return super().string(text.replace("\\", "\\\\").replace("\0", "\\0"))
 
 
-class MariaDBWriter(Writer):
+class MariaDBWriter(ServerWriter):
     """Writes to MariaDB or MySQL, where DDL commits by itself.
 
     The mark is the name of a CHECK that always holds, followed by a digest of the columns as dq
@@ -115,8 +117,10 @@ class MariaDBWriter(Writer):
         # MySQL cannot read a temporary table twice in one statement, so it gets ordinary ones.
         self._is_mariadb = bool(getattr(connection.dialect, "is_mariadb", False))
         self.temporary_keyword = "TEMPORARY" if self._is_mariadb else ""
-        self._least_wait = 0 if self._is_mariadb else 1
+        # Those are named after this table's draft, so that one lock covers them all.
         self._run_table = TableName(secrets.token_hex())
+        # The shortest wait for a lock, in seconds, that the server allows.
+        self._least_wait = 0 if self._is_mariadb else 1
         self._refillable: set[TableName] = set()
         # What is left to do after the renaming: tables to drop, and constraints to name again.
         self._retired: list[TableName] = []
@@ -130,9 +134,6 @@ class MariaDBWriter(Writer):
 
     def end_transaction(self, *, commit: bool) -> None:
         self.run("COMMIT" if commit else "ROLLBACK")
-
-    def commit(self) -> None:
-        self.end_transaction(commit=True)
 
     def clean_up(self) -> None:
         self.end_transaction(commit=False)
@@ -148,73 +149,76 @@ class MariaDBWriter(Writer):
             self.lock([self._run_table])
         return super().temporary_table(f"{self._run_table.draft.name}_{len(self._temporaries)}")
 
-    def existing_object(self, target: TableName) -> ExistingObject | None:
+    def existing_object(self, place: TableName) -> ExistingObject | None:
         found = self._find_object(
             f"""SELECT if(table_type = 'VIEW', 'VIEW', 'TABLE'),
                 (SELECT view_definition FROM information_schema.views WHERE {_OF_TABLE})
             FROM information_schema.tables WHERE {_OF_TABLE}""",
-            **target._asdict(),
+            place,
         )
         is_table = found and found.kind == "TABLE"
-        return ExistingObject("TABLE", self._create_statement(target)) if is_table else found
+        return ExistingObject("TABLE", self._create_statement(place)) if is_table else found
 
-    def create(self, target: TableName, columns: Types, *, is_temporary: bool = False) -> None:
+    def create(self, place: TableName, columns: Types, *, is_temporary: bool = False) -> None:
         # The plain types would drop a time's fraction, and refuse text past 64 kB.
         wider: dict[type, NativeType] = {sa.DateTime: NativeType("DATETIME(6)")}
         wider |= {} if is_temporary else {sa.Text: NativeType("LONGTEXT")}
         columns = {column: wider.get(type(given), given) for column, given in columns.items()}
-        super().create(target, columns, is_temporary=is_temporary)
-        self.run(f"ALTER TABLE {self.sql_name(target)} CONVERT TO CHARACTER SET utf8mb4")
+        super().create(place, columns, is_temporary=is_temporary)
+        self.run(f"ALTER TABLE {self.sql_name(place)} CONVERT TO CHARACTER SET utf8mb4")
 
     def row_numbers(self) -> Expr:
         """Count in a variable, since a window function would shuffle the rows."""
         self.run("SET @dq_row = -1")
         return raw_sql("CAST((@dq_row := @dq_row + 1) AS SIGNED)")
 
-    def index(self, target: TableName, columns: Sequence[str]) -> None:
+    def index(self, place: TableName, columns: Sequence[str]) -> None:
         """Index each column, as UPDATE never joins by hash. Long text needs a prefix index."""
-        long = {c.name for c in self._columns(target) if re.match(r"\w*(text|blob)", c.type)}
+        long = {c.name for c in self._columns(place) if re.match(r"\w*(text|blob)", c.type)}
         indexes = ", ".join(f"ADD INDEX ({self.quote(c)}{'(191)' * (c in long)})" for c in columns)
-        self.run(f"ALTER TABLE {self.sql_name(target)} {indexes}")
+        self.run(f"ALTER TABLE {self.sql_name(place)} {indexes}")
 
     def update(
-        self, target: TableName, source: TableName, values: Mapping[str, Expr], on: Expr
+        self, place: TableName, source: TableName, values: Mapping[str, Expr], on: Expr
     ) -> None:
         settings = ", ".join(f"T.{self.quote(c)} = {self._compile(v)}" for c, v in values.items())
-        tables = f"{self.sql_name(target)} AS T, {self.sql_name(source)} AS S"
+        tables = f"{self.sql_name(place)} AS T, {self.sql_name(source)} AS S"
         self.run(f"UPDATE {tables} SET {settings} WHERE {self._compile(on)}")
 
-    def prepare_swap(self, target: TableName) -> None:
+    def prepare_swap(self, place: TableName) -> None:
         """Note whether the table can be refilled, or else ready the draft to take its name."""
-        old = self.existing_object(target)
+        old = self.existing_object(place)
         definition = (old.label or "") if old and old.kind == "TABLE" else ""
-        is_alike = self._mark_of(target) in definition and "ENGINE=InnoDB" in definition
-        if is_alike and self.columns(target) == self.columns(target.draft):
-            self._refillable.add(target)
+        is_alike = self._mark_of(place) in definition and "ENGINE=InnoDB" in definition
+        if is_alike and self.columns(place) == self.columns(place.draft):
+            self._refillable.add(place)
         else:
-            self._refillable.discard(target)
-            self._inherit(target, definition)
+            self._refillable.discard(place)
+            self._inherit(place, definition)
 
     def swap(self, tables: Sequence[TableName], views: Mapping[TableName, Query]) -> None:
         """Refill tables in one transaction, and then rename all other drafts in one statement."""
-        for target, query in views.items():
-            self.drop(target.draft)
-            self._create_view(target.draft, query)
-        renamed = [target for target in (*tables, *views) if target not in self._refillable]
+        for place, query in views.items():
+            self.drop(place.draft)
+            self._create_view(place.draft, query)
+        renamed = [place for place in (*tables, *views) if place not in self._refillable]
         existing = list(filter(self.existing_object, renamed))
-        refilled, away = self._refillable.intersection(tables), [(p, p.retired) for p in existing]
+        refilled = self._refillable.intersection(tables)
+        retire = [(place, place.retired) for place in existing]
+        waits = len(existing) == 1
         if refilled:
             # The renaming will commit the refills, so first see that nothing blocks it.
-            self._rename([*away, *((new, old) for old, new in away)], waits=len(away) == 1)
-        for target in refilled:
-            self._refill(target)
-        self._rename([*away, *((p.draft, p) for p in renamed)], waits=len(away) == 1)
-        self._retired += [target.retired for target in existing]
+            self._rename([*retire, *((new, old) for old, new in retire)], waits=waits)
+        for place in refilled:
+            self._refill(place)
+        self._rename([*retire, *((place.draft, place) for place in renamed)], waits=waits)
+        self._retired += [place.retired for place in existing]
+        # Each stays listed until it is done, as the swap is called again if it meets a lock.
         while self._retired:
             self.drop(self._retired[-1])
             self._retired.pop()
         while self._constraint_renames:
-            self._run_unchecked(self._constraint_renames[-1])
+            self._run_without_foreign_keys(self._constraint_renames[-1])
             self._constraint_renames.pop()
 
     def _rename(self, moves: Sequence[tuple[TableName, TableName]], *, waits: bool) -> None:
@@ -223,29 +227,29 @@ class MariaDBWriter(Writer):
             with self._waiting_for_locks(int(waits)):
                 self.run(f"RENAME TABLE {', '.join(pairs)}")
 
-    def _refill(self, target: TableName) -> None:
+    def _refill(self, place: TableName) -> None:
         """Replace a table's rows. No reader is blocked, and old snapshots keep the old rows."""
-        table = self.sql_name(target)
-        self._run_unchecked(f"DELETE FROM {table}")  # So that no delete cascades.
-        self._run_constrained(f"INSERT INTO {table} SELECT * FROM {self.sql_name(target.draft)}")
-        for (constraint, child), pairs in self._references_to(target).items():
+        table = self.sql_name(place)
+        self._run_without_foreign_keys(f"DELETE FROM {table}")  # So that no delete cascades.
+        self._run_constrained(f"INSERT INTO {table} SELECT * FROM {self.sql_name(place.draft)}")
+        for (constraint, child), pairs in self._references_to(place).items():
             present = " AND ".join(f"c.{own} IS NOT NULL" for own, _ in pairs)
             equal = " AND ".join(f"c.{own} = p.{its}" for own, its in pairs)
             orphans = f"SELECT 1 FROM {self.sql_name(child)} c WHERE {present} AND NOT EXISTS "
             orphans += f"(SELECT 1 FROM {table} p WHERE {equal}) LIMIT 1"
-            if self._rows(orphans):
+            if self.run(orphans).all():
                 raise broken_constraint(f"rows of '{child}' would lose their key in '{constraint}'")
 
-    def _inherit(self, target: TableName, definition: str) -> None:
+    def _inherit(self, place: TableName, definition: str) -> None:
         """Give a draft the mark, and the indexes, constraints and comments of the old table."""
         triggers = "SELECT 1 FROM information_schema.triggers WHERE event_object_table = :name "
         triggers += "AND event_object_schema = coalesce(:schema, database())"
-        if definition and (self._references_to(target) or self.fetch(triggers, **target._asdict())):
+        if definition and (self._references_to(place) or self.fetch(triggers, **place._asdict())):
             raise MeasureError(
                 "Its columns change, and it has triggers or another table's foreign key, which "
                 "cannot move to a new table. Drop those, run again, and add them back."
             )
-        new, old = self._columns(target.draft), self._columns(target) if definition else []
+        new, old = self._columns(place.draft), self._columns(place) if definition else []
         gone = missing_from((column.name for column in new), (column.name for column in old))
         added = [*_INDEX.findall(definition), *_COLUMN_CHECK.findall(definition)]
         added, renames = [sql for sql in added if not is_on_any(sql, gone)], []
@@ -255,21 +259,21 @@ class MariaDBWriter(Writer):
                 interim = f"dq_{secrets.token_hex(8)}"
                 added.append(f"CONSTRAINT {interim} {sql}")
                 renames.append(
-                    f"ALTER TABLE {self.sql_name(target)} DROP CONSTRAINT {interim}, "
+                    f"ALTER TABLE {self.sql_name(place)} DROP CONSTRAINT {interim}, "
                     f"ADD CONSTRAINT `{name}` {sql}"
                 )
-        mark = f"{self._mark_of(target)} {secrets.token_hex(2)}"
+        mark = f"{self._mark_of(place)} {secrets.token_hex(2)}"
         added.append(f"CONSTRAINT `{mark}` CHECK (1 = 1) /*!80016 NOT ENFORCED */")
         comment = re.search(r"^\).* COMMENT=('(?:[^']|'')*')", definition, re.MULTILINE)
         changes = [
-            *self._column_changes(new, old, is_marked=f"{target.mark} " in definition),
+            *self._column_changes(new, old, is_marked=f"{place.mark} " in definition),
             *(f"ADD {sql}" for sql in added),
-            f"COMMENT = {comment[1] if comment else repr(target.mark)}",
+            f"COMMENT = {comment[1] if comment else repr(place.mark)}",
             # A snapshot taken while the draft was filled sees it empty. Once it is rebuilt, the
             # server tells that reader to try again instead.
             "FORCE",
         ]
-        self._run_constrained(f"ALTER TABLE {self.sql_name(target.draft)} {', '.join(changes)}")
+        self._run_constrained(f"ALTER TABLE {self.sql_name(place.draft)} {', '.join(changes)}")
         self._constraint_renames += renames
 
     def _column_changes(
@@ -291,19 +295,19 @@ class MariaDBWriter(Writer):
                     f"COMMENT {self._compile(sa.literal(comment or column.comment))}"
                 )
 
-    def _mark_of(self, target: TableName) -> str:
-        columns = [(column.name, column.type) for column in self._columns(target.draft)]
-        return f"{target.mark} {sha256(repr(columns).encode()).hexdigest()[:12]}"
+    def _mark_of(self, place: TableName) -> str:
+        columns = [(column.name, column.type) for column in self._columns(place.draft)]
+        return f"{place.mark} {sha256(repr(columns).encode()).hexdigest()[:12]}"
 
-    def _columns(self, target: TableName) -> list[_Column]:
-        found = self._rows(f"SHOW FULL COLUMNS FROM {self.sql_name(target)}")
+    def _columns(self, place: TableName) -> list[_Column]:
+        found = self.run(f"SHOW FULL COLUMNS FROM {self.sql_name(place)}").all()
         return [
             _Column(name, f"{type} COLLATE {by}" if by else type, null == "NO", key == "PRI", note)
             for name, type, by, null, key, *_, note in found
         ]
 
     def _references_to(
-        self, target: TableName
+        self, place: TableName
     ) -> dict[tuple[str, TableName], list[tuple[str, str]]]:
         """Find the foreign keys to a table, each with the quoted columns on either side."""
         found: dict[tuple[str, TableName], list[tuple[str, str]]] = {}
@@ -311,19 +315,16 @@ class MariaDBWriter(Writer):
             """SELECT constraint_name, table_name, table_schema, column_name, referenced_column_name
             FROM information_schema.key_column_usage WHERE referenced_table_name = :name
             AND referenced_table_schema = coalesce(:schema, database())""",
-            **target._asdict(),
+            **place._asdict(),
         ):
             pair = self.quote(own), self.quote(its)
             found.setdefault((constraint, TableName(table, schema)), []).append(pair)
         return found
 
-    def _create_statement(self, target: TableName) -> str:
-        return str(self._rows(f"SHOW CREATE TABLE {self.sql_name(target)}")[0][1])
+    def _create_statement(self, place: TableName) -> str:
+        return str(self.run(f"SHOW CREATE TABLE {self.sql_name(place)}").one()[1])
 
-    def _rows(self, sql: str) -> Sequence[Any]:
-        return self.connection.exec_driver_sql(sql, execution_options={"no_parameters": True}).all()
-
-    def _run_unchecked(self, sql: str) -> None:
+    def _run_without_foreign_keys(self, sql: str) -> None:
         self.run("SET foreign_key_checks = 0")
         try:
             self.run(sql)

@@ -19,7 +19,8 @@ from dqcli.sql.transactions.postgresql import (
 )
 from dqcli.sql.writers import postgresql_catalog as catalog
 from dqcli.sql.writers.builder import Builder
-from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName, Writer
+from dqcli.sql.writers.server import ServerWriter
+from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName
 
 # Long enough for short queries to finish, and still far below deadlock_timeout.
 _SWAP_WAIT_MS = 200
@@ -43,6 +44,7 @@ class PostgreSQLBuilder(Builder):
     _ORDERING = frozenset(
         ("<", "<=", ">", ">=", "between", "min", "max", "least", "greatest", "order by")
     )
+    # By type OID.
     _KINDS = {
         16: Kind.BOOLEAN,
         **dict.fromkeys((20, 21, 23), Kind.INTEGER),
@@ -70,7 +72,7 @@ class PostgreSQLBuilder(Builder):
         return sa.cast(sa.null(), NativeType(self.type_sql(type))) if is_plain else sa.null()
 
 
-class PostgreSQLWriter(Writer):
+class PostgreSQLWriter(ServerWriter):
     """Writes to PostgreSQL. The mark is a comment on the table, and on its row type.
 
     Transactions are chained, so a pooler such as PgBouncer sees a single one from `begin` to
@@ -92,9 +94,6 @@ class PostgreSQLWriter(Writer):
     def end_transaction(self, *, commit: bool) -> None:
         self._start("READ COMMITTED", "COMMIT" if commit else "ROLLBACK")
 
-    def commit(self) -> None:
-        self.end_transaction(commit=True)
-
     def clean_up(self) -> None:
         self.end_transaction(commit=False)
         tables = [*(TableName(table.name, "pg_temp") for table in self._temporaries), *self._held]
@@ -105,10 +104,10 @@ class PostgreSQLWriter(Writer):
             self._unlock(draft)
         self.connection.commit()
 
-    def existing_object(self, target: TableName) -> ExistingObject | None:
-        if len(target.name.encode()) > 63:
+    def existing_object(self, place: TableName) -> ExistingObject | None:
+        if len(place.name.encode()) > 63:
             raise MeasureError(
-                f"The name '{target.name}' is over PostgreSQL's 63 bytes. Shorten it."
+                f"The name '{place.name}' is over PostgreSQL's 63 bytes. Shorten it."
             )
         return self._find_object(
             """SELECT CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END, CASE relkind
@@ -116,33 +115,32 @@ class PostgreSQLWriter(Writer):
                 obj_description(reltype, 'pg_type')) END
             FROM pg_class WHERE relname = :name AND relnamespace =
                 to_regnamespace(quote_ident(coalesce(:schema, current_schema())))""",
-            **target._asdict(),
+            place,
         )
 
-    def insert(self, target: TableName, rows: Any) -> None:
+    def insert(self, place: TableName, rows: Any) -> None:
         if self.connection.dialect.driver != "psycopg":
-            return super().insert(target, rows)
+            return super().insert(place, rows)
         driver: Any = self.connection.connection.driver_connection
-        with driver.cursor().copy(f"COPY {self.sql_name(target)} FROM STDIN") as copy:
+        with driver.cursor().copy(f"COPY {self.sql_name(place)} FROM STDIN") as copy:
             for batch in self._batches(rows):
                 for row in batch:
                     copy.write_row(row)
         return None
 
-    def prepare_swap(self, target: TableName) -> None:
+    def prepare_swap(self, place: TableName) -> None:
         """Freeze a draft that must take the table's name while some snapshot cannot see its rows.
 
         That snapshot would find the table empty. Frozen rows are visible to all, but only COPY
         writes them, so they pass through a temporary file.
         """
-        if self._is(catalog.CAN_REFILL, target) or not self._is(
-            catalog.HAS_OLDER_SNAPSHOTS, target
-        ):
+        if self._ask(catalog.CAN_REFILL, place):
             return
-        if self.connection.dialect.driver != "psycopg":
+        has_older_snapshots = self._ask(catalog.HAS_OLDER_SNAPSHOTS, place)
+        if not has_older_snapshots or self.connection.dialect.driver != "psycopg":
             return
         driver: Any = self.connection.connection.driver_connection
-        draft = self.sql_name(target.draft)
+        draft = self.sql_name(place.draft)
         with TemporaryFile() as rows:
             with driver.cursor().copy(f"COPY {draft} TO STDOUT") as copy:
                 rows.writelines(copy)
@@ -154,79 +152,73 @@ class PostgreSQLWriter(Writer):
 
     def swap(self, tables: Sequence[TableName], views: Mapping[TableName, Query]) -> None:
         """Refill the tables that are in use or have additions, and rename drafts over the rest."""
-        refilled = [
-            target
-            for target in tables
-            if self._is(catalog.CAN_REFILL, target)
-            and (
-                self._is(catalog.HAS_USERS, target) or self._is(catalog.HAS_OLDER_SNAPSHOTS, target)
-            )
-        ]
-        replaced = [target for target in (*tables, *views) if target not in refilled]
+        refilled = list(filter(self._should_refill, tables))
+        replaced = [place for place in (*tables, *views) if place not in refilled]
         # All locks are taken before any slow work. Renaming locks a view without its tables.
         self.run(f"SET LOCAL lock_timeout = {_SWAP_WAIT_MS}")
-        for target in refilled:
-            self.run(f"LOCK TABLE {self.sql_name(target)} IN ROW EXCLUSIVE MODE")
-        for target in filter(self.existing_object, replaced):
-            self.rename(target, target.retired)
-            self.rename(target.retired, target)
+        for place in refilled:
+            self.run(f"LOCK TABLE {self.sql_name(place)} IN ROW EXCLUSIVE MODE")
+        for place in filter(self.existing_object, replaced):
+            self.rename(place, place.retired)
+            self.rename(place.retired, place)
         self.run(f"SET LOCAL lock_timeout = {NO_WAIT_MS}")
-        for target in refilled:
-            self._refill(target)
-        for target in replaced:
-            self._replace(target, views.get(target))
+        for place in refilled:
+            self._refill(place)
+        for place in replaced:
+            self._replace(place, views.get(place))
 
-    def mark(self, target: TableName) -> None:
-        self.run(f"COMMENT ON TYPE {self.sql_name(target)} IS '{target.mark}'")
+    def _mark(self, place: TableName) -> None:
+        self.run(f"COMMENT ON TYPE {self.sql_name(place)} IS '{place.mark}'")
 
-    def _refill(self, target: TableName) -> None:
+    def _should_refill(self, place: TableName) -> bool:
+        return self._ask(catalog.CAN_REFILL, place) and (
+            self._ask(catalog.HAS_USERS, place) or self._ask(catalog.HAS_OLDER_SNAPSHOTS, place)
+        )
+
+    def _refill(self, place: TableName) -> None:
         """Replace a table's rows. Readers go on undisturbed, and old snapshots keep the old rows.
 
         It is one statement, at whose end other tables' foreign keys find their parents again.
         """
-        table, draft = self.sql_name(target), self.sql_name(target.draft)
+        table, draft = self.sql_name(place), self.sql_name(place.draft)
         self._run_constrained(
             f"WITH dq_deleted AS (DELETE FROM {table} RETURNING 1) "
             f"INSERT INTO {table} OVERRIDING SYSTEM VALUE SELECT * FROM {draft} "
             "WHERE (SELECT count(*) FROM dq_deleted) >= 0"
         )
-        self.drop(target.draft)
-        self.mark(target)
+        self.drop(place.draft)
+        self._mark(place)
 
-    def _replace(self, target: TableName, view: Query | None) -> None:
+    def _replace(self, place: TableName, view: Query | None) -> None:
         """Replace a table by its draft or a view, and keep its indexes, grants and so on."""
-        table, old = self.sql_name(target), self.existing_object(target)
-        if self._is(catalog.HAS_ROW_SECURITY, target):
+        table, old = self.sql_name(place), self.existing_object(place)
+        if self._ask(catalog.HAS_ROW_SECURITY, place):
             raise MeasureError(
-                f"'{target}' has row security, which a new table would lack. Choose another output."
+                f"'{place}' has row security, which a new table would lack. Choose another output."
             )
         if old and old.kind == "TABLE" and view is None:
             # This takes along their indexes and constraints, and fails if a view needs them.
-            for column in set(self.columns(target)) - set(self.columns(target.draft)):
+            for column in set(self.columns(place)) - set(self.columns(place.draft)):
                 self.run(f"ALTER TABLE {table} DROP COLUMN {self.quote(column)}")
         additions = self.fetch(catalog.ADDITIONS, table=table) if old else []
         dependents = [sql for (sql,) in self.fetch(catalog.DEPENDENTS, table=table)]
         if old:
-            self.rename(target, target.retired)
+            self.rename(place, place.retired)
         if view is None:
-            self.rename(target.draft, target)
-            self.run(f"COMMENT ON TABLE {table} IS '{target.mark}'")
-            self.mark(target)
+            self.rename(place.draft, place)
+            self.run(f"COMMENT ON TABLE {table} IS '{place.mark}'")
+            self._mark(place)
         else:
-            self._create_view(target, view)
+            self._create_view(place, view)
         if old:
             # Default privileges that were revoked from the old one must not come back.
             self._run_constrained(*(sql for (sql,) in self.fetch(catalog.REVOKES, table=table)))
             self._run_constrained(*dependents)
-            self.drop(target.retired)
-            columns, is_same = self.columns(target), (old.kind == "TABLE") == (view is None)
-            self._run_constrained(
-                *(
-                    sql
-                    for sql, column in additions
-                    if column in (None, *columns) and (is_same or sql.startswith("GRANT"))
-                )
-            )
+            self.drop(place.retired)
+            columns, is_same_kind = self.columns(place), (old.kind == "TABLE") == (view is None)
+            for sql, column in additions:
+                if column in (None, *columns) and (is_same_kind or sql.startswith("GRANT")):
+                    self._run_constrained(sql)
 
     def _start(self, isolation: str, ending: str = "", *locking: str) -> None:
         """End any transaction with `ending`, and set up the next. Its snapshot comes last."""
@@ -245,9 +237,9 @@ class PostgreSQLWriter(Writer):
         )
         self.run("; ".join(statements))
 
-    def _is(self, question: str, target: TableName) -> bool:
+    def _ask(self, question: str, place: TableName) -> bool:
         """Ask one of the catalog's yes-or-no questions about a table."""
-        table, draft = self.sql_name(target), self.sql_name(target.draft)
+        table, draft = self.sql_name(place), self.sql_name(place.draft)
         return bool(self.fetch(question, table=table, draft=draft))
 
     def _try_lock(self, draft: TableName) -> bool:

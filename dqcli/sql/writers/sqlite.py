@@ -13,7 +13,8 @@ from dqcli.sql.analysis.copy_constraints import is_on_any
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, NativeType, sql_string
 from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder, plain_time, split_literal
-from dqcli.sql.writers.writer import ExistingObject, TableName, Writer
+from dqcli.sql.writers.embedded import EmbeddedWriter
+from dqcli.sql.writers.writer import ExistingObject, TableName
 
 _DEVIATION = "{x} - avg({x}) OVER ({group})"
 _VARIANCE = "(sum({x} * {x}) / nullif(count({x}) - 1, 0))"
@@ -24,7 +25,6 @@ class SQLiteBuilder(Builder):
     max_name_bytes = 10_000
     has_full_join = False
     identifier_quote = "`"
-    is_loosely_typed = True
     allows_bare_columns = True
     aggregates = (
         *Builder.aggregates,
@@ -89,7 +89,7 @@ class SQLiteBuilder(Builder):
         return self.string(plain_time(time))
 
 
-class SQLiteWriter(Writer):
+class SQLiteWriter(EmbeddedWriter):
     """Writes to SQLite. Tables have no comments, so the mark is a trigger that never fires."""
 
     exact_digits = 15
@@ -100,42 +100,42 @@ class SQLiteWriter(Writer):
         # Otherwise a rename fails on a view whose table was just dropped.
         self.run("PRAGMA legacy_alter_table = ON")
 
-    def existing_object(self, target: TableName) -> ExistingObject | None:
+    def existing_object(self, place: TableName) -> ExistingObject | None:
         return self._find_object(
             """SELECT upper(type), CASE type WHEN 'view' THEN sql ELSE (
                 SELECT group_concat(name) FROM sqlite_master
                 WHERE type = 'trigger' AND tbl_name = found.name) END
             FROM sqlite_master found
             WHERE type IN ('table', 'view') AND name = :name COLLATE NOCASE""",
-            name=target.name,
+            place,
         )
 
-    def create_like(self, target: TableName, model: TableName) -> None:
+    def create_like(self, place: TableName, model: TableName) -> None:
         """Declare the columns one by one, as CREATE TABLE AS would turn DATE into NUM."""
         described = "SELECT name, type FROM pragma_table_xinfo(:name) WHERE hidden <> 1"
         columns = self.fetch(described, name=model.name)
         # Outside a strict table, ANY would turn the text 007 into a number.
         types = {name: NativeType("" if type == "ANY" else type) for name, type in columns}
-        self.create(target, types)
+        self.create(place, types)
 
-    def mark(self, target: TableName) -> None:
-        mark = target.mark
+    def _mark(self, place: TableName) -> None:
+        mark = place.mark
         self.run(f'DROP TRIGGER IF EXISTS "{mark}"')
-        event = f"UPDATE OF dq_no_column ON {self.quote(target.name)}"
+        event = f"UPDATE OF dq_no_column ON {self.quote(place.name)}"
         self.run(f'CREATE TRIGGER "{mark}" AFTER {event} BEGIN SELECT 1; END')
 
-    def _additions(self, target: TableName, gone: Sequence[str]) -> list[str]:
+    def _additions(self, place: TableName, gone: Sequence[str]) -> list[str]:
         found = self.fetch(
             """SELECT type, sql FROM sqlite_master WHERE type IN ('index', 'trigger')
             AND tbl_name = :name COLLATE NOCASE AND sql IS NOT NULL AND name NOT LIKE :mark""",
-            name=target.name,
+            name=place.name,
             mark="Built by dq (%",
         )
         return [sql for type, sql in found if type == "trigger" or not is_on_any(sql, gone)]
 
-    def _create_statement(self, target: TableName) -> str:
+    def _create_statement(self, place: TableName) -> str:
         sql = "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
-        return str(self.fetch(sql, name=target.name)[0][0])
+        return str(self.fetch(sql, name=place.name)[0][0])
 
     def _batches(self, rows: Any) -> Iterable[list[tuple[Any, ...]]]:
         """Send decimals and times as text, which is how SQLite stores them."""

@@ -65,11 +65,12 @@ class Formula:
 
     def item(self) -> SelectItem:
         """The formula as a select item, with its type where the engine could not tell it."""
-        term, builder = self._term, self._builder
+        term = self._term
         if term.column:
             return SelectItem(self.value(), self._operands[term.column].type)
-        is_lost = term.kind is Kind.BOOLEAN or (term.kind.is_time and builder.is_loosely_typed)
-        type = builder.type_of(term.kind) if is_lost else None
+        is_time_as_text = term.kind.is_time and self._rows.dialect.is_loosely_typed
+        is_untold = term.kind is Kind.BOOLEAN or is_time_as_text
+        type = self._builder.type_of(term.kind) if is_untold else None
         return SelectItem(self.value(), type, is_volatile=self.is_volatile)
 
     def value(self) -> Expr:
@@ -202,7 +203,8 @@ class Formula:
     def _cast(self, node: exp.Cast) -> TypedSql | None:
         """Translate a cast to a date or time, or a literal such as `DATE '2026-01-01'`."""
         name = "" if node.to.expressions else getattr(node.to.this, "name", "")
-        if name == "DECIMAL" and self._builder.is_loosely_typed:  # sqlglot would write REAL.
+        if name == "DECIMAL" and self._rows.dialect.is_loosely_typed:
+            # sqlglot would write REAL.
             return TypedSql(f"CAST({self._translate(node.this).sql} AS NUMERIC)")
         if not (kind := _TIMES.get(name)):
             return None

@@ -49,7 +49,7 @@ class Cte(Relation):
         super().__init__(ctes.dialect, sa.table(alias), alias, columns, ctes.fetch)
         self.ctes = ctes
         self.builder = ctes.builder
-        self.raw = set(raw) if ctes.builder.is_loosely_typed else set()
+        self.raw = set(raw) if ctes.dialect.is_loosely_typed else set()
         self.unique = unique
         self.names = list(self.columns)
 

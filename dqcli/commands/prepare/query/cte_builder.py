@@ -105,7 +105,7 @@ class CteBuilder:
         """Have the engine check a query, and return its columns' types where it knows them."""
         sql = self._statement(f"SELECT * FROM ({sql}) dq_rows LIMIT 0", reads)
         columns = self._execute(sql, lambda found: found.cursor.description)
-        if self.builder.is_loosely_typed:
+        if self.dialect.is_loosely_typed:
             return []
         return list(map(self.builder.type_from_cursor, columns))
 

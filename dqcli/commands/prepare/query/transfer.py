@@ -43,7 +43,7 @@ def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
         cell: Expr = sa.column(name(column.cell))
         if column.type.is_money:
             cell, column.type = ctes.dialect.normalized(cell, column.type), ColumnType(Kind.DECIMAL)
-        is_untyped = ctes.builder.is_loosely_typed and column.type.kind is Kind.OTHER
+        is_untyped = ctes.dialect.is_loosely_typed and column.type.kind is Kind.OTHER
         item = SelectItem(
             ctes.dialect.without_nan(cell, column.type), None if is_untyped else column.type, True
         )
@@ -84,7 +84,7 @@ def download(rows: Cte, local: CteBuilder, session: "LocalSession") -> Cte:
 def upload(rows: Cte, ctes: CteBuilder) -> Cte:
     """Copy DuckDB's rows into another engine."""
     described = dict(zip(rows.names, rows.describe(), strict=True))
-    too_long = _too_long(rows, described) if ctes.builder.is_loosely_typed else []
+    too_long = _too_long(rows, described) if ctes.dialect.is_loosely_typed else []
     for column in too_long:
         _warn_of_text(ctes, column, "have more digits than SQLite keeps")
     types, values = {}, []
