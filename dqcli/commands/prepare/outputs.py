@@ -29,13 +29,14 @@ def draft_table(rows: Cte, output: DatasetOutput, target: Target, *, is_read_aga
 
     def create(_: object) -> int:
         if not rows.dialect.is_loosely_typed:
-            return ctes.fill(rows.alias, lambda query: f"CREATE TABLE {draft} AS\n{query}")
+            return ctes.write_rows(rows.alias, lambda query: f"CREATE TABLE {draft} AS\n{query}")
         # SQLite would not give the columns their types by itself.
-        ctes.run(f"CREATE TABLE {draft} ({ctes.declared(rows.types())})")
-        return ctes.fill(rows.alias, lambda query: f"INSERT INTO {draft}\n{query}")
+        types = {name: column.type for name, column in rows.columns.items()}
+        ctes.run(f"CREATE TABLE {draft} ({ctes.column_definitions(types)})")
+        return ctes.write_rows(rows.alias, lambda query: f"INSERT INTO {draft}\n{query}")
 
     written = target.draft(output.place, create)
-    ctes.store(rows.alias, draft)
+    ctes.tables.setdefault(rows.alias, draft)
     if is_read_again:
         ctes.analyze(draft)
     return written
@@ -54,7 +55,7 @@ def draft_view(rows: Cte, output: DatasetOutput, target: Target) -> None:
             "Other programs could not read this view: it samples, or reads text as numbers or "
             "dates, with functions that dq adds to the engine. Make the output a table."
         )
-    query = sa.select(STAR).select_from(rows.ctes.enclosed(rows.alias, inline=True))
+    query = sa.select(STAR).select_from(rows.ctes.subquery(rows.alias, inline=True))
     target.define_view(output.place, query)
 
 
@@ -66,11 +67,12 @@ def draft_file(rows: Cte, output: DatasetOutput, files: Files) -> int:
         if format.copy_options is None:
             return _write_fetched(rows, format, draft, output.path)
         rows = _without_huge_integers(rows) if suffix_of(name) == "parquet" else rows
-        options = format.copy_options + ", COMPRESSION gzip" * is_gzip(Path(name))
+        options = format.copy_options + (", COMPRESSION gzip" if is_gzip(Path(name)) else "")
         path = draft.name.replace("'", "''")
         to = f"'{path}' ({options}, USE_TMP_FILE false)"
         with _as_os_error(draft.name):
-            return rows.ctes.fill(_sorted(rows).alias, lambda query: f"COPY ({query}) TO {to}")
+            rows = _sorted(rows)
+            return rows.ctes.write_rows(rows.alias, lambda query: f"COPY ({query}) TO {to}")
 
 
 def dry_run_sql(rows: Cte, output: DatasetOutput | None) -> str:
@@ -124,10 +126,10 @@ def _without_huge_integers(rows: Cte) -> Cte:
     if not huge:
         return rows
     (largest,) = rows.fetch(rows.select(*(sa.func.max(sa.func.abs(rows.cell(c))) for c in huge)))
-    spellings = ["BIGINT" if (size or 0) < 2**63 else "DECIMAL(38, 0)" for size in largest]
-    narrow = (sa.cast(rows.cell(c), NativeType(s)) for c, s in zip(huge, spellings, strict=True))
-    narrowed = rows.with_columns(
-        {c: SelectItem(cast, INTEGER) for c, cast in zip(huge, narrow, strict=True)}
-    )
+    changes = {}
+    for column, size in zip(huge, largest, strict=True):
+        narrow = NativeType("BIGINT" if (size or 0) < 2**63 else "DECIMAL(38, 0)")
+        changes[column] = SelectItem(sa.cast(rows.cell(column), narrow), INTEGER)
+    narrowed = rows.with_columns(changes)
     narrowed.unique = rows.unique
     return narrowed

@@ -1,7 +1,7 @@
 """Builds the planned data sets as drafts, tests them, and publishes all of them or none."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from dqcli.checks.check import Check
 from dqcli.commands.prepare import outputs
@@ -55,15 +55,15 @@ class Pipeline:
             t for d in file.planned.values() for t in d.inputs() if isinstance(t, Table)
         ]
         self._inputs += [check.parent for check in suite.checks if check.parent]
+        self._places = {} if options.dry_run else _places_by_source(self._outputs.values())
         self._sources = self._open_sources()
         self._paths = [output.path for output in self._outputs.values() if output.kind == "file"]
         self._paths += [options.save] if options.save else []
         self._files = Files([] if options.dry_run else self._paths)
-        for name in file.planned:
-            output = self._outputs.get(name)
-            described = {"output": str(output.table), "kind": output.kind} if output else {}
-            self.report.datasets.append(DatasetOutcome(name=name, **described))  # type: ignore[arg-type]
-        self._outcomes = {outcome.name: outcome for outcome in self.report.datasets}
+        self._outcomes = {name: DatasetOutcome(name=name) for name in file.planned}
+        for name, output in self._outputs.items():
+            self._outcomes[name].output, self._outcomes[name].kind = str(output.table), output.kind
+        self.report.datasets = list(self._outcomes.values())
 
     def run(self) -> None:
         file, options = self._file, self._options
@@ -74,7 +74,7 @@ class Pipeline:
         self._is_masked |= any(masks_read_by(query, self._policy) for query in sql)
         try:
             with (
-                creating_databases(map(file.source_url, self._places()), self.report.access),
+                creating_databases(map(file.source_url, self._places), self.report.access),
                 self._files,
                 self._sources as sources,
             ):
@@ -89,28 +89,20 @@ class Pipeline:
 
     def _open_sources(self) -> PrepareSources:
         read = {table.source for table in self._inputs if table.source}
-        written = set(self._places())
+        written = set(self._places)
         urls = {source: self._file.source_url(source) for source in read | written}
         settings = self._file.settings(self._options.settings)
         return PrepareSources(
             urls,
             settings,
-            self._places(),
+            self._places,
             written - read,
             replace=self._options.replace,
             frames=self._options.frames,
         )
 
-    def _places(self) -> dict[str, list[TableName]]:
-        """List the outputs by source, sorted so that no two runs can wait for each other."""
-        places = defaultdict(list)
-        for output in self._outputs.values():
-            if output.table.source and not self._options.dry_run:
-                places[output.table.source].append(output.place)
-        return dict(sorted(places.items()))
-
     def _build_all(self) -> bool:
-        for source in self._places():
+        for source in self._places:
             self._sources.target(source)  # Opening it claims its places.
         for done, outcome in enumerate(self.report.datasets):
             if self._options.progress:
@@ -132,7 +124,8 @@ class Pipeline:
 
     def _build_and_test(self, outcome: DatasetOutcome) -> bool:
         """Build a data set, release its inputs, and test it. Return whether the run may go on."""
-        group, current = self._with_inlined(outcome.name), outcome
+        group = self._with_inlined(outcome.name)
+        current = outcome  # The data set that an error is put down to.
         output = None if self._options.dry_run else self._outputs.get(outcome.name)
 
         def build() -> None:
@@ -146,8 +139,9 @@ class Pipeline:
             if output and output.kind == "file":
                 rows = self._for_file(self._sources.built[outcome.name])
                 outcome.rows = outputs.draft_file(rows, output, self._files)
-            outcome.warnings += ["it has no rows"] * (outcome.rows == 0)
-            outcome.status = Status.WARN if outcome.warnings else Status.PASS
+            if outcome.rows == 0:
+                outcome.warnings.append("it has no rows")
+                outcome.status = Status.WARN
             self._sources.check_files()
             for dataset in () if self._options.dry_run else group:
                 self._test(dataset, current := self._outcomes[dataset.name])
@@ -187,11 +181,13 @@ class Pipeline:
         sources, source, session = self._sources, output and output.table.source, rows.ctes.session
         readers = self._uses[dataset.name] + bool(self._checks(dataset))
         is_drafted_here = outcome.kind == "table" and sources.ctes(source) is rows.ctes
-        is_read_again = readers + (output is not None) > 1
         if isinstance(session, Target) and session.writer.has_snapshots:
+            # The snapshot ends with this build, so even one later reader needs a copy.
             is_read_later = readers > 0 or dataset.name in self._tested
-            is_read_again = is_read_later and not self._is_inlined(dataset.name)
-        if is_read_again and not is_drafted_here:
+            needs_copy = is_read_later and not self._is_inlined(dataset.name)
+        else:
+            needs_copy = readers + (output is not None) > 1
+        if needs_copy and not is_drafted_here:
             rows.ctes.materialize(rows.alias)
         if output is None:
             return
@@ -216,16 +212,14 @@ class Pipeline:
             self._suite.measure_some(checks, self._sources, self.shared)
         statuses = [result.status for result in results[before:]]
         outcome.status = Status.worst([outcome.status, *statuses])
-        stopping = (Status.ERROR, Status.FAIL, *([Status.WARN] if self._options.strict else []))
-        if outcome.status in stopping:
-            is_warned = outcome.status is Status.WARN
-            outcome.error = (
-                "With --strict, a warning stops it." if is_warned else "Its tests did not pass."
-            )
+        if outcome.status in (Status.ERROR, Status.FAIL):
+            outcome.error = "Its tests did not pass."
+        elif outcome.status is Status.WARN and self._options.strict:
+            outcome.error = "With --strict, a warning stops it."
 
     def _publish(self) -> None:
         """Swap all outputs in before any is committed, as a swap is what may be refused."""
-        targets = list(dict.fromkeys(map(self._sources.target, self._places())))
+        targets = list(dict.fromkeys(map(self._sources.target, self._places)))
         if save := self._options.save:
             earlier = read_params(save) if self._options.select and save.exists() else {}
             with self._files.writing(save) as draft:
@@ -247,8 +241,18 @@ class Pipeline:
             outcome.published = outcome.output is not None
 
     def _explained(self, error: MeasureError) -> str:
+        """Return an error's message, and note its form without data for logs and alerts."""
         hide = self._file.reader.variables.secrets.hide
         redacted = hide(self._policy.without_names(error.redacted))
         shown = redacted if self._is_masked else hide(str(error))
         self.report.redactions[shown] = redacted
         return shown
+
+
+def _places_by_source(published: Iterable[DatasetOutput]) -> dict[str, list[TableName]]:
+    """List the tables and views by source, sorted so that no two runs can wait for each other."""
+    places = defaultdict(list)
+    for output in published:
+        if output.table.source:
+            places[output.table.source].append(output.place)
+    return dict(sorted(places.items()))

@@ -123,9 +123,11 @@ class PrepareSources(Sources):
     def _connect(self, source: str, text: str) -> Session:
         if source not in self._created:
             self._existing_file(source, text)
-        options = {"replace": self._replace, "read_only": text not in self._outputs}
-        target = Target(source, text, self._settings, self.statements, **options)
-        self._targets.enter_context(target).claim(self._outputs.get(text, ()))
+        places, settings = self._outputs.get(text, ()), self._settings
+        target = Target(
+            source, text, settings, self.statements, replace=self._replace, read_only=not places
+        )
+        self._targets.enter_context(target).claim(places)
         return target
 
 

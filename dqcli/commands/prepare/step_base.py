@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from dqcli.commands.prepare.fitted_params import FittedParams, Param
 from dqcli.commands.prepare.query.cte import Cte, SelectItem
 from dqcli.config.common_keys import Location
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.errors import MeasureError
+from dqcli.model.yaml_keys import doc
 from dqcli.sql.columns import ColumnType
 
 Input = str | Location
@@ -75,10 +76,17 @@ class Step(Struct, frozen=True, kw_only=True):
         raise NotImplementedError
 
 
-def named(name: str | None, results: dict[str, SelectItem]) -> dict[str, SelectItem]:
-    """Rename results as the key `as` says, where `*` stands for each column's own name."""
-    if name is None:
-        return results
-    if len(results) > 1 and "*" not in name:
-        raise MeasureError(f"'as' names several columns here. Put a * in it, as in '*_{name}'.")
-    return {name.replace("*", column): item for column, item in results.items()}
+class ColumnStep(Step, frozen=True, kw_only=True):
+    """The base of the steps that compute a result from each of some columns."""
+
+    column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
+    into: Annotated[str | None, doc("A new column for the result.")] = field(
+        default=None, name="as"
+    )
+
+    def with_results(self, rows: Cte, results: Mapping[str, SelectItem]) -> Cte:
+        """Replace each column by its result, or add that under `as`, where `*` is its name."""
+        into = "*" if self.into is None else self.into
+        if len(results) > 1 and "*" not in into:
+            raise MeasureError(f"'as' names several columns here. Put a * in it, as in '*_{into}'.")
+        return rows.with_columns({into.replace("*", c): item for c, item in results.items()})

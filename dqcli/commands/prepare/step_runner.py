@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from dqcli.commands.prepare.config.datasets import Dataset, Origin
+from dqcli.commands.prepare.config.datasets import Dataset
 from dqcli.commands.prepare.fitted_params import FittedParams, Param
 from dqcli.commands.prepare.mask_propagation import MaskedColumns
 from dqcli.commands.prepare.options import PrepareOptions
@@ -35,7 +35,7 @@ class StepRunner:
     ) -> None:
         self.now, self.is_dry_run, self.params = options.now, options.dry_run, params
         self._dataset, self._sources, self._outcome = dataset, sources, outcome
-        self._number, outcome.joins, outcome.notes = 0, [], []
+        outcome.joins, outcome.notes = [], []  # An earlier attempt may have left some.
         self._policy, self._masked = policy, MaskedColumns(dataset, policy)
 
     def rows(self) -> Cte:
@@ -43,19 +43,20 @@ class StepRunner:
         with self._locating_errors(f"{dataset.position}: '{dataset.name}'"):
             self._ctes = self._choose_engine()
             rows = self.rows_of(dataset.start)
-        for self._number, (self._step, position) in enumerate(dataset.steps, 1):
-            where = f"{position}: step {self._number} ({self._step.name}) of '{dataset.name}'"
-            with self._locating_errors(where, rows.names), self._ctes.labelled(self._step.name):
-                rows = self._step.apply(rows, self)
-            self._masked.follow(self._step, rows.names)
+        for number, (step, position) in enumerate(dataset.steps, 1):
+            self._number, self._step = number, step
+            where = f"{position}: step {number} ({step.name}) of '{dataset.name}'"
+            with self._locating_errors(where, rows.names), self._ctes.labelled(step.name):
+                rows = step.apply(rows, self)
+            self._masked.follow(step, rows.names)
         self._masked.finish(rows.names)
         return rows
 
     def rows_of(self, table: Input) -> Cte:
-        origin = self._dataset.origins[table]
-        rows = self._found(origin)
+        origin, sources = self._dataset.origins[table], self._sources
+        rows = sources.rows_of(origin) if isinstance(origin, Table) else sources.built[origin]
         self._masked.read(origin, rows.names)
-        return self._sources.transferred(rows, self._ctes)
+        return sources.transferred(rows, self._ctes)
 
     def fit(
         self, columns: Sequence[str], fit: Callable[[], list[Param]], method: str = ""
@@ -76,18 +77,13 @@ class StepRunner:
         other = self._dataset.origins[self._step.inputs()[0]]
         self._outcome.joins.append(Join(self._number, str(other), rows, keys, unused))
 
-    def _found(self, origin: Origin) -> Cte:
-        sources = self._sources
-        return sources.rows_of(origin) if isinstance(origin, Table) else sources.built[origin]
-
     def _choose_engine(self) -> CteBuilder:
-        cte_builders = [
-            self._sources.ctes(origin.source)
-            if isinstance(origin, Table)
-            else self._found(origin).ctes
+        sources = self._sources
+        engines = [
+            sources.ctes(origin.source) if isinstance(origin, Table) else sources.built[origin].ctes
             for origin in self._dataset.inputs()
         ]
-        return next((ctes for ctes in cte_builders if not ctes.session.is_local), cte_builders[0])
+        return next((ctes for ctes in engines if not ctes.session.is_local), engines[0])
 
     @contextmanager
     def _locating_errors(self, where: str, columns: Sequence[str] = ()) -> Iterator[None]:

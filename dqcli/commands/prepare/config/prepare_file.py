@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap, Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from glob import escape
 from pathlib import Path
@@ -148,13 +148,11 @@ class PrepareFile(TaskFile):
         if keys.output is None:
             return None
         given = OutputKeys(table=keys.output) if isinstance(keys.output, str) else keys.output
-        name, database = (
-            given.table or given.view or given.file or "",
-            given.database or keys.database,
-        )
+        name = given.table or given.view or given.file or ""
+        database = given.database or keys.database
         is_file = names_a_file(name)
         is_meant_as_file = given.file or _PATH.search(name)
-        if given.view if is_file else is_meant_as_file:
+        if (is_file and given.view) or (is_meant_as_file and not is_file):
             raise node.mistake(
                 "A file is a 'table' that ends in .csv, .tsv, .json, .jsonl, .parquet or .xlsx."
             )
@@ -165,17 +163,16 @@ class PrepareFile(TaskFile):
 
     def _linked(self, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
         """Make a data set that reads another's output read that data set instead."""
-        producers: dict[str, Table] = {}
-        for name, dataset in datasets.items():
-            if dataset.output and (first := _producer(dataset.output.table, producers)):
+        outputs = {name: each.output.table for name, each in datasets.items() if each.output}
+        producers: dict[Hashable, str] = {}
+        for name, output in outputs.items():
+            if (first := producers.setdefault(_identity(output), name)) != name:
                 raise self._nodes[name].mistake(f"'{first}' has the same output. Change one.")
-            if dataset.output:
-                producers[name] = dataset.output.table
         for name, dataset in datasets.items():
             for table, origin in dataset.origins.items():
                 if isinstance(origin, Table):
-                    dataset.origins[table] = _producer(origin, producers) or origin
-                    _refuse_glob_over_outputs(origin, producers, self._nodes[name])
+                    dataset.origins[table] = producers.get(_identity(origin), origin)
+                    _refuse_glob_over_outputs(origin, outputs.values(), self._nodes[name])
         return datasets
 
 
@@ -188,22 +185,17 @@ def _id_of(dataset: str, definition: Node) -> str:
     return ".".join([dataset, str(method and method.value), *columns])
 
 
-def _producer(table: Table, producers: dict[str, Table]) -> str | None:
-    def identity(table: Table) -> object:
-        return (table.source, fold_name(str(table))) if table.source else path_of(table)
-
-    return next(
-        (name for name, made in producers.items() if identity(made) == identity(table)), None
-    )
+def _identity(table: Table) -> Hashable:
+    """Return what is the same for all spellings of one table or file."""
+    return (table.source, fold_name(str(table))) if table.source else path_of(table)
 
 
-def _refuse_glob_over_outputs(table: Table, producers: dict[str, Table], node: Node) -> None:
+def _refuse_glob_over_outputs(table: Table, outputs: Iterable[Table], node: Node) -> None:
     """Refuse an input pattern that matches an output, which the next run would read."""
     if table.source is None and "*" in table.name:
-        pattern = path_of(table)
-        for made in (made for made in producers.values() if made.source is None):
-            is_deep = "**" in table.name and fnmatchcase(
-                str(path_of(made)), str(pattern).replace("**/", "*")
-            )
-            if is_deep or path_of(made).match(str(pattern)):
-                raise node.mistake(f"'{table}' matches the output '{made}'. Write it elsewhere.")
+        pattern = str(path_of(table))
+        for output in (output for output in outputs if output.source is None):
+            path = path_of(output)
+            is_below = "**" in table.name and fnmatchcase(str(path), pattern.replace("**/", "*"))
+            if is_below or path.match(pattern):
+                raise node.mistake(f"'{table}' matches the output '{output}'. Write it elsewhere.")

@@ -29,7 +29,7 @@ _OPERATORS: dict[type, str] = {
     exp.BitwiseXor: "^",
     exp.DPipe: "||",
 }
-_TRUTHS = (exp.Predicate, exp.Connector, exp.Escape, exp.Boolean)
+_BOOLEANS = (exp.Predicate, exp.Connector, exp.Escape, exp.Boolean)
 _CONSTANTS: dict[type, Kind] = {exp.CurrentDate: Kind.DATE, exp.CurrentTimestamp: Kind.TIMESTAMP}
 _TIMES = {"DATE": Kind.DATE, "TIMESTAMP": Kind.TIMESTAMP, "DATETIME": Kind.TIMESTAMP}
 # Their first argument is a unit of time, even if a column has that name.
@@ -86,6 +86,7 @@ class Formula:
         """Find the expression that stands for each column in the formula."""
         rows, columns = self._rows, map(self._column, tree.find_all(exp.Column, bfs=False))
         operands = casts.operands(rows, list(dict.fromkeys(filter(None, columns))))
+        # Where a formula chooses between decimals, they need one scale, and so do its literals.
         if not words.isdisjoint({"case", "if", "lag", "lead", *CHOICES}):
             places = (len(word.partition(".")[2]) for word in words)
             scaled = casts.to_common_scale(rows, list(operands.values()), max(places))
@@ -102,8 +103,8 @@ class Formula:
     def _translate(self, node: exp.Expr) -> TypedSql:
         if term := self._rewrite(node):
             return term
-        is_truth = isinstance(node, _TRUTHS) and not isinstance(node, exp.Any | exp.All)
-        kind = Kind.BOOLEAN if is_truth else _CONSTANTS.get(type(node), Kind.OTHER)
+        is_boolean = isinstance(node, _BOOLEANS) and not isinstance(node, exp.Any | exp.All)
+        kind = Kind.BOOLEAN if is_boolean else _CONSTANTS.get(type(node), Kind.OTHER)
         return TypedSql(self._generate(node), kind, is_interval=isinstance(node, exp.Interval))
 
     def _generate(self, node: exp.Expr) -> str:
@@ -151,19 +152,17 @@ class Formula:
             case _ if self._symbol(node):
                 return operators.chain(*self._flatten(node))
             case exp.LT() | exp.LTE() | exp.GT() | exp.GTE() | exp.Between():
-                self._replace(
-                    node.iter_expressions(), lambda t: operators.compared(operators.ordered(t))
-                )
+                self._translate_in_place(node.iter_expressions(), operators.compared_by_order)
                 return TypedSql(self._generate(node), Kind.BOOLEAN)
             case exp.EQ() | exp.NEQ() | exp.NullSafeEQ() | exp.In():
-                self._replace(node.iter_expressions(), operators.compared)
+                self._translate_in_place(node.iter_expressions(), operators.compared)
                 return TypedSql(self._generate(node), Kind.BOOLEAN)
             case exp.Case():
                 results = [*(when.args["true"] for when in node.args["ifs"]), node.args["default"]]
-                kind = common_kind(self._replace(filter(None, results), operators.to_common_time))
-                return TypedSql(self._generate(node), kind)
+                terms = self._translate_in_place(filter(None, results), operators.to_common_time)
+                return TypedSql(self._generate(node), common_kind(terms))
             case exp.Window() if isinstance(node.this, exp.Anonymous | exp.Filter):
-                (term,) = self._replace([node.this], list)
+                (term,) = self._translate_in_place([node.this], list)
                 return TypedSql(self._generate(node), term.kind)
             case exp.Cast() if type(node) is exp.Cast:
                 return self._cast(node)
@@ -177,7 +176,7 @@ class Formula:
                 return TypedSql(sql)
         return None
 
-    def _replace(
+    def _translate_in_place(
         self, nodes: Iterable[exp.Expr], unify: Callable[[Sequence[TypedSql]], list[TypedSql]]
     ) -> list[TypedSql]:
         """Translate sibling nodes, convert them to one type, and put the SQL in their places."""
@@ -209,6 +208,7 @@ class Formula:
         if not (kind := _TIMES.get(name)):
             return None
         before, term = self._source[: node.this.meta.get("start", 0)], self._translate(node.this)
+        # sqlglot parses a typed literal as a cast, so only the source tells them apart.
         if term.string is not None and before.rstrip().upper().endswith(name):
             return self._operators.time(term)
         return TypedSql(self._builder.time_casts[kind].format(term.sql), kind)
@@ -235,6 +235,7 @@ class Formula:
         )
 
     def _note_aggregate(self, name: str, bare_before: int) -> None:
+        """Record an aggregate. The columns that were met in its arguments are not bare."""
         self.aggregates.append(name)
         del self.bare[bare_before:]
 

@@ -32,7 +32,7 @@ def translate_call(
     window: WindowRewriter | None,
 ) -> TypedSql:
     """Write a call. `distinct` goes before its arguments, and `condition` is its FILTER."""
-    builder, is_lacking = operators.builder, name in operators.builder.emulated_aggregates
+    builder, is_emulated = operators.builder, name in operators.builder.emulated_aggregates
     if name in ("min", "max", "greatest", "least"):
         terms = operators.ordered(terms)
     if name in _OF_NUMBERS:
@@ -40,13 +40,15 @@ def translate_call(
     elif name in CHOICES:
         terms = operators.to_common_time(terms)
     first, *rest = [term.sql for term in terms] or [""]
-    if condition and first and (is_lacking or not builder.has_filter_clause):
+    if condition and first and (is_emulated or not builder.has_filter_clause):
         first, condition = f"CASE WHEN {condition} THEN {first if first != '*' else 1} END", ""
-    if window and is_lacking:
+    if window and is_emulated:
         return TypedSql(window(name, distinct + ", ".join([first, *rest])), Kind.FLOAT)
     template = builder.function_templates.get(name) if first else None
     opening, closing = template.split("{}") if template else (f"{name}(", ")")
-    sql = ", ".join([opening.replace("(", f"({distinct}", 1) + first + closing[:-1], *rest]) + ")"
+    # DISTINCT and any further arguments go inside the template's outermost brackets.
+    opening, closing = opening.replace("(", f"({distinct}", 1), closing.removesuffix(")")
+    sql = ", ".join([opening + first + closing, *rest]) + ")"
     return TypedSql(f"{sql} FILTER (WHERE {condition})" if condition else sql, _kind(name, terms))
 
 

@@ -47,8 +47,9 @@ class Operators:
     def number(self, term: TypedSql) -> TypedSql:
         """Convert a term to a number. Some engines would take text for 0, a date for its year."""
         if term.kind.is_time:
+            subject = f"'{term.column}'" if term.column else "Part of this SQL"
             raise MeasureError(
-                f"{_named(term)} is a date, where a number is needed. Put typed dates in 'quotes'."
+                f"{subject} is a date, where a number is needed. Put typed dates in 'quotes'."
             )
         if term.kind is Kind.BOOLEAN:
             return TypedSql(self.builder.integer_cast.format(term.sql), Kind.INTEGER)
@@ -96,9 +97,12 @@ class Operators:
         kinds = {term.kind for term in terms}
         if any(kind.is_number for kind in kinds):
             return [term if term.kind.is_number else self.number(term) for term in terms]
-        if truth := next((term for term in terms if term.kind is Kind.BOOLEAN), None):
-            return [term if term.string is None else self._truth(term, truth) for term in terms]
+        if boolean := next((term for term in terms if term.kind is Kind.BOOLEAN), None):
+            return [term if term.string is None else self._boolean(term, boolean) for term in terms]
         return self.to_common_time(terms)
+
+    def compared_by_order(self, terms: Sequence[TypedSql]) -> list[TypedSql]:
+        return self.compared(self.ordered(terms))
 
     def ordered(self, terms: Sequence[TypedSql]) -> list[TypedSql]:
         """Convert operands that are put in order. Text that is mostly values is read as those."""
@@ -164,9 +168,9 @@ class Operators:
         midnight = self.builder.at_midnight(raw_sql(date.sql))
         return TypedSql(f"({self._rows.ctes.sql(midnight)})", Kind.TIMESTAMP)
 
-    def _truth(self, typed: TypedSql, beside: TypedSql) -> TypedSql:
-        truth = casts.parse_value(typed.string or "", Kind.BOOLEAN, beside.column or beside.sql)
-        return TypedSql(self._rows.ctes.sql(self.builder.literal(truth)), Kind.BOOLEAN)
+    def _boolean(self, typed: TypedSql, beside: TypedSql) -> TypedSql:
+        value = casts.parse_value(typed.string or "", Kind.BOOLEAN, beside.column or beside.sql)
+        return TypedSql(self._rows.ctes.sql(self.builder.literal(value)), Kind.BOOLEAN)
 
     def _float(self, term: TypedSql) -> str:
         return f"CAST({term.sql} AS {self.builder.type_names[Kind.FLOAT]})"
@@ -180,7 +184,3 @@ def common_kind(terms: Sequence[TypedSql]) -> Kind:
 
 def _inexact(kinds: set[Kind]) -> Kind:
     return Kind.FLOAT if kinds and all(kind.is_number for kind in kinds) else Kind.OTHER
-
-
-def _named(term: TypedSql) -> str:
-    return f"'{term.column}'" if term.column else "Part of this SQL"

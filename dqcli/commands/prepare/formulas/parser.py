@@ -78,9 +78,9 @@ def _adjust(tokens: Sequence[Token], words: Sequence[str], columns: Sequence[str
     """Change the tokens that sqlglot would take for something else than the engine does."""
     for at, (token, word) in enumerate(zip(tokens, words, strict=True)):
         if word == ")":
-            token.comments = [exp.SQLGLOT_ANONYMOUS]
+            token.comments = [exp.SQLGLOT_ANONYMOUS]  # The call that it ends is kept as typed.
         elif word in _PLAIN_CALLS and words[at + 1] == "(" and "separator" not in words:
-            token.text += " "
+            token.text += " "  # So that sqlglot does not know the name.
         elif word.isalpha() and token.token_type != TokenType.VAR:
             before, after = words[at - 1], " ".join(word or "'" for word in words[at + 1 : at + 4])
             is_value = _BEFORE_VALUE.fullmatch(before) and _AFTER_VALUE.match(after)

@@ -1,14 +1,15 @@
 """Finds the distinct values that `pivot` and `encode` turn into columns."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 
 from dqcli.commands.prepare.fitted_params import Param
 from dqcli.commands.prepare.query import casts
+from dqcli.commands.prepare.query.column_names import names_from_values
 from dqcli.commands.prepare.query.cte import Cte, SelectItem
-from dqcli.commands.prepare.step_base import StepContext
+from dqcli.commands.prepare.step_base import Step, StepContext
 from dqcli.model.display import plural
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
@@ -16,46 +17,44 @@ from dqcli.model.values import is_number, text_of
 from dqcli.model.yaml_keys import doc
 from dqcli.sql.elements import Expr
 
-MOST_VALUES = 500
 
-MostValues = Annotated[int, doc("The most values that may become columns.", ge=1, le=16_000)]
+class CategoryStep(Step, frozen=True, kw_only=True):
+    """The base of the steps that make a column for each distinct value of another."""
 
-
-class Category(NamedTuple):
-    """A distinct value, and the condition that a row has it."""
-
-    value: Any
-    holds: Expr
-
-
-def categories(
-    rows: Cte,
-    column: str,
-    context: StepContext,
-    listed: Sequence[str | None],
-    most: int,
-    *,
-    with_null: bool,
-) -> list[Category]:
-    """Return the listed categories, or else fit them on the column."""
-    key = _key(rows, column)
-    if rows.kind(column) is Kind.BOOLEAN:
-        listed = [
-            text and text_of(casts.parse_value(text, Kind.BOOLEAN, column)) for text in listed
-        ]
-    if not listed:
-        (listed,) = context.fit([column], lambda: [_found(rows, column, key, most)])
-        are_all = context.params.are_loaded
-    else:
-        are_all = not with_null
-    texts = [text for text in listed if with_null or text is not None]
-    values = dict.fromkeys(
-        t if t is None else casts.parse_value(t, key.kind, column) for t in texts
+    prefix: Annotated[str | None, doc("Put before each value; `COLUMN_` by default.")] = None
+    max_values: Annotated[int, doc("The most values that may become columns.", ge=1, le=16_000)] = (
+        500
     )
-    found = [Category(value, key.value == rows.builder.literal(value)) for value in values]
-    if are_all:
-        _warn_of_others(rows, column, key.value, list(values), with_null)
-    return found
+
+    def categories(
+        self,
+        rows: Cte,
+        column: str,
+        context: StepContext,
+        listed: Sequence[str | None],
+        *,
+        suffix: str = "",
+        with_null: bool,
+    ) -> dict[str, Expr]:
+        """Map each new column's name to the condition that a row has its value.
+
+        The values are those `listed`, or else they are fitted on the column.
+        """
+        key = _key(rows, column)
+        # A pivot's list picks the wanted values. Other lists are meant to have them all.
+        should_have_all = not with_null if listed else context.params.are_loaded
+        if not listed:
+            most = self.max_values
+            (listed,) = context.fit([column], lambda: [_distinct_values(rows, column, key, most)])
+        elif rows.kind(column) is Kind.BOOLEAN:
+            listed = [t and text_of(casts.parse_value(t, Kind.BOOLEAN, column)) for t in listed]
+        parsed = (t if t is None else casts.parse_value(t, key.kind, column) for t in listed)
+        values = [value for value in dict.fromkeys(parsed) if with_null or value is not None]
+        if should_have_all:
+            _warn_of_others(rows, column, key.value, values, with_null)
+        prefix = f"{column}_" if self.prefix is None else self.prefix
+        conditions = (key.value == rows.builder.literal(value) for value in values)
+        return dict(zip(names_from_values(prefix, values, suffix), conditions, strict=True))
 
 
 def _key(rows: Cte, column: str) -> SelectItem:
@@ -68,7 +67,7 @@ def _key(rows: Cte, column: str) -> SelectItem:
     return casts.lookup_key(rows, column)
 
 
-def _found(rows: Cte, column: str, key: SelectItem, most: int) -> Param:
+def _distinct_values(rows: Cte, column: str, key: SelectItem, most: int) -> Param:
     found = rows.fetch(rows.select(key.value).distinct().limit(most + 1))
     if len(found) > most:
         raise MeasureError(

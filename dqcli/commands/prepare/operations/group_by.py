@@ -20,9 +20,8 @@ def aggregate(
     windows = _Windows(rows, keys)
     formulas = {name: Formula(sql, rows, window=windows.add) for name, sql in aggregates.items()}
     for name, formula in formulas.items():
-        if rows.builder.allows_bare_columns and (
-            loose := [c for c in formula.bare if c not in keys]
-        ):
+        loose = [column for column in formula.bare if column not in keys]
+        if loose and rows.builder.allows_bare_columns:
             raise MeasureError(
                 f"'{name}' uses '{loose[0]}' outside an aggregate. "
                 f"Write it like sum({loose[0]}), or list the column in 'by'."

@@ -16,6 +16,7 @@ from dqcli.model.yaml_keys import InvalidKey, doc
 from dqcli.sql.elements import Expr, QualifiedColumn, flag, raw_sql
 
 LEFT, RIGHT = "own", "other"
+# Starts the names of the columns that hold the keys, cast to a common type.
 _HELPER = "dq_key_"
 
 
@@ -40,11 +41,10 @@ class KeyedStep(Step, frozen=True, kw_only=True):
     def inputs(self) -> Sequence[Input]:
         return [self.table]
 
-    def pair(self, rows: Cte, context: StepContext) -> "KeyJoin":
+    def checked_join(self, rows: Cte, context: StepContext) -> "KeyJoin":
+        """Set up the join, report how its keys match, and refuse it if it would repeat rows."""
         other = context.rows_of(self.table)
-        named = (
-            self.key.items() if isinstance(self.key, dict) else zip(self.key, self.key, strict=True)
-        )
+        named = self.key.items() if isinstance(self.key, dict) else ((c, c) for c in self.key)
         keys = {rows.column(own).name: _column_there(other, its) for own, its in named}
         taken = other.matching(self.columns or ["*"])
         labels = {f"{self.prefix}{c}{self.suffix}": c for c in taken if c not in keys.values()}
@@ -58,20 +58,17 @@ class KeyedStep(Step, frozen=True, kw_only=True):
             return KeyJoin(rows, other, keys, labels)
         if not self.fan_out:
             other = other.snapshot([*keys.values(), *labels.values()])
-        pair = KeyJoin(rows, other, keys, labels)
-        found = pair.count_matches()
+        join = KeyJoin(rows, other, keys, labels)
+        found = join.count_matches()
         # A row inserted meanwhile could match a key that the other table repeats.
-        if (
-            found.repeated_unmatched
-            and not self.fan_out
-            and (snapshot := rows.snapshot()) is not rows
-        ):
-            pair = KeyJoin(snapshot, other, keys, labels)
-            found = pair.count_matches()
+        may_fan_out_later = found.repeated_unmatched and not self.fan_out
+        if may_fan_out_later and (snapshot := rows.snapshot()) is not rows:
+            join = KeyJoin(snapshot, other, keys, labels)
+            found = join.count_matches()
         context.note_join(found.unmatched, found.unmatched_keys, found.unused)
         if found.repeated and not self.fan_out:
-            raise pair.fan_out(found.repeated)
-        return pair
+            raise join.fan_out_error(found.repeated)
+        return join
 
 
 def _column_there(other: Cte, wanted: str) -> str:
@@ -107,9 +104,8 @@ class KeyJoin:
     def joined(self, how: str, *, fan_out: bool) -> Cte:
         own = self._side(0, self.own.names)
         other = self._side(1, self.taken.values(), self.ctes.builder.lookup_fence)
-        rows = select_from(
-            self.ctes, self._items(own, other), self._origin(own, how, other), [own, other]
-        )
+        from_sql = self._from_clause(own, how, other)
+        rows = select_from(self.ctes, self._items(own, other), from_sql, [own, other])
         rows.unique = None if fan_out else self.own.unique
         return rows
 
@@ -122,33 +118,34 @@ class KeyJoin:
             either = sa.func.coalesce(QualifiedColumn(LEFT, helper), QualifiedColumn(RIGHT, helper))
             items[column] = own.item(helper)._replace(value=either)
         if self.ctes.builder.has_full_join:
-            origin = self._origin(own, "FULL", other)
+            from_sql = self._from_clause(own, "FULL", other)
         else:
-            right = f"{self._origin(own, 'RIGHT', other)}\nWHERE {LEFT}.{self.helpers[0]} IS NULL"
+            right = self._from_clause(own, "RIGHT", other)
+            right += f"\nWHERE {LEFT}.{self.helpers[0]} IS NULL"
             unmatched = select_sql(self.ctes, items.items(), right)
-            origin = f"{self._origin(own, 'LEFT', other)}\nUNION ALL\n{unmatched}"
-        return select_from(self.ctes, list(items.items()), origin, [own, other])
+            from_sql = f"{self._from_clause(own, 'LEFT', other)}\nUNION ALL\n{unmatched}"
+        return select_from(self.ctes, list(items.items()), from_sql, [own, other])
 
     def count_matches(self) -> MatchCounts:
         """Count unmatched and repeated keys, reading only the key columns."""
-        key_counts, is_whole = self._key_counts()
+        key_counts, is_complete = self._key_counts()
         own, other = key_counts.c.dq_own, key_counts.c.dq_other
-        is_matched = is_whole & (own > raw_sql(0)) & (other > raw_sql(0))
+        is_matched = is_complete & (own > raw_sql(0)) & (other > raw_sql(0))
         totals = (
             flag(~is_matched) * own,
             flag(~is_matched & (own > raw_sql(0))),
             flag(~is_matched) * other,
             flag(is_matched & (other > raw_sql(1))),
-            flag(is_whole & ~is_matched & (other > raw_sql(1))),
+            flag(is_complete & ~is_matched & (other > raw_sql(1))),
         )
         (found,) = self.ctes.fetch(sa.select(*map(sa.func.sum, totals)).select_from(key_counts))
         return MatchCounts(*(int(number or 0) for number in found))
 
-    def fan_out(self, keys: int) -> StepCheckFailed:
-        key_counts, is_whole = self._key_counts()
+    def fan_out_error(self, keys: int) -> StepCheckFailed:
+        key_counts, is_complete = self._key_counts()
         own, other = key_counts.c.dq_own, key_counts.c.dq_other
         repeated = sa.select(*key_counts.c[tuple(self.helpers)], other).where(
-            is_whole, own > raw_sql(0), other > raw_sql(1)
+            is_complete, own > raw_sql(0), other > raw_sql(1)
         )
         problem = (
             f"The join would repeat rows: the other table has several for {plural(keys, 'value')} "
@@ -178,13 +175,12 @@ class KeyJoin:
         return key_counts, sa.and_(*(key_counts.c[helper].is_not(None) for helper in self.helpers))
 
     def _side(self, side: int, columns: Iterable[str], fence: str = "") -> Cte:
+        """Select these columns of one side, 0 for own and 1 for the other, and its keys."""
         rows, keys = self._sides[side]
         items = [*((column, rows.item(column)) for column in columns), *keys.items()]
         for helper, key in keys.items():
-            if (
-                key.kind is Kind.TEXT
-                and (digest := rows.builder.lookup_digest(key.value)) is not None
-            ):
+            digest = rows.builder.lookup_digest(key.value) if key.kind is Kind.TEXT else None
+            if digest is not None:
                 items.append((f"{helper}_digest", SelectItem(digest, INTEGER)))
         return rows.project(items, fence)
 
@@ -196,7 +192,7 @@ class KeyJoin:
             for label, alias, rows, column in wanted
         ]
 
-    def _origin(self, own: Cte, how: str, other: Cte) -> str:
+    def _from_clause(self, own: Cte, how: str, other: Cte) -> str:
         tables = [f"{own.alias} {LEFT}", f"{other.alias} {RIGHT}"]
         if how == "RIGHT":
             how, tables = "LEFT", tables[::-1]

@@ -18,8 +18,8 @@ from dqcli.sql.columns import ColumnType, Field, ReadAs, Values
 from dqcli.sql.elements import Expr, flag, sql_string
 from dqcli.sql.mixed_columns import surveyed
 
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "1"), True)
-_TRUTHS |= dict.fromkeys(("false", "f", "no", "0"), False)
+_BOOLEANS = dict.fromkeys(("true", "t", "yes", "1"), True)
+_BOOLEANS |= dict.fromkeys(("false", "f", "no", "0"), False)
 
 
 def count_malformed(rows: Cte, columns: Iterable[str]) -> dict[str, int]:
@@ -45,7 +45,9 @@ def key(rows: Cte, column: str) -> SelectItem:
         tidied = _as_time(rows, _read(rows, column, ReadAs.TIME))
         return SelectItem(sa.func.coalesce(tidied.value, cell), tidied.type, is_raw)
     if kind is Kind.BOOLEAN and count_malformed(rows, [column]):
-        truths = {sql_string(text): rows.builder.literal(truth) for text, truth in _TRUTHS.items()}
+        truths = {
+            sql_string(text): rows.builder.literal(truth) for text, truth in _BOOLEANS.items()
+        }
         return SelectItem(sa.case(truths, value=sa.func.lower(cell), else_=cell), type)
     return SelectItem(cell, type, is_raw and kind.is_number)
 
@@ -91,43 +93,37 @@ def numbers(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
         if rows.kind(column).is_time:
             raise MeasureError(f"Column '{column}' holds dates, and this step needs numbers.")
         if column not in found:
-            values = _readable(rows, column, ReadAs.NUMBER, "number")
+            values = _parsed(rows, column, ReadAs.NUMBER, "number")
             found[column] = SelectItem(values.value, values.type)
     return {column: found[column] for column in columns}
 
 
 def usual_kind(rows: Cte, column: str) -> Kind:
     """Find the kind of most cells of a text column, where files and SQLite leave that open."""
-    dialect, looks = rows.dialect, None
+    dialect, is_file = rows.dialect, rows.ctes.session.is_local
+    if not (is_file or dialect.is_loosely_typed):
+        return Kind.TEXT
 
     def in_any_notation(text: Expr) -> tuple[Expr, Expr]:
         is_number = dialect.matches(text, NUMBER_LIKE) & dialect.matches(text, ".*[0-9].*")
         return dialect.matches(text, ANY_TIME), is_number
 
-    if rows.ctes.session.is_local:
-        looks = in_any_notation
-    elif not dialect.is_loosely_typed:
-        return Kind.TEXT
-    mixed = surveyed(rows, rows.column(column), looks)
+    mixed = surveyed(rows, rows.column(column), in_any_notation if is_file else None)
     return mixed.kind if mixed else Kind.TEXT
 
 
 def floats(rows: Cte, columns: Sequence[str]) -> dict[str, Expr]:
-    return {column: as_float(rows, item) for column, item in numbers(rows, columns).items()}
+    """Read columns as `numbers` does, and cast them to floats."""
+    return {column: _as_float(rows, item) for column, item in numbers(rows, columns).items()}
 
 
 def finite_floats(rows: Cte, columns: Sequence[str]) -> dict[str, Expr]:
     """Read columns as floats, with NULL for infinities, for fitting a mean or a bound."""
-    return {
-        column: rows.dialect.finite(as_float(rows, item), FLOAT)
-        if item.kind is not Kind.INTEGER
-        else as_float(rows, item)
-        for column, item in numbers(rows, columns).items()
-    }
-
-
-def as_float(rows: Cte, item: SelectItem) -> Expr:
-    return item.value if item.type == FLOAT else rows.dialect.double(item.value)
+    found = {}
+    for column, item in numbers(rows, columns).items():
+        value = _as_float(rows, item)
+        found[column] = value if item.kind is Kind.INTEGER else rows.dialect.finite(value, FLOAT)
+    return found
 
 
 def time(rows: Cte, column: str) -> SelectItem:
@@ -136,7 +132,7 @@ def time(rows: Cte, column: str) -> SelectItem:
         raise MeasureError(f"Column '{column}' holds no dates. Use 'where' for other values.")
     if rows.kind(column).is_time and not count_malformed(rows, [column]):
         return rows.item(column)
-    return _as_time(rows, _readable(rows, column, ReadAs.TIME, "date"))
+    return _as_time(rows, _parsed(rows, column, ReadAs.TIME, "date"))
 
 
 def to_common_type(
@@ -157,7 +153,7 @@ def to_common_type(
             f"'{columns[0][1]}' holds dates in one table and not in another. "
             "Convert one with 'derive', or rename it with 'select'."
         )
-    wide = widest_type(map(_type, found))
+    wide = widest_type(found)
     return to_common_scale(first, [widened(first, item, wide) for item in found])
 
 
@@ -176,12 +172,21 @@ def to_common_scale(rows: Cte, items: Sequence[SelectItem], least: int = 0) -> l
     ]
 
 
-def widest_type(types: Iterable[ColumnType]) -> ColumnType:
-    """Return the type that holds the values of all these."""
+def widest_type(items: Iterable[SelectItem]) -> ColumnType:
+    """Return the type that holds the values of all these items."""
     order = (Kind.FLOAT, Kind.DECIMAL, Kind.TIMESTAMP)
-    by_kind = {type.declared or type.kind: type for type in types}
+    by_kind = {item.kind: item.type for item in items if item.type}
     kind = next((kind for kind in order if kind in by_kind), min(by_kind, key=list(Kind).index))
     return ColumnType(kind) if kind in (Kind.INTEGER, Kind.FLOAT) else by_kind[kind]
+
+
+def widened(rows: Cte, item: SelectItem, type: ColumnType) -> SelectItem:
+    """Cast an item to the type that `widest_type` chose."""
+    if type.declared is Kind.TIMESTAMP and _type(item).declared is Kind.DATE:
+        return SelectItem(rows.builder.at_midnight(item.value), type)
+    if type.kind is Kind.DECIMAL:
+        return item
+    return SelectItem(_as_float(rows, item) if type == FLOAT else item.value, type)
 
 
 def parse_value(text: str, kind: Kind, column: str) -> Any:
@@ -194,7 +199,7 @@ def parse_value(text: str, kind: Kind, column: str) -> Any:
             return float(Decimal(number)) if kind is Kind.FLOAT else number
         if kind.is_time:
             return utc(parse_time(text)) if kind is Kind.TIMESTAMP else parse_time(text)
-        return _TRUTHS[text.lower()] if kind is Kind.BOOLEAN else text
+        return _BOOLEANS[text.lower()] if kind is Kind.BOOLEAN else text
     except (ValueError, KeyError):
         raise MeasureError(
             f"Column '{column}' holds {kind.family}s, and '{text}' is none."
@@ -228,6 +233,10 @@ def from_engine(rows: Cte, value: Any, item: SelectItem) -> Any:
     return value if isinstance(value, str) else rows.dialect.from_driver(value, _type(item))
 
 
+def _as_float(rows: Cte, item: SelectItem) -> Expr:
+    return item.value if item.type == FLOAT else rows.dialect.double(item.value)
+
+
 def _type(item: SelectItem) -> ColumnType:
     return item.type or ColumnType(Kind.OTHER)
 
@@ -244,15 +253,8 @@ def _as_time(rows: Cte, values: Values) -> SelectItem:
     )
 
 
-def widened(rows: Cte, item: SelectItem, type: ColumnType) -> SelectItem:
-    if type.declared is Kind.TIMESTAMP and _type(item).declared is Kind.DATE:
-        return SelectItem(rows.builder.at_midnight(item.value), type)
-    if type.kind is Kind.DECIMAL:
-        return item
-    return SelectItem(as_float(rows, item) if type == FLOAT else item.value, type)
-
-
-def _readable(rows: Cte, column: str, reading: ReadAs, noun: str) -> Values:
+def _parsed(rows: Cte, column: str, reading: ReadAs, noun: str) -> Values:
+    """Parse a column of text, and raise if any of its cells cannot be parsed."""
     values, cell = _read(rows, column, reading), rows.cell(column)
     if found := rows.fetch(
         rows.select(cell).where(cell.is_not(None), values.value.is_(None)).limit(1)

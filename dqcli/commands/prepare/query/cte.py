@@ -36,7 +36,11 @@ class SelectItem(NamedTuple):
 
 
 class Cte(Relation):
-    """The rows after a step. `unique` names columns that identify a row, where any are known."""
+    """The rows after a step.
+
+    `raw` names the columns whose cells may not be of their type, as SQLite allows. `unique` names
+    columns that identify a row, where any are known.
+    """
 
     def __init__(
         self,
@@ -64,11 +68,9 @@ class Cte(Relation):
         column = self.column(wanted)
         return SelectItem(self.cell(wanted), column.type, column.name in self.raw)
 
-    def items(self, without: Collection[str] = ()) -> dict[str, SelectItem]:
+    def select_items(self, without: Collection[str] = ()) -> dict[str, SelectItem]:
+        """Select all columns unchanged, apart from some."""
         return {column: self.item(column) for column in self.names if column not in without}
-
-    def types(self) -> dict[str, ColumnType]:
-        return {name: column.type for name, column in self.columns.items()}
 
     def describe(self) -> list[ColumnType]:
         """Have the engine check the query, and return the column types where it knows them."""
@@ -84,7 +86,7 @@ class Cte(Relation):
 
     def as_relation(self, columns: Collection[str]) -> Relation:
         """Return the rows as a self-contained relation, for queries such as those of tests."""
-        rows, chosen = self.ctes.enclosed(self.alias), [self.columns[name] for name in columns]
+        rows, chosen = self.ctes.subquery(self.alias), [self.columns[name] for name in columns]
         return Relation(self.dialect, rows, self.alias, chosen, self.ctes.session.fetch)
 
     def matching(self, patterns: Iterable[str]) -> list[str]:
@@ -94,17 +96,16 @@ class Cte(Relation):
 
     def derived(self, query: sa.Select[Any], columns: Iterable[Column] | None = None) -> "Cte":
         columns = self.columns.values() if columns is None else columns
-        return Cte(
-            self.ctes, self.ctes.define(self.ctes.sql(query), [self.alias]), columns, self.raw
-        )
+        alias = self.ctes.define(self.ctes.sql(query), [self.alias])
+        return Cte(self.ctes, alias, columns, self.raw)
 
     def where(self, condition: Expr) -> "Cte":
-        return self.project(self.items().items(), f"WHERE {self.ctes.sql(condition)}")
+        return self.with_columns({}, f"WHERE {self.ctes.sql(condition)}")
 
     def with_columns(self, changes: Mapping[str, SelectItem], ending: str = "") -> "Cte":
         """Replace some columns in their places, and add any others at the end."""
         changes = {column_or_none(n, self.names) or n: item for n, item in changes.items()}
-        return self.project((self.items() | changes).items(), ending)
+        return self.project((self.select_items() | changes).items(), ending)
 
     def project(self, items: Iterable[tuple[str, SelectItem]], ending: str = "") -> "Cte":
         """Select these items from each row. `ending` is SQL to follow the FROM clause."""
@@ -122,9 +123,8 @@ class Cte(Relation):
         positions = ", ".join(str(n) for n in range(1, len(keys) + 1))
         # Without keys or any aggregate, there would be a row for each of these.
         ending = f"GROUP BY {positions}" if keys else "LIMIT 1"
-        rows = select_from(
-            self.ctes, [*keys.items(), *items], f"{self.alias}\n{ending}", [self], groups=True
-        )
+        items, from_sql = [*keys.items(), *items], f"{self.alias}\n{ending}"
+        rows = select_from(self.ctes, items, from_sql, [self], is_grouped=True)
         rows.unique = list(keys)
         return rows
 
@@ -132,28 +132,30 @@ class Cte(Relation):
 def select_from(
     ctes: CteBuilder,
     items: Sequence[tuple[str, SelectItem]],
-    origin: str,
+    from_sql: str,
     inputs: Sequence[Cte] = (),
     *,
     is_costly: bool = False,
-    groups: bool = False,
+    is_grouped: bool = False,
 ) -> Cte:
-    """Define the CTE `SELECT items FROM origin`, where the SQL `origin` reads the `inputs`."""
-    check_names([label for label, _ in items], ctes.builder)
-    sql, reads = select_sql(ctes, items, origin), [rows.alias for rows in inputs]
+    """Define the CTE `SELECT items FROM from_sql`, in which `from_sql` reads the `inputs`."""
+    labels = [label for label, _ in items]
+    check_names(labels, ctes.builder)
+    sql, reads = select_sql(ctes, items, from_sql), [rows.alias for rows in inputs]
     untyped = [label for label, item in items if item.type is None]
-    described = ctes.describe(sql, reads) if untyped or groups else []
-    alias = ctes.define(sql, reads, is_costly=is_costly or groups, grouped=len(items) * groups)
+    described = ctes.describe(sql, reads) if untyped or is_grouped else []
+    group_width = len(items) if is_grouped else 0
+    alias = ctes.define(sql, reads, is_costly=is_costly or is_grouped, group_width=group_width)
     if any(item.is_volatile for _, item in items):
         ctes.materialize(alias)
-    types = dict(zip((label for label, _ in items), described, strict=False))
+    types = dict(zip(labels, described, strict=False))
     if untyped and not described:
         types = _types_of_cells(ctes, alias, untyped)
     columns = [Column(label, item.type or types[label]) for label, item in items]
     return Cte(ctes, alias, columns, [label for label, item in items if item.is_raw])
 
 
-def select_sql(ctes: CteBuilder, items: Iterable[tuple[str, SelectItem]], origin: str) -> str:
+def select_sql(ctes: CteBuilder, items: Iterable[tuple[str, SelectItem]], from_sql: str) -> str:
     """Write a SELECT, with a line for each computed column and for each run of plain ones."""
     text, was_plain = "SELECT", False
     for label, (value, *_) in items:
@@ -161,7 +163,7 @@ def select_sql(ctes: CteBuilder, items: Iterable[tuple[str, SelectItem]], origin
         written = ctes.quote(label) if is_plain else f"{ctes.sql(value)} AS {ctes.quote(label)}"
         text += f"{' ' if is_plain and was_plain else _NEW_LINE}{written},"
         was_plain = is_plain
-    return f"{text[:-1]}\nFROM {origin}"
+    return f"{text[:-1]}\nFROM {from_sql}"
 
 
 def _is_column(value: Expr, label: str) -> bool:

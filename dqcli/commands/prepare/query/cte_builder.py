@@ -1,7 +1,7 @@
 """Keeps the queries that steps define on one engine, and runs them as chains of CTEs."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple
@@ -21,12 +21,12 @@ _LONGEST_CHAIN = 24
 
 
 class _Definition(NamedTuple):
-    """A CTE's query. `grouped` is the number of its columns if it has a GROUP BY, or else 0."""
+    """A CTE's query. `group_width` is the number of its columns if it has a GROUP BY."""
 
     sql: str
     reads: frozenset[str]
     is_costly: bool = False
-    grouped: int = 0
+    group_width: int = 0
 
 
 class CteBuilder:
@@ -41,9 +41,9 @@ class CteBuilder:
         self.warnings: list[str] = []
         self._label, self._numbers = "rows", count(1)
         self._definitions: dict[str, _Definition] = {}
-        # The queries that read materialized CTEs, and the tables of rows from other engines.
-        self._stored: dict[str, str] = {}
-        self._uploads: dict[str, str] = {}
+        # The table that holds each materialized CTE, and which of those came from elsewhere.
+        self.tables: dict[str, str] = {}
+        self._uploads: set[str] = set()
         self._plain = plain_dialect(session.engine.dialect)
         for statement in self.builder.session_setup_sql:
             self.run(statement)
@@ -68,31 +68,31 @@ class CteBuilder:
             self._label = former
 
     def define(
-        self, sql: str, reads: Collection[str], *, is_costly: bool = False, grouped: int = 0
+        self, sql: str, reads: Collection[str], *, is_costly: bool = False, group_width: int = 0
     ) -> str:
         """Add a CTE and return its name. A costly one is materialized before it is first read."""
         if len(self._needed(reads)) >= _LONGEST_CHAIN:
             for earlier in sorted(reads):
                 self.materialize(earlier)
         cte = self._new_name()
-        self._definitions[cte] = _Definition(sql, frozenset(reads), is_costly, grouped)
+        self._definitions[cte] = _Definition(sql, frozenset(reads), is_costly, group_width)
         return cte
 
     def query(self, cte: str, *, inline: bool = False) -> str:
         """Write a SELECT of a CTE's rows. With `inline`, it reads nothing that was materialized."""
         return self._statement(f"SELECT * FROM {cte}", [cte], inline=inline)
 
-    def enclosed(self, cte: str, *, inline: bool = False) -> RawSubquery:
+    def subquery(self, cte: str, *, inline: bool = False) -> RawSubquery:
         """Wrap a CTE as a subquery, for a query that is not run by this builder."""
         return RawSubquery(raw_sql(f"({self.query(cte, inline=inline)})"), cte)
 
     def is_self_contained(self, cte: str) -> bool:
         """Tell whether a CTE reads no rows that were brought here from elsewhere."""
-        return self._uploads.keys().isdisjoint(self._needed([cte], inline=True))
+        return self._uploads.isdisjoint(self._needed([cte], inline=True))
 
     def is_materialized(self, cte: str) -> bool:
         """Tell whether a CTE reads only tables that this run has filled."""
-        return all(self._definitions[n].reads or n in self._stored for n in self._needed([cte]))
+        return all(self._definitions[n].reads or n in self.tables for n in self._needed([cte]))
 
     def fetch(self, query: Query) -> Sequence[Sequence[Any]]:
         reads = _tables_in(query)
@@ -112,9 +112,9 @@ class CteBuilder:
     def run(self, sql: str) -> None:
         self._execute(sql, lambda _: None)
 
-    def fill(self, cte: str, command: Callable[[str], str]) -> int:
+    def write_rows(self, cte: str, command: Callable[[str], str]) -> int:
         """Run a command around a CTE's query, and return how many rows it wrote."""
-        widths = [self._definitions[n].grouped for n in self._needed([cte])]
+        widths = [self._definitions[n].group_width for n in self._needed([cte])]
         tuning = self.builder.group_by_settings(max(widths)) if any(widths) else None
         if tuning:
             self.run(tuning[0])
@@ -126,39 +126,35 @@ class CteBuilder:
 
     def materialize(self, cte: str) -> None:
         """Compute a CTE into a temporary table, so that it is never computed again."""
-        if cte not in self._stored:
+        if cte not in self.tables:
             table, create = self._temporary(cte)
-            self.fill(cte, lambda query: f"{create} AS\n{query}")
-            self.store(cte, table)
+            self.write_rows(cte, lambda query: f"{create} AS\n{query}")
+            self.tables[cte] = table
             self.analyze(table)
 
     def analyze(self, table: str) -> None:
         """Gather the planner's statistics on a table that has just been filled."""
         for statement in self.builder.analyze_sql:
-            self.run(statement.format(self._uploads.get(table, table)))
+            self.run(statement.format(table))
 
-    def store(self, cte: str, table: str) -> None:
-        """Note that a table now holds a CTE's rows."""
-        self._stored.setdefault(cte, f"SELECT * FROM {table}")
-
-    def create(self, types: Mapping[str, ColumnType]) -> str:
-        """Add a CTE over an empty temporary table, for rows that come from elsewhere."""
-        table, create = self._temporary(cte := self._new_name())
-        self.run(f"{create} ({self.declared(types)})")
-        self.store(cte, self._uploads.setdefault(cte, table))
-        self._definitions[cte] = _Definition(self._stored[cte], frozenset())
+    def upload(self, types: Mapping[str, ColumnType], batches: Iterable[Any]) -> str:
+        """Load Arrow tables into a temporary table, and return the name of a CTE that reads it."""
+        cte = self._new_name()
+        table, create = self._temporary(cte)
+        self.run(f"{create} ({self.column_definitions(types)})")
+        for batch in batches:
+            with self.session.connection() as connection:
+                writer_for(connection).insert(TableName(table), batch)
+        self.tables[cte] = table
+        self._uploads.add(cte)
+        self._definitions[cte] = _Definition(f"SELECT * FROM {table}", frozenset())
         return cte
 
-    def declared(self, types: Mapping[str, ColumnType]) -> str:
+    def column_definitions(self, types: Mapping[str, ColumnType]) -> str:
         """Write the column list of a CREATE TABLE."""
         return ", ".join(
             f"{self.quote(n)} {self.builder.type_sql(t)}".strip() for n, t in types.items()
         )
-
-    def insert(self, cte: str, rows: Any) -> None:
-        """Add the rows of an Arrow table to a CTE that `create` made."""
-        with self.session.connection() as connection:
-            writer_for(connection).insert(TableName(self._uploads[cte]), rows)
 
     def arrow_batches(self, query: Query) -> Iterator[Any]:
         """Yield a query's rows as Arrow tables. Only DuckDB can."""
@@ -180,9 +176,13 @@ class CteBuilder:
         return table, f"CREATE {kind}TABLE {table}"
 
     def _statement(self, sql: str, reads: Collection[str], *, inline: bool = False) -> str:
-        stored, needed = {} if inline else self._stored, self._needed(reads, inline=inline)
-        listed = (f"{n} AS (\n{stored.get(n, self._definitions[n].sql)}\n)" for n in needed)
-        return "WITH " + ",\n".join(listed) + f"\n{sql}" if needed else sql
+        """Put the CTEs that some SQL reads before it."""
+        listed = []
+        for cte in self._needed(reads, inline=inline):
+            is_stored = cte in self.tables and not inline
+            query = f"SELECT * FROM {self.tables[cte]}" if is_stored else self._definitions[cte].sql
+            listed.append(f"{cte} AS (\n{query}\n)")
+        return "WITH " + ",\n".join(listed) + f"\n{sql}" if listed else sql
 
     def _new_name(self) -> str:
         label = re.sub("[^a-z0-9]+", "_", self._label.lower())
@@ -195,7 +195,7 @@ class CteBuilder:
         for cte in reversed(self._definitions):
             if cte in pending:
                 needed.append(cte)
-                if inline or cte not in self._stored:
+                if inline or cte not in self.tables:
                     pending |= self._definitions[cte].reads
         return needed[::-1]
 

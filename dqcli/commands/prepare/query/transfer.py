@@ -1,6 +1,6 @@
 """Brings rows into an engine: from a table, a file, another engine or Python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -27,27 +27,10 @@ _MOST_EXACT = {Kind.INTEGER: 2**63, Kind.DECIMAL: 2**53}
 def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
     """Read a table with NaN as NULL, or a file with the types that `dq run` gives it."""
     base = with_mixed_columns(table.relation(table.names))
-    items = []
-    for column in base.columns.values():
-        if column.is_untyped_text:
-            kind = column.inferred_kind()
-            value = base.user_sql_value(column)
-            if column.is_declared() and column.mixed and (m := column.mixed()) and m.is_declared:
-                ctes.warnings.append(
-                    f"'{column.name}' has values that are no {kind.family}s, which count as NULL"
-                )
-            items.append(
-                (column.name, SelectItem(value, ColumnType(kind) if kind is Kind.OTHER else None))
-            )
-            continue
-        cell: Expr = sa.column(name(column.cell))
-        if column.type.is_money:
-            cell, column.type = ctes.dialect.normalized(cell, column.type), ColumnType(Kind.DECIMAL)
-        is_untyped = ctes.dialect.is_loosely_typed and column.type.kind is Kind.OTHER
-        item = SelectItem(
-            ctes.dialect.without_nan(cell, column.type), None if is_untyped else column.type, True
-        )
-        items.append((column.name, item))
+    items = [
+        (label, _inferred_item(base, c, ctes) if c.is_untyped_text else _stored_item(c, ctes))
+        for label, c in base.columns.items()
+    ]
     is_text = any(column.is_untyped_text for column in base.columns.values())
     return select_from(ctes, items, ctes.sql(base.rows, asfrom=True), is_costly=is_text)
 
@@ -55,13 +38,11 @@ def open_table(table: OpenTable, ctes: CteBuilder) -> Cte:
 def from_values(
     ctes: CteBuilder, types: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]
 ) -> Cte:
+    """Upload a small table of Python values."""
     import pyarrow as pa
 
-    table = _created(ctes, types)
-    if rows:
-        columns = [pa.array(map(_plain, values)) for values in zip(*rows, strict=True)]
-        ctes.insert(table.alias, pa.table(columns, names=list(types)))
-    return table
+    columns = [pa.array(map(_plain, values)) for values in zip(*rows, strict=True)]
+    return _uploaded(ctes, types, [pa.table(columns, names=list(types))] if rows else [])
 
 
 def download(rows: Cte, local: CteBuilder, session: "LocalSession") -> Cte:
@@ -92,20 +73,36 @@ def upload(rows: Cte, ctes: CteBuilder) -> Cte:
         kind = Kind.TEXT if type.kind is Kind.OTHER or column in too_long else type.kind
         kept = ctes.builder.type_of(kind)
         types[column] = type if kind.is_number else kept
-        as_text = kept.kind is Kind.TEXT
-        value = rows.cell(column)
-        values.append(
-            rows.dialect.text(value, type) if as_text else rows.dialect.in_utc(value, type)
+        convert = rows.dialect.text if kept.kind is Kind.TEXT else rows.dialect.in_utc
+        values.append(convert(rows.cell(column), type))
+    uploaded = _uploaded(ctes, types, rows.ctes.arrow_batches(rows.select(*values)))
+    ctes.analyze(ctes.tables[uploaded.alias])
+    return uploaded
+
+
+def _inferred_item(file: Relation, column: Column, ctes: CteBuilder) -> SelectItem:
+    """Read a file's text as the kind of values that it holds."""
+    kind, value = column.inferred_kind(), file.user_sql_value(column)
+    mixed = column.mixed() if column.is_declared() and column.mixed else None
+    if mixed and mixed.is_declared:
+        ctes.warnings.append(
+            f"'{column.name}' has values that are no {kind.family}s, which count as NULL"
         )
-    table = _created(ctes, types)
-    for batch in rows.ctes.arrow_batches(rows.select(*values)):
-        ctes.insert(table.alias, batch)
-    ctes.analyze(table.alias)
-    return table
+    return SelectItem(value, ColumnType(kind) if kind is Kind.OTHER else None)
 
 
-def _created(ctes: CteBuilder, types: Mapping[str, ColumnType]) -> Cte:
-    return Cte(ctes, ctes.create(types), [Column(*pair) for pair in types.items()])
+def _stored_item(column: Column, ctes: CteBuilder) -> SelectItem:
+    dialect = ctes.dialect
+    cell: Expr = sa.column(name(column.cell))
+    if column.type.is_money:
+        cell, column.type = dialect.normalized(cell, column.type), ColumnType(Kind.DECIMAL)
+    is_untyped = dialect.is_loosely_typed and column.type.kind is Kind.OTHER
+    type = None if is_untyped else column.type
+    return SelectItem(dialect.without_nan(cell, column.type), type, is_raw=True)
+
+
+def _uploaded(ctes: CteBuilder, types: Mapping[str, ColumnType], batches: Iterable[Any]) -> Cte:
+    return Cte(ctes, ctes.upload(types, batches), [Column(*pair) for pair in types.items()])
 
 
 def _parsed(texts: Relation, column: str, kind: Kind) -> Expr:

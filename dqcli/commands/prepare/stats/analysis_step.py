@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import isfinite
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from dqcli.commands.prepare.query.column_names import check_names
 from dqcli.commands.prepare.query.cte import Cte
@@ -21,10 +21,8 @@ class AnalysisStep(Step, frozen=True, kw_only=True):
 
     short = "columns"
     is_analysis = True
-
-    def layout(self) -> dict[str, ColumnType]:
-        """Return the result's columns, which follow those of `by`."""
-        raise NotImplementedError
+    # The result's columns, which follow those of `by`.
+    layout: ClassVar[dict[str, ColumnType]]
 
     def results(
         self, columns: list[str], moments: SufficientStats, context: StepContext
@@ -33,20 +31,21 @@ class AnalysisStep(Step, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def wanted(self) -> Sequence[str]:
+        """List the columns to measure. None at all means every column of numbers."""
         return self.columns
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
         summary = sufficient_stats(rows, self.wanted(), self.by, context)
-        check_names([*summary.by, *self.layout()], rows.builder)
+        check_names([*summary.by, *self.layout], rows.builder)
         results = [
-            [*moments.group, *map(_plain, row)]
+            [*moments.group, *map(_finite_or_none, row)]
             for moments in summary.groups
             for row in self.results(summary.columns, moments, context)
         ]
-        return context.table(summary.by | self.layout(), results)
+        return context.table(summary.by | self.layout, results)
 
 
-def _plain(value: Any) -> Any:
+def _finite_or_none(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if isfinite(value) else None
     return value

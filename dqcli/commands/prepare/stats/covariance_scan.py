@@ -26,7 +26,7 @@ MOST_RESULTS = 2_000_000
 _MOST_AGGREGATES = 2000
 # Below this share of the sum of squares about the origin, a variance has lost too many digits.
 _CANCELLED = 1e-6
-_WHOLE, _BAND = "dq_whole", "dq_band"
+_COMPLETE, _BAND = "dq_whole", "dq_band"
 
 
 class SufficientStats(NamedTuple):
@@ -62,19 +62,19 @@ def measure(
 ) -> tuple[list[SufficientStats], int]:
     """Return each group's statistics, and the number of rows that lack a value."""
     cells = [rows.cell(column) for column in columns]
-    is_whole = sa.and_(*(cell.is_not(None) for cell in cells))
-    first = rows.fetch(rows.select(*cells).where(is_whole).limit(1))
+    is_complete = sa.and_(*(cell.is_not(None) for cell in cells))
+    first = rows.fetch(rows.select(*cells).where(is_complete).limit(1))
     origin = np.array(first[0] if first else [0] * len(cells), dtype=float)
     literals = [rows.builder.literal(x) for x in origin.tolist()]
-    found = _scan(_deviations(rows, by, cells, literals, is_whole), by, columns, context)
+    found = _scan(_deviations(rows, by, cells, literals, is_complete), by, columns, context)
     origins = dict.fromkeys(found, origin)
     if by and not all(sums.is_precise() for sums in found.values() if sums.n):
         # Some group lies far from that row, so each is measured again about its own lowest values.
         rows = rows.snapshot()
-        lowest = [sa.func.min(sa.case((is_whole, cell))) for cell in cells]
+        lowest = [sa.func.min(sa.case((is_complete, cell))) for cell in cells]
         origins = {group: np.array(row, float) for group, row in _grouped(rows, by, lowest)}
         own = [each.over(partition_by=[key.value for key in _keys(rows, by)]) for each in lowest]
-        found = _scan(_deviations(rows, by, cells, own, is_whole), by, columns, context)
+        found = _scan(_deviations(rows, by, cells, own, is_complete), by, columns, context)
     groups = sorted((g for g in found if found[g].n), key=lambda g: list(map(text_of, g)))
     moments = [_moments(group, found[group], origins[group]) for group in groups]
     return moments, sum(sums.rows - sums.n for sums in found.values())
@@ -91,14 +91,14 @@ def _moments(group: Group, sums: _Sums, origin: Floats) -> SufficientStats:
 
 
 def _deviations(
-    rows: Cte, by: list[str], cells: list[Expr], origins: Sequence[Expr], is_whole: Expr
+    rows: Cte, by: list[str], cells: list[Expr], origins: Sequence[Expr], is_complete: Expr
 ) -> Cte:
     """Replace values by their deviations, which are all NULL in a row that lacks one."""
     marked = rows.with_columns(
-        {_WHOLE: SelectItem(sa.case((is_whole, raw_sql(1))), INTEGER)}, rows.builder.fence
+        {_COMPLETE: SelectItem(sa.case((is_complete, raw_sql(1))), INTEGER)}, rows.builder.fence
     )
-    whole = marked.cell(_WHOLE)
-    deviations = [SelectItem((x - o) * whole, FLOAT) for x, o in zip(cells, origins, strict=True)]
+    one = marked.cell(_COMPLETE)
+    deviations = [SelectItem((x - o) * one, FLOAT) for x, o in zip(cells, origins, strict=True)]
     named = zip((name for name in rows.names if name not in by), deviations, strict=True)
     return marked.with_columns(dict(named), rows.builder.fence)
 
@@ -140,7 +140,7 @@ def _scan_tall(
     }
     # An outer join keeps the rows in the outer loop, where they are read once.
     origin = f"{rows.alias} LEFT JOIN {bands.alias} ON 1 = 1\n{rows.builder.fence}"
-    items = rows.items() | bands.items() | picks
+    items = rows.select_items() | bands.select_items() | picks
     rows = select_from(rows.ctes, list(items.items()), origin, [rows, bands])
     terms = [x for pick in map(rows.cell, picks) for x in (pick, *(pick * y for y in cells))]
     tables: dict[Group, Floats] = defaultdict(lambda: np.zeros((count, height * (size + 1))))
@@ -157,7 +157,7 @@ def _picked(band: Expr, cells: Sequence[Expr]) -> Expr:
 
 
 def _sums(rows: Cte, terms: Sequence[Expr]) -> list[Expr]:
-    return [sa.func.count(), sa.func.count(rows.cell(_WHOLE)), *map(sa.func.sum, terms)]
+    return [sa.func.count(), sa.func.count(rows.cell(_COMPLETE)), *map(sa.func.sum, terms)]
 
 
 def _keys(rows: Cte, by: list[str]) -> list[SelectItem]:

@@ -12,7 +12,7 @@ from dqcli.commands.prepare.query import casts
 from dqcli.commands.prepare.query.column_names import names_from_values
 from dqcli.commands.prepare.query.cte import FLOAT, INTEGER, TEXT, Cte, SelectItem
 from dqcli.model.yaml_keys import doc
-from dqcli.sql.elements import Expr, raw_sql
+from dqcli.sql.elements import Expr, float_divide, raw_sql
 
 Point = dict[str, float]
 
@@ -34,9 +34,7 @@ def linear(rows: Cte, line: LinearModel, name: str) -> Cte:
 
 def logistic(rows: Cte, line: LinearModel, name: str) -> Cte:
     staged = rows.with_columns({"dq_term": SelectItem(-_value(rows, line), FLOAT)})
-    probability = raw_sql("1e0").op("/")(
-        (raw_sql(1) + _exp(rows, staged.cell("dq_term"))).self_group()
-    )
+    probability = float_divide(raw_sql("1e0"), raw_sql(1) + _exp(rows, staged.cell("dq_term")))
     return _adding(rows, staged, [(name, SelectItem(probability, FLOAT))])
 
 
@@ -47,7 +45,7 @@ def multinomial(rows: Cte, classes: Mapping[str, LinearModel], name: str) -> Cte
     staged, (lowest,) = _staged(staged, [_at_lowest(scores, scores)])
     staged, odds = _staged(staged, [_exp(rows, lowest - score) for score in scores])
     staged, (total,) = _staged(staged, [reduce(add, odds)])
-    shares = [SelectItem(each.op("/")(total), FLOAT) for each in odds]
+    shares = [SelectItem(float_divide(each, total), FLOAT) for each in odds]
     names = names_from_values(f"{name}_", classes)
     return _adding(rows, staged, [(name, SelectItem(best, TEXT)), *zip(names, shares, strict=True)])
 
@@ -95,4 +93,5 @@ def _staged(rows: Cte, values: Sequence[Expr]) -> tuple[Cte, list[Expr]]:
 
 
 def _adding(rows: Cte, staged: Cte, results: Iterable[tuple[str, SelectItem]]) -> Cte:
+    """Add results to the rows, and leave out the columns that were staged for them."""
     return staged.project([*((column, staged.item(column)) for column in rows.names), *results])

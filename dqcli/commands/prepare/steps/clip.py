@@ -1,31 +1,27 @@
+from collections.abc import Sequence
 from decimal import Decimal
 from operator import gt, lt
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from msgspec import field
 
 from dqcli.commands.prepare.fitted_params import Param
 from dqcli.commands.prepare.query import casts
 from dqcli.commands.prepare.query.cte import Cte, SelectItem
 from dqcli.commands.prepare.stats import column_stats
-from dqcli.commands.prepare.step_base import Step, StepContext, named
+from dqcli.commands.prepare.step_base import ColumnStep, StepContext
 from dqcli.model.yaml_keys import InvalidKey, doc
 
 Bounds = tuple[Decimal | None, ...]
 
 
-class ClipStep(Step, frozen=True, kw_only=True):
+class ClipStep(ColumnStep, frozen=True, kw_only=True):
     """Moves numbers that lie outside two bounds onto them."""
 
-    column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
     range: Annotated[Bounds, doc("`[low, high]`, with `null` for an open end.")] = ()
     min: Annotated[Decimal | None, doc("The low bound alone.")] = None
     max: Annotated[Decimal | None, doc("The high bound alone.")] = None
     percentiles: Annotated[Bounds, doc("Bounds found in the data, such as `[1, 99]`.")] = ()
-    into: Annotated[str | None, doc("A new column for the result.")] = field(
-        default=None, name="as"
-    )
 
     def __post_init__(self) -> None:
         ways = [self.range, self.percentiles, (self.min, self.max) != (None, None)]
@@ -40,14 +36,12 @@ class ClipStep(Step, frozen=True, kw_only=True):
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
         items = casts.numbers(rows, rows.matching(self.column))
-        bounds: list[Any] = [self._bounds()] * len(items)
+        bounds: dict[str, Sequence[Any]] = dict.fromkeys(items, self._bounds())
         if self.percentiles:
             params = context.fit(list(items), lambda: self._fit(rows, list(items)))
-            bounds = list(map(column_stats.from_param, params, items))
-        clipped = {
-            c: _clipped(rows, items[c], *pair[:2]) for c, pair in zip(items, bounds, strict=True)
-        }
-        return rows.with_columns(named(self.into, clipped))
+            for column, param in zip(items, params, strict=True):
+                bounds[column] = column_stats.from_param(param, column)[:2]
+        return self.with_results(rows, {c: _clipped(rows, items[c], *bounds[c]) for c in items})
 
     def _bounds(self) -> Bounds:
         return self.range or self.percentiles or (self.min, self.max)
@@ -66,6 +60,4 @@ def _clipped(rows: Cte, item: SelectItem, low: Any = None, high: Any = None) -> 
         return item
     item, *scaled = outcomes = casts.to_common_scale(rows, [item, *limits.values()])
     cases = [(test(item.value, x.value), x.value) for test, x in zip(limits, scaled, strict=True)]
-    return SelectItem(
-        sa.case(*cases, else_=item.value), casts.widest_type(x.type for x in outcomes if x.type)
-    )
+    return SelectItem(sa.case(*cases, else_=item.value), casts.widest_type(outcomes))

@@ -7,7 +7,6 @@ from dqcli.commands.prepare.stats.covariance import correlations, redundant
 from dqcli.commands.prepare.stats.covariance_scan import SufficientStats
 from dqcli.commands.prepare.step_base import StepContext
 from dqcli.model.yaml_keys import doc
-from dqcli.sql.columns import ColumnType
 
 
 class CorrelateStep(AnalysisStep, frozen=True, kw_only=True):
@@ -17,9 +16,8 @@ class CorrelateStep(AnalysisStep, frozen=True, kw_only=True):
         float, doc("The correlation with earlier columns from which one is redundant.", gt=0, le=1)
     ] = 0.999
 
-    def layout(self) -> dict[str, ColumnType]:
-        figures = {"n": INTEGER, "covariance": FLOAT, "correlation": FLOAT, "redundant": INTEGER}
-        return {"x": TEXT, "y": TEXT, **figures}
+    layout = {"x": TEXT, "y": TEXT, "n": INTEGER}
+    layout |= {"covariance": FLOAT, "correlation": FLOAT, "redundant": INTEGER}
 
     def results(
         self, columns: list[str], moments: SufficientStats, context: StepContext

@@ -13,4 +13,4 @@ class DropStep(Step, frozen=True):
     short = "columns"
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
-        return rows.project(rows.items(without=rows.matching(self.columns)).items())
+        return rows.project(rows.select_items(without=rows.matching(self.columns)).items())

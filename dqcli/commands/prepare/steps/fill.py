@@ -75,6 +75,6 @@ def _filled(rows: Cte, item: SelectItem, value: Any) -> SelectItem:
     if value is None:
         return item
     item, filler = casts.to_common_scale(rows, [item, casts.constant(rows, value, item.type)])
-    type = casts.widest_type(each.type for each in (item, filler) if each.type)
+    type = casts.widest_type([item, filler])
     values = (casts.widened(rows, each, type).value for each in (item, filler))
     return SelectItem(sa.func.coalesce(*values), type, item.is_raw)

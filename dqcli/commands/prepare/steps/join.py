@@ -12,4 +12,4 @@ class JoinStep(KeyedStep, frozen=True, kw_only=True):
     type: Annotated[Literal["left", "inner"], doc("`inner` drops rows without a match.")] = "left"
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
-        return self.pair(rows, context).joined(self.type.upper(), fan_out=self.fan_out)
+        return self.checked_join(rows, context).joined(self.type.upper(), fan_out=self.fan_out)

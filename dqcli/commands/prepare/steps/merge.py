@@ -7,4 +7,4 @@ class MergeStep(KeyedStep, frozen=True, kw_only=True):
     """Joins another table and keeps the rows of both: a full outer join."""
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
-        return self.pair(rows, context).merged()
+        return self.checked_join(rows, context).merged()

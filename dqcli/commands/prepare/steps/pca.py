@@ -9,7 +9,6 @@ from dqcli.commands.prepare.stats.covariance import correlations
 from dqcli.commands.prepare.stats.covariance_scan import SufficientStats
 from dqcli.commands.prepare.step_base import StepContext
 from dqcli.model.yaml_keys import doc
-from dqcli.sql.columns import ColumnType
 
 
 class PcaStep(AnalysisStep, frozen=True, kw_only=True):
@@ -18,9 +17,8 @@ class PcaStep(AnalysisStep, frozen=True, kw_only=True):
     components: Annotated[int | None, doc("How many to give; all by default.", ge=1)] = None
     standardize: Annotated[bool, doc("Work on correlations rather than covariances.")] = False
 
-    def layout(self) -> dict[str, ColumnType]:
-        figures = dict.fromkeys(("loading", "variance", "share"), FLOAT)
-        return {"component": INTEGER, "term": TEXT, **figures}
+    layout = {"component": INTEGER, "term": TEXT}
+    layout |= {"loading": FLOAT, "variance": FLOAT, "share": FLOAT}
 
     def results(
         self, columns: list[str], moments: SufficientStats, context: StepContext

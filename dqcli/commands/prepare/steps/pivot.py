@@ -4,11 +4,10 @@ from typing import Annotated
 import sqlalchemy as sa
 
 from dqcli.commands.prepare.formulas.formula import Formula
-from dqcli.commands.prepare.operations.categories import MOST_VALUES, MostValues, categories
+from dqcli.commands.prepare.operations.categories import CategoryStep
 from dqcli.commands.prepare.operations.group_by import aggregate
-from dqcli.commands.prepare.query.column_names import names_from_values
 from dqcli.commands.prepare.query.cte import Cte, SelectItem
-from dqcli.commands.prepare.step_base import Step, StepContext
+from dqcli.commands.prepare.step_base import StepContext
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.model.yaml_keys import Sql, doc
@@ -20,19 +19,18 @@ _SKIP_NULLS = ("sum", "count", "min", "max", "avg")
 _CONDITION = "\0"
 
 Cell = Callable[[Expr], SelectItem]
+"""Makes a value's column, from the condition that a row has that value."""
 
 
-class PivotStep(Step, frozen=True, kw_only=True):
+class PivotStep(CategoryStep, frozen=True, kw_only=True):
     """Gives one row for each group, with an aggregate for each value of a column."""
 
     by: Annotated[tuple[str, ...], doc("The groups' columns.")] = ()
     column: Annotated[str, doc("The column whose values become columns.")]
     value: Annotated[Sql, doc("The aggregate, such as `sum(amount)`.")] = "count(*)"
     values: Annotated[tuple[str | None, ...], doc("The values; by default, all that occur.")] = ()
-    prefix: Annotated[str | None, doc("Put before each value; `COLUMN_` by default.")] = None
     suffix: Annotated[str, doc("Put after each value.")] = ""
     totals: Annotated[dict[str, Sql], doc("Aggregates of each whole group, in the same scan.")] = {}
-    max_values: MostValues = MOST_VALUES
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
         by, column = rows.matching(self.by), rows.column(self.column).name
@@ -49,13 +47,13 @@ class PivotStep(Step, frozen=True, kw_only=True):
                 )
             rows = aggregate(rows, [*by, column], {"dq_value": self.value})
             cell = _picked(rows.item("dq_value"))
-        found = categories(rows, column, context, self.values, self.max_values, with_null=True)
+        found = self.categories(
+            rows, column, context, self.values, suffix=self.suffix, with_null=True
+        )
         if not (found or by or self.totals):
             raise MeasureError("There are no rows, and so no values. List them in 'values'.")
-        prefix = f"{column}_" if self.prefix is None else self.prefix
-        names = names_from_values(prefix, (category.value for category in found), self.suffix)
-        cells = [cell(category.holds) for category in found]
-        return aggregate(rows, by, self.totals, zip(names, cells, strict=True))
+        cells = [(name, cell(holds)) for name, holds in found.items()]
+        return aggregate(rows, by, self.totals, cells)
 
     def _snapshot(self, rows: Cte, keys: Sequence[str]) -> Cte:
         """Hold the rows still, or a value that arrives late would silently be left out."""
@@ -75,11 +73,11 @@ def _filtered(rows: Cte, formula: Formula) -> Cell:
 
 def _picked(item: SelectItem) -> Cell:
     """Pick each value's result with max(). Booleans go as 0 and 1, for PostgreSQL's sake."""
-    is_truth = item.kind is Kind.BOOLEAN
-    value = flag(item.value) if is_truth else item.value
+    is_boolean = item.kind is Kind.BOOLEAN
+    value = flag(item.value) if is_boolean else item.value
 
     def cell(holds: Expr) -> SelectItem:
         picked = sa.func.max(sa.case((holds & item.value.is_not(None), value)))
-        return SelectItem(picked == raw_sql(1) if is_truth else picked, item.type)
+        return SelectItem(picked == raw_sql(1) if is_boolean else picked, item.type)
 
     return cell

@@ -6,7 +6,7 @@ from msgspec import field
 
 from dqcli.commands.prepare.query import casts
 from dqcli.commands.prepare.query.cte import Cte, SelectItem
-from dqcli.commands.prepare.step_base import Step, StepContext, named
+from dqcli.commands.prepare.step_base import ColumnStep, StepContext
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
@@ -17,18 +17,14 @@ from dqcli.sql.elements import Expr, raw_sql
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
 
 
-class RecodeStep(Step, frozen=True, kw_only=True):
+class RecodeStep(ColumnStep, frozen=True, kw_only=True):
     """Replaces listed values by others."""
 
-    column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
     values: Annotated[dict[str, str | None], doc("`{old: new}`. An empty new value is NULL.")]
     rest: Annotated[str | None, doc("What unlisted values become.")] = field(
         default=None, name="else"
     )
     only: Annotated[bool, doc("Unlisted values become NULL; `else: null` says the same.")] = False
-    into: Annotated[str | None, doc("A new column for the result.")] = field(
-        default=None, name="as"
-    )
     type: Annotated[Literal["text"] | None, doc("Keep new values such as 1 as text.")] = None
 
     other_forms = (
@@ -50,19 +46,18 @@ class RecodeStep(Step, frozen=True, kw_only=True):
             raise InvalidKey("values", "List at least one value, as {old: new}.")
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
-        return rows.with_columns(
-            named(self.into, {c: self._of(rows, c) for c in rows.matching(self.column)})
-        )
+        columns = rows.matching(self.column)
+        return self.with_results(rows, {column: self._recoded(rows, column) for column in columns})
 
-    def _of(self, rows: Cte, column: str) -> SelectItem:
+    def _recoded(self, rows: Cte, column: str) -> SelectItem:
         key, kind = casts.lookup_key(rows, column), rows.kind(column)
         olds = [rows.builder.literal(casts.parse_value(old, kind, column)) for old in self.values]
         texts = [new for new in (*self.values.values(), self.rest) if new is not None]
-        is_closed = self.only or self.rest is not None
+        replaces_all = self.only or self.rest is not None
         new_kind = self._kind_of(texts, kind)
-        if new_kind.is_number and not kind.is_number and not is_closed:
+        if new_kind.is_number and not kind.is_number and not replaces_all:
             _refuse_unlisted(rows, column, key.value.not_in(olds))
-            is_closed = True
+            replaces_all = True
         news = {t: casts.constant(rows, casts.parse_value(t, new_kind, column)) for t in texts}
         kept = key
         if new_kind is Kind.TEXT and kind is not Kind.TEXT:
@@ -77,10 +72,10 @@ class RecodeStep(Step, frozen=True, kw_only=True):
         # NULL is no unlisted value: it stays.
         if self.rest is not None:
             cases.append((key.value.is_not(None), new(self.rest)))
-        rest = None if is_closed else kept.value
-        outcomes = [*news.values(), *([] if is_closed and news else [kept])]
-        type = casts.widest_type(outcome.type for outcome in outcomes if outcome.type)
-        return SelectItem(sa.case(*cases, else_=rest), type, key.is_raw and not is_closed)
+        rest = None if replaces_all else kept.value
+        outcomes = [*news.values(), *([] if replaces_all and news else [kept])]
+        type = casts.widest_type(outcomes)
+        return SelectItem(sa.case(*cases, else_=rest), type, key.is_raw and not replaces_all)
 
     def _kind_of(self, texts: list[str], kind: Kind) -> Kind:
         if self.type:

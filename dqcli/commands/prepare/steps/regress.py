@@ -11,7 +11,6 @@ from dqcli.commands.prepare.stats.scoring import INTERCEPT
 from dqcli.commands.prepare.step_base import StepContext
 from dqcli.model.tables import find_column
 from dqcli.model.yaml_keys import doc
-from dqcli.sql.columns import ColumnType
 
 
 class RegressStep(AnalysisStep, frozen=True, kw_only=True):
@@ -20,12 +19,10 @@ class RegressStep(AnalysisStep, frozen=True, kw_only=True):
     target: Annotated[str, doc("The column to predict from the others.")]
 
     short = "target"
+    layout = {"term": TEXT, "coefficient": FLOAT, "std_error": FLOAT, "n": INTEGER, "r2": FLOAT}
 
     def wanted(self) -> Sequence[str]:
         return (*self.columns, self.target) if self.columns else ()
-
-    def layout(self) -> dict[str, ColumnType]:
-        return {"term": TEXT, "coefficient": FLOAT, "std_error": FLOAT, "n": INTEGER, "r2": FLOAT}
 
     def results(
         self, columns: list[str], moments: SufficientStats, context: StepContext
@@ -36,7 +33,8 @@ class RegressStep(AnalysisStep, frozen=True, kw_only=True):
         used = [at for at in terms if at not in dependent]
         _, n, means, comoments = moments.of(used)
         # On the scale of correlations, columns of very different sizes lose no digits.
-        scales = np.outer(*[np.sqrt(comoments.diagonal())] * 2)
+        spreads = np.sqrt(comoments.diagonal())
+        scales = np.outer(spreads, spreads)
         inverse = np.linalg.inv(comoments / scales) / scales
         slopes = inverse @ moments.comoments[used, y]
         total = moments.comoments[y, y]

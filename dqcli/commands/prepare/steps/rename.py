@@ -22,4 +22,4 @@ class RenameStep(Step, frozen=True):
                 raise MeasureError(f"There is no column '{old}'. Write it as {{{old}: {new}}}.")
             if names.setdefault(rows.column(old).name, new) != new:
                 raise MeasureError(f"'{old}' is renamed twice. Copy it with 'derive'.")
-        return rows.project((names.get(old, old), item) for old, item in rows.items().items())
+        return rows.project((names.get(old, old), rows.item(old)) for old in rows.names)

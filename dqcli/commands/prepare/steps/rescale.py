@@ -1,38 +1,31 @@
 from typing import Annotated, Literal
 
 import sqlalchemy as sa
-from msgspec import field
 
 from dqcli.commands.prepare.fitted_params import Param
 from dqcli.commands.prepare.query import casts
 from dqcli.commands.prepare.query.cte import FLOAT, Cte, SelectItem
 from dqcli.commands.prepare.stats import column_stats
-from dqcli.commands.prepare.step_base import Step, StepContext, named
+from dqcli.commands.prepare.step_base import ColumnStep, StepContext
 from dqcli.config.yaml_nodes import Node
 from dqcli.model.display import plural
 from dqcli.model.yaml_keys import InvalidKey, doc
-from dqcli.sql.elements import Expr, raw_sql
+from dqcli.sql.elements import Expr, float_divide, raw_sql
 
 Method = Literal["zscore", "minmax", "log", "log1p"]
+Range = tuple[float, ...]
 
 _SPELLINGS = {"z-score": "zscore", "z_score": "zscore", "min-max": "minmax", "min_max": "minmax"}
 
 
-class RescaleStep(Step, frozen=True, kw_only=True):
+class RescaleStep(ColumnStep, frozen=True, kw_only=True):
     """Puts numbers on another scale."""
 
-    column: Annotated[tuple[str, ...], doc("The columns, by name or pattern.")]
     method: Annotated[Method, doc("The scale. Logarithms are natural.")] = "zscore"
     ddof: Annotated[
         int, doc("zscore: 1 for the sample's deviation, 0 for the population's.", ge=0, le=1)
     ] = 1
-    range: Annotated[tuple[float, ...], doc("minmax: the new lowest and highest value.")] = (
-        0.0,
-        1.0,
-    )
-    into: Annotated[str | None, doc("A new column for the result.")] = field(
-        default=None, name="as"
-    )
+    range: Annotated[Range, doc("minmax: the new lowest and highest value.")] = (0.0, 1.0)
 
     short = "column"
 
@@ -58,7 +51,7 @@ class RescaleStep(Step, frozen=True, kw_only=True):
                 for column, param in zip(values, params, strict=True)
             ]
         items = {column: SelectItem(x, FLOAT) for column, x in zip(values, scaled, strict=True)}
-        return rows.with_columns(named(self.into, items))
+        return self.with_results(rows, items)
 
     def _fit(self, rows: Cte, columns: list[str]) -> list[Param]:
         if self.method == "minmax":
@@ -68,13 +61,16 @@ class RescaleStep(Step, frozen=True, kw_only=True):
     def _linear(
         self, rows: Cte, x: Expr, origin: float | None = None, second: float | None = None
     ) -> Expr:
-        """Shift and scale a column. A constant one is only shifted, as in scikit-learn."""
+        """Scale a column by its mean and deviation, or by its lowest and highest value.
+
+        A constant one is only shifted, as in scikit-learn.
+        """
         literal = rows.builder.literal
         if origin is None or second is None:
             return x + sa.null()
         if self.method == "zscore":
-            return (x - literal(origin)).self_group().op("/")(literal(second or 1.0))
-        share = (x - literal(origin)).self_group().op("/")(literal(second - origin or 1.0))
+            return float_divide(x - literal(origin), literal(second or 1.0))
+        share = float_divide(x - literal(origin), literal(second - origin or 1.0))
         low, high = self.range
         return share if (low, high) == (0, 1) else share * literal(high - low) + literal(low)
 

@@ -11,13 +11,13 @@ from dqcli.commands.prepare.step_base import Input, Step, StepContext
 from dqcli.model.errors import MeasureError
 from dqcli.model.yaml_keys import InvalidKey, doc
 
+Model = Literal["linear", "logistic", "kmeans"]
+
 
 class ScoreStep(Step, frozen=True, kw_only=True):
     """Applies a linear or logistic model, or finds the nearest centroid, in one scan."""
 
-    model: Annotated[Literal["linear", "logistic", "kmeans"] | None, doc("The kind of model.")] = (
-        None
-    )
+    model: Annotated[Model | None, doc("The kind of model.")] = None
     coefficients: Annotated[Point, doc("`{column: weight}`.")] = {}
     intercept: Annotated[float, doc("The constant term.")] = 0.0
     classes: Annotated[
@@ -34,8 +34,10 @@ class ScoreStep(Step, frozen=True, kw_only=True):
             raise InvalidKey(
                 "model", "Give one of 'coefficients', 'classes', 'centroids' or 'table'."
             )
-        needed = "kmeans" if self.centroids else "logistic" if self.classes else None
-        if self.model and self.model != (needed or self.model.replace("kmeans", "")):
+        models = {"kmeans"} if self.centroids else {"logistic"}
+        if self.coefficients or self.table:
+            models.add("linear")
+        if self.model and self.model not in models:
             raise InvalidKey("model", f"These keys are not those of a '{self.model}' model.")
         points = list(self._centroids().values())
         if not all(point and point.keys() == points[0].keys() for point in points):
@@ -49,11 +51,9 @@ class ScoreStep(Step, frozen=True, kw_only=True):
             return scoring.nearest(rows, self._centroids(), self.into or "cluster")
         if self.classes:
             return scoring.multinomial(rows, self.classes, self.into or "score")
-        line = (
-            _read(context.rows_of(self.table))
-            if self.table
-            else LinearModel(self.coefficients, self.intercept)
-        )
+        line = LinearModel(self.coefficients, self.intercept)
+        if self.table:
+            line = _read(context.rows_of(self.table))
         scored = scoring.logistic if self.model == "logistic" else scoring.linear
         return scored(rows, line, self.into or "score")
 

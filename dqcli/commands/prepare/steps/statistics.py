@@ -5,14 +5,12 @@ from dqcli.commands.prepare.stats.analysis_step import AnalysisStep
 from dqcli.commands.prepare.stats.covariance import LAYOUT
 from dqcli.commands.prepare.stats.covariance_scan import SufficientStats
 from dqcli.commands.prepare.step_base import StepContext
-from dqcli.sql.columns import ColumnType
 
 
 class StatisticsStep(AnalysisStep, frozen=True, kw_only=True):
     """Gives n, L and Q: a row for each pair of columns, with their sums and sum of products."""
 
-    def layout(self) -> dict[str, ColumnType]:
-        return LAYOUT
+    layout = LAYOUT
 
     def results(
         self, columns: list[str], moments: SufficientStats, context: StepContext
