@@ -49,7 +49,7 @@ def draft_view(rows: Cte, output: DatasetOutput, target: Target) -> None:
             "A view cannot read a file, another source, or the result of 'statistics' and its kin. "
             "Make the output a table."
         )
-    private = rows.builder.private_calls
+    private = rows.generator.private_calls
     if private and private.search(rows.ctes.query(rows.alias, inline=True)):
         raise MeasureError(
             "Other programs could not read this view: it samples, or reads text as numbers or "

@@ -201,7 +201,9 @@ class Pipeline:
 
     def _for_file(self, rows: Cte) -> Cte:
         sources = self._sources
-        return rows if rows.builder.writes_files else sources.transferred(rows, sources.ctes(None))
+        return (
+            rows if rows.generator.writes_files else sources.transferred(rows, sources.ctes(None))
+        )
 
     def _checks(self, dataset: Dataset) -> list[Check]:
         return [check for check in self._suite.checks if check.table.name == dataset.name]

@@ -1,1 +1,1 @@
-"""The engines that dq writes to, each with a `Builder` for its SQL and a `Writer`."""
+"""The engines that dq writes to, each with a `Generator` for its SQL and a `Writer`."""

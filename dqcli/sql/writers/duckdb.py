@@ -10,8 +10,8 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.analysis.copy_constraints import is_on_any
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, NativeType
-from dqcli.sql.writers.builder import Builder, split_literal
 from dqcli.sql.writers.embedded import EmbeddedWriter
+from dqcli.sql.writers.generator import Generator, split_literal
 from dqcli.sql.writers.writer import ExistingObject, TableName
 
 _GROUPS_BYTES, _AGGREGATE_BYTES = 2**27, 32
@@ -20,14 +20,14 @@ _OF_TABLE = """database_name = current_database() AND lower(table_name) = lower(
 _MARK = re.compile(r""" DEFAULT\("?nullif"?\(('Built by dq \(\w+\)'), \1\)\)""", re.IGNORECASE)
 
 
-class DuckDBBuilder(Builder):
+class DuckDBGenerator(Generator):
     max_columns = 16_384
     writes_files = True
     has_infinity = True
     memory_limit = "SET memory_limit = '{}B'"
     max_name_bytes = 10_000
-    function_templates = {**Builder.function_templates, "median": "median(CAST({} AS DOUBLE))"}
-    type_names = {**Builder.type_names, Kind.DECIMAL: "DECIMAL(38, 12)"}
+    function_templates = {**Generator.function_templates, "median": "median(CAST({} AS DOUBLE))"}
+    type_names = {**Generator.type_names, Kind.DECIMAL: "DECIMAL(38, 12)"}
 
     def group_by_settings(self, width: int) -> tuple[str, str]:
         """Let keys in a small range index an array in each thread, rather than be hashed."""

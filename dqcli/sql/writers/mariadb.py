@@ -14,7 +14,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.analysis.copy_constraints import broken_constraint, is_on_any, missing_from
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, NativeType, Query, SqlTemplate, raw_sql
-from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder
+from dqcli.sql.writers.generator import EVERY_ROW, MEDIAN, Generator
 from dqcli.sql.writers.server import ServerWriter
 from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName, Types
 
@@ -37,7 +37,7 @@ class _Column(NamedTuple):
     comment: str
 
 
-class MariaDBBuilder(Builder):
+class MariaDBGenerator(Generator):
     max_columns = 1000
     has_full_join = False
     identifier_quote = "`"
@@ -45,7 +45,7 @@ class MariaDBBuilder(Builder):
     has_unrepeatable_reads = True
     allows_bare_columns = True
     aggregates = (
-        *Builder.aggregates,
+        *Generator.aggregates,
         *("std", "group_concat", "bit_and", "bit_or", "bit_xor", "json_arrayagg", "json_objectagg"),
     )
     session_setup_sql = (
@@ -69,11 +69,11 @@ class MariaDBBuilder(Builder):
     integer_cast = "CAST({} AS SIGNED)"
     days_between = "datediff({}, {})"
     days_later = "adddate({}, {})"
-    time_casts = {**Builder.time_casts, Kind.TIMESTAMP: "CAST({} AS DATETIME(6))"}
+    time_casts = {**Generator.time_casts, Kind.TIMESTAMP: "CAST({} AS DATETIME(6))"}
     interval_advice = "timestampdiff(SECOND, b, a), or a + INTERVAL 1 HOUR"
     emulated_aggregates = {"median": MEDIAN}
     type_names = {
-        **Builder.type_names,
+        **Generator.type_names,
         **dict.fromkeys((Kind.TEXT, Kind.OTHER), "LONGTEXT CHARACTER SET utf8mb4"),
         Kind.DECIMAL: "DECIMAL(65, 30)",
         Kind.FLOAT: "DOUBLE",

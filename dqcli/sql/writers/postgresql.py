@@ -18,7 +18,7 @@ from dqcli.sql.transactions.postgresql import (
     SETTINGS,
 )
 from dqcli.sql.writers import postgresql_catalog as catalog
-from dqcli.sql.writers.builder import Builder
+from dqcli.sql.writers.generator import Generator
 from dqcli.sql.writers.server import ServerWriter
 from dqcli.sql.writers.writer import DRAFT_PREFIX, ExistingObject, TableName
 
@@ -31,11 +31,11 @@ _WORK_MEM = (
 )
 
 
-class PostgreSQLBuilder(Builder):
+class PostgreSQLGenerator(Generator):
     analyze_sql = ("ANALYZE {}",)
     fence = "OFFSET 0"
     function_templates = {
-        **Builder.function_templates,
+        **Generator.function_templates,
         "median": "percentile_cont(0.5) WITHIN GROUP (ORDER BY {})",
         "round": "round(CAST({} AS NUMERIC))",
         # By code point, only ASCII has a case.

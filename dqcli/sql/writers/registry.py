@@ -1,25 +1,25 @@
-"""Finds the builder and the writer for an engine."""
+"""Finds the generator and the writer for an engine."""
 
 import sqlalchemy as sa
 
 from dqcli.model.errors import MeasureError
-from dqcli.sql.writers.builder import Builder
-from dqcli.sql.writers.duckdb import DuckDBBuilder, DuckDBWriter
-from dqcli.sql.writers.mariadb import MariaDBBuilder, MariaDBWriter
-from dqcli.sql.writers.postgresql import PostgreSQLBuilder, PostgreSQLWriter
-from dqcli.sql.writers.sqlite import SQLiteBuilder, SQLiteWriter
+from dqcli.sql.writers.duckdb import DuckDBGenerator, DuckDBWriter
+from dqcli.sql.writers.generator import Generator
+from dqcli.sql.writers.mariadb import MariaDBGenerator, MariaDBWriter
+from dqcli.sql.writers.postgresql import PostgreSQLGenerator, PostgreSQLWriter
+from dqcli.sql.writers.sqlite import SQLiteGenerator, SQLiteWriter
 from dqcli.sql.writers.writer import Writer
 
-_ENGINES: dict[str, tuple[type[Builder], type[Writer]]] = {
-    "sqlite": (SQLiteBuilder, SQLiteWriter),
-    "duckdb": (DuckDBBuilder, DuckDBWriter),
-    "postgresql": (PostgreSQLBuilder, PostgreSQLWriter),
-    "mariadb": (MariaDBBuilder, MariaDBWriter),
-    "mysql": (MariaDBBuilder, MariaDBWriter),
+_ENGINES: dict[str, tuple[type[Generator], type[Writer]]] = {
+    "sqlite": (SQLiteGenerator, SQLiteWriter),
+    "duckdb": (DuckDBGenerator, DuckDBWriter),
+    "postgresql": (PostgreSQLGenerator, PostgreSQLWriter),
+    "mariadb": (MariaDBGenerator, MariaDBWriter),
+    "mysql": (MariaDBGenerator, MariaDBWriter),
 }
 
 
-def classes_for(engine: str) -> tuple[type[Builder], type[Writer]]:
+def classes_for(engine: str) -> tuple[type[Generator], type[Writer]]:
     if engine not in _ENGINES:
         raise MeasureError(
             f"dq cannot build a table and swap it in safely on '{engine}'. "

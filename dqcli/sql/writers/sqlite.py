@@ -12,22 +12,22 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.analysis.copy_constraints import is_on_any
 from dqcli.sql.columns import ColumnType
 from dqcli.sql.elements import Expr, NativeType, sql_string
-from dqcli.sql.writers.builder import EVERY_ROW, MEDIAN, Builder, plain_time, split_literal
 from dqcli.sql.writers.embedded import EmbeddedWriter
+from dqcli.sql.writers.generator import EVERY_ROW, MEDIAN, Generator, plain_time, split_literal
 from dqcli.sql.writers.writer import ExistingObject, TableName
 
 _DEVIATION = "{x} - avg({x}) OVER ({group})"
 _VARIANCE = "(sum({x} * {x}) / nullif(count({x}) - 1, 0))"
 
 
-class SQLiteBuilder(Builder):
+class SQLiteGenerator(Generator):
     max_columns = 2000
     max_name_bytes = 10_000
     has_full_join = False
     identifier_quote = "`"
     allows_bare_columns = True
     aggregates = (
-        *Builder.aggregates,
+        *Generator.aggregates,
         *("total", "group_concat", "json_group_array", "json_group_object"),
     )
     private_calls = re.compile(r"\b(dq_[a-z_]+|md5)\(")
@@ -49,7 +49,12 @@ class SQLiteBuilder(Builder):
         **dict.fromkeys(("variance", "var_samp"), (_DEVIATION, _VARIANCE)),
         **dict.fromkeys(("stddev", "stddev_samp"), (_DEVIATION, f"sqrt{_VARIANCE}")),
     }
-    type_names = {**Builder.type_names, Kind.INTEGER: "INTEGER", Kind.FLOAT: "REAL", Kind.OTHER: ""}
+    type_names = {
+        **Generator.type_names,
+        Kind.INTEGER: "INTEGER",
+        Kind.FLOAT: "REAL",
+        Kind.OTHER: "",
+    }
     _KINDS = {
         "integer": Kind.INTEGER,
         "real": Kind.FLOAT,

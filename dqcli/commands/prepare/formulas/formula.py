@@ -50,7 +50,7 @@ class Formula:
         self.aggregates: list[str] = []
         self.bare: list[str] = []
         self.is_volatile = False
-        self._rows, self._builder, self._only, self._window = rows, rows.builder, only, window
+        self._rows, self._generator, self._only, self._window = rows, rows.generator, only, window
         self._source, self._operators = f"({sql}", Operators(rows)
         self._dialect = sqlglot_dialect(rows.ctes.session.engine.dialect.name)
         try:
@@ -70,7 +70,7 @@ class Formula:
             return SelectItem(self.value(), self._operands[term.column].type)
         is_time_as_text = term.kind.is_time and self._rows.dialect.is_loosely_typed
         is_untold = term.kind is Kind.BOOLEAN or is_time_as_text
-        type = self._builder.type_of(term.kind) if is_untold else None
+        type = self._generator.type_of(term.kind) if is_untold else None
         return SelectItem(self.value(), type, is_volatile=self.is_volatile)
 
     def value(self) -> Expr:
@@ -91,7 +91,7 @@ class Formula:
             places = (len(word.partition(".")[2]) for word in words)
             scaled = casts.to_common_scale(rows, list(operands.values()), max(places))
             operands = dict(zip(operands, scaled, strict=True))
-        if not self._builder.needs_code_points(words):
+        if not self._generator.needs_code_points(words):
             operands |= {c: rows.item(c) for c in operands if rows.kind(c) is Kind.TEXT}
         return operands
 
@@ -127,9 +127,9 @@ class Formula:
                 self.bare.append(column)
                 return operators.column(column, self._operands[column])
             case exp.Identifier() if node.quoted:
-                return TypedSql(self._builder.name(node.name))
+                return TypedSql(self._generator.name(node.name))
             case exp.Literal() if node.is_string:
-                return TypedSql(self._builder.string(node.name), Kind.TEXT, string=node.name)
+                return TypedSql(self._generator.string(node.name), Kind.TEXT, string=node.name)
             case exp.Literal():
                 return TypedSql(node.name, Kind.INTEGER if node.name.isdigit() else Kind.FLOAT)
             case exp.Paren():
@@ -211,11 +211,11 @@ class Formula:
         # sqlglot parses a typed literal as a cast, so only the source tells them apart.
         if term.string is not None and before.rstrip().upper().endswith(name):
             return self._operators.time(term)
-        return TypedSql(self._builder.time_casts[kind].format(term.sql), kind)
+        return TypedSql(self._generator.time_casts[kind].format(term.sql), kind)
 
     def _call(self, node: exp.Anonymous, filter_by: exp.Expr | None) -> TypedSql:
         is_quoted = isinstance(node.this, exp.Identifier) and node.this.quoted
-        name = self._builder.name(node.name) if is_quoted else node.name.lower().strip()
+        name = self._generator.name(node.name) if is_quoted else node.name.lower().strip()
         arguments, distinct, before = list(node.expressions), "", len(self.bare)
         if arguments and isinstance(arguments[0], exp.Distinct):
             arguments[:1], distinct = arguments[0].expressions, "DISTINCT "
@@ -225,7 +225,7 @@ class Formula:
         conditions = [self._translate(filter_by).sql] if filter_by else []
         is_scalar = name in ("min", "max") and len(terms) > 1
         window = None
-        if name in self._builder.aggregates and not is_scalar and _is_outer_aggregate(node):
+        if name in self._generator.aggregates and not is_scalar and _is_outer_aggregate(node):
             self._note_aggregate(name, before)
             conditions, window = [*conditions, *filter(None, [self._only])], self._window
         self.is_volatile |= bool(_VOLATILE.fullmatch(name))

@@ -32,7 +32,7 @@ def translate_call(
     window: WindowRewriter | None,
 ) -> TypedSql:
     """Write a call. `distinct` goes before its arguments, and `condition` is its FILTER."""
-    builder, is_emulated = operators.builder, name in operators.builder.emulated_aggregates
+    generator, is_emulated = operators.generator, name in operators.generator.emulated_aggregates
     if name in ("min", "max", "greatest", "least"):
         terms = operators.ordered(terms)
     if name in _OF_NUMBERS:
@@ -40,11 +40,11 @@ def translate_call(
     elif name in CHOICES:
         terms = operators.to_common_time(terms)
     first, *rest = [term.sql for term in terms] or [""]
-    if condition and first and (is_emulated or not builder.has_filter_clause):
+    if condition and first and (is_emulated or not generator.has_filter_clause):
         first, condition = f"CASE WHEN {condition} THEN {first if first != '*' else 1} END", ""
     if window and is_emulated:
         return TypedSql(window(name, distinct + ", ".join([first, *rest])), Kind.FLOAT)
-    template = builder.function_templates.get(name) if first else None
+    template = generator.function_templates.get(name) if first else None
     opening, closing = template.split("{}") if template else (f"{name}(", ")")
     # DISTINCT and any further arguments go inside the template's outermost brackets.
     opening, closing = opening.replace("(", f"({distinct}", 1), closing.removesuffix(")")

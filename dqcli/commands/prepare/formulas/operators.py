@@ -32,7 +32,7 @@ class Operators:
     """Writes arithmetic and comparisons on a CTE's columns, casting the operands as needed."""
 
     def __init__(self, rows: Cte) -> None:
-        self._rows, self.builder = rows, rows.builder
+        self._rows, self.generator = rows, rows.generator
         # Each costs a scan of the column.
         self._as_number = cache(lambda column: casts.numbers(rows, [column])[column])
         self._as_time = cache(lambda column: casts.time(rows, column))
@@ -52,7 +52,7 @@ class Operators:
                 f"{subject} is a date, where a number is needed. Put typed dates in 'quotes'."
             )
         if term.kind is Kind.BOOLEAN:
-            return TypedSql(self.builder.integer_cast.format(term.sql), Kind.INTEGER)
+            return TypedSql(self.generator.integer_cast.format(term.sql), Kind.INTEGER)
         if term.column and term.kind is Kind.TEXT:
             return self.column(term.column, self._as_number(term.column))
         if term.column and self._rows.column(term.column).type.single_precision:
@@ -88,7 +88,7 @@ class Operators:
             return TypedSql(f"power({left.sql}, {right.sql})", Kind.FLOAT)
         kind = Kind.INTEGER if kinds == {Kind.INTEGER} else _inexact(kinds)
         if operator == "%":
-            remainder = "{} % {}" if kind is Kind.INTEGER else self.builder.remainder
+            remainder = "{} % {}" if kind is Kind.INTEGER else self.generator.remainder
             return TypedSql(remainder.format(left.sql, f"nullif({right.sql}, 0)"), kind)
         return TypedSql(f"{left.sql} {operator} {right.sql}", kind, is_interval=is_interval)
 
@@ -141,39 +141,39 @@ class Operators:
         except ValueError as complaint:
             raise MeasureError(str(complaint)) from None
         if is_day(time) and not zoned:
-            return TypedSql(self.builder.time(time), Kind.DATE)
-        return TypedSql(self.builder.time(utc(time), zoned=zoned), Kind.TIMESTAMP)
+            return TypedSql(self.generator.time(time), Kind.DATE)
+        return TypedSql(self.generator.time(utc(time), zoned=zoned), Kind.TIMESTAMP)
 
     def _on_times(self, left: TypedSql, operator: str, right: TypedSql) -> TypedSql:
         """Add or subtract dates and times. Dates differ by a number of days."""
-        builder = self.builder
+        generator = self.generator
         if operator == "+" and not left.kind.is_time:
             left, right = right, left
         if operator == "-":
             left, right = self.time(left), self.time(right)
         if (left.kind, operator, right.kind) == (Kind.DATE, "-", Kind.DATE):
-            return TypedSql(builder.days_between.format(left.sql, right.sql), Kind.INTEGER)
+            return TypedSql(generator.days_between.format(left.sql, right.sql), Kind.INTEGER)
         if (left.kind, right.kind) == (Kind.DATE, Kind.INTEGER):
             days = right.sql if operator == "+" else f"-({right.sql})"
-            return TypedSql(builder.days_later.format(left.sql, days), Kind.DATE)
-        if builder.interval_advice and not right.is_interval:
+            return TypedSql(generator.days_later.format(left.sql, days), Kind.DATE)
+        if generator.interval_advice and not right.is_interval:
             raise MeasureError(
                 f"Here '{operator}' works on two dates, or a date and a whole number of days. "
-                f"For times, use {builder.interval_advice}."
+                f"For times, use {generator.interval_advice}."
             )
         kind = Kind.TIMESTAMP if right.is_interval else Kind.OTHER
         return TypedSql(f"{left.sql} {operator} {right.sql}", kind)
 
     def _at_midnight(self, date: TypedSql) -> TypedSql:
-        midnight = self.builder.at_midnight(raw_sql(date.sql))
+        midnight = self.generator.at_midnight(raw_sql(date.sql))
         return TypedSql(f"({self._rows.ctes.sql(midnight)})", Kind.TIMESTAMP)
 
     def _boolean(self, typed: TypedSql, beside: TypedSql) -> TypedSql:
         value = casts.parse_value(typed.string or "", Kind.BOOLEAN, beside.column or beside.sql)
-        return TypedSql(self._rows.ctes.sql(self.builder.literal(value)), Kind.BOOLEAN)
+        return TypedSql(self._rows.ctes.sql(self.generator.literal(value)), Kind.BOOLEAN)
 
     def _float(self, term: TypedSql) -> str:
-        return f"CAST({term.sql} AS {self.builder.type_names[Kind.FLOAT]})"
+        return f"CAST({term.sql} AS {self.generator.type_names[Kind.FLOAT]})"
 
 
 def common_kind(terms: Sequence[TypedSql]) -> Kind:

@@ -53,7 +53,7 @@ class CategoryStep(Step, frozen=True, kw_only=True):
         if should_have_all:
             _warn_of_others(rows, column, key.value, values, with_null)
         prefix = f"{column}_" if self.prefix is None else self.prefix
-        conditions = (key.value == rows.builder.literal(value) for value in values)
+        conditions = (key.value == rows.generator.literal(value) for value in values)
         return dict(zip(names_from_values(prefix, values, suffix), conditions, strict=True))
 
 
@@ -80,7 +80,7 @@ def _distinct_values(rows: Cte, column: str, key: SelectItem, most: int) -> Para
 
 
 def _warn_of_others(rows: Cte, column: str, key: Expr, values: list[Any], with_null: bool) -> None:
-    known = [rows.builder.literal(value) for value in values if value is not None]
+    known = [rows.generator.literal(value) for value in values if value is not None]
     is_other: Expr = key.not_in(known) if known else key.is_not(None)
     if with_null and None not in values:
         is_other |= key.is_(None)

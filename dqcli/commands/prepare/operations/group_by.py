@@ -21,7 +21,7 @@ def aggregate(
     formulas = {name: Formula(sql, rows, window=windows.add) for name, sql in aggregates.items()}
     for name, formula in formulas.items():
         loose = [column for column in formula.bare if column not in keys]
-        if loose and rows.builder.allows_bare_columns:
+        if loose and rows.generator.allows_bare_columns:
             raise MeasureError(
                 f"'{name}' uses '{loose[0]}' outside an aggregate. "
                 f"Write it like sum({loose[0]}), or list the column in 'by'."
@@ -42,7 +42,7 @@ class _Windows:
 
     def add(self, function: str, argument: str) -> str:
         rows, helper = self._rows, f"dq_window_{len(self.columns)}"
-        window, aggregate = rows.builder.emulated_aggregates[function]
+        window, aggregate = rows.generator.emulated_aggregates[function]
         number = rows.ctes.sql(rows.dialect.double(raw_sql(argument)))
         self.columns[helper] = SelectItem(
             raw_sql(window.format(x=number, group=self._group)), FLOAT

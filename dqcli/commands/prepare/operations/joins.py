@@ -103,7 +103,7 @@ class KeyJoin:
 
     def joined(self, how: str, *, fan_out: bool) -> Cte:
         own = self._side(0, self.own.names)
-        other = self._side(1, self.taken.values(), self.ctes.builder.lookup_fence)
+        other = self._side(1, self.taken.values(), self.ctes.generator.lookup_fence)
         from_sql = self._from_clause(own, how, other)
         rows = select_from(self.ctes, self._items(own, other), from_sql, [own, other])
         rows.unique = None if fan_out else self.own.unique
@@ -111,13 +111,13 @@ class KeyJoin:
 
     def merged(self) -> Cte:
         """Write a full outer join, as two left joins where the engine has none."""
-        fence = self.ctes.builder.lookup_fence
+        fence = self.ctes.generator.lookup_fence
         own, other = self._side(0, self.own.names, fence), self._side(1, self.taken.values(), fence)
         items = dict(self._items(own, other))
         for column, helper in zip(self.keys, self.helpers, strict=True):
             either = sa.func.coalesce(QualifiedColumn(LEFT, helper), QualifiedColumn(RIGHT, helper))
             items[column] = own.item(helper)._replace(value=either)
-        if self.ctes.builder.has_full_join:
+        if self.ctes.generator.has_full_join:
             from_sql = self._from_clause(own, "FULL", other)
         else:
             right = self._from_clause(own, "RIGHT", other)
@@ -179,7 +179,7 @@ class KeyJoin:
         rows, keys = self._sides[side]
         items = [*((column, rows.item(column)) for column in columns), *keys.items()]
         for helper, key in keys.items():
-            digest = rows.builder.lookup_digest(key.value) if key.kind is Kind.TEXT else None
+            digest = rows.generator.lookup_digest(key.value) if key.kind is Kind.TEXT else None
             if digest is not None:
                 items.append((f"{helper}_digest", SelectItem(digest, INTEGER)))
         return rows.project(items, fence)

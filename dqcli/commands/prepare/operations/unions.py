@@ -19,7 +19,7 @@ def union_all(
         type, is_raw = casts.widest_type(alike), any(item.is_raw for item in alike)
         values = {number: item.value for number, item in zip(found, alike, strict=True)}
         for number, items in enumerate(selects):
-            value = values.get(number, ctes.builder.null(type))
+            value = values.get(number, ctes.generator.null(type))
             items.append((column, SelectItem(value, type, is_raw)))
     rest = [select_sql(ctes, selects[n], parts[n].alias) for n in range(1, len(parts))]
     return select_from(ctes, selects[0], "\nUNION ALL\n".join([parts[0].alias, *rest]), parts)

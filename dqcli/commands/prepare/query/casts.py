@@ -28,7 +28,7 @@ def count_malformed(rows: Cte, columns: Iterable[str]) -> dict[str, int]:
     doubtful = [c for c in named if c in rows.raw and rows.kind(c) not in (Kind.TEXT, Kind.OTHER)]
     if not doubtful:
         return {}
-    flags = (flag(rows.builder.is_malformed(rows.cell(c), rows.kind(c))) for c in doubtful)
+    flags = (flag(rows.generator.is_malformed(rows.cell(c), rows.kind(c))) for c in doubtful)
     (counts,) = rows.fetch(rows.select(*map(sa.func.sum, flags)))
     found = {column: count for column, count in zip(doubtful, counts, strict=True) if count}
     rows.raw -= set(doubtful) - found.keys()
@@ -46,7 +46,7 @@ def key(rows: Cte, column: str) -> SelectItem:
         return SelectItem(sa.func.coalesce(tidied.value, cell), tidied.type, is_raw)
     if kind is Kind.BOOLEAN and count_malformed(rows, [column]):
         truths = {
-            sql_string(text): rows.builder.literal(truth) for text, truth in _BOOLEANS.items()
+            sql_string(text): rows.generator.literal(truth) for text, truth in _BOOLEANS.items()
         }
         return SelectItem(sa.case(truths, value=sa.func.lower(cell), else_=cell), type)
     return SelectItem(cell, type, is_raw and kind.is_number)
@@ -79,10 +79,10 @@ def operands(rows: Cte, columns: Sequence[str]) -> dict[str, SelectItem]:
                 f"'{column}' has text in {plural(strays[column], 'row')}, which counts as NULL"
             )
             found[column] = SelectItem(
-                sa.case((~rows.builder.is_malformed(cell, kind), cell)), type
+                sa.case((~rows.generator.is_malformed(cell, kind), cell)), type
             )
         elif kind is Kind.FLOAT and not type.single_precision:
-            found[column] = SelectItem(rows.builder.full_precision(cell), type)
+            found[column] = SelectItem(rows.generator.full_precision(cell), type)
     return found
 
 
@@ -165,7 +165,7 @@ def to_common_scale(rows: Cte, items: Sequence[SelectItem], least: int = 0) -> l
     scale = max(least, 0, *filter(None, scales))
     type = ColumnType(Kind.DECIMAL, scale=scale)
     return [
-        SelectItem(rows.builder.cast_to_scale(item.value, scale), type, item.is_raw)
+        SelectItem(rows.generator.cast_to_scale(item.value, scale), type, item.is_raw)
         if item.kind is Kind.DECIMAL
         else item
         for item in items
@@ -183,7 +183,7 @@ def widest_type(items: Iterable[SelectItem]) -> ColumnType:
 def widened(rows: Cte, item: SelectItem, type: ColumnType) -> SelectItem:
     """Cast an item to the type that `widest_type` chose."""
     if type.declared is Kind.TIMESTAMP and _type(item).declared is Kind.DATE:
-        return SelectItem(rows.builder.at_midnight(item.value), type)
+        return SelectItem(rows.generator.at_midnight(item.value), type)
     if type.kind is Kind.DECIMAL:
         return item
     return SelectItem(_as_float(rows, item) if type == FLOAT else item.value, type)
@@ -208,7 +208,7 @@ def parse_value(text: str, kind: Kind, column: str) -> Any:
 
 def constant(rows: Cte, value: Any, beside: ColumnType | None = None) -> SelectItem:
     """Make a literal. A fraction is a float, unless it stands beside decimals."""
-    literal = rows.builder.literal(value)
+    literal = rows.generator.literal(value)
     if isinstance(value, Decimal) and beside and beside.kind is Kind.DECIMAL:
         places = len(text_of(value).partition(".")[2])
         return SelectItem(
@@ -220,7 +220,7 @@ def constant(rows: Cte, value: Any, beside: ColumnType | None = None) -> SelectI
         return SelectItem(literal, INTEGER)
     if hasattr(value, "isoformat"):
         return SelectItem(
-            literal, rows.builder.type_of(Kind.DATE if is_day(value) else Kind.TIMESTAMP)
+            literal, rows.generator.type_of(Kind.DATE if is_day(value) else Kind.TIMESTAMP)
         )
     return SelectItem(literal, TEXT if isinstance(value, str) else ColumnType(Kind.BOOLEAN))
 
@@ -246,7 +246,7 @@ def _read(rows: Cte, column: str, reading: ReadAs) -> Values:
 
 
 def _as_time(rows: Cte, values: Values) -> SelectItem:
-    type = rows.builder.type_of(values.type.kind)
+    type = rows.generator.type_of(values.type.kind)
     is_text = type.kind is Kind.TEXT
     return SelectItem(
         rows.dialect.time_text(values.value, values.type) if is_text else values.value, type

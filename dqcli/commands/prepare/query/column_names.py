@@ -8,7 +8,7 @@ from typing import Any
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import fold_name
 from dqcli.model.values import text_of
-from dqcli.sql.writers.builder import Builder
+from dqcli.sql.writers.generator import Generator
 
 _LONGEST_BYTES = 63
 _DIGEST_DIGITS = 8
@@ -38,19 +38,20 @@ def names_from_values(prefix: str, values: Iterable[Any], suffix: str = "") -> l
     return list(names.values())
 
 
-def check_names(names: Sequence[str], builder: Builder) -> None:
+def check_names(names: Sequence[str], generator: Generator) -> None:
     if not names:
         raise MeasureError("No column would be left.")
-    if len(names) > builder.max_columns:
+    if len(names) > generator.max_columns:
         raise MeasureError(
             f"This makes {len(names):,} columns, and the engine's tables have at most "
-            f"{builder.max_columns:,}. Leave some out with 'select'."
+            f"{generator.max_columns:,}. Leave some out with 'select'."
         )
     seen = set()
     for name in names:
-        if not name or len(name.encode()) > builder.max_name_bytes:
+        if not name or len(name.encode()) > generator.max_name_bytes:
             raise MeasureError(
-                f"A column's name needs 1 to {builder.max_name_bytes} bytes here. Rename '{name}'."
+                f"A column's name needs 1 to {generator.max_name_bytes} bytes here. "
+                f"Rename '{name}'."
             )
         if fold_name(name) in seen:
             remedy = "Give the new one another name or 'prefix', or drop the old one with 'select'."

@@ -52,7 +52,7 @@ class Cte(Relation):
     ) -> None:
         super().__init__(ctes.dialect, sa.table(alias), alias, columns, ctes.fetch)
         self.ctes = ctes
-        self.builder = ctes.builder
+        self.generator = ctes.generator
         self.raw = set(raw) if ctes.dialect.is_loosely_typed else set()
         self.unique = unique
         self.names = list(self.columns)
@@ -78,7 +78,7 @@ class Cte(Relation):
 
     def snapshot(self, columns: Iterable[str] = ()) -> "Cte":
         """Copy at least these columns, on an engine where rows can change between statements."""
-        if not self.builder.has_unrepeatable_reads or self.ctes.is_materialized(self.alias):
+        if not self.generator.has_unrepeatable_reads or self.ctes.is_materialized(self.alias):
             return self
         rows = self.project({c: self.item(c) for c in columns or self.names}.items())
         self.ctes.materialize(rows.alias)
@@ -140,7 +140,7 @@ def select_from(
 ) -> Cte:
     """Define the CTE `SELECT items FROM from_sql`, in which `from_sql` reads the `inputs`."""
     labels = [label for label, _ in items]
-    check_names(labels, ctes.builder)
+    check_names(labels, ctes.generator)
     sql, reads = select_sql(ctes, items, from_sql), [rows.alias for rows in inputs]
     untyped = [label for label, item in items if item.type is None]
     described = ctes.describe(sql, reads) if untyped or is_grouped else []
@@ -172,7 +172,7 @@ def _is_column(value: Expr, label: str) -> bool:
 
 def _types_of_cells(ctes: CteBuilder, alias: str, labels: Sequence[str]) -> dict[str, ColumnType]:
     """Infer types from the values, on an engine whose expressions have none."""
-    builder = ctes.builder
-    kinds = (builder.cell_types(sa.column(name(label))) for label in labels)
+    generator = ctes.generator
+    kinds = (generator.cell_types(sa.column(name(label))) for label in labels)
     (found,) = ctes.fetch(sa.select(*kinds).select_from(sa.table(alias)))
-    return dict(zip(labels, map(ColumnType, map(builder.kind_of_cell_types, found)), strict=True))
+    return dict(zip(labels, map(ColumnType, map(generator.kind_of_cell_types, found)), strict=True))

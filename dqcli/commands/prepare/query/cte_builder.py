@@ -37,7 +37,7 @@ class CteBuilder:
 
     def __init__(self, session: Session) -> None:
         self.session, self.dialect = session, session.dialect
-        self.builder = classes_for(session.engine.dialect.name)[0]()
+        self.generator = classes_for(session.engine.dialect.name)[0]()
         self.warnings: list[str] = []
         self._label, self._numbers = "rows", count(1)
         self._definitions: dict[str, _Definition] = {}
@@ -45,11 +45,11 @@ class CteBuilder:
         self.tables: dict[str, str] = {}
         self._uploads: set[str] = set()
         self._plain = plain_dialect(session.engine.dialect)
-        for statement in self.builder.session_setup_sql:
+        for statement in self.generator.session_setup_sql:
             self.run(statement)
-        if session.settings.memory and self.builder.memory_limit and not session.is_local:
+        if session.settings.memory and self.generator.memory_limit and not session.is_local:
             # The engine's limit leaves out some of what it uses.
-            self.run(self.builder.memory_limit.format(session.settings.memory // 2))
+            self.run(self.generator.memory_limit.format(session.settings.memory // 2))
 
     def sql(self, element: sa.ClauseElement, **options: bool) -> str:
         options["literal_binds"] = True
@@ -107,7 +107,7 @@ class CteBuilder:
         columns = self._execute(sql, lambda found: found.cursor.description)
         if self.dialect.is_loosely_typed:
             return []
-        return list(map(self.builder.type_from_cursor, columns))
+        return list(map(self.generator.type_from_cursor, columns))
 
     def run(self, sql: str) -> None:
         self._execute(sql, lambda _: None)
@@ -115,7 +115,7 @@ class CteBuilder:
     def write_rows(self, cte: str, command: Callable[[str], str]) -> int:
         """Run a command around a CTE's query, and return how many rows it wrote."""
         widths = [self._definitions[n].group_width for n in self._needed([cte])]
-        tuning = self.builder.group_by_settings(max(widths)) if any(widths) else None
+        tuning = self.generator.group_by_settings(max(widths)) if any(widths) else None
         if tuning:
             self.run(tuning[0])
         sql = command(self.query(cte))
@@ -134,7 +134,7 @@ class CteBuilder:
 
     def analyze(self, table: str) -> None:
         """Gather the planner's statistics on a table that has just been filled."""
-        for statement in self.builder.analyze_sql:
+        for statement in self.generator.analyze_sql:
             self.run(statement.format(table))
 
     def upload(self, types: Mapping[str, ColumnType], batches: Iterable[Any]) -> str:
@@ -153,7 +153,7 @@ class CteBuilder:
     def column_definitions(self, types: Mapping[str, ColumnType]) -> str:
         """Write the column list of a CREATE TABLE."""
         return ", ".join(
-            f"{self.quote(n)} {self.builder.type_sql(t)}".strip() for n, t in types.items()
+            f"{self.quote(n)} {self.generator.type_sql(t)}".strip() for n, t in types.items()
         )
 
     def arrow_batches(self, query: Query) -> Iterator[Any]:

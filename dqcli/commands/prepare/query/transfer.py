@@ -16,7 +16,7 @@ from dqcli.sql.columns import Column, ColumnType, Field, ReadAs
 from dqcli.sql.elements import Expr, SqlTemplate, flag, name
 from dqcli.sql.mixed_columns import with_mixed_columns
 from dqcli.sql.relation import Relation
-from dqcli.sql.writers.builder import plain_time
+from dqcli.sql.writers.generator import plain_time
 
 if TYPE_CHECKING:
     from dqcli.io.sessions.local import LocalSession
@@ -71,7 +71,7 @@ def upload(rows: Cte, ctes: CteBuilder) -> Cte:
     types, values = {}, []
     for column, type in described.items():
         kind = Kind.TEXT if type.kind is Kind.OTHER or column in too_long else type.kind
-        kept = ctes.builder.type_of(kind)
+        kept = ctes.generator.type_of(kind)
         types[column] = type if kind.is_number else kept
         convert = rows.dialect.text if kept.kind is Kind.TEXT else rows.dialect.in_utc
         values.append(convert(rows.cell(column), type))

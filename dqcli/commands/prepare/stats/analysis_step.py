@@ -36,7 +36,7 @@ class AnalysisStep(Step, frozen=True, kw_only=True):
 
     def apply(self, rows: Cte, context: StepContext) -> Cte:
         summary = sufficient_stats(rows, self.wanted(), self.by, context)
-        check_names([*summary.by, *self.layout], rows.builder)
+        check_names([*summary.by, *self.layout], rows.generator)
         results = [
             [*moments.group, *map(_finite_or_none, row)]
             for moments in summary.groups

@@ -94,7 +94,7 @@ def _floats(rows: Cte, columns: Sequence[str]) -> Cte:
 
 def _each(rows: Cte, kind: type[MinMax | Sum | Variance]) -> list[Any]:
     """Measure one kind of aggregate on every column, in as few scans as the engine allows."""
-    states, size = [], rows.builder.max_columns // _COLUMNS_PER_AGGREGATE
+    states, size = [], rows.generator.max_columns // _COLUMNS_PER_AGGREGATE
     for start in range(0, len(rows.names), size):
         fields = [Field(column, ReadAs.STORED) for column in rows.names[start : start + size]]
         scanned = ScanQuery(rows, (), grouped=False)

@@ -65,7 +65,7 @@ def measure(
     is_complete = sa.and_(*(cell.is_not(None) for cell in cells))
     first = rows.fetch(rows.select(*cells).where(is_complete).limit(1))
     origin = np.array(first[0] if first else [0] * len(cells), dtype=float)
-    literals = [rows.builder.literal(x) for x in origin.tolist()]
+    literals = [rows.generator.literal(x) for x in origin.tolist()]
     found = _scan(_deviations(rows, by, cells, literals, is_complete), by, columns, context)
     origins = dict.fromkeys(found, origin)
     if by and not all(sums.is_precise() for sums in found.values() if sums.n):
@@ -95,17 +95,17 @@ def _deviations(
 ) -> Cte:
     """Replace values by their deviations, which are all NULL in a row that lacks one."""
     marked = rows.with_columns(
-        {_COMPLETE: SelectItem(sa.case((is_complete, raw_sql(1))), INTEGER)}, rows.builder.fence
+        {_COMPLETE: SelectItem(sa.case((is_complete, raw_sql(1))), INTEGER)}, rows.generator.fence
     )
     one = marked.cell(_COMPLETE)
     deviations = [SelectItem((x - o) * one, FLOAT) for x, o in zip(cells, origins, strict=True)]
     named = zip((name for name in rows.names if name not in by), deviations, strict=True)
-    return marked.with_columns(dict(named), rows.builder.fence)
+    return marked.with_columns(dict(named), rows.generator.fence)
 
 
 def _scan(rows: Cte, by: list[str], columns: list[str], context: StepContext) -> dict[Group, _Sums]:
     size = len(columns)
-    room = min(rows.builder.max_columns, _MOST_AGGREGATES) - len(by) - 3
+    room = min(rows.generator.max_columns, _MOST_AGGREGATES) - len(by) - 3
     if size + size * (size + 1) // 2 <= room:
         return _scan_wide(rows, by, columns)
     return _scan_tall(rows, by, columns, max(1, room // (size + 1)), context)
@@ -139,7 +139,7 @@ def _scan_tall(
         for line in range(height)
     }
     # An outer join keeps the rows in the outer loop, where they are read once.
-    origin = f"{rows.alias} LEFT JOIN {bands.alias} ON 1 = 1\n{rows.builder.fence}"
+    origin = f"{rows.alias} LEFT JOIN {bands.alias} ON 1 = 1\n{rows.generator.fence}"
     items = rows.select_items() | bands.select_items() | picks
     rows = select_from(rows.ctes, list(items.items()), origin, [rows, bands])
     terms = [x for pick in map(rows.cell, picks) for x in (pick, *(pick * y for y in cells))]

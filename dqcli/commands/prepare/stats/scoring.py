@@ -41,7 +41,7 @@ def logistic(rows: Cte, line: LinearModel, name: str) -> Cte:
 def multinomial(rows: Cte, classes: Mapping[str, LinearModel], name: str) -> Cte:
     """Add the likeliest class, and each class's probability."""
     staged, scores = _staged(rows, [-_value(rows, line) for line in classes.values()])
-    best = _at_lowest(scores, [rows.builder.literal(label) for label in classes])
+    best = _at_lowest(scores, [rows.generator.literal(label) for label in classes])
     staged, (lowest,) = _staged(staged, [_at_lowest(scores, scores)])
     staged, odds = _staged(staged, [_exp(rows, lowest - score) for score in scores])
     staged, (total,) = _staged(staged, [reduce(add, odds)])
@@ -55,25 +55,25 @@ def nearest(rows: Cte, centroids: Mapping[Any, Point], name: str) -> Cte:
     values = casts.floats(rows, list(next(iter(centroids.values()))))
 
     def distance(point: Point) -> Expr:
-        gaps = (x - rows.builder.literal(point[column]) for column, x in values.items())
+        gaps = (x - rows.generator.literal(point[column]) for column, x in values.items())
         return reduce(add, (gap * gap for gap in gaps))
 
     staged, distances = _staged(rows, list(map(distance, centroids.values())))
-    label = _at_lowest(distances, list(map(rows.builder.literal, centroids)))
+    label = _at_lowest(distances, list(map(rows.generator.literal, centroids)))
     return _adding(rows, staged, [(name, SelectItem(label, INTEGER if 0 in centroids else TEXT))])
 
 
 def _value(rows: Cte, line: LinearModel) -> Expr:
-    literal, values = rows.builder.literal, casts.floats(rows, list(line.coefficients))
+    literal, values = rows.generator.literal, casts.floats(rows, list(line.coefficients))
     terms = (x * literal(line.coefficients[column]) for column, x in values.items())
     return reduce(add, terms, rows.dialect.double(literal(line.intercept)))
 
 
 def _exp(rows: Cte, power: Expr) -> Expr:
-    if rows.builder.has_infinity:
+    if rows.generator.has_infinity:
         return sa.func.exp(power)
     most = raw_sql(_LARGEST_POWER)
-    return sa.func.exp(rows.builder.clamped(power, -most, most))
+    return sa.func.exp(rows.generator.clamped(power, -most, most))
 
 
 def _at_lowest(scores: Sequence[Expr], outcomes: Sequence[Expr]) -> Expr:
@@ -88,7 +88,7 @@ def _at_lowest(scores: Sequence[Expr], outcomes: Sequence[Expr]) -> Expr:
 def _staged(rows: Cte, values: Sequence[Expr]) -> tuple[Cte, list[Expr]]:
     """Add the values as columns, so that each is computed once."""
     items = {f"dq_term_{len(rows.names) + at}": SelectItem(x, FLOAT) for at, x in enumerate(values)}
-    staged = rows.with_columns(items, rows.builder.fence)
+    staged = rows.with_columns(items, rows.generator.fence)
     return staged, list(map(staged.cell, items))
 
 

@@ -51,7 +51,7 @@ class RecodeStep(ColumnStep, frozen=True, kw_only=True):
 
     def _recoded(self, rows: Cte, column: str) -> SelectItem:
         key, kind = casts.lookup_key(rows, column), rows.kind(column)
-        olds = [rows.builder.literal(casts.parse_value(old, kind, column)) for old in self.values]
+        olds = [rows.generator.literal(casts.parse_value(old, kind, column)) for old in self.values]
         texts = [new for new in (*self.values.values(), self.rest) if new is not None]
         replaces_all = self.only or self.rest is not None
         new_kind = self._kind_of(texts, kind)

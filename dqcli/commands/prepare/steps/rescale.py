@@ -65,7 +65,7 @@ class RescaleStep(ColumnStep, frozen=True, kw_only=True):
 
         A constant one is only shifted, as in scikit-learn.
         """
-        literal = rows.builder.literal
+        literal = rows.generator.literal
         if origin is None or second is None:
             return x + sa.null()
         if self.method == "zscore":

@@ -65,7 +65,7 @@ class ScoreStep(Step, frozen=True, kw_only=True):
 def _read(model: Cte) -> LinearModel:
     weight = casts.floats(model, ["coefficient"])["coefficient"]
     found = model.fetch(
-        model.select(model.cell("term"), weight).limit(model.builder.max_columns + 2)
+        model.select(model.cell("term"), weight).limit(model.generator.max_columns + 2)
     )
     weights = {str(term): weight for term, weight in found if weight is not None}
     if not found or len(weights) < len(found):

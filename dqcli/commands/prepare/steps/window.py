@@ -39,7 +39,7 @@ class WindowStep(Step, frozen=True):
 
         def bound(limit: date) -> sa.ColumnElement[date]:
             moment = _next_midnight(utc(limit)) if of_days else utc(limit)
-            return raw_sql(rows.builder.time(moment, zoned=bool(time.type and time.type.zoned)))
+            return raw_sql(rows.generator.time(moment, zoned=bool(time.type and time.type.zoned)))
 
         # The column stands bare where it can, so that an index on it serves.
         after = [time.value >= bound(start)] if start else []

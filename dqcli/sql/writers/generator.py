@@ -1,4 +1,4 @@
-"""The SQL that `dq prepare` needs beyond that for reading. The base is standard SQL."""
+"""Generates the SQL that `dq prepare` needs beyond a `Dialect`. The base is standard SQL."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -23,7 +23,7 @@ MEDIAN = (
 )
 
 
-class Builder:
+class Generator:
     """An engine's limits, types and SQL for building tables."""
 
     max_columns = 1600
