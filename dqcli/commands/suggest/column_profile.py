@@ -5,9 +5,9 @@ from collections import Counter
 from functools import cached_property
 from typing import Any
 
-from dqcli.commands.suggest import column_names
+from dqcli.commands.suggest import name_hints
+from dqcli.commands.suggest.measurements import Measurement
 from dqcli.commands.suggest.personal_data import is_personal
-from dqcli.commands.suggest.trial_run import Question
 from dqcli.model import notation
 from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
@@ -20,7 +20,10 @@ _TIME_RANGES = ((1990, 2100), (199001, 210012), (19900101, 21001231), (9e8, 4e9)
 
 
 class ColumnProfile:
-    """A column's profile. `kind` is what a `schema` test sees; `questions` are keyed by topic."""
+    """A column's profile. `kind` is what a `schema` test sees.
+
+    `measurements` has `basics`, and any of `quartiles`, `dates`, `codes`, `pattern` and `key`.
+    """
 
     def __init__(self, name: str, *, has_mask: bool = False) -> None:
         self.name = name
@@ -28,41 +31,42 @@ class ColumnProfile:
         self.kind = Kind.OTHER
         self.is_padded = False
         self.sample: list[Any] = []
-        self.questions: dict[str, Question] = {}
+        self.pattern: str | None = None
+        self.measurements: dict[str, Measurement] = {}
         self.error: MeasureError | None = None
 
-    def answer(self, topic: str) -> dict[str, Any]:
-        return self.questions[topic].answer if topic in self.questions else {}
+    def metrics(self, topic: str) -> dict[str, Any]:
+        return self.measurements[topic].metrics if topic in self.measurements else {}
 
     @property
     def nulls(self) -> int:
-        return int(self.answer("basics")["nulls"])
+        return int(self.metrics("basics")["nulls"])
 
     @property
     def present(self) -> int:
-        return int(self.answer("basics")["count"]) - self.nulls
+        return int(self.metrics("basics")["count"]) - self.nulls
 
     @property
     def numbers(self) -> dict[str, Any]:
         """The extremes and quartiles. If the first rows give no quartiles, the minimum does."""
-        found, quartiles = self.answer("basics"), self.answer("quartiles")
+        found, quartiles = self.metrics("basics"), self.metrics("quartiles")
         known = {name: value for name, value in quartiles.items() if value is not None}
         return dict.fromkeys(("p25", "p50", "p75"), found.get("min")) | known | found
 
     @property
     def frequencies(self) -> dict[str, int]:
         """Every value with its count, if they are few."""
-        pairs = self.answer("codes").get("frequencies", [])
+        pairs = self.metrics("codes").get("frequencies", [])
         return dict(pairs) if len(pairs) <= MAX_CODES else {}
 
     @cached_property
-    def seen(self) -> Counter[Any]:
+    def sample_counts(self) -> Counter[Any]:
         """The sample's values, with their counts."""
         return Counter(value for value in self.sample if value is not None)
 
     @cached_property
     def texts(self) -> Counter[str]:
-        return Counter({text_of(value): rows for value, rows in self.seen.items()})
+        return Counter({text_of(value): rows for value, rows in self.sample_counts.items()})
 
     @property
     def is_text(self) -> bool:
@@ -71,21 +75,21 @@ class ColumnProfile:
     @cached_property
     def is_whole(self) -> bool:
         is_number = self.kind.is_number and not self.is_padded
-        return is_number and all(value == int(value) for value in self.seen)
+        return is_number and all(value == int(value) for value in self.sample_counts)
 
     @cached_property
     def numeric_share(self) -> float:
         """The share of a text column's sample that is written as numbers."""
-        pairs = self.seen.items() if self.kind is Kind.TEXT else ()
+        pairs = self.sample_counts.items() if self.kind is Kind.TEXT else ()
         numbers = sum(n for text, n in pairs if re.fullmatch(notation.NUMBER, text.strip()))
-        return numbers / max(1, self.seen.total())
+        return numbers / max(1, self.sample_counts.total())
 
     @property
     def is_amount(self) -> bool:
         """Whether it is read as numbers, as is text with a few stray words among them."""
         if self.kind is not Kind.TEXT:
             return self.kind.is_number and not self.is_padded
-        is_label = column_names.is_label(self.name) or column_names.is_identifier(self.name)
+        is_label = name_hints.is_label(self.name) or name_hints.is_identifier(self.name)
         is_coded = any(re.match(r"0\d|\+\d{7}|\d{39}", text) for text in self.texts)
         return self.numeric_share >= _MIN_NUMERIC_SHARE and not is_label and not is_coded
 
@@ -96,14 +100,14 @@ class ColumnProfile:
     @cached_property
     def is_masked(self) -> bool:
         """Whether to mask it. Read this after measuring: it also checks the measured values."""
-        ends = [self.answer("basics").get(end) for end in ("min", "max")]
+        ends = [self.metrics("basics").get(end) for end in ("min", "max")]
         shown = [*self.frequencies, *(text_of(end) for end in ends if end is not None)]
         return self.looks_personal or is_personal(self.name, shown, is_text=self.is_text)
 
     @property
     def grows(self) -> bool:
         """Whether later batches will bring values beyond, or other than, those of this one."""
-        if column_names.grows(self.name):
+        if name_hints.grows(self.name):
             return True
         if not self.is_amount:
             return any(re.search(r"(?<!\d)20\d\d(\D|$|[01]\d)", text) for text in self.texts)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import PurePath
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from dqcli.commands.suggest.column_names import is_identifier, stem, vocabulary, words
 from dqcli.commands.suggest.column_profile import ColumnProfile
+from dqcli.commands.suggest.measurements import Measurement, measure_all
+from dqcli.commands.suggest.name_hints import is_identifier, stem, vocabulary, words
 from dqcli.commands.suggest.table_profile import TableProfile
-from dqcli.commands.suggest.trial_run import Probe, Question
+from dqcli.commands.suggest.table_selection import short_name
+from dqcli.io.sources.open_sources import Sources
 from dqcli.methods.base import Parent
 from dqcli.methods.reference import Reference
 from dqcli.model.errors import MeasureError
@@ -29,43 +30,36 @@ class ForeignKey(NamedTuple):
     orphans: int = 0
 
 
-def references(profiles: Sequence[TableProfile], probe: Probe) -> list[ForeignKey]:
+def foreign_keys(profiles: Sequence[TableProfile], sources: Sources) -> list[ForeignKey]:
     """For each column, find the first candidate parent that has all or nearly all its values."""
     likely = [
         link
         for child in profiles
-        for link in (*_declared(child, probe), *_by_name(child, profiles))
+        for link in (*_declared(child, sources), *_by_name(child, profiles))
     ]
-    questions = {link: _question(link) for link in likely}
-    probe.ask(questions.values())
+    measurements = {link: _orphan_count(link) for link in likely}
+    measure_all(measurements.values(), sources)
     found: dict[tuple[TableProfile, tuple[str, ...]], ForeignKey] = {}
-    for link, question in questions.items():
-        if answer := question.answer:
-            values, orphans = answer["count"] - answer["nulls"], answer["orphans"]
+    for link, measurement in measurements.items():
+        if metrics := measurement.metrics:
+            values, orphans = metrics["count"] - metrics["nulls"], metrics["orphans"]
             if values and orphans <= _MAX_ORPHANS * values:
-                found.setdefault(link[:2], link._replace(values=values, orphans=orphans))
+                confirmed = link._replace(values=values, orphans=orphans)
+                found.setdefault((link.child, link.columns), confirmed)
     return list(found.values())
 
 
-def title(table: Table) -> str:
-    """Return a table's name, or a file's without its folder, wildcards and extensions."""
-    if table.source:
-        return table.name
-    path = PurePath(table.name)
-    return path.name.partition(".")[0].replace("*", "").strip("-_ ") or path.parent.name
-
-
-def _question(link: ForeignKey) -> Question:
+def _orphan_count(link: ForeignKey) -> Measurement:
     method = Reference(key=link.columns, references=Parent(link.parent.name, link.keys))
-    return Question(link.child.table, method, "nulls orphans", parent=link.parent)
+    return Measurement(link.child.table, method, "nulls orphans", parent=link.parent)
 
 
-def _declared(child: TableProfile, probe: Probe) -> Iterator[ForeignKey]:
+def _declared(child: TableProfile, sources: Sources) -> Iterator[ForeignKey]:
     table, declared = child.table, []
     if table.source is None:
         return
     # Not every engine can list its foreign keys.
-    with suppress(MeasureError), probe.sources.session(table.source).connection() as connection:
+    with suppress(MeasureError), sources.session(table.source).connection() as connection:
         declared = sa.inspect(connection).get_foreign_keys(table.name, table.database)
     for key in declared:
         own, its = tuple(key["constrained_columns"]), tuple(key["referred_columns"])
@@ -94,7 +88,8 @@ def _name_rank(
     if column.kind.is_time != key.kind.is_time:
         return None
     own, its = stem(column.name), stem(key.name)
-    entity = stem(" ".join(word for word in words(title(parent)) if word not in _LAYER_PREFIXES))
+    named = [word for word in words(short_name(parent)) if word not in _LAYER_PREFIXES]
+    entity = stem(" ".join(named))
     if entity and (own == entity or own.endswith(its if its.startswith(entity) else entity + its)):
         return 1
     is_specific = len(words(key.name)) > 1 or not (key.is_whole and is_identifier(key.name))

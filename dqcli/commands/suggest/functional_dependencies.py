@@ -6,8 +6,9 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from dqcli.commands.suggest.column_profile import ColumnProfile
+from dqcli.commands.suggest.measurements import Measurement, measure_all
 from dqcli.commands.suggest.table_profile import TableProfile
-from dqcli.commands.suggest.trial_run import Probe, Question
+from dqcli.io.sources.open_sources import Sources
 from dqcli.methods.dependency import Dependency
 
 # Support is the number of rows that repeat a key.
@@ -21,7 +22,7 @@ _SIGNIFICANCE = 0.001
 _KEYS_FOR_A_COLUMN = 2
 
 
-class MinedRule(NamedTuple):
+class FunctionalDependency(NamedTuple):
     key: str
     column: str
     conflicts: int
@@ -34,20 +35,20 @@ class Evidence(NamedTuple):
     rate: float
 
 
-def dependencies(profile: TableProfile, probe: Probe) -> list[MinedRule]:
+def dependencies(profile: TableProfile, sources: Sources) -> list[FunctionalDependency]:
     """Find dependencies in the sample, then count their conflicts on all rows."""
-    rules = _rules([column for column in profile.measured if len(column.seen) > 1])
+    rules = _rules([column for column in profile.measured if len(column.sample_counts) > 1])
     reach = Counter(key for rates in rules.values() for key in rates)
-    questions = {}
+    measurements = {}
     for column, rates in rules.items():
         for key in _best(rates, reach):
             method = Dependency(key=(key.name,), column=column.name)
-            questions[key, column] = Question(profile.table, method, "conflicts")
-    probe.ask(questions.values())
+            measurements[key, column] = Measurement(profile.table, method, "conflicts")
+    measure_all(measurements.values(), sources)
     return [
-        MinedRule(key.name, column.name, conflicts)
-        for (key, column), question in questions.items()
-        if (conflicts := question.answer.get("conflicts")) is not None
+        FunctionalDependency(key.name, column.name, conflicts)
+        for (key, column), measurement in measurements.items()
+        if (conflicts := measurement.metrics.get("conflicts")) is not None
         and conflicts <= _MAX_CONFLICTS * column.present
     ]
 
@@ -68,7 +69,7 @@ def _rules(columns: Sequence[ColumnProfile]) -> dict[ColumnProfile, dict[ColumnP
         for key, column in product(groups, columns)
         if key is not column and (found := _evidence(column.sample, groups[key]))
     }
-    false = {
+    spurious = {
         pair
         for pair, found in likely.items()
         if any(_explains(other, found) for other in columns if other not in pair)
@@ -76,7 +77,7 @@ def _rules(columns: Sequence[ColumnProfile]) -> dict[ColumnProfile, dict[ColumnP
     rules: dict[ColumnProfile, dict[ColumnProfile, float]] = defaultdict(dict)
     for (key, column), found in likely.items():
         # A cleaning repairs keys too, so it would take a true exception for a typo on either side.
-        if false.isdisjoint({(key, column), (column, key)}):
+        if spurious.isdisjoint({(key, column), (column, key)}):
             rules[column][key] = found.rate
     return rules
 
@@ -86,8 +87,8 @@ def _best(rates: dict[ColumnProfile, float], reach: Counter[ColumnProfile]) -> l
 
     Keys that determine many columns come first, since one that determines few may do so by chance.
     """
-    true = [key for key, rate in rates.items() if rate <= 2 * min(rates.values())]
-    return sorted(true, key=lambda key: -reach[key])[:_KEYS_FOR_A_COLUMN]
+    genuine = [key for key, rate in rates.items() if rate <= 2 * min(rates.values())]
+    return sorted(genuine, key=lambda key: -reach[key])[:_KEYS_FOR_A_COLUMN]
 
 
 def _evidence(values: Sequence[Any], groups: list[list[int]]) -> Evidence | None:
@@ -116,8 +117,9 @@ def _evidence(values: Sequence[Any], groups: list[list[int]]) -> Evidence | None
 def _explains(other: ColumnProfile, found: Evidence) -> bool:
     """Tell whether conflicts go with another column's value, and so are exceptions, not typos."""
     together = Counter(value for row in found.conflicts if (value := other.sample[row]) is not None)
+    overall = other.sample_counts
     return any(
-        rows > other.seen[value] / 2 and found.rate**rows * len(other.seen) < _SIGNIFICANCE
+        rows > overall[value] / 2 and found.rate**rows * len(overall) < _SIGNIFICANCE
         for value, rows in together.items()
         if rows > 1
     )

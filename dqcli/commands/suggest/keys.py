@@ -7,7 +7,7 @@ from itertools import combinations
 from math import prod
 from typing import Any
 
-from dqcli.commands.suggest import column_names
+from dqcli.commands.suggest import name_hints
 from dqcli.commands.suggest.column_profile import ColumnProfile
 from dqcli.commands.suggest.personal_data import EMAIL
 from dqcli.model.kinds import Kind
@@ -21,25 +21,25 @@ _MANY_VALUES = 1000
 _MAX_PARTS_TRIED = 8
 
 
-def may_be_key(column: ColumnProfile, pattern: str | None, *, is_first: bool) -> bool:
+def may_be_key(column: ColumnProfile, *, is_first: bool) -> bool:
     """Tell from the sample whether a column may be a key. `is_first`: no earlier one may be."""
-    values, distinct = column.seen.total(), len(column.seen)
+    values, distinct = column.sample_counts.total(), len(column.sample_counts)
     if values < 2 or values - distinct > MAX_DUPLICATES * values:
         return False
     if not (column.is_text or column.is_whole or column.kind is Kind.DATE):
         return False
-    is_named = column_names.is_identifier(column.name)
+    is_named = name_hints.is_identifier(column.name)
     if values > distinct:
         return is_named and is_first
-    if is_first and (is_named or (column.is_text and pattern is not None)):
+    if is_first and (is_named or (column.is_text and column.pattern is not None)):
         return True
-    if column.is_text and pattern is None:
+    if column.is_text and column.pattern is None:
         return is_named and values >= _MANY_VALUES
     is_token = column.is_text and min(map(len, column.texts)) >= _TOKEN_LENGTH
-    ordinals = set(map(_ordinal, column.seen))
+    ordinals = set(map(_ordinal, column.sample_counts))
     room = max(ordinals) - min(ordinals) + 1
     is_dense = len(ordinals) == values and _collisions(values, room) >= _SIGNIFICANT_COLLISIONS
-    return is_dense or is_token or pattern == EMAIL
+    return is_dense or is_token or column.pattern == EMAIL
 
 
 def _ordinal(value: Any) -> int:
@@ -51,14 +51,13 @@ def _ordinal(value: Any) -> int:
 
 def compound_keys(columns: Sequence[ColumnProfile]) -> Iterator[tuple[str, ...]]:
     """Yield the pairs, then the triples, of columns whose values never repeat in the sample."""
-    parts = [c for c in columns if c.seen and (c.is_text or c.is_whole or c.kind.is_time)]
+    parts = [c for c in columns if c.sample_counts and (c.is_text or c.is_whole or c.kind.is_time)]
     for size in (2, 3):
         for key in combinations(parts[:_MAX_PARTS_TRIED], size):
             rows = list(zip(*(column.sample for column in key), strict=True))
-            room = prod(len(column.seen) for column in key)
-            if _collisions(len(rows), room) >= _SIGNIFICANT_COLLISIONS and len(set(rows)) == len(
-                rows
-            ):
+            room = prod(len(column.sample_counts) for column in key)
+            is_significant = _collisions(len(rows), room) >= _SIGNIFICANT_COLLISIONS
+            if is_significant and len(set(rows)) == len(rows):
                 yield tuple(column.name for column in key)
 
 

@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import inf
 
+from dqcli.commands.suggest.measurements import MAX_SAMPLED_LENGTH
 from dqcli.commands.suggest.personal_data import EMAIL
-from dqcli.commands.suggest.trial_run import MAX_SAMPLED_LENGTH
 
+# The share of values that a pattern must match.
 DOMINANT = 0.9
 _MIN_VALUES = 8
 _MAX_PARTS = 16
@@ -15,8 +16,8 @@ _LONGEST_ABBREVIATION = 4
 # If this share of values has one length, the others are faults rather than variety.
 _ONE_LENGTH = 0.95
 
-_DIGITS, _UPPER, _LOWER = "0-9", "A-Z", "a-z"
-_CLASSES = {letters: re.compile(f"[{letters}]") for letters in (_DIGITS, _UPPER, _LOWER)}
+_DIGITS = "0-9"
+_CLASSES = {letters: re.compile(f"[{letters}]") for letters in (_DIGITS, "A-Z", "a-z")}
 _BY_CLASS = re.compile(r"[0-9]+|[A-Z]+|[a-z]+|.", re.DOTALL)
 _BY_WORD = re.compile(r"[0-9A-Za-z]+|.", re.DOTALL)
 
@@ -89,7 +90,9 @@ def _quantifier(parts: Sequence[str], is_counter: bool, is_loose: bool) -> str:
     length = _length(parts)
     if length is None or is_loose or (is_counter and len(set(map(len, parts))) > 1):
         return "+"
-    return f"{{{length},}}" if is_counter else "" if length == 1 else f"{{{length}}}"
+    if is_counter:
+        return f"{{{length},}}"
+    return "" if length == 1 else f"{{{length}}}"
 
 
 def _length(parts: Sequence[str]) -> int | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 
-from dqcli.commands.suggest.column_names import is_category, is_identifier, vocabulary, words
+from dqcli.commands.suggest.name_hints import is_category, is_identifier, vocabulary, words
 
 EMAIL = r"[^@ ]+@[^@ ]+\.[^@ ]+"
 

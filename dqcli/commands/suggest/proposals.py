@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from dqcli.commands.suggest import column_names, margins
+from dqcli.commands.suggest import margins, name_hints
 from dqcli.commands.suggest.column_profile import ColumnProfile
-from dqcli.methods.text import Text
 from dqcli.model.display import plural, show
 
 _LONGEST_CODE = 80
@@ -18,9 +17,9 @@ _ANY_NULLS = {"pctnull": {"at_most": 100}}
 
 
 class Proposal(NamedTuple):
-    """A proposed test. `suffix` ends its id."""
+    """A proposed test. Its id is its `name`, after that of its table if there are several."""
 
-    suffix: str
+    name: str
     reason: str
     definition: dict[str, Any]
     expect: dict[str, Any] = {}
@@ -34,7 +33,8 @@ def proposals(column: ColumnProfile, *, is_key: bool) -> Iterator[Proposal]:
         found.append(Proposal("masked", "It looks personal.", {"method": "complete"}, _ANY_NULLS))
     mask = {"mask": True} if column.is_masked else {}
     for each in filter(None, found):
-        yield each._replace(definition={"column": column.name, **each.definition, **mask})
+        definition = {"column": column.name, **each.definition, **mask}
+        yield each._replace(name=f"{column.name}_{each.name}", definition=definition)
 
 
 def _on_values(column: ColumnProfile) -> list[Proposal | None]:
@@ -62,18 +62,17 @@ def tolerating(
     return proposal._replace(reason=reason, expect=expect)
 
 
-def pattern_found(column: ColumnProfile) -> tuple[str, int] | None:
+def measured_pattern(column: ColumnProfile) -> tuple[str, int] | None:
     """Return the column's pattern, and how many values break it."""
-    question = column.questions.get("pattern")
-    if question is None or column.is_masked != column.looks_personal:
+    # A pattern inferred before the column was found to be personal may spell out its values.
+    if column.pattern is None or column.is_masked != column.looks_personal:
         return None
-    assert isinstance(question.method, Text)
-    return str(question.method.pattern), question.answer["invalid"]
+    return column.pattern, column.metrics("pattern")["invalid"]
 
 
 def _unique(column: ColumnProfile) -> Proposal:
     proposal = Proposal("unique", "It looks like a key.", {"method": "unique"})
-    return tolerating(proposal, column.answer("key")["duplicates"], column.present, "distinctness")
+    return tolerating(proposal, column.metrics("key")["duplicates"], column.present, "distinctness")
 
 
 def _nulls(column: ColumnProfile) -> Proposal | None:
@@ -109,14 +108,14 @@ def _codes(column: ColumnProfile) -> Proposal | None:
 def _are_codes(column: ColumnProfile, counts: dict[str, int]) -> bool:
     if column.is_whole:
         is_few = len(counts) <= _MAX_NUMERIC_CODES and all(c.lstrip("-").isdigit() for c in counts)
-        is_named = column_names.is_category(column.name) or column_names.is_label(column.name)
+        is_named = name_hints.is_category(column.name) or name_hints.is_label(column.name)
         return is_few and min(counts.values()) >= (2 if is_named else _ROWS_A_NUMERIC_CODE)
     are_short = max(map(len, counts)) <= _LONGEST_CODE
     return are_short and column.present >= _ROWS_A_CODE * len(counts)
 
 
 def _pattern(column: ColumnProfile) -> Proposal | None:
-    if (found := pattern_found(column)) is None:
+    if (found := measured_pattern(column)) is None:
         return None
     pattern, invalid = found
     definition = {"method": "text", "pattern": pattern, "metrics": ["nulls", "invalid"]}
@@ -129,10 +128,10 @@ def _numbers(column: ColumnProfile) -> Proposal | None:
         return None
     reason = "" if column.is_masked else f"From {show(found['min'])} to {show(found['max'])}. "
     low, high = (margins.magnitudes if column.is_masked else margins.number_range)(found)
-    if column.grows or column.answer("key"):
+    if column.grows or column.metrics("key"):
         reason += "It may grow without limit."
         low, high = 0 if found["min"] >= 0 else None, None
-    elif column_names.is_percentage(column.name) and found["min"] >= 0 and 1 < found["max"] <= 100:
+    elif name_hints.is_percentage(column.name) and found["min"] >= 0 and 1 < found["max"] <= 100:
         low, high = 0, 100
     if low is None and high is None:
         proposal = Proposal("numbers", reason, {"method": "amount", "metrics": ["min", "max"]})
@@ -142,7 +141,7 @@ def _numbers(column: ColumnProfile) -> Proposal | None:
 
 
 def _dates(column: ColumnProfile) -> Proposal | None:
-    found, unreadable = column.answer("basics"), column.answer("dates").get("invalid")
+    found, unreadable = column.metrics("basics"), column.metrics("dates").get("invalid")
     if found.get("newest") is None or unreadable is None:
         return None
     oldest, newest = found["oldest"], found["newest"]

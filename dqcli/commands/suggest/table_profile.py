@@ -8,11 +8,12 @@ from itertools import islice
 
 from msgspec import Struct
 
-from dqcli.commands.suggest import column_names, keys
+from dqcli.commands.suggest import keys, name_hints
 from dqcli.commands.suggest.column_profile import MAX_CODES, ColumnProfile
+from dqcli.commands.suggest.measurements import Measurement, measure_all, values_of
 from dqcli.commands.suggest.patterns import DOMINANT, infer_pattern
-from dqcli.commands.suggest.trial_run import Probe, Question, values_of
 from dqcli.execution.loads.loader import first_rows
+from dqcli.io.sources.open_sources import Sources
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.methods.amount import Amount
 from dqcli.methods.code import Code
@@ -52,7 +53,7 @@ class TableProfile(Struct, eq=False):
         return [
             column
             for column in self.measured
-            if (found := column.answer("key"))
+            if (found := column.metrics("key"))
             and found["duplicates"] <= keys.MAX_DUPLICATES * column.present
         ]
 
@@ -62,24 +63,28 @@ class TableProfile(Struct, eq=False):
                 yield f"'{column.name}' of {self.table} has no tests. {column.error.redacted}"
 
 
-def profile(table: Table, probe: Probe, policy: MaskingPolicy) -> TableProfile:
+def profile(table: Table, sources: Sources, policy: MaskingPolicy) -> TableProfile:
     if policy.hides_names_of(table):
         raise MeasureError(" ".join(policy.notes))
-    relation = probe.relation(table)
+    # With every column, so that a file is parsed once for all measurements.
+    opened = sources.table(table)
+    relation = opened.relation(opened.readable_names())
     found = TableProfile(table, _sampled(relation, policy.hidden(table, list(relation.columns))))
-    size, has_key = Question(table, Size(), "count"), False
+    size, has_key = Measurement(table, Size(), "count"), False
     for column in found.measured:
-        column.questions = _guesses(table, column, is_first=not has_key)
-        has_key |= "key" in column.questions
-    probe.ask([size, *(q for column in found.measured for q in column.questions.values())])
+        _plan_measurements(table, column, is_first=not has_key)
+        has_key |= "key" in column.measurements
+    measure_all(
+        [size, *(m for column in found.measured for m in column.measurements.values())], sources
+    )
     if size.error:
         raise size.error
-    found.rows = size.answer["count"]
+    found.rows = size.metrics["count"]
     for column in found.measured:
-        column.error = column.questions["basics"].error
-    _loosen_patterns(found, probe)
+        column.error = column.measurements["basics"].error
+    _loosen_patterns(found, sources)
     if not found.keys:
-        found.compound_key = _compound_key(found, probe)
+        found.compound_key = _compound_key(found, sources)
     return found
 
 
@@ -109,51 +114,54 @@ def _readable_field(relation: Relation, column: ColumnProfile) -> Field:
     return field
 
 
-def _guesses(table: Table, column: ColumnProfile, *, is_first: bool) -> dict[str, Question]:
-    """Return, by topic, the methods that may suit the column and the metrics that would tell."""
-    name, pattern, ask = column.name, None, partial(Question, table)
-    asked = {"basics": ask(Complete(column=name), "nulls")}
+def _plan_measurements(table: Table, column: ColumnProfile, *, is_first: bool) -> None:
+    """Give the column a measurement for each method that its sample suggests."""
+    name, planned, of = column.name, column.measurements, partial(Measurement, table)
     if column.is_amount:
-        asked["basics"] = ask(Amount(column=name), "nulls min max invalid")
-        asked["quartiles"] = ask(Amount(column=name), "p25 p50 p75", _FIRST_ROWS)
+        planned["basics"] = of(Amount(column=name), "nulls min max invalid")
+        planned["quartiles"] = of(Amount(column=name), "p25 p50 p75", _FIRST_ROWS)
     elif column.kind.is_time:
-        asked["basics"] = ask(Freshness(column=name), "nulls oldest newest")
-        asked["dates"] = ask(Range(column=name, range=(date.min, None)), "invalid")
+        planned["basics"] = of(Freshness(column=name), "nulls oldest newest")
+        planned["dates"] = of(Range(column=name, range=(date.min, None)), "invalid")
+    else:
+        planned["basics"] = of(Complete(column=name), "nulls")
     is_text = column.is_text and not column.is_amount
-    if (is_text or column.is_whole) and len(column.seen) <= MAX_CODES:
-        asked["codes"] = ask(Code(column=name), "frequencies")
-    if is_text or (column.is_whole and column_names.is_label(name)):
-        pattern = infer_pattern(column.texts, is_masked=column.looks_personal)
-    if pattern:
-        asked["pattern"] = ask(Text(column=name, pattern=pattern), "invalid")
-    if keys.may_be_key(column, pattern, is_first=is_first):
-        asked["key"] = ask(Unique(column=name), "duplicates")
-    return asked
+    if (is_text or column.is_whole) and len(column.sample_counts) <= MAX_CODES:
+        planned["codes"] = of(Code(column=name), "frequencies")
+    if is_text or (column.is_whole and name_hints.is_label(name)):
+        column.pattern = infer_pattern(column.texts, is_masked=column.looks_personal)
+    if column.pattern:
+        planned["pattern"] = _pattern_measurement(table, column)
+    if keys.may_be_key(column, is_first=is_first):
+        planned["key"] = of(Unique(column=name), "duplicates")
 
 
-def _loosen_patterns(found: TableProfile, probe: Probe) -> None:
+def _pattern_measurement(table: Table, column: ColumnProfile) -> Measurement:
+    return Measurement(table, Text(column=column.name, pattern=column.pattern), "invalid")
+
+
+def _loosen_patterns(found: TableProfile, sources: Sources) -> None:
     """Retry failed patterns more loosely: a sorted table's first rows may be unusually alike."""
-
-    def fails(question: Question, column: ColumnProfile) -> bool:
-        return not question.answer or question.answer["invalid"] > (1 - DOMINANT) * column.present
-
-    looser = {}
-    for column in found.measured:
-        if "pattern" in column.questions and fails(column.questions["pattern"], column):
-            del column.questions["pattern"]
-            pattern = infer_pattern(column.texts, is_masked=True, is_loose=True)
-            method = Text(column=column.name, pattern=pattern)
-            looser[column] = Question(found.table, method, "invalid")
-    probe.ask(looser.values())
-    for column, question in looser.items():
-        if not fails(question, column):
-            column.questions["pattern"] = question
+    failed = [column for column in found.measured if column.pattern and not _fits_pattern(column)]
+    for column in failed:
+        column.pattern = infer_pattern(column.texts, is_masked=True, is_loose=True)
+        column.measurements["pattern"] = _pattern_measurement(found.table, column)
+    measure_all([column.measurements["pattern"] for column in failed], sources)
+    for column in failed:
+        if not _fits_pattern(column):
+            column.pattern = None
 
 
-def _compound_key(found: TableProfile, probe: Probe) -> tuple[str, ...]:
+def _fits_pattern(column: ColumnProfile) -> bool:
+    metrics = column.metrics("pattern")
+    return bool(metrics) and metrics["invalid"] <= (1 - DOMINANT) * column.present
+
+
+def _compound_key(found: TableProfile, sources: Sources) -> tuple[str, ...]:
     complete = [column for column in found.measured if not column.nulls]
     for key in islice(keys.compound_keys(complete), _MAX_KEYS_TRIED):
-        probe.ask([question := Question(found.table, Unique(key=key), "duplicates")])
-        if question.answer.get("duplicates") == 0:
+        measurement = Measurement(found.table, Unique(key=key), "duplicates")
+        measure_all([measurement], sources)
+        if measurement.metrics.get("duplicates") == 0:
             return key
     return ()

@@ -30,7 +30,7 @@ class SuggestOptions(msgspec.Struct, frozen=True, kw_only=True):
     source: str | None = None
     database: str | None = None
     file: str | None = None
-    cleans: bool = False
+    clean: bool = False
     store: str | None = None
     variables: Mapping[str, str] = {}
     settings: Settings = Settings()
@@ -40,19 +40,22 @@ class SuggestOptions(msgspec.Struct, frozen=True, kw_only=True):
 class DraftSource:
     """The files or database to profile. `url` is empty where all the data is in files."""
 
-    def __init__(self, request: SuggestOptions, variables: Variables) -> None:
-        self._database = request.database
-        self._wanted = [name for name in request.data if "://" not in name] or ["*"]
-        self._file = _file_options(request.file, NodeReader(variables))
+    def __init__(self, options: SuggestOptions, variables: Variables) -> None:
+        self._database = options.database
+        self._wanted = [name for name in options.data if "://" not in name] or ["*"]
+        self._file = _file_options(options.file, NodeReader(variables))
         self._name = self.url = ""
         self._typed: Node | None = None
         if not all(map(names_a_file, self._wanted)):
-            source = request.source or next((d for d in request.data if "://" in d), None)
+            source = options.source or next((d for d in options.data if "://" in d), None)
             self._name, self._typed = _source(source, self._wanted, variables)
             self.url = read_source(self._typed, "The source", NodeReader(variables), Path.cwd())
 
-    def sources(self) -> dict[str, Any]:
-        return {self._name: _verbatim(without_secrets(self._typed))} if self._typed else {}
+    def declaration(self) -> dict[str, Any]:
+        """Return the draft's `sources` key, with the source as typed but for its secrets."""
+        if not self._typed:
+            return {}
+        return {"sources": {self._name: _verbatim(without_secrets(self._typed))}}
 
     def tables(self, sources: Sources) -> list[Table]:
         found = []
@@ -79,6 +82,14 @@ def location(table: Table) -> dict[str, Any]:
     file = {key: value for key, value in options.items() if value != getattr(plain, key)}
     keys = {"table": table.name, "database": table.database, "file": file}
     return {key: value for key, value in keys.items() if value}
+
+
+def short_name(table: Table) -> str:
+    """Return a table's name, or a file's without its folder, wildcards and extensions."""
+    if table.source:
+        return table.name
+    path = Path(table.name)
+    return path.name.partition(".")[0].replace("*", "").strip("-_ ") or path.parent.name
 
 
 def _verbatim(value: Any) -> Any:

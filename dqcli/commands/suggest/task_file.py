@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from dqcli.commands.suggest.column_profile import ColumnProfile
-from dqcli.commands.suggest.foreign_keys import ForeignKey, title
+from dqcli.commands.suggest.foreign_keys import ForeignKey
 from dqcli.commands.suggest.proposals import Proposal, proposals, tolerating
 from dqcli.commands.suggest.table_profile import TableProfile
-from dqcli.commands.suggest.table_selection import location
+from dqcli.commands.suggest.table_selection import location, short_name
 from dqcli.commands.suggest.yaml_writer import comment, document, entries, item
 from dqcli.model.display import plural
 from dqcli.model.kinds import Kind
@@ -21,22 +21,24 @@ _MASKED = " Columns that look personal are masked, and none of their values is s
 
 
 def task_file(
-    profiles: Sequence[TableProfile], links: Sequence[ForeignKey], sources: Mapping[str, str]
+    profiles: Sequence[TableProfile], links: Sequence[ForeignKey], preamble: Mapping[str, Any]
 ) -> str:
     is_one = len(profiles) == 1
     has_masks = any(column.is_masked for each in profiles for column in each.measured)
-    head: dict[str, Any] = {"sources": sources} if sources else {}
+    head = dict(preamble)
     if is_one:
         head["defaults"] = {"definition": location(profiles[0].table)}
     tests = [(each, proposal) for each in profiles for proposal in _proposals(each, links)]
-    prefixes = {each: "" if is_one else f"{title(each.table)}." for each in profiles}
-    ids = column_names([prefixes[each] + proposal.suffix for each, proposal in tests])
+    prefixes = {each: "" if is_one else f"{short_name(each.table)}." for each in profiles}
+    ids = column_names([prefixes[each] + proposal.name for each, proposal in tests])
     tasks = [
         _task(id, proposal, {} if is_one else location(each.table))
         for id, (each, proposal) in zip(ids, tests, strict=True)
     ]
     tasks[0].insert(0, "tasks:")
-    return document([comment(_PREFACE + _MASKED * has_masks), list(entries(head)), *tasks])
+    return document(
+        [comment(_PREFACE + (_MASKED if has_masks else "")), list(entries(head)), *tasks]
+    )
 
 
 def _task(id: str, proposal: Proposal, place: dict[str, Any]) -> list[str]:
@@ -47,7 +49,11 @@ def _task(id: str, proposal: Proposal, place: dict[str, Any]) -> list[str]:
 def _proposals(profile: TableProfile, links: Sequence[ForeignKey]) -> Iterator[Proposal]:
     yield _schema(profile)
     if not profile.rows:
-        yield from (p for c in profile.measured if c.is_masked for p in _on_empty(c))
+        # An empty table gets only the tests that carry a mask, and they must allow it to be empty.
+        for column in profile.measured:
+            if column.is_masked:
+                for proposal in proposals(column, is_key=False):
+                    yield proposal._replace(expect={"count": {"at_least": 0}, **proposal.expect})
         return
     full = [c.name for c in profile.measured if not c.nulls and not c.is_masked]
     if full:
@@ -56,15 +62,8 @@ def _proposals(profile: TableProfile, links: Sequence[ForeignKey]) -> Iterator[P
         yield Proposal("key", "Together they are a key.", {"method": "unique", "key": list(key)})
     keys = profile.keys
     for column in profile.measured:
-        for proposal in proposals(column, is_key=column in keys):
-            yield proposal._replace(suffix=f"{column.name}_{proposal.suffix}")
+        yield from proposals(column, is_key=column in keys)
     yield from (_reference(link) for link in links if link.child is profile)
-
-
-def _on_empty(column: ColumnProfile) -> Iterator[Proposal]:
-    for proposal in proposals(column, is_key=False):
-        expect = {"count": {"at_least": 0}, **proposal.expect}
-        yield proposal._replace(suffix=f"{column.name}_{proposal.suffix}", expect=expect)
 
 
 def _schema(profile: TableProfile) -> Proposal:
@@ -82,11 +81,9 @@ def _family(column: ColumnProfile) -> str:
 
 
 def _reference(link: ForeignKey) -> Proposal:
-    if len(link.columns) == 1:
-        own: dict[str, Any] = {"column": link.columns[0]}
-        parent = location(link.parent) | {"column": link.keys[0]}
-    else:
-        own, parent = {"key": list(link.columns)}, location(link.parent) | {"column": [*link.keys]}
+    is_single = len(link.columns) == 1
+    own = {"column": link.columns[0]} if is_single else {"key": list(link.columns)}
+    parent = location(link.parent) | {"column": link.keys[0] if is_single else list(link.keys)}
     definition = {**own, "method": "reference", "references": parent}
     name = f"{'_'.join(link.columns)}_known"
     proposal = Proposal(name, f"It refers to {link.parent}.", definition)

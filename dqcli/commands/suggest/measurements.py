@@ -24,53 +24,42 @@ MAX_SAMPLED_LENGTH = 200
 ALL_ROWS = Load()
 
 
-class Question:
-    """A request for some metrics of a method. Once asked, it has an `answer` or an `error`."""
+class Measurement:
+    """Some metrics of a method, named in one string. `measure_all` sets `metrics` or `error`."""
 
     def __init__(
         self,
         table: Table,
         method: Method,
-        metrics: str,
+        wanted: str,
         load: Load = ALL_ROWS,
         parent: Table | None = None,
     ) -> None:
-        self.method = method
-        self.answer: dict[str, Any] = {}
-        self.job = Job(
-            Check(
-                id=method.name,
-                method=method,
-                table=table,
-                load=load,
-                parent=parent,
-                expect={},
-                narrowed_to=tuple(metrics.split()),
-            )
+        check = Check(
+            id=method.name,
+            method=method,
+            table=table,
+            load=load,
+            parent=parent,
+            expect={},
+            narrowed_to=tuple(wanted.split()),
         )
+        self.job = Job(check)
+        self.metrics: dict[str, Any] = {}
 
     @property
     def error(self) -> MeasureError | None:
         return self.job.error
 
 
-class Probe:
-    def __init__(self, sources: Sources) -> None:
-        self.sources = sources
-
-    def relation(self, table: Table) -> Relation:
-        """Open a table with every column, so that a file is parsed once for all questions."""
-        found = self.sources.table(table)
-        return found.relation(found.readable_names())
-
-    def ask(self, questions: Iterable[Question]) -> None:
-        """Measure the questions together, so that they share scans."""
-        by_job, now = {question.job: question for question in questions}, current_time()
-        measure(list(by_job), self.sources, now)
-        for job in without_errors(by_job):
-            with fail_on_error(job):
-                states = {**job.segments[()], "now": now}
-                by_job[job].answer, _ = metric_values(job.check.metrics, states)
+def measure_all(measurements: Iterable[Measurement], sources: Sources) -> None:
+    """Take the measurements together, so that they share scans."""
+    by_job, now = {each.job: each for each in measurements}, current_time()
+    measure(list(by_job), sources, now)
+    for job in without_errors(by_job):
+        with fail_on_error(job):
+            states = {**job.segments[()], "now": now}
+            by_job[job].metrics, _ = metric_values(job.check.metrics, states)
 
 
 def values_of(relation: Relation, fields: Sequence[Field]) -> list[list[Any]]:
