@@ -23,13 +23,11 @@ __all__ = [
 ]
 
 # Names load on first use, so that the command starts quickly.
-_HOMES = {
-    **dict.fromkeys(("run", "clean", "compare", "prepare"), "api"),
-    "Assertion": "assertions",
-    "Report": "model.results",
-    **dict.fromkeys(
-        ("DataQualityError", "DataQualityWarning", "DqError", "SpecError"), "model.errors"
-    ),
+_MODULES = {
+    "dqcli.api": ("clean", "compare", "prepare", "run"),
+    "dqcli.assertions": ("Assertion",),
+    "dqcli.model.errors": ("DataQualityError", "DataQualityWarning", "DqError", "SpecError"),
+    "dqcli.model.results": ("Report",),
 }
 
 # Python binds a subpackage to its name on the first import only. Doing that now, and undoing it,
@@ -39,9 +37,10 @@ del globals()["clean"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'dqcli' has no attribute '{name}'")
-    return getattr(import_module(f"dqcli.{_HOMES[name]}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'dqcli' has no attribute '{name}'")
 
 
 def __dir__() -> list[str]:

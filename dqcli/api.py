@@ -12,8 +12,13 @@ from dqcli.commands.run.command import run as run_tasks
 from dqcli.commands.run.options import RunOptions
 from dqcli.model.errors import SpecError
 from dqcli.model.settings import ByteSize, Settings
-from dqcli.model.values import Duration, current_time, parse_instant, parse_name, utc
-from dqcli.report.python_reports import CleaningsReport, DatasetsReport, RunReport, TagsReport
+from dqcli.model.values import Duration, current_time, parse_instant, parse_name
+from dqcli.report.python_reports import (
+    PrintableClean,
+    PrintableCompare,
+    PrintablePrepare,
+    PrintableRun,
+)
 
 FilePath = str | PathLike[str]
 T = TypeVar("T")
@@ -33,7 +38,7 @@ def run(
     failures: FilePath | None = None,
     timeout: str | None = None,
     memory: str | None = None,
-) -> RunReport:
+) -> PrintableRun:
     """Measure and judge the tests in task files, as `dq run` does.
 
     `tables` are frames, which stand in for the tables or files of those names.
@@ -50,7 +55,7 @@ def run(
         failures=None if failures is None else Path(failures),
         **_shared_options(tag, batch, variables, now, store, memory, timeout),
     )
-    return RunReport.of(run_tasks([Path(file) for file in files or ["tasks.yaml"]], options))
+    return PrintableRun.of(run_tasks([Path(file) for file in files or ["tasks.yaml"]], options))
 
 
 def compare(
@@ -65,7 +70,7 @@ def compare(
     variables: Mapping[str, object] | None = None,
     now: datetime | str | None = None,
     notify: bool = False,
-) -> TagsReport:
+) -> PrintableCompare:
     """Hold two tags' recorded results to their agreements, as `dq compare` does.
 
     Alerts are sent only with `notify`. Having no agreement for the two tags raises SpecError.
@@ -78,13 +83,13 @@ def compare(
         batch=_parsed("batch", parse_name, batch),
         select=_patterns(select),
         variables=_texts(variables),
-        now=_instant(now),
+        now=_parsed("now", parse_instant, now) or current_time(),
         notifies=notify,
     )
     report = compare_tags(before, after, options)
     if report.mistake:
         raise SpecError(report.mistake)
-    return TagsReport.of(report)
+    return PrintableCompare.of(report)
 
 
 def clean(
@@ -103,7 +108,7 @@ def clean(
     store: FilePath | None = None,
     timeout: str | None = None,
     memory: str | None = None,
-) -> CleaningsReport:
+) -> PrintableClean:
     """Repair a spec's input and write the cleaned table, as `dq clean` does.
 
     Where the input is one of `tables`, the report's `table` is its cleaned copy.
@@ -122,7 +127,7 @@ def clean(
         dry_run=dry_run,
         **_shared_options(tag, batch, variables, now, store, memory, timeout),
     )
-    return CleaningsReport.of(command.clean(Path(file), options))
+    return PrintableClean.of(command.clean(Path(file), options))
 
 
 def prepare(
@@ -142,7 +147,7 @@ def prepare(
     store: FilePath | None = None,
     timeout: str | None = None,
     memory: str | None = None,
-) -> DatasetsReport:
+) -> PrintablePrepare:
     """Build, test and publish a file's data sets, as `dq prepare` does.
 
     `tables` are frames that data sets may be made from.
@@ -162,7 +167,7 @@ def prepare(
         dry_run=dry_run,
         **_shared_options(tag, batch, variables, now, store, memory, timeout),
     )
-    return DatasetsReport.of(prepare(Path(file), options))
+    return PrintablePrepare.of(prepare(Path(file), options))
 
 
 def _frames(tables: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -193,7 +198,7 @@ def _shared_options(
         "tag": _parsed("tag", parse_name, tag),
         "batch": _parsed("batch", parse_name, batch),
         "variables": _texts(variables),
-        "now": _instant(now),
+        "now": _parsed("now", parse_instant, now) or current_time(),
         "store": None if store is None else fspath(store),
         "records": store is not None,
         "notifies": store is not None,
@@ -213,7 +218,3 @@ def _parsed(option: str, parse: Callable[[str], T], value: object) -> T | None:
 
 def _texts(variables: Mapping[str, object] | None) -> dict[str, str]:
     return {name: str(value) for name, value in (variables or {}).items() if value is not None}
-
-
-def _instant(now: datetime | str | None) -> datetime:
-    return parse_instant(now) if isinstance(now, str) else utc(now or current_time())

@@ -37,10 +37,6 @@ def sql(text: str) -> str:
     return validate_fragment(text)
 
 
-def quoted(column: str) -> str:
-    return '"' + column.replace('"', '""') + '"'
-
-
 def codes(values: Iterable[Any]) -> tuple[str, ...]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise ValueError(

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from copy import copy
 from os import PathLike, fspath
-from typing import Any, Self
+from typing import Any, Self, cast, get_args
 
 from msgspec.structs import replace
 
@@ -26,7 +26,7 @@ from dqcli.model.expectations import Bound, Level
 from dqcli.model.loads import Load
 from dqcli.model.results import DEFAULT_TAG
 from dqcli.model.tables import Table, fold_name
-from dqcli.report.python_reports import RunReport
+from dqcli.report.python_reports import PrintableRun
 from dqcli.sql.lexer import mentioned_columns
 
 FilePath = str | PathLike[str]
@@ -39,10 +39,11 @@ Share = Judge | None
 _NUMBERED = re.compile(r" #\d+$")
 _DATA = Table("data")
 _HISTOGRAMS = ("frequencies", "histogram")
-_LEVELS: dict[str, Level] = {"error": "error", "warning": "warning"}
 
 
 class Chain:
+    """A list of checks. Subclasses have the constraints, which add to it through `_with`."""
+
     def __init__(
         self,
         level: Level = "error",
@@ -57,9 +58,9 @@ class Chain:
         Results are recorded only in a `store`, as the suite `name`. The values of the columns in
         `mask` are kept out of them. With `allow_empty`, having no rows or only NULLs is no fault.
         """
-        if str(level).lower() not in _LEVELS:
+        if str(level).lower() not in get_args(Level):
             raise ValueError(f"The level is 'error' or 'warning', not {level!r}.")
-        self.level = _LEVELS[level.lower()]
+        self.level = cast(Level, level.lower())
         self.name = name
         self.store = store
         self._mask = names_of(mask)
@@ -82,17 +83,18 @@ class Chain:
         store: FilePath | None = None,
         tag: str = DEFAULT_TAG,
         batch: str | None = None,
-    ) -> RunReport:
+    ) -> PrintableRun:
         """Measure the constraints on a table and return the report, without raising or warning."""
         if not self._checks:
             raise ValueError(
                 "The assertion is empty. Each call returns a new one, so keep what it returns: "
                 "assertion = assertion.is_complete('id')."
             )
-        store, frame = self.store if store is None else store, self.frame_of(data)
+        store = self.store if store is None else store
+        frame = self.frame_of(data)
         options = RunOptions(
             tag=tag,
-            batch=batch,
+            batch=None if batch is None else str(batch),
             frames={_DATA.name: frame},
             store=None if store is None else fspath(store),
             records=store is not None,
@@ -103,7 +105,7 @@ class Chain:
             result.bounds = {
                 name: tuple(map(plain_bound, own)) for name, own in result.bounds.items()
             }
-        return RunReport.of(report)
+        return PrintableRun.of(report)
 
     def check(
         self,
@@ -112,7 +114,7 @@ class Chain:
         store: FilePath | None = None,
         tag: str = DEFAULT_TAG,
         batch: str | None = None,
-    ) -> RunReport:
+    ) -> PrintableRun:
         """Like `evaluate`, but raise DataQualityError or issue DataQualityWarning on a failure.
 
         A constraint's level decides which, both when it is broken and when it cannot be measured.
@@ -130,13 +132,11 @@ class Chain:
 
     def only_on(self, columns: Collection[str]) -> Self:
         """Return an assertion with only the constraints that read any of these columns."""
-        return self._with_checks([check for check in self._checks if _reads(check, columns)], ())
+        return self._with_checks([check for check in self._checks if _reads(check, columns)])
 
     def without(self, columns: Collection[str]) -> Self:
         """Return an assertion with only the constraints that read none of these columns."""
-        return self._with_checks(
-            [check for check in self._checks if not _reads(check, columns)], ()
-        )
+        return self._with_checks([check for check in self._checks if not _reads(check, columns)])
 
     def __add__(self, other: Self) -> Self:
         """Join two assertions under this one's name. Each constraint keeps its level."""
@@ -180,13 +180,14 @@ class Chain:
             narrowed_to=("count",),
             alert=self.level,
         )
-        return self._with_checks(
-            self._checks, [_allowing_empty(check) if self._allow_empty else check]
-        )
+        if self._allow_empty:
+            check = _allowing_empty(check)
+        return self._with_checks(self._checks, [check])
 
     def _complying(
         self, name: str, method: Method, judge: Share, hint: Hint, *details: Any
     ) -> Self:
+        """Add a constraint on each row. A judge gets the share of rows that comply."""
         metric = "" if judge is None else "compliance"
         return self._with(name, method, metric, judge, hint, *details)
 
@@ -197,18 +198,20 @@ class Chain:
     def _policy_on(self, frame: Frame) -> MaskingPolicy:
         masks = [Mask(_DATA, (column,)) for column in self._mask]
         policy = MaskingPolicy(masks)
-        for mask in (mask for mask in masks if not mask.fits(frame.names)):
-            policy.require(mask, _DATA, frame.names, frame.names)
+        for mask in masks:
+            if not mask.fits(frame.names):
+                policy.require(mask, _DATA, frame.names, frame.names)
         return policy
 
-    def _with_checks(self, earlier: Sequence[Check], newest: Sequence[Check]) -> Self:
+    def _with_checks(self, earlier: Sequence[Check], newest: Sequence[Check] = ()) -> Self:
         """Return a copy with these checks, numbering any new id that is already taken."""
         chain, checks = copy(self), list(earlier)
         taken = {check.id for check in earlier} if newest else set()
         for check in newest:
             id, number = check.id, 1
             while id in taken:
-                id = f"{check.id} #{(number := number + 1)}"
+                number += 1
+                id = f"{check.id} #{number}"
             taken.add(id)
             checks.append(replace(check, id=id, suite=self.name))
         chain._checks, chain._newest = tuple(checks), len(newest)
@@ -250,6 +253,7 @@ def _filtered(check: Check, condition: str) -> Check:
 
 
 def _allowing_empty(check: Check) -> Check:
+    """Drop the implied expectation that there are rows. A stated one stays."""
     if not all(bound.is_implied for bound in check.expect.get("count", ())):
         return check
     return replace(check, expect={name: b for name, b in check.expect.items() if name != "count"})

@@ -5,6 +5,7 @@ from typing import Self
 from dqcli.assertions import arguments
 from dqcli.assertions.chain import Chain, Hint, Label, Labels, Share
 from dqcli.assertions.judges import Judge
+from dqcli.io.formats.duckdb_sql import quoted
 from dqcli.io.sources.frames.frame import name_of
 from dqcli.methods.complete import Complete
 from dqcli.methods.dependency import Dependency
@@ -99,5 +100,5 @@ class StructureConstraints(Chain):
 
     def _filled(self, name: str, columns: Labels, operator: str, judge: Share, hint: Hint) -> Self:
         key = arguments.key(columns)
-        holds = operator.join(f"{arguments.quoted(column)} IS NOT NULL" for column in key)
+        holds = operator.join(f"{quoted(column)} IS NOT NULL" for column in key)
         return self._complying(name, Rule(holds=holds), judge, hint, *key)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from dqcli.assertions import arguments, pii_patterns
 from dqcli.assertions.chain import Chain, Hint, Label, Share
+from dqcli.io.formats.duckdb_sql import quoted
 from dqcli.io.sources.frames.frame import name_of
 from dqcli.methods.code import Code
 from dqcli.methods.freshness import Freshness
@@ -78,9 +79,8 @@ class ValueConstraints(Chain):
     def contains_credit_card_number(
         self, column: Label, assertion: Share = None, *, hint: Hint = None
     ) -> Self:
-        return self._matching(
-            "contains_credit_card_number", column, pii_patterns.CARD, assertion, hint
-        )
+        name = "contains_credit_card_number"
+        return self._matching(name, column, pii_patterns.CARD, assertion, hint)
 
     def contains_social_security_number(
         self, column: Label, assertion: Share = None, *, hint: Hint = None
@@ -118,6 +118,7 @@ class ValueConstraints(Chain):
     ) -> Self:
         """Require a condition in DuckDB's SQL. A row for which it is NULL complies."""
         if name is not None and not isinstance(name, str):
+            # The name was left out, and a judge is in its place.
             return self.satisfies(condition, None, name, hint=hint)
         method = Rule(holds=arguments.sql(condition))
         return self._complying("satisfies", method, assertion, hint, name or method.holds)
@@ -129,5 +130,5 @@ class ValueConstraints(Chain):
         self, name: str, first: Label, sign: str, second: Label, judge: Share, hint: Hint
     ) -> Self:
         pair = name_of(first), name_of(second)
-        holds = f" {sign} ".join(map(arguments.quoted, pair))
+        holds = f" {sign} ".join(map(quoted, pair))
         return self._complying(name, Rule(holds=holds), judge, hint, *pair)

@@ -59,6 +59,7 @@ for _module in iter_modules(commands.__path__):
 
 
 def run_command_line(arguments: list[str]) -> int:
+    """Run a command, print any error that it raises, and return the exit code."""
     try:
         return dq.main(arguments, prog_name="dq", standalone_mode=False) or ExitCode.PASSED
     except click.ClickException as error:

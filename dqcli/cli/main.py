@@ -14,6 +14,7 @@ from dqcli.cli.supervisor import is_memory_limited, supervise
 
 _STOP_SIGNALS = [stop for stop in signal.Signals if stop.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _SECONDS_TO_EXIT = 1
+# How often a stop signal may be put off while a module is being imported.
 _RETRIES_LEFT = iter(range(100, 0, -1))
 
 

@@ -26,6 +26,18 @@ class ParsedParam(click.ParamType):  # type: ignore[type-arg, unused-ignore]
             self.fail(printable(str(error)), param, ctx)
 
 
+class PathParam(click.Path):
+    """A parameter that becomes a Path. An empty one is most likely an unset shell variable."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from pathlib import Path
+
+        if not value:
+            self.fail("The path is empty.", param, ctx)
+        super().convert(value, param, ctx)
+        return Path(value)
+
+
 class OutputPath(click.Path):
     """The path of a report. Refuses to overwrite an input, as `dq run --html tasks.yaml` would."""
 
@@ -41,8 +53,10 @@ class OutputPath(click.Path):
         return super().convert(value, param, ctx)
 
 
+PATH = PathParam()
+FILE = PathParam(dir_okay=False)
+FOLDER = PathParam(file_okay=False)
 OUTPUT = OutputPath(dir_okay=False)
-TIME = ParsedParam("iso_time", "values:parse_instant")
 MOMENT = ParsedParam("when", "values:parse_moment")
 NAME = ParsedParam("name", "values:parse_name")
 
@@ -53,15 +67,13 @@ def _variables(ctx: click.Context, param: click.Parameter, pairs: list[str]) -> 
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def library_options(given: dict[str, Any], *paths: str) -> dict[str, Any]:
-    """Turn parsed options into the library's keywords. Those named in `paths` become Paths."""
-    from pathlib import Path
-
+def library_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Turn parsed options into the library's keywords, leaving out those that were not given."""
     from dqcli.model.settings import Settings
 
     if "memory" in given:
         given["settings"] = Settings(given.pop("memory"), given.pop("timeout"))
-    return {k: Path(v) if k in paths else v for k, v in given.items() if v is not None}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _combined(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -101,7 +113,11 @@ variables = click.option(
 )
 batch = click.option("--batch", type=NAME, help="Name the data; a retry replaces its results.")
 replace = click.option("--replace", is_flag=True, help="Overwrite a table that dq did not build.")
-now = click.option("--now", type=TIME, help="The time to judge and record at.")
+now = click.option(
+    "--now",
+    type=ParsedParam("iso_time", "values:parse_instant"),
+    help="The time to judge and record at.",
+)
 format = click.option(
     "--format", type=click.Choice(["text", "json"]), default="text", help="What to print."
 )
@@ -120,7 +136,8 @@ limits = _combined(
         help="Memory for work on files, such as 2GB; the rest spills to disk.",
     ),
 )
-verdict = _combined(
+# The fields of `Output`.
+output = _combined(
     format,
     click.option("--junit", type=OUTPUT, help="Also write JUnit XML here."),
     html,
@@ -129,4 +146,4 @@ verdict = _combined(
     verbose,
 )
 # For the commands that test and publish tables.
-publishing = _combined(batch, variables, store, now, limits, verdict)
+publishing = _combined(batch, variables, store, now, limits, output)

@@ -17,20 +17,25 @@ from dqcli.io.publish.draft import atomic_write
 from dqcli.io.sources.input_files import access_of_databases
 from dqcli.model.errors import DqError, SpecError
 from dqcli.model.file_access import Access
+from dqcli.model.json_codec import plain_json
 from dqcli.model.results import CommandReport
 from dqcli.report.junit import JUnitCase, junit
 from dqcli.report.text import Line, render
 
 
-def print_text(text: str, *, is_json: bool = False) -> None:
-    """Print to standard output, in any locale, ignoring a closed pipe."""
+def print_text(text: str, *, encoding: str | None = None) -> None:
+    """Print to standard output, by default in the locale's encoding. A closed pipe is ignored."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8" if is_json else None, errors="backslashreplace")
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         with suppress(BrokenPipeError):
             click.echo(text, color=True)
     except OSError as error:
         raise DqError(f"Cannot write to standard output: {error.strerror}.") from None
+
+
+def print_json(value: Any, *, indent: int = 2) -> None:
+    print_text(plain_json(value, indent=indent), encoding="utf-8")
 
 
 def print_lines(lines: Iterable[Line]) -> None:
@@ -86,17 +91,17 @@ class Output(Struct, frozen=True):
         """Write and print the report, then exit. `stores` hold earlier results for the page."""
         if self.html:
             from dqcli.report.html.command_pages import command_page
-            from dqcli.report.html.render import page_text
+            from dqcli.report.html.render import render_page
 
             stores = list(stores)
-            page = page_text(command_page(report, stores))
+            page = render_page(command_page(report, stores))
             _try_write(report, self.html, page, report.access & access_of_databases(stores))
         if self.junit:
             text = junit(cases, report.problems, strict=self.strict)
             _try_write(report, self.junit, [text], report.access)
         if report.status.is_bad or not self.quiet:
             if self.format == "json":
-                print_text(report.to_json(indent=2), is_json=True)
+                print_text(report.to_json(indent=2), encoding="utf-8")
             else:
                 print_lines(lines)
         print_errors(*(f"Error: {problem}" for problem in report.problems), *report.notes)

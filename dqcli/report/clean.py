@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 from dqcli.model.clean_report import Cleaning, CleanReport
 from dqcli.model.display import plural, show
 from dqcli.model.results import Report, Status
-from dqcli.report.junit import JUnitCase, run_cases
-from dqcli.report.run import failure_lines
-from dqcli.report.text import INDENT, Line, aligned, badge, bold, dim, header, tally_line
+from dqcli.report.junit import JUnitCase
+from dqcli.report.run import failure_lines, run_cases
+from dqcli.report.text import INDENT, Line, aligned, badge, bold, dim, header, totals_line
 
 _FEW_REPAIRS = 8
 
 
 def clean_lines(report: CleanReport, *, verbose: bool, only_bad: bool) -> Iterator[Line]:
     if report.undone:
-        yield [f"{report.undone} is as it was before its last cleaning."]
+        yield [undone_text(report.undone)]
         return
     in_full = verbose or report.is_dry_run
     for cleaning in report.cleanings:
@@ -24,7 +24,7 @@ def clean_lines(report: CleanReport, *, verbose: bool, only_bad: bool) -> Iterat
                 yield from _repair_lines(cleaning, in_full)
             yield from _outcome_lines(cleaning, report.is_dry_run)
     if report.is_drop_folder:
-        yield tally_line(report.statuses(), error="not cleaned") or ["No new files."]
+        yield totals_line(report.statuses(), error="not cleaned") or ["No new files."]
 
 
 def clean_cases(report: CleanReport) -> Iterable[JUnitCase]:
@@ -33,10 +33,14 @@ def clean_cases(report: CleanReport) -> Iterable[JUnitCase]:
             yield case._replace(name=f"{cleaning.input}: {case.name}")
 
 
+def undone_text(input: str) -> str:
+    return f"{input} is as it was before its last cleaning."
+
+
 def _term_lines(cleaning: Cleaning, in_full: bool) -> Iterator[Line]:
     """Tabulate the quality terms. Those that held from the start are only counted."""
     shown = [t for t in cleaning.terms if in_full or t.before or t.after or t.changed]
-    quarantined = "quarantined" * bool(cleaning.quarantined)
+    quarantined = "quarantined" if cleaning.quarantined else ""
     rows = [header("Term", "before", "after", "changed", quarantined)]
     for term in shown:
         counts = (f"{count:,}" if count else "" for count in (term.changed, term.quarantined))
@@ -66,8 +70,10 @@ def _outcome_lines(cleaning: Cleaning, is_dry_run: bool) -> Iterator[Line]:
         if result.status.is_bad:
             yield from failure_lines(result)
     counts = [plural(cleaning.rows, "row"), f"{plural(cleaning.changed, 'cell')} changed"]
-    counts += [f"{plural(cleaning.duplicates, 'duplicate')} dropped"] * bool(cleaning.duplicates)
-    counts += [f"{cleaning.quarantined:,} quarantined"] * bool(cleaning.quarantined)
+    if cleaning.duplicates:
+        counts.append(f"{plural(cleaning.duplicates, 'duplicate')} dropped")
+    if cleaning.quarantined:
+        counts.append(f"{cleaning.quarantined:,} quarantined")
     if cleaning.written:
         outcome = f"Wrote {', '.join(cleaning.written)}."
     else:

@@ -9,7 +9,7 @@ from dqcli.model.display import show, show_metric
 from dqcli.model.results import Status
 from dqcli.model.values import add, is_number
 from dqcli.report.junit import JUnitCase
-from dqcli.report.text import Line, aligned, badge, bold, coloured, dim, more_line, tally_line
+from dqcli.report.text import Line, aligned, badge, bold, coloured, header, more_line, totals_line
 
 _MAX_ROWS = 60
 _NUMBER_COLUMNS = (3, 4, 5)
@@ -24,14 +24,14 @@ def compare_lines(report: CompareReport, *, verbose: bool, only_bad: bool) -> It
     for heading, rows in (("agreed", judged), ("not agreed", unagreed)):
         if rows:
             shown = rows if verbose else rows[:_MAX_ROWS]
-            titles = [dim(word) for word in ("", "test", "metric", *report.tags, "change", heading)]
+            titles = header("", "test", "metric", *report.tags, "change", heading)
             lines = (_row(row, len(suites) > 1, with_batch) for row in shown)
             yield from aligned([titles, *lines], _NUMBER_COLUMNS)
             yield from more_line(len(rows) - len(shown))
             yield from _errors(shown)
             yield []
     if report.comparisons:
-        yield tally_line(report.statuses(), error="not comparable")
+        yield totals_line(report.statuses(), error="not comparable")
 
 
 def compare_cases(report: CompareReport) -> Iterable[JUnitCase]:
@@ -66,14 +66,14 @@ def _short(suite: str) -> str:
 
 
 def sides_text(row: Comparison) -> list[str]:
-    sides = [_side(row, value, in_full=False) for value in (row.before, row.after)]
-    if sides[0] == sides[1] and row.status.is_bad:
-        return [_side(row, value, in_full=True) for value in (row.before, row.after)]
-    return sides
+    """Show the values before and after, in full if rounding would hide why they disagree."""
 
+    def texts(*, in_full: bool) -> list[str]:
+        sides = (row.before, row.after)
+        return ["-" if v is None else show_metric(row.metric, v, in_full=in_full) for v in sides]
 
-def _side(row: Comparison, value: object, *, in_full: bool) -> str:
-    return "-" if value is None else show_metric(row.metric, value, in_full=in_full)
+    before, after = rounded = texts(in_full=False)
+    return texts(in_full=True) if before == after and row.status.is_bad else rounded
 
 
 def change_text(row: Comparison) -> str:

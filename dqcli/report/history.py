@@ -57,7 +57,8 @@ def sparkline(values: Sequence[Any]) -> str:
     """Draw values as bars scaled from the lowest to the highest, with gaps for non-numbers."""
     numbers = [Fraction(value) if is_number(value) else None for value in values[-_WIDTH:]]
     known = [number for number in numbers if number is not None]
-    low, extent = min(known, default=0), max(known, default=0) - min(known, default=0)
+    low = min(known, default=0)
+    extent = max(known, default=0) - low
     return "".join(
         " " if number is None else _BARS[round((number - low) / extent * 7) if extent else 3]
         for number in numbers
@@ -95,7 +96,8 @@ def _detail(series: list[Result]) -> Iterator[Line]:
             ends = (min(numbers), max(numbers), values[-1])
             shown = ["-" if end is None else show_metric(metric, end) for end in ends]
             rows.append([" ", metric, sparkline(values), *shown])
-    yield from aligned(rows, right=[3, 4, 5]) if len(rows) > 1 else ()
+    if len(rows) > 1:
+        yield from aligned(rows, right=[3, 4, 5])
     yield []
     yield from aligned([_run_line(result) for result in series])
     yield []

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from dqcli.model.display import printable
-from dqcli.model.results import Report, Status
-from dqcli.report.run import examples_text
+from dqcli.model.results import Status
 
 _ELEMENTS = {
     Status.ERROR: "error",
@@ -23,13 +22,6 @@ class JUnitCase(NamedTuple):
     name: str
     status: Status
     messages: list[str]
-
-
-def run_cases(report: Report) -> Iterable[JUnitCase]:
-    for result in report.results:
-        messages = [*map(str, result.findings), *filter(None, (result.error, result.note))]
-        messages += [f"{name}: such as {examples_text(e)}" for name, e in result.examples.items()]
-        yield JUnitCase(result.suite, result.title, result.status, messages)
 
 
 def junit(cases: Iterable[JUnitCase], problems: Iterable[str], *, strict: bool) -> str:

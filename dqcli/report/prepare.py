@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dqcli.model.display import plural
 from dqcli.model.prepare_report import DatasetOutcome, Join, PrepareReport
 from dqcli.model.results import Status
-from dqcli.report.junit import JUnitCase, run_cases
-from dqcli.report.run import dry_run_lines, run_lines
+from dqcli.report.junit import JUnitCase
+from dqcli.report.run import dry_run_lines, run_cases, run_lines
 from dqcli.report.text import INDENT, Line, badge, bold, dim
 
 
@@ -23,7 +23,7 @@ def prepare_lines(report: PrepareReport, *, verbose: bool, only_bad: bool) -> It
             yield from ((INDENT, dim(text)) for text in _remarks(outcome))
     yield []
     if report.results:
-        *lines, _tally = run_lines(report, verbose=verbose, only_bad=only_bad)
+        *lines, _totals = run_lines(report, verbose=verbose, only_bad=only_bad)
         yield from lines
     yield [_conclusion(report), dim(f" in {report.seconds:.2f}s")]
 

@@ -62,7 +62,7 @@ class PrintableReport(CommandReport):
         return [*self.lines(), *([remark] for remark in remarks)]
 
 
-class RunReport(PrintableReport, Report):
+class PrintableRun(PrintableReport, Report):
     def lines(self) -> Iterable[Line]:
         return run_lines(self)
 
@@ -82,7 +82,7 @@ class RunReport(PrintableReport, Report):
         ]
 
 
-class TagsReport(PrintableReport, CompareReport):
+class PrintableCompare(PrintableReport, CompareReport):
     def lines(self) -> Iterable[Line]:
         return compare_lines(self, verbose=False, only_bad=False)
 
@@ -90,7 +90,7 @@ class TagsReport(PrintableReport, CompareReport):
         return [row.to_dict() | {"status": row.status.value} for row in self.comparisons]
 
 
-class CleaningsReport(PrintableReport, CleanReport):
+class PrintableClean(PrintableReport, CleanReport):
     def lines(self) -> Iterable[Line]:
         return clean_lines(self, verbose=False, only_bad=False)
 
@@ -99,7 +99,7 @@ class CleaningsReport(PrintableReport, CleanReport):
         return [{"input": c.input, **asdict(term)} for c in self.cleanings for term in c.terms]
 
 
-class DatasetsReport(PrintableReport, PrepareReport):
+class PrintablePrepare(PrintableReport, PrepareReport):
     def lines(self) -> Iterable[Line]:
         return prepare_lines(self, verbose=False, only_bad=False)
 

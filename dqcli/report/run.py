@@ -1,4 +1,4 @@
-"""The report of `dq run` as text: failures first, then what passed, then the totals."""
+"""The report of `dq run` as text and JUnit cases: failures first, then passes, then totals."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from dqcli.model.display import plural, printable, show, show_metric, show_segment
 from dqcli.model.results import Report, Result, Status
 from dqcli.model.values import is_number, text_of
+from dqcli.report.junit import JUnitCase
 from dqcli.report.text import (
     INDENT,
     Line,
@@ -15,7 +16,7 @@ from dqcli.report.text import (
     dim,
     more_line,
     outcome_of,
-    tally_line,
+    totals_line,
 )
 
 _MAX_BAD = 100
@@ -43,19 +44,21 @@ def run_lines(report: Report, *, verbose: bool = False, only_bad: bool = False) 
     results = sorted(report.results, key=lambda result: result.status.rank)
     bad = [result for result in results if result.status.is_bad]
     good = [] if only_bad else results[len(bad) :]
-    for result in bad if verbose else bad[:_MAX_BAD]:
+    shown = bad if verbose else bad[:_MAX_BAD]
+    for result in shown:
         yield from failure_lines(result)
         yield []
-    yield from more_line(0 if verbose else len(bad) - _MAX_BAD)
+    yield from more_line(len(bad) - len(shown))
     if good:
-        yield from aligned([_summary(r, verbose) for r in (good if verbose else good[:_MAX_GOOD])])
-        yield from more_line(0 if verbose else len(good) - _MAX_GOOD)
+        shown = good if verbose else good[:_MAX_GOOD]
+        yield from aligned([_summary_row(result, verbose) for result in shown])
+        yield from more_line(len(good) - len(shown))
         yield []
     for path in report.files:
         yield [dim(f"Offending rows: {path}")]
     if all(result.status is Status.SKIP for result in results):
         yield [bold("No data was checked: every test was skipped.")]
-    yield [*tally_line(map(outcome_of, results)), dim(f" in {report.seconds:.2f}s")]
+    yield [*totals_line(map(outcome_of, results)), dim(f" in {report.seconds:.2f}s")]
 
 
 def dry_run_lines(report: Report) -> Iterator[Line]:
@@ -74,6 +77,13 @@ def dry_run_lines(report: Report) -> Iterator[Line]:
     for result in report.results:
         if result.error:
             yield ["-- ", badge(result.status), " ", str(result)]
+
+
+def run_cases(report: Report) -> Iterator[JUnitCase]:
+    for result in report.results:
+        messages = [*map(str, result.findings), *filter(None, (result.error, result.note))]
+        messages += [f"{name}: such as {examples_text(e)}" for name, e in result.examples.items()]
+        yield JUnitCase(result.suite, result.title, result.status, messages)
 
 
 def failure_lines(result: Result) -> Iterator[Line]:
@@ -100,9 +110,9 @@ def examples_text(examples: list[Any]) -> str:
     return ", ".join(show(text_of(e) if is_number(e) else e) for e in examples)
 
 
-def _summary(result: Result, verbose: bool) -> Line:
-    said = summary_text(result, verbose=verbose)
-    return [badge(outcome_of(result)), result.title, dim(result.subject), said]
+def _summary_row(result: Result, verbose: bool) -> Line:
+    summary = summary_text(result, verbose=verbose)
+    return [badge(outcome_of(result)), result.title, dim(result.subject), summary]
 
 
 def summary_text(result: Result, *, verbose: bool) -> str:
@@ -110,11 +120,11 @@ def summary_text(result: Result, *, verbose: bool) -> str:
     names = [name for name in _SUMMARY_METRICS if name in metrics][:3]
     if metrics.get("nulls") or not names:
         names.insert(0, "nulls")
-    said = [plural(metrics["count"], "row")] if "count" in metrics else []
-    said += [
+    parts = [plural(metrics["count"], "row")] if "count" in metrics else []
+    parts += [
         f"{name} {show_metric(name, metrics[name])}"
         for name in (metrics if verbose else names)
         if metrics.get(name) is not None and name != "count"
     ]
-    said += filter(None, [result.note, "nothing expected" * result.expects_nothing])
-    return "; ".join(said)
+    parts += filter(None, [result.note, "nothing expected" * result.expects_nothing])
+    return "; ".join(parts)

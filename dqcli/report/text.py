@@ -33,7 +33,7 @@ _COLOURS: dict[Outcome, str] = {
     Status.WARN: "yellow",
     Status.PASS: "green",
 }
-# From the most to the least severe.
+# The words for each outcome, from the most to the least severe.
 OUTCOMES: dict[Outcome, str] = {
     Status.ERROR: "not measured",
     Status.FAIL: "failed",
@@ -49,6 +49,8 @@ def outcome_of(result: Result) -> Outcome:
 
 
 class Span(NamedTuple):
+    """A piece of text in one style."""
+
     text: str
     colour: str | None = None
     bold: bool = False
@@ -80,11 +82,14 @@ def badge(status: Outcome) -> Span:
     return coloured(status.upper().ljust(5), status)
 
 
-def tally_line(statuses: Iterable[Outcome], *, error: str = OUTCOMES[Status.ERROR]) -> Line:
+def totals_line(statuses: Iterable[Outcome], *, error: str = OUTCOMES[Status.ERROR]) -> Line:
     """Count the statuses, as in `1 failed, 12 passed`."""
     counts, words = Counter(statuses), OUTCOMES | {Status.ERROR: error}
-    spans = [coloured(f"{counts[s]:,} {words[s]}", s) for s in OUTCOMES if counts[s]]
-    return [part for span in spans for part in (", ", span)][1:]
+    line: list[Span | str] = []
+    for status in OUTCOMES:
+        if counts[status]:
+            line += [", ", coloured(f"{counts[status]:,} {words[status]}", status)]
+    return line[1:]
 
 
 def more_line(left_out: int) -> list[Line]:
@@ -99,19 +104,20 @@ def aligned(rows: Sequence[Line], right: Collection[int] = ()) -> list[Line]:
     for row in table:
         line: list[Span | str] = []
         for at, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            gap = " " * (width - _width(cell.text))
-            line += [] if not width else [gap, cell, "  "] if at in right else [cell, gap, "  "]
+            if width:
+                gap = " " * (width - _width(cell.text))
+                line += [gap, cell, "  "] if at in right else [cell, gap, "  "]
         lines.append(line)
     return lines
 
 
 def render(lines: Iterable[Line], *, colour: bool = False) -> str:
-    def written(span: Span) -> str:
-        if not (colour and span.text and any(span[1:])):
+    def styled(span: Span) -> str:
+        if not (colour and span.text and (span.colour or span.bold or span.dim)):
             return span.text
         return click.style(span.text, span.colour, bold=span.bold or None, dim=span.dim or None)
 
-    return "\n".join("".join(written(_span(part)) for part in line).rstrip() for line in lines)
+    return "\n".join("".join(styled(_span(part)) for part in line).rstrip() for line in lines)
 
 
 def _span(part: Span | str) -> Span:

@@ -1,7 +1,8 @@
-"""What Python's callers hand over in place of the command's text."""
+"""The arguments of the commands, and what Python's callers hand over in place of their text."""
 
 from datetime import date
 
+import pandas as pd
 import pytest
 
 import dqcli
@@ -20,7 +21,9 @@ def test_values_are_read_as_the_command_would(folder):
     assert folder.query("s.db", "SELECT DISTINCT batch FROM dq_metrics") == [("2026-01-02",)]
 
 
-@pytest.mark.parametrize("option", [{"timeout": 30}, {"memory": "lots"}, {"tag": ""}])
+@pytest.mark.parametrize(
+    "option", [{"timeout": 30}, {"memory": "lots"}, {"tag": ""}, {"now": "soon"}]
+)
 def test_a_bad_option_is_named(option):
     with pytest.raises(dqcli.SpecError, match=next(iter(option))):
         dqcli.run(tables=TABLES, variables={"low": 0}, **option)
@@ -29,3 +32,18 @@ def test_a_bad_option_is_named(option):
 def test_a_frame_in_place_of_a_file():
     with pytest.raises(dqcli.SpecError, match="frames by name"):
         dqcli.run(TABLES)
+
+
+def test_an_assertions_batch_may_be_a_time(folder):
+    assertion = dqcli.Assertion(store="s.db").is_complete("v")
+    assertion.check(TABLES["t"], batch=pd.Timestamp("2026-01-02 06:00"))
+    assert folder.query("s.db", "SELECT batch FROM dq_metrics LIMIT 1") == [
+        ("2026-01-02 06:00:00",)
+    ]
+
+
+@pytest.mark.parametrize(
+    "command", ["prepare --apply", "prepare --save", "clean --apply", "run --failures"]
+)
+def test_an_empty_path_is_refused(folder, command):
+    assert "The path is empty" in folder.dq(*command.split(), "", exit=2).err

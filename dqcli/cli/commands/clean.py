@@ -16,18 +16,16 @@ Examples:
 
 
 @click.command("clean", epilog=_EXAMPLES, short_help="Search for repairs, and write a clean table.")
-@click.argument("file", type=click.Path(), default="clean.yaml")
-@click.option("--apply", metavar="PLAN", type=click.Path(), help="Replay this plan; do not search.")
+@click.argument("file", type=options.PATH, default="clean.yaml")
+@click.option("--apply", metavar="PLAN", type=options.PATH, help="Replay this plan; do not search.")
 @click.option("--in-place", is_flag=True, help="Replace the input, and keep its original.")
 @click.option("--undo", is_flag=True, help="Take back the input's last --in-place run.")
 @options.replace
 @click.option("--dry-run", is_flag=True, help="Show the repairs; write nothing.")
 @click.option("--tag", type=options.NAME, help="Record the results under this tag.")
 @options.publishing
-def command(file: str, **given: Any) -> None:
+def command(**given: Any) -> None:
     """Repair the input of the spec FILE (clean.yaml by default), and write the cleaned table."""
-    from pathlib import Path
-
     from dqcli.cli.output import Output
     from dqcli.cli.progress import progress_bar
     from dqcli.commands.clean.job.command import clean
@@ -35,8 +33,9 @@ def command(file: str, **given: Any) -> None:
     from dqcli.report.clean import clean_cases, clean_lines
 
     output = Output.pop_from(given)
+    file = given.pop("file")
     with progress_bar("Cleaning", wanted=not output.quiet) as progress:
-        request = CleanOptions(**options.library_options(given, "apply"), progress=progress)
-        report = clean(Path(file), request)
+        request = CleanOptions(**options.library_options(given), progress=progress)
+        report = clean(file, request)
     lines = clean_lines(report, verbose=output.verbose, only_bad=output.quiet)
     output.finish(report, lines, clean_cases(report))

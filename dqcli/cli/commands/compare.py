@@ -20,7 +20,7 @@ Examples:
 @click.option("--batch", type=options.NAME, help="Compare this batch, not the newest results.")
 @click.option(
     "--tasks",
-    type=click.Path(),
+    type=options.PATH,
     multiple=True,
     help="Use this file's agreements, recipients and store. May be repeated.",
 )
@@ -30,17 +30,15 @@ Examples:
 @options.variables
 @options.store
 @options.now
-@options.verdict
-def command(before: str, after: str, tasks: tuple[str, ...], **given: Any) -> None:
+@options.output
+def command(before: str, after: str, **given: Any) -> None:
     """Hold the recorded results of the tags BEFORE and AFTER to their agreements, and alert."""
-    from pathlib import Path
-
     from dqcli.cli.output import Output
     from dqcli.commands.compare.command import CompareOptions, compare
     from dqcli.report.compare import compare_cases, compare_lines
 
     output = Output.pop_from(given)
-    given |= {"notifies": not given.pop("dry_run"), "tasks": tuple(map(Path, tasks))}
+    given["notifies"] = not given.pop("dry_run")
     report = compare(before, after, CompareOptions(**options.library_options(given)))
     lines = compare_lines(report, verbose=output.verbose, only_bad=output.quiet)
     output.finish(report, lines, compare_cases(report))

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dqcli.cli import options
+from dqcli.cli.exit_codes import ExitCode
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Sequence
     from datetime import datetime
 
     from dqcli.commands.history.search import Search
     from dqcli.model.results import Result
-    from dqcli.report.text import Line
-    from dqcli.store.queries import Window
 
 _EXAMPLES = """\b
 Examples:
@@ -45,69 +44,58 @@ _SHOWN_RUNS = 20
 @options.format
 @options.html
 @options.verbose
-def command(test: str | None, select: tuple[str, ...], **given: Any) -> None:
+def command(test: str | None, **given: Any) -> None:
     """Show the recorded results of TEST (an id or a pattern), or of all tests."""
-    from dqcli.commands.history.search import Search, history
+    from dqcli.commands.history.search import Search
     from dqcli.model.values import current_time
-    from dqcli.report.history import history_lines
-    from dqcli.store.queries import Window
 
-    where = {name: given[name] for name in ("store", "suite", "tag", "variables")}
-    search = Search(**where, select=(*filter(None, [test]), *select))
-    now, is_json = given["now"] or current_time(), given["format"] == "json"
     if given["strict"] and not given["merge"]:
         raise click.UsageError("--strict goes with --merge.")
-    if given["prune_before"] is not None:
-        _prune(search, now, given)
-        return
+    if test:
+        given["select"] = (test, *given["select"])
+    search = Search(**{name: given[name] for name in Search.__struct_fields__})
+    action = _show if given["prune_before"] is None else _prune
+    action(search, given["now"] or current_time(), given)
+
+
+def _show(search: "Search", now: "datetime", given: dict[str, Any]) -> None:
+    from dqcli.cli.output import print_json, print_lines, print_unwritten, write_file
+    from dqcli.commands.history.search import history
+    from dqcli.report.history import history_lines, merged_lines
+    from dqcli.store.queries import Window
+
+    is_json = given["format"] == "json"
     last = given["last"] or (None if is_json or given["since"] or given["merge"] else _SHOWN_RUNS)
     window = Window.between(given["since"], given["until"], now, batch=given["batch"], last=last)
     if given["merge"]:
-        _merge(search, window, given)
+        from dqcli.commands.history.merging import merge
+
+        merged = merge(search, window)
+        title, lines = "Merged history", merged_lines(merged)
+        is_doubtful = not merged or any(result.is_doubtful for result in merged)
+        results: Sequence[Result] = merged
     else:
-        results = history(search, window)
-        _show("History", search, results, history_lines(results, verbose=given["verbose"]), given)
-
-
-def _merge(search: "Search", window: "Window", given: dict[str, Any]) -> None:
-    from dqcli.commands.history.merging import merge
-    from dqcli.report.history import merged_lines
-
-    results = merge(search, window)
-    _show("Merged history", search, results, merged_lines(results), given)
-    if given["strict"] and (not results or any(result.is_doubtful for result in results)):
-        sys.exit(1)
-
-
-def _show(
-    title: str,
-    search: "Search",
-    results: "Sequence[Result]",
-    lines: "Iterable[Line]",
-    given: dict[str, Any],
-) -> None:
-    from dqcli.cli.output import print_lines, print_text, print_unwritten, write_file
-    from dqcli.model.json_codec import plain_json
-
-    if given["format"] == "json":
-        shown = {"results": [result.to_dict() for result in results]}
-        print_text(plain_json(shown, indent=2), is_json=True)
+        results, is_doubtful = history(search, window), False
+        title, lines = "History", history_lines(results, verbose=given["verbose"])
+    if is_json:
+        print_json({"results": [result.to_dict() for result in results]})
     else:
         print_lines(lines)
     if given["dry_run"]:
         print_unwritten(given["html"])
     elif given["html"]:
         from dqcli.report.html.history_pages import results_page
-        from dqcli.report.html.render import page_text
+        from dqcli.report.html.render import render_page
 
-        write_file(given["html"], page_text(results_page(title, results)), search.access())
+        write_file(given["html"], render_page(results_page(title, results)), search.access())
+    if given["strict"] and is_doubtful:
+        sys.exit(ExitCode.FAILED)
 
 
 def _prune(search: "Search", now: "datetime", given: dict[str, Any]) -> None:
-    from dqcli.cli.output import print_text, print_unwritten
+    from dqcli.cli.output import print_json, print_text, print_unwritten
     from dqcli.commands.history.search import prune
     from dqcli.model.display import plural
-    from dqcli.model.json_codec import plain_json
     from dqcli.model.values import instant_of, text_of
 
     if given["merge"] or any(given[n] is not None for n in ("since", "until", "batch", "last")):
@@ -119,8 +107,7 @@ def _prune(search: "Search", now: "datetime", given: dict[str, Any]) -> None:
     if dry_run:
         print_unwritten(given["html"])
     if given["format"] == "json":
-        summary = {"pruned": count, "before": before, "dry_run": dry_run}
-        print_text(plain_json(summary), is_json=True)
+        print_json({"pruned": count, "before": before, "dry_run": dry_run}, indent=0)
     else:
         verb = "Would delete" if dry_run else "Deleted"
         cutoff = text_of(before.replace(microsecond=0))

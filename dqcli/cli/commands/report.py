@@ -30,7 +30,7 @@ def command(html: str, **given: Any) -> None:
     from dqcli.commands.history.search import Search, history
     from dqcli.model.values import current_time
     from dqcli.report.html.history_pages import report_page
-    from dqcli.report.html.render import page_text
+    from dqcli.report.html.render import render_page
     from dqcli.store.queries import Window
 
     search = Search(**{name: given[name] for name in Search.__struct_fields__})
@@ -38,6 +38,6 @@ def command(html: str, **given: Any) -> None:
     now = given["now"] or current_time()
     window = Window.between(given["since"], given["until"], now, batch=given["batch"], last=last)
     page = report_page(history(search, window), search, window)
-    write_file(html, page_text(page), search.access())
+    write_file(html, render_page(page), search.access())
     if not given["quiet"]:
         print_lines([[f"{page.headline}. Wrote {html}."]])

@@ -23,7 +23,6 @@ def command(kind: str) -> None:
     """Print the JSON Schema of a kind of file, for completion and checks in an editor."""
     from pkgutil import resolve_name
 
-    from dqcli.cli.output import print_text
-    from dqcli.model.json_codec import plain_json
+    from dqcli.cli.output import print_json
 
-    print_text(plain_json(resolve_name(_SCHEMAS[kind])(), indent=2), is_json=True)
+    print_json(resolve_name(_SCHEMAS[kind])())

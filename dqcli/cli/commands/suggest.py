@@ -21,7 +21,7 @@ Examples:
 @click.option("--source", metavar="URL|NAME", help="A database, or a source in tasks.yaml.")
 @click.option("--database", metavar="SCHEMA", help="The schema that holds the tables.")
 @click.option("--file", metavar="YAML", help="How files are written: '{encoding: cp1252}'.")
-@click.option("--clean", "cleans", is_flag=True, help="Draft a cleaning spec instead.")
+@click.option("--clean", is_flag=True, help="Draft a cleaning spec instead.")
 @options.variables
 @options.store
 @options.limits
@@ -41,6 +41,6 @@ def command(**given: Any) -> None:
     keywords = options.library_options(given)
     with progress_bar("Profiling") as progress:
         text, problems = suggest(SuggestOptions(**keywords, progress=progress))
-    print_text(text, is_json=True)
+    print_text(text, encoding="utf-8")
     print_errors(*(f"Error: {problem}" for problem in problems))
     sys.exit(ExitCode.ERROR if problems else ExitCode.PASSED)

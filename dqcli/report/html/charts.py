@@ -18,6 +18,7 @@ _CHARACTER_WIDTH = 6
 # A limit further off than this many times the values' extent would flatten their line.
 _MAX_LIMIT_DISTANCE = 3
 
+# For each kind of limit, the edge of the chart towards which values break it.
 _EDGES = {"at_least": _HEIGHT, "above": _HEIGHT, "at_most": 0, "below": 0, "equals": None}
 
 Value = Number | None

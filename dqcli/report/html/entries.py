@@ -24,7 +24,7 @@ STRIP_RUNS = 30
 _MAX_FAILURES = 5
 
 
-class Figure(NamedTuple):
+class MetricFigure(NamedTuple):
     """A metric's newest value, with a chart if it has changed or has broken a bound."""
 
     metric: str
@@ -90,7 +90,7 @@ class PageEntry:
         bad = [result for result in reversed(self.series[:-1]) if result.status.is_bad]
         return [(r.status, _run_label(r), _failure_text(r)) for r in bad[:_MAX_FAILURES]]
 
-    def figures(self) -> list[Figure]:
+    def figures(self) -> list[MetricFigure]:
         """Return the metrics: first those that broke a bound, then those that have one."""
         found = map(self._figure, self._metrics)
         return sorted(found, key=lambda figure: (figure.status.rank, not figure.expected))
@@ -111,11 +111,11 @@ class PageEntry:
     def _earlier_metrics(self) -> distributions.Metrics:
         return next((r.metrics for r in reversed(self.series[:-1]) if r.metrics), {})
 
-    def _figure(self, metric: str) -> Figure:
+    def _figure(self, metric: str) -> MetricFigure:
         points = [_point(result, metric) for result in self.series]
         newest = points[-1]
         expected = "; ".join(_bound_text(bound, metric) for bound in newest.bounds)
-        figure = Figure(metric, _value_text(self.result, metric), expected, newest.status)
+        figure = MetricFigure(metric, _value_text(self.result, metric), expected, newest.status)
         values = {point.value for point in points}
         is_notable = len(values) > 1 or any(point.status.is_bad for point in points)
         if len(points) == 1 or values == {None} or not is_notable:

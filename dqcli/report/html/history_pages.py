@@ -16,9 +16,9 @@ from dqcli.model.errors import SpecError, StoreError
 from dqcli.model.results import Result
 from dqcli.model.values import current_time
 from dqcli.report.html.entries import STRIP_RUNS, PageEntry, series_in
-from dqcli.report.html.grids import comparison_grids
 from dqcli.report.html.page import Page
-from dqcli.report.html.timeline import timeline
+from dqcli.report.html.status_bars import timeline
+from dqcli.report.html.tables import comparison_tables
 from dqcli.store.queries import Window
 from dqcli.store.reader import read_store
 from dqcli.store.rows import series_of
@@ -102,4 +102,4 @@ def _add_comparisons(
                     report.comparisons += own.comparisons
                 except SpecError as error:
                     page.problems.append(str(error))
-    page.grids += [grid for report in reports.values() for grid in comparison_grids(report)]
+    page.tables += [table for report in reports.values() for table in comparison_tables(report)]

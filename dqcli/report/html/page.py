@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from dqcli.model.results import Status
 from dqcli.model.values import current_time
 from dqcli.report.html.entries import PageEntry
-from dqcli.report.html.timeline import Timeline
+from dqcli.report.html.status_bars import Block, Timeline, stacked
 from dqcli.report.text import OUTCOMES, NoExpectation, Outcome
 
 
@@ -24,7 +24,7 @@ class Row(NamedTuple):
     sizes: Sequence[int] = ()
 
 
-class Grid(Struct, frozen=True):
+class PageTable(Struct, frozen=True):
     """A table. `numbers` are the indexes of the right-aligned columns."""
 
     title: str
@@ -46,7 +46,7 @@ class Grid(Struct, frozen=True):
         return Status.worst(row.status or Status.PASS for row in self.rows)
 
 
-class Group(Struct, frozen=True):
+class EntryGroup(Struct, frozen=True):
     """A section of test entries, the most severe first."""
 
     title: str
@@ -58,16 +58,6 @@ class Group(Struct, frozen=True):
         return self.rows[0].status
 
 
-class StatusCount(NamedTuple):
-    """How many items have one status, and their stretch of a bar that is 100 wide."""
-
-    status: Outcome
-    outcome: str
-    size: int
-    start: float
-    width: float
-
-
 class Page(Struct, kw_only=True, dict=True):
     """Everything that a page shows. `totals` are the labelled numbers at its top."""
 
@@ -76,35 +66,29 @@ class Page(Struct, kw_only=True, dict=True):
     suites: Sequence[str] = ()
     totals: dict[str, str] = {}
     entries: list[PageEntry] = []
-    grids: list[Grid] = []
+    tables: list[PageTable] = []
     timeline: Timeline | None = None
     problems: list[str] = []
     notes: list[str] = []
 
     def statuses(self) -> Iterable[Outcome]:
         yield from (entry.status for entry in self.entries)
-        yield from (row.status for grid in self.grids for row in grid.rows if row.status)
+        yield from (row.status for table in self.tables for row in table.rows if row.status)
 
     @property
     def status(self) -> Outcome:
-        gravest = min(self.statuses(), key=list(OUTCOMES).index, default=Status.PASS)
-        return Status.ERROR if self.problems else gravest
+        worst = min(self.statuses(), key=list(OUTCOMES).index, default=Status.PASS)
+        return Status.ERROR if self.problems else worst
 
     @property
-    def status_counts(self) -> list[StatusCount]:
-        counts, start, status_counts = Counter(self.statuses()), 0.0, []
-        for status in (status for status in OUTCOMES if counts[status]):
-            # One failure among thousands must still be seen.
-            width = min(100 - start, max(0.6, 100 * counts[status] / counts.total()))
-            status_counts.append(
-                StatusCount(status, OUTCOMES[status], counts[status], start, width)
-            )
-            start += width
-        return status_counts
+    def status_blocks(self) -> list[Block]:
+        """The items' statuses, as a bar that is 100 wide."""
+        counts = Counter(self.statuses())
+        return stacked(counts, counts.total(), length=100, min_size=0.6)
 
     @property
     def headline(self) -> str:
-        bad = [f"{each.size:,} {each.outcome}" for each in self.status_counts if each.status.is_bad]
+        bad = [f"{each.count:,} {each.word}" for each in self.status_blocks if each.status.is_bad]
         if bad or self.problems:
             return ", ".join(bad) or "Not completed"
         if Status.PASS not in self.statuses():
@@ -112,11 +96,11 @@ class Page(Struct, kw_only=True, dict=True):
         return "None failed" if NoExpectation.MEASURED in self.statuses() else "All passed"
 
     @property
-    def sections(self) -> list[Group | Grid]:
+    def sections(self) -> list[EntryGroup | PageTable]:
         """The failing tests and the tables, by severity, and then the other tests."""
-        bad = Group("Needs attention", [each for each in self.entries if each.status.is_bad])
-        good = Group("Other tests" if bad.rows else "Tests", self.entries[len(bad.rows) :])
-        sections: list[Group | Grid] = [bad, *self.grids, good]
+        bad = EntryGroup("Needs attention", [each for each in self.entries if each.status.is_bad])
+        good = EntryGroup("Other tests" if bad.rows else "Tests", self.entries[len(bad.rows) :])
+        sections: list[EntryGroup | PageTable] = [bad, *self.tables, good]
         return sorted((part for part in sections if part.rows), key=lambda part: part.status.rank)
 
     def starts_open(self, entry: PageEntry) -> bool:

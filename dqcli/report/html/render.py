@@ -15,7 +15,7 @@ from dqcli.report.html.entries import time_text
 from dqcli.report.html.page import Page
 
 
-def page_text(page: Page) -> Iterator[str]:
+def render_page(page: Page) -> Iterator[str]:
     """Render a page in chunks, so that a large one is never whole in memory."""
     style, script = (_asset(name) for name in ("page.css", "page.js"))
     # Even if a value escaped its quotes, this policy would let it run and fetch nothing.

@@ -1,4 +1,4 @@
-"""The stacked bar chart of how many tests passed and failed on each day."""
+"""Stacked bars of how many tests passed and failed: in all, and on each day."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,10 +15,17 @@ _HEIGHT = 60
 _MIN_HEIGHT = 2
 
 
-class Block(NamedTuple):
+class Block(Struct, frozen=True):
+    """One status's part of a stacked bar."""
+
     status: Outcome
-    top: float
-    height: float
+    count: int
+    start: float
+    size: float
+
+    @property
+    def word(self) -> str:
+        return OUTCOMES[self.status]
 
 
 class Day(NamedTuple):
@@ -30,6 +37,18 @@ class Timeline(Struct, frozen=True):
     first: date
     last: date
     days: list[Day]
+
+
+def stacked(counts: Counter[Outcome], full: int, *, length: int, min_size: float) -> list[Block]:
+    """Stack statuses, the most severe first, in a bar that a count of `full` would fill."""
+    blocks, start = [], 0.0
+    for status in OUTCOMES:
+        if counts[status]:
+            # One failure among thousands must still be seen.
+            size = min(length - start, max(min_size, length * counts[status] / full))
+            blocks.append(Block(status, counts[status], start, size))
+            start += size
+    return blocks
 
 
 def timeline(all_series: Iterable[Sequence[Result]]) -> Timeline | None:
@@ -47,11 +66,6 @@ def timeline(all_series: Iterable[Sequence[Result]]) -> Timeline | None:
 
 
 def _day(day: date, counts: Counter[Outcome], most: int) -> Day:
-    """Stack a day's statuses, the most severe at the bottom, where heights compare best."""
-    present, top, blocks = [status for status in OUTCOMES if counts[status]], float(_HEIGHT), []
-    for status in present:
-        height = min(top, max(_MIN_HEIGHT, _HEIGHT * counts[status] / most))
-        top -= height
-        blocks.append(Block(status, round(top, 1), round(height, 1)))
-    summary = ", ".join(f"{counts[status]:,} {OUTCOMES[status]}" for status in present)
+    blocks = stacked(counts, most, length=_HEIGHT, min_size=_MIN_HEIGHT)
+    summary = ", ".join(f"{block.count:,} {block.word}" for block in blocks)
     return Day(f"{day}: {summary or 'no run'}", blocks)
