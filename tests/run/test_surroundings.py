@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 import pytest
 import sqlalchemy as sa
 
-from dqcli.io.sessions import session
+from dqcli.io.sessions import pool
 
 FAILING = "table: t, method: rule, holds: v < 0"
 ROWS = "WITH RECURSIVE n(v) AS (SELECT 1 UNION ALL SELECT v + 1 FROM n LIMIT 50000) SELECT v FROM n"
@@ -143,7 +143,7 @@ def test_a_store_that_goes_away(folder, postgresql):
 
 
 def test_a_source_that_goes_away_while_offending_rows_are_fetched(folder, postgresql, monkeypatch):
-    monkeypatch.setattr(session, "RECONNECTION_WAITS", ())
+    monkeypatch.setattr(pool, "RECONNECTION_WAITS", ())
     test = "table: pg_am, database: pg_catalog, method: rule, holds: \"amtype = 'z'\""
     with going_away(postgresql, b"dq_out_4") as url:
         folder.tasks(f"sources: {{db: '{url}'}}", A=test)
