@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from dqcli.config.common_keys import Project
+from dqcli.config.project import Project
 from dqcli.config.variables import variables_in
 from dqcli.config.yaml_nodes import Node
 from dqcli.masking.masks import database_of

@@ -7,7 +7,9 @@ from hashlib import sha256
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dqcli.config.common_keys import Location, Project, local_path
+from dqcli.config.common_keys import Location
+from dqcli.config.paths import local_path
+from dqcli.config.project import Project
 from dqcli.config.reader import NodeReader
 from dqcli.config.yaml_nodes import Node
 from dqcli.io.formats.registry import names_a_file

@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from dqcli.config.common_keys import DEFAULT_TASKS
+from dqcli.config.project import DEFAULT_TASKS
 from dqcli.masking.masks import DeclaredMasks, Mask
 from dqcli.masking.policy import WITHHELD, MaskingPolicy
 from dqcli.model.agreements import Declaration, Expansion

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 import yaml
 
 from dqcli.checks.selection import Selection
-from dqcli.config.common_keys import resolve_path
+from dqcli.config.paths import resolve_path
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.config.variables import Variables, escaped
 from dqcli.config.yaml_nodes import Node, parse_yaml

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 import yaml
 
-from dqcli.config.common_keys import Project
+from dqcli.config.project import Project
 from dqcli.config.variables import Variables
 
 

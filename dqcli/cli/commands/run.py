@@ -35,7 +35,7 @@ def command(**given: Any) -> None:
     from dqcli.cli.progress import progress_bar
     from dqcli.commands.run.command import run, stores_of
     from dqcli.commands.run.options import RunOptions
-    from dqcli.config.common_keys import DEFAULT_TASKS
+    from dqcli.config.project import DEFAULT_TASKS
     from dqcli.report.run import dry_run_lines, run_cases, run_lines
     from dqcli.store.time_limit import store_time_limit
 

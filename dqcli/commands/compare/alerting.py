@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dqcli.alerts.delivery import Audience, send_alerts
 from dqcli.alerts.events import Event, finding_keys, numbered, pattern_recoveries, summary
 from dqcli.commands.compare.suite_lookup import ComparedSuite
-from dqcli.config.common_keys import Project
+from dqcli.config.project import Project
 from dqcli.config.recipients import BadRecipient
 from dqcli.config.variables import Variables
 from dqcli.model.compare_report import CompareReport, Comparison

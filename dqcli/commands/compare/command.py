@@ -12,7 +12,7 @@ from dqcli.checks.selection import IdIndex, check_patterns, may_match_task
 from dqcli.commands.compare.agreements import judge_agreement, side_by_side
 from dqcli.commands.compare.pairing import Pairing
 from dqcli.commands.compare.suite_lookup import ComparedSuite, suites_of
-from dqcli.config.common_keys import find_store
+from dqcli.config.store_location import find_store
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.config.variables import Variables
 from dqcli.io.sources.input_files import access_of_databases

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from dqcli.checks.selection import IdIndex
-from dqcli.config.common_keys import find_store
+from dqcli.config.store_location import find_store
 from dqcli.config.variables import Variables
 from dqcli.io.sources.input_files import access_of_databases
 from dqcli.model.errors import SpecError, suggestion

@@ -13,7 +13,8 @@ from dqcli.commands.run.log import LOG, append_to_log
 from dqcli.commands.run.options import RunOptions
 from dqcli.commands.run.policy_builder import finish_masking, load_policy, store_with_masks
 from dqcli.commands.run.suite import Suite
-from dqcli.config.common_keys import Project, find_store
+from dqcli.config.project import Project
+from dqcli.config.store_location import find_store
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.config.variables import Variables
 from dqcli.io.sources.input_files import access_of_databases, access_of_tables

@@ -11,7 +11,7 @@ from dqcli.commands.run.options import RunOptions
 from dqcli.commands.run.policy_builder import finish_masking
 from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.commands.run.schedule import series_of_check
-from dqcli.config.common_keys import find_store
+from dqcli.config.store_location import find_store
 from dqcli.config.variables import Variables
 from dqcli.execution.jobs import Job
 from dqcli.execution.measure import measure

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from dqcli.commands.run.options import RunOptions
-from dqcli.config.common_keys import Project, find_store
+from dqcli.config.project import Project
+from dqcli.config.store_location import find_store
 from dqcli.io.sources.open_sources import Sources
 from dqcli.masking.inspection import inspect_tables
 from dqcli.masking.masks import DeclaredMasks

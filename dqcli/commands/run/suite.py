@@ -11,7 +11,7 @@ from dqcli.commands.run.context import RunContext
 from dqcli.commands.run.options import RunOptions
 from dqcli.commands.run.result_builder import ResultBuilder
 from dqcli.commands.run.schedule import Schedule, series_of_check
-from dqcli.config.common_keys import find_store
+from dqcli.config.store_location import find_store
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.execution.dry_run import DryRun
 from dqcli.execution.jobs import Job, fail_on_error, without_errors

@@ -6,7 +6,8 @@ from dqcli.commands.suggest.foreign_keys import foreign_keys
 from dqcli.commands.suggest.table_profile import TableProfile, profile
 from dqcli.commands.suggest.table_selection import DraftSource, SuggestOptions
 from dqcli.commands.suggest.task_file import task_file
-from dqcli.config.common_keys import DEFAULT_STORE, DEFAULT_TASKS, find_store
+from dqcli.config.project import DEFAULT_TASKS
+from dqcli.config.store_location import DEFAULT_STORE, find_store
 from dqcli.config.variables import UnsetVariable, Variables
 from dqcli.io.sources.open_sources import Sources
 from dqcli.masking.inspection import inspect_tables

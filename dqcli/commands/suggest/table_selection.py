@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from dqcli.commands.suggest.yaml_writer import Verbatim
-from dqcli.config.common_keys import DEFAULT_TASKS, Project, read_source
 from dqcli.config.connect_args import without_secrets
+from dqcli.config.project import DEFAULT_TASKS, Project, read_source
 from dqcli.config.reader import NodeReader
 from dqcli.config.variables import Variables
 from dqcli.config.yaml_nodes import Node, parse_yaml

@@ -6,10 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from dqcli.checks.check import Check
-from dqcli.config.common_keys import Project
 from dqcli.config.definitions import has_metric, read_expectations, read_methods
 from dqcli.config.drift import read_bounds_and_watches
 from dqcli.config.filled_variables import filled_variables
+from dqcli.config.project import Project
 from dqcli.config.reader import NodeReader, build_at
 from dqcli.config.tasks.entries import Entry
 from dqcli.config.tasks.keys import Execution, Scope

@@ -8,8 +8,9 @@ from urllib.parse import quote
 from dqcli.checks.check import Check
 from dqcli.checks.selection import Selection
 from dqcli.config.agreements import read_agreements
-from dqcli.config.common_keys import CommonKeys, Project
+from dqcli.config.common_keys import CommonKeys
 from dqcli.config.masks import read_masks
+from dqcli.config.project import Project
 from dqcli.config.tasks.checks import read_checks
 from dqcli.config.tasks.entries import Entry, read_entries
 from dqcli.config.tasks.keys import TaskFileKeys

@@ -29,7 +29,7 @@ from dqcli.commands.run.policy_builder import (
     load_policy,
     store_with_masks,
 )
-from dqcli.config.common_keys import find_store
+from dqcli.config.store_location import find_store
 from dqcli.config.variables import Variables
 from dqcli.io.sources.input_files import access_of_tables
 from dqcli.model.clean_report import Cleaning, CleanReport

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from dqcli.commands.clean.operators.base import Operator
 from dqcli.commands.clean.spec.keys import CleanKeys
 from dqcli.commands.clean.spec.terms import read_operator, read_terms
-from dqcli.config.common_keys import CommonKeys, Location, Project
+from dqcli.config.common_keys import CommonKeys, Location
 from dqcli.config.masks import read_masks
+from dqcli.config.project import Project
 from dqcli.config.type_hints import keys_of
 from dqcli.config.variables import Variables
 from dqcli.config.yaml_nodes import Node
@@ -21,16 +22,16 @@ from dqcli.model.tables import FileOptions, Table
 
 
 class CleanSpec(Project):
-    """A parsed cleaning spec. `given` names the caller's frames, which are never written."""
+    """A parsed cleaning spec. `frames` names the caller's tables, which are never written."""
 
-    def __init__(self, path: Path, variables: Variables, given: Collection[str] = ()) -> None:
+    def __init__(self, path: Path, variables: Variables, frames: Collection[str] = ()) -> None:
         super().__init__(path, variables, CleanKeys)
-        self._given = given
+        self._frames = frames
         # The keys of `CommonKeys` are read later, on demand.
         unread = dict.fromkeys(keys_of(CommonKeys), Node(None, self.root.position))
         self.keys = keys = self.reader.part(self.root.having(**unread), CleanKeys, "The file")
         self.input = self._table("input")
-        self.is_of_frame = self._location("input").table in given
+        self.is_of_frame = self._location("input").table in frames
         self.output: Table | None = None
         if keys.output:
             self.output = super().table(self._location("output"), self.node("output"))
@@ -44,12 +45,12 @@ class CleanSpec(Project):
         if self.input.source and not keys.key:
             raise self.mistake("input", "A table needs 'key': the columns that identify its rows.")
 
-    def table(self, location: Location, node: Node, given: Collection[str] = ()) -> Table:
-        return super().table(location, node, self._given)
+    def table(self, location: Location, node: Node, frames: Collection[str] = ()) -> Table:
+        return super().table(location, node, self._frames)
 
     def masks(self) -> DeclaredMasks:
         terms, input = self.node("quality").items(), self.node("input")
-        masks = (mask for term in terms for mask in read_masks(term, input, self, self._given))
+        masks = (mask for term in terms for mask in read_masks(term, input, self, self._frames))
         return DeclaredMasks.of(self.suite, self.path, masks)
 
     def node(self, key: str) -> Node:

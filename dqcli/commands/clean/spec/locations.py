@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dqcli.commands.clean.spec.file import CleanSpec
-from dqcli.config.common_keys import local_path
+from dqcli.config.paths import local_path
 from dqcli.model.errors import MeasureError
 from dqcli.model.tables import Table, fold_name
 from dqcli.sql.connect import file_of, parse_url

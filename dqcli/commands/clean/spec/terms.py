@@ -15,8 +15,9 @@ from dqcli.commands.clean.operators.registry import OPERATORS
 from dqcli.commands.clean.scoring.term_specs import QUALITY_METHODS, Python
 from dqcli.commands.clean.spec.keys import TermKeys
 from dqcli.commands.clean.user_code import import_object
-from dqcli.config.common_keys import Location, Project
+from dqcli.config.common_keys import Location
 from dqcli.config.definitions import read_expectations, read_methods
+from dqcli.config.project import Project
 from dqcli.config.reader import NodeReader, check_keys
 from dqcli.config.type_hints import keys_of
 from dqcli.config.yaml_nodes import Node
