@@ -15,9 +15,9 @@ from tests.conformance.verify import Refused, Run
 # PostgreSQL keeps to the standard, and so answers all but the cases that match.
 REFUSED_BY_POSTGRESQL = (
     r"folding_collation (?!complete$).*",
-    r"(integers|booleans|uuids|enums) text(-sample)?|uuids text-pattern",  # In a language's order.
+    r"(integers|booleans|uuids|enums|bytes) text(-sample)?|uuids text-pattern",  # In a language's order.
     r"patterns text-(.*boundary|lookahead|backreference)",
-    r"(squares_past_floats|overflow_as_text) .*",
+    r"(squares_(past|below)_floats|overflow_as_text) .*",
 )
 # SQLAlchemy's reflection misreads these on MariaDB: a boolean is a number, a backtick is doubled.
 MISREAD = {"booleans", "loads_and_sql", "quoted_names"}

@@ -22,6 +22,8 @@ CANCEL_SECONDS = 5
 # A host counts as gone once it misses so many TCP keepalives, sent so far apart.
 KEEPALIVE_COUNT, KEEPALIVE_SECONDS = 5, 20
 
+# Some engines write NULL as an empty text.
+_HEX = "CASE WHEN {0} IS NOT NULL THEN lower(hex({0})) END"
 _KINDS: list[tuple[type[Any], Kind]] = [
     (sa.Boolean, Kind.BOOLEAN),
     (sa.Float, Kind.FLOAT),
@@ -175,6 +177,12 @@ class Dialect(Expressions):
             return ColumnType(kind, single_precision=is_single)
         if re.search("^TIMESTAMP_?L?TZ$|^DATETIMEOFFSET$", type.__class__.__name__):
             return ColumnType(Kind.TIMESTAMP, zoned=True)
+        if type.__class__.__name__ == "BYTEA":  # An engine that speaks PostgreSQL's protocol.
+            return ColumnType(Kind.OTHER, text_sql="encode({}, 'hex')")
+        if isinstance(type, sa.LargeBinary | sa.BINARY | sa.VARBINARY):
+            return ColumnType(Kind.OTHER, is_binary=True, text_sql=_HEX)
+        if isinstance(type, sa.Time):
+            return ColumnType(Kind.OTHER, is_time_of_day=True)
         return ColumnType(kind, zoned=kind is Kind.TIMESTAMP and bool(type.timezone))
 
     def table_names(self, connection: sa.Connection, schema: str | None) -> list[str]:

@@ -51,7 +51,6 @@ class BigQuery(Dialect):
     inlines_parameters = True
     types = {
         "TIMESTAMP": ColumnType(Kind.TIMESTAMP, zoned=True),
-        "TIME": ColumnType(Kind.OTHER, is_time_of_day=True),
         "BINARY": ColumnType(Kind.OTHER, text_sql="to_hex({})"),
         **dict.fromkeys(("ARRAY", "JSON", "STRUCT"), _AS_JSON),
     }
