@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -16,6 +17,9 @@ from dqcli.cli import main
 from tests import conda_servers, servers
 
 DQ = [sys.executable, "-m", "dqcli"]
+
+# A shell's background job ignores Ctrl-C, and so would each `dq` that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Ended(NamedTuple):

@@ -57,6 +57,15 @@ class Table:
         insert = f"INSERT INTO t SELECT n, {v} FROM ({numbers}) AS numbers"
         self.execute(*([] if self.engine.name in series else [deeply]), insert)
 
+    def is_settled(self):
+        """Whether a further write would show in MySQL's `update_time`, which is in whole seconds."""
+        if self.engine.name not in ("mysql", "mariadb"):
+            return True
+        uncached = "SET /*!80003 information_schema_stats_expiry = 0, */ @unused = 0"
+        age = """SELECT timestampdiff(SECOND, update_time, now()) FROM information_schema.tables
+            WHERE table_schema = database() AND table_name = 't'"""
+        return self.execute(uncached, age)[0][0] >= 3
+
     def run(self, *arguments):
         """The rows measured and the NULLs among them, or else the status."""
         found = self.folder.run(*arguments, exit=None)["A"]
@@ -476,9 +485,9 @@ def test_the_cost_follows_the_new_rows(table, monkeypatch, request):
     for new in (1000, 0, 1000):
         if new:
             table.add(rows + 1, rows := rows + new, v="n")
+            wait_until(table.is_settled)
         before = work()
         assert table.run() == ((new, 0) if new else "skip")
-        print(table.engine.name, new, work() - before)
         # To read a row takes SQLite at least two steps. InnoDB counts the rows in an index.
         most = {"sqlite": rows, "postgresql": 15_000}.get(table.engine.name, rows + 15_000)
         assert 0 < work() - before < most
