@@ -1,15 +1,15 @@
 """The commands as Python functions: `dqcli.run`, `compare`, `clean` and `prepare`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from dqcli.commands.compare.command import CompareOptions
 from dqcli.commands.compare.command import compare as compare_tags
 from dqcli.commands.run.command import run as run_tasks
-from dqcli.commands.run.options import RunOptions
+from dqcli.commands.run.options import RunOptions, parse_option
 from dqcli.model.errors import SpecError
 from dqcli.model.settings import ByteSize, Settings
 from dqcli.model.values import Duration, current_time, parse_instant, parse_name
@@ -21,7 +21,6 @@ from dqcli.report.python_reports import (
 )
 
 FilePath = str | PathLike[str]
-T = TypeVar("T")
 
 
 def run(
@@ -80,10 +79,10 @@ def compare(
         tasks=tuple(map(Path, files)),
         store=None if store is None else fspath(store),
         suite=suite,
-        batch=_parsed("batch", parse_name, batch),
+        batch=parse_option("batch", parse_name, batch),
         select=_patterns(select),
         variables=_texts(variables),
-        now=_parsed("now", parse_instant, now) or current_time(),
+        now=parse_option("now", parse_instant, now) or current_time(),
         notifies=notify,
     )
     report = compare_tags(before, after, options)
@@ -195,25 +194,18 @@ def _shared_options(
 ) -> dict[str, Any]:
     """Convert the options that the commands share. Without a store, nothing is recorded or sent."""
     return {
-        "tag": _parsed("tag", parse_name, tag),
-        "batch": _parsed("batch", parse_name, batch),
+        "tag": parse_option("tag", parse_name, tag),
+        "batch": parse_option("batch", parse_name, batch),
         "variables": _texts(variables),
-        "now": _parsed("now", parse_instant, now) or current_time(),
+        "now": parse_option("now", parse_instant, now) or current_time(),
         "store": None if store is None else fspath(store),
         "records": store is not None,
         "notifies": store is not None,
         "settings": Settings(
-            _parsed("memory", ByteSize.parse, memory), _parsed("timeout", Duration.parse, timeout)
+            parse_option("memory", ByteSize.parse, memory),
+            parse_option("timeout", Duration.parse, timeout),
         ),
     }
-
-
-def _parsed(option: str, parse: Callable[[str], T], value: object) -> T | None:
-    """Parse an option's text as the command line would, so that a date may name a batch."""
-    try:
-        return None if value is None else parse(str(value))
-    except ValueError as error:
-        raise SpecError(f"'{option}': {error}") from None
 
 
 def _texts(variables: Mapping[str, object] | None) -> dict[str, str]:

@@ -15,7 +15,7 @@ from dqcli.assertions.judges import Judge, bound_of, plain_bound, with_hint
 from dqcli.checks.check import Check
 from dqcli.checks.default_expectations import with_implied
 from dqcli.commands.run.frame_checks import run_checks
-from dqcli.commands.run.options import RunOptions
+from dqcli.commands.run.options import RunOptions, parse_option
 from dqcli.io.sources.frames.frame import Frame, frame_of, from_matrix, is_matrix
 from dqcli.masking.masks import Mask
 from dqcli.masking.policy import MaskingPolicy
@@ -26,6 +26,7 @@ from dqcli.model.expectations import Bound, Level
 from dqcli.model.loads import Load
 from dqcli.model.results import DEFAULT_TAG
 from dqcli.model.tables import Table, fold_name
+from dqcli.model.values import parse_name
 from dqcli.report.python_reports import PrintableRun
 from dqcli.sql.lexer import mentioned_columns
 
@@ -92,9 +93,10 @@ class Chain:
             )
         store = self.store if store is None else store
         frame = self.frame_of(data)
+        tag = parse_option("tag", parse_name, tag) or DEFAULT_TAG
         options = RunOptions(
             tag=tag,
-            batch=None if batch is None else str(batch),
+            batch=parse_option("batch", parse_name, batch),
             frames={_DATA.name: frame},
             store=None if store is None else fspath(store),
             records=store is not None,

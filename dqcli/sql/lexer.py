@@ -62,7 +62,10 @@ def validate_fragment(sql: str) -> str:
             raise ValueError("This SQL opens a comment or a $ quote and does not close it.")
         depth += (mark == "(") - (mark == ")")
         if mark in "'\"`":
-            raise ValueError(f"This SQL opens a {mark} quote and does not close it.")
+            raise ValueError(
+                f"This SQL opens a {mark} quote and does not close it. "
+                f"Inside quotes, write a {mark} as {mark}{mark}."
+            )
         if mark == ";":
             raise ValueError("This SQL has a ';' inside it. Write one expression or query.")
         if depth < 0:

@@ -34,6 +34,12 @@ def test_a_frame_in_place_of_a_file():
         dqcli.run(TABLES)
 
 
+@pytest.mark.parametrize("option", ["tag", "batch"])
+def test_an_assertion_refuses_an_empty_name(option):
+    with pytest.raises(dqcli.SpecError, match=option):
+        dqcli.Assertion().is_complete("v").check(TABLES["t"], **{option: ""})
+
+
 def test_an_assertions_batch_may_be_a_time(folder):
     assertion = dqcli.Assertion(store="s.db").is_complete("v")
     assertion.check(TABLES["t"], batch=pd.Timestamp("2026-01-02 06:00"))

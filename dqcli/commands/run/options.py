@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct, field
 
+from dqcli.model.errors import SpecError
 from dqcli.model.settings import Settings
 from dqcli.model.values import current_time
 
@@ -15,11 +16,20 @@ if TYPE_CHECKING:
     from dqcli.io.sources.frames.frame import Frame
 
 Progress = Callable[[int, int], None]
+T = TypeVar("T")
 
 
 def new_run_id() -> str:
     """Make an id that sorts by the clock, to order runs that were given the same `now`."""
     return f"{current_time():%Y%m%dT%H%M%S%f}-{token_hex(4)}"
+
+
+def parse_option(option: str, parse: Callable[[str], T], value: object) -> T | None:
+    """Parse an option's text as the command line would, so that a date may name a batch."""
+    try:
+        return None if value is None else parse(str(value))
+    except ValueError as error:
+        raise SpecError(f"'{option}': {error}") from None
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
