@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import closing
 
+import psutil
 import pytest
 
 from tests.waiting import wait_until
@@ -59,6 +60,21 @@ def test_a_signal_ends_the_work(folder, stop):
     assert (process.returncode, said) == (
         (-stop, "") if stop == signal.SIGKILL else (128 + stop, "Stopped.\n")
     )
+
+
+def test_a_signal_that_another_thread_receives_ends_the_work(folder):
+    """As happens when two signals come at once. Linux gives it to the thread whose id is named."""
+    folder.sqlite("c.db", "CREATE TABLE t AS SELECT 1 AS w")
+    folder.tasks("sources: {db: 'sqlite:///c.db'}", A=f"table: t, method: sql, query: '{ENDLESS}'")
+    process = folder.start("run")
+    try:
+        wait_until(lambda: psutil.Process(process.pid).cpu_times().user > 2)
+        threads = psutil.Process(process.pid).threads()
+        worker = max((t for t in threads if t.id != process.pid), key=lambda t: t.user_time)
+        os.kill(worker.id, signal.SIGTERM)
+        assert process.communicate(timeout=30) == ("", "Stopped.\n")
+    finally:
+        process.kill()
 
 
 def _is_read(path):

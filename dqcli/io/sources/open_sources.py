@@ -139,7 +139,9 @@ class Sources:
         # An executor's thread would keep the process alive if a query cannot be cancelled.
         threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
         try:
-            wait([outcome])
+            # A signal that the system gives to another thread does not end a wait in this one.
+            while not outcome.done():
+                wait([outcome], 0.1)
         except BaseException:
             self._cancel_until(outcome)
             raise
