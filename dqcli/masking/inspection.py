@@ -10,7 +10,7 @@ from dqcli.io.sources.input_files import files_of
 from dqcli.io.sources.open_sources import Sources
 from dqcli.masking.masks import ALL_COLUMNS, Mask, database_of
 from dqcli.masking.policy import MaskingPolicy
-from dqcli.masking.sql_names import tables_in
+from dqcli.masking.sql_names import files_in, tables_in
 from dqcli.masking.views import ViewGraph
 from dqcli.model.errors import MeasureError, Unreachable, as_measure_error
 from dqcli.model.tables import Table
@@ -25,14 +25,17 @@ def inspect_tables(
 ) -> None:
     """Add masks on views, on other paths to a file, and on tables whose mask matches nothing.
 
-    `sql` may name further views. With no masks, nothing is asked of any source.
+    `sql` may name further views and files. With no masks, nothing is asked of any source.
     """
     if not policy or policy.hides_everything:
         return
     by_source = defaultdict(list)
     for table in dict.fromkeys(filter(None, tables)):
         by_source[table.source].append(table)
-    for table in by_source.pop(None, []):
+    files, sql = by_source.pop(None, []), list(sql)
+    # A file that a test has as its table is read with that test's options.
+    tested = {inode for table in files for inode in _inodes(table)}
+    for table in [*files, *(file for file in files_in(sql) if _inodes(file) - tested)]:
         _inspect_file(policy, table, sources)
     named = {name for text in sql for name in tables_in(text)}
     for source, own in by_source.items():

@@ -20,6 +20,7 @@ from dqcli.commands.run.suite import Suite
 from dqcli.io.publish.files import Files
 from dqcli.io.publish.tables import Target, swap_all
 from dqcli.io.sources.input_files import access_of_tables, creating_databases
+from dqcli.masking.sql_names import files_in
 from dqcli.model.display import printable
 from dqcli.model.errors import MeasureError
 from dqcli.model.file_access import Access
@@ -67,9 +68,10 @@ class Pipeline:
 
     def run(self) -> None:
         file, options = self._file, self._options
-        access = access_of_tables(self._inputs, file.source_url) & access_of(self._suite)
-        self.report.access = self._files.access = access & Access.of(filter(None, [options.apply]))
         sql = [q for d in self._datasets.values() for step, _ in d.steps for q in subqueries(step)]
+        access = access_of_tables([*self._inputs, *files_in(sql)], file.source_url)
+        access &= access_of(self._suite)
+        self.report.access = self._files.access = access & Access.of(filter(None, [options.apply]))
         self._is_masked |= inspect_inputs(self._policy, self._inputs, file, options, sql)
         self._is_masked |= any(masks_read_by(query, self._policy) for query in sql)
         try:

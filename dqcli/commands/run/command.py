@@ -18,6 +18,7 @@ from dqcli.config.store_location import find_store
 from dqcli.config.tasks.task_file import TaskFile
 from dqcli.config.variables import Variables
 from dqcli.io.sources.input_files import access_of_databases, access_of_tables
+from dqcli.masking.sql_names import files_in
 from dqcli.model.errors import SpecError, StoreError, suggestion
 from dqcli.model.file_access import PUBLIC, Access
 from dqcli.model.results import CommandReport, Report
@@ -76,7 +77,8 @@ def access_of(suite: Suite) -> Access:
     """Return who may read the suite's inputs, which include the store if a test uses history."""
     reads_store = any(check.watches for check in suite.checks)
     stores = [suite.store] if suite.store and reads_store else []
-    return access_of_tables(suite.tables, suite.file.source_url) & access_of_databases(stores)
+    tables = [*suite.tables, *files_in(sql for check in suite.checks for sql in check.user_sql)]
+    return access_of_tables(tables, suite.file.source_url) & access_of_databases(stores)
 
 
 def _variables(options: RunOptions) -> Variables:
