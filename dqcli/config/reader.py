@@ -54,8 +54,10 @@ def check_keys(node: Node, known: Collection[str], what: str) -> None:
     """Raise for a key that is not known, and suggest the nearest one."""
     for key, value in node.mapping(what).items():
         if key not in known:
-            remedy = " Put a space after the colon." if ":" in key else suggestion(key, known)
-            raise value.mistake(f"{what} has no key '{key}'.{remedy}")
+            # What follows a colon was meant as the value, which may be a secret.
+            name, colon, _ = key.partition(":")
+            remedy = " Put a space after the colon." if colon else suggestion(key, known)
+            raise value.mistake(f"{what} has no key '{name}{colon and ':...'}'.{remedy}")
 
 
 class NodeReader:

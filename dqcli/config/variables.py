@@ -13,6 +13,7 @@ from dqcli.sql.lexer import tokens
 _VARIABLE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)(?::-([^{}]*))?\}")
 _USER_AND_PASSWORD = re.compile(r"://[^/?]*@")
 _OPEN_PARAMETER = re.compile(r"[?&](\w+)=$")
+_CONNECTION = re.compile(r"(?i)://|(password|pwd)=")
 _MAX_URL_LENGTH = 10_000
 _SET_BY_OPTION = ("batch", "tag")
 
@@ -83,8 +84,11 @@ class Variables:
                 else f"--var {name}=VALUE, or set it in the environment"
             )
             raise UnsetVariable(f"${{{name}}} is not set. Pass {remedy}.", node.position)
-        if value and is_secret_name(name):
+        # The shell's own $PWD is a folder, as $SECRETS_DIR would be.
+        if value and is_secret_name(name) and not (value[0] == "/" and os.path.isdir(value)):  # noqa: PTH112
             self.secrets.add(value)
+        if value and _CONNECTION.search(value):
+            self.secrets.add_from_url(value)
         return value
 
 

@@ -174,9 +174,8 @@ class _Builder:
 
     def _alias(self, anchor: str, position: Position, depth: int) -> Node:
         if anchor not in self._anchors:
-            message = (
-                f"No anchor '&{anchor}' stands above. If '*{anchor}' is text, put it in quotes."
-            )
+            # It is not named, since it may be a password that starts with a star.
+            message = "No anchor of this name stands above. Put text that starts with * in quotes."
             raise SpecError(message, position)
         node, values, levels = self._anchors[anchor]
         self._grow(values, depth + levels, position)

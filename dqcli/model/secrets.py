@@ -4,7 +4,10 @@ import re
 from itertools import chain, count
 from urllib.parse import quote, unquote
 
-_SECRET_WORDS = r"pass|pwd|secret|token|credential|api_?key|access_?key|private_?key"
+_SECRET_WORDS = (
+    r"pass|pwd|secret|token|credential|salt"
+    r"|(?:api|access|private|crypt|cryption|signing|hmac|aes|pgp)_?key"
+)
 _URL_PASSWORD = re.compile(r"://[^:/@]*:(.+)@")
 _URL_PARAMETER = re.compile(rf"(?i)(?:{_SECRET_WORDS})\w*(?:=|%3D)([^&;]+)")
 
@@ -39,7 +42,8 @@ class Secrets:
         self._known: set[str] = set()
 
     def add(self, secret: str) -> None:
-        self._known |= {secret, unquote(secret), quote(secret, safe="")} - {""}
+        spellings = (secret, unquote(secret), quote(secret, safe=""))
+        self._known |= {spelling.strip() for spelling in spellings} - {""}
 
     def add_from_url(self, url: str) -> None:
         for secret in _URL_PASSWORD.findall(url) + _URL_PARAMETER.findall(url):
@@ -47,7 +51,14 @@ class Secrets:
 
     def hide(self, text: str) -> str:
         for secret in sorted(self._known, key=len, reverse=True):
+            pattern = _pattern(secret)
             # A very short password would otherwise hide parts of ordinary words.
-            pattern = re.escape(secret) if len(secret) > 5 else rf"(?<!\w){re.escape(secret)}(?!\w)"
-            text = re.sub(pattern, "***", text)
+            text = re.sub(pattern if len(secret) > 5 else rf"(?<!\w){pattern}(?!\w)", "***", text)
         return text
+
+
+def _pattern(secret: str) -> str:
+    """Match a secret also where SQL has doubled its marks, or a message has joined its lines."""
+    return r"\s+".join(
+        re.sub(r"""(['"%]|\\\\)\1*""", r"(?:\1)+", re.escape(word)) for word in secret.split()
+    )
