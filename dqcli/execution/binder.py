@@ -40,7 +40,7 @@ class Binder:
         """Bind the jobs in stages, so that a file is parsed once with all the columns in use."""
         for step in (self._find_columns, self._type_columns, self._load):
             for job in without_errors(jobs):
-                with fail_on_error(job):
+                with fail_on_error(job), job.budget.applied():
                     step(job)
 
     def _cached(self, key: Any, make: Callable[[], T]) -> T:

@@ -96,7 +96,7 @@ class _Executor:
     def choose(self, scan: Scan, start: int = 0) -> _Choices:
         """Pair the scan with its strategy. If an estimate fails, pair its smaller parts instead."""
         try:
-            with as_measure_error():
+            with as_measure_error(), scan.jobs[0].budget.applied():
                 for strategy in self._strategies[start:]:
                     if strategy.applies(scan):
                         return [(strategy, scan)]
@@ -117,7 +117,7 @@ class _Executor:
     def attempt(self, strategy: Strategy, batch: Batch) -> None:
         """Act on a batch. One that fails or is declined is halved, until the cause stands alone."""
         try:
-            with as_measure_error():
+            with as_measure_error(), batch[0].jobs[0].budget.applied():
                 self._action(strategy, batch)
             return
         except (Declined, MeasureError) as error:

@@ -15,6 +15,7 @@ from dqcli.model.loads import Start
 from dqcli.sql.columns import Field
 from dqcli.sql.lexer import mentioned_columns
 from dqcli.sql.relation import Relation
+from dqcli.sql.timeouts import TimeBudget
 
 if TYPE_CHECKING:
     from dqcli.io.sources.frames.frame import Frame
@@ -39,11 +40,12 @@ class Job:
     def __init__(self, check: Check) -> None:
         self.check = check
         self.start = Start()
+        self.budget = TimeBudget()
         self.reset()
 
-    def reset(self, *, is_under_row_policy: bool = False) -> None:
+    def reset(self) -> None:
         """Forget an earlier attempt to measure it."""
-        self.is_under_row_policy = is_under_row_policy
+        self.is_under_row_policy = False
         # Set where the job was measured on a frame directly, and so has no session or relation.
         self.frame: Frame | None = None
         self.names: Sequence[str] = ()

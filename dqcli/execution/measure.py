@@ -14,6 +14,7 @@ from dqcli.execution.strategies.base import Strategy
 from dqcli.execution.table_groups import TableReader
 from dqcli.io.sources.open_sources import Sources
 from dqcli.model.tables import Table
+from dqcli.sql.timeouts import TimeBudget
 
 
 def measure(
@@ -61,6 +62,9 @@ def measure(
             measure_group(in_sql, sources)
             finish(in_sql)
 
+    budgets: dict[Table, TimeBudget] = {}
+    for job in jobs:
+        job.budget = budgets.setdefault(job.check.table, job.budget)
     in_sql = without_errors(jobs)
     if on_frames:
         in_sql = execute_on_frames(in_sql, sources, action)

@@ -27,7 +27,8 @@ class _Group(Struct):
     """Jobs that share a snapshot, and what their earlier attempts have met."""
 
     jobs: Sequence[Job]
-    allows_row_policies: bool
+    # Its queries were refused because of a row policy, and are now sent through it.
+    has_met_row_policy: bool = False
     wait: LockWait | None = None
     has_lost_connection: bool = False
 
@@ -55,10 +56,7 @@ class TableReader:
         for job in jobs:
             is_grouped = self._sources.has_snapshots(job.check.table)
             (by_table[job.check.table] if is_grouped else others).append(job)
-        pending = [
-            _Group(own, allows_row_policies=all(job.check.accepts_row_policy for job in own))
-            for own in by_table.values()
-        ]
+        pending = [_Group(own) for own in by_table.values()]
         # A locked table goes to the back, so that all locks are waited for at the same time.
         while pending := self._attempt_all(pending):
             if all(group.wait for group in pending) and pending[-1].wait:
@@ -85,14 +83,17 @@ class TableReader:
     def _attempt(self, group: _Group) -> list[_Group]:
         """Measure and finish the group's jobs, or return the groups in which to try them again."""
         for job in group.jobs:
-            job.reset(is_under_row_policy=group.allows_row_policies)
+            job.reset()
         try:
             with self._snapshots(group) as sources:
                 self._measure(group.jobs, sources)
                 sources.verify()
+                if group.has_met_row_policy and sources.may_hide_rows():
+                    for job in group.jobs:
+                        job.is_under_row_policy = True
                 hidden = [job for job in group.jobs if isinstance(job.cause, RowsHidden)]
                 self._finish([job for job in group.jobs if job not in hidden])
-                return [_Group(hidden, allows_row_policies=True)] if hidden else []
+                return self._split(_Group(hidden, has_met_row_policy=True))
         except TableBusy:
             return self._after_lock(group)
         except ConnectionLost as error:
@@ -106,10 +107,11 @@ class TableReader:
         for table in dict.fromkeys(t for job in group.jobs for t in self._tables_of(job.check)):
             if table.source and self._sources.has_snapshots(table):
                 by_session[self._sources.session(table.source)].append(table)
+        accepts = all(job.check.accepts_row_policy for job in group.jobs)
         request = SnapshotRequest(
             waits=group.wait is not None and not group.wait.is_over,
-            allows_row_policies=group.allows_row_policies,
-            reads_others=any(job.check.user_sql for job in group.jobs),
+            allows_row_policies=group.has_met_row_policy or accepts,
+            reads_others=group.has_met_row_policy or any(job.check.user_sql for job in group.jobs),
         )
         with ExitStack() as stack:
             snapshots = {}
@@ -132,13 +134,16 @@ class TableReader:
     def _after_lock(self, group: _Group) -> list[_Group]:
         if group.wait is None:
             source = group.jobs[0].check.table.source or ""
-            group.wait = LockWait(self._sources.session(source).lock_wait_limit)
+            group.wait = self._sources.session(source).lock_wait()
         if not group.wait.is_over:
             return [group]
         # The lock may be on a table that only some of the tests read.
+        parts = self._split(group)
+        return parts if len(parts) > 1 else self._fail(group.jobs, group.wait.error())
+
+    def _split(self, group: _Group) -> list[_Group]:
+        """Return a group for each set of tables that its jobs read."""
         parts = group_by(group.jobs, lambda job: frozenset(self._tables_of(job.check)))
-        if len(parts) == 1:
-            return self._fail(group.jobs, group.wait.error())
         return [replace(group, jobs=jobs) for jobs in parts.values()]
 
     def _after_lost_connection(self, group: _Group, error: ConnectionLost) -> list[_Group]:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
 from weakref import WeakSet
@@ -14,8 +15,31 @@ from dqcli.model.values import duration_text
 from dqcli.sql.connect import query_error
 from dqcli.sql.dialects.base import CANCEL_SECONDS, Dialect
 
-# What a query gets even when the time-out is spent, so that quick tests are still measured.
-_LEAST_SECONDS = 0.25
+# What a query or a lock gets once the time-out is spent, so that quick tests are still measured.
+GRACE_SECONDS = 0.25
+_SHARE_AFTER_TIMEOUT = 0.25
+# After this many time-outs, a table's further queries are not sent.
+_MOST_TIMEOUTS = 5
+
+
+class TimeBudget:
+    """The time-out of one table's queries. Each that spends it leaves less for those after it."""
+
+    def __init__(self) -> None:
+        # Queries that time out side by side count as one.
+        self.timeouts = 0
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Charge this thread's queries in the block to the budget."""
+        token = _budget.set(self)
+        try:
+            yield
+        finally:
+            _budget.reset(token)
+
+
+_budget = ContextVar[TimeBudget]("budget")
 
 
 @contextmanager
@@ -46,12 +70,17 @@ class Watchdog:
         sa.event.listen(engine, "before_cursor_execute", self._note_cursor)
 
     @contextmanager
-    def watching(self, driver_connection: Any, share: float = 1) -> Iterator[None]:
-        """Limit the block to a share of the time-out, and turn the driver's errors into `dq`'s."""
-        timed_out = threading.Event()
-        seconds = self._seconds and max(self._seconds * share, min(self._seconds, _LEAST_SECONDS))
+    def watching(self, driver_connection: Any) -> Iterator[None]:
+        """Limit the block to its share of the time-out, and turn a driver's errors into `dq`'s."""
+        timed_out, budget = threading.Event(), _budget.get(TimeBudget())
+        if (earlier := budget.timeouts) >= _MOST_TIMEOUTS:
+            raise self._timed_out("not sent, as others spent the")
+        seconds = self._seconds and max(
+            self._seconds * _SHARE_AFTER_TIMEOUT**earlier, min(self._seconds, GRACE_SECONDS)
+        )
 
         def time_out() -> None:
+            budget.timeouts = max(budget.timeouts, earlier + 1)
             timed_out.set()
             self._cancel(driver_connection)
 
@@ -95,13 +124,16 @@ class Watchdog:
                 "A row policy may hide rows from this role. Use a role that it exempts, "
                 "or put 'row_policy: accept' at the top of the YAML file."
             )
-        if self._seconds and cancelled_after:
+        if cancelled_after:
             when = "at its" if cancelled_after == self._seconds else "early, as others spent the"
-            return TimedOut(
-                f"The query was cancelled {when} timeout of {duration_text(self._seconds)}. "
-                "Raise 'timeout', or load fewer rows."
-            )
+            return self._timed_out(f"cancelled {when}")
         return error if isinstance(error, MeasureError) else query_error(error)
+
+    def _timed_out(self, how: str) -> TimedOut:
+        return TimedOut(
+            f"The query was {how} timeout of {duration_text(self._seconds or 0)}. "
+            "Raise 'timeout', or load fewer rows."
+        )
 
     def _cancel(self, driver_connection: Any) -> None:
         cursor = self._cursors.get(driver_connection)

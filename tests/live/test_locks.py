@@ -81,7 +81,9 @@ def test_locked_tables_are_waited_for_once_and_together(folder, db, monkeypatch)
     child = REFERENCE.replace("parent, column: x", "parent, column: c0")
     folder.tasks(db.source(), **tests, SIZE="table: t, method: size", CHILD=child)
     start, error = LockWait.__init__, LockWait.error
-    monkeypatch.setattr(LockWait, "__init__", lambda *a: (waits.append("start"), start(*a))[1])
+    monkeypatch.setattr(
+        LockWait, "__init__", lambda *a, **k: (waits.append("start"), start(*a, **k))[1]
+    )
     monkeypatch.setattr(LockWait, "error", lambda *a: (waits.append("end"), error(*a))[1])
     with db.locking("parent", *locked):
         found = folder.run("--timeout", "2s", exit=3)
@@ -115,11 +117,58 @@ def test_a_scan_that_times_out_is_not_halved(folder, pg, slow, monkeypatch):
     assert (failed, len(cancelled)) == (list(rules or found), 1)
 
 
-def test_a_slow_table_does_not_get_the_timeout_for_each_test(folder, db):
-    folder.tasks(db.source(), **{f"S{n}": sleeping(db, 900) for n in range(6)})
+def assert_spent_once(folder, connections):
     errors = [result["error"] for result in folder.run("--timeout", "1s", exit=3).values()]
-    assert sum("at its timeout of 1s" in error for error in errors) in (2, 3)
+    assert 1 <= sum("at its timeout of 1s" in error for error in errors) <= connections
+    assert any("not sent" in error for error in errors)
     assert all("timeout of 1s" in error for error in errors)
+
+
+def test_a_slow_table_spends_the_timeout_once(folder, db):
+    folder.tasks(db.source(), **{f"S{n}": sleeping(db, 900) for n in range(12)})
+    assert_spent_once(folder, connections=2)
+
+
+def test_a_slow_file_spends_the_timeout_once(folder):
+    folder.write("t.csv", "x\n1\n")
+    slow = "table: t.csv, method: sql, query: 'SELECT max(hash(range)) FROM range(100000000000000)'"
+    folder.tasks("", **{f"S{n}": slow for n in range(24)})
+    assert_spent_once(folder, connections=4)
+
+
+@pytest.fixture
+def full_waits(monkeypatch):
+    """The waits for a lock that were given up after their whole limit."""
+    error, found = LockWait.error, []
+
+    def noted(wait):
+        found.extend([wait] * (wait._seconds == wait._limit))
+        return error(wait)
+
+    monkeypatch.setattr(LockWait, "error", noted)
+    return found
+
+
+def test_following_a_mask_through_locked_views_spends_the_timeout_once(folder, pg, full_waits):
+    pg.run("CREATE VIEW v AS TABLE t", "CREATE VIEW w AS TABLE t", "CREATE TABLE free (y int)")
+    tests = {name: f"table: {name}, method: size" for name in ("v", "w", "free")}
+    folder.tasks(pg.source(), **tests, T="table: t, column: x, method: complete, mask: true")
+    with pg.transaction() as run:
+        run("CREATE OR REPLACE VIEW v AS TABLE t", "CREATE OR REPLACE VIEW w AS TABLE t")
+        found = folder.run("--timeout", "1s", exit=3)
+    assert [("still locked" in (each["error"] or "")) for each in found.values()] == [1, 1, 0, 0]
+    assert len(full_waits) == 1
+
+
+def test_patterns_on_a_locked_sqlite_file_spend_the_timeout_once(folder, full_waits):
+    folder.sqlite("c.db", "CREATE TABLE t (x)")
+    pattern = "table: t, column: '*', method: complete"
+    folder.tasks("sources: {db: 'sqlite:///c.db'}", A=pattern, B=pattern, C="table: t, method: size")  # fmt: skip
+    with closing(sqlite3.connect("c.db", isolation_level=None)) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+        found = folder.run("--timeout", "1s", exit=3)
+    assert [("still locked" in each["error"]) for each in found.values()] == [True] * 3
+    assert len(full_waits) == 1
 
 
 def test_the_query_of_a_killed_run_ends(folder, pg):

@@ -7,6 +7,7 @@ import pytest
 
 import dqcli
 from dqcli.execution.binder import Binder
+from dqcli.execution.table_groups import TableReader
 
 NEGATIVES = "method: range, column: x, range: [0, null], table: "
 SWAP = ("ALTER TABLE t RENAME TO old", "ALTER TABLE fresh RENAME TO t")
@@ -37,6 +38,34 @@ def test_a_reload_that_is_under_way_is_waited_for(folder, pg, reload, table):
             pg.wait_for_lock()
         (result,) = running.result().results
     assert (result.metrics["count"], result.metrics["toolow"]) == (100, 10)
+
+
+def test_a_pattern_matches_the_columns_of_the_rows_that_are_measured(folder, pg):
+    pg.run("ALTER TABLE t ADD gone int")
+    tasks = folder.tasks(pg.source(), A="table: t, column: '*', method: complete")
+    with ThreadPoolExecutor() as threads:
+        with pg.transaction() as run:
+            run("ALTER TABLE t DROP gone, ADD added int")
+            running = threads.submit(dqcli.run, tasks)
+            pg.wait_for_lock()
+        found = {result.id: result.status for result in running.result().results}
+    assert found == {"A.x": "pass", "A.added": "fail"}
+
+
+def test_a_column_that_a_view_gains_during_the_run_is_masked_too(folder, pg, monkeypatch):
+    pg.run("CREATE VIEW v AS SELECT 1 AS one FROM t")
+    statements, read = ["CREATE OR REPLACE VIEW v AS SELECT 1 AS one, x FROM t"], TableReader.read
+
+    def after_a_change(reader, jobs):
+        if statements:
+            pg.run(statements.pop())
+        read(reader, jobs)
+
+    monkeypatch.setattr(TableReader, "read", after_a_change)
+    masked = "table: t, column: x, method: complete, mask: true"
+    folder.tasks(pg.source(), T=masked, V="table: v, column: '*', method: amount")
+    found = folder.run()
+    assert (found["V.one"]["max"], found["V.x"]["max"], found["V.x"]["count"]) == (1, None, 100)
 
 
 @pytest.mark.parametrize("reload", ["truncate", "rename", "fill and rename", "drop"])

@@ -1,5 +1,7 @@
 """Rows that a policy hides from the role are never taken for good ones."""
 
+import re
+
 import pytest
 
 RANGE = "column: x, method: range, range: [0, null], table: "
@@ -38,6 +40,47 @@ def test_a_policy_can_be_accepted(folder, reader):
     folder.tasks(reader, ACCEPTED=RANGE + "t, row_policy: accept", REPORTED=RANGE + "t")
     assert [result["status"] for result in folder.run(exit=1).values()] == ["pass", "fail"]
     assert folder.run("--select", "ACCEPTED")["ACCEPTED"]["count"] == 90
+
+
+@pytest.mark.parametrize(
+    ("policies", "hides"),
+    [
+        (["USING (true)"], False),
+        (["FOR SELECT TO {role} USING (true)", "AS RESTRICTIVE FOR DELETE USING (false)"], False),
+        (["USING (true)", "AS RESTRICTIVE TO pg_monitor USING (false)"], False),
+        (["USING (true)", "AS RESTRICTIVE USING (x >= 0)"], True),
+        (["AS RESTRICTIVE USING (true)"], True),
+        (["TO pg_monitor USING (true)"], True),
+        (["FOR UPDATE USING (true)"], True),
+        (["WITH CHECK (true)"], True),
+    ],
+)
+def test_policies_that_hide_nothing_are_no_finding(folder, pg, reader, policies, hides):
+    role = re.search(r"role_\w+", reader)[0]
+    pg.run(*(f"CREATE POLICY p{n} ON t {p.format(role=role)}" for n, p in enumerate(policies)))
+    folder.tasks(reader, TABLE=RANGE + "t", VIEW=RANGE + "v")
+    for result in folder.run(exit=1).values():
+        metrics = [finding["metric"] for finding in result["findings"]]
+        assert (metrics, result["count"]) == ((["row_policy"], 90) if hides else (["toolow"], 100))
+
+
+def test_a_view_or_function_reads_under_the_policies_of_its_owner(folder, pg, reader):
+    role, owner = re.search(r"role_\w+", reader)[0], pg.role()["username"]
+    pg.run(
+        f"CREATE POLICY everything ON t TO {role} USING (true)",
+        "CREATE VIEW owned AS TABLE t",
+        f"GRANT SELECT ON owned TO {role}",
+        f"ALTER VIEW owned OWNER TO {owner}",
+    )
+    folder.tasks(reader, TABLE=RANGE + "t", VIEW=RANGE + "owned")
+    found = [result["findings"][0]["metric"] for result in folder.run(exit=1).values()]
+    assert found == ["toolow", "row_policy"]
+    pg.run(
+        "CREATE FUNCTION n() RETURNS bigint SECURITY DEFINER LANGUAGE sql AS 'SELECT count(*) FROM t'",
+        f"ALTER FUNCTION n OWNER TO {owner}",
+    )
+    folder.tasks(reader, A="table: other, method: sql, query: 'SELECT n()'")
+    assert folder.run(exit=1)["A"]["findings"][0]["metric"] == "row_policy"
 
 
 def test_a_role_that_the_policy_exempts_has_no_finding(folder, pg, reader):

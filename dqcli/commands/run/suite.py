@@ -21,7 +21,7 @@ from dqcli.masking.inspection import inspect_tables
 from dqcli.masking.policy import MaskingPolicy
 from dqcli.model.errors import MeasureError, SpecError
 from dqcli.model.results import Result
-from dqcli.model.tables import match_columns
+from dqcli.model.tables import Table, match_columns
 from dqcli.store.recording import Recording
 
 
@@ -63,16 +63,29 @@ class Suite:
     def measure_some(self, checks: Sequence[Check], sources: Sources, run: RunContext) -> None:
         """Measure some of its checks on open sources, and add to `results`."""
         recording = run.recording(self.store)
-        jobs = self._make_jobs(checks, sources, recording)
+        columns: dict[Table, Sequence[str]] = {}
+        jobs = new = self._make_jobs(checks, columns, sources, recording)
+        not_due: set[Job] = set()
+        measured: dict[Job, list[Result]] = {}
+        while new:
+            sources.disconnect()
+            not_due |= self._schedule.not_due(new)
+            due = [job for job in new if job not in not_due]
+            self._schedule.find_starts(due)
+            measured |= self._measure_jobs(due, sources, run)
+            # Patterns are matched before a table is locked, so a writer may have changed it.
+            seen = {job.check.table: job.names for job in due if job.names}
+            changed = [table for table, names in columns.items() if seen.get(table, names) != names]
+            if not changed:
+                break
+            columns |= seen
+            inspect_tables(run.policy, changed, sources, self._urls.__getitem__)
+            done = {_key(job): job for job in jobs}
+            again = self._make_jobs(checks, columns, sources, recording)
+            jobs = [done.get(_key(job), job) for job in again]
+            new = [job for job in jobs if _key(job) not in done]
         sources.disconnect()
-        not_due = self._schedule.not_due(jobs)
-        due = [job for job in jobs if job not in not_due]
-        self._schedule.find_starts(due)
-        for job in due:
-            job.start = job.start._replace(masked=partial(run.policy.hidden, job.check.table))
-        measured = self._measure_jobs(due, sources, run)
-        sources.disconnect()
-        judged = self._judge_drift(measured, run.policy)
+        judged = self._judge_drift({j: measured[j] for j in jobs if j in measured}, run.policy)
         for job in jobs:
             if job not in judged:
                 why = f"not due: it runs {job.check.frequency}" if job in not_due else "dry run"
@@ -99,6 +112,7 @@ class Suite:
                     run.failures.write(builder)
 
         for job in without_errors(jobs):
+            job.start = job.start._replace(masked=partial(run.policy.hidden, job.check.table))
             _refuse_masked_watermark(job, run.policy)
         measure(
             jobs,
@@ -131,19 +145,28 @@ class Suite:
         return found | dict(zip(watched, judged, strict=True))
 
     def _make_jobs(
-        self, checks: Sequence[Check], sources: Sources, recording: Recording
+        self,
+        checks: Sequence[Check],
+        columns: dict[Table, Sequence[str]],
+        sources: Sources,
+        recording: Recording,
     ) -> list[Job]:
-        """Make a job for each check, and for each column of a pattern."""
+        """Make a job for each check, and for each column of a pattern.
+
+        A table that `columns` lacks is looked up, and added to it.
+        """
         jobs: list[Job] = []
+        recording.patterns |= {series_of_check(c): set() for c in checks if c.open_pattern}
         for check in checks:
             job = Job(check)
             if check.open_pattern:
-                current = recording.patterns.setdefault(series_of_check(check), set())
                 with fail_on_error(job):
-                    columns = match_columns(check.open_pattern, sources.names(check.table))
-                    shown = recording.policy.shown_names(check.table, columns)
-                    tests = list(map(check.on_column, columns, shown))
-                    current.update(test.id for test in tests)
+                    if check.table not in columns:
+                        columns[check.table] = sources.names(check.table)
+                    matched = match_columns(check.open_pattern, columns[check.table])
+                    shown = recording.policy.shown_names(check.table, matched)
+                    tests = list(map(check.on_column, matched, shown))
+                    recording.patterns[series_of_check(check)].update(test.id for test in tests)
                     jobs += map(Job, filter(self._selection.takes, tests))
             if job.error or not check.open_pattern:
                 jobs.append(job)
@@ -159,6 +182,10 @@ class Suite:
 
         advance(0)
         return advance
+
+
+def _key(job: Job) -> tuple[str, ...]:
+    return job.check.id, job.check.tag, *job.check.method.named_columns()
 
 
 def _without_repeats(jobs: list[Job]) -> list[Job]:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from dqcli.model.errors import TableBusy
 from dqcli.model.values import duration_text
+from dqcli.sql.timeouts import GRACE_SECONDS
 
 T = TypeVar("T")
 
@@ -13,15 +14,19 @@ _LONGEST_PAUSE = 1.0
 
 
 class LockWait:
-    """The time spent on one lock, from when it was first met. `limit` is in seconds."""
+    """The time spent on one lock, from when it was first met. `limit` is in seconds.
 
-    def __init__(self, limit: float | None) -> None:
+    If an earlier lock has `spent` the limit, this one is waited for only briefly.
+    """
+
+    def __init__(self, limit: float | None, *, spent: bool = False) -> None:
         self._limit = limit
+        self._seconds = min(limit, GRACE_SECONDS) if limit and spent else limit
         self._since = time.monotonic()
 
     @property
     def is_over(self) -> bool:
-        return self._limit is not None and self._elapsed >= self._limit
+        return self._seconds is not None and self._elapsed >= self._seconds
 
     def pause(self) -> None:
         """Sleep before the next try: hardly at first, and longer once the lock proves to last."""
@@ -39,9 +44,8 @@ class LockWait:
         return time.monotonic() - self._since
 
 
-def when_unlocked(attempt: Callable[[], T], limit: float | None) -> T:
-    """Call `attempt` until no lock is in its way, for up to `limit` seconds."""
-    wait = LockWait(limit)
+def when_unlocked(attempt: Callable[[], T], wait: LockWait) -> T:
+    """Call `attempt` until no lock is in its way, or the wait is over."""
     while True:
         try:
             return attempt()

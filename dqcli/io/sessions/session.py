@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from dqcli.io.sessions.lock_waits import when_unlocked
+from dqcli.io.sessions.lock_waits import LockWait, when_unlocked
 from dqcli.io.sessions.pool import Pool
-from dqcli.model.errors import ConnectionLost, MeasureError, TimedOut
+from dqcli.model.errors import ConnectionLost, MeasureError, TableBusy, TimedOut
 from dqcli.model.settings import Settings
 from dqcli.sql.dialects.base import Dialect
 from dqcli.sql.elements import Query
@@ -28,6 +28,7 @@ class Session:
     """
 
     is_local = False
+    _has_given_up_on_lock = False
 
     def __init__(
         self,
@@ -48,11 +49,11 @@ class Session:
         if engine.dialect.name not in ("sqlite", "duckdb"):
             sa.event.listen(engine, "before_cursor_execute", self._labelled, retval=True)
 
-    @property
-    def lock_wait_limit(self) -> float | None:
-        """The seconds for which a locked table is waited for, or None for no limit."""
+    def lock_wait(self) -> LockWait:
+        """Start waiting for a locked table. A source's locks spend the time-out once."""
         timeout = self.settings.timeout
-        return timeout.total_seconds() if timeout else self.dialect.transactions.longest_wait
+        limit = timeout.total_seconds() if timeout else self.dialect.transactions.longest_wait
+        return LockWait(limit, spent=self._has_given_up_on_lock)
 
     def fetch(self, query: Query) -> Batch:
         self._note_if_billed(query)
@@ -119,10 +120,10 @@ class Session:
             self.pool.release(connection)
 
     @contextmanager
-    def using(self, connection: sa.Connection, share: float = 1) -> Iterator[None]:
+    def using(self, connection: sa.Connection) -> Iterator[None]:
         """Like `watching`, and raise ConnectionLost if an error cost the connection."""
         try:
-            with self.pool.watchdog.watching(connection.connection.driver_connection, share):
+            with self.pool.watchdog.watching(connection.connection.driver_connection):
                 yield
         except MeasureError as error:
             if connection.invalidated and not isinstance(error, TimedOut):
@@ -144,9 +145,14 @@ class Session:
 
     def retrying(self, attempt: Callable[[], T]) -> T:
         """Call `attempt` again while it meets a lock, and once more if it loses its connection."""
-        with suppress(ConnectionLost):
-            return when_unlocked(attempt, self.lock_wait_limit)
-        return when_unlocked(attempt, self.lock_wait_limit)
+        wait = self.lock_wait()
+        try:
+            with suppress(ConnectionLost):
+                return when_unlocked(attempt, wait)
+            return when_unlocked(attempt, wait)
+        except TableBusy:
+            self._has_given_up_on_lock = True
+            raise
 
     def _note_if_billed(self, query: Query) -> None:
         if self.dialect.bills_by_scan:

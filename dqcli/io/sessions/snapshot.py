@@ -11,14 +11,7 @@ import sqlalchemy as sa
 
 from dqcli.io.sessions.session import R, Session, T
 from dqcli.io.sources.table_lookup import find_table, guess_table
-from dqcli.model.errors import (
-    Cancelled,
-    ConnectionLost,
-    MeasureError,
-    TableBusy,
-    TimedOut,
-    Unreachable,
-)
+from dqcli.model.errors import Cancelled, ConnectionLost, MeasureError, TableBusy, Unreachable
 from dqcli.model.tables import Table
 from dqcli.sql.probes.capabilities import with_probes
 from dqcli.sql.timeouts import after
@@ -48,7 +41,6 @@ class Snapshot(Session):
         self._idle = LifoQueue[sa.Connection]()
         self._is_open = True
         self._is_shared = False
-        self._timeouts = 0
         # What made the snapshot useless. Every later query raises it.
         self._failure: Unreachable | None = None
 
@@ -77,19 +69,25 @@ class Snapshot(Session):
                 if self._transactions.is_stale(connection):
                     raise TableBusy
 
+    def row_policies(self) -> list[bool]:
+        """Tell, for each table with row policies that was read, whether they may hide rows."""
+        found: list[bool] = []
+        for connection in list(self._connections):
+            with self.using(connection):
+                found += self._transactions.row_policies(connection)
+        return found
+
     @contextmanager
     def connection(self) -> Iterator[sa.Connection]:
         connection = self._idle.get()
         try:
             if self._failure:
                 raise copy(self._failure)
-            # One runaway query costs the others nothing, and a slow table costs little more.
-            with self.using(connection, share=0.5 ** max(0, self._timeouts - 1)):
+            with self.using(connection):
                 yield connection
                 if self._request.reads_others:
                     self._transactions.keep_locks(connection)
         except MeasureError as error:
-            self._timeouts += isinstance(error, TimedOut)
             self._failure = self._failure or self._recover(connection, error)
             raise
         finally:

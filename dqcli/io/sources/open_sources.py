@@ -203,6 +203,11 @@ class SnapshotSources(Sources):
         for snapshot in self._snapshots.values():
             snapshot.verify()
 
+    def may_hide_rows(self) -> bool:
+        """Tell whether the row policies that queries met may hide rows. In doubt, they may."""
+        found = [each for snapshot in self._snapshots.values() for each in snapshot.row_policies()]
+        return any(found) or not found
+
     def _open(self, table: Table) -> OpenTable:
         is_database = isinstance(source_of(table, self._sources), DatabaseSource)
         return super()._open(table) if is_database else self._sources.table(table)

@@ -62,8 +62,12 @@ class Transactions:
         """Tell whether a table that was read had been replaced since the snapshot was taken."""
         return False
 
+    def row_policies(self, connection: sa.Connection) -> Sequence[bool]:
+        """Tell, for each table with row policies that was read, whether they may hide rows."""
+        return []
+
     def keep_locks(self, connection: sa.Connection) -> None:
-        """Keep the locks taken so far, by which `is_stale` finds tables, through any failure."""
+        """Keep the locks taken so far, which show what was read, through any failure."""
 
     def recover(self, connection: sa.Connection) -> None:
         """Make a snapshot usable again after a query failed."""

@@ -45,6 +45,29 @@ _IS_STALE = """
         AND (relfilenode, quote_ident(nspname) || '.' || quote_ident(relname)) IS DISTINCT FROM
             (coalesce(pg_relation_filenode(relation), 0), present.identity))
 """
+# A table is read as the session's role, or as the owner of a view or a SECURITY DEFINER function.
+# A role sees all rows if it is exempt, or if a permissive policy and all restrictive ones are true.
+_ROW_POLICIES = """
+    WITH used AS (
+        SELECT * FROM pg_class
+        WHERE oid IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid())
+    ), reader AS (
+        SELECT oid FROM pg_roles WHERE NOT (rolsuper OR rolbypassrls) AND (
+            rolname = current_user
+            OR oid IN (SELECT relowner FROM used WHERE relkind = 'v')
+            OR oid IN (SELECT proowner FROM pg_proc WHERE prosecdef))
+    )
+    SELECT EXISTS (
+        SELECT FROM reader
+        WHERE (relforcerowsecurity OR NOT pg_has_role(reader.oid, relowner, 'USAGE')) AND (
+            SELECT bool_or(polpermissive AND pg_get_expr(polqual, polrelid) = 'true')
+                AND bool_and(polpermissive OR pg_get_expr(polqual, polrelid) = 'true')
+            FROM pg_policy WHERE polrelid = used.oid AND polcmd IN ('r', '*') AND EXISTS (
+                SELECT FROM unnest(polroles) AS role
+                WHERE CASE role WHEN 0 THEN true ELSE pg_has_role(reader.oid, role, 'USAGE') END)
+        ) IS NOT true)
+    FROM used WHERE relrowsecurity
+"""
 
 
 class PostgreSQLTransactions(Transactions):
@@ -77,6 +100,9 @@ class PostgreSQLTransactions(Transactions):
     def is_stale(self, connection: sa.Connection) -> bool:
         """This covers what could not be locked first, such as a table that a function reads."""
         return bool(connection.exec_driver_sql(_IS_STALE).scalar_one())
+
+    def row_policies(self, connection: sa.Connection) -> list[bool]:
+        return list(connection.exec_driver_sql(_ROW_POLICIES).scalars())
 
     def keep_locks(self, connection: sa.Connection) -> None:
         _run(connection, "RELEASE dq_locked", "SAVEPOINT dq_locked")
