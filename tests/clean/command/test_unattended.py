@@ -42,6 +42,15 @@ def test_each_dropped_file_is_cleaned_once(folder):
     assert cleaned(folder.json("clean")) == ["in/a.csv"]
 
 
+def test_a_reference_to_the_drop_folder_finds_keys_in_its_other_files(folder):
+    term = "{method: reference, column: boss, references: {table: 'in/*.csv', column: id}}"
+    spec(folder, term, **DROP, settle="0s", quarantine="'bad/{name}.csv'", max_quarantined="50%")
+    folder.write("in/a.csv", "id,boss\nAnn,Ann\n")
+    folder.write("in/b.csv", "id,boss\nBob,Ann\nEve,Bob\nJoe,Zygmunt\n")
+    folder.dq("clean")
+    assert folder.read("out/b.csv") == "id,boss\nBob,Ann\nEve,Bob\n"
+
+
 def test_a_bad_file_holds_up_no_other_and_is_tried_again(folder):
     spec(folder, **DROP, settle="0s")
     folder.write("in/a.csv", csv_of(DIRTY) + "1,2\n")

@@ -65,8 +65,8 @@ class CleanContext(Sources):
             self._existing_file(table.source, self.url(table.source))
 
     def redirect_input(self, table: OpenTable) -> None:
-        """Make later measurements of the spec's input read this table."""
-        self._tables[self.spec.input] = table
+        """Make later measurements of the input read this table."""
+        self._tables[self.locations.input] = table
 
     def commit(self, marker: Path | None) -> None:
         """Publish the outputs. A drop folder's marker goes last, so it implies all the others."""

@@ -5,6 +5,7 @@ Each function reads the table that `CleanContext.redirect_input` has put in the 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 from msgspec.structs import replace
@@ -43,7 +44,7 @@ _REASONS = {
 
 def violating_rows(context: CleanContext, terms: Sequence[TermSpec]) -> Rejects:
     """Find the rows that violate a term. The measured table must have row numbers."""
-    jobs = [_counting_job(term) for term in terms if violation_metrics(term.method)]
+    jobs = [_counting_job(context, term) for term in terms if violation_metrics(term.method)]
     Binder(context, context.options.now).bind(jobs)
     _raise_errors(jobs)
     rejects: Rejects = defaultdict(dict)
@@ -57,7 +58,7 @@ def violating_rows(context: CleanContext, terms: Sequence[TermSpec]) -> Rejects:
 
 def measure_quality(context: CleanContext, terms: Sequence[TermSpec]) -> Assessment:
     """Measure each term's count of violating rows, or its query's value, and their weighted sum."""
-    jobs = list(map(_counting_job, terms))
+    jobs = [_counting_job(context, term) for term in terms]
     measure(jobs, context, context.options.now)
     _raise_errors(jobs)
     figures = []
@@ -74,16 +75,21 @@ def check_expectations(
     """Judge the terms that have an `expect`."""
     options, secrets = context.options, context.spec.reader.variables.secrets
     tag = options.tag or DEFAULT_TAG
-    jobs = [Job(replace(t.check, tag=tag, narrowed_to=("count",))) for t in terms if t.check.expect]
+    jobs = [_job(context, t, tag=tag, narrowed_to=("count",)) for t in terms if t.check.expect]
     measure(jobs, context, options.now)
     builders = (ResultBuilder(job, options, policy, secrets) for job in jobs)
     return [result for builder in builders for result in builder.results()]
 
 
-def _counting_job(term: TermSpec) -> Job:
+def _job(context: CleanContext, term: TermSpec, **changes: Any) -> Job:
+    """Return a term's job on the input, which in a drop folder is one file of the spec's glob."""
+    return Job(replace(term.check, table=context.locations.input, **changes))
+
+
+def _counting_job(context: CleanContext, term: TermSpec) -> Job:
     """Return a job that measures only a term's violations."""
     expect = dict.fromkeys(violation_metrics(term.method), (ZERO,))
-    return Job(replace(term.check, expect=expect, narrowed_to=("count", "value")))
+    return _job(context, term, expect=expect, narrowed_to=("count", "value"))
 
 
 def _raise_errors(jobs: Sequence[Job]) -> None:
