@@ -148,7 +148,10 @@ def _select(sql: str, relation: Relation, rewrite: "Rewritten | None") -> sa.Sel
     ]
     loaded = relation.select(*labelled or [raw_sql(1).label("dq_row")])
     table = loaded.cte(sa.quoted_name("T", quote=False))
-    return sa.select(STAR).select_from(RawSubquery(query, "dq_query")).add_cte(table)
+    rows: sa.FromClause = RawSubquery(query, "dq_query")
+    if not relation.dialect.subquery_with_sees_ctes and re.match(r"(?i)with\b", sql):
+        table, rows = table.suffix_with(", dq_query AS", query), sa.table("dq_query")
+    return sa.select(STAR).select_from(rows).add_cte(table)
 
 
 def _unjudged(relation: Relation, rewrite: "Rewritten | None") -> Expr | None:

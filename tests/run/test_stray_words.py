@@ -181,7 +181,7 @@ def in_dialect(store, cases):
     """The cases whose SQL the engine has."""
     lacking = {
         "postgresql": ['"PAID"', "WHERE p >"],
-        "mysql": ['"PAID"', "WHERE p >", "WITH q", "real", "||"],
+        "mysql": ['"PAID"', "WHERE p >", "real", "||"],
     }
     words = lacking.get(store.partition("+")[0].replace("mariadb", "mysql"), [])
     return {sql: case for sql, case in cases.items() if not any(word in sql for word in words)}
@@ -217,6 +217,49 @@ def test_each_bound_is_compared_row_by_row(folder, store):
 def test_string_agg_keeps_every_word(folder, store):
     sql = "SELECT CAST(string_agg(code, ',' ORDER BY code) = '1,2,4,4,10,A1' AS int) FROM T"
     assert counts(folder, store, "sql", "query", "value", [sql]) == {sql: (1, 0)}
+
+
+@on("parquet", "sqlite text", "postgresql", "mariadb")
+def test_a_column_that_is_a_number_in_one_place_is_still_text_as_a_key(folder, store):
+    columns = {"a": ["5", "40", "40", "040", "300"], "b": ["40", "x", "y", "z", "w"]}
+    big = "CAST(a AS integer) > 10"
+    queries = {
+        f"SELECT count(*) FROM (SELECT a FROM T WHERE {big} GROUP BY a) q": (3, 0),
+        f"SELECT count(*) FROM (SELECT length(a) n FROM T WHERE {big} GROUP BY a) q": (3, 0),
+        f"SELECT count(*) FROM (SELECT a FROM T WHERE {big} EXCEPT SELECT b FROM T) q": (2, 0),
+        "SELECT count(*) FROM (SELECT a + 1 n FROM T GROUP BY a + 1) q": (3, 0),
+        f"WITH q(a) AS (SELECT '40') SELECT count(*) FROM T JOIN q USING (a) WHERE {big}": (2, 0),
+    }
+    assert counts(folder, store, "sql", "query", "value", queries, columns) == queries
+
+
+@pytest.mark.parametrize(
+    ("store", "sql", "value"),
+    [
+        ("mariadb", "SELECT sum(paid) FROM T WHERE paid REGEXP '^[0-9]{1,2}$'", 14),
+        ("csv", "SELECT sum(paid) FROM T WHERE paid ~ '^[0-9]{1,2}$'", 14),
+        ("csv", "SELECT max_by(id, paid) FROM T WHERE id < 3", 1),
+        (
+            "csv",
+            "SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY paid) FROM T WHERE id < 3",
+            52.5,
+        ),
+        ("sqlite text", "SELECT sum(CAST(paid AS numeric)) / 2 FROM T WHERE id < 3", 52),
+    ],
+    indirect=["store"],
+)
+def test_the_rest_of_rewritten_sql_keeps_its_meaning(folder, store, sql, value):
+    assert counts(folder, store, "sql", "query", "value", [sql]) == {sql: (value, 0)}
+
+
+def test_leading_zeros_beside_a_files_column_that_has_none(folder):
+    columns = {"ship": ["00501", None, "10001"], "bill": ["10001", "94110", None]}
+    queries = {
+        "SELECT count(*) FROM T WHERE coalesce(ship, bill) IS NOT NULL": (3, 0),
+        "SELECT count(*) FROM T WHERE ship IN (SELECT bill FROM T)": (1, 0),
+        "SELECT count(*) FROM T WHERE bill IN (SELECT ship FROM T)": (1, 0),
+    }
+    assert counts(folder, "csv", "sql", "query", "value", queries, columns) == queries
 
 
 def test_functions_that_only_duckdb_has(folder):

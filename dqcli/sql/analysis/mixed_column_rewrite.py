@@ -11,7 +11,7 @@ from sqlglot import ErrorLevel, exp
 from sqlglot.errors import SqlglotError
 
 from dqcli.sql.analysis.mixed_column_uses import ORDERINGS, Context, Use, Uses, marked, nulled_word
-from dqcli.sql.analysis.parser import Node, other_tables, parse
+from dqcli.sql.analysis.parser import Node, other_tables, parse, write
 from dqcli.sql.analysis.syntax_trees import guards_of, is_null, is_table, operands_of
 from dqcli.sql.columns import Mixed
 
@@ -39,7 +39,7 @@ def parsed(sql: str, dialect: str) -> Node | None:
     """Return the syntax tree, or None if the SQL could not be written back from it."""
     try:
         if (tree := parse(sql, dialect, keep_calls=True)) is not None:
-            tree.sql(dialect, unsupported_level=ErrorLevel.RAISE)
+            write(tree, dialect, unsupported_level=ErrorLevel.RAISE)
     except (SqlglotError, RecursionError):
         return None
     return tree
@@ -73,6 +73,7 @@ class Rewriter:
         if context.is_query:
             reads = [self._is_read(node) for node in self._reads_of_values(tree)]
             unjudged = exp.or_(*reads) if reads else None
+            values -= self._parse_in_place(tree, values)
             tree = self._query(tree, values | declared)
         else:
             strays, tree = self._any_stray(tree), self._for_one_row(tree)
@@ -122,7 +123,7 @@ class Rewriter:
                 by_value, at = node.copy(), node.index
                 by_value.set("this", value)
                 node.parent.set("expressions", [*keys[:at], words_last, by_value, *keys[at:]])
-        return str(tree.this.sql(self._context.dialect, normalize_functions=False))
+        return write(tree.this, self._context.dialect)
 
     def _any_stray(self, tree: Node) -> Node:
         strays = dict.fromkeys(map(self._is_stray, marked(tree, Use.VALUE)))
@@ -200,6 +201,24 @@ class Rewriter:
                 parts.append(is_null(holds) if is_inside else is_let_in)
         return exp.and_(*parts)
 
+    def _parse_in_place(self, tree: Node, names: Collection[str]) -> set[str]:
+        """Parse columns where a query needs their values, and return those that allow it.
+
+        They stay text for its groups, joins and unions. T must give the others as values.
+        """
+        aliases = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
+        context, done = self._context, set()
+        for name in names:
+            mixed = self._uses.mixed[name]
+            mentions = [node for node in marked(tree, Use.VALUE) if node.meta["name"] == name]
+            is_parsed = mixed.kind.is_number or (mixed.kind.is_time and context.dialect != "sqlite")
+            is_own = all(context.is_direct(node) and _may_wrap(node) for node in mentions)
+            if is_parsed and is_own and not (mixed.is_declared or name.lower() in aliases):
+                for node in mentions:
+                    node.replace(self._parse(node, name))
+                done.add(name)
+        return done
+
     def _query(self, tree: Node, values: Collection[str]) -> Node:
         """Return the query with slots for the text of columns whose names stand for `values`."""
         aliases = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
@@ -217,6 +236,13 @@ class Rewriter:
                     _pass_on(tree, name, text)
                 node.set("this", text.this)
         return tree
+
+
+def _may_wrap(node: Node) -> bool:
+    """Whether a mention is no output, and no part of a key that the engine must recognise again."""
+    place = node.find_ancestor(exp.Where, exp.Join, exp.AggFunc, exp.Select)
+    is_in_key = isinstance(place, exp.Select) and any(map(place.args.get, ("group", "distinct")))
+    return not (is_in_key or isinstance(node.parent, exp.Select | exp.Alias))
 
 
 def _pass_on(tree: Node, name: str, text: Node) -> None:

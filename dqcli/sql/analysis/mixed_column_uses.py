@@ -225,6 +225,9 @@ class Uses:
         is_equality = is_switch or isinstance(parent, _EQUALITIES)
         others = [each.this for each in parent.args["ifs"]] if is_switch else operands_of(parent)
         others = [_bare(other) for other in others if other is not node]
+        if self._context.dialect == "duckdb" and any(map(self._is_number_column, others)):
+            # It refuses to mix them with text.
+            return Use.VALUE
         if parent.args.get("query") or any(self._is_text(o, mixed, is_equality) for o in others):
             return Use.TEXT
         if is_equality:
@@ -259,6 +262,10 @@ class Uses:
         ):
             self._settle_by_row(node.parent)
         return Use.TEXT
+
+    def _is_number_column(self, operand: Node) -> bool:
+        name = self._context.column(operand)
+        return name is not None and name not in self.mixed and self._context.kinds[name].is_number
 
     def _is_value(self, operand: Node) -> bool:
         """Whether it is plainly a number or a time, and no column that may hold a word."""

@@ -1,10 +1,10 @@
-"""Parses SQL with sqlglot, and lists the tables in it."""
+"""Parses SQL with sqlglot, writes it back, and lists the tables in it."""
 
 import logging
 from functools import cache
 from typing import Any
 
-from sqlglot import Dialect, exp
+from sqlglot import Dialect, Generator, exp
 from sqlglot.errors import SqlglotError
 
 from dqcli.sql.dialects.registry import dialect_named
@@ -16,6 +16,8 @@ _UNDERSTOOD = (
     *("ANY_VALUE", "AVG", "COALESCE", "COUNT", "FIRST", "FIRST_VALUE", "GREATEST", "IF", "IFNULL"),
     *("IIF", "LAG", "LAST", "LAST_VALUE", "LEAD", "LEAST", "MAX", "MIN", "NULLIF", "SUM"),
 )
+# MariaDB lacks the function that sqlglot would write, and DuckDB's versions differ on which it is.
+_REGEX_OPERATORS = {"mysql": "REGEXP", "duckdb": "~"}
 
 # It would print a warning, with the SQL, about syntax that it does not know.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -43,8 +45,29 @@ def parse(sql: str, dialect: str, *, keep_calls: bool = False) -> Node | None:
 @cache
 def _call_keeping_parser(dialect: type[Dialect]) -> Any:
     usual = dialect.parser_class
-    functions = {name: build for name, build in usual.FUNCTIONS.items() if name in _UNDERSTOOD}
+    # A function with a syntax of its own may look up its builder.
+    kept = {*_UNDERSTOOD, *usual.FUNCTION_PARSERS}
+    functions = {name: build for name, build in usual.FUNCTIONS.items() if name in kept}
     return type("CallKeepingParser", (usual,), {"FUNCTIONS": functions})
+
+
+def write(tree: Node, dialect: str, **options: Any) -> str:
+    """Write back a tree that was parsed with `keep_calls`, in the same dialect."""
+    generator = _form_keeping_generator(dialect)
+    return str(generator(dialect=dialect, normalize_functions=False, **options).generate(tree))
+
+
+@cache
+def _form_keeping_generator(dialect: str) -> Any:
+    """Return a generator that leaves alone what sqlglot would translate to something else."""
+    usual = Dialect.get_or_raise(dialect).generator_class
+    forms = {**usual.TRANSFORMS, exp.WithinGroup: Generator.withingroup_sql}
+    if operator := _REGEX_OPERATORS.get(dialect):
+        forms[exp.RegexpLike] = lambda self, node: self.binary(node, operator)
+    # SQLite's would be REAL, which divides otherwise.
+    decimal = {exp.DataType.Type.DECIMAL: "DECIMAL"} if dialect == "sqlite" else {}
+    members = {"TRANSFORMS": forms, "TYPE_MAPPING": usual.TYPE_MAPPING | decimal}
+    return type("FormKeepingGenerator", (usual,), members)
 
 
 def other_tables(tree: Node) -> list[exp.Table]:

@@ -73,6 +73,8 @@ class Dialect(Expressions):
     sqlglot_name: str | None = None
     # Whether users' SQL may be rewritten to read text as numbers or times. It needs `sqlglot_name`.
     rewrites_user_sql = True
+    # Whether a subquery's own WITH can read the CTEs of the query around it.
+    subquery_with_sees_ctes = True
     # The types that `column_type` would get wrong, by the name of the driver's class for each.
     types: Mapping[str, ColumnType] = {}
     transactions = Transactions()

@@ -73,6 +73,7 @@ class MariaDB(Dialect):
 
     is_conformance_tested = True
     sqlglot_name = "mysql"
+    subquery_with_sees_ctes = False
     quotes_table_names = True
     prefers_two_pass = True
     has_slow_window_extremes = True
