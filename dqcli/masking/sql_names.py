@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from dqcli.io.formats.registry import names_a_file
 from dqcli.model.tables import Table
-from dqcli.sql.lexer import bracketed_names, mentioned_columns, tokens, unquoted
+from dqcli.sql.lexer import bracketed_names, reads_unnamed_columns, tokens, unquoted
 
 OWN_TABLE = "T "
 
@@ -55,4 +55,4 @@ def only_names(sql: str, *, is_query: bool = False) -> str:
 
 
 def selects_all_columns(sql: str) -> bool:
-    return bool(mentioned_columns(_EXISTS_STAR.sub("EXISTS (SELECT 1", sql), [""]))
+    return reads_unnamed_columns(_EXISTS_STAR.sub("EXISTS (SELECT 1", sql))

@@ -40,6 +40,16 @@ _ALL_COLUMNS = re.compile(
     re.VERBOSE,
 )
 _ALIAS_OF_T = re.compile(r"\b(?:from|join) t\b(?: (?:as )?(\w+))?")
+_FROM_LIST = re.compile(
+    r"(?<!distinct )\bfrom\b(.*?)(?= (?:select|from|where|group|having|order|window)\b|$)"
+)
+_FROM_IN_CALL = re.compile(r"\b(?:extract|substring|trim) \( [^()]*?\bfrom\b")
+# A table, file or table function, its alias, and the start of new names for its columns.
+_FROM_ITEM = re.compile(
+    r"""(?:^|,|\bjoin) \s (?:\w+\s\.\s)* (\w+|'') (?:\s\([^()]*\))?
+        (?: \s (?:as\s)? (?!(?:on|using|join)\b) (\w+) (\s\()? )?""",
+    re.VERBOSE,
+)
 _LONE_NAME = re.compile(r"(?:\(|\bselect|\bdistinct) (\w+)(?= (?:[),:]|as\b|from\b))")
 
 
@@ -106,6 +116,21 @@ def mentioned_columns(sql: str, columns: Iterable[str]) -> list[str]:
     quoted = (unquoted(text) for kind, text in tokens(sql) if kind == "name")
     named = set(map(fold_name, [*words, *quoted, *bracketed_names(sql)]))
     return [name for name in columns if fold_name(name) in named]
+
+
+def reads_unnamed_columns(sql: str) -> bool:
+    """Tell whether the SQL may read a column of any table without naming it.
+
+    Besides `SELECT *`, that is a row as a value, `to_json(u)`, or new names, `FROM users u(a, b)`.
+    """
+    outline = _FROM_IN_CALL.sub("(", _outline(sql))
+    items = [item for tables in _FROM_LIST.findall(outline) for item in _FROM_ITEM.findall(tables)]
+    row_names = {name for table, alias, _ in items for name in (table, alias)}
+    return (
+        _reads_whole_rows(outline, ())
+        or any(renames for _, _, renames in items)
+        or not row_names.isdisjoint(_LONE_NAME.findall(outline))
+    )
 
 
 def _reads_whole_rows(outline: str, columns: Iterable[str]) -> bool:

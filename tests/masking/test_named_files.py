@@ -37,6 +37,34 @@ def test_a_mask_holds_when_its_column_is_renamed(folder):
     assert value() is None
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT max(b) FROM 't.csv' x(a, b)",
+        "SELECT max(b) FROM T, read_csv('t.csv') AS x (a, b)",
+        "SELECT max(CAST(to_json(x) ->> 'pay' AS int)) FROM T JOIN 't.csv' x USING (id)",
+    ],
+)
+def test_a_mask_holds_where_its_column_is_read_without_its_name(folder, sql):
+    folder.tasks(Q=query(sql))
+    assert value() == 917001
+    folder.tasks(M=MASK, Q=query(sql))
+    assert value() is None
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT max(id) FROM T JOIN 't.csv' u USING (id)",
+        "SELECT max(u.id) FROM T LEFT JOIN 't.csv' u ON (T.id = u.id) WHERE (u.id IN (1, 2))",
+        "SELECT max(id) FROM 't.csv' WHERE 0 IS DISTINCT FROM id AND trim('x' FROM 'xa') = 'a'",
+    ],
+)
+def test_other_columns_of_a_masked_file_are_shown(folder, sql):
+    folder.tasks(M=MASK, Q=query(sql))
+    assert value() == 1
+
+
 def test_a_star_under_exists_reads_no_masked_column(folder):
     sql = "SELECT count(*) FROM T WHERE EXISTS (SELECT * FROM 't.csv' u WHERE u.{} > 0)"
     folder.tasks(M=MASK, Q=query(sql.format("id")))
