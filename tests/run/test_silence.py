@@ -35,6 +35,7 @@ class Relay:
             client = self._sockets.enter_context(listener.accept()[0])
             self.unanswered += self._is_silent
             server = self._sockets.enter_context(socket.create_connection((HOST, self._port)))
+            self._sockets.callback(_hang_up, server)
             _in_background(self._pass, client, server)
             _in_background(self._pass, server, client)
 
@@ -44,6 +45,12 @@ class Relay:
             if not self._is_silent:
                 target.sendall(data)
         target.shutdown(socket.SHUT_WR)
+
+
+def _hang_up(server):
+    """Closing a socket that a thread is reading would leave its transaction, and locks, alive."""
+    with suppress(OSError):
+        server.shutdown(socket.SHUT_RDWR)
 
 
 def _in_background(work, *arguments):
