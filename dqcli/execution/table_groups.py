@@ -112,6 +112,8 @@ class TableReader:
             waits=group.wait is not None and not group.wait.is_over,
             allows_row_policies=group.has_met_row_policy or accepts,
             reads_others=group.has_met_row_policy or any(job.check.user_sql for job in group.jobs),
+            # The server may have ended one that sat idle while another worked.
+            may_be_shared=not group.has_lost_connection,
         )
         with ExitStack() as stack:
             snapshots = {}

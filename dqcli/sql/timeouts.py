@@ -74,13 +74,15 @@ class Watchdog:
         """Limit the block to its share of the time-out, and turn a driver's errors into `dq`'s."""
         timed_out, budget = threading.Event(), _budget.get(TimeBudget())
         if (earlier := budget.timeouts) >= _MOST_TIMEOUTS:
-            raise self._timed_out("not sent, as others spent the")
+            raise TimedOut(
+                "The query was not sent, as too many on its table were cancelled. "
+                "Raise 'timeout', or load fewer rows."
+            )
         seconds = self._seconds and max(
             self._seconds * _SHARE_AFTER_TIMEOUT**earlier, min(self._seconds, GRACE_SECONDS)
         )
 
         def time_out() -> None:
-            budget.timeouts = max(budget.timeouts, earlier + 1)
             timed_out.set()
             self._cancel(driver_connection)
 
@@ -91,6 +93,10 @@ class Watchdog:
                 yield
         except Exception as error:
             self.raise_if_cancelled()
+            # The server may have a time-out of its own, such as a role's statement_timeout.
+            cause = getattr(error, "orig", error)
+            if timed_out.is_set() or self._dialect.transactions.is_cancellation(cause):
+                budget.timeouts = max(budget.timeouts, earlier + 1)
             raise self._translated(error, seconds if timed_out.is_set() else None) from None
         finally:
             self._cursors.pop(driver_connection, None)
@@ -124,16 +130,13 @@ class Watchdog:
                 "A row policy may hide rows from this role. Use a role that it exempts, "
                 "or put 'row_policy: accept' at the top of the YAML file."
             )
-        if cancelled_after:
+        if self._seconds and cancelled_after:
             when = "at its" if cancelled_after == self._seconds else "early, as others spent the"
-            return self._timed_out(f"cancelled {when}")
+            return TimedOut(
+                f"The query was cancelled {when} timeout of {duration_text(self._seconds)}. "
+                "Raise 'timeout', or load fewer rows."
+            )
         return error if isinstance(error, MeasureError) else query_error(error)
-
-    def _timed_out(self, how: str) -> TimedOut:
-        return TimedOut(
-            f"The query was {how} timeout of {duration_text(self._seconds or 0)}. "
-            "Raise 'timeout', or load fewer rows."
-        )
 
     def _cancel(self, driver_connection: Any) -> None:
         cursor = self._cursors.get(driver_connection)

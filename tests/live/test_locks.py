@@ -1,8 +1,10 @@
 """`dq` holds no lock that it is done with, and waits for none while it holds another."""
 
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -121,7 +123,7 @@ def assert_spent_once(folder, connections):
     errors = [result["error"] for result in folder.run("--timeout", "1s", exit=3).values()]
     assert 1 <= sum("at its timeout of 1s" in error for error in errors) <= connections
     assert any("not sent" in error for error in errors)
-    assert all("timeout of 1s" in error for error in errors)
+    assert all("timeout of 1s" in error or "not sent" in error for error in errors)
 
 
 def test_a_slow_table_spends_the_timeout_once(folder, db):
@@ -134,6 +136,48 @@ def test_a_slow_file_spends_the_timeout_once(folder):
     slow = "table: t.csv, method: sql, query: 'SELECT max(hash(range)) FROM range(100000000000000)'"
     folder.tasks("", **{f"S{n}": slow for n in range(24)})
     assert_spent_once(folder, connections=4)
+
+
+def test_a_servers_own_timeout_is_not_spent_for_each_test(folder, pg):
+    columns = ", ".join(f"x AS c{n}" for n in range(12))
+    pg.run(f"CREATE VIEW w AS SELECT {columns} FROM t WHERE (SELECT count(*) FROM pg_sleep(900)) = 1")  # fmt: skip
+    role = pg.role()
+    pg.run(f"ALTER ROLE {role['username']} SET statement_timeout = 700")
+    folder.tasks(pg.source(**role), A="table: w, column: 'c*', method: complete")
+    errors = [result["error"] for result in folder.run(exit=3).values()]
+    assert sum("not sent" in error for error in errors) >= 10
+
+
+def test_a_server_that_ends_idle_transactions_lets_a_long_query_finish(folder, pg):
+    role = pg.role()
+    pg.run(f"ALTER ROLE {role['username']} SET idle_in_transaction_session_timeout = '1s'")
+    folder.tasks(pg.source(**role), LONG=sleeping(pg, 2), SHORT="table: t, method: size")
+    assert folder.run()["SHORT"]["count"] == 100
+
+
+@contextmanager
+def duckdb_writer(folder):
+    """Yield a process that has a DuckDB file open, until its standard input is closed."""
+    program = "import duckdb, sys; c = duckdb.connect('d.duckdb'); c.sql('CREATE TABLE t AS SELECT 1 x'); print(flush=True); sys.stdin.read()"
+    size = "table: t, method: size"
+    folder.tasks("sources: {db: 'duckdb:///d.duckdb'}", A=size, B=size)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as writer:
+        writer.stdout.readline()
+        yield writer
+
+
+def test_a_duckdb_file_is_read_once_its_writer_is_done(folder, monkeypatch):
+    with duckdb_writer(folder) as writer:
+        monkeypatch.setattr(LockWait, "pause", lambda _: (writer.stdin.close(), writer.wait()))
+        assert folder.run()["A"]["count"] == 1
+
+
+def test_a_locked_duckdb_file_is_given_up_at_the_timeout(folder, full_waits):
+    with duckdb_writer(folder):
+        found = folder.run("--timeout", "1s", exit=3)
+    assert all("still locked at the timeout of 1s" in each["error"] for each in found.values())
+    assert len(set(full_waits)) == 1
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dqcli.io.sessions.session import Session
-from dqcli.model.errors import MeasureError
+from dqcli.model.errors import MeasureError, TableBusy
 from dqcli.model.settings import ByteSize, Settings
 from dqcli.sql.connect import driver_message
 from dqcli.sql.dialects.duckdb import DuckDB, open_database
@@ -42,9 +42,8 @@ class LocalSession(Session):
                 str(path or ":memory:"), read_only=path is not None, config=config
             )
         except Exception as error:
-            raise MeasureError(
-                f"Cannot open the source '{name}': {driver_message(error)}"
-            ) from None
+            kind = TableBusy if "Conflicting lock" in str(error) else MeasureError
+            raise kind(f"Cannot open the source '{name}': {driver_message(error)}") from None
         self.database_lock = threading.RLock()
         self.budget = settings.memory or self._available_memory() // 2
         self.database.execute(f"SET memory_limit = '{int(self.budget * _DUCKDB_SHARE)}B'")

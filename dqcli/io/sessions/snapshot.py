@@ -99,7 +99,11 @@ class Snapshot(Session):
         Nothing waits for them, as they may never be able to.
         """
         items, snapshot_id = list(items), None
-        if min(len(items), self.pool.size) > 1 and not self._is_shared:
+        if (
+            min(len(items), self.pool.size) > 1
+            and self._request.may_be_shared
+            and not self._is_shared
+        ):
             with suppress(MeasureError):
                 snapshot_id = self.with_connection(self._transactions.snapshot_id)
         if snapshot_id is None:

@@ -7,19 +7,21 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from dqcli.io.formats.registry import suffix_of
+from dqcli.io.sessions.lock_waits import LockWait, when_unlocked
 from dqcli.io.sessions.session import Session
 from dqcli.io.sessions.snapshot import Snapshot
 from dqcli.io.sources.registry import DatabaseSource, source_of
 from dqcli.io.sources.table import OpenTable
 from dqcli.io.temp_folder import TempFolder
-from dqcli.model.errors import MeasureError
+from dqcli.model.errors import Cancelled, MeasureError
 from dqcli.model.settings import Settings
 from dqcli.model.sources import SourceUrl
 from dqcli.model.tables import FileOptions, Table
 from dqcli.sql.connect import create_engine, dialect_of, file_of, parse_url
+from dqcli.sql.dialects.base import LOCK_WAIT_SECONDS
 
 if TYPE_CHECKING:
     from dqcli.io.sessions.local import LocalSession
@@ -49,6 +51,7 @@ class Sources:
         self.url = urls
         self._settings = settings
         self._sessions: dict[str | None, Session] = {}
+        self._file_waits: dict[Path | None, LockWait] = {}
         self._tables: dict[Table, OpenTable] = {}
         self._wide_files: dict[Table, Frame | None] = {}
         self._scratch: TempFolder | None = None
@@ -173,14 +176,26 @@ class Sources:
     def _connect(self, source: str, text: SourceUrl) -> Session:
         url, path = parse_url(text), self._existing_file(source, text)
         if url.drivername == "duckdb":
-            from dqcli.io.sessions.local import LocalSession
-
             _, arguments = dialect_of(url).apply_connect_args(url, text.connect_args)
+            return self._open_duckdb(source, path, arguments)
+        engine = create_engine(url, read_only=True, connect_args=text.connect_args)
+        return Session(source, dialect_of(url), engine, self._settings, self.statements)
+
+    def _open_duckdb(self, source: str, path: Path | None, arguments: Mapping[str, Any]) -> Session:
+        """Open a DuckDB file, once no other process has it open for writing."""
+        from dqcli.io.sessions.local import LocalSession
+
+        def attempt() -> Session:
+            if self._is_abandoned:
+                raise Cancelled
             return LocalSession(
                 source, path, self._settings, self.statements, self.scratch, **arguments
             )
-        engine = create_engine(url, read_only=True, connect_args=text.connect_args)
-        return Session(source, dialect_of(url), engine, self._settings, self.statements)
+
+        timeout = self._settings.timeout
+        wait = LockWait(timeout.total_seconds() if timeout else LOCK_WAIT_SECONDS)
+        # Each test asks for the session, and they share one wait.
+        return when_unlocked(attempt, self._file_waits.setdefault(path, wait))
 
 
 class SnapshotSources(Sources):

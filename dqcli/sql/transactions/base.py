@@ -18,6 +18,8 @@ class SnapshotRequest(NamedTuple):
     allows_row_policies: bool = True
     # Whether queries may read tables that are not among these, as a user's SQL can.
     reads_others: bool = True
+    # Whether further connections may join it.
+    may_be_shared: bool = True
 
 
 class Transactions:
@@ -81,6 +83,10 @@ class Transactions:
 
     def is_lock_conflict(self, error: BaseException) -> bool:
         """Tell whether a driver's error says that a table is locked, or has just been replaced."""
+        return False
+
+    def is_cancellation(self, error: BaseException) -> bool:
+        """Tell whether a driver's error says that the query was cancelled, by whomever."""
         return False
 
     def is_row_policy(self, error: BaseException) -> bool:

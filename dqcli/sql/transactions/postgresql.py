@@ -15,7 +15,7 @@ LOCK_WAIT_MS = 50
 # 0 would mean for ever.
 NO_WAIT_MS = 1
 
-_LOCK_NOT_AVAILABLE, _DEADLOCK = "55P03", "40P01"
+_LOCK_NOT_AVAILABLE, _DEADLOCK, _QUERY_CANCELED = "55P03", "40P01", "57014"
 
 # None of these takes a snapshot.
 SETTINGS = (
@@ -112,6 +112,9 @@ class PostgreSQLTransactions(Transactions):
 
     def is_lock_conflict(self, error: BaseException) -> bool:
         return _diagnosis(error, "sqlstate") in (_LOCK_NOT_AVAILABLE, _DEADLOCK)
+
+    def is_cancellation(self, error: BaseException) -> bool:
+        return _diagnosis(error, "sqlstate") == _QUERY_CANCELED
 
     def is_row_policy(self, error: BaseException) -> bool:
         # Its code is that of any missing privilege, and its words are in the server's language.
