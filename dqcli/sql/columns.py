@@ -96,6 +96,10 @@ class Column:
         """Test whether its text looks like a time, and like a number, if it has own formats."""
         return None
 
+    def looked_up(self, text: Expr, reading: "ReadAs") -> Expr | None:
+        """Return the value of one of its texts, if its values are stored and not parsed in SQL."""
+        return None
+
     def plain_number(self, text: Expr) -> Expr:
         """Rewrite the numbers in its text from the column's format to the plain one."""
         return text

@@ -209,6 +209,8 @@ def _slot(relation: Relation, rewrite: "Rewritten", what: str, column: str) -> E
     values = relation.read(Field(column, reading))
     if what == "stray":
         return values.value.is_(None) & cell.is_not(None)
+    if what == "parse" and (found := relation.column(column).looked_up(cell, reading)) is not None:
+        return dialect.for_arithmetic(found, values.type)
     if what == "value" and reading is ReadAs.TIME and dialect.is_loosely_typed:
         # SQLite's SQL compares times as they are spelled.
         return sa.case((values.value.is_not(None), cell))

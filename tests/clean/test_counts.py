@@ -69,6 +69,8 @@ TERMS = [
     "{method: rule, holds: \"day >= DATE '2026-01-14'\"}",
     "{method: sql, query: \"SELECT count(*) FROM T WHERE v LIKE 'p%'\"}",
     "{method: sql, query: SELECT sum(b) FROM T}",
+    "{method: sql, query: SELECT count(*) FROM (SELECT b FROM T WHERE b > 0.35 GROUP BY b) q}",
+    "{method: sql, query: SELECT count(y.v) FROM T x LEFT JOIN T y ON x.v = y.v AND x.b < y.b}",
 ]
 COUNTS = {"invalid", "toolow", "toohigh", "tooshort", "toolong", "duplicates", "conflicts"}
 COUNTS |= {"orphans", "violations"}

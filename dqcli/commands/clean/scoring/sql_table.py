@@ -50,6 +50,9 @@ class SqlTable:
             arrays |= {key: own.take(rows) for key, own in column.arrays.items() if key in sql}
         try:
             cursor = _database().cursor().register("dq_cells", pa.table(arrays))
+            for column in self._columns:
+                if column.vocabulary_name in sql:
+                    cursor.register(column.vocabulary_name, column.vocabulary())
             return list(cursor.execute(sql).fetchall())
         except duckdb.Error as error:
             raise query_error(error) from None
@@ -67,7 +70,19 @@ class _SqlColumn(SelfParsingColumn):
         if column.kind is Kind.BOOLEAN:
             texts = [text if text.strip().lower() in ("true", "false") else None for text in texts]
         self.arrays = {self.cell: pa.array(texts, pa.string())}
+        self.vocabulary_name = f"{prefix}vocabulary"
         self._parse = cache(self._values)
+
+    def vocabulary(self) -> Any:
+        """Return `arrays` as a table, without the code of NULL."""
+        return pa.table(self.arrays).slice(NULL + 1)
+
+    def looked_up(self, text: Expr, reading: ReadAs) -> Expr:
+        self._parse(reading)
+        own, value = self.vocabulary_name, self._prefix + reading.name.lower()
+        is_own_text = QualifiedColumn(own, self.cell) == text
+        found = sa.select(QualifiedColumn(own, value)).select_from(sa.table(name(own)))
+        return found.where(is_own_text).scalar_subquery()
 
     def inferred_kind(self) -> Kind:
         return self._format.kind if len(self._column.vocabulary) > 1 else Kind.OTHER
