@@ -1,10 +1,14 @@
-"""A role with a single connection, and a pooler that lends connections by the transaction."""
+"""A role with a single connection, a pooler that lends them by the transaction, and a slow login."""
+
+import threading
 
 import pytest
 import sqlalchemy as sa
 
+from dqcli.io.sessions.pool import Pool
 from tests import servers
 from tests.pgbouncer import pgbouncer
+from tests.waiting import wait_until
 
 TESTS = {
     "A": "table: t, column: '*', method: amount | expect: {count: usual}",
@@ -44,3 +48,25 @@ def test_behind_pgbouncer_nothing_is_left_for_other_clients(folder, pg, pool_siz
         before = state()
         run_thrice(folder, url)
         assert state() == before
+
+
+def test_a_connection_that_opens_after_the_run_is_closed(folder, pg, monkeypatch):
+    """Nothing waits for a second connection, so a quick run can end during its login."""
+    connect, pools, has_ended = Pool._connect, [], threading.Event()
+    late = []
+
+    def slowly(pool):
+        pools.append(pool)  # Or else the garbage collector might close the connection.
+        if len(pools) == 1:
+            return connect(pool)
+        has_ended.wait(60)
+        late.append(connect(pool))
+        return late[0]
+
+    monkeypatch.setattr(Pool, "_connect", slowly)
+    folder.tasks(pg.source(), A=TESTS["S"], B=TESTS["S"].replace("0.2", "0.1"))
+    folder.run()
+    has_ended.set()
+    wait_until(lambda: late)
+    sessions = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'dq' AND datname = '{}'"
+    wait_until(lambda: not pg.run(sessions.format(pg.name)), seconds=20)

@@ -34,6 +34,7 @@ class Pool:
         self._idle: list[sa.Connection] = []
         self._lent = 0
         self._has_connected = False
+        self._is_closed = False
         # Remembered, so that each test does not wait for the same silent server.
         self._refusal: str | None = None
 
@@ -68,6 +69,8 @@ class Pool:
         if connection.invalidated:
             self.close_idle()  # They were most likely dropped too.
         self._free_slot(None if connection.invalidated else connection)
+        if self._is_closed:
+            self.close_idle()  # It was still being opened when the command ended.
 
     def close_idle(self) -> None:
         with self._changed:
@@ -77,6 +80,7 @@ class Pool:
                 connection.close()
 
     def close(self) -> None:
+        self._is_closed = True
         self.close_idle()
         if self._lent:
             self.watchdog.hang_up()
