@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dqcli.arrays.duckdb_numpy import load_numpy
 from dqcli.model.states import HASH_BITS
 
 # Temporaries of this many values stay in the processor's cache.
@@ -29,6 +30,7 @@ def hashes_of_rows(columns: Sequence[Any], *, halved: bool = False) -> NDArray[A
     shared = _database(os.getpid())
     with shared.cursor() as database:
         database.execute("SET enable_progress_bar = false")
+        load_numpy(database)
         rows = database.from_arrow(pa.table(list(columns), names=names))
         sql = f"hash({', '.join(names)})"
         (hashes,) = rows.select(f"({sql} >> 32)::UINTEGER" if halved else sql).fetchnumpy().values()

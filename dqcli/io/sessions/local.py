@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dqcli.arrays.duckdb_numpy import load_numpy
 from dqcli.io.sessions.session import Session
 from dqcli.model.errors import MeasureError, TableBusy
 from dqcli.model.settings import ByteSize, Settings
@@ -56,7 +57,7 @@ class LocalSession(Session):
     def fetch_with_array(self, query: Query, values: Any) -> Sequence[Sequence[Any]]:
         """Run a query that reads a NumPy array as the table `ARRAY_TABLE`."""
         with self.connection() as connection:
-            database = _database_of(connection)
+            database = _database_for_arrays(connection)
             database.register(ARRAY_TABLE.name, {"value": values})
             try:
                 return self.execute(connection, query).fetchall()
@@ -65,8 +66,10 @@ class LocalSession(Session):
 
     def fetch_arrays(self, query: Query) -> list[Any]:
         """The query's columns as NumPy arrays, masked where they have NULLs."""
-        with self.connection() as connection, self.execute(connection, query):
-            return list(_database_of(connection).fetchnumpy().values())
+        with self.connection() as connection:
+            database = _database_for_arrays(connection)
+            with self.execute(connection, query):
+                return list(database.fetchnumpy().values())
 
     def close(self) -> None:
         super().close()
@@ -83,5 +86,7 @@ class LocalSession(Session):
         return min(available, address_space) if address_space > 0 else available
 
 
-def _database_of(connection: sa.Connection) -> Any:
-    return connection.connection.driver_connection
+def _database_for_arrays(connection: sa.Connection) -> Any:
+    database = connection.connection.driver_connection
+    load_numpy(database)
+    return database
