@@ -79,7 +79,7 @@ class _SqlColumn(SelfParsingColumn):
 
     def looked_up(self, text: Expr, reading: ReadAs) -> Expr:
         self._parse(reading)
-        own, value = self.vocabulary_name, self._prefix + reading.name.lower()
+        own, value = self.vocabulary_name, self._key(reading)
         is_own_text = QualifiedColumn(own, self.cell) == text
         found = sa.select(QualifiedColumn(own, value)).select_from(sa.table(name(own)))
         return found.where(is_own_text).scalar_subquery()
@@ -100,8 +100,11 @@ class _SqlColumn(SelfParsingColumn):
     def parsed(self, relation: Relation, reading: ReadAs) -> Values | None:
         return self._parse(reading) if reading in (ReadAs.NUMBER, ReadAs.TIME) else None
 
+    def _key(self, reading: ReadAs) -> str:
+        return self._prefix + reading.name.lower()
+
     def _values(self, reading: ReadAs) -> Values:
-        key = self._prefix + reading.name.lower()
+        key = self._key(reading)
         self.arrays[key], type = self._times() if reading is ReadAs.TIME else self._numbers()
         return Values(QualifiedColumn("T", key), type, QualifiedColumn("T", self.cell).is_not(None))
 
