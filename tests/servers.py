@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 HOST = "127.0.0.1"
 PATIENCE_SECONDS = 180
@@ -81,6 +82,15 @@ def mariadb():
         log = folder / "server.log"
         with serving(command, folder, lambda: "ready for connections" in log.read_text()):
             yield f"mariadb+pymysql://dq:{password}@{HOST}:{port}/dq"
+
+
+def new_database(server_url):
+    """Create an empty database on a running server, and return its URL."""
+    url, name = sa.make_url(server_url), f"own_{secrets.token_hex(4)}"
+    server = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+    with server.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    return url.set(database=name).render_as_string(hide_password=False)
 
 
 def _postgresql_programs():

@@ -1,4 +1,3 @@
-import secrets
 import textwrap
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
@@ -10,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from dqcli.sql.connect import create_engine, parse_url
+from tests.servers import new_database
 
 ENGINES = (
     "sqlite",
@@ -163,13 +163,7 @@ def db(request, folder, own_databases):
     if engine in ("sqlite", "duckdb"):
         return Database(folder, engine, f"{engine}:///{folder.path}/data.{engine}")
     if engine not in own_databases:
-        server = sa.make_url(request.getfixturevalue(engine))
-        name = f"{server.database}_prepare_{secrets.token_hex(4)}"
-        with sa.create_engine(
-            server, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
-        ).connect() as admin:
-            admin.exec_driver_sql(f"CREATE DATABASE {name}")
-        own_databases[engine] = server.set(database=name)
+        own_databases[engine] = sa.make_url(new_database(request.getfixturevalue(engine)))
     url = own_databases[engine]
     database = Database(folder, engine, url.render_as_string(hide_password=False))
     if engine == "postgresql":

@@ -2,7 +2,6 @@
 
 import json
 import random
-import secrets
 import sqlite3
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import dqcli
 from dqcli.execution.loads.latest import range_changes
 from dqcli.sql.dialects.drivers import sqlite_functions
 from dqcli.sql.dialects.sqlite import SQLite
+from tests.servers import new_database
 from tests.waiting import wait_until
 
 LATEST = "execution: {load: {type: latest, watermark: id}}"
@@ -82,12 +82,7 @@ class Table:
 @pytest.fixture(scope="module")
 def postgresql(postgresql):
     """A database of these tests' own, as any other session in it may hide a write and cost a scan."""
-    url = sa.make_url(postgresql)
-    server = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
-    name = f"late_{secrets.token_hex(4)}"
-    with server.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-    return url.set(database=name).render_as_string(hide_password=False)
+    return new_database(postgresql)
 
 
 @pytest.fixture
@@ -464,7 +459,7 @@ def work_done(table, monkeypatch):
     """A function that gives the engine's own count of the rows it has read, or of SQLite's steps."""
     if table.engine.name == "postgresql":
         others = """SELECT pid FROM pg_stat_activity
-            WHERE application_name = 'dq' AND datname = current_database()"""
+            WHERE application_name LIKE 'dq%' AND datname = current_database()"""
         read = """SELECT seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes
             WHERE relname = 't') FROM pg_stat_user_tables WHERE relname = 't'"""
         return lambda: wait_until(lambda: not table.execute(others)) or table.execute(read)[0][0]

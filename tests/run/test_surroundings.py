@@ -14,6 +14,7 @@ import pytest
 import sqlalchemy as sa
 
 from dqcli.io.sessions import pool
+from tests.servers import new_database
 
 FAILING = "table: t, method: rule, holds: v < 0"
 ROWS = "WITH RECURSIVE n(v) AS (SELECT 1 UNION ALL SELECT v + 1 FROM n LIMIT 50000) SELECT v FROM n"
@@ -126,10 +127,7 @@ def going_away(url, at):
 
 
 def test_a_store_that_goes_away(folder, postgresql):
-    engine = sa.create_engine(postgresql, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.exec_driver_sql("CREATE DATABASE going")
-    store = sa.make_url(postgresql).set(database="going").render_as_string(hide_password=False)
+    store = new_database(postgresql)
     folder.dq("run", "--store", store, "--batch", "1", exit=1)
     with going_away(store, b"INSERT INTO dq_series") as url:
         ended = folder.dq("run", "--store", url, "--batch", "1", exit=3)

@@ -7,7 +7,6 @@ import sqlite3
 import subprocess
 import sys
 import threading
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from decimal import Decimal
@@ -17,6 +16,7 @@ import sqlalchemy as sa
 
 from dqcli.store import tables, time_limit
 from dqcli.store.connection import Store
+from tests.servers import new_database
 from tests.waiting import wait_until
 
 STORE = ".dq/metrics.sqlite"
@@ -35,12 +35,7 @@ def store(request, folder):
     """The URL of a store that does not exist yet."""
     if request.param in ("sqlite", "duckdb"):
         return f"{request.param}:///{folder.path}/store.{request.param}"
-    url, name = sa.make_url(request.getfixturevalue(request.param)), f"store_{uuid.uuid4().hex}"
-    with sa.create_engine(
-        url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
-    ).connect() as server:
-        server.exec_driver_sql(f"CREATE DATABASE {name}")
-    return url.set(database=name).render_as_string(hide_password=False)
+    return new_database(request.getfixturevalue(request.param))
 
 
 def query(store, sql):
