@@ -556,10 +556,10 @@ def test_partitions_read_by_a_plain_role_with_the_store_beside_them(table, large
         "CREATE TABLE t_new PARTITION OF t FOR VALUES FROM (0) TO (MAXVALUE)",
         "DROP ROLE IF EXISTS late_reader; CREATE ROLE late_reader LOGIN PASSWORD 'reads-late'",
         "GRANT SELECT ON t TO late_reader",
-        "CREATE DATABASE late_store",
     )
     url = sa.make_url(table.url)
-    store = ("--store", url.set(database="late_store").render_as_string(False))
+    store_url = new_database(table.url)
+    store = ("--store", store_url)
     table.url = url.set(username="late_reader", password="reads-late").render_as_string(False)
     table.test(f"method: complete, column: v | {LATEST}")
     table.add(0, 11998, step=2)
@@ -568,5 +568,8 @@ def test_partitions_read_by_a_plain_role_with_the_store_beside_them(table, large
         writer.exec_driver_sql("SELECT min(id) FROM t")
         writer.exec_driver_sql("INSERT INTO t VALUES (4001, 1)")
         found.append(table.run(*store))
-    table.execute("DROP TABLE t; DROP ROLE late_reader", "DROP DATABASE late_store WITH (FORCE)")
+    table.execute(
+        "DROP TABLE t; DROP ROLE late_reader",
+        f"DROP DATABASE {sa.make_url(store_url).database} WITH (FORCE)",
+    )
     assert found == [(6000, 0), "skip", (1, 0)]
