@@ -1,11 +1,14 @@
 """Finds the columns that hold mostly numbers or times, though their table does not enforce it."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Collection
 from functools import cache, partial
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from dqcli.model import notation
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Column, Mixed
 from dqcli.sql.elements import Expr, flag, raw_sql, sql_string
@@ -71,9 +74,11 @@ def with_mixed_columns(
             if (name in in_sql and not any_has_text()) or not _has_text(relation, [name]):
                 return None
             return Mixed(Kind.DECIMAL) if kind.is_number else surveyed(relation, column)
-        if column.type.kind is Kind.TEXT:
-            return surveyed(relation, column, samples=samples)
-        return None
+        if column.type.kind is not Kind.TEXT:
+            return None
+        if not relation.dialect.rewrites_user_sql:
+            return _surveyed_locally(relation, column)
+        return surveyed(relation, column, samples=samples)
 
     for column in relation.columns.values():
         column.mixed = cache(partial(mixed, column))
@@ -133,6 +138,26 @@ def _category(relation: Relation, column: Column, looks_like: TimeOrNumberTest) 
         (dialect.matches(text, _CODE), sql_string("codes")),
         else_=sql_string("words"),
     )
+
+
+def _surveyed_locally(relation: Relation, column: Column) -> Mixed:
+    """Return what a column's first cells hold. They are fetched, as the engine may lack regexes."""
+    cell = relation.cell(column.name)
+    cells = relation.fetch(relation.select(cell).where(cell.is_not(None)).limit(_SAMPLE))
+    found = Counter(_category_of(str(text).strip()) for (text,) in cells)
+    counts = CellCounts(*(found[each] for each in CellCounts._fields))
+    return counts.mixed(is_sampled=len(cells) == _SAMPLE)
+
+
+def _category_of(text: str) -> str:
+    """Return what `_category` does, for a fetched cell."""
+    if re.fullmatch(notation.TIME, text):
+        return "times"
+    if re.fullmatch(notation.NUMBER, text):
+        return "padded" if re.match("0[^.]", text) else "numbers"
+    if text.lower() in _PLACEHOLDERS:
+        return "placeholders"
+    return "codes" if re.fullmatch(_CODE, text) else "words"
 
 
 def _is_untyped(relation: Relation, column: Column) -> bool:

@@ -79,12 +79,13 @@ def _rewritten(
     money = {c.name for c in columns if c.name in surveys and c.type.is_money}
     floats = {c.name for c in columns if c.name in surveys and c.type.single_precision}
     known = {c: mixed for c, survey in surveys.items() if c not in texts and (mixed := survey())}
-    dialect = relation.dialect.sqlglot_name if relation.dialect.rewrites_user_sql else None
-    if not dialect or not (texts or known or money or floats):
+    if not (texts or known or money or floats):
         return None
     from dqcli.sql.analysis.mixed_column_rewrite import Rewriter, meets_stored_floats, parsed
     from dqcli.sql.analysis.mixed_column_uses import Context, Use, Uses, marked
 
+    # To sqlglot, the empty name is standard SQL.
+    dialect = relation.dialect.sqlglot_name or ""
     if (tree := parsed(sql, dialect)) is None:
         for each, survey in surveys.items():
             if (mixed := survey()) and mixed.kind is not Kind.TEXT:
@@ -103,14 +104,29 @@ def _rewritten(
         if mixed := (surveys[each]() if each in needed else _REAL_TEXT):
             known[each] = mixed
 
+    uses = Uses(tree, context, known)
+    if not relation.dialect.rewrites_user_sql:
+        for each in sorted(uses.left_as_text()):
+            _require_text_order(each, known[each])
+        return None
+
     # An unclear use is taken for a value, unless the engine then refuses the statement.
     floats = set() if meets_stored_floats(tree) else floats
-    uses = Uses(tree, context, known)
     is_guess = bool(money) or any(marked(uses.tree, Use.LIKELY_VALUE))
     rewrite = Rewriter(uses, context, floats | money).rewritten(Use.VALUE)
     if rewrite and is_guess and not _runs(relation, lambda no_rows: trial(no_rows, rewrite)):
         return Rewriter(Uses(tree, context, known), context, floats).rewritten(Use.TEXT)
     return rewrite
+
+
+def _require_text_order(column: str, mixed: Mixed) -> None:
+    """Raise MeasureError unless the column compares rightly as text, as clean ISO dates do."""
+    if mixed.kind.is_number or (mixed.kind.is_time and mixed.has_strays):
+        held = "numbers" if mixed.kind.is_number else "dates and words"
+        raise MeasureError(
+            f"'{column}' holds {held} as text, and this engine would compare them as text. "
+            "Cast it in your SQL: to a number or date, or to text if that is what you mean."
+        )
 
 
 def _is_text(column: Column) -> bool:

@@ -34,9 +34,10 @@ COVERING = (
     "no_numbers",
     "far_dates_as_text",
 )
-ON_FLOATS = Trap(
+USERS_SQL = Trap(
     TRAPS["segments"].table,
     Case("rule", holds="abs(share) < 1"),
+    Case("rule", "cast_text", holds="cast(note as int) < 1"),
     Case("complete", load={"type": "latest", "watermark": "share", "condition": "share > 0"}),
 )
 
@@ -79,7 +80,7 @@ def test_its_sql_parses(backend, tmp_path, monkeypatch):
         return session
 
     monkeypatch.setattr(open_sources.Sources, "_connect", connect)
-    for trap in (*map(TRAPS.get, COVERING), ON_FLOATS):
+    for trap in (*map(TRAPS.get, COVERING), USERS_SQL):
         report = Run(engine, trap, tmp_path, failures=False).report
         assert {result.error for result in report.results} == {None}
     for proof in capabilities.PROBES.values():

@@ -134,6 +134,24 @@ class Uses:
         by_row = (name for node in self.tree.walk() for name in node.meta.get("by_row", ()))
         return {*(node.meta["name"] for node in mentions), *by_row}
 
+    def left_as_text(self) -> set[str]:
+        """Return the columns whose values the SQL needs where an engine would use their text."""
+        mentions = marked(self.tree, Use.SORT_KEY, Use.LIKELY_VALUE, Use.VALUE)
+        return {node.meta["name"] for node in mentions if not self._is_converted(node)}
+
+    def _is_converted(self, node: Node) -> bool:
+        """Whether a cast, arithmetic or a value beside it makes an engine convert it or fail."""
+        parent = node.parent
+        if isinstance(parent, (exp.Add, *_EQUALITIES, *ORDERINGS, *_CHOICES, *_EXTREMES)):
+            others = [_bare(other) for other in operands_of(parent) if other is not node]
+            if any(self._is_value(other) and not other.is_string for other in others):
+                return True
+        if isinstance(parent, (exp.Paren, exp.Distinct, *_CHOICES)):
+            return self._is_converted(parent)
+        # SQL Server's `+` joins two texts.
+        converts = _ARITHMETIC - {"add"}
+        return isinstance(parent, exp.Cast) or function_name(parent or node) in converts
+
     def _mixed_of(self, operand: Node) -> Mixed | None:
         return self.mixed.get(self._context.column(_bare(operand)) or "")
 

@@ -71,8 +71,6 @@ class Dialect(Expressions):
     driver_package: str | None = None
     # sqlglot's name for its SQL.
     sqlglot_name: str | None = None
-    # Whether users' SQL may be rewritten to read text as numbers or times. It needs `sqlglot_name`.
-    rewrites_user_sql = True
     # Whether a subquery's own WITH can read the CTEs of the query around it.
     subquery_with_sees_ctes = True
     # The types that `column_type` would get wrong, by the name of the driver's class for each.
@@ -85,6 +83,11 @@ class Dialect(Expressions):
         "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY",
         "SET SESSION TRANSACTION READ ONLY",
     )
+
+    @property
+    def rewrites_user_sql(self) -> bool:
+        """Whether users' SQL may be rewritten to read text as numbers or times."""
+        return self.sqlglot_name is not None
 
     def apply_connect_args(
         self, url: sa.URL, connect_args: Mapping[str, Any]

@@ -17,6 +17,8 @@ _MD5_OF_EMPTY = "d41d8cd98f00b204e9800998ecf8427e"
 
 
 class Oracle(Dialect):
+    sqlglot_name = "oracle"
+    rewrites_user_sql = False
     driver_package = "oracledb"
     has_decimal_nan = False
     # The driver would send a time without its fraction of a second.
