@@ -20,6 +20,8 @@ GRACE_SECONDS = 0.25
 _SHARE_AFTER_TIMEOUT = 0.25
 # After this many time-outs, a table's further queries are not sent.
 _MOST_TIMEOUTS = 5
+# A cancellation is repeated, as engines forget one that comes before a query or between two.
+_SECONDS_BETWEEN_CANCELS = 1
 
 
 class TimeBudget:
@@ -43,16 +45,27 @@ _budget = ContextVar[TimeBudget]("budget")
 
 
 @contextmanager
-def after(seconds: float | None, action: Callable[[], None]) -> Iterator[None]:
-    """Call `action` in another thread if the block is still running after that many seconds."""
-    timer = threading.Timer(seconds or 0, action)
-    timer.daemon = True
+def after(
+    seconds: float | None, action: Callable[[], None], then_every: float | None = None
+) -> Iterator[None]:
+    """Call `action` in another thread if the block is still running after that many seconds.
+
+    With `then_every`, call it again at that interval until the block ends.
+    """
+    has_ended = threading.Event()
+
+    def act() -> None:
+        wait = seconds
+        while not has_ended.wait(wait):
+            action()
+            wait = then_every
+
     if seconds is not None:
-        timer.start()
+        threading.Thread(target=act, daemon=True).start()
     try:
         yield
     finally:
-        timer.cancel()
+        has_ended.set()
 
 
 class Watchdog:
@@ -88,7 +101,7 @@ class Watchdog:
 
         self._cursors[driver_connection] = None
         try:
-            with after(seconds, time_out), self.answering():
+            with after(seconds, time_out, _SECONDS_BETWEEN_CANCELS), self.answering():
                 self.raise_if_cancelled()
                 yield
         except Exception as error:

@@ -10,6 +10,7 @@ import pytest
 
 import dqcli
 from dqcli.io.sessions.lock_waits import LockWait
+from dqcli.io.sessions.session import Session
 from dqcli.sql.timeouts import Watchdog
 from tests.waiting import wait_until
 
@@ -112,6 +113,8 @@ def test_a_scan_that_times_out_is_not_halved(folder, pg, slow, monkeypatch):
     )
     rules = {"RULE": f"table: w, method: rule, holds: '{is_slow}'"} if slow == "rule" else {}
     folder.tasks(pg.source(), A="table: w, column: 'c*', method: complete", **rules)
+    # Each query is then cancelled once, however slowly the server answers.
+    monkeypatch.setattr("dqcli.sql.timeouts._SECONDS_BETWEEN_CANCELS", None)
     cancel, cancelled = Watchdog._cancel, []
     monkeypatch.setattr(Watchdog, "_cancel", lambda *a: cancelled.append(cancel(*a)))
     found = folder.run("--timeout", "2s", exit=3)
@@ -136,6 +139,28 @@ def test_a_slow_file_spends_the_timeout_once(folder):
     slow = "table: t.csv, method: sql, query: 'SELECT max(hash(range)) FROM range(100000000000000)'"
     folder.tasks("", **{f"S{n}": slow for n in range(24)})
     assert_spent_once(folder, connections=4)
+
+
+@pytest.mark.parametrize("table", ["t.csv", "t"])
+def test_a_query_that_starts_after_its_timeout_is_cancelled(folder, table, monkeypatch):
+    """As on a busy machine. DuckDB and SQLite forget a cancellation that comes before the query."""
+    folder.write("t.csv", "x\n1\n")
+    folder.sqlite("c.db", "CREATE TABLE t AS SELECT 1 AS x")
+    counting = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 1e15)"
+    folder.tasks(
+        "sources: {db: 'sqlite:///c.db'}",
+        A=f"table: {table}, method: sql, query: '{counting} SELECT max(n) FROM r'",
+    )
+    cancel, execute, cancelled = Watchdog._cancel, Session.execute, []
+
+    def execute_late(session, connection, query):
+        if counting in str(query):
+            wait_until(lambda: cancelled)
+        return execute(session, connection, query)
+
+    monkeypatch.setattr(Watchdog, "_cancel", lambda *a: cancelled.append(cancel(*a)))
+    monkeypatch.setattr(Session, "execute", execute_late)
+    assert "timeout of 1s" in folder.run("--timeout", "1s", exit=3)["A"]["error"]
 
 
 def test_a_servers_own_timeout_is_not_spent_for_each_test(folder, pg):
