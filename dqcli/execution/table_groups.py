@@ -108,10 +108,12 @@ class TableReader:
             if table.source and self._sources.has_snapshots(table):
                 by_session[self._sources.session(table.source)].append(table)
         accepts = all(job.check.accepts_row_policy for job in group.jobs)
+        has_user_sql = any(job.check.user_sql for job in group.jobs)
         request = SnapshotRequest(
             waits=group.wait is not None and not group.wait.is_over,
             allows_row_policies=group.has_met_row_policy or accepts,
-            reads_others=group.has_met_row_policy or any(job.check.user_sql for job in group.jobs),
+            # Keeping their locks costs a round trip for each query, which a retry is worth.
+            reads_others=group.has_met_row_policy or group.wait is not None or has_user_sql,
             # The server may have ended one that sat idle while another worked.
             may_be_shared=not group.has_lost_connection,
         )

@@ -68,9 +68,10 @@ def test_a_column_that_a_view_gains_during_the_run_is_masked_too(folder, pg, mon
     assert (found["V.one"]["max"], found["V.x"]["max"], found["V.x"]["count"]) == (1, None, 100)
 
 
-@pytest.mark.parametrize("reload", ["truncate", "rename", "fill and rename", "drop"])
-def test_a_table_that_cannot_be_locked_first_is_read_again(folder, pg, reload, monkeypatch):
-    """Only the function knows that it reads `t`, which is reloaded once the snapshot is taken."""
+@pytest.fixture(params=["truncate", "rename", "fill and rename", "drop"])
+def reloaded_behind_a_function(request, pg, monkeypatch):
+    """Only `negatives()` knows that it reads `t`, which is reloaded once the snapshot is taken."""
+    reload = request.param
     pg.run(
         "CREATE TABLE other AS SELECT 1 AS y",
         "CREATE FUNCTION negatives() RETURNS bigint STABLE LANGUAGE plpgsql AS "
@@ -87,8 +88,42 @@ def test_a_table_that_cannot_be_locked_first_is_read_again(folder, pg, reload, m
         bind(binder, jobs)
 
     monkeypatch.setattr(Binder, "bind", after_a_reload)
+
+
+@pytest.mark.usefixtures("reloaded_behind_a_function")
+def test_a_table_that_cannot_be_locked_first_is_read_again(folder, pg):
     folder.tasks(pg.source(), A=query("SELECT negatives()"), B=query("SELECT absent"))
     assert folder.run(exit=3)["A"]["value"] == 10
+
+
+@pytest.mark.usefixtures("reloaded_behind_a_function")
+@pytest.mark.parametrize("view", ["v", "on_v"])
+def test_so_is_one_that_a_view_reads_though_a_later_query_fails(folder, pg, view):
+    """The failure releases the lock that would show which table the function read."""
+    pg.run(
+        "CREATE VIEW v AS SELECT -negatives() AS x, 1 / (y - 1) AS broken FROM other",
+        "CREATE VIEW on_v AS TABLE v",
+    )
+    folder.tasks(
+        pg.source(), A=NEGATIVES + view, B=f"table: {view}, column: broken, method: amount"
+    )
+    found = folder.run(exit=3)
+    assert (found["A"]["toolow"], found["B"]["status"]) == (1, "error")
+
+
+@pytest.mark.usefixtures("reloaded_behind_a_function")
+def test_so_is_one_that_an_accepted_row_policy_reads(folder, pg):
+    pg.run(
+        "CREATE TABLE guarded AS SELECT -1 AS x",
+        "ALTER TABLE guarded ENABLE ROW LEVEL SECURITY",
+        "CREATE POLICY while_t_has_rows ON guarded USING (negatives() > 0)",
+        "CREATE VIEW v WITH (security_invoker) AS SELECT x, 1 / 0 AS broken FROM guarded",
+    )
+    role = pg.role()
+    pg.run(f"ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO {role['username']}")
+    source = f"{pg.source(**role)}\nrow_policy: accept"
+    folder.tasks(source, A=NEGATIVES + "v", B="table: v, column: broken, method: amount")
+    assert folder.run(exit=3)["A"]["toolow"] == 1
 
 
 def test_each_run_beside_a_writer_that_never_rests_is_right(folder, db):

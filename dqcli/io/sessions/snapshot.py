@@ -41,6 +41,8 @@ class Snapshot(Session):
         self._idle = LifoQueue[sa.Connection]()
         self._is_open = True
         self._is_shared = False
+        # A failed query releases the locks taken since they were last kept.
+        self._has_released_locks = False
         # What made the snapshot useless. Every later query raises it.
         self._failure: Unreachable | None = None
 
@@ -67,6 +69,8 @@ class Snapshot(Session):
         for connection in list(self._connections):
             with self.using(connection):
                 if self._transactions.is_stale(connection):
+                    raise TableBusy
+                if self._has_released_locks and self._transactions.may_read_others(connection):
                     raise TableBusy
 
     def row_policies(self) -> list[bool]:
@@ -183,5 +187,6 @@ class Snapshot(Session):
         if not connection.invalidated:
             with suppress(sa.exc.SQLAlchemyError), self.pool.watchdog.answering():
                 self._transactions.recover(connection)
+                self._has_released_locks = not self._request.reads_others
                 return None
         return Unreachable(str(error), redacted=error.redacted)

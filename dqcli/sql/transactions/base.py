@@ -71,6 +71,10 @@ class Transactions:
     def keep_locks(self, connection: sa.Connection) -> None:
         """Keep the locks taken so far, which show what was read, through any failure."""
 
+    def may_read_others(self, connection: sa.Connection) -> bool:
+        """Tell whether a locked table may read others, by a view's function or a row policy."""
+        return False
+
     def recover(self, connection: sa.Connection) -> None:
         """Make a snapshot usable again after a query failed."""
 

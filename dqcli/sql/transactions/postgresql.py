@@ -45,6 +45,15 @@ _IS_STALE = """
         AND (relfilenode, quote_ident(nspname) || '.' || quote_ident(relname)) IS DISTINCT FROM
             (coalesce(pg_relation_filenode(relation), 0), present.identity))
 """
+# Locking a view locks the tables and views under it, and not those that its functions read.
+_MAY_READ_OTHERS = """
+    SELECT EXISTS (
+        SELECT FROM pg_locks JOIN pg_class ON pg_class.oid = relation
+        WHERE pid = pg_backend_pid() AND (relrowsecurity OR EXISTS (
+            SELECT FROM pg_rewrite JOIN pg_depend ON objid = pg_rewrite.oid
+            WHERE ev_class = relation AND classid = CAST('pg_rewrite' AS regclass)
+            AND refclassid IN (CAST('pg_proc' AS regclass), CAST('pg_operator' AS regclass)))))
+"""
 # A table is read as the session's role, or as the owner of a view or a SECURITY DEFINER function.
 # A role sees all rows if it is exempt, or if a permissive policy and all restrictive ones are true.
 _ROW_POLICIES = """
@@ -106,6 +115,9 @@ class PostgreSQLTransactions(Transactions):
 
     def keep_locks(self, connection: sa.Connection) -> None:
         _run(connection, "RELEASE dq_locked", "SAVEPOINT dq_locked")
+
+    def may_read_others(self, connection: sa.Connection) -> bool:
+        return bool(connection.exec_driver_sql(_MAY_READ_OTHERS).scalar_one())
 
     def recover(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("ROLLBACK TO SAVEPOINT dq_locked")
