@@ -19,7 +19,7 @@ from dqcli.io.sources.open_sources import SnapshotSources, Sources
 from dqcli.model.errors import ConnectionLost, MeasureError, RowsHidden, TableBusy
 from dqcli.model.grouping import group_by
 from dqcli.model.tables import Table
-from dqcli.sql.analysis.table_references import tables_in
+from dqcli.sql.analysis.table_references import may_read_tables, tables_in
 from dqcli.sql.transactions.base import SnapshotRequest
 
 
@@ -108,12 +108,12 @@ class TableReader:
             if table.source and self._sources.has_snapshots(table):
                 by_session[self._sources.session(table.source)].append(table)
         accepts = all(job.check.accepts_row_policy for job in group.jobs)
-        has_user_sql = any(job.check.user_sql for job in group.jobs)
+        reads = any(may_read_tables(sql) for job in group.jobs for sql in job.check.user_sql)
         request = SnapshotRequest(
             waits=group.wait is not None and not group.wait.is_over,
             allows_row_policies=group.has_met_row_policy or accepts,
-            # Keeping their locks costs a round trip for each query, which a retry is worth.
-            reads_others=group.has_met_row_policy or group.wait is not None or has_user_sql,
+            # It costs a round trip for each query. A retry may be due to the lack of it.
+            reads_others=reads or group.has_met_row_policy or group.wait is not None,
             # The server may have ended one that sat idle while another worked.
             may_be_shared=not group.has_lost_connection,
         )

@@ -41,6 +41,7 @@ class Snapshot(Session):
         self._idle = LifoQueue[sa.Connection]()
         self._is_open = True
         self._is_shared = False
+        self._known_id: str | None = None
         # A failed query releases the locks taken since they were last kept.
         self._has_released_locks = False
         # What made the snapshot useless. Every later query raises it.
@@ -102,21 +103,23 @@ class Snapshot(Session):
 
         Nothing waits for them, as they may never be able to.
         """
-        items, snapshot_id = list(items), None
-        if (
-            min(len(items), self.pool.size) > 1
-            and self._request.may_be_shared
-            and not self._is_shared
-        ):
-            with suppress(MeasureError):
-                snapshot_id = self.with_connection(self._transactions.snapshot_id)
-        if snapshot_id is None:
+        items = list(items)
+        may_share = self._request.may_be_shared and min(len(items), self.pool.size) > 1
+        if self._is_shared or not may_share or not (snapshot_id := self._id):
             return super().each(work, items, at_once if self._is_shared else 1)
         with after(_SECONDS_BEFORE_JOINING, lambda: self._share(snapshot_id)):
             return super().each(work, items, at_once)
 
     def retrying(self, attempt: Callable[[], T]) -> T:
         return attempt()
+
+    @property
+    def _id(self) -> str | None:
+        """The id by which another connection can join, if one can."""
+        if self._known_id is None:
+            with suppress(MeasureError):
+                self._known_id = self.with_connection(self._transactions.snapshot_id)
+        return self._known_id
 
     def _begin(self, tables: Sequence[sa.TableClause]) -> None:
         self._request = self._request._replace(tables=tables)

@@ -7,6 +7,19 @@ from functools import cache
 _MAY_NAME_A_TABLE = re.compile(
     r"\bjoin\b|\bfrom\b(?!\s+T\s*(?:$|\)|(?:where|group|order)\b))", re.IGNORECASE
 )
+_MAY_READ_A_TABLE = re.compile(
+    r"""\b(?:from|table)\b                               # a subquery
+      | (?:"|\b(?!(?:in|and|or|not)\b)\w+) \s* \(        # a call
+      | /\* | --                                         # a comment, which could hide one
+      | \.\s*[^\d\s] | [^\w\s.,()'"<>=!+*/%-]            # row.function, a cast, a rare operator
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def may_read_tables(sql: str) -> bool:
+    """Tell whether the SQL may read any table, also one that only a function of it names."""
+    return bool(_MAY_READ_A_TABLE.search(sql))
 
 
 @cache

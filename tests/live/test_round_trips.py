@@ -1,0 +1,46 @@
+"""A snapshot adds a few statements for each table, and none for each query."""
+
+import pytest
+import sqlalchemy as sa
+
+from dqcli.sql.analysis.table_references import may_read_tables
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "x IN (SELECT x FROM t)",
+        "x IN (TABLE t)",
+        "known(x)",
+        "known\n(x)",
+        '"in" (x)',
+        "known/**/(x)",
+        "T.known",
+        "x::known IS NULL",
+        "x @ 1",
+    ],
+)
+def test_sql_that_may_read_a_table(sql):
+    assert may_read_tables(sql)
+
+
+@pytest.mark.parametrize("holds", ["x > -99.5", "NOT (x IN (200, 300)) AND (\"x\" * 2 <> '7')"])
+def test_plain_rules_cost_no_statement_of_their_own(folder, pg, holds):
+    methods = {
+        name: f"table: t, column: x, method: {name}" for name in ("unique", "amount", "code")
+    }
+    quoted = holds.replace("'", "''")
+    folder.tasks(pg.source(), RULE=f"table: t, method: rule, holds: '{quoted}'", **methods)
+    sent = []
+
+    def note(connection, cursor, statement, *_):
+        if connection.dialect.name == "postgresql":
+            sent.append(statement)
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", note)
+    try:
+        folder.run()
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", note)
+    assert sum("SHOW dq.snapshot" in statement for statement in sent) == 1
+    assert not any("RELEASE" in statement for statement in sent)
