@@ -44,3 +44,13 @@ def test_plain_rules_cost_no_statement_of_their_own(folder, pg, holds):
         sa.event.remove(sa.Engine, "before_cursor_execute", note)
     assert sum("SHOW dq.snapshot" in statement for statement in sent) == 1
     assert not any("RELEASE" in statement for statement in sent)
+
+
+def test_a_table_gets_the_connection_that_another_has_finished_with(folder, pg):
+    """Each query answers with its server process. The quick table ends during the first."""
+    pg.run("CREATE TABLE quick AS TABLE t")
+    query = "method: sql, query: 'SELECT pg_backend_pid() FROM pg_sleep({})', table: {}"
+    slow = {f"S{n}": query.format(0.5 + n / 100, "t") for n in range(5)}
+    folder.tasks(pg.source(), Q=query.format(0.25, "quick"), **slow)
+    found = folder.run()
+    assert len({found[id]["value"] for id in slow}) == 2

@@ -38,6 +38,10 @@ class Pool:
         # Remembered, so that each test does not wait for the same silent server.
         self._refusal: str | None = None
 
+    @property
+    def has_spare(self) -> bool:
+        return self._lent < self.size
+
     def acquire(self) -> sa.Connection:
         """Return a connection, waiting for one to be released if no more may be opened."""
         while (connection := self.try_acquire()) is None:

@@ -1,9 +1,11 @@
 """One read-only transaction, in which all queries see the same version of some tables."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
+from functools import partial
 from queue import LifoQueue
 from typing import Self
 
@@ -99,16 +101,17 @@ class Snapshot(Session):
             self._idle.put(connection)
 
     def each(self, work: Callable[[T], R], items: Iterable[T], at_once: int = 0) -> list[R]:
-        """Do the work on all items. Further connections help once they have joined the snapshot.
+        """Do the work on all items: in turn, until the pool has a connection to spare.
 
-        Nothing waits for them, as they may never be able to.
+        That one helps once it has joined the snapshot. Nothing waits for it, as it may never join.
         """
-        items = list(items)
-        may_share = self._request.may_be_shared and min(len(items), self.pool.size) > 1
-        if self._is_shared or not may_share or not (snapshot_id := self._id):
-            return super().each(work, items, at_once if self._is_shared else 1)
-        with after(_SECONDS_BEFORE_JOINING, lambda: self._share(snapshot_id)):
-            return super().each(work, items, at_once)
+        left, done = deque(items), list[R]()
+        while left and not self._is_shared:
+            if len(left) > 1 and self.pool.has_spare and (snapshot_id := self._id):
+                with after(_SECONDS_BEFORE_JOINING, partial(self._share, snapshot_id)):
+                    return done + super().each(work, left, at_once)
+            done.append(work(left.popleft()))
+        return done + super().each(work, left, at_once)
 
     def retrying(self, attempt: Callable[[], T]) -> T:
         return attempt()
@@ -116,7 +119,7 @@ class Snapshot(Session):
     @property
     def _id(self) -> str | None:
         """The id by which another connection can join, if one can."""
-        if self._known_id is None:
+        if self._known_id is None and self._request.may_be_shared:
             with suppress(MeasureError):
                 self._known_id = self.with_connection(self._transactions.snapshot_id)
         return self._known_id
