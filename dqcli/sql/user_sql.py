@@ -14,7 +14,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Column, ColumnType, Field, Mixed, ReadAs
 from dqcli.sql.elements import NEVER, STAR, Expr, QualifiedColumn, RawSubquery, name, raw_sql
 from dqcli.sql.lexer import mentioned_columns, without_text_tests
-from dqcli.sql.mixed_columns import is_placeholder
+from dqcli.sql.mixed_columns import has_other_than_dates, is_placeholder
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def _rewritten(
     uses = Uses(tree, context, known)
     if not relation.dialect.rewrites_user_sql:
         for each in sorted(uses.left_as_text()):
-            _require_text_order(each, known[each])
+            _require_text_order(relation, each, known[each], is_rule=is_rule)
         return None
 
     # An unclear use is taken for a value, unless the engine then refuses the statement.
@@ -119,9 +119,13 @@ def _rewritten(
     return rewrite
 
 
-def _require_text_order(column: str, mixed: Mixed) -> None:
+def _require_text_order(relation: Relation, column: str, mixed: Mixed, *, is_rule: bool) -> None:
     """Raise MeasureError unless the column compares rightly as text, as clean ISO dates do."""
-    if mixed.kind.is_number or (mixed.kind.is_time and mixed.has_strays):
+    has_words = mixed.kind.is_time and (
+        mixed.has_strays
+        or (is_rule and mixed.is_sampled and has_other_than_dates(relation, column))
+    )
+    if mixed.kind.is_number or has_words:
         held = "numbers" if mixed.kind.is_number else "dates and words"
         raise MeasureError(
             f"'{column}' holds {held} as text, and this engine would compare them as text. "

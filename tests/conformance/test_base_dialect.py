@@ -72,8 +72,8 @@ CLAIMS = Table(
 ON_EACH = pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite"], indirect=True)
 
 
-def measured(engine, folder, definition, load=None):
-    task = {"id": "X", "definition": engine.put(CLAIMS) | definition, "execution": {"load": load}}
+def measured(engine, folder, definition, load=None, table=CLAIMS):
+    task = {"id": "X", "definition": engine.put(table) | definition, "execution": {"load": load}}
     (result,) = dqcli.run(write_tasks(folder.path, [task], engine)).results
     return result
 
@@ -120,6 +120,20 @@ def test_text_is_not_compared_in_place_of_its_values(engine, folder, key, sql, c
 )
 def test_sql_that_is_right_on_text_runs_as_written(engine, folder, holds):
     assert measured(engine, folder, {"method": "rule", "holds": holds}).metrics["violations"] == 1
+
+
+@ON_EACH
+@pytest.mark.parametrize(
+    ("last", "status"),
+    [("unknown", "error"), ("31/12/2025", "error"), ("2025-12-31", "fail"), (None, "pass")],
+)
+def test_a_rule_finds_a_word_after_the_first_thousand_dates(engine, folder, last, status):
+    name = "days_to_" + re.sub(r"\W", "_", str(last).lower())
+    table = Table(name, day=("text", *["2026-01-05 10:00:00"] * 1200, last))
+    rule = {"method": "rule", "holds": "day >= '2026-01-01'"}
+    result = measured(engine, folder, rule, table=table)
+    assert result.status == status
+    assert status != "error" or "dates and words" in result.error
 
 
 @pytest.mark.parametrize("engine", ["mariadb"], indirect=True)
