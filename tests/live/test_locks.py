@@ -47,7 +47,9 @@ def test_a_writer_that_takes_its_locks_in_another_order_is_never_deadlocked(fold
     pg.run(
         "CREATE TABLE parent AS TABLE t",
         "CREATE VIEW joined AS SELECT x FROM t JOIN parent USING (x)",
-        "CREATE FUNCTION parents() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM parent'",
+        # Without the sleep, its query would give up too soon to be seen.
+        "CREATE FUNCTION parents() RETURNS bigint LANGUAGE plpgsql AS "
+        "'BEGIN PERFORM pg_sleep(0.2); RETURN (SELECT count(*) FROM parent); END'",
     )
     tasks = folder.tasks(pg.source(), A=test)
     with ThreadPoolExecutor() as threads:

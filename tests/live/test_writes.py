@@ -164,10 +164,17 @@ def test_cleaning_in_place_gives_way_to_a_writer_who_holds_a_row(folder, pg):
     pg.run("CREATE TABLE c AS SELECT x id, CASE WHEN x < -8 THEN ' a' ELSE 'a' END v FROM t")
     quality = "quality: [{method: code, column: v, values: [a]}]"
     folder.write("clean.yaml", f"{pg.source()}\ninput: {{table: c}}\nkey: id\n{quality}\n")
+    # Its waits are too short to be seen. A sequence counts its tries, as no rollback undoes that.
+    pg.run(
+        "CREATE SEQUENCE updates",
+        "CREATE FUNCTION counted() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$BEGIN PERFORM nextval('updates'); RETURN NULL; END$$",
+        "CREATE TRIGGER counted BEFORE UPDATE ON c EXECUTE FUNCTION counted()",
+    )
     with pg.transaction() as run:
         run("UPDATE c SET id = id WHERE id = -9")
         process = folder.start("clean", "clean.yaml", "--in-place")
-        pg.wait_for("transactionid /*")
+        wait_until(lambda: pg.run("SELECT last_value > 2 FROM updates") == [(True,)])
         run("UPDATE c SET id = id WHERE id = -10")
     finish(process)
     assert pg.run("SELECT DISTINCT v FROM c") == [("a",)]
