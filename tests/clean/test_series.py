@@ -7,7 +7,8 @@ from dqcli.commands.clean.operators.outliers import ReplaceOutliers
 from tests.clean.tables import SMOOTH, readings
 from tests.clean.tasks import cleaned
 
-DAYS = np.datetime64("2020-01-01") + np.arange(1500)
+DAY = np.timedelta64(1, "D")
+DAYS = np.datetime64("2020-01-01") + np.arange(1500) * DAY
 T = np.arange(len(DAYS))
 RNG = np.random.default_rng(0)
 NOISE = RNG.normal(0, 1, len(T))
@@ -17,7 +18,7 @@ NATURES = {
     "an outage": (abs(T - 700) > 30) * (50 + NOISE),
     "closed on Sundays": (T % 7 != 4) * (50 + NOISE),
     "closed for a holiday": ~np.char.endswith(DAYS.astype(str), "12-25") * (50 + NOISE),
-    "month ends": 50 + 40 * np.char.endswith((DAYS + 1).astype(str), "-01") + NOISE,
+    "month ends": 50 + 40 * np.char.endswith((DAYS + DAY).astype(str), "-01") + NOISE,
     "rain": (RNG.random(len(T)) < 0.3) * RNG.lognormal(1, 1, len(T)),
 }
 

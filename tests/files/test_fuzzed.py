@@ -109,7 +109,7 @@ def test_numbers_among_junk_keep_every_digit(folder):
 
 
 def time_in(text):
-    clock = r"\d\d:\d\d(:\d\d(\.\d+)?)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?"
+    clock = r"(?!24)\d\d:\d\d(:\d\d(\.\d+)?)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?"
     if not re.fullmatch(rf" *\d{{4}}-\d\d-\d\d([T ]{clock})? *", text):
         return None
     try:

@@ -75,6 +75,7 @@ def _calendar(seconds: Floats) -> list[Ints]:
     """Return the seconds into the day, week and month, to the month's end, and into the year."""
     whole = np.floor(seconds).astype(np.int64)
     month = whole.astype("datetime64[s]").astype("datetime64[M]")
-    start, end = (m.astype("datetime64[s]").astype(np.int64) for m in (month, month + 1))
+    following = month + np.timedelta64(1, "M")
+    start, end = (m.astype("datetime64[s]").astype(np.int64) for m in (month, following))
     of_year = month.astype(np.int64) % 12 * 31 * _DAY + whole - start
     return [whole % _DAY, whole % (7 * _DAY), whole - start, end - whole, of_year]
