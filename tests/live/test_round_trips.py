@@ -1,9 +1,9 @@
 """A snapshot adds a few statements for each table, and none for each query."""
 
 import pytest
-import sqlalchemy as sa
 
 from dqcli.sql.analysis.table_references import may_read_tables
+from tests.statements import statements_sent
 
 
 @pytest.mark.parametrize(
@@ -31,17 +31,8 @@ def test_plain_rules_cost_no_statement_of_their_own(folder, pg, holds):
     }
     quoted = holds.replace("'", "''")
     folder.tasks(pg.source(), RULE=f"table: t, method: rule, holds: '{quoted}'", **methods)
-    sent = []
-
-    def note(connection, cursor, statement, *_):
-        if connection.dialect.name == "postgresql":
-            sent.append(statement)
-
-    sa.event.listen(sa.Engine, "before_cursor_execute", note)
-    try:
+    with statements_sent("postgresql") as sent:
         folder.run()
-    finally:
-        sa.event.remove(sa.Engine, "before_cursor_execute", note)
     assert sum("SHOW dq.snapshot" in statement for statement in sent) == 1
     assert not any("RELEASE" in statement for statement in sent)
 

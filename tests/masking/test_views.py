@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from dqcli.sql.connect import create_engine, parse_url
+from tests.statements import statements_sent
 
 CLICKHOUSE = "clickhousedb://?interface=chdb&path=embedded"
 TABLES = [
@@ -113,18 +114,10 @@ def test_a_query_on_a_view_is_masked(database):
 
 
 def test_with_no_mask_the_catalog_is_not_asked_for_views(database):
-    sent = []
-
-    def note(_, __, statement, *___):
-        sent.append(statement)
-
-    sa.event.listen(sa.Engine, "before_cursor_execute", note)
-    try:
+    with statements_sent() as sent:
         database.shown("t")
         without = [sql for sql in sent if "'view'," in sql]
         database.mask("t", "email")
-    finally:
-        sa.event.remove(sa.Engine, "before_cursor_execute", note)
     assert (len(without), len([sql for sql in sent if "'view'," in sql])) == (0, 1)
 
 

@@ -14,6 +14,7 @@ import pytest
 import sqlalchemy as sa
 
 import dqcli
+from tests.statements import statements_sent
 
 CLAIMS = {
     "id": ["1", "2", "3", "4", "5", "6"],
@@ -324,22 +325,15 @@ def test_plain_uses_of_text_cost_nothing_and_keep_their_index(folder, store):
     columns = {"day": ["2026-01-02"] * 1500, "zip": ["10115"] * 1500, "kind": ["7"] * 1500}
     plain = ["kind = 'open'", "zip LIKE '1%'", "zip > 'A'", "zip = kind", "to_tsvector(zip) <> ''"]
     plain += ["day = '2026-01-02'", "zip IN (SELECT s.zip FROM strays s WHERE s.kind = strays.zip)"]
-    sent = []
-
-    def record(connection, cursor, statement, *_):
-        sent.append(statement)
 
     def filtered(conditions):
         load = "method: size | execution: {{load: {{condition: {}}}}}"
         results(folder, store, [load.format(json.dumps(each)) for each in conditions], columns)
         return sum("dq_sorts" in statement for statement in sent)
 
-    sa.event.listen(sa.Engine, "before_cursor_execute", record)
-    try:
+    with statements_sent() as sent:
         assert filtered(plain) == 0
         assert filtered(["day >= '2026-01-01'"]) == 1
-    finally:
-        sa.event.remove(sa.Engine, "before_cursor_execute", record)
     assert any("WHERE (day >= '2026-01-01')" in statement for statement in sent)
 
 
