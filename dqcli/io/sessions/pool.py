@@ -46,14 +46,14 @@ class Pool:
         """Return a connection, waiting for one to be released if no more may be opened."""
         while (connection := self.try_acquire()) is None:
             with self._changed:
-                self._changed.wait_for(lambda: self._lent < self.size)
+                self._changed.wait_for(lambda: self.has_spare)
         return connection
 
     def try_acquire(self) -> sa.Connection | None:
         """Return a connection, or None if all that may be opened are in use."""
         with self._changed:
             self.watchdog.raise_if_cancelled()
-            if self._lent >= self.size:
+            if not self.has_spare:
                 return None
             self._lent += 1
             if self._idle:
