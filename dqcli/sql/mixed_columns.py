@@ -53,11 +53,6 @@ def is_placeholder(text: Expr) -> Expr:
     return sa.func.lower(text).in_(list(map(sql_string, _PLACEHOLDERS)))
 
 
-def has_other_than_dates(relation: Relation, name: str) -> bool:
-    """Tell whether any cell lacks the shape of an ISO date, in SQL that every engine has."""
-    return relation.has_rows(relation.cell(name).not_like(sql_string("____-__-__%")))
-
-
 def with_mixed_columns(
     relation: Relation, in_sql: Collection[str] = (), *, samples: bool = False
 ) -> Relation:

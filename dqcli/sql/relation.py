@@ -11,7 +11,7 @@ from dqcli.model.errors import MeasureError
 from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Column, ColumnType, Field, ReadAs, TableSchema, Values
 from dqcli.sql.dialects.base import Dialect
-from dqcli.sql.elements import STAR, Expr, Fetch, QualifiedColumn, name, raw_sql
+from dqcli.sql.elements import STAR, Expr, Fetch, QualifiedColumn, name, raw_sql, sql_string
 from dqcli.sql.probes.cast_precision import Sizes, affects_type, measure_sizes
 from dqcli.sql.probes.collations import check_collation
 
@@ -43,6 +43,7 @@ class Relation(TableSchema):
         self._read: dict[Field, Values] = {}
         self._parsed_fields: list[Field] = []
         self._sized: dict[Field, Sizes] = {}
+        self._has_other_than_dates: dict[str, bool] = {}
 
     def field(self, wanted: str, reading: ReadAs = ReadAs.STORED) -> Field:
         field = super().field(wanted, reading)
@@ -72,6 +73,13 @@ class Relation(TableSchema):
     def has_rows(self, condition: Expr) -> bool:
         """Tell whether any row meets the condition."""
         return bool(self.fetch(self.select(raw_sql(1)).where(condition).limit(1)))
+
+    def has_other_than_dates(self, wanted: str) -> bool:
+        """Tell whether any cell lacks the shape of an ISO date, in SQL that every engine has."""
+        if wanted not in self._has_other_than_dates:
+            is_other = self.cell(wanted).not_like(sql_string("____-__-__%"))
+            self._has_other_than_dates[wanted] = self.has_rows(is_other)
+        return self._has_other_than_dates[wanted]
 
     @lazy
     def size(self) -> int:

@@ -14,7 +14,7 @@ from dqcli.model.kinds import Kind
 from dqcli.sql.columns import Column, ColumnType, Field, Mixed, ReadAs
 from dqcli.sql.elements import NEVER, STAR, Expr, QualifiedColumn, RawSubquery, name, raw_sql
 from dqcli.sql.lexer import mentioned_columns, without_text_tests
-from dqcli.sql.mixed_columns import has_other_than_dates, is_placeholder
+from dqcli.sql.mixed_columns import is_placeholder
 from dqcli.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -122,8 +122,7 @@ def _rewritten(
 def _require_text_order(relation: Relation, column: str, mixed: Mixed, *, is_rule: bool) -> None:
     """Raise MeasureError unless the column compares rightly as text, as clean ISO dates do."""
     has_words = mixed.kind.is_time and (
-        mixed.has_strays
-        or (is_rule and mixed.is_sampled and has_other_than_dates(relation, column))
+        mixed.has_strays or (is_rule and mixed.is_sampled and relation.has_other_than_dates(column))
     )
     if mixed.kind.is_number or has_words:
         held = "numbers" if mixed.kind.is_number else "dates and words"

@@ -13,6 +13,7 @@ from tests.conformance.engines import ENGINES
 from tests.conformance.engines.postgresql import PlainPostgreSQL
 from tests.conformance.traps import TRAPS
 from tests.conformance.verify import Refused, Run, write_tasks
+from tests.statements import statements_sent
 
 # PostgreSQL keeps to the standard, and so answers all but the cases that match.
 REFUSED_BY_POSTGRESQL = (
@@ -131,9 +132,11 @@ def test_a_rule_finds_a_word_after_the_first_thousand_dates(engine, folder, last
     name = "days_to_" + re.sub(r"\W", "_", str(last).lower())
     table = Table(name, day=("text", *["2026-01-05 10:00:00"] * 1200, last))
     rule = {"method": "rule", "holds": "day >= '2026-01-01'"}
-    result = measured(engine, folder, rule, table=table)
+    with statements_sent() as sent:
+        result = measured(engine, folder, rule, table=table)
     assert result.status == status
     assert status != "error" or "dates and words" in result.error
+    assert sum("____-__-__" in statement for statement in sent) == 1
 
 
 @pytest.mark.parametrize("engine", ["mariadb"], indirect=True)
